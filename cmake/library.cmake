@@ -1,0 +1,28 @@
+# libadjoin: everything under src/, with LLVM linked statically and hidden.
+
+find_package(LLVM 21.1 REQUIRED CONFIG)
+find_package(fmt REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_library(OPENBLAS_LIBRARY openblas REQUIRED)
+llvm_map_components_to_libnames(llvm_libraries orcjit passes native)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
+add_library(adjoin SHARED ${sources})
+add_library(adjoin::adjoin ALIAS adjoin)
+set_target_properties(adjoin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+target_include_directories(adjoin PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(adjoin SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_compile_features(adjoin PUBLIC cxx_std_20)
+target_compile_definitions(adjoin PRIVATE ADJOIN_BUILDING_LIBRARY)
+# The interpreter defines each op's rounding, so the C++ compiler must not fuse its arithmetic.
+target_compile_options(adjoin PRIVATE -ffp-contract=off -fno-semantic-interposition
+                                      -fvisibility-inlines-hidden)
+target_link_libraries(adjoin PRIVATE ${llvm_libraries} fmt::fmt OpenMP::OpenMP_CXX ${OPENBLAS_LIBRARY})
+target_link_options(adjoin PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--no-undefined
+                    LINKER:--as-needed LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+
+# For our own tools and tests, which also use the headers under src/.
+add_library(adjoin_internal INTERFACE)
+target_include_directories(adjoin_internal INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(adjoin_internal INTERFACE adjoin fmt::fmt)

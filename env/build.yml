@@ -1,0 +1,26 @@
+# Everything needed to build, test and lint Adjoin. `./dev` installs it.
+name: adjoin-build
+channels:
+  - conda-forge
+dependencies:
+  # GCC 12 and an old sysroot keep the library usable from a distribution's own compiler.
+  - gxx_linux-64=12.4
+  - sysroot_linux-64=2.28
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4.14
+  - llvmdev=21.1
+  # One thread pool: our kernels and OpenBLAS share LLVM's OpenMP.
+  - llvm-openmp=23.1
+  - openblas=0.3.34=openmp*
+  - zlib=1.3
+  - zstd=1.5
+  - libxml2-devel=2.15
+  - fmt=12.2
+  - cli11=2.7
+  - gtest=1.18
+  - simdjson=4.6
+  - clang-tools=21.1
+  - python=3.12
+  - ruff=0.16
+  - mypy=1.20

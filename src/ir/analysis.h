@@ -1,0 +1,40 @@
+// Questions that many passes ask.
+#pragma once
+
+#include <functional>
+
+#include "ir/ir.h"
+
+namespace adjoin::ir {
+
+/// Visits every op, each before those in its regions.
+void walk(const Block& block, const std::function<void(Op&)>& visit);
+void walk(Op& op, const std::function<void(Op&)>& visit);
+std::size_t count_ops(const Block& block);
+
+/// Visits the run-time sizes in a type.
+void for_each_size(const Type& type, const std::function<void(Value*)>& visit);
+
+/// The values from outside that it uses, sizes included, once each. No constants. Each comes
+/// after those that its type names.
+Values free_values(const Block& block);
+Values free_values(const Op& op);
+
+/// The op's own traits that depend on its operand types too, and, from its regions, `stateful`,
+/// `may_fail`, and `touches_reference` if they touch one from outside.
+unsigned traits_of(const Op& op);
+/// Neither stateful nor touching a reference.
+bool is_pure(const Op& op);
+
+/// The arrays from outside that `op` would like to overwrite to make its results.
+Values overwritten_arrays(const Op& op);
+/// The array that `value` is an updated form of, followed back as far as `block` goes.
+Value* update_root(Value* value, const Block& block);
+
+/// Rough cycles of scalar work. A loop of unknown length counts as `assumed_trip_count`.
+inline constexpr double assumed_trip_count = 64;
+double estimate_work(const Op& op);
+double estimate_work(const Block& block);
+double estimate_size(const Type& type);
+
+}  // namespace adjoin::ir

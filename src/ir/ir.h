@@ -1,0 +1,159 @@
+// Typed SSA with nested regions. A region may use any value that dominates it.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "ir/opcode.h"
+#include "ir/type.h"
+#include "runtime/tensor.h"
+#include "support/errors.h"
+
+namespace adjoin::ir {
+
+using runtime::Scalar;
+using runtime::Tensor;
+using runtime::Tensors;
+
+struct Block;
+struct Op;
+class Module;
+
+/// An op's result, a block's argument, or a constant. Constants belong to no block.
+struct Value {
+  Type type;
+  Op* op = nullptr;
+  Block* block = nullptr;
+  /// A constant's elements: `scalar` at rank 0, otherwise `tensor`.
+  Scalar scalar;
+  std::shared_ptr<const Tensor> tensor;
+
+  bool is_constant() const { return block == nullptr; }
+  bool is_scalar_constant() const { return is_constant() && type.dims.empty(); }
+  DType dtype() const { return type.dtype; }
+  /// The op that gives this value if it has that code, otherwise null.
+  Op* defined_by(OpCode code) const;
+};
+
+using Values = std::vector<Value*>;
+
+/// How a loop's output is combined over its iterations. All but `stack` take scalars, and start
+/// from zero, the lowest value and the highest value.
+enum class Combine : std::uint8_t { stack, sum, max, min };
+
+/// What an op knows besides its operands; opcode.h says which op uses what.
+struct Attributes {
+  std::vector<std::int64_t> ints;
+  std::vector<Combine> outputs;
+  std::string text;
+  ErrorKind error = ErrorKind::value;
+  std::shared_ptr<const runtime::Callback> callback;
+
+  // The plan for a `for`, once buffers are assigned.
+  bool independent = false;  // Its iterations may run in any order.
+  int lanes = 0;             // So many iterations run at once, in SIMD lanes.
+  bool threaded = false;     // Its iterations are shared among threads.
+
+  friend bool operator==(const Attributes&, const Attributes&) = default;
+};
+
+struct Op {
+  OpCode code{};
+  Values operands;
+  Values results;
+  std::vector<Block*> regions;
+  Attributes attributes;
+  Location where;
+  Block* block = nullptr;
+
+  Value* result() const { return results.front(); }
+  /// The operands from `first` on.
+  Values operands_from(std::size_t first) const;
+};
+
+struct Block {
+  Values arguments;
+  std::vector<Op*> ops;
+  Values yields;
+  /// The op that has this region. Null for a function's body, and while the region is being built.
+  Op* owner = nullptr;
+  /// The block around it, known from the start.
+  Block* outer = nullptr;
+
+  /// Whether `other` is this block or lies within it.
+  bool contains(const Block* other) const;
+};
+
+/// Owns its blocks, ops and values; they live as long as it does, in a block or not.
+/// A parameter's sizes may name earlier parameters, which makes the function generic in size.
+class Function {
+ public:
+  explicit Function(std::string name = "main");
+  Function(const Function&) = delete;
+  Function& operator=(const Function&) = delete;
+  Function(Function&&) = default;
+  Function& operator=(Function&&) = default;
+  ~Function() = default;
+
+  const std::string& name() const { return name_; }
+  Block* body() const { return body_; }
+  const Values& parameters() const { return body_->arguments; }
+  const Values& results() const { return body_->yields; }
+
+  /// Where `call` finds its callee; may be null.
+  const Module* module() const { return module_; }
+  void set_module(const Module* module) { module_ = module; }
+
+  /// Equal constants are one value. A tensor is kept by reference and must not change.
+  Value* constant(Scalar value);
+  Value* constant(const Tensor& value);
+
+  Block* new_block(Block* outer);
+  Value* add_argument(Block* block, Type type);
+  /// These two check nothing. Use a `Builder` unless the IR is to be taken exactly as given.
+  Op* new_op(OpCode code, Location where);
+  Value* new_result(Op* op, Type type);
+
+ private:
+  std::string name_;
+  const Module* module_ = nullptr;
+  std::deque<Value> values_;
+  std::deque<Op> ops_;
+  std::deque<Block> blocks_;
+  std::map<std::pair<DType, std::int64_t>, Value*> scalars_;
+  std::unordered_multimap<const void*, Value*> tensors_;
+  Block* body_;
+};
+
+/// Functions by name, in the order they were added.
+class Module {
+ public:
+  Module() = default;
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+  Module(Module&&) = delete;
+  Module& operator=(Module&&) = delete;
+  ~Module() = default;
+
+  /// Throws ValueError if the name is taken.
+  Function& add(Function function);
+  /// Null if there is none.
+  const Function* find(const std::string& name) const;
+
+  std::deque<Function>& functions() { return functions_; }
+  const std::deque<Function>& functions() const { return functions_; }
+
+ private:
+  std::deque<Function> functions_;
+  std::unordered_map<std::string, const Function*> by_name_;
+};
+
+Types types_of(const Values& values);
+
+inline Op* Value::defined_by(OpCode code) const { return op && op->code == code ? op : nullptr; }
+
+}  // namespace adjoin::ir

@@ -1,0 +1,123 @@
+// Every op. Its rules stand in one row of a table under src/ops/.
+#pragma once
+
+#include <cstdint>
+
+namespace adjoin::ir {
+
+enum class OpCode : std::uint8_t {
+  // Element-wise. Operands have one element type, and each has the result's shape or rank 0.
+  add,  // Integers wrap. On bool, add is `or` and mul is `and`.
+  sub,
+  mul,
+  div,  // On integers it rounds down, and fails on zero.
+  rem,  // Has the divisor's sign.
+  neg,
+  abs,
+  sign,
+  min,  // NaN wins, here and in max.
+  max,
+  fma,
+  /// a * b, but exactly zero if a guarded factor is zero. `ints` = {guard a, guard b}.
+  guarded_mul,
+  pow,  // From here to `trunc`: floats only.
+  sqrt,
+  exp,
+  expm1,
+  log,
+  log1p,
+  tanh,
+  sin,
+  cos,
+  tan,
+  asin,
+  acos,
+  atan,
+  atan2,
+  sinh,
+  cosh,
+  erf,
+  copysign,
+  floor,
+  ceil,
+  round,  // To even.
+  trunc,
+  eq,
+  ne,
+  lt,
+  le,
+  bit_and,  // Integers and bool.
+  bit_or,
+  bit_xor,
+  bit_not,
+  shl,  // A count that is negative, or the width or more, shifts everything out.
+  shr,  // Arithmetic on signed types.
+  select,
+  cast,     // The result type is declared.
+  bitcast,  // The result type is declared, and has the operand's width.
+  stop_gradient,
+
+  // Checks. Each passes a scalar on, so that what relies on it cannot move above it.
+  /// (i, n): i, or i + n if i is negative. Fails unless -n <= i < n.
+  check_index,
+  /// (x, holds, details...): x. Fails with `error` and `text` unless `holds`; each "{}" in the
+  /// text stands for the next of up to four i64 details.
+  require,
+
+  // Whole arrays.
+  /// (x, start for each axis of x): a slice, transpose or broadcast; the result type is declared.
+  /// `ints` holds (axis of x or -1, step) for each result axis, and element o of the result is x
+  /// at start + step * o. Not checked.
+  view,
+  /// (x): combines the sorted axes `ints` by `outputs[0]`, which is sum, max or min.
+  reduce,
+  /// (x): the same elements under the declared shape. Not checked.
+  reshape,
+  /// (a, b): the product of two matrices. `ints` = {transpose a, transpose b}.
+  dot,
+
+  // Elements and rows. Indices are i64, cover the leading axes, and are not checked.
+  index,   // (x, indices...)
+  update,  // (x, part, indices...): x with that part replaced.
+  stack,   // (parts...): one or more equal types along a new first axis.
+
+  // Accumulators and tapes are opened and closed once, in one block, and written in between at
+  // any depth. Nothing can be read from one while it is open.
+  acc_open,    // (initial array)
+  acc_add,     // (accumulator, part, indices...)
+  acc_close,   // (accumulator): the sums.
+  tape_open,   // (): grows as needed. The declared type's shape is that of one entry.
+  tape_write,  // (tape, entry, position): each position below the final count is written once.
+  tape_close,  // (tape, count): the entries along a new first axis.
+
+  // Control. `Loop` in loop.h names the parts of the two loops.
+  /// (n, initial state...) { (i, state...) -> (next state..., outputs...) }: the final state, then
+  /// each output combined over the iterations as `outputs` says. Without state it is `tabulate`.
+  for_loop,
+  /// (initial state...) { (i, state...) -> (next state...) }: runs while state 0, a bool, is true.
+  while_loop,
+  /// (condition) { then } { else }
+  branch,
+  /// (arguments...): calls the function of the module named `text`.
+  call,
+  /// (arguments...): calls `callback`, which `text` describes. The result types are declared.
+  callback,
+
+  // Only inside differentiation.
+  recall,  // (original, saved): the value of `saved`, with the derivative of `original`.
+  ghost,   // (): stands for an array that is never read. The result type is declared.
+
+  // Only after buffer assignment. `index` and `reshape` then also apply to buffers, and `acc_add`
+  // adds a scalar to an element of one.
+  alloc,          // (): uninitialised scratch of the declared type.
+  release,        // (buffer or tape): in the block that made it, latest first.
+  result,         // (): the buffer of the function's result number `ints[0]`.
+  store,          // (buffer, scalar, indices...)
+  tape_reserve,   // (tape, count): a buffer over its first `count` entries.
+  dot_into,       // (buffer, a, b)
+  callback_into,  // (buffers for the results..., arguments...): `ints[0]` counts the results.
+};
+
+inline constexpr int op_code_count = static_cast<int>(OpCode::callback_into) + 1;
+
+}  // namespace adjoin::ir

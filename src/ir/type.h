@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/dtype.h"
+
+namespace adjoin::ir {
+
+struct Value;
+
+/// The size of one axis: a constant, or an i64 value that dominates whatever has the type.
+/// Two sizes are known to be equal only if they are the same constant or the same value.
+class Dim {
+ public:
+  Dim(std::int64_t constant) : constant_(constant) {}
+  Dim(int constant) : constant_(constant) {}
+  /// A constant value becomes a constant size.
+  Dim(Value* value);
+
+  bool is_constant() const { return value_ == nullptr; }
+  std::int64_t constant() const { return constant_; }
+  /// Null for a constant.
+  Value* value() const { return value_; }
+
+  friend bool operator==(const Dim&, const Dim&) = default;
+
+ private:
+  std::int64_t constant_ = 0;
+  Value* value_ = nullptr;
+};
+
+using Dims = std::vector<Dim>;
+
+enum class Kind : std::uint8_t {
+  value,  // Immutable. The other kinds refer to memory that ops write.
+  accumulator,
+  tape,
+  buffer,
+};
+
+struct Type {
+  DType dtype = DType::f64;
+  Dims dims;
+  Kind kind = Kind::value;
+
+  std::size_t rank() const { return dims.size(); }
+  bool is_scalar() const { return kind == Kind::value && dims.empty(); }
+  bool is_array() const { return kind == Kind::value && !dims.empty(); }
+  bool is_reference() const { return kind != Kind::value; }
+
+  /// The number of elements, if every size is constant. Saturates instead of overflowing.
+  std::optional<std::int64_t> constant_size() const;
+
+  Type element() const { return {dtype}; }
+  Type with(DType other) const { return {other, dims, kind}; }
+  Type with(Kind other) const { return {dtype, dims, other}; }
+  /// Without the first `count` axes.
+  Type inner(std::size_t count = 1) const;
+  /// With a new first axis.
+  Type outer(Dim size) const;
+
+  friend bool operator==(const Type&, const Type&) = default;
+};
+
+using Types = std::vector<Type>;
+
+/// For messages: "f64[3, ?]".
+std::string to_string(const Type& type);
+inline std::string format_as(const Type& type) { return to_string(type); }
+
+}  // namespace adjoin::ir

@@ -1,0 +1,115 @@
+#include "runtime/memory.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <mutex>
+#include <vector>
+
+namespace adjoin::runtime {
+namespace {
+
+constexpr std::int64_t alignment = 64;
+constexpr std::int64_t huge_page = std::int64_t{2} << 20;
+// malloc recycles smaller blocks well enough by itself.
+constexpr std::int64_t smallest_pooled = std::int64_t{32} << 10;
+constexpr std::size_t most_idle_blocks = 64;
+
+/// Eight sizes to each doubling: close requests share blocks, and at most an eighth is wasted.
+std::int64_t size_class(std::int64_t bytes) {
+  const auto step = std::max<std::int64_t>(
+      alignment, static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes))) / 8);
+  return std::max(alignment, (bytes + step - 1) / step * step);
+}
+
+std::byte* allocate(std::int64_t capacity) {
+  const bool huge = capacity >= 2 * huge_page;
+  void* data = nullptr;
+  if (posix_memalign(&data, huge ? huge_page : alignment, capacity) != 0) return nullptr;
+  if (huge) madvise(data, capacity, MADV_HUGEPAGE);
+  return static_cast<std::byte*>(data);
+}
+
+/// Keeps idle blocks only while idle and used together stay under twice the most ever used.
+class Pool {
+ public:
+  Pool() { idle_.reserve(most_idle_blocks + 1); }
+
+  std::byte* acquire(std::int64_t capacity) {
+    const std::scoped_lock lock(mutex_);
+    std::byte* data = reuse(capacity);
+    if (!data) {
+      const std::int64_t needed = used_bytes_ + capacity;
+      trim(2 * std::max(peak_bytes_, needed) - needed);
+      data = allocate(capacity);
+    }
+    if (!data) {
+      trim(0);
+      data = allocate(capacity);
+    }
+    if (data) used_bytes_ += capacity;
+    peak_bytes_ = std::max(peak_bytes_, used_bytes_);
+    return data;
+  }
+
+  void give_back(Allocation allocation) {
+    const std::scoped_lock lock(mutex_);
+    used_bytes_ -= allocation.capacity;
+    idle_bytes_ += allocation.capacity;
+    idle_.push_back(allocation);
+    if (idle_.size() > most_idle_blocks) free_oldest();
+  }
+
+ private:
+  std::byte* reuse(std::int64_t capacity) {
+    const auto found = std::find_if(idle_.rbegin(), idle_.rend(),
+                                    [&](Allocation idle) { return idle.capacity == capacity; });
+    if (found == idle_.rend()) return nullptr;
+    std::byte* data = found->data;
+    idle_.erase(std::next(found).base());
+    idle_bytes_ -= capacity;
+    return data;
+  }
+
+  void trim(std::int64_t idle_limit) {
+    while (idle_bytes_ > idle_limit) free_oldest();
+  }
+
+  void free_oldest() {
+    idle_bytes_ -= idle_.front().capacity;
+    std::free(idle_.front().data);
+    idle_.erase(idle_.begin());
+  }
+
+  std::mutex mutex_;
+  std::vector<Allocation> idle_;
+  std::int64_t idle_bytes_ = 0;
+  std::int64_t used_bytes_ = 0;
+  std::int64_t peak_bytes_ = 0;
+};
+
+Pool& pool() {
+  // Never destroyed: arrays with static storage may outlive any destructor of ours.
+  static Pool* const instance = new Pool;
+  return *instance;
+}
+
+}  // namespace
+
+Allocation pool_acquire(std::int64_t bytes) noexcept {
+  if (bytes < 0 || bytes > max_allocation_bytes) return {};
+  const std::int64_t capacity = size_class(bytes);
+  return {capacity < smallest_pooled ? allocate(capacity) : pool().acquire(capacity), capacity};
+}
+
+void pool_return(Allocation allocation) noexcept {
+  if (allocation.capacity < smallest_pooled) {
+    std::free(allocation.data);
+  } else {
+    pool().give_back(allocation);
+  }
+}
+
+}  // namespace adjoin::runtime

@@ -1,0 +1,21 @@
+// A pool behind every array and workspace, so that a steady call takes no page faults.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace adjoin::runtime {
+
+/// The most that one allocation may ask for (256 TiB); sums of a few such sizes cannot overflow.
+inline constexpr std::int64_t max_allocation_bytes = std::int64_t{1} << 48;
+
+struct Allocation {
+  std::byte* data = nullptr;
+  std::int64_t capacity = 0;
+};
+
+/// At least `bytes` bytes, aligned to 64. `data` is null if they cannot be had.
+Allocation pool_acquire(std::int64_t bytes) noexcept;
+void pool_return(Allocation allocation) noexcept;
+
+}  // namespace adjoin::runtime

@@ -1,0 +1,69 @@
+#include "runtime/tensor.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/memory.h"
+#include "support/errors.h"
+
+namespace adjoin::runtime {
+
+std::int64_t element_count(std::span<const std::int64_t> shape, Location where) {
+  if (std::ranges::any_of(shape, [](std::int64_t size) { return size < 0; })) {
+    fail(ErrorKind::shape, where, "the shape [{}] has a negative size", fmt::join(shape, ", "));
+  }
+  if (std::ranges::find(shape, 0) != shape.end()) return 0;
+  std::int64_t count = 1;
+  for (const std::int64_t size : shape) {
+    if (__builtin_mul_overflow(count, size, &count) || count > max_allocation_bytes) {
+      fail(ErrorKind::memory, where, "an array of shape [{}] is too large for any memory",
+           fmt::join(shape, ", "));
+    }
+  }
+  return count;
+}
+
+Tensor::Tensor(DType dtype, Extents shape, Location where)
+    : dtype_(dtype), shape_(std::move(shape)), size_(element_count(shape_, where)) {
+  const Allocation allocation = pool_acquire(bytes());
+  if (!allocation.data) {
+    fail(ErrorKind::memory, where, "out of memory for the {} bytes of an array of type {}[{}]",
+         bytes(), dtype, fmt::join(shape_, ", "));
+  }
+  data_ = {allocation.data, [allocation](std::byte*) { pool_return(allocation); }};
+}
+
+Tensor::Tensor(Scalar value) : dtype_(value.dtype()), size_(1) {
+  const auto cell = std::make_shared<std::int64_t>();
+  data_ = {cell, reinterpret_cast<std::byte*>(cell.get())};
+  set(0, value);
+}
+
+Tensor Tensor::borrow(DType dtype, Extents shape, const void* data) {
+  Tensor tensor;
+  tensor.dtype_ = dtype;
+  tensor.size_ = element_count(shape);
+  tensor.shape_ = std::move(shape);
+  tensor.data_ = {std::shared_ptr<std::byte>(), static_cast<std::byte*>(const_cast<void*>(data))};
+  return tensor;
+}
+
+Tensor Tensor::copy() const {
+  Tensor result(dtype_, shape_);
+  if (size_ > 0) std::memcpy(result.data(), data(), bytes());
+  return result;
+}
+
+Tensor Tensor::part(std::int64_t flat, Extents shape) const {
+  Tensor result;
+  result.dtype_ = dtype_;
+  result.size_ = element_count(shape);
+  invariant(flat >= 0 && flat + result.size_ <= size_, "a part lies outside its tensor");
+  result.shape_ = std::move(shape);
+  result.data_ = {data_, data() + (flat * byte_size(dtype_))};
+  return result;
+}
+
+}  // namespace adjoin::runtime

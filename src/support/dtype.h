@@ -1,0 +1,29 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "adjoin/dtype.h"
+
+namespace adjoin {
+
+inline constexpr std::array all_dtypes = {
+    DType::boolean, DType::i8,  DType::i16, DType::i32,  DType::i64, DType::u8, DType::u16,
+    DType::u32,     DType::u64, DType::f16, DType::bf16, DType::f32, DType::f64};
+
+constexpr bool is_float(DType dtype) { return dtype >= DType::f16; }
+constexpr bool is_half(DType dtype) { return dtype == DType::f16 || dtype == DType::bf16; }
+constexpr bool is_signed_integer(DType dtype) { return dtype >= DType::i8 && dtype <= DType::i64; }
+constexpr bool is_unsigned_integer(DType dtype) { return dtype >= DType::u8 && dtype <= DType::u64; }
+constexpr bool is_integer(DType dtype) { return dtype >= DType::i8 && dtype <= DType::u64; }
+
+constexpr std::int64_t byte_size(DType dtype) {
+  constexpr std::array<std::int64_t, all_dtypes.size()> sizes = {1, 1, 2, 4, 8, 1, 2,
+                                                                 4, 8, 2, 2, 4, 8};
+  return sizes[static_cast<std::size_t>(dtype)];
+}
+
+/// Lets fmt print a `DType`.
+inline std::string_view format_as(DType dtype) { return name(dtype); }
+
+}  // namespace adjoin

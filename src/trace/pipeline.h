@@ -1,0 +1,46 @@
+// The order of the passes, from a traced function to its derivative or its machine code.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "backend/cpu/executable.h"
+#include "ir/ir.h"
+#include "transforms/reverse.h"
+
+namespace adjoin::trace {
+
+struct Pass {
+  std::string_view name;
+  std::string_view summary;
+  ir::Function (*run)(const ir::Function&);
+};
+
+/// Every pass that can be run by name.
+std::span<const Pass> named_passes();
+
+/// Runs one pass. With ADJOIN_VERIFY=1 it verifies the result, and with ADJOIN_DUMP=1 it also
+/// prints it to standard error with the time taken.
+ir::Function run_pass(const Pass& pass, const ir::Function& function);
+
+/// Lowers to scalar loops, simplifies and fuses.
+ir::Function optimise(const ir::Function& function);
+
+/// The transforms of the same names, on any function, with results that are ready to use.
+ir::Function differentiate_forward(const ir::Function& function,
+                                   const transforms::DerivativeRequest& request);
+transforms::ReverseDerivative differentiate_reverse(const ir::Function& function,
+                                                    const transforms::DerivativeRequest& request);
+
+/// Everything before the back end: `optimise`, then buffers, lanes and threads.
+ir::Function plan_for_cpu(const ir::Function& function);
+
+/// Array constants become hidden arguments, which the result keeps.
+std::shared_ptr<const cpu::Executable> compile(const ir::Function& function);
+
+/// Runs a function once, outside `jit`: on the interpreter, unless it is so much work that
+/// compiling it pays.
+ir::Tensors run_once(const ir::Function& function, const ir::Tensors& arguments);
+
+}  // namespace adjoin::trace

@@ -1,0 +1,21 @@
+// Reverse mode. Needs scalar loops (`lower_arrays`) and no calls, and leaves dead code that must
+// be removed before the result can run.
+#pragma once
+
+#include "ir/ir.h"
+#include "transforms/derivative.h"
+
+namespace adjoin::transforms {
+
+struct ReverseDerivative {
+  /// (parameters...) -> (results..., residuals...). Has all of the function's effects.
+  ir::Function forward;
+  /// (residuals..., a cotangent for each requested result) -> (one for each requested parameter).
+  /// Has no effects.
+  ir::Function backward;
+};
+
+ReverseDerivative reverse_derivative(const ir::Function& function,
+                                     const DerivativeRequest& request);
+
+}  // namespace adjoin::transforms
