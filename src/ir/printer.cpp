@@ -1,0 +1,183 @@
+#include "ir/printer.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "ir/op_info.h"
+#include "ir/spelling.h"
+
+namespace adjoin::ir {
+namespace {
+
+constexpr std::int64_t largest_dumped_constant = 16;
+
+std::string literal(Scalar value) {
+  std::int64_t storage = 0;
+  value.store(&storage);
+  std::string text = spelling::write_element(value.dtype(), &storage);
+  if (spelling::default_dtype(text) == value.dtype()) return text;
+  return fmt::format("{}:{}", text, value.dtype());
+}
+
+std::string attribute_list(const Attributes& attributes) {
+  const Attributes defaults;
+  std::vector<std::string> parts;
+  if (!attributes.ints.empty()) {
+    parts.push_back(fmt::format("ints=[{}]", fmt::join(attributes.ints, ", ")));
+  }
+  if (!attributes.outputs.empty()) {
+    std::vector<std::string_view> names;
+    names.reserve(attributes.outputs.size());
+    for (const Combine combine : attributes.outputs) {
+      names.push_back(spelling::combines.at(static_cast<std::size_t>(combine)));
+    }
+    parts.push_back(fmt::format("outputs=[{}]", fmt::join(names, ", ")));
+  }
+  if (!attributes.text.empty()) parts.push_back("text=" + spelling::quote(attributes.text));
+  if (attributes.error != defaults.error) {
+    parts.push_back(
+        fmt::format("error={}", spelling::errors.at(static_cast<std::size_t>(attributes.error))));
+  }
+  if (attributes.independent) parts.emplace_back("independent");
+  if (attributes.lanes != defaults.lanes)
+    parts.push_back(fmt::format("lanes={}", attributes.lanes));
+  if (attributes.threaded) parts.emplace_back("threaded");
+  return parts.empty() ? "" : fmt::format(" <{}>", fmt::join(parts, ", "));
+}
+
+std::string location(Location where) {
+  if (!where.file) return " at unknown";
+  return fmt::format(" at {}:{}", spelling::quote(where.file), where.line);
+}
+
+std::string symbol(const std::string& name) {
+  const bool is_plain = !name.empty() && std::ranges::all_of(name, spelling::is_word_character);
+  return "@" + (is_plain ? name : spelling::quote(name));
+}
+
+/// Numbers values as it meets them, so that it can also print IR that the verifier would refuse.
+class FunctionPrinter {
+ public:
+  explicit FunctionPrinter(PrintOptions options) : options_(options) {}
+
+  std::string print(const Function& function) {
+    const std::string parameters = definitions(function.parameters());
+    write_ops(*function.body(), 1);
+    body_ += fmt::format("  return{}\n", uses(function.results()));
+    return fmt::format("func {}({}) {{\n{}{}}}\n", symbol(function.name()), parameters, constants_,
+                       body_);
+  }
+
+ private:
+  std::string name(const Value* value) {
+    if (!value) return "%null";
+    if (value->is_scalar_constant()) return literal(value->scalar);
+    auto& numbers = value->is_constant() ? constant_numbers_ : numbers_;
+    const auto [entry, is_new] = numbers.try_emplace(value, numbers.size());
+    if (!value->is_constant()) return fmt::format("%{}", entry->second);
+    std::string text = fmt::format("%c{}", entry->second);
+    if (is_new) {
+      constants_ +=
+          fmt::format("  const {}: {} = [{}]\n", text, type(value->type), elements(*value->tensor));
+    }
+    return text;
+  }
+
+  std::string elements(const Tensor& tensor) const {
+    if (options_.elide_large_constants && tensor.size() > largest_dumped_constant) return "...";
+    std::string text;
+    for (std::int64_t i = 0; i < tensor.size(); ++i) {
+      if (i > 0) text += ", ";
+      text +=
+          spelling::write_element(tensor.dtype(), tensor.data() + (i * byte_size(tensor.dtype())));
+    }
+    return text;
+  }
+
+  std::string type(const Type& type) {
+    std::string text;
+    if (type.is_reference()) {
+      text = fmt::format("{} ", spelling::kinds.at(static_cast<std::size_t>(type.kind)));
+    }
+    text += adjoin::name(type.dtype);
+    if (type.dims.empty()) return text;
+    std::vector<std::string> sizes;
+    sizes.reserve(type.rank());
+    for (const Dim& dim : type.dims) {
+      sizes.push_back(dim.is_constant() ? std::to_string(dim.constant()) : name(dim.value()));
+    }
+    return fmt::format("{}[{}]", text, fmt::join(sizes, ", "));
+  }
+
+  std::string definitions(const Values& values) {
+    std::string text;
+    for (const Value* value : values) {
+      if (!text.empty()) text += ", ";
+      text += name(value);
+      text += ": " + type(value->type);
+    }
+    return text;
+  }
+
+  std::string uses(const Values& values) {
+    std::string text;
+    for (const Value* value : values) {
+      text += text.empty() ? " " : ", ";
+      text += name(value);
+    }
+    return text;
+  }
+
+  void write_ops(const Block& block, std::size_t depth) {
+    for (const Op* op : block.ops) {
+      indent(depth);
+      if (!op->results.empty()) body_ += definitions(op->results) + " = ";
+      body_ += info(*op).name;
+      body_ += uses(op->operands) + attribute_list(op->attributes);
+      for (const Block* region : op->regions) write_region(*region, depth);
+      if (options_.locations) body_ += location(op->where);
+      body_ += '\n';
+    }
+  }
+
+  void write_region(const Block& region, std::size_t depth) {
+    if (!region.arguments.empty()) body_ += fmt::format(" ({})", definitions(region.arguments));
+    body_ += " {\n";
+    write_ops(region, depth + 1);
+    if (!region.yields.empty()) {
+      indent(depth + 1);
+      body_ += fmt::format("yield{}\n", uses(region.yields));
+    }
+    indent(depth);
+    body_ += '}';
+  }
+
+  void indent(std::size_t depth) { body_.append(2 * depth, ' '); }
+
+  PrintOptions options_;
+  std::unordered_map<const Value*, std::size_t> numbers_;
+  std::unordered_map<const Value*, std::size_t> constant_numbers_;
+  std::string constants_;
+  std::string body_;
+};
+
+std::string version_line() {
+  return fmt::format("{} {}\n", spelling::format_name, spelling::format_version);
+}
+
+}  // namespace
+
+std::string print(const Function& function, PrintOptions options) {
+  return version_line() + "\n" + FunctionPrinter(options).print(function);
+}
+
+std::string print(const Module& module, PrintOptions options) {
+  std::string text = version_line();
+  for (const Function& function : module.functions()) {
+    text += "\n" + FunctionPrinter(options).print(function);
+  }
+  return text;
+}
+
+}  // namespace adjoin::ir
