@@ -1,0 +1,19 @@
+// The whole C++ API.
+#pragma once
+
+#include "adjoin/array.h"         // IWYU pragma: export
+#include "adjoin/control.h"       // IWYU pragma: export
+#include "adjoin/creation.h"      // IWYU pragma: export
+#include "adjoin/derivatives.h"   // IWYU pragma: export
+#include "adjoin/dtype.h"         // IWYU pragma: export
+#include "adjoin/elementwise.h"   // IWYU pragma: export
+#include "adjoin/error.h"         // IWYU pragma: export
+#include "adjoin/indexing.h"      // IWYU pragma: export
+#include "adjoin/jit.h"           // IWYU pragma: export
+#include "adjoin/manipulation.h"  // IWYU pragma: export
+#include "adjoin/products.h"      // IWYU pragma: export
+#include "adjoin/reductions.h"    // IWYU pragma: export
+#include "adjoin/tree.h"          // IWYU pragma: export
+#include "adjoin/vmap.h"          // IWYU pragma: export
+
+namespace aj = adjoin;

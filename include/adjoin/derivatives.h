@@ -1,0 +1,112 @@
+// Differentiation. Template arguments choose the function's arguments: `grad(f)` is the gradient in
+// the first, and `grad<0, 2>(f)` gives a tuple of two. The others are passed on as they are.
+#pragma once
+
+#include "adjoin/detail/differentiation.h"
+#include "adjoin/tree.h"
+
+namespace adjoin {
+
+/// Says that the function returns a pair, whose second part is handed back and not differentiated.
+struct HasAux {};
+inline constexpr HasAux has_aux;
+
+/// The function that gives the pair of `f`'s scalar result and its gradient.
+template <std::size_t... Argnums, class F>
+auto value_and_grad(F f, Location where = Location::current()) {
+  return [f = std::move(f), where](const auto&... arguments) {
+    auto call = detail::bind_arguments<false, Argnums...>(f, arguments...);
+    return detail::value_and_grad(call, where);
+  };
+}
+
+/// Gives ((value, aux), gradient).
+template <std::size_t... Argnums, class F>
+auto value_and_grad(F f, HasAux /*unused*/, Location where = Location::current()) {
+  return [f = std::move(f), where](const auto&... arguments) {
+    auto call = detail::bind_arguments<true, Argnums...>(f, arguments...);
+    return detail::value_and_grad(call, where);
+  };
+}
+
+/// The function that gives the gradient of `f`'s scalar result, in the form of the argument.
+template <std::size_t... Argnums, class F>
+auto grad(F f, Location where = Location::current()) {
+  return [both = value_and_grad<Argnums...>(std::move(f), where)](const auto&... arguments) {
+    return both(arguments...).second;
+  };
+}
+
+/// Gives (gradient, aux).
+template <std::size_t... Argnums, class F>
+auto grad(F f, HasAux tag, Location where = Location::current()) {
+  return [both = value_and_grad<Argnums...>(std::move(f), tag, where)](const auto&... arguments) {
+    const auto [result, gradient] = both(arguments...);
+    return std::pair(gradient, std::get<1>(result));
+  };
+}
+
+/// The pair of `f(primals)` and its derivative along `tangents`. A std::tuple is several arguments.
+template <class F, class Primals, class Tangents>
+auto jvp(F f, const Primals& primals, const Tangents& tangents,
+         Location where = Location::current()) {
+  const auto inputs = detail::as_arguments(primals);
+  using Inputs = std::remove_const_t<decltype(inputs)>;
+  detail::Pattern<detail::AppliedResult<F, Inputs>> result;
+  const auto function = [&](const detail::Leaves& leaves) {
+    return result.record(detail::apply_lifted(f, detail::with_leaves(inputs, leaves)));
+  };
+  const detail::Derived derived =
+      detail::jvp(function, detail::flatten(inputs),
+                  detail::flatten<Inputs>(detail::as_arguments(tangents)), where);
+  return std::pair(result.fill(derived.values), result.fill(derived.derivatives));
+}
+
+/// The pair of `f(primals...)` and its pullback: a function from a cotangent of the result to the
+/// tuple of the arguments' cotangents, which can be called any number of times.
+template <class F, class Primal>
+auto vjp(F f, const Primal& primal, Location where = Location::current()) {
+  return detail::vjp(f, std::make_tuple(detail::lift(primal)), where);
+}
+
+/// No default argument can follow a pack, so errors here report the line of the previous op.
+template <class F, class... Primals>
+  requires(sizeof...(Primals) > 1)
+auto vjp(F f, const Primals&... primals) {
+  return detail::vjp(f, std::make_tuple(detail::lift(primals)...), Location{});
+}
+
+/// The function that gives the Jacobian, column by column. Each block has the axes of a result and
+/// then those of an argument. With `has_aux` it gives (Jacobian, aux).
+template <std::size_t... Argnums, class F>
+auto jacfwd(F f, Location where = Location::current()) {
+  return detail::jacobian_of<false, Argnums...>(std::move(f), detail::Mode::forward, where);
+}
+
+template <std::size_t... Argnums, class F>
+auto jacfwd(F f, HasAux /*unused*/, Location where = Location::current()) {
+  return detail::jacobian_of<true, Argnums...>(std::move(f), detail::Mode::forward, where);
+}
+
+/// The same as `jacfwd`, row by row.
+template <std::size_t... Argnums, class F>
+auto jacrev(F f, Location where = Location::current()) {
+  return detail::jacobian_of<false, Argnums...>(std::move(f), detail::Mode::reverse, where);
+}
+
+template <std::size_t... Argnums, class F>
+auto jacrev(F f, HasAux /*unused*/, Location where = Location::current()) {
+  return detail::jacobian_of<true, Argnums...>(std::move(f), detail::Mode::reverse, where);
+}
+
+template <std::size_t... Argnums, class F>
+auto hessian(F f, Location where = Location::current()) {
+  return jacfwd<Argnums...>(jacrev<Argnums...>(std::move(f), where), where);
+}
+
+template <std::size_t... Argnums, class F>
+auto hessian(F f, HasAux tag, Location where = Location::current()) {
+  return jacfwd<Argnums...>(jacrev<Argnums...>(std::move(f), tag, where), tag, where);
+}
+
+}  // namespace adjoin

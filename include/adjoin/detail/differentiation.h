@@ -1,0 +1,205 @@
+// Connects the typed transforms of derivatives.h to the library, which sees only leaves.
+#pragma once
+
+#include <memory>
+
+#include "adjoin/tree.h"
+
+namespace adjoin::detail {
+
+/// A function's results. The first `differentiated` are its value, and the rest are auxiliary.
+struct Outputs {
+  Leaves leaves;
+  std::size_t differentiated = 0;
+};
+
+using Differentiable = FunctionRef<Outputs(const Leaves&)>;
+
+struct Derived {
+  Leaves values;
+  Leaves derivatives;
+};
+
+enum class Mode : bool { forward, reverse };
+
+struct Pullback;
+
+struct Linearised {
+  Leaves values;
+  std::shared_ptr<const Pullback> pullback;
+};
+
+Derived gradient(Differentiable function, const Leaves& arguments, Location where);
+/// Gives a block for each result and, within that, for each argument.
+Derived jacobian(Mode mode, Differentiable function, const Leaves& arguments, Location where);
+Derived jvp(FlatFunction function, const FlatTree& primals, const FlatTree& tangents,
+            Location where);
+Linearised vjp(FlatFunction function, const Leaves& primals, Location where);
+Leaves pull_back(const Pullback& pullback, const FlatTree& cotangents, Location where);
+
+template <class T>
+auto as_arguments(const T& tree) {
+  if constexpr (is_instance<T, std::tuple>) {
+    return detail::lift(tree);
+  } else {
+    return std::make_tuple(detail::lift(tree));
+  }
+}
+
+/// A call of `f` as a function of the leaves of the arguments at `Argnums`.
+template <bool WithAux, class F, class Arguments, std::size_t... Argnums>
+class BoundCall {
+  static constexpr std::size_t argument_count = std::tuple_size_v<Arguments>;
+  static constexpr std::array<std::size_t, sizeof...(Argnums)> argnums = {Argnums...};
+  static_assert(((Argnums < argument_count) && ...), "the call has no argument at this position");
+
+  template <std::size_t Position>
+  static constexpr std::size_t times_chosen = ((Argnums == Position ? 1 : 0) + ...);
+  static_assert(((times_chosen<Argnums> == 1) && ...), "an argument is chosen twice");
+
+  using Chosen = std::tuple<Lifted<std::tuple_element_t<Argnums, Arguments>>...>;
+
+  template <std::size_t Position, std::size_t Candidate = 0>
+  static const auto& pick(const Arguments& arguments, const Chosen& chosen) {
+    if constexpr (Candidate == argnums.size()) {
+      return std::get<Position>(arguments);
+    } else if constexpr (argnums[Candidate] == Position) {
+      return std::get<Candidate>(chosen);
+    } else {
+      return pick<Position, Candidate + 1>(arguments, chosen);
+    }
+  }
+
+  template <std::size_t... Positions>
+  static auto call(const F& f, const Arguments& arguments, const Chosen& chosen,
+                   std::index_sequence<Positions...> /*unused*/) {
+    return call_lifted(f, pick<Positions>(arguments, chosen)...);
+  }
+
+  using Positions = std::make_index_sequence<argument_count>;
+
+ public:
+  using Result = decltype(call(std::declval<const F&>(), std::declval<const Arguments&>(),
+                               std::declval<const Chosen&>(), Positions()));
+
+  BoundCall(const F& f, const Arguments& arguments)
+      : f_(f), arguments_(arguments), chosen_(detail::lift(std::get<Argnums>(arguments))...) {}
+
+  /// The chosen argument, or the tuple of them if there are several.
+  const auto& input() const {
+    if constexpr (argnums.size() == 1) {
+      return std::get<0>(chosen_);
+    } else {
+      return chosen_;
+    }
+  }
+
+  Outputs trace(const Leaves& leaves) {
+    const Result result = call(f_, arguments_, with_leaves(chosen_, leaves), Positions());
+    return {result_.record(result).leaves, detail::flatten(value_of(result)).leaves.size()};
+  }
+
+  const Pattern<Result>& result() const { return result_; }
+
+  static const auto& value_of(const Result& result) {
+    if constexpr (WithAux) {
+      static_assert(TupleLike<Result>, "with has_aux the function must return a pair");
+      return std::get<0>(result);
+    } else {
+      return result;
+    }
+  }
+
+ private:
+  const F& f_;
+  Arguments arguments_;
+  Chosen chosen_;
+  Pattern<Result> result_;
+};
+
+template <bool WithAux, std::size_t... Argnums, class F, class... Arguments>
+auto bind_arguments(const F& f, const Arguments&... arguments) {
+  using References = std::tuple<const Arguments&...>;
+  if constexpr (sizeof...(Argnums) == 0) {
+    return BoundCall<WithAux, F, References, 0>(f, References(arguments...));
+  } else {
+    return BoundCall<WithAux, F, References, Argnums...>(f, References(arguments...));
+  }
+}
+
+template <class Call>
+auto value_and_grad(Call& call, Location where) {
+  const auto function = [&call](const Leaves& leaves) { return call.trace(leaves); };
+  const Derived derived = gradient(function, detail::flatten(call.input()).leaves, where);
+  return std::pair(call.result().fill(derived.values),
+                   with_leaves(call.input(), derived.derivatives));
+}
+
+/// Arranges a Jacobian's blocks as the result's tree with the argument's tree at each leaf. A
+/// struct cannot hold trees in place of its arrays, so it gives a vector with one for each leaf.
+template <class Result, class Input>
+auto nest_blocks(const Result& result, const Input& input, const Leaves& blocks,
+                 std::size_t& next) {
+  if constexpr (std::same_as<Result, Array>) {
+    return with_leaves(input, blocks, next);
+  } else if constexpr (std::same_as<Input, Array>) {
+    return with_leaves(result, blocks, next);
+  } else if constexpr (TupleLike<Result>) {
+    const auto nest_each = [&](const auto&... part) {
+      using Nested = std::tuple<decltype(nest_blocks(part, input, blocks, next))...>;
+      return Nested{nest_blocks(part, input, blocks, next)...};
+    };
+    return std::apply(nest_each, result);
+  } else {
+    std::vector<Input> rows(detail::flatten(result).leaves.size(), input);
+    return with_leaves(std::move(rows), blocks, next);
+  }
+}
+
+template <bool WithAux, std::size_t... Argnums, class F>
+auto jacobian_of(F f, Mode mode, Location where) {
+  return [f = std::move(f), mode, where](const auto&... arguments) {
+    auto call = bind_arguments<WithAux, Argnums...>(f, arguments...);
+    const auto function = [&call](const Leaves& leaves) { return call.trace(leaves); };
+    const Derived derived = jacobian(mode, function, detail::flatten(call.input()).leaves, where);
+    const auto result = call.result().fill(derived.values);
+    std::size_t next = 0;
+    auto blocks = nest_blocks(call.value_of(result), call.input(), derived.derivatives, next);
+    if constexpr (WithAux) {
+      return std::pair(std::move(blocks), std::get<1>(result));
+    } else {
+      return blocks;
+    }
+  };
+}
+
+template <class Inputs, class Result>
+class TypedPullback {
+ public:
+  TypedPullback(Inputs pattern, std::shared_ptr<const Pullback> pullback)
+      : pattern_(std::move(pattern)), pullback_(std::move(pullback)) {}
+
+  Inputs operator()(const Result& cotangent, Location where = Location::current()) const {
+    return with_leaves(pattern_, pull_back(*pullback_, detail::flatten(cotangent), where));
+  }
+
+ private:
+  Inputs pattern_;
+  std::shared_ptr<const Pullback> pullback_;
+};
+
+template <class F, class... Primals>
+auto vjp(F& f, std::tuple<Primals...> inputs, Location where) {
+  using Inputs = std::tuple<Primals...>;
+  using Result = AppliedResult<F, Inputs>;
+  Pattern<Result> result;
+  const auto function = [&](const Leaves& leaves) {
+    return result.record(apply_lifted(f, with_leaves(inputs, leaves)));
+  };
+  const Linearised linearised =
+      detail::vjp(FlatFunction(function), take_leaves(inputs).leaves, where);
+  return std::pair(result.fill(linearised.values),
+                   TypedPullback<Inputs, Result>(inputs, linearised.pullback));
+}
+
+}  // namespace adjoin::detail

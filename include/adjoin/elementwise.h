@@ -1,0 +1,105 @@
+// Element-wise functions. Operands broadcast as in NumPy, and their types are promoted as in JAX.
+#pragma once
+
+#include "adjoin/array.h"
+
+namespace adjoin {
+
+/// Floats become integers by truncating and saturating, with NaN as 0. Integers wrap.
+Array astype(const Operand& x, DType dtype);
+
+Array operator+(const Operand& a, const Operand& b);
+Array operator-(const Operand& a, const Operand& b);
+Array operator*(const Operand& a, const Operand& b);
+/// Always gives floats; see `floor_divide`.
+Array operator/(const Operand& a, const Operand& b);
+/// `remainder`.
+Array operator%(const Operand& a, const Operand& b);
+Array operator-(const Operand& x);
+Array operator+(const Operand& x);
+
+Array operator==(const Operand& a, const Operand& b);
+Array operator!=(const Operand& a, const Operand& b);
+Array operator<(const Operand& a, const Operand& b);
+Array operator<=(const Operand& a, const Operand& b);
+Array operator>(const Operand& a, const Operand& b);
+Array operator>=(const Operand& a, const Operand& b);
+
+// On integers and bool. There is no `&&` or `||`, since they could not short-circuit.
+Array operator&(const Operand& a, const Operand& b);
+Array operator|(const Operand& a, const Operand& b);
+Array operator^(const Operand& a, const Operand& b);
+Array operator<<(const Operand& a, const Operand& b);
+Array operator>>(const Operand& a, const Operand& b);
+Array operator~(const Operand& x);
+/// `logical_not`.
+Array operator!(const Array& x);
+
+// These rebind `a`; other copies of the array keep their value.
+Array& operator+=(Array& a, const Operand& b);
+Array& operator-=(Array& a, const Operand& b);
+Array& operator*=(Array& a, const Operand& b);
+Array& operator/=(Array& a, const Operand& b);
+Array& operator%=(Array& a, const Operand& b);
+Array& operator&=(Array& a, const Operand& b);
+Array& operator|=(Array& a, const Operand& b);
+Array& operator^=(Array& a, const Operand& b);
+Array& operator<<=(Array& a, const Operand& b);
+Array& operator>>=(Array& a, const Operand& b);
+
+/// Rounds down. An integer divisor of zero is an error.
+Array floor_divide(const Operand& a, const Operand& b);
+/// Has the sign of `b`.
+Array remainder(const Operand& a, const Operand& b);
+/// With two integers it is exact but for wrapping, and a negative exponent is an error.
+Array pow(const Operand& a, const Operand& b);
+/// NaN wins, and a tie shares the derivative equally.
+Array minimum(const Operand& a, const Operand& b);
+Array maximum(const Operand& a, const Operand& b);
+Array atan2(const Operand& a, const Operand& b);
+Array copysign(const Operand& a, const Operand& b);
+
+Array abs(const Operand& x);
+Array sign(const Operand& x);
+Array square(const Operand& x);
+Array sqrt(const Operand& x);
+Array exp(const Operand& x);
+Array expm1(const Operand& x);
+Array log(const Operand& x);
+Array log1p(const Operand& x);
+Array sin(const Operand& x);
+Array cos(const Operand& x);
+Array tan(const Operand& x);
+Array asin(const Operand& x);
+Array acos(const Operand& x);
+Array atan(const Operand& x);
+Array sinh(const Operand& x);
+Array cosh(const Operand& x);
+Array tanh(const Operand& x);
+Array erf(const Operand& x);
+Array floor(const Operand& x);
+Array ceil(const Operand& x);
+Array trunc(const Operand& x);
+/// Halves go to the even neighbour.
+Array round(const Operand& x);
+/// max(x, 0), with slope 0 at 0.
+Array relu(const Operand& x);
+/// 1 / (1 + exp(-x)), without overflow in it or its derivatives.
+Array sigmoid(const Operand& x);
+
+Array isnan(const Operand& x);
+Array isinf(const Operand& x);
+Array isfinite(const Operand& x);
+Array logical_not(const Operand& x);
+Array logical_and(const Operand& a, const Operand& b);
+Array logical_or(const Operand& a, const Operand& b);
+Array logical_xor(const Operand& a, const Operand& b);
+
+/// Evaluates both sides. The side not taken contributes exactly zero to a derivative.
+Array where(const Operand& condition, const Operand& if_true, const Operand& if_false);
+Array clip(const Operand& x, const Operand& lowest, const Operand& highest);
+
+/// `x`, with a derivative of zero.
+Array stop_gradient(const Operand& x);
+
+}  // namespace adjoin

@@ -1,0 +1,97 @@
+// Reading and replacing parts of arrays, by NumPy's rules. Every index is checked.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "adjoin/array.h"
+
+namespace adjoin {
+
+/// Python's `start:stop:step`.
+struct Slice {
+  std::optional<Size> start;
+  std::optional<Size> stop;
+  std::int64_t step = 1;
+};
+
+/// A whole axis.
+inline Slice slice() { return {}; }
+/// `{}` leaves a bound out. Bounds are clamped, so traced ones give a size known only at run time.
+inline Slice slice(std::optional<Size> start, std::optional<Size> stop, std::int64_t step = 1) {
+  return {std::move(start), std::move(stop), step};
+}
+
+struct Window {
+  Size start;
+  Size length;
+};
+
+/// Exactly `length` elements from a `start` that may be traced. They must all lie within the axis.
+inline Window window(Size start, Size length) { return {std::move(start), std::move(length)}; }
+
+/// Python's `None` and `...` in an index.
+enum class IndexMarker : std::uint8_t { newaxis, ellipsis };
+inline constexpr IndexMarker newaxis = IndexMarker::newaxis;
+inline constexpr IndexMarker ellipsis = IndexMarker::ellipsis;
+
+/// One entry of `x(...)` or `x.at(...)`: an integer, an integer array, a `slice`, a `window`,
+/// `newaxis` or `ellipsis`. Negative integers count from the end.
+class Index {
+ public:
+  enum class Kind : std::uint8_t { positions, slice, window, newaxis, ellipsis };
+
+  Index(Array positions, Location where = Location::current());
+  Index(const Size& position, Location where = Location::current())
+      : Index(Array(position), where) {}
+  template <std::integral T>
+  Index(T position, Location where = Location::current()) : Index(Array(position), where) {}
+  Index(Slice slice, Location where = Location::current());
+  Index(Window window, Location where = Location::current());
+  Index(IndexMarker marker, Location where = Location::current());
+
+  Kind kind() const { return kind_; }
+  const Array& positions() const { return positions_; }
+  const Slice& slice() const { return slice_; }
+  const Window& window() const { return window_; }
+
+ private:
+  Kind kind_;
+  Array positions_;
+  Slice slice_;
+  Window window_;
+};
+
+/// What `x.at(...)` gives. Its functions return a new array and leave `x` as it is.
+class Selection {
+ public:
+  Selection(Array array, std::vector<Index> indices)
+      : array_(std::move(array)), indices_(std::move(indices)) {}
+
+  Array get(Location where = Location::current()) const;
+  /// Gives the scalar `fill` where a position is out of range, instead of failing.
+  Array get(const Operand& fill) const;
+  /// Where a position repeats, the last write wins.
+  [[nodiscard]] Array set(const Operand& values) const;
+  /// Where a position repeats, all of its values are added.
+  [[nodiscard]] Array add(const Operand& values) const;
+
+ private:
+  Array array_;
+  std::vector<Index> indices_;
+};
+
+/// `x` indexed by `positions` along one axis.
+Array take(const Operand& x, const Operand& positions, int axis = 0);
+
+template <class... Rest>
+Selection Array::at(const Index& first, const Rest&... rest) const {
+  return at(std::vector<Index>{first, Index(rest, Location{})...});
+}
+
+template <class... Rest>
+Array Array::operator()(const Index& first, const Rest&... rest) const {
+  return at(first, rest...).get(Location{});
+}
+
+}  // namespace adjoin

@@ -1,0 +1,76 @@
+// Compilation to machine code.
+#pragma once
+
+#include <memory>
+
+#include "adjoin/tree.h"
+
+namespace adjoin {
+
+struct JitOptions {
+  /// With 0, OpenMP decides, and so OMP_NUM_THREADS.
+  int threads = 0;
+};
+
+namespace detail {
+
+/// A result tree's leaves, and the rest of it with its C++ type erased.
+struct ErasedTree {
+  Leaves leaves;
+  std::shared_ptr<const void> pattern;
+};
+
+/// The compiled forms of one function. Copies share them, and any thread may call.
+class JitCache {
+ public:
+  JitCache(JitOptions options, Location where);
+
+  /// `signature` tells the C++ types of the arguments apart.
+  ErasedTree call(const void* signature, FlatTree arguments,
+                  FunctionRef<ErasedTree(const Leaves&)> function) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+/// Has a different address for each type.
+template <class T>
+inline char type_tag = 0;
+
+}  // namespace detail
+
+/// What `jit` returns.
+template <class F>
+class Jitted {
+ public:
+  Jitted(F f, JitOptions options, Location where) : f_(std::move(f)), cache_(options, where) {}
+
+  template <class... Arguments>
+  auto operator()(const Arguments&... arguments) const {
+    using Inputs = std::tuple<detail::Lifted<Arguments>...>;
+    using Result = detail::AppliedResult<F, Inputs>;
+    Inputs inputs(detail::lift(arguments)...);
+    const auto function = [&](const detail::Leaves& leaves) {
+      auto result =
+          std::make_shared<Result>(detail::apply_lifted(f_, detail::with_leaves(inputs, leaves)));
+      return detail::ErasedTree{detail::take_leaves(*result).leaves, result};
+    };
+    const detail::ErasedTree result =
+        cache_.call(&detail::type_tag<Inputs>, detail::take_leaves(inputs), function);
+    return detail::with_leaves(*static_cast<const Result*>(result.pattern.get()), result.leaves);
+  }
+
+ private:
+  mutable F f_;
+  detail::JitCache cache_;
+};
+
+/// `f` as machine code. It is traced and compiled when first called with each combination of tree
+/// structure, static values, element types and shapes. What it captures is fixed at that time.
+template <class F>
+Jitted<F> jit(F f, JitOptions options = {}, Location where = Location::current()) {
+  return {std::move(f), options, where};
+}
+
+}  // namespace adjoin

@@ -1,0 +1,32 @@
+// Functions that combine elements along axes: `sum(x)`, `sum(x, 0)`, `sum(x, {0, 2}, keepdims)`.
+#pragma once
+
+#include <optional>
+
+#include "adjoin/array.h"
+
+namespace adjoin {
+
+/// Whether the reduced axes stay, with size 1.
+enum class KeepDims : bool { no, yes };
+inline constexpr KeepDims keepdims = KeepDims::yes;
+
+/// Bool and narrow integers are widened to 64 bits, here and in `prod`.
+Array sum(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
+Array prod(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
+Array mean(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
+/// Ties share the derivative equally. An empty axis is an error.
+Array max(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
+Array min(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
+Array any(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
+Array all(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
+/// log(sum(exp(x))), without overflow.
+Array logsumexp(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
+/// The Euclidean norm, with slope 0 at 0.
+Array norm(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
+
+/// The first position of the extreme, or of a NaN. Without an axis, in the flattened array.
+Array argmax(const Operand& x, std::optional<int> axis = {}, KeepDims keep = KeepDims::no);
+Array argmin(const Operand& x, std::optional<int> axis = {}, KeepDims keep = KeepDims::no);
+
+}  // namespace adjoin

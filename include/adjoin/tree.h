@@ -1,0 +1,312 @@
+// Trees: what transforms and loops take and return.
+//
+// A tree is an `Array`; a tuple, pair, vector, std::array, map or optional of trees; an aggregate
+// struct; or a copyable class with a member `auto tree_fields() { return std::tie(a, b); }`. Its
+// arrays are its leaves. All else in it is static: it is not traced, and `jit` compiles again when
+// it changes. A C++ number becomes a leaf, unless it is within a struct or a `Static`.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "adjoin/array.h"
+#include "adjoin/detail/fields.h"
+#include "adjoin/detail/function_ref.h"
+
+namespace adjoin {
+
+/// Marks an argument of a `jit` or `vmap` function as static. The function receives the plain
+/// value.
+template <class T>
+struct Static {
+  explicit Static(T initial) : value(std::move(initial)) {}
+  operator const T&() const { return value; }
+  auto tree_fields() { return std::tie(value); }
+
+  T value;
+};
+
+namespace detail {
+
+using Leaves = std::vector<Array>;
+
+/// A tree without its C++ type. Two trees of one type match if their `structure` is equal.
+struct FlatTree {
+  Leaves leaves;
+  std::string structure;
+};
+
+template <class T, template <class...> class Template>
+inline constexpr bool is_instance = false;
+template <template <class...> class Template, class... Ts>
+inline constexpr bool is_instance<Template<Ts...>, Template> = true;
+
+template <class T>
+concept TupleLike = requires { std::tuple_size<T>::value; };
+
+/// Walks a tree in a fixed order, handing over its leaves and recording everything else.
+class TreeWalker {
+ public:
+  explicit TreeWalker(FunctionRef<void(Array&)> on_leaf) : on_leaf_(on_leaf) {}
+
+  template <class T>
+  void walk(T& node) {
+    if constexpr (std::same_as<T, Array>) {
+      on_leaf_(node);
+    } else if constexpr (std::is_const_v<T>) {
+      walk_static(node);
+    } else if constexpr (requires { node.tree_fields(); }) {
+      walk_each(node.tree_fields());
+    } else if constexpr (std::same_as<T, Size>) {
+      record(node.value({}));
+    } else if constexpr (std::is_class_v<T>) {
+      walk_class(node);
+    } else if constexpr (std::convertible_to<T, std::string_view>) {
+      record_text(node ? node : "");
+    } else {
+      static_assert(Element<T> || std::is_enum_v<T> || std::is_pointer_v<T>,
+                    "this type cannot be part of a tree");
+      record(node);
+    }
+  }
+
+  std::string take_structure() { return std::move(structure_); }
+
+ private:
+  template <class T>
+  void walk_class(T& node) {
+    if constexpr (std::same_as<T, std::string> || std::same_as<T, std::string_view>) {
+      record_text(node);
+    } else if constexpr (is_instance<T, std::optional>) {
+      record(node.has_value());
+      if (node) walk(*node);
+    } else if constexpr (std::same_as<T, std::vector<bool>>) {
+      record(node.size());
+      for (const bool flag : node) record(flag);
+    } else if constexpr (requires { node.begin() != node.end(); }) {
+      record(node.size());
+      for (auto& child : node) walk(child);
+    } else if constexpr (TupleLike<T>) {
+      walk_each(node);
+    } else if constexpr (!std::is_empty_v<T>) {
+      static_assert(std::is_aggregate_v<T>,
+                    "this class is not a tree; give it a member "
+                    "`auto tree_fields() { return std::tie(...); }`");
+      walk_each(tie_fields(node));
+    }
+  }
+
+  template <class Tuple>
+  void walk_each(Tuple&& children) {
+    std::apply([this](auto&... child) { (this->walk(child), ...); }, std::forward<Tuple>(children));
+  }
+
+  /// A map's key, or a const field.
+  template <class T>
+  void walk_static(const T& node) {
+    static_assert(!std::same_as<T, Array>, "an Array in a tree cannot be const");
+    T copy = node;
+    walk(copy);
+  }
+
+  /// By its bits, so that 0.0 and -0.0 differ.
+  template <class T>
+  void record(const T& value) {
+    structure_.append(reinterpret_cast<const char*>(&value), sizeof(T));
+  }
+
+  void record_text(std::string_view text) {
+    record(text.size());
+    structure_.append(text);
+  }
+
+  FunctionRef<void(Array&)> on_leaf_;
+  std::string structure_;
+};
+
+/// Turns the numbers in a tree into arrays.
+template <class T>
+struct Lift {
+  using Type = std::conditional_t<std::convertible_to<T, Array>, Array, T>;
+  static Type apply(const T& tree) { return tree; }
+};
+
+template <class T>
+using Lifted = typename Lift<std::decay_t<T>>::Type;
+
+template <class T>
+Lifted<T> lift(const T& tree) {
+  return Lift<std::decay_t<T>>::apply(tree);
+}
+
+template <class... Ts>
+struct Lift<std::tuple<Ts...>> {
+  using Type = std::tuple<Lifted<Ts>...>;
+  static Type apply(const std::tuple<Ts...>& tree) {
+    return std::apply([](const auto&... child) { return Type(detail::lift(child)...); }, tree);
+  }
+};
+
+template <class A, class B>
+struct Lift<std::pair<A, B>> {
+  using Type = std::pair<Lifted<A>, Lifted<B>>;
+  static Type apply(const std::pair<A, B>& tree) {
+    return {detail::lift(tree.first), detail::lift(tree.second)};
+  }
+};
+
+template <class T>
+struct Lift<std::optional<T>> {
+  using Type = std::optional<Lifted<T>>;
+  static Type apply(const std::optional<T>& tree) {
+    return tree ? Type(detail::lift(*tree)) : Type();
+  }
+};
+
+template <class T>
+struct Lift<std::vector<T>> {
+  using Type = std::vector<Lifted<T>>;
+  static Type apply(const std::vector<T>& tree) {
+    Type lifted;
+    lifted.reserve(tree.size());
+    for (const T& child : tree) lifted.push_back(detail::lift(child));
+    return lifted;
+  }
+};
+
+template <class T, std::size_t N>
+struct Lift<std::array<T, N>> {
+  using Type = std::array<Lifted<T>, N>;
+  static Type apply(const std::array<T, N>& tree) {
+    return std::apply([](const auto&... child) { return Type{detail::lift(child)...}; }, tree);
+  }
+};
+
+template <class Key, class T, class Less>
+struct Lift<std::map<Key, T, Less>> {
+  using Type = std::map<Key, Lifted<T>, Less>;
+  static Type apply(const std::map<Key, T, Less>& tree) {
+    Type lifted(tree.key_comp());
+    for (const auto& [key, child] : tree) lifted.emplace(key, detail::lift(child));
+    return lifted;
+  }
+};
+
+/// Moves the leaves out of a tree, which can then serve as the pattern for `with_leaves`.
+template <class T>
+FlatTree take_leaves(T& tree) {
+  FlatTree flat;
+  const auto take = [&flat](Array& leaf) { flat.leaves.push_back(std::move(leaf)); };
+  TreeWalker walker(take);
+  walker.walk(tree);
+  flat.structure = walker.take_structure();
+  return flat;
+}
+
+template <class T>
+FlatTree flatten(T tree) {
+  return take_leaves(tree);
+}
+
+/// `pattern` with its leaves taken from `leaves`, starting at `next`, which moves past them.
+template <class T>
+T with_leaves(T pattern, const Leaves& leaves, std::size_t& next) {
+  const auto put = [&](Array& leaf) { leaf = leaves.at(next++); };
+  TreeWalker(put).walk(pattern);
+  return pattern;
+}
+
+template <class T>
+T with_leaves(T pattern, const Leaves& leaves) {
+  std::size_t next = 0;
+  return with_leaves(std::move(pattern), leaves, next);
+}
+
+/// Remembers the form of a tree that a traced function returned, to give its results that form.
+template <class T>
+class Pattern {
+ public:
+  FlatTree record(T tree) { return take_leaves(tree_.emplace(std::move(tree))); }
+  const T& tree() const { return tree_.value(); }
+  T fill(const Leaves& leaves) const { return with_leaves(tree(), leaves); }
+
+ private:
+  std::optional<T> tree_;
+};
+
+/// Calls a user's function. Its result is lifted, and no result is an empty tuple.
+template <class F, class... Arguments>
+auto call_lifted(F& f, const Arguments&... arguments) {
+  if constexpr (std::is_void_v<decltype(f(arguments...))>) {
+    f(arguments...);
+    return std::tuple<>();
+  } else {
+    return detail::lift(f(arguments...));
+  }
+}
+
+template <class F, class... Arguments>
+using LiftedResult = decltype(call_lifted(std::declval<F&>(), std::declval<const Arguments&>()...));
+
+template <class T>
+const auto& unwrap_static(const T& argument) {
+  if constexpr (is_instance<T, Static>) {
+    return argument.value;
+  } else {
+    return argument;
+  }
+}
+
+/// `call_lifted` with the elements of a tuple as the arguments.
+template <class F, class... Arguments>
+auto apply_lifted(F& f, const std::tuple<Arguments...>& arguments) {
+  return std::apply([&f](const auto&... each) { return call_lifted(f, unwrap_static(each)...); },
+                    arguments);
+}
+
+template <class F, class Tuple>
+using AppliedResult = decltype(apply_lifted(std::declval<F&>(), std::declval<const Tuple&>()));
+
+using FlatFunction = FunctionRef<FlatTree(const Leaves&)>;
+
+/// Throws TypeError, which names the trees as `what`, unless they have one structure.
+void require_same_structure(const FlatTree& a, const FlatTree& b, std::string_view what,
+                            Location where);
+
+}  // namespace detail
+
+namespace tree {
+
+template <class T>
+std::vector<Array> leaves(const T& tree) {
+  return detail::flatten(detail::lift(tree)).leaves;
+}
+
+/// The tree of `f(leaf)`.
+template <class F, class T>
+auto map(F f, const T& tree) {
+  auto result = detail::lift(tree);
+  const auto replace = [&f](Array& leaf) { leaf = f(std::as_const(leaf)); };
+  detail::TreeWalker(replace).walk(result);
+  return result;
+}
+
+/// The tree of `f(leaf of a, leaf of b)`, for two trees of one structure.
+template <class F, class T>
+auto map(F f, const T& a, const T& b, Location where = Location::current()) {
+  const detail::FlatTree others = detail::flatten(detail::lift(b));
+  detail::require_same_structure(detail::flatten(detail::lift(a)), others,
+                                 "the arguments of tree::map", where);
+  std::size_t next = 0;
+  return tree::map([&](const Array& leaf) { return f(leaf, others.leaves[next++]); }, a);
+}
+
+}  // namespace tree
+
+}  // namespace adjoin
