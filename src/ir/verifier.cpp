@@ -148,7 +148,8 @@ class Verifier {
     }
     for (const Value* yielded : block.yields) {
       use(site, yielded, "a yielded value");
-      if (is_linear_reference(yielded->type)) site.reject("it yields a {}", yielded->type);
+      if (is_linear_reference(yielded->type))
+        site.reject("it yields a value of type {}", yielded->type);
     }
     lifetimes_.leave_block(function_);
 
@@ -166,7 +167,8 @@ class Verifier {
     for (const Value* yielded : region->yields) {
       for (const Dim& dim : yielded->type.dims) {
         if (!dim.is_constant() && !visible_.contains(dim.value())) {
-          site.reject("it yields a {} whose size is defined inside the region", yielded->type);
+          site.reject("it yields a value of type {} whose size is defined inside the region",
+                      yielded->type);
         }
       }
     }
@@ -179,7 +181,8 @@ class Verifier {
     for (const Value* operand : op.operands) use(site, operand, "an operand");
     if (passes_operands_on(op)) {
       for (const Value* operand : op.operands) {
-        if (is_linear_reference(operand->type)) site.reject("it passes on a {}", operand->type);
+        if (is_linear_reference(operand->type))
+          site.reject("it passes on a value of type {}", operand->type);
       }
     }
     for (const Block* region : op.regions) verify_region(site, region);

@@ -1,0 +1,16 @@
+// Replaces scalar exp, expm1, log, log1p, tanh, sin, cos, erf and pow with arithmetic and bit ops.
+// A call into libm serves one SIMD lane at a time; these ops serve them all, and the compiled code
+// then depends on no vector maths library.
+//
+// It runs last, since it hides from the other passes what the ops mean, and leaves ops on arrays
+// alone. Results are within 4 ulp, and treat inf, NaN, signed zero and subnormals as C does. A sin
+// or cos of a huge argument keeps its op, inside a branch.
+#pragma once
+
+#include "ir/ir.h"
+
+namespace adjoin::passes {
+
+ir::Function expand_math(const ir::Function& function);
+
+}  // namespace adjoin::passes

@@ -1,0 +1,49 @@
+// Pieces that the expansions share. They use only what AVX2 has for 64-bit lanes: no conversions
+// between floats and integers, and no arithmetic shifts.
+#pragma once
+
+#include <limits>
+#include <span>
+
+#include "ir/expr.h"
+
+namespace adjoin::passes::math {
+
+using ir::Expr;
+using ir::OpCode;
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+/// The layout of f32 or f64.
+struct Format {
+  DType bits;
+  int width;
+  int fraction_bits;
+  int bias;
+  /// Adding this rounds a small number to an integer, which then lies in the sum's low bits.
+  double shifter;
+};
+
+inline Format format_of(Expr x) {
+  if (x.dtype() == DType::f32) return {DType::u32, 32, 23, 127, 0x1.8p23};
+  return {DType::u64, 64, 52, 1023, 0x1.8p52};
+}
+
+inline Expr bits_of(Expr x) { return x.bitcast(format_of(x).bits); }
+inline Expr operator<<(Expr bits, int count) { return bits.apply(OpCode::shl, count); }
+inline Expr operator>>(Expr bits, int count) { return bits.apply(OpCode::shr, count); }
+inline Expr operator^(Expr a, Expr b) { return a.apply(OpCode::bit_xor, b); }
+inline Expr abs(Expr x) { return x.apply(OpCode::abs); }
+inline Expr copysign(Expr magnitude, Expr sign) { return magnitude.apply(OpCode::copysign, sign); }
+
+/// These two pass NaN on, and are one instruction each, unlike the IR's `min` and `max`.
+inline Expr at_most(Expr x, double limit) { return select(x.like(limit) < x, x.like(limit), x); }
+inline Expr at_least(Expr x, double limit) { return select(x < limit, x.like(limit), x); }
+
+/// c[0] + c[1] x + c[2] x^2 + ...
+Expr horner(Expr x, std::span<const double> c);
+/// The same from its even and odd terms, which halves the chain of dependent ops.
+Expr polynomial(Expr x, Expr x_squared, std::span<const double> c);
+
+}  // namespace adjoin::passes::math

@@ -1,0 +1,74 @@
+// sin and cos. They differ only in their last few ops, so a derivative, which needs both, shares
+// nearly all of the work with its function.
+#include <array>
+#include <numbers>
+#include <vector>
+
+#include "passes/math/floats.h"
+#include "passes/math/functions.h"
+
+namespace adjoin::passes::math {
+namespace {
+
+struct Constants {
+  /// Their sum is pi / 2 to three times the type's precision.
+  std::array<double, 3> half_pi;
+  /// Up to here those parts are enough, and the quadrant is found to within the fits' interval.
+  double limit;
+  /// (sin r - r) / r^3 and (cos r - 1) / r^2 in r^2, for |r| up to a little past pi / 4.
+  std::vector<double> sin;
+  std::vector<double> cos;
+};
+
+const Constants& constants_for(Expr x) {
+  static const Constants f32 = {.half_pi = {0x1.921fb6p+0, -0x1.777a5cp-25, -0x1.ee59dap-50},
+                                .limit = 0x1p16,
+                                .sin = {-0.166666552, 0.00833218265, -0.000195168221},
+                                .cos = {-0.499998808, 0.0416555256, -0.00135884271}};
+  static const Constants f64 = {
+      .half_pi = {0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110},
+      .limit = 0x1p32,
+      .sin = {-0.16666666666666632, 0.00833333333332249, -0.00019841269829857784,
+              2.755731370698882e-06, -2.5050760237422842e-08, 1.589690885940473e-10},
+      .cos = {-0.4999999999999941, 0.041666666666487266, -0.0013888888870544204,
+              2.4801578632540776e-05, -2.755523972505576e-07, 2.0630477856760975e-09}};
+  return x.dtype() == DType::f32 ? f32 : f64;
+}
+
+/// sin(a + quarter_turns * pi / 2), for 0 <= a <= limit.
+Expr turned_sin(Expr a, int quarter_turns) {
+  const Constants& constants = constants_for(a);
+  const Format format = format_of(a);
+  const Expr shifted = fma(a, 2 * std::numbers::inv_pi, format.shifter);
+  const Expr n = shifted - format.shifter;
+  Expr r = a;
+  for (const double part : constants.half_pi) r = fma(n, -part, r);
+
+  const Expr z = r * r;
+  const Expr sin = fma(horner(z, constants.sin), r * z, r);
+  const Expr cos = fma(horner(z, constants.cos), z, 1.0);
+  const Expr quadrant = bits_of(shifted) + quarter_turns;
+  const Expr magnitude = select(equal(quadrant & 1, 0), sin, cos);
+  return (bits_of(magnitude) ^ ((quadrant >> 1) << (format.width - 1))).bitcast(a.dtype());
+}
+
+/// Reducing a huge argument takes a table of a thousand bits, which libm has.
+Expr leave_huge_to_libm(OpCode code, Expr x, Expr approximation) {
+  const Expr is_huge = x.like(constants_for(x).limit) < abs(x);
+  const auto exact = [&] { return ir::Values{x.apply(code)}; };
+  const auto approximate = [&] { return ir::Values{approximation}; };
+  return x.wrap(x.builder().branch(is_huge, exact, approximate).front());
+}
+
+}  // namespace
+
+Expr sin(Expr x) {
+  const Expr a = abs(x);
+  const Expr sign_bit = bits_of(x) ^ bits_of(a);
+  const Expr result = (bits_of(turned_sin(a, 0)) ^ sign_bit).bitcast(x.dtype());
+  return leave_huge_to_libm(OpCode::sin, x, result);
+}
+
+Expr cos(Expr x) { return leave_huge_to_libm(OpCode::cos, x, turned_sin(abs(x), 1)); }
+
+}  // namespace adjoin::passes::math
