@@ -4,9 +4,9 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
-  - jax
-  - pytorch-cpu
-  - onnx
-  - onnxruntime
-  - casadi
-  - scipy
+  - jax=0.10
+  - pytorch-cpu=2.10
+  - onnx=1.21
+  - onnxruntime=1.24
+  - casadi=3.7
+  - scipy=1.18
