@@ -1,0 +1,11 @@
+find_package(simdjson REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS gradbench/*.cpp)
+add_executable(adjoin-gradbench ${sources})
+set_target_properties(adjoin-gradbench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_include_directories(adjoin-gradbench PRIVATE gradbench)
+target_link_libraries(adjoin-gradbench PRIVATE adjoin::adjoin simdjson::simdjson)
+
+# The problems' C++ runs once, to be traced. Optimising it would only slow the build.
+list(FILTER sources INCLUDE REGEX "/problems/")
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)

@@ -1,0 +1,30 @@
+// GradBench's problems. Each stands in a file of its own under problems/.
+#pragma once
+
+#include <adjoin/adjoin.h>
+
+#include <map>
+#include <string>
+
+#include "input.h"
+#include "json.h"
+#include "timer.h"
+
+namespace gradbench {
+
+using aj::Array;
+
+/// A problem's functions by name. Each reads its input, measures one call, and gives the output.
+using Problem = std::map<std::string, Json (*)(const Input&, Timer&)>;
+
+Problem ba();
+Problem gmm();
+Problem hello();
+Problem ht();
+Problem kmeans();
+Problem llsq();
+Problem lse();
+Problem lstm();
+Problem ode();
+
+}  // namespace gradbench
