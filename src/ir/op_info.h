@@ -31,6 +31,8 @@ enum Trait : unsigned {
   /// Its derivative can be exactly zero because of the side taken (see `guarded_mul`).
   selects = 1U << 5U,
   commutative = 1U << 6U,
+  /// Linear in each operand while the other is held fixed.
+  bilinear = 1U << 7U,
 };
 
 struct OpInfo {

@@ -20,7 +20,8 @@ enum class OpCode : std::uint8_t {
   fma,
   /// a * b, but exactly zero if a guarded factor is zero. `ints` = {guard a, guard b}.
   guarded_mul,
-  pow,  // From here to `trunc`: floats only.
+  guarded_div,  // a / b, but exactly zero if a is zero.
+  pow,          // From here to `trunc`: floats only.
   sqrt,
   exp,
   expm1,

@@ -1,0 +1,219 @@
+#include "interpreter/interpreter.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "ir/liveness.h"
+#include "ir/loop.h"
+#include "ops/rules.h"
+
+namespace adjoin::interpreter {
+namespace {
+
+using namespace ir;
+using ops::Datum;
+using Data = std::vector<Datum>;
+
+constexpr int max_call_depth = 1000;
+constexpr std::size_t max_scalar_operands = 6;
+
+/// The values of one run of a function.
+class Frame {
+ public:
+  /// With `liveness`, an array is let go at its last use, so that updates happen in place.
+  Frame(const Module* module, const Liveness* liveness, int depth)
+      : module_(module), liveness_(liveness), depth_(depth) {}
+
+  void bind(const Value* value, Datum datum) { values_[value] = std::move(datum); }
+
+  Datum get(const Value* value) const {
+    if (!value->is_constant()) return values_.at(value);
+    return value->tensor ? Datum(*value->tensor) : Datum(value->scalar);
+  }
+
+  Data run(const Block& block, Data arguments) {
+    for (std::size_t k = 0; k < arguments.size(); ++k) {
+      bind(block.arguments[k], std::move(arguments[k]));
+    }
+    for (const Op* op : block.ops) run(*op);
+    Data yields = get_all(block.yields);
+    for (const Value* value : block.yields) {
+      if (value->block == &block || (block.owner && is_dead_after(value, *block.owner))) {
+        forget(value);
+      }
+    }
+    return yields;
+  }
+
+  void run(const Op& op) {
+    const OpInfo& row = info(op);
+    if (row.evaluate_scalar && op.result()->type.is_scalar()) {
+      std::array<Scalar, max_scalar_operands> operands;
+      std::ranges::transform(op.operands, operands.begin(), [&](Value* x) { return scalar(x); });
+      bind(op.result(), row.evaluate_scalar(op, {operands.data(), op.operands.size()}));
+      return;
+    }
+    Data results = evaluate(op, take_operands(op));
+    for (std::size_t k = 0; k < results.size(); ++k) bind(op.results[k], std::move(results[k]));
+  }
+
+  runtime::Extents shape_of(const Type& type) const {
+    runtime::Extents shape;
+    shape.reserve(type.rank());
+    for (const Dim& dim : type.dims) {
+      shape.push_back(dim.is_constant() ? dim.constant() : scalar(dim.value()).as_int());
+    }
+    return shape;
+  }
+
+ private:
+  Scalar scalar(const Value* value) const {
+    return value->is_constant() ? value->scalar : values_.at(value).scalar;
+  }
+
+  Data get_all(const Values& values) const {
+    Data data;
+    data.reserve(values.size());
+    for (const Value* value : values) data.push_back(get(value));
+    return data;
+  }
+
+  /// Whether a value from outside a branch dies with it. A loop would need the value again.
+  bool is_dead_after(const Value* value, const Op& owner) const {
+    return liveness_ && owner.code == OpCode::branch && !value->type.is_scalar() &&
+           !value->is_constant() && !liveness_->used_after(value, owner);
+  }
+
+  void forget(const Value* value) {
+    if (liveness_ && !value->type.is_scalar()) values_[value] = {};
+  }
+
+  Data take_operands(const Op& op) {
+    Data operands = get_all(op.operands);
+    if (!liveness_) return operands;
+    for (const Value* value : op.operands) {
+      if (value->type.is_scalar() || value->is_constant()) continue;
+      const bool used_inside = !op.regions.empty() && liveness_->uses_within(value, op) > 1;
+      if (!used_inside && !liveness_->used_after(value, op)) forget(value);
+    }
+    return operands;
+  }
+
+  Data evaluate(const Op& op, Data operands) {
+    switch (op.code) {
+      case OpCode::for_loop: return run_for(op, std::move(operands));
+      case OpCode::while_loop: return run_while(Loop(op), std::move(operands));
+      case OpCode::branch: return run(*op.regions[operands[0].scalar.as_int() ? 0 : 1], {});
+      case OpCode::call: return run_call(op, std::move(operands));
+      default: break;
+    }
+    if (info(op).evaluate_scalar) return {map_elements(op, operands)};
+    ops::Evaluation evaluation{.op = op, .operands = std::move(operands)};
+    if (!op.results.empty()) evaluation.shape = shape_of(op.result()->type);
+    info(op).evaluate(evaluation);
+    return std::move(evaluation.results);
+  }
+
+  Tensor map_elements(const Op& op, const Data& operands) const {
+    Tensor result(op.result()->dtype(), shape_of(op.result()->type), op.where);
+    const auto evaluate_scalar = info(op).evaluate_scalar;
+    std::vector<Scalar> elements(operands.size());
+    for (std::int64_t flat = 0; flat < result.size(); ++flat) {
+      for (std::size_t k = 0; k < operands.size(); ++k) elements[k] = operands[k].get(flat);
+      result.set(flat, evaluate_scalar(op, elements));
+    }
+    return result;
+  }
+
+  Data run_iteration(const Loop& loop, std::int64_t i, Data state) {
+    state.insert(state.begin(), Scalar::from_int(DType::i64, i));
+    return run(*loop.body(), std::move(state));
+  }
+
+  Data run_for(const Op& op, Data state) {
+    const Loop loop(op);
+    const std::int64_t count = state[0].scalar.as_int();
+    state.erase(state.begin());
+    Data combined;
+    for (std::size_t k = 0; k < loop.output_count(); ++k) {
+      const Type& type = loop.combined(k)->type;
+      combined.push_back(loop.combine(k) == Combine::stack
+                             ? Datum(Tensor(type.dtype, shape_of(type), op.where))
+                             : Datum(identity(loop.combine(k), type.dtype)));
+    }
+    for (std::int64_t i = 0; i < count; ++i) {
+      state = run_iteration(loop, i, std::move(state));
+      for (std::size_t k = 0; k < loop.output_count(); ++k) {
+        const Datum& output = state[loop.state_count() + k];
+        if (loop.combine(k) == Combine::stack) {
+          const std::int64_t row = combined[k].tensor.size() / count;
+          ops::assign(combined[k].tensor.part(i * row, {row}), output);
+        } else {
+          combined[k].scalar = ops::combine(loop.combine(k), combined[k].scalar, output.scalar);
+        }
+      }
+      state.resize(loop.state_count());
+    }
+    std::ranges::move(combined, std::back_inserter(state));
+    return state;
+  }
+
+  Data run_while(const Loop& loop, Data state) {
+    for (std::int64_t i = 0; state[0].scalar.as_int(); ++i) {
+      state = run_iteration(loop, i, std::move(state));
+    }
+    return state;
+  }
+
+  Data run_call(const Op& op, Data arguments) const {
+    const Function* callee = module_ ? module_->find(op.attributes.text) : nullptr;
+    if (!callee) fail(ErrorKind::value, op.where, "there is no function '{}'", op.attributes.text);
+    if (depth_ >= max_call_depth) {
+      fail(ErrorKind::value, op.where, "calls are nested more than {} deep", max_call_depth);
+    }
+    return Frame(module_, nullptr, depth_ + 1).run(*callee->body(), std::move(arguments));
+  }
+
+  const Module* module_;
+  const Liveness* liveness_;
+  int depth_;
+  std::unordered_map<const Value*, Datum> values_;
+};
+
+}  // namespace
+
+Tensors interpret(const Function& function, const Tensors& arguments) {
+  invariant(arguments.size() == function.parameters().size(), "wrong number of arguments");
+  const Liveness liveness(function);
+  Frame frame(function.module(), &liveness, 0);
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    const Value* parameter = function.parameters()[k];
+    invariant(arguments[k].dtype() == parameter->dtype() &&
+                  arguments[k].shape() == frame.shape_of(parameter->type),
+              "an argument does not have its parameter's type");
+    frame.bind(parameter, Datum::value_of(arguments[k]));
+  }
+  Tensors results;
+  for (const Datum& result : frame.run(*function.body(), {})) {
+    const Tensor& tensor = results.emplace_back(result.to_tensor());
+    if (tensor.is_borrowed()) results.back() = tensor.copy();
+  }
+  return results;
+}
+
+struct Stepper::State {
+  Frame frame{nullptr, nullptr, 0};
+};
+
+Stepper::Stepper() : state_(std::make_unique<State>()) {}
+Stepper::~Stepper() = default;
+
+void Stepper::bind(const Value* value, const Tensor& tensor) {
+  state_->frame.bind(value, Datum::value_of(tensor));
+}
+
+void Stepper::run(const Op& op) { state_->frame.run(op); }
+
+Tensor Stepper::value_of(const Value* value) const { return state_->frame.get(value).to_tensor(); }
+
+}  // namespace adjoin::interpreter

@@ -1,0 +1,195 @@
+#include "ir/analysis.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "ir/loop.h"
+#include "ir/op_info.h"
+
+namespace adjoin::ir {
+namespace {
+
+/// Gathers the values that some code uses and does not define.
+class FreeValues {
+ public:
+  void add(const Block& block) {
+    seen_.insert(block.arguments.begin(), block.arguments.end());
+    for (const Value* argument : block.arguments) use(argument->type);
+    for (const Op* op : block.ops) add(*op);
+    for (Value* value : block.yields) use(value);
+  }
+
+  void add(const Op& op) {
+    for (Value* operand : op.operands) use(operand);
+    for (const Block* region : op.regions) add(*region);
+    for (const Value* result : op.results) {
+      use(result->type);
+      seen_.insert(result);
+    }
+  }
+
+  Values take() { return std::move(found_); }
+
+ private:
+  void use(const Type& type) {
+    for (const Dim& dim : type.dims) {
+      if (!dim.is_constant()) use(dim.value());
+    }
+  }
+
+  void use(Value* value) {
+    if (value->is_constant() || !seen_.insert(value).second) return;
+    use(value->type);
+    found_.push_back(value);
+  }
+
+  std::unordered_set<const Value*> seen_;
+  Values found_;
+};
+
+unsigned own_traits(const Op& op) {
+  unsigned traits = info(op).traits;
+  if ((op.code == OpCode::div || op.code == OpCode::rem) && !is_float(op.result()->dtype())) {
+    const Value* divisor = op.operands[1];
+    if (!divisor->is_scalar_constant() || divisor->scalar.as_int() == 0) traits |= may_fail;
+  }
+  if (op.code == OpCode::index && op.operands[0]->type.is_reference()) traits |= touches_reference;
+  return traits;
+}
+
+double estimate_size(const Dim& dim) {
+  return dim.is_constant() ? static_cast<double>(std::max<std::int64_t>(0, dim.constant()))
+                           : assumed_trip_count;
+}
+
+double estimate_dot(const Op& op, std::size_t first_operand) {
+  const Type& b = op.operands[first_operand + 1]->type;
+  const double columns = estimate_size(b.dims[op.attributes.ints[1] ? 0 : 1]);
+  return estimate_size(op.operands[first_operand]->type) * columns;
+}
+
+}  // namespace
+
+void walk(const Block& block, const std::function<void(Op&)>& visit) {
+  for (Op* op : block.ops) walk(*op, visit);
+}
+
+void walk(Op& op, const std::function<void(Op&)>& visit) {
+  visit(op);
+  for (const Block* region : op.regions) walk(*region, visit);
+}
+
+std::size_t count_ops(const Block& block) {
+  std::size_t count = 0;
+  walk(block, [&](const Op&) { ++count; });
+  return count;
+}
+
+void for_each_size(const Type& type, const std::function<void(Value*)>& visit) {
+  for (const Dim& dim : type.dims) {
+    if (!dim.is_constant()) visit(dim.value());
+  }
+}
+
+Values free_values(const Block& block) {
+  FreeValues values;
+  values.add(block);
+  return values.take();
+}
+
+Values free_values(const Op& op) {
+  FreeValues values;
+  values.add(op);
+  return values.take();
+}
+
+unsigned traits_of(const Op& op) {
+  unsigned traits = own_traits(op);
+  for (const Block* region : op.regions) {
+    walk(*region, [&](const Op& inner) {
+      const unsigned own = own_traits(inner);
+      traits |= own & (stateful | may_fail);
+      const bool reaches_outside = (own & touches_reference) && !inner.operands.empty() &&
+                                   inner.operands[0]->type.is_reference() &&
+                                   !region->contains(inner.operands[0]->block);
+      if (reaches_outside) traits |= touches_reference;
+    });
+  }
+  return traits;
+}
+
+bool is_pure(const Op& op) { return (traits_of(op) & (stateful | touches_reference)) == 0; }
+
+Value* update_root(Value* value, const Block& block) {
+  while (value->op && value->block == &block) {
+    const Op& op = *value->op;
+    const auto k =
+        static_cast<std::size_t>(std::ranges::find(op.results, value) - op.results.begin());
+    Value* earlier = nullptr;
+    if (op.code == OpCode::update || op.code == OpCode::acc_open || op.code == OpCode::acc_close) {
+      earlier = op.operands[0];
+    } else if (is_loop(op) && k < Loop(op).state_count()) {
+      earlier = Loop(op).initial(k);
+    } else if (op.code == OpCode::branch) {
+      for (const Block* side : op.regions) {
+        Value* root = update_root(side->yields[k], *side);
+        if (root->block != side && (!earlier || earlier->block != &block)) earlier = root;
+      }
+    }
+    if (!earlier) break;
+    value = earlier;
+  }
+  return value;
+}
+
+Values overwritten_arrays(const Op& op) {
+  Values arrays;
+  const auto add = [&](Value* value) {
+    if (!value->type.is_array() || value->is_constant()) return;
+    if (std::ranges::find(arrays, value) == arrays.end()) arrays.push_back(value);
+  };
+  if (op.code == OpCode::update || op.code == OpCode::acc_open) add(op.operands[0]);
+  if (is_loop(op)) std::ranges::for_each(op.operands, add);
+  if (op.code != OpCode::branch) return arrays;
+  for (const Block* side : op.regions) {
+    for (Value* value : side->yields) {
+      Value* root = update_root(value, *side);
+      if (root->block != side) add(root);
+    }
+  }
+  return arrays;
+}
+
+double estimate_size(const Type& type) {
+  double size = 1;
+  for (const Dim& dim : type.dims) size *= estimate_size(dim);
+  return size;
+}
+
+double estimate_work(const Op& op) {
+  const double cost = info(op).cost;
+  switch (op.code) {
+    case OpCode::for_loop:
+      return estimate_size(Dim(op.operands[0])) * (1 + estimate_work(*op.regions[0]));
+    case OpCode::while_loop: return assumed_trip_count * (1 + estimate_work(*op.regions[0]));
+    case OpCode::branch:
+      return 1 + std::max(estimate_work(*op.regions[0]), estimate_work(*op.regions[1]));
+    case OpCode::dot: return estimate_dot(op, 0);
+    case OpCode::dot_into: return estimate_dot(op, 1);
+    case OpCode::reduce: return estimate_size(op.operands[0]->type);
+    case OpCode::view:
+    case OpCode::stack: return estimate_size(op.result()->type);
+    case OpCode::update:
+    case OpCode::acc_add:
+    case OpCode::tape_write: return cost * estimate_size(op.operands[1]->type);
+    default: return info(op).has(elementwise) ? cost * estimate_size(op.result()->type) : cost;
+  }
+}
+
+double estimate_work(const Block& block) {
+  double work = 0;
+  for (const Op* op : block.ops) work += estimate_work(*op);
+  return work;
+}
+
+}  // namespace adjoin::ir

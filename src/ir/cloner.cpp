@@ -1,0 +1,97 @@
+#include "ir/cloner.h"
+
+#include "ir/analysis.h"
+
+namespace adjoin::ir {
+
+void Cloner::bind(const Values& from, const Values& to) {
+  invariant(from.size() == to.size(), "a copy has the wrong number of values");
+  for (std::size_t k = 0; k < from.size(); ++k) bind(from[k], to[k]);
+}
+
+Value* Cloner::operator()(Value* value) const {
+  if (value->is_scalar_constant()) return builder_.constant(value->scalar);
+  if (const auto found = copies_.find(value); found != copies_.end()) return found->second;
+  return value->is_constant() ? builder_.function().constant(*value->tensor) : value;
+}
+
+Values Cloner::operator()(const Values& values) const {
+  Values copies;
+  copies.reserve(values.size());
+  for (Value* value : values) copies.push_back((*this)(value));
+  return copies;
+}
+
+Type Cloner::operator()(const Type& type) const {
+  Type copy = type;
+  for (Dim& dim : copy.dims) {
+    if (!dim.is_constant()) dim = (*this)(dim.value());
+  }
+  return copy;
+}
+
+Types Cloner::result_types(const Op& op) const {
+  Types types;
+  types.reserve(op.results.size());
+  for (const Value* result : op.results) types.push_back((*this)(result->type));
+  return types;
+}
+
+Values Cloner::splice(const Block& block, const Values& arguments) {
+  bind(block.arguments, arguments);
+  for (const Op* op : block.ops) copy_op(*op);
+  return (*this)(block.yields);
+}
+
+void Cloner::copy_function(const Function& source) {
+  Function& target = builder_.function();
+  for (const Value* parameter : source.parameters()) {
+    bind(parameter, target.add_argument(target.body(), (*this)(parameter->type)));
+  }
+  target.body()->yields = splice(*source.body(), (*this)(source.parameters()));
+}
+
+void Cloner::copy_op(const Op& op) {
+  const Location outer = builder_.where();
+  if (op.where.file) builder_.locate(op.where);
+  bind(op.results, rewrite(op));
+  builder_.locate(outer);
+}
+
+Values Cloner::copy(const Op& op) {
+  std::vector<Block*> regions;
+  regions.reserve(op.regions.size());
+  for (const Block* region : op.regions) regions.push_back(copy_region(*region));
+  return builder_.create(op.code, (*this)(op.operands), op.attributes, result_types(op),
+                         std::move(regions));
+}
+
+Block* Cloner::copy_region(const Block& region) {
+  Types types;
+  for (const Value* argument : region.arguments) types.push_back((*this)(argument->type));
+  return builder_.region(types, [&](const Values& arguments) { return splice(region, arguments); });
+}
+
+Function empty_like(const Function& source) {
+  Function result(source.name());
+  result.set_module(source.module());
+  return result;
+}
+
+Values inline_function(Builder& builder, const Function& callee, const Values& arguments) {
+  return Cloner(builder).splice(*callee.body(), arguments);
+}
+
+Extracted extract_function(const Block& block) {
+  Extracted extracted{.function = Function(), .captures = free_values(block)};
+  Function& function = extracted.function;
+  Builder builder(function, {});
+  Cloner cloner(builder);
+  for (const Value* value : concat(extracted.captures, block.arguments)) {
+    cloner.bind(value, function.add_argument(function.body(), cloner(value->type)));
+  }
+  function.body()->yields = cloner.splice(block, cloner(block.arguments));
+  return extracted;
+}
+
+}  // namespace adjoin::ir

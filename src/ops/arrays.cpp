@@ -1,0 +1,158 @@
+// Ops that rearrange or reduce a whole array. `view` and `reduce` have no derivative rules: they
+// become loops before anything is differentiated.
+#include <algorithm>
+
+#include "ir/loop.h"
+#include "ops/rules.h"
+
+namespace adjoin::ops {
+namespace {
+
+using namespace ir;
+using runtime::Extents;
+
+Extents dense_strides(const Extents& shape) {
+  Extents strides(shape.size(), 1);
+  for (std::size_t axis = shape.size(); axis-- > 1;)
+    strides[axis - 1] = strides[axis] * shape[axis];
+  return strides;
+}
+
+/// Calls `visit(flat, offset)` for each position of `shape` in order, where a step along an axis
+/// adds that axis's stride to the offset.
+template <class Visit>
+void for_each_offset(const Extents& shape, const Extents& strides, std::int64_t offset,
+                     Visit visit) {
+  Extents position(shape.size(), 0);
+  const std::int64_t count = runtime::element_count(shape);
+  for (std::int64_t flat = 0; flat < count; ++flat) {
+    visit(flat, offset);
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      offset += strides[axis];
+      if (++position[axis] < shape[axis]) break;
+      offset -= strides[axis] * shape[axis];
+      position[axis] = 0;
+    }
+  }
+}
+
+Types view_type(const Op& op, const Types& declared) {
+  expect(op, !op.operands.empty() && !op.operands[0]->type.is_reference(), "takes an array");
+  const Type& source = op.operands[0]->type;
+  expect(op, indexed_type(op, source, 1).is_scalar(), "needs a start for each axis");
+  const Dims& dims = declared_type(op, declared).dims;
+  const std::vector<std::int64_t>& map = op.attributes.ints;
+  expect(op, map.size() == 2 * dims.size(), "needs an axis and a step for each result axis");
+  for (std::size_t k = 0; k < map.size(); k += 2) {
+    expect(op, map[k] >= -1 && map[k] < std::ssize(source.dims), "names an axis that is not there");
+  }
+  return {{source.dtype, dims}};
+}
+
+void evaluate_view(Evaluation& e) {
+  const Tensor source = e.operands[0].to_tensor();
+  const Extents source_strides = dense_strides(source.shape());
+  std::int64_t start = 0;
+  for (std::size_t axis = 0; axis < source.rank(); ++axis) {
+    start += e.operands[axis + 1].scalar.as_int() * source_strides[axis];
+  }
+  Extents strides;
+  const std::vector<std::int64_t>& map = e.op.attributes.ints;
+  for (std::size_t k = 0; k < map.size(); k += 2) {
+    strides.push_back(map[k] < 0 ? 0 : source_strides[map[k]] * map[k + 1]);
+  }
+  Tensor result(source.dtype(), e.shape, e.op.where);
+  for_each_offset(e.shape, strides, start, [&](std::int64_t flat, std::int64_t offset) {
+    if (offset < 0 || offset >= source.size()) {
+      raise(ErrorKind::index, e.op.where, "view: reaches outside its array");
+    }
+    result.set(flat, source.get(offset));
+  });
+  e.results = {Datum::value_of(std::move(result))};
+}
+
+Types reduce_type(const Op& op, const Types& /*declared*/) {
+  expect_operands(op, 1);
+  const Attributes& attributes = op.attributes;
+  expect(op, attributes.outputs.size() == 1 && attributes.outputs[0] != Combine::stack,
+         "combines by one of sum, max and min");
+  const Type& source = op.operands[0]->type;
+  expect(op, !source.is_reference(), "takes an array");
+  Type result{source.dtype};
+  std::size_t reduced = 0;
+  for (std::int64_t axis = 0; axis < std::ssize(source.dims); ++axis) {
+    if (reduced < attributes.ints.size() && attributes.ints[reduced] == axis) {
+      ++reduced;
+    } else {
+      result.dims.push_back(source.dims[axis]);
+    }
+  }
+  expect(op, reduced == attributes.ints.size(), "needs distinct axes of its array, in order");
+  return {result};
+}
+
+void evaluate_reduce(Evaluation& e) {
+  const Tensor source = e.operands[0].to_tensor();
+  const Combine how = e.op.attributes.outputs[0];
+  Extents strides = dense_strides(e.shape);
+  for (const std::int64_t axis : e.op.attributes.ints) strides.insert(strides.begin() + axis, 0);
+  // One long running sum in f32 would lose far more than compiled code's partial sums do.
+  const DType wide = is_float(source.dtype()) ? DType::f64 : source.dtype();
+  Tensor result(source.dtype(), e.shape, e.op.where);
+  std::vector<Scalar> totals(result.size(), identity(how, wide));
+  for_each_offset(source.shape(), strides, 0, [&](std::int64_t flat, std::int64_t offset) {
+    totals[offset] = combine(how, totals[offset], source.get(flat).cast(wide));
+  });
+  for (std::int64_t k = 0; k < result.size(); ++k) result.set(k, totals[k].cast(source.dtype()));
+  e.results = {Datum::value_of(std::move(result))};
+}
+
+Types reshape_type(const Op& op, const Types& declared) {
+  expect_operands(op, 1);
+  const Type& source = op.operands[0]->type;
+  expect(op, source.kind == Kind::value || source.kind == Kind::buffer, "takes an array or buffer");
+  const Type result{source.dtype, declared_type(op, declared).dims, source.kind};
+  if (source.constant_size() && result.constant_size() &&
+      source.constant_size() != result.constant_size()) {
+    fail(ErrorKind::shape, op.where, "reshape: {} and {} differ in size", source, result);
+  }
+  return {result};
+}
+
+void evaluate_reshape(Evaluation& e) {
+  Tensor result = e.operands[0].to_tensor().part(0, e.shape);
+  const bool is_buffer = e.op.result()->type.is_reference();
+  e.results = {is_buffer ? Datum(std::move(result)) : Datum::value_of(std::move(result))};
+}
+
+void transpose_reshape(const Op& op, Cotangents& cotangents) {
+  Value* source = op.operands[0];
+  if (Value* total = cotangents.total(op.result())) {
+    cotangents.add(source, cotangents.builder().emit(OpCode::reshape, {total}, {}, {source->type}));
+  }
+}
+
+constexpr std::array rows = {
+    OpInfo{.code = OpCode::view,
+           .name = "view",
+           .traits = may_fail,
+           .infer = view_type,
+           .evaluate = evaluate_view},
+    OpInfo{.code = OpCode::reduce,
+           .name = "reduce",
+           .infer = reduce_type,
+           .evaluate = evaluate_reduce},
+    OpInfo{.code = OpCode::reshape,
+           .name = "reshape",
+           .traits = linear,
+           .cost = 0,
+           .infer = reshape_type,
+           .evaluate = evaluate_reshape,
+           .transpose = transpose_reshape},
+};
+
+}  // namespace
+
+std::span<const ir::OpInfo> array_ops() { return rows; }
+
+}  // namespace adjoin::ops

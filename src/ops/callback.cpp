@@ -1,0 +1,98 @@
+// Calls into host code.
+#include "ops/callback.h"
+
+#include <algorithm>
+
+#include "ops/rules.h"
+
+namespace adjoin::ops {
+namespace {
+
+using namespace ir;
+
+Types callback_type(const Op& op, const Types& declared) {
+  for (const Value* argument : op.operands) {
+    expect(op, !argument->type.is_reference(), "takes values");
+  }
+  for (const Type& type : declared) {
+    expect(op, !type.is_reference() && type.constant_size(), "gives values of constant shape");
+  }
+  return declared;
+}
+
+Types callback_into_type(const Op& op, const Types& /*declared*/) {
+  const std::vector<std::int64_t>& ints = op.attributes.ints;
+  expect(op, ints.size() == 1 && ints[0] >= 0 && ints[0] <= std::ssize(op.operands),
+         "needs the number of its results");
+  for (std::int64_t k = 0; k < std::ssize(op.operands); ++k) {
+    const Kind kind = op.operands[k]->type.kind;
+    expect(op, kind == Kind::buffer || (k >= ints[0] && kind == Kind::value),
+           "writes to buffers, and reads buffers or values");
+  }
+  return {};
+}
+
+Tensors operand_tensors(const Evaluation& e) {
+  Tensors tensors;
+  for (const Datum& operand : e.operands) tensors.push_back(operand.to_tensor());
+  return tensors;
+}
+
+void evaluate_callback(Evaluation& e) {
+  Tensors results;
+  for (const Value* result : e.op.results) {
+    runtime::Extents shape;
+    for (const Dim& dim : result->type.dims) shape.push_back(dim.constant());
+    results.emplace_back(result->dtype(), shape, e.op.where);
+  }
+  run_callback(e.op.attributes, e.op.where, operand_tensors(e), results);
+  for (Tensor& result : results) e.results.push_back(Datum::value_of(std::move(result)));
+}
+
+void evaluate_callback_into(Evaluation& e) {
+  const Tensors tensors = operand_tensors(e);
+  const auto split = tensors.begin() + e.op.attributes.ints[0];
+  run_callback(e.op.attributes, e.op.where, {split, tensors.end()}, {tensors.begin(), split});
+}
+
+constexpr int callback_cost = 500;
+
+constexpr std::array rows = {
+    OpInfo{.code = OpCode::callback,
+           .name = "callback",
+           .traits = stateful | may_fail,
+           .cost = callback_cost,
+           .infer = callback_type,
+           .evaluate = evaluate_callback},
+    OpInfo{.code = OpCode::callback_into,
+           .name = "callback_into",
+           .traits = stateful | may_fail | touches_reference,
+           .cost = callback_cost,
+           .infer = callback_into_type,
+           .evaluate = evaluate_callback_into},
+};
+
+}  // namespace
+
+void run_callback(const Attributes& attributes, Location where, const Tensors& arguments,
+                  const Tensors& results) {
+  if (!attributes.callback) {
+    fail(ErrorKind::value, where, "the callback '{}' has no host function: IR text cannot hold one",
+         attributes.text);
+  }
+  Tensors copies;
+  for (const Tensor& argument : arguments) copies.push_back(argument.copy());
+  const Tensors returned = (*attributes.callback)(copies);
+  const auto same_type = [](const Tensor& a, const Tensor& b) {
+    return a.dtype() == b.dtype() && a.shape() == b.shape();
+  };
+  if (!std::ranges::equal(returned, results, same_type)) {
+    fail(ErrorKind::type, where, "the callback '{}' did not return the types that it declared",
+         attributes.text);
+  }
+  for (std::size_t k = 0; k < results.size(); ++k) assign(results[k], returned[k]);
+}
+
+std::span<const ir::OpInfo> callback_ops() { return rows; }
+
+}  // namespace adjoin::ops

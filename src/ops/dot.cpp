@@ -1,0 +1,106 @@
+// The matrix product.
+#include "ops/rules.h"
+
+namespace adjoin::ops {
+namespace {
+
+using namespace ir;
+
+Type product_type(const Op& op, const Type& a, const Type& b) {
+  const std::vector<std::int64_t>& transposed = op.attributes.ints;
+  expect(op, transposed.size() == 2, "needs a transpose flag for each matrix");
+  expect(op, a.rank() == 2 && b.rank() == 2, "takes matrices");
+  expect_type(op, b.element(), a.element());
+  const std::size_t a_rows = transposed[0] ? 1 : 0;
+  const std::size_t b_rows = transposed[1] ? 1 : 0;
+  if (a.dims[1 - a_rows] != b.dims[b_rows]) {
+    fail(ErrorKind::shape, op.where, "dot: the inner sizes of {} and {} differ", a, b);
+  }
+  return {a.dtype, {a.dims[a_rows], b.dims[1 - b_rows]}};
+}
+
+Types dot_type(const Op& op, const Types& /*declared*/) {
+  expect_operands(op, 2);
+  expect(op, op.operands[0]->type.is_array() && op.operands[1]->type.is_array(), "takes matrices");
+  return {product_type(op, op.operands[0]->type, op.operands[1]->type)};
+}
+
+Types dot_into_type(const Op& op, const Types& /*declared*/) {
+  expect_operands(op, 3);
+  const Type product = product_type(op, op.operands[1]->type, op.operands[2]->type);
+  expect(op, product.dtype == DType::f32 || product.dtype == DType::f64, "takes f32 or f64");
+  expect_type(op, op.operands[0]->type, product.with(Kind::buffer));
+  return {};
+}
+
+void multiply(const Op& op, const Tensor& product, const Tensor& a, const Tensor& b) {
+  const std::int64_t rows = product.shape()[0];
+  const std::int64_t columns = product.shape()[1];
+  const bool a_transposed = op.attributes.ints[0] != 0;
+  const bool b_transposed = op.attributes.ints[1] != 0;
+  const std::int64_t depth = a.shape()[a_transposed ? 0 : 1];
+  const DType wide = is_float(a.dtype()) ? DType::f64 : a.dtype();
+  const auto times = info(OpCode::mul).evaluate_scalar;
+  for (std::int64_t i = 0; i < rows; ++i) {
+    for (std::int64_t j = 0; j < columns; ++j) {
+      Scalar sum = Scalar::from_int(wide, 0);
+      for (std::int64_t k = 0; k < depth; ++k) {
+        const std::array factors = {
+            a.get(a_transposed ? (k * rows) + i : (i * depth) + k).cast(wide),
+            b.get(b_transposed ? (j * depth) + k : (k * columns) + j).cast(wide)};
+        sum = combine(Combine::sum, sum, times(op, factors));
+      }
+      product.set((i * columns) + j, sum.cast(a.dtype()));
+    }
+  }
+}
+
+void evaluate_dot(Evaluation& e) {
+  Tensor product(e.op.result()->dtype(), e.shape, e.op.where);
+  multiply(e.op, product, e.operands[0].tensor, e.operands[1].tensor);
+  e.results = {std::move(product)};
+}
+
+void evaluate_dot_into(Evaluation& e) {
+  multiply(e.op, e.operands[0].tensor, e.operands[1].tensor, e.operands[2].tensor);
+}
+
+void transpose_dot(const Op& op, Cotangents& cotangents) {
+  Value* total = cotangents.total(op.result());
+  if (!total) return;
+  const auto dot = [&](Value* x, bool x_transposed, Value* y, bool y_transposed) {
+    return cotangents.builder().emit(OpCode::dot, {x, y}, {.ints = {x_transposed, y_transposed}});
+  };
+  Value* a = op.operands[0];
+  Value* b = op.operands[1];
+  const bool a_transposed = op.attributes.ints[0] != 0;
+  const bool b_transposed = op.attributes.ints[1] != 0;
+  if (cotangents.wants(a)) {
+    cotangents.add(
+        a, a_transposed ? dot(b, b_transposed, total, true) : dot(total, false, b, !b_transposed));
+  }
+  if (cotangents.wants(b)) {
+    cotangents.add(
+        b, b_transposed ? dot(total, true, a, a_transposed) : dot(a, !a_transposed, total, false));
+  }
+}
+
+constexpr std::array rows = {
+    OpInfo{.code = OpCode::dot,
+           .name = "dot",
+           .traits = bilinear,
+           .infer = dot_type,
+           .evaluate = evaluate_dot,
+           .transpose = transpose_dot},
+    OpInfo{.code = OpCode::dot_into,
+           .name = "dot_into",
+           .traits = touches_reference,
+           .infer = dot_into_type,
+           .evaluate = evaluate_dot_into},
+};
+
+}  // namespace
+
+std::span<const ir::OpInfo> dot_ops() { return rows; }
+
+}  // namespace adjoin::ops

@@ -1,0 +1,105 @@
+// The float functions.
+#include <cmath>
+#include <numbers>
+
+#include "ops/elementwise.h"
+
+namespace adjoin::ops {
+namespace {
+
+using namespace ir;
+
+constexpr int polynomial_cost = 20;
+constexpr int library_cost = 40;
+
+template <double (*function)(double)>
+constexpr OpInfo unary(OpCode code, std::string_view name, int cost,
+                       decltype(OpInfo::partial) partial) {
+  const auto evaluate = [](const Op&, Scalars x) {
+    return Scalar::from_double(x[0].dtype(), function(x[0].as_double()));
+  };
+  return row(code, name, like_operands<1, Domain::floats>, evaluate, partial, 0, cost);
+}
+
+template <double (*function)(double, double)>
+constexpr OpInfo binary(OpCode code, std::string_view name, int cost,
+                        decltype(OpInfo::partial) partial, unsigned traits = 0) {
+  const auto evaluate = [](const Op&, Scalars x) {
+    return Scalar::from_double(x[0].dtype(), function(x[0].as_double(), x[1].as_double()));
+  };
+  return row(code, name, like_operands<2, Domain::floats>, evaluate, partial, traits, cost);
+}
+
+Expr zero_if_first_is(Expr a, Expr b) {
+  return a.wrap(a.builder().emit(OpCode::guarded_mul, {a, b}, {.ints = {1, 0}}));
+}
+
+/// x^0 is constant and 0^b is too, although the formulas there hold infinities.
+Value* power_partial(const Partial& p) {
+  const Expr base = p.x(0);
+  const Expr exponent = p.x(1);
+  if (p.operand == 1) return p.times(zero_if_first_is(p.y(), base.apply(OpCode::log)));
+  return p.times(zero_if_first_is(exponent, base.apply(OpCode::pow, exponent - 1.0)));
+}
+
+Value* atan2_partial(const Partial& p) {
+  const Expr squared_radius = fma(p.x(0), p.x(0), p.x(1) * p.x(1));
+  return p.times((p.operand == 0 ? p.x(1) : -p.x(0)) / squared_radius);
+}
+
+Value* copysign_partial(const Partial& p) {
+  if (p.operand == 1) return nullptr;
+  return p.times(p.x(0).apply(OpCode::sign) * p.x(1).like(1).apply(OpCode::copysign, p.x(1)));
+}
+
+Expr one_minus_square(Expr x) { return fma(-x, x, 1.0); }
+
+Value* erf_partial(const Partial& p) {
+  return p.times((-(p.x() * p.x())).apply(OpCode::exp) * (2 * std::numbers::inv_sqrtpi));
+}
+
+using P = const Partial&;
+
+constexpr std::array rows = {
+    binary<::pow>(OpCode::pow, "pow", 3 * polynomial_cost, power_partial),
+    unary<::sqrt>(OpCode::sqrt, "sqrt", 9, [](P p) -> Value* { return p.over(p.y() * 2.0); }),
+    unary<::exp>(OpCode::exp, "exp", polynomial_cost, [](P p) -> Value* { return p.times(p.y()); }),
+    unary<::expm1>(OpCode::expm1, "expm1", polynomial_cost,
+                   [](P p) -> Value* { return p.times(p.x().apply(OpCode::exp)); }),
+    unary<::log>(OpCode::log, "log", polynomial_cost, [](P p) -> Value* { return p.over(p.x()); }),
+    unary<::log1p>(OpCode::log1p, "log1p", polynomial_cost,
+                   [](P p) -> Value* { return p.over(p.x() + 1.0); }),
+    unary<::tanh>(OpCode::tanh, "tanh", polynomial_cost,
+                  [](P p) -> Value* { return p.times(one_minus_square(p.y())); }),
+    unary<::sin>(OpCode::sin, "sin", polynomial_cost,
+                 [](P p) -> Value* { return p.times(p.x().apply(OpCode::cos)); }),
+    unary<::cos>(OpCode::cos, "cos", polynomial_cost,
+                 [](P p) -> Value* { return -p.times(p.x().apply(OpCode::sin)); }),
+    unary<::tan>(OpCode::tan, "tan", library_cost,
+                 [](P p) -> Value* { return p.times(fma(p.y(), p.y(), 1.0)); }),
+    unary<::asin>(
+        OpCode::asin, "asin", library_cost,
+        [](P p) -> Value* { return p.over(one_minus_square(p.x()).apply(OpCode::sqrt)); }),
+    unary<::acos>(
+        OpCode::acos, "acos", library_cost,
+        [](P p) -> Value* { return -p.over(one_minus_square(p.x()).apply(OpCode::sqrt)); }),
+    unary<::atan>(OpCode::atan, "atan", library_cost,
+                  [](P p) -> Value* { return p.over(fma(p.x(), p.x(), 1.0)); }),
+    binary<::atan2>(OpCode::atan2, "atan2", library_cost, atan2_partial),
+    unary<::sinh>(OpCode::sinh, "sinh", library_cost,
+                  [](P p) -> Value* { return p.times(p.x().apply(OpCode::cosh)); }),
+    unary<::cosh>(OpCode::cosh, "cosh", library_cost,
+                  [](P p) -> Value* { return p.times(p.x().apply(OpCode::sinh)); }),
+    unary<::erf>(OpCode::erf, "erf", 2 * polynomial_cost, erf_partial),
+    binary<::copysign>(OpCode::copysign, "copysign", 1, copysign_partial),
+    unary<::floor>(OpCode::floor, "floor", 1, nullptr),
+    unary<::ceil>(OpCode::ceil, "ceil", 1, nullptr),
+    unary<::nearbyint>(OpCode::round, "round", 1, nullptr),
+    unary<::trunc>(OpCode::trunc, "trunc", 1, nullptr),
+};
+
+}  // namespace
+
+std::span<const ir::OpInfo> math_ops() { return rows; }
+
+}  // namespace adjoin::ops

@@ -1,0 +1,29 @@
+#include "runtime/faults.h"
+
+namespace adjoin::runtime {
+
+void raise_division_by_zero(Location where) {
+  raise(ErrorKind::value, where,
+        "integer division by zero; test the divisor with cond, or divide floats");
+}
+
+void raise_bad_index(Location where, std::int64_t index, std::int64_t size) {
+  fail(ErrorKind::index, where,
+       "index {} is out of range for an axis of size {}; guard the access with cond, or read with "
+       "x.at(i).get(fill) (where evaluates both sides, so it does not guard)",
+       index, size);
+}
+
+void raise_requirement(ErrorKind kind, Location where, std::string_view text,
+                       std::span<const std::int64_t> details) {
+  std::string message;
+  for (const std::int64_t detail : details) {
+    const std::size_t gap = text.find("{}");
+    if (gap == std::string_view::npos) break;
+    message.append(text.substr(0, gap)).append(std::to_string(detail));
+    text.remove_prefix(gap + 2);
+  }
+  raise(kind, where, message.append(text));
+}
+
+}  // namespace adjoin::runtime
