@@ -15,11 +15,23 @@ struct Slice {
   std::int64_t step = 1;
 };
 
+/// One end of a slice. `{}` leaves it open.
+struct Bound {
+  Bound() = default;
+  Bound(const Size& position) : size(position) {}
+  template <std::integral T>
+  Bound(T position) : size(position) {}
+  Bound(const Array& position, Location where = Location::current())
+      : size(Size(position, where)) {}
+
+  std::optional<Size> size;
+};
+
 /// A whole axis.
 inline Slice slice() { return {}; }
-/// `{}` leaves a bound out. Bounds are clamped, so traced ones give a size known only at run time.
-inline Slice slice(std::optional<Size> start, std::optional<Size> stop, std::int64_t step = 1) {
-  return {std::move(start), std::move(stop), step};
+/// Bounds are clamped, so traced ones give a size known only at run time.
+inline Slice slice(Bound start, Bound stop, std::int64_t step = 1) {
+  return {std::move(start.size), std::move(stop.size), step};
 }
 
 struct Window {

@@ -15,7 +15,7 @@ inline constexpr KeepDims keepdims = KeepDims::yes;
 Array sum(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
 Array prod(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
 Array mean(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
-/// Ties share the derivative equally. An empty axis is an error.
+/// Ties share the derivative equally, and an empty axis is an error, here and in `min`.
 Array max(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
 Array min(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
 Array any(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);

@@ -1,0 +1,100 @@
+#include "trace/array_data.h"
+
+#include <cstring>
+
+#include "trace/tracer.h"
+
+namespace adjoin {
+
+Array detail::ArrayAccess::make(ArrayData data) {
+  data.where = trace::here();
+  Array array;
+  array.data_ = std::make_shared<const ArrayData>(std::move(data));
+  return array;
+}
+
+const detail::ArrayData& detail::ArrayAccess::data(const Array& array) {
+  if (!array.data_) {
+    trace::reject(ErrorKind::value,
+                  "this Array holds nothing, as it was default-constructed or moved from; assign "
+                  "to it first");
+  }
+  return *array.data_;
+}
+
+namespace trace {
+namespace {
+
+using detail::ArrayAccess;
+using runtime::Tensor;
+
+Tensor gather_strided(const Tensor& source, const std::vector<std::int64_t>& strides) {
+  Tensor dense(source.dtype(), source.shape(), here());
+  const std::int64_t width = byte_size(source.dtype());
+  std::vector<std::int64_t> position(strides.size());
+  std::int64_t offset = 0;
+  for (std::int64_t flat = 0; flat < dense.size(); ++flat) {
+    std::memcpy(dense.data() + (flat * width), source.data() + (offset * width), width);
+    for (std::size_t axis = strides.size(); axis-- > 0;) {
+      offset += strides[axis];
+      if (++position[axis] < source.shape()[axis]) break;
+      offset -= strides[axis] * position[axis];
+      position[axis] = 0;
+    }
+  }
+  return dense;
+}
+
+}  // namespace
+
+Array concrete(Tensor tensor, bool weak) {
+  return ArrayAccess::make({.weak = weak, .tensor = std::move(tensor)});
+}
+
+bool is_traced(const Array& array) { return ArrayAccess::data(array).value != nullptr; }
+
+bool is_weak(const Array& array) { return ArrayAccess::data(array).weak; }
+
+ir::Type type_of(const Array& array) {
+  const detail::ArrayData& data = ArrayAccess::data(array);
+  if (data.value) return Trace::live_value(data)->type;
+  return {data.tensor.dtype(), ir::Dims(data.tensor.shape().begin(), data.tensor.shape().end())};
+}
+
+ElementType element_type(const Array& array) {
+  const detail::ArrayData& data = ArrayAccess::data(array);
+  return {data.value ? Trace::live_value(data)->dtype() : data.tensor.dtype(), data.weak};
+}
+
+ElementType common_type(const Leaves& arrays) {
+  ElementType type{DType::boolean};
+  for (const Array& array : arrays) type = promote(type, element_type(array));
+  return type;
+}
+
+std::optional<runtime::Scalar> constant_scalar(const Array& array) {
+  const detail::ArrayData& data = ArrayAccess::data(array);
+  if (data.value || data.tensor.rank() > 0) return std::nullopt;
+  return data.tensor.get(0);
+}
+
+Tensor tensor_of(const Array& array, std::string_view used_as) {
+  const detail::ArrayData& data = ArrayAccess::data(array);
+  if (!data.value) {
+    return data.strides.empty() ? data.tensor : gather_strided(data.tensor, data.strides);
+  }
+  const ir::Value* value = Trace::live_value(data);
+  if (!Trace::current()->is_known(value)) {
+    reject(ErrorKind::trace,
+           "a traced {} was used as {}, but inside jit, vmap, a loop body or a branch it has no "
+           "value yet; use aj::cond, aj::while_loop or aj::where for control flow, aj::Static for "
+           "an argument that must be known, or aj::io_callback to see values as they are computed",
+           value->type, used_as);
+  }
+  return Trace::current()->evaluate(value);
+}
+
+Tensor owned(Tensor tensor) { return tensor.is_borrowed() ? tensor.copy() : std::move(tensor); }
+
+}  // namespace trace
+}  // namespace adjoin

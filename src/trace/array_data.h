@@ -1,0 +1,58 @@
+// What an `Array` refers to.
+#pragma once
+
+#include <optional>
+
+#include "adjoin/tree.h"
+#include "ir/ir.h"
+#include "trace/location.h"
+#include "trace/promotion.h"
+
+namespace adjoin::detail {
+
+struct ArrayData {
+  bool weak = false;
+  /// Where it was made.
+  Location where;
+
+  /// A concrete array's elements. With `strides`, only its type, shape and first address count.
+  runtime::Tensor tensor;
+  std::vector<std::int64_t> strides;
+
+  /// A traced array's value, which dangles once the trace numbered `trace_id` has ended.
+  ir::Value* value = nullptr;
+  std::uint64_t trace_id = 0;
+};
+
+struct ArrayAccess {
+  static Array make(ArrayData data);
+  /// Throws ValueError if the array holds nothing.
+  static const ArrayData& data(const Array& array);
+};
+
+}  // namespace adjoin::detail
+
+namespace adjoin::trace {
+
+using detail::Leaves;
+
+Array concrete(runtime::Tensor tensor, bool weak = false);
+bool is_traced(const Array& array);
+bool is_weak(const Array& array);
+
+// These throw TraceError for a traced array that is used outside its trace.
+ir::Type type_of(const Array& array);
+ElementType element_type(const Array& array);
+ElementType common_type(const Leaves& arrays);
+
+/// The value of a concrete array of rank 0.
+std::optional<runtime::Scalar> constant_scalar(const Array& array);
+
+/// The elements, dense, and borrowed if the array's are. Throws TraceError, which says that the
+/// array was `used_as` something, if they are not known yet.
+runtime::Tensor tensor_of(const Array& array, std::string_view used_as = "concrete data");
+
+/// `tensor`, copied if it is borrowed.
+runtime::Tensor owned(runtime::Tensor tensor);
+
+}  // namespace adjoin::trace

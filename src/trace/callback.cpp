@@ -1,0 +1,93 @@
+// `io_callback`.
+#include "adjoin/control.h"
+#include "trace/shapes.h"
+#include "trace/tracer.h"
+
+namespace adjoin {
+namespace {
+
+using detail::FlatTree;
+using detail::Leaves;
+using runtime::Tensor;
+using runtime::Tensors;
+using trace::Trace;
+
+/// Calls the user's function for a `callback` op, and checks what it returns. The op's operands are
+/// the user's arguments and then the run-time sizes of the results.
+class CheckedCallback {
+ public:
+  CheckedCallback(std::function<FlatTree(const Leaves&)> callback, const FlatTree& result_like,
+                  const Leaves& arguments)
+      : callback_(std::move(callback)),
+        result_form_{Leaves(result_like.leaves.size()), result_like.structure} {
+    for (const Array& argument : arguments) is_weak_.push_back(trace::is_weak(argument));
+    for (const Array& like : result_like.leaves) result_types_.push_back(trace::type_of(like));
+  }
+
+  const ir::Types& result_types() const { return result_types_; }
+
+  Tensors operator()(const Tensors& operands) const {
+    const Trace::Suspension suspension;
+    auto next = operands.begin();
+    Leaves arguments;
+    for (const bool weak : is_weak_)
+      arguments.push_back(trace::concrete(trace::owned(*next++), weak));
+    const FlatTree returned = callback_(arguments);
+    detail::require_same_structure(result_form_, returned,
+                                   "result_like and the result of the callback", where_);
+    Tensors results;
+    for (ir::Type expected : result_types_) {
+      for (ir::Dim& dim : expected.dims) {
+        if (!dim.is_constant()) dim = (next++)->get(0).as_int();
+      }
+      results.push_back(checked(returned.leaves[results.size()], expected));
+    }
+    return results;
+  }
+
+ private:
+  static Tensor checked(const Array& result, const ir::Type& expected) {
+    const bool has_shape = trace::type_of(result).dims == expected.dims;
+    if (!has_shape || !trace::adapts_to(trace::element_type(result), expected.dtype)) {
+      trace::reject(has_shape ? ErrorKind::type : ErrorKind::shape,
+                    "the callback returned {} where its result_like has {}; make the two agree",
+                    trace::type_of(result), expected);
+    }
+    return trace::tensor_of(
+        trace::apply(false, [&](Trace& trace) { return trace.value(result, expected.dtype); }));
+  }
+
+  std::function<FlatTree(const Leaves&)> callback_;
+  FlatTree result_form_;
+  /// Run-time sizes in these are only placeholders once the trace has ended.
+  ir::Types result_types_;
+  std::vector<bool> is_weak_;
+  Location where_ = trace::here();
+};
+
+}  // namespace
+
+Leaves detail::io_callback(std::function<FlatTree(const Leaves&)> callback,
+                           const FlatTree& result_like, const Leaves& arguments, Location where) {
+  note(where);
+  const CheckedCallback checked(std::move(callback), result_like, arguments);
+  return Trace::apply([&](Trace& trace) {
+    ir::Values operands = trace.values(arguments);
+    for (const ir::Type& type : checked.result_types()) {
+      for (const ir::Dim& dim : type.dims) {
+        if (!dim.is_constant()) operands.push_back(dim.value());
+      }
+    }
+    trace.expect_effects();
+    const ir::Attributes attributes{.text = "io_callback",
+                                    .callback = std::make_shared<const runtime::Callback>(checked)};
+    Leaves results;
+    for (ir::Value* result : trace.builder().create(ir::OpCode::callback, operands, attributes,
+                                                    checked.result_types())) {
+      results.push_back(trace.wrap(result));
+    }
+    return results;
+  });
+}
+
+}  // namespace adjoin

@@ -1,0 +1,119 @@
+// The cache behind `jit`.
+#include "adjoin/jit.h"
+
+#include <mutex>
+#include <shared_mutex>
+
+#include "ir/cloner.h"
+#include "trace/pipeline.h"
+#include "trace/to_ir.h"
+#include "trace/tracer.h"
+
+namespace adjoin::detail {
+namespace {
+
+using trace::Trace;
+using ErasedFunction = FunctionRef<ErasedTree(const Leaves&)>;
+
+struct Compiled {
+  std::shared_ptr<const cpu::Executable> executable;
+  std::shared_ptr<const void> result_pattern;
+  std::vector<bool> result_is_weak;
+};
+
+template <class T>
+void append_bytes(std::string& key, const T& value) {
+  key.append(reinterpret_cast<const char*>(&value), sizeof(T));
+}
+
+Compiled compile(ErasedFunction function, const Leaves& arguments) {
+  Compiled compiled;
+  const auto traced = [&](const Leaves& parameters) {
+    ErasedTree result = function(parameters);
+    compiled.result_pattern = result.pattern;
+    for (const Array& leaf : result.leaves) compiled.result_is_weak.push_back(trace::is_weak(leaf));
+    return std::move(result.leaves);
+  };
+  compiled.executable = trace::compile(trace::trace_function(traced, arguments));
+  return compiled;
+}
+
+/// Within another trace the function becomes part of that one, but is as abstract as ever.
+ErasedTree call_inline(ErasedFunction function, const Leaves& arguments) {
+  ErasedTree result;
+  result.leaves = Trace::apply([&](Trace& trace) {
+    const ir::Values operands = trace.values(arguments);
+    const ir::Block* body =
+        trace.abstract_region(ir::types_of(operands), [&](const ir::Values& parameters) {
+          result = function(trace.wrap(parameters, arguments));
+          return trace.values(result.leaves);
+        });
+    return trace.wrap(ir::Cloner(trace.builder()).splice(*body, operands), result.leaves);
+  });
+  return result;
+}
+
+}  // namespace
+
+struct JitCache::State {
+  JitOptions options;
+  Location where;
+  std::shared_mutex mutex;
+  /// Entries are never removed, so references to them stay valid.
+  std::unordered_map<std::string, Compiled> entries;
+
+  const Compiled* find(const std::string& key) {
+    const std::shared_lock lock(mutex);
+    const auto found = entries.find(key);
+    return found == entries.end() ? nullptr : &found->second;
+  }
+
+  /// If two threads compiled the same function, both go on with the first result.
+  const Compiled* insert(std::string key, Compiled compiled) {
+    const std::scoped_lock lock(mutex);
+    return &entries.try_emplace(std::move(key), std::move(compiled)).first->second;
+  }
+};
+
+JitCache::JitCache(JitOptions options, Location where) : state_(std::make_shared<State>()) {
+  if (options.threads < 0) {
+    fail(ErrorKind::value, where, "jit cannot use {} threads; give a positive number, or 0 for all",
+         options.threads);
+  }
+  state_->options = options;
+  state_->where = where;
+}
+
+ErasedTree JitCache::call(const void* signature, FlatTree arguments,
+                          ErasedFunction function) const {
+  note(state_->where);
+  if (Trace::current()) return call_inline(function, arguments.leaves);
+
+  std::string key = std::move(arguments.structure);
+  ir::Tensors tensors;
+  tensors.reserve(arguments.leaves.size());
+  for (const Array& leaf : arguments.leaves) {
+    const ir::Tensor& tensor = tensors.emplace_back(trace::tensor_of(leaf));
+    for (const std::int64_t size : tensor.shape()) append_bytes(key, size);
+    append_bytes(key, tensor.rank());
+    append_bytes(key, tensor.dtype());
+    append_bytes(key, trace::is_weak(leaf));
+  }
+  // Each count follows what it counts, so that different calls cannot spell the same key.
+  append_bytes(key, tensors.size());
+  append_bytes(key, signature);
+
+  const Compiled* compiled = state_->find(key);
+  if (!compiled) compiled = state_->insert(std::move(key), compile(function, arguments.leaves));
+
+  ir::Tensors outputs = (*compiled->executable)(tensors, state_->options.threads);
+  ErasedTree result{.pattern = compiled->result_pattern};
+  result.leaves.reserve(outputs.size());
+  for (std::size_t k = 0; k < outputs.size(); ++k) {
+    result.leaves.push_back(
+        trace::concrete(trace::owned(std::move(outputs[k])), compiled->result_is_weak[k]));
+  }
+  return result;
+}
+
+}  // namespace adjoin::detail

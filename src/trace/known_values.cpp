@@ -1,0 +1,82 @@
+#include "trace/known_values.h"
+
+#include <algorithm>
+
+#include "ir/analysis.h"
+#include "ir/op_info.h"
+
+namespace adjoin::trace {
+namespace {
+
+/// Stands in for the callback of one op, which a loop may call many times in each run.
+class Recorder {
+ public:
+  explicit Recorder(std::shared_ptr<const runtime::Callback> callback)
+      : callback_(std::move(callback)) {}
+
+  void stop_recording() { callback_ = nullptr; }
+
+  ir::Tensors call(const ir::Tensors& arguments) {
+    if (callback_) return log_.emplace_back((*callback_)(arguments));
+    invariant(!log_.empty(), "an effect is replayed that never happened");
+    return log_[replayed_++ % log_.size()];
+  }
+
+ private:
+  std::shared_ptr<const runtime::Callback> callback_;
+  std::vector<ir::Tensors> log_;
+  std::size_t replayed_ = 0;
+};
+
+bool is_stateful(const ir::Op* op) { return (ir::traits_of(*op) & ir::stateful) != 0; }
+
+}  // namespace
+
+void KnownValues::enter(ir::Block* block, ir::Values arguments) {
+  frames_.push_back({.block = block, .unbound_arguments = std::move(arguments)});
+}
+
+bool KnownValues::covers(const ir::Block* block) const {
+  return std::ranges::find(frames_, block, &Frame::block) != frames_.end();
+}
+
+ir::Tensor KnownValues::evaluate(const ir::Value* value) {
+  catch_up();
+  return stepper().value_of(value);
+}
+
+void KnownValues::run_new_effects() {
+  Frame& frame = frames_.back();
+  const std::span<ir::Op* const> ops = frame.block->ops;
+  const std::size_t seen = std::exchange(frame.ops_without_effects, ops.size());
+  if (std::ranges::any_of(ops.subspan(seen), is_stateful)) catch_up();
+}
+
+interpreter::Stepper& KnownValues::stepper() { return stepper_ ? *stepper_ : stepper_.emplace(); }
+
+void KnownValues::catch_up() {
+  for (Frame& frame : frames_) {
+    for (std::size_t k = 0; k < frame.unbound_arguments.size(); ++k) {
+      stepper().bind(frame.block->arguments[k], stepper().value_of(frame.unbound_arguments[k]));
+    }
+    frame.unbound_arguments.clear();
+    for (; frame.ops_run < frame.block->ops.size(); ++frame.ops_run) {
+      run(*frame.block->ops[frame.ops_run]);
+    }
+  }
+}
+
+void KnownValues::run(ir::Op& op) {
+  std::vector<std::shared_ptr<Recorder>> recorders;
+  ir::walk(op, [&recorders](ir::Op& inner) {
+    if (inner.code != ir::OpCode::callback) return;
+    const auto recorder = std::make_shared<Recorder>(inner.attributes.callback);
+    inner.attributes.callback = std::make_shared<const runtime::Callback>(
+        [recorder](const ir::Tensors& arguments) { return recorder->call(arguments); });
+    recorders.push_back(recorder);
+  });
+  stepper().run(op);
+  for (const auto& recorder : recorders) recorder->stop_recording();
+}
+
+}  // namespace adjoin::trace

@@ -1,0 +1,31 @@
+// JAX's rules for mixing element types.
+#pragma once
+
+#include "support/dtype.h"
+
+namespace adjoin::trace {
+
+/// A weak type is that of a literal: i64 or f64 until it meets another integer or float type.
+struct ElementType {
+  DType dtype = DType::f64;
+  bool weak = false;
+
+  friend bool operator==(const ElementType&, const ElementType&) = default;
+};
+
+/// Orders bool, integers and floats.
+constexpr int category(DType dtype) {
+  if (is_float(dtype)) return 2;
+  return is_integer(dtype) ? 1 : 0;
+}
+
+ElementType promote(ElementType a, ElementType b);
+
+/// The float type in which a function such as `exp` is computed.
+ElementType promote_to_float(ElementType type);
+
+/// Whether a value of type `from` may stand where a `to` is needed: it has that type, or is weak
+/// and of no higher category.
+bool adapts_to(ElementType from, DType to);
+
+}  // namespace adjoin::trace

@@ -1,0 +1,205 @@
+#include "trace/tracer.h"
+
+#include <atomic>
+
+#include "ir/expr.h"
+#include "trace/pipeline.h"
+#include "trace/shapes.h"
+
+namespace adjoin::trace {
+namespace {
+
+using detail::ArrayAccess;
+
+thread_local Trace* current_trace = nullptr;
+std::atomic<std::uint64_t> traces_begun = 0;
+
+template <class Action>
+class OnExit {
+ public:
+  explicit OnExit(Action action) : action_(std::move(action)) {}
+  OnExit(const OnExit&) = delete;
+  OnExit& operator=(const OnExit&) = delete;
+  OnExit(OnExit&&) = delete;
+  OnExit& operator=(OnExit&&) = delete;
+  ~OnExit() { action_(); }
+
+ private:
+  Action action_;
+};
+
+void require_literal_fits(ir::Scalar literal, DType dtype) {
+  if (!is_integer(literal.dtype()) || !is_integer(dtype)) return;
+  const std::int64_t value = literal.as_int();
+  if (literal.cast(dtype).as_int() != value || (value < 0 && is_unsigned_integer(dtype))) {
+    reject(ErrorKind::value,
+           "the integer {} does not fit the other operand's type, {}; widen that with aj::astype",
+           value, dtype);
+  }
+}
+
+}  // namespace
+
+Trace::Trace(Purpose purpose)
+    : purpose_(purpose),
+      id_(++traces_begun),
+      previous_(current_trace),
+      builder_(function_, here()) {
+  if (purpose == Purpose::run_now) known_.enter(function_.body(), {});
+  current_trace = this;
+}
+
+Trace::~Trace() { current_trace = previous_; }
+
+Trace::Suspension::Suspension() : suspended_(std::exchange(current_trace, nullptr)) {}
+
+Trace::Suspension::~Suspension() { current_trace = suspended_; }
+
+Trace* Trace::current() { return current_trace; }
+
+ir::Value* Trace::live_value(const detail::ArrayData& data) {
+  const Trace* trace = current_trace;
+  if (trace && trace->id_ == data.trace_id &&
+      data.value->block->contains(trace->builder_.block())) {
+    return data.value;
+  }
+  const std::string origin =
+      data.where.file ? fmt::format(", made at {}:{},", data.where.file, data.where.line) : "";
+  reject(ErrorKind::trace,
+         "a traced Array{} was used after its trace ended or on another thread; return it from the "
+         "traced function, loop body or branch instead of keeping it",
+         origin);
+}
+
+ir::Builder& Trace::builder() {
+  builder_.locate(here());
+  return builder_;
+}
+
+ir::Value* Trace::value(const Array& array) {
+  const detail::ArrayData& data = ArrayAccess::data(array);
+  return data.value ? live_value(data) : capture(array);
+}
+
+ir::Value* Trace::capture(const Array& array) {
+  const detail::ArrayData& data = ArrayAccess::data(array);
+  // The operands of a call that runs at once outlive it. What a user's function captures may not.
+  const bool may_borrow = purpose_ == Purpose::run_now && is_at_top_level();
+  if (may_borrow || !data.tensor.is_borrowed()) return function_.constant(tensor_of(array));
+  Snapshot& snapshot = snapshots_[&data];
+  if (!snapshot.copy) snapshot = {array, function_.constant(owned(tensor_of(array)))};
+  return snapshot.copy;
+}
+
+ir::Value* Trace::value(const Array& array, DType dtype) {
+  ir::Value* result = value(array);
+  if (result->dtype() == dtype) return result;
+  if (is_weak(array) && result->is_scalar_constant()) require_literal_fits(result->scalar, dtype);
+  return builder().cast(result, dtype);
+}
+
+ir::Values Trace::values(const Leaves& arrays) {
+  ir::Values result;
+  result.reserve(arrays.size());
+  for (const Array& array : arrays) result.push_back(value(array));
+  return result;
+}
+
+Array Trace::wrap(ir::Value* value, bool weak) const {
+  if (value->is_scalar_constant()) return concrete(ir::Tensor(value->scalar), weak);
+  if (value->is_constant()) return concrete(*value->tensor, weak);
+  return ArrayAccess::make({.weak = weak, .value = value, .trace_id = id_});
+}
+
+Leaves Trace::wrap(const ir::Values& values, const Leaves& like) const {
+  invariant(values.size() == like.size(), "values and leaves differ in number");
+  Leaves result;
+  result.reserve(values.size());
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    result.push_back(wrap(values[k], is_weak(like[k])));
+  }
+  return result;
+}
+
+ir::Dim Trace::dim(const Size& size) {
+  static constexpr std::string_view negative =
+      "a size cannot be negative, and this one is {}; clamp it with aj::maximum";
+  if (size.is_constant()) {
+    if (size.value() < 0) reject(ErrorKind::shape, negative, size.value());
+    return size.value();
+  }
+  ir::Value* raw = value(size);
+  const auto known = checked_sizes_.find(raw);
+  if (known != checked_sizes_.end() && known->second->block->contains(builder_.block())) {
+    return known->second;
+  }
+  const ir::Expr count(builder(), raw);
+  ir::Value* checked =
+      require(builder(), raw, count.like(0) <= count, {ErrorKind::shape, negative, {raw}});
+  return checked_sizes_[raw] = checked;
+}
+
+ir::Dims Trace::dims(const Shape& shape) {
+  ir::Dims result;
+  for (const Size& size : shape) result.push_back(dim(size));
+  return result;
+}
+
+Size Trace::size(ir::Dim dim) {
+  if (dim.is_constant()) return dim.constant();
+  checked_sizes_[dim.value()] = dim.value();
+  return wrap(dim.value(), true);
+}
+
+ir::Block* Trace::abstract_region(const ir::Types& arguments, Body body) {
+  const OnExit relocate([this] { builder_.locate(here()); });
+  const LocationGuard location;
+  return builder().region(arguments, body);
+}
+
+ir::Block* Trace::conditional_region(const ir::Types& arguments, Body body) {
+  const OnExit restore([this, outer = is_conditional_] { is_conditional_ = outer; });
+  is_conditional_ = true;
+  return abstract_region(arguments, body);
+}
+
+ir::Block* Trace::region_applied_to(const ir::Values& arguments, Body body) {
+  if (!known_.covers(builder_.block())) return abstract_region(ir::types_of(arguments), body);
+  return abstract_region(ir::types_of(arguments), [&](const ir::Values& parameters) {
+    known_.enter(builder_.block(), arguments);
+    const OnExit leave([this] { known_.leave(); });
+    return body(parameters);
+  });
+}
+
+Leaves Trace::apply(Emitter emit) {
+  Trace* trace = current_trace;
+  if (!trace) {
+    Trace own(Purpose::run_now);
+    return own.run(emit(own));
+  }
+  Leaves results = emit(*trace);
+  if (trace->has_effects_ && trace->known_.covers(trace->builder_.block())) {
+    trace->known_.run_new_effects();
+  }
+  return results;
+}
+
+Leaves Trace::run(Leaves results) {
+  ir::Block* body = function_.body();
+  for (const Array& result : results) {
+    if (is_traced(result)) body->yields.push_back(value(result));
+  }
+  const ir::Tensors computed = body->ops.empty() ? ir::Tensors() : run_once(function_, {});
+  auto next = computed.begin();
+  for (Array& result : results) {
+    result = concrete(owned(is_traced(result) ? *next++ : tensor_of(result)), is_weak(result));
+  }
+  return results;
+}
+
+Array apply(bool weak, detail::FunctionRef<ir::Value*(Trace&)> emit) {
+  return Trace::apply([&](Trace& trace) { return Leaves{trace.wrap(emit(trace), weak)}; }).front();
+}
+
+}  // namespace adjoin::trace

@@ -1,0 +1,117 @@
+// Turns calls on `Array`s into IR.
+//
+// A thread has at most one trace, which holds one function. Whatever is traced within it (a loop
+// body, `grad` inside `jit`) is a block that may use the values around it. Outside any transform,
+// each array function opens a trace of its own and runs it at once.
+#pragma once
+
+#include <unordered_map>
+
+#include "ir/builder.h"
+#include "trace/array_data.h"
+#include "trace/known_values.h"
+
+namespace adjoin::trace {
+
+class Trace {
+ public:
+  enum class Purpose : bool { run_now, compile };
+
+  /// Is this thread's current trace for as long as it lives.
+  explicit Trace(Purpose purpose);
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+  Trace(Trace&&) = delete;
+  Trace& operator=(Trace&&) = delete;
+  ~Trace();
+
+  /// Hides the current trace from host code that a running program calls.
+  class Suspension {
+   public:
+    Suspension();
+    Suspension(const Suspension&) = delete;
+    Suspension& operator=(const Suspension&) = delete;
+    Suspension(Suspension&&) = delete;
+    Suspension& operator=(Suspension&&) = delete;
+    ~Suspension();
+
+   private:
+    Trace* suspended_;
+    LocationGuard location_;
+  };
+
+  /// Null if there is none.
+  static Trace* current();
+  /// A traced array's value. Throws TraceError unless the current block may use it.
+  static ir::Value* live_value(const detail::ArrayData& data);
+
+  ir::Function& function() { return function_; }
+  /// Set to the user's current line.
+  ir::Builder& builder();
+
+  /// A concrete array is captured as a constant.
+  ir::Value* value(const Array& array);
+  /// Converts it too. Throws ValueError for an integer literal that `dtype` cannot hold.
+  ir::Value* value(const Array& array, DType dtype);
+  ir::Values values(const Leaves& arrays);
+
+  /// A constant gives a concrete array.
+  Array wrap(ir::Value* value, bool weak = false) const;
+  /// Each is weak if its counterpart in `like` is.
+  Leaves wrap(const ir::Values& values, const Leaves& like) const;
+
+  /// Throws ShapeError if the size is negative, now or when it is known.
+  ir::Dim dim(const Size& size);
+  ir::Dims dims(const Shape& shape);
+  /// The size of an axis. Passing it to `dim` gives the same value back, with no check.
+  Size size(ir::Dim dim);
+
+  // Each traces the user's code into a block that is not part of the function yet.
+  using Body = detail::FunctionRef<ir::Values(const ir::Values&)>;
+  /// A loop body or a branch.
+  ir::Block* conditional_region(const ir::Types& arguments, Body body);
+  /// A block that is sure to run, with arguments that count as unknown.
+  ir::Block* abstract_region(const ir::Types& arguments, Body body);
+  /// A block that will run once, on `arguments`. Its values are known if those around it are.
+  ir::Block* region_applied_to(const ir::Values& arguments, Body body);
+
+  /// Whether the current block might not run.
+  bool is_conditional() const { return is_conditional_; }
+
+  bool is_known(const ir::Value* value) const { return known_.covers(value->block); }
+  ir::Tensor evaluate(const ir::Value* value) { return known_.evaluate(value); }
+
+  /// Must be called before an op with effects is emitted.
+  void expect_effects() { has_effects_ = true; }
+
+  using Emitter = detail::FunctionRef<Leaves(Trace&)>;
+  /// Calls `emit` with the current trace. If there is none it makes one, and then runs it.
+  static Leaves apply(Emitter emit);
+
+ private:
+  struct Snapshot {
+    Array view;  // Keeps the key's address from being used again.
+    ir::Value* copy = nullptr;
+  };
+
+  ir::Value* capture(const Array& array);
+  bool is_at_top_level() const { return builder_.block() == function_.body(); }
+  Leaves run(Leaves results);
+
+  Purpose purpose_;
+  std::uint64_t id_;
+  Trace* previous_;
+  ir::Function function_;
+  ir::Builder builder_;
+  KnownValues known_;
+  bool is_conditional_ = false;
+  bool has_effects_ = false;
+  std::unordered_map<const detail::ArrayData*, Snapshot> snapshots_;
+  /// For a run-time size, a value equal to it that is known not to be negative.
+  std::unordered_map<const ir::Value*, ir::Value*> checked_sizes_;
+};
+
+/// `Trace::apply` for one result, which `emit` gives as a value.
+Array apply(bool weak, detail::FunctionRef<ir::Value*(Trace&)> emit);
+
+}  // namespace adjoin::trace
