@@ -1,0 +1,41 @@
+#include "library/common.h"
+
+namespace adjoin::library {
+
+Array convert(const Array& x, ElementType type) {
+  return trace::apply(type.weak, [&](Trace& trace) { return trace.value(x, type.dtype); });
+}
+
+std::vector<bool> axis_mask(const Axes& axes, std::size_t rank) {
+  std::vector<bool> mask(rank, axes.is_all());
+  for (const int axis : axes.list()) {
+    const std::size_t position = trace::resolve_axis(axis, rank);
+    if (mask[position]) reject(ErrorKind::value, "axis {} is repeated; name it once", position);
+    mask[position] = true;
+  }
+  return mask;
+}
+
+void require_scalar(const Array& x, std::string_view function) {
+  const ir::Type type = trace::type_of(x);
+  if (type.is_scalar()) return;
+  reject(ErrorKind::shape, "{} takes a scalar here, not {}; index it or reduce it", function, type);
+}
+
+Array rearranged(const Array& x,
+                 detail::FunctionRef<ir::Value*(ir::Builder&, ir::Value*)> rearrange) {
+  return trace::apply(trace::is_weak(x),
+                      [&](Trace& trace) { return rearrange(trace.builder(), trace.value(x)); });
+}
+
+ir::Values loop_nest(ir::Builder& builder, std::span<const ir::Dim> dims, const ir::Values& state,
+                     NestBody body, const ir::Values& outer_indices) {
+  if (dims.empty()) return body(outer_indices, state);
+  return builder.for_loop(builder.size(dims.front()), state, {},
+                          [&](ir::Value* index, const ir::Values& carried) {
+                            return loop_nest(builder, dims.subspan(1), carried, body,
+                                             ir::concat(outer_indices, {index}));
+                          });
+}
+
+}  // namespace adjoin::library

@@ -1,0 +1,33 @@
+// What the array functions share.
+#pragma once
+
+#include "adjoin/array.h"
+#include "trace/shapes.h"
+#include "trace/tracer.h"
+
+namespace adjoin::library {
+
+using trace::ElementType;
+using trace::reject;
+using trace::Trace;
+
+/// `x` converted to `type`, weakness included.
+Array convert(const Array& x, ElementType type);
+
+/// For each of `rank` axes, whether it is among `axes`. Throws if one is out of range or repeated.
+std::vector<bool> axis_mask(const Axes& axes, std::size_t rank);
+
+/// Throws, naming `function`, unless `x` is a scalar.
+void require_scalar(const Array& x, std::string_view function);
+
+/// Emits `rearrange(builder, x)`, whose result has the element type of `x`.
+Array rearranged(const Array& x,
+                 detail::FunctionRef<ir::Value*(ir::Builder&, ir::Value*)> rearrange);
+
+/// A `for` without outputs, nested once for each size, that carries `state` through `body`.
+using NestBody =
+    detail::FunctionRef<ir::Values(const ir::Values& indices, const ir::Values& state)>;
+ir::Values loop_nest(ir::Builder& builder, std::span<const ir::Dim> dims, const ir::Values& state,
+                     NestBody body, const ir::Values& outer_indices = {});
+
+}  // namespace adjoin::library

@@ -1,0 +1,154 @@
+#include "adjoin/creation.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "adjoin/control.h"
+#include "adjoin/elementwise.h"
+#include "adjoin/manipulation.h"
+#include "library/common.h"
+
+namespace adjoin {
+namespace {
+
+using library::reject;
+using runtime::Tensor;
+
+void require_count(const Shape& shape, std::size_t count) {
+  const runtime::Extents extents = shape.values();
+  const std::int64_t needed = runtime::element_count(extents, trace::here());
+  if (std::cmp_equal(needed, count)) return;
+  reject(ErrorKind::shape, "the shape {} has {} elements, but {} were given; make the two agree",
+         trace::describe({extents.begin(), extents.end()}), needed, count);
+}
+
+bool is_row_major(const runtime::Extents& shape, const std::vector<std::int64_t>& strides) {
+  std::int64_t expected = 1;
+  for (std::size_t axis = strides.size(); axis-- > 0;) {
+    if (shape[axis] != 1 && strides[axis] != expected) return false;
+    expected *= shape[axis];
+  }
+  return true;
+}
+
+Array iota(const Size& count) {
+  return tabulate(count, [](const Array& i) { return i; });
+}
+
+}  // namespace
+
+Array detail::copy_elements(DType dtype, const void* data, std::size_t count, const Shape& shape,
+                            Location where) {
+  note(where);
+  require_count(shape, count);
+  const Tensor tensor(dtype, shape.values(), trace::here());
+  if (count > 0) std::memcpy(tensor.data(), data, tensor.bytes());
+  return trace::concrete(tensor);
+}
+
+Array detail::borrow_elements(DType dtype, const void* data, std::optional<std::size_t> count,
+                              const Shape& shape, const std::vector<std::int64_t>& strides,
+                              Location where) {
+  note(where);
+  if (count) require_count(shape, *count);
+  if (!strides.empty() && strides.size() != shape.size()) {
+    reject(ErrorKind::shape, "view has {} strides for {} axes; give one for each axis, or none",
+           strides.size(), shape.size());
+  }
+  const runtime::Extents extents = shape.values();
+  if (runtime::element_count(extents, trace::here()) == 0) {
+    return trace::concrete(Tensor(dtype, extents));
+  }
+  if (!data) reject(ErrorKind::value, "view was given a null pointer; pass the elements' address");
+  ArrayData view{.tensor = Tensor::borrow(dtype, extents, data)};
+  if (!is_row_major(extents, strides)) view.strides = strides;
+  return ArrayAccess::make(std::move(view));
+}
+
+Array detail::stack_rows(const std::vector<Array>& rows, Location where) {
+  note(where);
+  if (rows.empty()) reject(ErrorKind::shape, "array was given no rows; use aj::zeros({{0, n}})");
+  const Tensor first = trace::tensor_of(rows.front());
+  const Tensor matrix(first.dtype(), {std::ssize(rows), first.size()}, trace::here());
+  std::byte* destination = matrix.data();
+  for (const Array& row : rows) {
+    const Tensor elements = trace::tensor_of(row);
+    if (elements.size() != first.size()) {
+      reject(ErrorKind::shape, "array was given rows of lengths {} and {}; make them equal",
+             first.size(), elements.size());
+    }
+    destination = std::copy_n(elements.data(), elements.bytes(), destination);
+  }
+  return trace::concrete(matrix);
+}
+
+Array detail::convert(const Array& x, std::optional<DType> dtype, Location where) {
+  note(where);
+  // Literal data stays concrete within a trace, too.
+  const trace::Trace::Suspension suspension;
+  return dtype ? astype(x, *dtype) : x;
+}
+
+Array asarray(const Operand& x, std::optional<DType> dtype) {
+  return library::convert(x, {dtype.value_or(x.dtype())});
+}
+
+Array full(const Shape& shape, const Operand& value, std::optional<DType> dtype) {
+  return broadcast_to(asarray(value, dtype), shape);
+}
+
+Array zeros(const Shape& shape, DType dtype, Location where) {
+  return full(shape, Operand(0, where), dtype);
+}
+
+Array ones(const Shape& shape, DType dtype, Location where) {
+  return full(shape, Operand(1, where), dtype);
+}
+
+Array full_like(const Operand& x, const Operand& value, std::optional<DType> dtype) {
+  const trace::ElementType type = dtype ? trace::ElementType{*dtype} : trace::element_type(x);
+  return broadcast_to(library::convert(value, type), x.shape());
+}
+
+Array zeros_like(const Operand& x, std::optional<DType> dtype) { return full_like(x, 0, dtype); }
+
+Array ones_like(const Operand& x, std::optional<DType> dtype) { return full_like(x, 1, dtype); }
+
+Array arange(const Operand& stop, std::optional<DType> dtype) { return arange(0, stop, 1, dtype); }
+
+Array arange(const Operand& start, const Operand& stop, const Operand& step,
+             std::optional<DType> dtype) {
+  for (const Array& bound : {start, stop, step}) library::require_scalar(bound, "arange");
+  if (const auto constant = trace::constant_scalar(step); constant && constant->as_double() == 0) {
+    reject(ErrorKind::value, "the step of arange is zero; use a positive or negative one");
+  }
+  const DType common = trace::common_type({start, stop, step}).dtype;
+  const DType wide = is_float(common) ? DType::f64 : DType::i64;
+  const Array first = astype(start, wide);
+  const Array stride = astype(step, wide);
+  const Array span = astype(stop, wide) - first;
+  const Array steps = is_float(wide) ? ceil(span / stride) : -floor_divide(-span, stride);
+  const Array count = maximum(astype(steps, DType::i64), 0);
+  return astype(first + (iota(count) * stride), dtype.value_or(common));
+}
+
+Array linspace(const Operand& start, const Operand& stop, const Size& count,
+               std::optional<DType> dtype) {
+  for (const Array& bound : {start, stop}) library::require_scalar(bound, "linspace");
+  const DType common = trace::promote_to_float(trace::common_type({start, stop})).dtype;
+  const Array first = astype(start, DType::f64);
+  const Array last = astype(stop, DType::f64);
+  const Array intervals = maximum(count - 1, 1);
+  const Array step = (last - first) / intervals;
+  const Array i = iota(count);
+  return astype(where(i == intervals, last, first + (i * step)), dtype.value_or(common));
+}
+
+Array eye(const Size& size, DType dtype, Location where) { return eye(size, size, dtype, where); }
+
+Array eye(const Size& rows, const Size& columns, DType dtype, Location where) {
+  const auto element = [dtype](const Array& i, const Array& j) { return astype(i == j, dtype); };
+  return tabulate(rows, columns, element, where);
+}
+
+}  // namespace adjoin

@@ -1,0 +1,282 @@
+#include "adjoin/elementwise.h"
+
+#include <cmath>
+#include <limits>
+
+#include "adjoin/control.h"
+#include "adjoin/creation.h"
+#include "adjoin/reductions.h"
+#include "library/common.h"
+
+namespace adjoin {
+namespace {
+
+using detail::Leaves;
+using ir::OpCode;
+using ir::Value;
+using ir::Values;
+using library::ElementType;
+using library::reject;
+using library::Trace;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// What a function takes. Those on `floats` convert anything else.
+enum class Domain : std::uint8_t { any, numbers, floats, integers, bits };
+
+ElementType operand_type(std::string_view name, Domain domain, const Leaves& operands) {
+  const ElementType type = trace::common_type(operands);
+  if (domain == Domain::floats) return trace::promote_to_float(type);
+  const bool takes_bool = domain == Domain::any || domain == Domain::bits;
+  const bool takes_floats = domain == Domain::any || domain == Domain::numbers;
+  if ((type.dtype == DType::boolean && !takes_bool) || (is_float(type.dtype) && !takes_floats)) {
+    reject(ErrorKind::type, "{} is not defined on {}; convert the operands with aj::astype", name,
+           type.dtype);
+  }
+  return type;
+}
+
+/// Scalars are left as they are, since element-wise ops take them.
+Values broadcast_together(ir::Builder& builder, Values values, std::string_view name) {
+  ir::Dims dims;
+  for (const Value* value : values) dims = trace::broadcast_dims(dims, value->type.dims, name);
+  for (Value*& value : values) {
+    if (!value->type.is_scalar()) value = trace::broadcast(builder, value, dims, name);
+  }
+  return values;
+}
+
+Array map(std::string_view name, OpCode code, Domain domain, const Leaves& operands) {
+  const ElementType type = operand_type(name, domain, operands);
+  const bool compares = code >= OpCode::eq && code <= OpCode::le;
+  return trace::apply(type.weak && !compares, [&](Trace& trace) {
+    Values values;
+    for (const Array& operand : operands) values.push_back(trace.value(operand, type.dtype));
+    ir::Builder& builder = trace.builder();
+    values = broadcast_together(builder, values, name);
+    if (is_float(type.dtype) && code == OpCode::add) return builder.add_fused(values[0], values[1]);
+    if (is_float(type.dtype) && code == OpCode::sub) return builder.sub_fused(values[0], values[1]);
+    return builder.emit(code, values);
+  });
+}
+
+Array unchanged(const Array& x) { return library::convert(x, trace::element_type(x)); }
+
+Array rounded(std::string_view name, OpCode code, const Array& x) {
+  return is_float(x.dtype()) ? map(name, code, Domain::floats, {x}) : unchanged(x);
+}
+
+Array to_float(const Array& x) {
+  return library::convert(x, trace::promote_to_float(trace::element_type(x)));
+}
+
+Array to_bool(const Array& x) { return x.dtype() == DType::boolean ? x : x != 0; }
+
+Array power_by_squaring(const Array& base, std::uint64_t exponent) {
+  if (exponent == 0) return ones_like(base);
+  if (exponent == 1) return base;
+  const Array even_part = square(power_by_squaring(base, exponent / 2));
+  return exponent % 2 == 0 ? even_part : even_part * base;
+}
+
+/// A 1 of `exponent`'s type, available only once no exponent has been found negative.
+Array checked_one(const Array& exponent) {
+  const Array is_valid = all(exponent >= 0);
+  return trace::apply(trace::is_weak(exponent), [&](Trace& trace) {
+    return trace::require(trace.builder(), trace.value(1, exponent.dtype()), trace.value(is_valid),
+                          {ErrorKind::value,
+                           "pow of an integer has a negative exponent; convert the base to a float "
+                           "with aj::astype"});
+  });
+}
+
+Array integer_power(const Array& base, const Array& exponent) {
+  struct State {
+    Array result;
+    Array factor;
+  };
+  const auto step = [&](const Array& bit, const State& state) {
+    const Array is_set = ((exponent >> bit) & 1) != 0;
+    return State{where(is_set, state.result * state.factor, state.result), square(state.factor)};
+  };
+  const Array one =
+      full_like(map("pow", OpCode::mul, Domain::numbers, {base, exponent}), checked_one(exponent));
+  return fori_loop(0, 8 * byte_size(base.dtype()), step, State{one, base}).result;
+}
+
+}  // namespace
+
+Array astype(const Operand& x, DType dtype) {
+  return trace::apply(false,
+                      [&](Trace& trace) { return trace.builder().cast(trace.value(x), dtype); });
+}
+
+Array operator+(const Operand& a, const Operand& b) {
+  return map("+", OpCode::add, Domain::any, {a, b});
+}
+Array operator-(const Operand& a, const Operand& b) {
+  return map("-", OpCode::sub, Domain::numbers, {a, b});
+}
+Array operator*(const Operand& a, const Operand& b) {
+  return map("*", OpCode::mul, Domain::any, {a, b});
+}
+Array operator/(const Operand& a, const Operand& b) {
+  return map("/", OpCode::div, Domain::floats, {a, b});
+}
+Array operator%(const Operand& a, const Operand& b) { return remainder(a, b); }
+Array operator-(const Operand& x) { return map("-", OpCode::neg, Domain::numbers, {x}); }
+Array operator+(const Operand& x) { return unchanged(x); }
+
+Array operator==(const Operand& a, const Operand& b) {
+  return map("==", OpCode::eq, Domain::any, {a, b});
+}
+Array operator!=(const Operand& a, const Operand& b) {
+  return map("!=", OpCode::ne, Domain::any, {a, b});
+}
+Array operator<(const Operand& a, const Operand& b) {
+  return map("<", OpCode::lt, Domain::any, {a, b});
+}
+Array operator<=(const Operand& a, const Operand& b) {
+  return map("<=", OpCode::le, Domain::any, {a, b});
+}
+Array operator>(const Operand& a, const Operand& b) {
+  return map(">", OpCode::lt, Domain::any, {b, a});
+}
+Array operator>=(const Operand& a, const Operand& b) {
+  return map(">=", OpCode::le, Domain::any, {b, a});
+}
+
+Array operator&(const Operand& a, const Operand& b) {
+  return map("&", OpCode::bit_and, Domain::bits, {a, b});
+}
+Array operator|(const Operand& a, const Operand& b) {
+  return map("|", OpCode::bit_or, Domain::bits, {a, b});
+}
+Array operator^(const Operand& a, const Operand& b) {
+  return map("^", OpCode::bit_xor, Domain::bits, {a, b});
+}
+Array operator<<(const Operand& a, const Operand& b) {
+  return map("<<", OpCode::shl, Domain::integers, {a, b});
+}
+Array operator>>(const Operand& a, const Operand& b) {
+  return map(">>", OpCode::shr, Domain::integers, {a, b});
+}
+Array operator~(const Operand& x) { return map("~", OpCode::bit_not, Domain::bits, {x}); }
+Array operator!(const Array& x) { return logical_not(x); }
+
+Array& operator+=(Array& a, const Operand& b) { return a = a + b; }
+Array& operator-=(Array& a, const Operand& b) { return a = a - b; }
+Array& operator*=(Array& a, const Operand& b) { return a = a * b; }
+Array& operator/=(Array& a, const Operand& b) { return a = a / b; }
+Array& operator%=(Array& a, const Operand& b) { return a = a % b; }
+Array& operator&=(Array& a, const Operand& b) { return a = a & b; }
+Array& operator|=(Array& a, const Operand& b) { return a = a | b; }
+Array& operator^=(Array& a, const Operand& b) { return a = a ^ b; }
+Array& operator<<=(Array& a, const Operand& b) { return a = a << b; }
+Array& operator>>=(Array& a, const Operand& b) { return a = a >> b; }
+
+Array remainder(const Operand& a, const Operand& b) {
+  return map("remainder", OpCode::rem, Domain::numbers, {a, b});
+}
+Array minimum(const Operand& a, const Operand& b) {
+  return map("minimum", OpCode::min, Domain::any, {a, b});
+}
+Array maximum(const Operand& a, const Operand& b) {
+  return map("maximum", OpCode::max, Domain::any, {a, b});
+}
+Array atan2(const Operand& a, const Operand& b) {
+  return map("atan2", OpCode::atan2, Domain::floats, {a, b});
+}
+Array copysign(const Operand& a, const Operand& b) {
+  return map("copysign", OpCode::copysign, Domain::floats, {a, b});
+}
+
+Array abs(const Operand& x) { return map("abs", OpCode::abs, Domain::numbers, {x}); }
+Array sign(const Operand& x) { return map("sign", OpCode::sign, Domain::numbers, {x}); }
+Array sqrt(const Operand& x) { return map("sqrt", OpCode::sqrt, Domain::floats, {x}); }
+Array exp(const Operand& x) { return map("exp", OpCode::exp, Domain::floats, {x}); }
+Array expm1(const Operand& x) { return map("expm1", OpCode::expm1, Domain::floats, {x}); }
+Array log(const Operand& x) { return map("log", OpCode::log, Domain::floats, {x}); }
+Array log1p(const Operand& x) { return map("log1p", OpCode::log1p, Domain::floats, {x}); }
+Array sin(const Operand& x) { return map("sin", OpCode::sin, Domain::floats, {x}); }
+Array cos(const Operand& x) { return map("cos", OpCode::cos, Domain::floats, {x}); }
+Array tan(const Operand& x) { return map("tan", OpCode::tan, Domain::floats, {x}); }
+Array asin(const Operand& x) { return map("asin", OpCode::asin, Domain::floats, {x}); }
+Array acos(const Operand& x) { return map("acos", OpCode::acos, Domain::floats, {x}); }
+Array atan(const Operand& x) { return map("atan", OpCode::atan, Domain::floats, {x}); }
+Array sinh(const Operand& x) { return map("sinh", OpCode::sinh, Domain::floats, {x}); }
+Array cosh(const Operand& x) { return map("cosh", OpCode::cosh, Domain::floats, {x}); }
+Array tanh(const Operand& x) { return map("tanh", OpCode::tanh, Domain::floats, {x}); }
+Array erf(const Operand& x) { return map("erf", OpCode::erf, Domain::floats, {x}); }
+Array floor(const Operand& x) { return rounded("floor", OpCode::floor, x); }
+Array ceil(const Operand& x) { return rounded("ceil", OpCode::ceil, x); }
+Array trunc(const Operand& x) { return rounded("trunc", OpCode::trunc, x); }
+Array round(const Operand& x) { return rounded("round", OpCode::round, x); }
+
+Array floor_divide(const Operand& a, const Operand& b) {
+  if (!is_float(trace::common_type({a, b}).dtype)) {
+    return map("floor_divide", OpCode::div, Domain::numbers, {a, b});
+  }
+  // floor(a / b) is one too large where the quotient rounds up to an integer, as in 1 / 0.1.
+  const Array exact = round((a - remainder(a, b)) / b);
+  return where(isnan(exact), floor(a / b), exact);
+}
+
+Array pow(const Operand& a, const Operand& b) {
+  const ElementType type = operand_type("pow", Domain::numbers, {a, b});
+  const Array base = library::convert(a, type);
+  if (const std::optional<runtime::Scalar> constant = trace::constant_scalar(b)) {
+    // Each product rounds, so only short chains are as accurate as pow.
+    const double longest_chain = is_half(type.dtype) ? 2 : 4;
+    const double exponent = constant->as_double();
+    if (!is_float(type.dtype) && exponent >= 0) return power_by_squaring(base, constant->as_int());
+    if (exponent >= 0 && exponent <= longest_chain && exponent == std::floor(exponent)) {
+      return power_by_squaring(base, static_cast<std::uint64_t>(exponent));
+    }
+    if (is_float(type.dtype) && exponent == -1) return 1 / base;
+  }
+  if (is_float(type.dtype)) return map("pow", OpCode::pow, Domain::floats, {base, b});
+  return integer_power(base, library::convert(b, type));
+}
+
+Array square(const Operand& x) { return x * x; }
+
+Array relu(const Operand& x) { return where(x <= 0, 0, x); }
+
+Array sigmoid(const Operand& x) {
+  const Array value = to_float(x);
+  const Array is_negative = value < 0;
+  // Not -abs(x), whose slope at 0 is 0.
+  const Array small = exp(where(is_negative, value, -value));
+  return where(is_negative, small, 1) / (1 + small);
+}
+
+Array isnan(const Operand& x) { return map("isnan", OpCode::ne, Domain::any, {x, x}); }
+Array isinf(const Operand& x) { return abs(to_float(x)) == infinity; }
+Array isfinite(const Operand& x) { return abs(to_float(x)) < infinity; }
+
+Array logical_not(const Operand& x) { return ~to_bool(x); }
+Array logical_and(const Operand& a, const Operand& b) { return to_bool(a) & to_bool(b); }
+Array logical_or(const Operand& a, const Operand& b) { return to_bool(a) | to_bool(b); }
+Array logical_xor(const Operand& a, const Operand& b) { return to_bool(a) ^ to_bool(b); }
+
+Array where(const Operand& condition, const Operand& if_true, const Operand& if_false) {
+  const ElementType type = trace::common_type({if_true, if_false});
+  return trace::apply(type.weak, [&](Trace& trace) {
+    const Values operands = {trace.value(to_bool(condition)), trace.value(if_true, type.dtype),
+                             trace.value(if_false, type.dtype)};
+    return trace.builder().emit(OpCode::select,
+                                broadcast_together(trace.builder(), operands, "where"));
+  });
+}
+
+Array clip(const Operand& x, const Operand& lowest, const Operand& highest) {
+  return minimum(maximum(x, lowest), highest);
+}
+
+Array stop_gradient(const Operand& x) {
+  if (!is_float(x.dtype()) || !trace::is_traced(x)) return unchanged(x);
+  return map("stop_gradient", OpCode::stop_gradient, Domain::floats, {x});
+}
+
+}  // namespace adjoin

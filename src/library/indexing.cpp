@@ -1,0 +1,156 @@
+#include "adjoin/indexing.h"
+
+#include "library/index_plan.h"
+
+namespace adjoin {
+namespace {
+
+using ir::Builder;
+using ir::OpCode;
+using ir::Value;
+using ir::Values;
+using library::ElementType;
+using library::IndexPlan;
+using library::Trace;
+
+Value* part_at(Builder& builder, Value* x, const Values& indices) {
+  return indices.empty() ? x : builder.index(x, indices);
+}
+
+/// The type of `x` once `values` are put into it. Only a weak `x` changes its type for them.
+ElementType type_with(const Array& x, const Array& values, std::string_view name) {
+  const ElementType own = trace::element_type(x);
+  const ElementType given = trace::element_type(values);
+  if (own.weak) return trace::promote(own, given);
+  if (trace::category(given.dtype) > trace::category(own.dtype)) {
+    trace::reject(
+        ErrorKind::type,
+        "{} cannot put {} values into an array of {}; convert one of them with aj::astype", name,
+        given.dtype, own.dtype);
+  }
+  return own;
+}
+
+/// Gives each row of `values`, broadcast to a selection, to `write` in row-major order.
+class RowWriter {
+ public:
+  RowWriter(Trace& trace, Value* array, const std::vector<Index>& indices, const Array& values,
+            std::string_view name)
+      : builder_(&trace.builder()),
+        plan_(trace, array, indices, IndexPlan::Bounds::checked),
+        values_(
+            trace::broadcast(*builder_, trace.value(values, array->dtype()), plan_.dims(), name)) {}
+
+  bool is_single_row() const { return plan_.outer_dims().empty(); }
+
+  using Write = detail::FunctionRef<Values(const Values& state, Value* row, const Values& indices)>;
+  Values for_each_row(const Values& state, Write write) const {
+    const auto body = [&](const Values& outer, const Values& carried) {
+      const Values indices = plan_.source(outer);
+      return write(carried, part_at(*builder_, values_, outer), indices);
+    };
+    return library::loop_nest(*builder_, plan_.outer_dims(), state, body);
+  }
+
+ private:
+  Builder* builder_;
+  IndexPlan plan_;
+  Value* values_;
+};
+
+Value* replace(Builder& builder, Value* x, Value* part, const Values& indices) {
+  return indices.empty() ? part : builder.update(x, part, indices);
+}
+
+}  // namespace
+
+Index::Index(Array positions, Location where)
+    : kind_(Kind::positions), positions_(std::move(positions)) {
+  detail::note(where);
+}
+
+Index::Index(Slice slice, Location where) : kind_(Kind::slice), slice_(std::move(slice)) {
+  detail::note(where);
+}
+
+Index::Index(Window window, Location where) : kind_(Kind::window), window_(std::move(window)) {
+  detail::note(where);
+}
+
+Index::Index(IndexMarker marker, Location where)
+    : kind_(marker == newaxis ? Kind::newaxis : Kind::ellipsis) {
+  detail::note(where);
+}
+
+Selection Array::at(std::vector<Index> indices) const { return {*this, std::move(indices)}; }
+
+Array Selection::get(Location where) const {
+  detail::note(where);
+  return trace::apply(trace::is_weak(array_), [&](Trace& trace) {
+    Value* array = trace.value(array_);
+    const IndexPlan plan(trace, array, indices_, IndexPlan::Bounds::checked);
+    if (Value* view = plan.as_view()) return view;
+    Builder& builder = trace.builder();
+    return builder.tabulate(plan.outer_dims(), [&](const Values& outer) {
+      return builder.index(array, plan.source(outer));
+    });
+  });
+}
+
+Array Selection::get(const Operand& fill) const {
+  library::require_scalar(fill, "get");
+  const ElementType type = type_with(array_, fill, "get");
+  return trace::apply(type.weak, [&](Trace& trace) {
+    Value* array = trace.value(array_, type.dtype);
+    const IndexPlan plan(trace, array, indices_, IndexPlan::Bounds::tested);
+    Builder& builder = trace.builder();
+    Value* filler =
+        trace::broadcast(builder, trace.value(fill, type.dtype), plan.row_dims(), "get");
+    return builder.tabulate(plan.outer_dims(), [&](const Values& outer) {
+      return builder.branch(
+          plan.in_range(outer), [&] { return Values{part_at(builder, array, plan.source(outer))}; },
+          [&] { return Values{filler}; })[0];
+    });
+  });
+}
+
+Array Selection::set(const Operand& values) const {
+  const ElementType type = type_with(array_, values, "set");
+  return trace::apply(type.weak, [&](Trace& trace) {
+    Value* array = trace.value(array_, type.dtype);
+    const auto overwrite = [&](const Values& state, Value* row, const Values& indices) {
+      return Values{replace(trace.builder(), state[0], row, indices)};
+    };
+    return RowWriter(trace, array, indices_, values, "set").for_each_row({array}, overwrite)[0];
+  });
+}
+
+Array Selection::add(const Operand& values) const {
+  const ElementType type = type_with(array_, values, "add");
+  return trace::apply(type.weak, [&](Trace& trace) {
+    Value* array = trace.value(array_, type.dtype);
+    Builder& builder = trace.builder();
+    const RowWriter writer(trace, array, indices_, values, "add");
+    if (writer.is_single_row() || array->type.is_scalar()) {
+      const auto add_to_row = [&](const Values& state, Value* row, const Values& indices) {
+        Value* total = builder.emit(OpCode::add, {part_at(builder, state[0], indices), row});
+        return Values{replace(builder, state[0], total, indices)};
+      };
+      return writer.for_each_row({array}, add_to_row)[0];
+    }
+    Value* accumulator = builder.emit(OpCode::acc_open, {array});
+    writer.for_each_row({}, [&](const Values& /*state*/, Value* row, const Values& indices) {
+      builder.write(OpCode::acc_add, accumulator, row, indices);
+      return Values();
+    });
+    return builder.emit(OpCode::acc_close, {accumulator});
+  });
+}
+
+Array take(const Operand& x, const Operand& positions, int axis) {
+  std::vector<Index> indices(trace::resolve_axis(axis, x.ndim()), slice());
+  indices.emplace_back(positions, Location{});
+  return x.at(std::move(indices)).get();
+}
+
+}  // namespace adjoin

@@ -1,0 +1,116 @@
+#include "adjoin/products.h"
+#include "library/common.h"
+
+namespace adjoin {
+namespace {
+
+using ir::Builder;
+using ir::Dim;
+using ir::Dims;
+using ir::Value;
+using ir::Values;
+using library::reject;
+
+/// The matrix that `x` is the transpose of, or null.
+Value* transposed_source(const Builder& builder, const Value* x) {
+  const ir::Op* view = x->defined_by(ir::OpCode::view);
+  if (!view || view->attributes.ints != std::vector<std::int64_t>{1, 1, 0, 1}) return nullptr;
+  Value* source = view->operands[0];
+  const bool is_whole = source->type.dims == Dims{x->type.dims[1], x->type.dims[0]} &&
+                        view->operands_from(1) == Values(2, builder.integer(0));
+  return is_whole ? source : nullptr;
+}
+
+Value* dot(Builder& builder, Value* a, Value* b) {
+  Value* a_source = transposed_source(builder, a);
+  Value* b_source = transposed_source(builder, b);
+  return builder.emit(ir::OpCode::dot, {a_source ? a_source : a, b_source ? b_source : b},
+                      {.ints = {a_source ? 1 : 0, b_source ? 1 : 0}});
+}
+
+Dims batch_dims(const Value* x) { return {x->type.dims.begin(), x->type.dims.end() - 2}; }
+
+/// `x`, with each batch size that is not 1 equal to that of `batch`.
+Value* conform_batch(Builder& builder, Value* x, const Dims& batch) {
+  Dims dims = x->type.dims;
+  const std::size_t rank = dims.size() - 2;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    if (dims[axis] != Dim(1)) dims[axis] = batch[batch.size() - rank + axis];
+  }
+  return trace::conform(builder, x, dims, "the leading axes of matmul");
+}
+
+Value* matrix_at(Builder& builder, Value* x, const Values& batch_indices) {
+  Values indices(batch_indices.end() - std::ssize(batch_dims(x)), batch_indices.end());
+  for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+    if (x->type.dims[axis] == Dim(1)) indices[axis] = builder.integer(0);
+  }
+  return indices.empty() ? x : builder.index(x, indices);
+}
+
+/// Both operands have rank 2 or more, and their inner sizes are equal.
+Value* batched_dot(Builder& builder, Value* a, Value* b) {
+  if (b->type.rank() == 2) {
+    // One large product is faster than many small ones.
+    Dims dims = a->type.dims;
+    dims.pop_back();
+    const Dims flat = {trace::product(builder, dims), a->type.dims.back()};
+    dims.push_back(b->type.dims.back());
+    Value* product = dot(builder, trace::reshape_unchecked(builder, a, flat), b);
+    return trace::reshape_unchecked(builder, product, dims);
+  }
+  const Dims batch =
+      trace::broadcast_dims(batch_dims(a), batch_dims(b), "the leading axes of matmul");
+  a = conform_batch(builder, a, batch);
+  b = conform_batch(builder, b, batch);
+  return builder.tabulate(batch, [&](const Values& indices) {
+    Value* left = matrix_at(builder, a, indices);
+    return dot(builder, left, matrix_at(builder, b, indices));
+  });
+}
+
+Value* multiply(Builder& builder, Value* a, Value* b) {
+  const bool a_is_vector = a->type.rank() == 1;
+  const bool b_is_vector = b->type.rank() == 1;
+  const Dim inner = a->type.dims.back();
+  Dims b_dims = b->type.dims;
+  b_dims[b_is_vector ? 0 : b_dims.size() - 2] = inner;
+  if (!trace::may_be_equal(b->type.dims, b_dims)) {
+    reject(ErrorKind::shape,
+           "matmul cannot multiply {} by {}: the first's columns and the second's rows differ in "
+           "number; transpose or reshape one",
+           a->type, b->type);
+  }
+  b = trace::conform(builder, b, b_dims, "the inner axes of matmul");
+  if (a_is_vector && b_is_vector) {
+    return builder.emit(ir::OpCode::reduce, {builder.emit(ir::OpCode::mul, {a, b})},
+                        {.ints = {0}, .outputs = {ir::Combine::sum}});
+  }
+  if (a_is_vector) a = trace::reshape_unchecked(builder, a, {1, inner});
+  if (b_is_vector) b = trace::reshape_unchecked(builder, b, {inner, 1});
+  Value* product = batched_dot(builder, a, b);
+  Dims dims = product->type.dims;
+  if (a_is_vector) dims.erase(dims.end() - 2);
+  if (b_is_vector) dims.pop_back();
+  return trace::reshape_unchecked(builder, product, dims);
+}
+
+}  // namespace
+
+Array matmul(const Operand& a, const Operand& b) {
+  if (a.ndim() == 0 || b.ndim() == 0) {
+    reject(ErrorKind::shape, "matmul cannot multiply {} by {}; use * for a scalar",
+           trace::type_of(a), trace::type_of(b));
+  }
+  const trace::ElementType type = trace::common_type({a, b});
+  DType working = type.dtype;
+  if (is_half(type.dtype)) working = DType::f32;
+  if (type.dtype == DType::boolean) working = DType::i64;
+  return trace::apply(type.weak, [&](trace::Trace& trace) {
+    Value* left = trace.value(a, working);
+    Value* right = trace.value(b, working);
+    return trace.builder().cast(multiply(trace.builder(), left, right), type.dtype);
+  });
+}
+
+}  // namespace adjoin

@@ -1,0 +1,216 @@
+#include "adjoin/reductions.h"
+
+#include <limits>
+
+#include "adjoin/creation.h"
+#include "adjoin/elementwise.h"
+#include "adjoin/manipulation.h"
+#include "ir/expr.h"
+#include "library/common.h"
+
+namespace adjoin {
+namespace {
+
+using ir::Combine;
+using ir::Value;
+using ir::Values;
+using library::ElementType;
+using library::reject;
+
+/// The axes of one array, split into those that are reduced and those that are kept.
+class Reduction {
+ public:
+  Reduction(const Array& x, const Axes& axes, KeepDims keep)
+      : dims_(trace::type_of(x).dims),
+        is_reduced_(library::axis_mask(axes, dims_.size())),
+        keep_(keep) {}
+
+  std::vector<std::size_t> axes(bool reduced) const {
+    std::vector<std::size_t> result;
+    for (std::size_t axis = 0; axis < dims_.size(); ++axis) {
+      if (is_reduced_[axis] == reduced) result.push_back(axis);
+    }
+    return result;
+  }
+
+  ir::Dims dims(bool reduced) const {
+    ir::Dims result;
+    for (const std::size_t axis : axes(reduced)) result.push_back(dims_[axis]);
+    return result;
+  }
+
+  /// Puts the reduced axes back, with size 1, if they were asked for.
+  Value* finish(ir::Builder& builder, Value* reduced) const {
+    if (keep_ == KeepDims::no) return reduced;
+    trace::View view(builder, reduced);
+    std::size_t next = 0;
+    for (std::size_t axis = 0; axis < dims_.size(); ++axis) {
+      if (is_reduced_[axis]) {
+        view.add_repeating_axis(1);
+      } else {
+        view.add_axis(next++, dims_[axis]);
+      }
+    }
+    return view.emit();
+  }
+
+  Value* emit(ir::Builder& builder, Value* x, Combine combine) const {
+    const std::vector<std::size_t> reduced = axes(true);
+    if (reduced.empty()) return x;
+    const ir::Attributes attributes{.ints = {reduced.begin(), reduced.end()}, .outputs = {combine}};
+    return finish(builder, builder.emit(ir::OpCode::reduce, {x}, attributes));
+  }
+
+  Value* emit_product(ir::Builder& builder, Value* x) const {
+    std::vector<std::size_t> order = axes(false);
+    for (const std::size_t axis : axes(true)) order.push_back(axis);
+    Value* ordered = trace::permute(builder, x, order);
+    const auto product_at = [&](const Values& kept) {
+      const auto multiply = [&](const Values& reduced, const Values& state) {
+        Value* element = builder.index(ordered, ir::concat(kept, reduced));
+        return Values{builder.emit(ir::OpCode::mul, {state[0], element})};
+      };
+      return library::loop_nest(builder, dims(true), {builder.constant(x->dtype(), 1)},
+                                multiply)[0];
+    };
+    return finish(builder, builder.tabulate(dims(false), product_at));
+  }
+
+  /// `x`, with sizes that are available only once no reduced axis has been found empty.
+  Value* require_elements(ir::Builder& builder, Value* x, std::string_view name) const {
+    const std::string message = fmt::format(
+        "{} of an empty axis has no value; test the size first, with aj::cond if it is traced",
+        name);
+    trace::View view(builder, x);
+    for (std::size_t axis = 0; axis < dims_.size(); ++axis) {
+      ir::Dim size = dims_[axis];
+      if (is_reduced_[axis] && size == ir::Dim(0)) reject(ErrorKind::value, "{}", message);
+      if (is_reduced_[axis] && !size.is_constant()) {
+        const ir::Expr count(builder, size.value());
+        size = trace::require(builder, count, count.like(0) < count, {ErrorKind::value, message});
+      }
+      view.add_axis(axis, size);
+    }
+    return view.emit();
+  }
+
+ private:
+  ir::Dims dims_;
+  std::vector<bool> is_reduced_;
+  KeepDims keep_;
+};
+
+Array reduce(const Array& x, const Axes& axes, KeepDims keep, Combine combine) {
+  const Reduction reduction(x, axes, keep);
+  return library::rearranged(x, [&](ir::Builder& builder, Value* value) {
+    return reduction.emit(builder, value, combine);
+  });
+}
+
+Array extreme(std::string_view name, const Array& x, const Axes& axes, KeepDims keep,
+              Combine combine) {
+  const Reduction reduction(x, axes, keep);
+  return library::rearranged(x, [&](ir::Builder& builder, Value* value) {
+    return reduction.emit(builder, reduction.require_elements(builder, value, name), combine);
+  });
+}
+
+Array position_of_extreme(std::string_view name, const Array& x, std::optional<int> axis,
+                          KeepDims keep, Combine combine) {
+  if (!axis) {
+    const Array position =
+        position_of_extreme(name, reshape(x, {x.size()}), 0, KeepDims::no, combine);
+    return keep == KeepDims::no ? position : reshape(position, std::vector<Size>(x.ndim(), 1));
+  }
+  const Array last = moveaxis(x, *axis, -1);
+  const Array is_extreme = (last == extreme(name, last, -1, keepdims, combine)) | isnan(last);
+  const Size count = last.shape(-1);
+  const Array position =
+      reduce(where(is_extreme, arange(count), count), -1, KeepDims::no, Combine::min);
+  return keep == KeepDims::no ? position : expand_dims(position, *axis);
+}
+
+/// The type of a sum or product.
+ElementType total_type(const Array& x) {
+  const ElementType type = trace::element_type(x);
+  if (is_float(type.dtype)) return type;
+  return {is_unsigned_integer(type.dtype) ? DType::u64 : DType::i64, type.weak};
+}
+
+ElementType float_type(const Array& x) { return trace::promote_to_float(trace::element_type(x)); }
+
+/// `x` in the type that a result of type `result` is computed in: halves are too short to add in.
+Array widened(const Array& x, ElementType result) {
+  const ElementType working = is_half(result.dtype) ? ElementType{DType::f32} : result;
+  return trace::element_type(x) == working ? x : library::convert(x, working);
+}
+
+}  // namespace
+
+Array sum(const Operand& x, const Axes& axes, KeepDims keep) {
+  const ElementType type = total_type(x);
+  return library::convert(reduce(widened(x, type), axes, keep, Combine::sum), type);
+}
+
+Array prod(const Operand& x, const Axes& axes, KeepDims keep) {
+  const ElementType type = total_type(x);
+  const Reduction reduction(x, axes, keep);
+  const auto emit = [&](ir::Builder& builder, Value* value) {
+    return reduction.emit_product(builder, value);
+  };
+  return library::convert(library::rearranged(widened(x, type), emit), type);
+}
+
+Array mean(const Operand& x, const Axes& axes, KeepDims keep) {
+  const ElementType type = float_type(x);
+  const Array count = trace::apply(true, [&](trace::Trace& trace) {
+    ir::Builder& builder = trace.builder();
+    return builder.size(trace::product(builder, Reduction(x, axes, keep).dims(true)));
+  });
+  return library::convert(sum(widened(x, type), axes, keep) / count, type);
+}
+
+Array max(const Operand& x, const Axes& axes, KeepDims keep) {
+  return extreme("max", x, axes, keep, Combine::max);
+}
+
+Array min(const Operand& x, const Axes& axes, KeepDims keep) {
+  return extreme("min", x, axes, keep, Combine::min);
+}
+
+Array any(const Operand& x, const Axes& axes, KeepDims keep) {
+  return reduce(astype(x, DType::boolean), axes, keep, Combine::max);
+}
+
+Array all(const Operand& x, const Axes& axes, KeepDims keep) {
+  return reduce(astype(x, DType::boolean), axes, keep, Combine::min);
+}
+
+Array argmax(const Operand& x, std::optional<int> axis, KeepDims keep) {
+  return position_of_extreme("argmax", x, axis, keep, Combine::max);
+}
+
+Array argmin(const Operand& x, std::optional<int> axis, KeepDims keep) {
+  return position_of_extreme("argmin", x, axis, keep, Combine::min);
+}
+
+Array logsumexp(const Operand& x, const Axes& axes, KeepDims keep) {
+  const ElementType type = float_type(x);
+  const Array terms = widened(x, type);
+  const Array largest = stop_gradient(reduce(terms, axes, keepdims, Combine::max));
+  const Array shift = where(isfinite(largest), largest, 0);
+  const Array total = sum(exp(terms - shift), axes, keep);
+  // With only -inf the total is 0. Keeping it from the log keeps 0 / 0 out of the derivative.
+  const Array is_empty = total == 0;
+  const Array result = log(where(is_empty, 1, total)) + reshape(shift, total.shape());
+  return library::convert(where(is_empty, -std::numeric_limits<double>::infinity(), result), type);
+}
+
+Array norm(const Operand& x, const Axes& axes, KeepDims keep) {
+  const ElementType type = float_type(x);
+  const Array squared = sum(square(widened(x, type)), axes, keep);
+  const Array is_zero = squared == 0;
+  return library::convert(where(is_zero, 0, sqrt(where(is_zero, 1, squared))), type);
+}
+
+}  // namespace adjoin
