@@ -83,15 +83,10 @@ ir::Values select_branch(ir::Expr index, const Branches& branches, std::size_t f
   ir::Builder& builder = index.builder();
   if (end - first == 1) return ir::Cloner(builder).splice(*branches.block(first), {});
   const std::size_t middle = (first + end) / 2;
-  const Location where = builder.where();
-  const auto search = [&](std::size_t from, std::size_t to) {
-    ir::Values results = select_branch(index, branches, from, to);
-    builder.locate(where);
-    return results;
-  };
   return builder.branch(
-      index < static_cast<std::int64_t>(middle), [&] { return search(first, middle); },
-      [&] { return search(middle, end); });
+      index < static_cast<std::int64_t>(middle),
+      [&] { return select_branch(index, branches, first, middle); },
+      [&] { return select_branch(index, branches, middle, end); });
 }
 
 }  // namespace

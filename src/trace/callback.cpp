@@ -1,6 +1,5 @@
 // `io_callback`.
 #include "adjoin/control.h"
-#include "trace/shapes.h"
 #include "trace/tracer.h"
 
 namespace adjoin {
@@ -12,8 +11,7 @@ using runtime::Tensor;
 using runtime::Tensors;
 using trace::Trace;
 
-/// Calls the user's function for a `callback` op, and checks what it returns. The op's operands are
-/// the user's arguments and then the run-time sizes of the results.
+/// Calls the user's function for a `callback` op, and checks what it returns.
 class CheckedCallback {
  public:
   CheckedCallback(std::function<FlatTree(const Leaves&)> callback, const FlatTree& result_like,
@@ -21,25 +19,28 @@ class CheckedCallback {
       : callback_(std::move(callback)),
         result_form_{Leaves(result_like.leaves.size()), result_like.structure} {
     for (const Array& argument : arguments) is_weak_.push_back(trace::is_weak(argument));
-    for (const Array& like : result_like.leaves) result_types_.push_back(trace::type_of(like));
+    for (const Array& like : result_like.leaves) {
+      if (result_types_.emplace_back(trace::type_of(like)).constant_size()) continue;
+      trace::reject(ErrorKind::shape,
+                    "the result_like of io_callback, {}, has a size computed at run time; return "
+                    "an array of a fixed size, and slice it",
+                    result_types_.back());
+    }
   }
 
   const ir::Types& result_types() const { return result_types_; }
 
   Tensors operator()(const Tensors& operands) const {
     const Trace::Suspension suspension;
-    auto next = operands.begin();
     Leaves arguments;
-    for (const bool weak : is_weak_)
-      arguments.push_back(trace::concrete(trace::owned(*next++), weak));
+    for (std::size_t k = 0; k < operands.size(); ++k) {
+      arguments.push_back(trace::concrete(trace::owned(operands[k]), is_weak_[k]));
+    }
     const FlatTree returned = callback_(arguments);
     detail::require_same_structure(result_form_, returned,
                                    "result_like and the result of the callback", where_);
     Tensors results;
-    for (ir::Type expected : result_types_) {
-      for (ir::Dim& dim : expected.dims) {
-        if (!dim.is_constant()) dim = (next++)->get(0).as_int();
-      }
+    for (const ir::Type& expected : result_types_) {
       results.push_back(checked(returned.leaves[results.size()], expected));
     }
     return results;
@@ -59,7 +60,6 @@ class CheckedCallback {
 
   std::function<FlatTree(const Leaves&)> callback_;
   FlatTree result_form_;
-  /// Run-time sizes in these are only placeholders once the trace has ended.
   ir::Types result_types_;
   std::vector<bool> is_weak_;
   Location where_ = trace::here();
@@ -72,12 +72,7 @@ Leaves detail::io_callback(std::function<FlatTree(const Leaves&)> callback,
   note(where);
   const CheckedCallback checked(std::move(callback), result_like, arguments);
   return Trace::apply([&](Trace& trace) {
-    ir::Values operands = trace.values(arguments);
-    for (const ir::Type& type : checked.result_types()) {
-      for (const ir::Dim& dim : type.dims) {
-        if (!dim.is_constant()) operands.push_back(dim.value());
-      }
-    }
+    const ir::Values operands = trace.values(arguments);
     trace.expect_effects();
     const ir::Attributes attributes{.text = "io_callback",
                                     .callback = std::make_shared<const runtime::Callback>(checked)};

@@ -1,6 +1,5 @@
 // `jacfwd` and `jacrev`: a derivative inside a `tabulate` over seeds that are one at one element.
 #include <algorithm>
-#include <numeric>
 
 #include "ir/analysis.h"
 #include "ir/cloner.h"
@@ -49,8 +48,7 @@ Values for_each_seed(ir::Builder& builder, const ir::Type& type, std::size_t cou
 
 Value* move_leading_axes_last(ir::Builder& builder, Value* x, std::size_t count) {
   std::vector<std::size_t> axes(x->type.rank());
-  std::iota(axes.begin(), axes.end(), 0);
-  std::ranges::rotate(axes, axes.begin() + static_cast<std::ptrdiff_t>(count));
+  for (std::size_t k = 0; k < axes.size(); ++k) axes[k] = (k + count) % axes.size();
   return trace::permute(builder, x, axes);
 }
 

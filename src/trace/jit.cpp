@@ -69,9 +69,9 @@ struct JitCache::State {
   }
 
   /// If two threads compiled the same function, both go on with the first result.
-  const Compiled* insert(std::string key, Compiled compiled) {
+  const Compiled* insert(const std::string& key, const Compiled& compiled) {
     const std::scoped_lock lock(mutex);
-    return &entries.try_emplace(std::move(key), std::move(compiled)).first->second;
+    return &entries.try_emplace(key, compiled).first->second;
   }
 };
 
@@ -104,7 +104,7 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
   append_bytes(key, signature);
 
   const Compiled* compiled = state_->find(key);
-  if (!compiled) compiled = state_->insert(std::move(key), compile(function, arguments.leaves));
+  if (!compiled) compiled = state_->insert(key, compile(function, arguments.leaves));
 
   ir::Tensors outputs = (*compiled->executable)(tensors, state_->options.threads);
   ErasedTree result{.pattern = compiled->result_pattern};

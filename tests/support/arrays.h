@@ -90,8 +90,10 @@ void expect_error(detail::FunctionRef<void()> action, std::string_view text, Loc
                                                ::adjoin::Location::current())
 
 /// Defines the fixture `Suite`, for TEST_P.
+// NOLINTBEGIN(bugprone-macro-parentheses): it is the name of a class.
 #define ADJOIN_TEST_IN_BOTH_MODES(Suite)                                                       \
   class Suite : public ::adjoin::test::BothModes {};                                           \
   INSTANTIATE_TEST_SUITE_P(                                                                    \
       , Suite, ::testing::Values(::adjoin::test::Mode::eager, ::adjoin::test::Mode::compiled), \
       ::adjoin::test::mode_name)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -80,7 +80,7 @@ TEST(Loader, RunsAtOnceUnderGrad) {
 TEST_P(Effects, CallbacksMayUseTheLibrary) {
   const auto f = [](X n) {
     const auto host = [](X x, X factor) { return jit([](X v) { return flip(v); })(x) * factor; };
-    return io_callback(host, arange(n), arange(n), 10);
+    return io_callback(host, arange(3), arange(n), 10);
   };
   EXPECT_CLOSE(run(f, 3), array({20, 10, 0}));
 }
@@ -93,6 +93,8 @@ TEST_P(Effects, CallbacksAreChecked) {
                run([&] { return io_callback(pair, 0.0); }));
   EXPECT_ERROR(TypeError, "returned f64 where its result_like has i64",
                run([&] { return io_callback(half, 0); }));
+  EXPECT_ERROR(ShapeError, "size computed at run time.*slice",
+               jit([&](X n) { return io_callback(pair, ones({n})); })(2));
   EXPECT_THROW(run([&] { return io_callback(throwing, 0.0); }), std::range_error);
 }
 
