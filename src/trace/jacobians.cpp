@@ -60,7 +60,7 @@ Jacobian by_columns(Trace& trace, const Closure& closure) {
   for (std::size_t k = 0; k < closure.argument_count(); ++k) {
     const ir::Type& type = closure.argument(k)->type;
     transforms::DerivativeRequest request = closure.request();
-    request.parameters = {closure.capture_count + k};
+    request.parameters.assign(1, closure.capture_count + k);
     request.seeds_are_nonzero = type.is_scalar();
     const ir::Function derivative = trace::differentiate_forward(closure.function, request);
     const auto column = [&](Value* seed) {
