@@ -61,7 +61,8 @@ class Frame {
     runtime::Extents shape;
     shape.reserve(type.rank());
     for (const Dim& dim : type.dims) {
-      shape.push_back(dim.is_constant() ? dim.constant() : scalar(dim.value()).as_int());
+      const std::int64_t size = dim.is_constant() ? dim.constant() : scalar(dim.value()).as_int();
+      shape.push_back(std::max<std::int64_t>(size, 0));
     }
     return shape;
   }

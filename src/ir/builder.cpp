@@ -177,7 +177,7 @@ void Builder::for_each(const Dims& dims, const std::function<void(const Values&)
     for_each({dims.begin() + 1, dims.end()}, [&](const Values& rest) { body(concat(i, rest)); });
     return {};
   });
-  create(OpCode::for_loop, {size(dims[0])}, {.independent = true}, {}, {block});
+  create(OpCode::for_loop, {size(dims[0])}, {}, {}, {block});
 }
 
 Value* Builder::zeros(const Type& type) {

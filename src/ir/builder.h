@@ -73,7 +73,7 @@ class Builder {
   using Element = std::function<Value*(const Values& indices)>;
   /// Nested loops, one to a size, that stack or reduce `element`.
   Value* tabulate(const Dims& dims, const Element& element, Combine combine = Combine::stack);
-  /// Nested loops for their writes alone, marked independent.
+  /// Nested loops for their writes alone.
   void for_each(const Dims& dims, const std::function<void(const Values& indices)>& body);
   Value* zeros(const Type& type);
 

@@ -106,7 +106,7 @@ Value* fold_comparison(Builder& builder, OpCode code, const Value* a, const Valu
 
 Value* fold_index(Builder& builder, const Op& op) {
   Value* array = op.operands[0];
-  if (op.operands.size() == 1) return array;
+  if (op.operands.size() == 1) return array;  // Unless this loads a buffer of rank 0.
   if (!op.operands[1]->is_constant() || !array->type.is_array()) return nullptr;
   const std::int64_t first = op.operands[1]->scalar.as_int();
   const Dim size = array->type.dims[0];

@@ -2,13 +2,14 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <limits>
 
 namespace adjoin::ir {
 
 Dim::Dim(Value* value) {
   if (value->is_scalar_constant()) {
-    constant_ = value->scalar.as_int();
+    constant_ = std::max<std::int64_t>(0, value->scalar.as_int());
   } else {
     value_ = value;
   }
@@ -106,6 +107,13 @@ Function& Module::add(Function function) {
 const Function* Module::find(const std::string& name) const {
   const auto found = by_name_.find(name);
   return found == by_name_.end() ? nullptr : found->second;
+}
+
+void move_to_end(Op& op, Block& block) {
+  op.block = &block;
+  for (Value* result : op.results) result->block = &block;
+  for (Block* region : op.regions) region->outer = &block;
+  block.ops.push_back(&op);
 }
 
 Types types_of(const Values& values) {

@@ -154,6 +154,9 @@ class Module {
 
 Types types_of(const Values& values);
 
+/// Appends an op to `block` and makes it that block's. The caller removes it from where it was.
+void move_to_end(Op& op, Block& block);
+
 inline Op* Value::defined_by(OpCode code) const { return op && op->code == code ? op : nullptr; }
 
 }  // namespace adjoin::ir

@@ -33,6 +33,8 @@ enum Trait : unsigned {
   commutative = 1U << 6U,
   /// Linear in each operand while the other is held fixed.
   bilinear = 1U << 7U,
+  /// Compiles to a call into libm, one SIMD lane at a time.
+  library_call = 1U << 8U,
 };
 
 struct OpInfo {

@@ -13,6 +13,7 @@ struct Value;
 
 /// The size of one axis: a constant, or an i64 value that dominates whatever has the type.
 /// Two sizes are known to be equal only if they are the same constant or the same value.
+/// A value below zero counts as zero, as it does for the length of a loop.
 class Dim {
  public:
   Dim(std::int64_t constant) : constant_(constant) {}

@@ -10,7 +10,9 @@ namespace {
 using namespace ir;
 
 constexpr int polynomial_cost = 20;
-constexpr int library_cost = 40;
+constexpr int library_cost = 50;
+
+constexpr unsigned traits_for(int cost) { return cost == library_cost ? library_call : 0U; }
 
 template <double (*function)(double)>
 constexpr OpInfo unary(OpCode code, std::string_view name, int cost,
@@ -18,16 +20,18 @@ constexpr OpInfo unary(OpCode code, std::string_view name, int cost,
   const auto evaluate = [](const Op&, Scalars x) {
     return Scalar::from_double(x[0].dtype(), function(x[0].as_double()));
   };
-  return row(code, name, like_operands<1, Domain::floats>, evaluate, partial, 0, cost);
+  return row(code, name, like_operands<1, Domain::floats>, evaluate, partial, traits_for(cost),
+             cost);
 }
 
 template <double (*function)(double, double)>
 constexpr OpInfo binary(OpCode code, std::string_view name, int cost,
-                        decltype(OpInfo::partial) partial, unsigned traits = 0) {
+                        decltype(OpInfo::partial) partial) {
   const auto evaluate = [](const Op&, Scalars x) {
     return Scalar::from_double(x[0].dtype(), function(x[0].as_double(), x[1].as_double()));
   };
-  return row(code, name, like_operands<2, Domain::floats>, evaluate, partial, traits, cost);
+  return row(code, name, like_operands<2, Domain::floats>, evaluate, partial, traits_for(cost),
+             cost);
 }
 
 Expr zero_if_first_is(Expr a, Expr b) {

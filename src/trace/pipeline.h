@@ -11,9 +11,13 @@
 
 namespace adjoin::trace {
 
+/// Whether arrays are still values, or have been given buffers.
+enum class Stage : std::uint8_t { values, buffers, either };
+
 struct Pass {
   std::string_view name;
   std::string_view summary;
+  Stage needs;
   ir::Function (*run)(const ir::Function&);
 };
 

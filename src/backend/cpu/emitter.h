@@ -1,0 +1,142 @@
+// Turns IR whose buffers are assigned into LLVM IR. Its parts are defined in emit_*.cpp.
+//
+// A loop with `lanes` is emitted once with every non-uniform scalar widened to a vector. Where
+// lanes can disagree about control, the code runs under a mask, and is skipped if no lane is left.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+#include <unordered_map>
+
+#include "backend/cpu/program.h"
+#include "backend/cpu/vectors.h"
+#include "ir/loop.h"
+#include "loops/lane_analysis.h"
+
+namespace adjoin::cpu {
+
+/// Emits one LLVM function: the entry, or the task of a threaded loop.
+class Emitter {
+ public:
+  Emitter(llvm::Module& module, Program& program, int vector_bytes);
+
+  void emit_entry(const ir::Function& function, const std::string& name);
+
+ private:
+  using Values = std::vector<llvm::Value*>;
+
+  struct Buffer {
+    llvm::Value* base = nullptr;
+    /// In elements; null for none.
+    Lanes offset;
+    /// For a private buffer, the lanes that were active when it was made.
+    llvm::Value* mask = nullptr;
+  };
+
+  struct Tape {
+    llvm::Value* data;
+    llvm::Value* capacity;
+    llvm::Value* mask;
+  };
+
+  /// Where the lanes' elements are: side by side from `pointer`, all at it, or scattered.
+  struct Address {
+    enum class Form : std::uint8_t { uniform, contiguous, reversed, scattered };
+    Form form;
+    llvm::Value* pointer;
+    DType dtype;
+    /// Whether masked-off lanes may be read and written back.
+    bool is_private;
+  };
+
+  // emit_function.cpp
+  void begin_function(const std::string& name, llvm::Type* third_parameter, bool is_exported);
+  void end_function();
+  void emit_threaded(const ir::Op& op);
+  llvm::Function* emit_task(const ir::Block& body, const ir::Values& captures,
+                            llvm::StructType* layout);
+  void emit_dot(const ir::Op& op);
+  void emit_callback(const ir::Op& op);
+  llvm::Value* call_context(std::size_t offset, llvm::Type* result, Values arguments);
+  llvm::Value* stack_slot(llvm::Type* type, std::uint64_t count = 1);
+  llvm::Value* stack_array(const Values& words);
+  std::int32_t add_site(const ir::Op& op);
+  void fail_if(llvm::Value* failed, const ir::Op& op, const std::vector<Lanes>& details = {});
+
+  // emit_scalars.cpp
+  void emit_block(const ir::Block& block);
+  void emit_op(const ir::Op& op);
+  void emit_scalar(const ir::Op& op);
+  void emit_check(const ir::Op& op);
+  Lanes get(const ir::Value* value);
+  Lanes size_of(ir::Dim dim);
+  /// As a vector if `varies`, otherwise as the scalar that it must then be.
+  llvm::Value* get_as(const ir::Value* value, bool varies);
+  bool varies(const ir::Value* value) const { return analysis_ && !analysis_->is_uniform(value); }
+  Lanes add(Lanes x, Lanes y);
+  Lanes multiply(Lanes x, Lanes y);
+  llvm::Value* masked(llvm::Value* condition);
+
+  // emit_memory.cpp
+  void emit_index(const ir::Op& op);
+  void emit_write(const ir::Op& op);
+  Buffer locate(const ir::Op& op, std::size_t first_index);
+  Address address_of(const ir::Op& op, std::size_t first_index);
+  llvm::Value* load(const Address& address);
+  void store(const Address& address, llvm::Value* value, bool needs_mask);
+  void store_masked(llvm::Value* pointer, llvm::Value* value, llvm::Value* mask, llvm::Align align);
+  void add_lane_by_lane(const Address& address, llvm::Value* value);
+
+  // emit_allocations.cpp
+  void emit_alloc(const ir::Op& op);
+  void emit_result(const ir::Op& op);
+  void emit_release(const ir::Op& op);
+  void emit_tape_open(const ir::Op& op);
+  void emit_tape_reserve(const ir::Op& op);
+  llvm::Value* longest(ir::Dim dim);
+  llvm::Value* bytes_of(const ir::Value* buffer, llvm::Value* first_size);
+  llvm::Value* allocate(const ir::Op& op, llvm::Value* bytes);
+  void release(llvm::Value* memory);
+
+  // emit_control.cpp
+  using Condition = std::function<llvm::Value*(const Values& state)>;
+  using Step = std::function<Values(const Values& state)>;
+  Values build_loop(const Values& initial, const Condition& condition, const Step& step);
+  Values build_if(llvm::Value* condition, const std::function<Values()>& if_true,
+                  const std::function<Values()>& if_false, bool is_rare = false);
+  void emit_loop(const ir::Op& op);
+  Values emit_iteration(const ir::Loop& loop, const Values& state);
+  void emit_branch(const ir::Op& op);
+  Values emit_side(const ir::Op& op, std::size_t side);
+  void emit_in_lanes(const ir::Op& op);
+  Values emit_lane_range(const ir::Loop& loop, llvm::Value* first, llvm::Value* end, unsigned width,
+                         bool is_masked);
+
+  llvm::Module& module_;
+  Program& program_;
+  int vector_bytes_;
+  IRBuilder b_;
+
+  llvm::Function* function_ = nullptr;
+  llvm::Value* context_ = nullptr;
+  llvm::Value* results_ = nullptr;
+  std::unordered_map<const ir::Value*, Lanes> scalars_;
+  std::unordered_map<const ir::Value*, Buffer> buffers_;
+  std::unordered_map<const ir::Value*, Tape> tapes_;
+
+  // Scratch of constant size lies on the stack or in one frame, taken when the function starts.
+  llvm::Instruction* frame_ = nullptr;
+  const ir::Op* first_in_frame_ = nullptr;
+  std::int64_t frame_top_ = 0;
+  std::int64_t frame_bytes_ = 0;
+  std::int64_t stack_bytes_ = 0;
+  std::unordered_map<const ir::Value*, std::int64_t> frame_offsets_;
+  ir::ValueSet on_heap_;
+
+  // Inside a loop that runs in lanes. A null mask means every lane.
+  const loops::LaneAnalysis* analysis_ = nullptr;
+  unsigned width_ = 0;
+  llvm::Value* mask_ = nullptr;
+};
+
+}  // namespace adjoin::cpu

@@ -1,0 +1,140 @@
+#include "backend/cpu/executable.h"
+
+#include <exception>
+
+#include "backend/cpu/machine_code.h"
+#include "ops/callback.h"
+#include "runtime/host_context.h"
+
+namespace adjoin::cpu {
+namespace {
+
+using ir::OpCode;
+using runtime::Tensor;
+using runtime::Tensors;
+
+struct ResultType {
+  DType dtype;
+  runtime::Extents shape;
+  bool is_constant;
+  Location where;
+};
+
+ResultType describe(const ir::Value& result) {
+  ResultType type{result.dtype(),
+                  {},
+                  result.type.constant_size().has_value(),
+                  result.op ? result.op->where : Location{}};
+  for (const ir::Dim& dim : result.type.dims) type.shape.push_back(dim.constant());
+  return type;
+}
+
+/// One call in progress. An exception from the host waits here until the generated code, which
+/// cannot unwind, has returned.
+class Call : public runtime::HostContext {
+ public:
+  Call(const Program& program, const std::vector<ResultType>& types, int threads)
+      : HostContext(threads), program_(program), types_(types) {
+    allocate_result = make_result;
+    callback = call_host;
+  }
+
+  Tensors run(runtime::Entry entry, const Tensors& arguments) {
+    std::vector<void*> pointers;
+    pointers.reserve(types_.size() + arguments.size() + program_.hidden_arguments.size());
+    results_.reserve(types_.size());
+    for (const ResultType& type : types_) {
+      results_.push_back(type.is_constant ? Tensor(type.dtype, type.shape, type.where) : Tensor());
+      pointers.push_back(results_.back().data());
+    }
+    for (const Tensor& argument : arguments) pointers.push_back(argument.data());
+    for (const Tensor& argument : program_.hidden_arguments) pointers.push_back(argument.data());
+    const runtime::Status status = entry(this, pointers.data() + types_.size(), pointers.data());
+    if (status != 0) raise_failure(program_.sites.at(status - 1));
+    return std::move(results_);
+  }
+
+ private:
+  [[noreturn]] void raise_failure(const Site& site) const {
+    if (thrown_) std::rethrow_exception(thrown_);
+    switch (site.code) {
+      case OpCode::check_index: runtime::raise_bad_index(site.where, details[0], details[1]);
+      case OpCode::div:
+      case OpCode::rem: runtime::raise_division_by_zero(site.where);
+      case OpCode::require:
+        runtime::raise_requirement(site.attributes.error, site.where, site.attributes.text,
+                                   std::span(details).first(site.buffers.size() - 2));
+      case OpCode::dot_into:
+        raise(ErrorKind::shape, site.where,
+              "a side of this matrix product has 2^31 elements or more; split it");
+      case OpCode::tape_reserve:
+        fail(ErrorKind::memory, site.where,
+             "out of memory for the {} bytes that reverse mode saves of this loop; check that it "
+             "ends",
+             details[0]);
+      default:
+        fail(ErrorKind::memory, site.where, "out of memory for an array of {} bytes or more",
+             details[0]);
+    }
+  }
+
+  static void* make_result(Context* context, std::int64_t number,
+                           const std::int64_t* shape) noexcept {
+    Call& self = *static_cast<Call*>(context);
+    try {
+      const ResultType& type = self.types_[number];
+      self.results_[number] = Tensor(type.dtype, {shape, shape + type.shape.size()}, type.where);
+      return self.results_[number].data();
+    } catch (...) {
+      self.thrown_ = std::current_exception();
+      return nullptr;
+    }
+  }
+
+  static runtime::Status call_host(Context* context, std::int64_t place, void* const* buffers,
+                                   const std::int64_t* shapes) noexcept {
+    Call& self = *static_cast<Call*>(context);
+    try {
+      const Site& site = self.program_.sites[place - 1];
+      Tensors tensors;
+      for (const auto& [dtype, rank] : site.buffers) {
+        tensors.push_back(Tensor::borrow(dtype, {shapes, shapes + rank}, *buffers++));
+        shapes += rank;
+      }
+      const auto split = tensors.begin() + site.attributes.ints[0];
+      ops::run_callback(site.attributes, site.where, {split, tensors.end()},
+                        {tensors.begin(), split});
+      return 0;
+    } catch (...) {
+      self.thrown_ = std::current_exception();
+      return 1;
+    }
+  }
+
+  const Program& program_;
+  const std::vector<ResultType>& types_;
+  Tensors results_;
+  std::exception_ptr thrown_;
+};
+
+}  // namespace
+
+struct Executable::State {
+  MachineCode code;
+  std::vector<ResultType> results;
+  std::size_t parameter_count;
+};
+
+Executable::Executable(const ir::Function& function, const Dump& dump)
+    : state_(new State{generate_machine_code(function, dump), {}, function.parameters().size()}) {
+  for (const ir::Value* result : function.results()) state_->results.push_back(describe(*result));
+}
+
+Executable::~Executable() = default;
+
+Tensors Executable::operator()(const Tensors& arguments, int threads) const {
+  invariant(arguments.size() == state_->parameter_count, "wrong number of arguments");
+  return Call(state_->code.program, state_->results, threads).run(state_->code.entry, arguments);
+}
+
+}  // namespace adjoin::cpu

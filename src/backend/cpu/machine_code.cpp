@@ -1,0 +1,164 @@
+#include "backend/cpu/machine_code.h"
+
+#include <llvm/ExecutionEngine/Orc/CompileUtils.h>
+#include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include <atomic>
+#include <chrono>
+
+#include "backend/cpu/emitter.h"
+
+namespace adjoin::cpu {
+namespace {
+
+// Our own passes have done the rest, and LLVM's full list takes three times as long.
+constexpr const char* llvm_passes =
+    "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(loop-rotate,licm),early-cse<memssa>,adce,simplifycfg)";
+
+void check(llvm::Error error) {
+  if (error) internal_error("LLVM: " + llvm::toString(std::move(error)));
+}
+
+template <class T>
+T take(llvm::Expected<T> expected) {
+  check(expected.takeError());
+  return std::move(*expected);
+}
+
+int host_vector_bytes() {
+  const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  if (features.lookup("avx512f")) return 64;
+  return features.lookup("avx2") ? 32 : 16;
+}
+
+int choose_vector_bytes() {
+  const char* setting = std::getenv("ADJOIN_VECTOR_BITS");
+  if (!setting || !*setting) return host_vector_bytes();
+  for (const int bytes : {16, 32, 64}) {
+    if (std::to_string(8 * bytes) == setting) return std::min(bytes, host_vector_bytes());
+  }
+  fail(ErrorKind::value, {}, "ADJOIN_VECTOR_BITS is '{}'; set it to 128, 256 or 512", setting);
+}
+
+/// Never destroyed, since compiled functions with static storage may outlive it.
+llvm::orc::LLJIT& linker() {
+  static llvm::orc::LLJIT* const jit = [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    auto made =
+        take(llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
+    // By name, because a host that loads us privately does not see them among its own symbols.
+    for (const char* library : {"libm.so.6", "libgcc_s.so.1"}) {
+      made->getMainJITDylib().addGenerator(
+          take(llvm::orc::DynamicLibrarySearchGenerator::Load(library, '\0')));
+    }
+    return made.release();
+  }();
+  return *jit;
+}
+
+std::unique_ptr<llvm::TargetMachine> host_machine() {
+  auto builder = take(llvm::orc::JITTargetMachineBuilder::detectHost());
+  builder.setCodeGenOptLevel(llvm::CodeGenOptLevel::Default);
+  builder.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+  return take(builder.createTargetMachine());
+}
+
+void optimise(llvm::Module& module, llvm::TargetMachine& machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager call_graph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(call_graph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, call_graph, modules);
+  llvm::ModulePassManager passes;
+  check(builder.parsePassPipeline(passes, llvm_passes));
+  passes.run(module, modules);
+}
+
+void verify(const llvm::Module& module) {
+  std::string faults;
+  llvm::raw_string_ostream stream(faults);
+  if (llvm::verifyModule(module, &stream)) internal_error("bad LLVM IR: " + faults);
+}
+
+std::string text_of(const llvm::Module& module) {
+  std::string text;
+  llvm::raw_string_ostream(text) << module;
+  return text;
+}
+
+std::string assembly_of(llvm::Module& module, llvm::TargetMachine& machine) {
+  llvm::SmallString<0> text;
+  llvm::raw_svector_ostream stream(text);
+  llvm::legacy::PassManager passes;
+  machine.addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
+  passes.run(module);
+  return std::string(text);
+}
+
+/// Gives "name (time since the last lap)".
+class Stopwatch {
+ public:
+  std::string lap(std::string_view name) {
+    const auto now = std::chrono::steady_clock::now();
+    const std::chrono::duration<double, std::milli> time = now - std::exchange(start_, now);
+    return fmt::format("{} ({:.3f} ms)", name, time.count());
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace
+
+int vector_bytes() {
+  static const int bytes = choose_vector_bytes();
+  return bytes;
+}
+
+MachineCode generate_machine_code(const ir::Function& function, const Executable::Dump& dump) {
+  static std::atomic<std::uint64_t> serial = 0;
+  const std::string name = fmt::format("adjoin_{}", serial++);
+  llvm::orc::LLJIT& jit = linker();
+  Stopwatch stopwatch;
+  const std::unique_ptr<llvm::TargetMachine> machine = host_machine();
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(!dump);
+  llvm::Module module(name, context);
+  module.setDataLayout(machine->createDataLayout());
+  module.setTargetTriple(machine->getTargetTriple());
+
+  MachineCode code;
+  Emitter(module, code.program, vector_bytes()).emit_entry(function, name);
+  verify(module);
+  optimise(module, *machine);
+  std::string assembly;
+  if (dump) {
+    const std::string title = stopwatch.lap("LLVM IR");
+    dump(title, text_of(module));
+    assembly = assembly_of(*llvm::CloneModule(module), *machine);
+    stopwatch = {};
+  }
+
+  const llvm::orc::ResourceTrackerSP tracker = jit.getMainJITDylib().createResourceTracker();
+  code.owner = {nullptr, [tracker](void*) { llvm::consumeError(tracker->remove()); }};
+  check(jit.addObjectFile(tracker, take(llvm::orc::SimpleCompiler(*machine)(module))));
+  code.entry = take(jit.lookup(name)).toPtr<runtime::Entry>();
+  if (dump) dump(stopwatch.lap("assembly"), assembly);
+  return code;
+}
+
+}  // namespace adjoin::cpu

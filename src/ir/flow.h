@@ -1,0 +1,38 @@
+// Which values are made from which, through regions and references. Control is not included.
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "ir/ir.h"
+
+namespace adjoin::ir {
+
+using ValueSet = std::unordered_set<const Value*>;
+
+/// Whether the op puts its second operand into the reference that is its first.
+bool is_write(const Op& op);
+
+class FlowGraph {
+ public:
+  /// Has the edges, in `block` and below, that `keep` accepts.
+  using Filter = std::function<bool(const Op& op, const Value* from, const Value* to)>;
+  FlowGraph(const Block& block, const Filter& keep);
+
+  /// Both include the values they start from.
+  ValueSet made_from(const Values& sources) const { return reach(successors_, sources); }
+  ValueSet feeding(const Values& sinks) const { return reach(predecessors_, sinks); }
+
+ private:
+  using Edges = std::unordered_map<const Value*, Values>;
+  static ValueSet reach(const Edges& edges, Values pending);
+
+  Edges successors_;
+  Edges predecessors_;
+};
+
+/// Visits the edges of one op, and not those of the ops in its regions.
+void for_each_flow(const Op& op, const std::function<void(Value* from, Value* to)>& visit);
+
+}  // namespace adjoin::ir

@@ -1,0 +1,259 @@
+#include "loops/assign_buffers.h"
+
+#include <algorithm>
+
+#include "ir/analysis.h"
+#include "ir/expr.h"
+#include "ir/loop.h"
+#include "ir/op_info.h"
+#include "loops/buffer_ops.h"
+#include "loops/storage.h"
+
+namespace adjoin::loops {
+namespace {
+
+using namespace ir;
+
+bool has_independent_iterations(const Op& op) {
+  if (op.code != OpCode::for_loop || !Loop(op).is_tabulate() || (traits_of(op) & stateful)) {
+    return false;
+  }
+  // A tape moves as it grows.
+  return std::ranges::none_of(free_values(op), [](Value* x) { return x->type.kind == Kind::tape; });
+}
+
+/// An array's copy is its buffer, or a view of a parameter or constant.
+class BufferAssigner : public Cloner {
+ public:
+  BufferAssigner(Builder& builder, const Function& source)
+      : Cloner(builder), liveness_(source), storage_(builder, *this, liveness_) {}
+
+  void run(const Function& source) {
+    Function& target = builder().function();
+    for (const Value* parameter : source.parameters()) {
+      bind(parameter, target.add_argument(target.body(), (*this)(parameter->type)));
+    }
+    std::vector<Slot*> slots;
+    for (const Value* result : source.results()) {
+      slots.push_back(
+          result->type.is_scalar()
+              ? nullptr
+              : storage_.new_slot({.result = result, .result_number = std::ssize(slots)}));
+    }
+    const Values scalars = emit_block(*source.body(), slots);
+    auto scalar = scalars.begin();
+    for (const Slot* slot : slots) target.body()->yields.push_back(slot ? slot->buffer : *scalar++);
+  }
+
+ protected:
+  Values rewrite(const Op& op) override {
+    switch (op.code) {
+      case OpCode::for_loop:
+      case OpCode::while_loop: return rewrite_loop(op);
+      case OpCode::branch: return rewrite_branch(op);
+      case OpCode::index:
+      case OpCode::reshape: return is_view(op) ? Values{view(op)} : copy(op);
+      case OpCode::update: return {update(op)};
+      case OpCode::stack: return {stack(op)};
+      case OpCode::dot: return {dot(op)};
+      case OpCode::callback: return callback(op);
+      case OpCode::acc_open:
+      case OpCode::acc_close: return {take_over(op.operands[0], op.result(), op)};
+      case OpCode::tape_open:
+      case OpCode::tape_write:
+      case OpCode::tape_close: return tape(op);
+      default: break;
+    }
+    invariant(op.code != OpCode::ghost, "an array that was not saved is still needed");
+    invariant(op.results.empty() || op.result()->type.is_scalar(), "an array op was not lowered");
+    return copy(op);
+  }
+
+ private:
+  /// Emits a block whose arguments are bound. Its arrays end up in `slots`, which has a null for
+  /// each scalar; the scalars are returned.
+  Values emit_block(const Block& block, const std::vector<Slot*>& slots) {
+    storage_.open_block();
+    std::vector<Storage::Move> moves;
+    for (std::size_t k = 0; k < slots.size(); ++k) {
+      if (!slots[k]) continue;
+      if (block.yields[k]->block == &block) storage_.prefer(block.yields[k], slots[k]);
+      moves.push_back({slots[k], block.yields[k]});
+    }
+    for (const Op* op : block.ops) copy_op(*op);
+    storage_.move_all(moves);
+    storage_.close_block();
+    Values scalars;
+    for (std::size_t k = 0; k < slots.size(); ++k) {
+      if (!slots[k]) scalars.push_back((*this)(block.yields[k]));
+    }
+    return scalars;
+  }
+
+  Value* fresh(const Value* result, const Op& op) {
+    return storage_.occupy(storage_.acquire(result, op), result);
+  }
+
+  /// A buffer for `result` that starts out with the elements of `array`.
+  Value* take_over(Value* array, const Value* result, const Op& op) {
+    Slot* slot = storage_.reusable(array, op);
+    if (slot && liveness_.uses_within(array, op) == 1) return storage_.occupy(slot, result);
+    Value* buffer = fresh(result, op);
+    copy_into(builder(), buffer, (*this)(array));
+    return buffer;
+  }
+
+  Value* view(const Op& op) {
+    Value* part = copy(op)[0];
+    if (!liveness_.must_copy(op)) {
+      storage_.note_view(op);
+      return part;
+    }
+    Value* buffer = fresh(op.result(), op);
+    copy_into(builder(), buffer, part);
+    return buffer;
+  }
+
+  Value* update(const Op& op) {
+    Value* buffer = take_over(op.operands[0], op.result(), op);
+    copy_into(builder(), buffer, (*this)(op.operands[1]), (*this)(op.operands_from(2)));
+    return buffer;
+  }
+
+  Value* stack(const Op& op) {
+    Value* buffer = fresh(op.result(), op);
+    for (std::int64_t k = 0; k < std::ssize(op.operands); ++k) {
+      copy_into(builder(), buffer, (*this)(op.operands[k]), {builder().integer(k)});
+    }
+    return buffer;
+  }
+
+  Value* dot(const Op& op) {
+    Value* buffer = fresh(op.result(), op);
+    builder().create(OpCode::dot_into, concat({buffer}, (*this)(op.operands)), op.attributes);
+    return buffer;
+  }
+
+  Values callback(const Op& op) {
+    Values results;
+    for (const Value* result : op.results) results.push_back(fresh(result, op));
+    Attributes attributes = op.attributes;
+    attributes.ints = {std::ssize(results)};
+    builder().create(OpCode::callback_into, concat(results, (*this)(op.operands)), attributes);
+    for (Value*& result : results) result = builder().index(result, {});
+    return results;
+  }
+
+  Values tape(const Op& op) {
+    const Values x = (*this)(op.operands);
+    if (op.code == OpCode::tape_close) return {builder().emit(OpCode::tape_reserve, x)};
+    if (op.code == OpCode::tape_open) {
+      Values opened = copy(op);
+      storage_.release_with_block(opened[0]);
+      return opened;
+    }
+    Value* entries = builder().emit(OpCode::tape_reserve, {x[0], Expr(builder(), x[2]) + 1});
+    copy_into(builder(), entries, x[1], {x[2]});
+    return {};
+  }
+
+  /// Fills the gaps in `results`, in order.
+  static Values fill_in(Values results, const Values& scalars) {
+    auto scalar = scalars.begin();
+    for (Value*& result : results) {
+      if (!result) result = *scalar++;
+    }
+    return results;
+  }
+
+  Values rewrite_loop(const Op& op) {
+    const Loop loop(op);
+    Values results(op.results.size());
+    Values operands = loop.is_counted() ? Values{(*this)(loop.count())} : Values{};
+    Types arguments = {{DType::i64}};
+    for (std::size_t k = 0; k < loop.state_count(); ++k) {
+      if (loop.state(k)->type.is_scalar()) {
+        arguments.push_back(operands.emplace_back((*this)(loop.initial(k)))->type);
+      } else {
+        results[k] = take_over(loop.initial(k), loop.final(k), op);
+      }
+    }
+    Attributes attributes{.independent = has_independent_iterations(op)};
+    for (std::size_t k = 0; k < loop.output_count(); ++k) {
+      if (loop.combine(k) == Combine::stack) {
+        results[loop.state_count() + k] = fresh(loop.combined(k), op);
+      } else {
+        attributes.outputs.push_back(loop.combine(k));
+      }
+    }
+    Block* body = builder().region(
+        arguments, [&](const Values& scalars) { return emit_iteration(loop, scalars, results); });
+    return fill_in(results, builder().create(op.code, operands, attributes, {}, {body}));
+  }
+
+  Values emit_iteration(const Loop& loop, const Values& scalars, const Values& buffers) {
+    const Storage::Trial trial(storage_);
+    auto scalar = scalars.begin();
+    Value* i = *scalar++;
+    bind(loop.index(), i);
+    std::vector<Slot*> slots(buffers.size());
+    for (std::size_t k = 0; k < loop.state_count(); ++k) {
+      if (buffers[k]) slots[k] = storage_.slot_of(loop.final(k));
+      bind(loop.state(k), buffers[k] ? storage_.occupy(slots[k], loop.state(k)) : *scalar++);
+    }
+    for (std::size_t k = loop.state_count(); k < buffers.size(); ++k) {
+      if (buffers[k] && buffers[k]->type.rank() > 1) {
+        slots[k] = storage_.new_slot({.buffer = builder().index(buffers[k], {i})});
+      }
+    }
+    const Values yielded = emit_block(*loop.body(), slots);
+    Values yields;
+    auto next = yielded.begin();
+    for (std::size_t k = 0; k < buffers.size(); ++k) {
+      if (!buffers[k]) yields.push_back(*next++);
+      if (buffers[k] && !slots[k]) builder().write(OpCode::store, buffers[k], *next++, {i});
+    }
+    return yields;
+  }
+
+  Values rewrite_branch(const Op& op) {
+    Values results(op.results.size());
+    std::vector<Slot*> slots(op.results.size());
+    std::vector<const Value*> passing(op.results.size());
+    for (std::size_t k = 0; k < results.size(); ++k) {
+      if (op.results[k]->type.is_scalar()) continue;
+      for (const Block* side : op.regions) {
+        const Value* root = update_root(side->yields[k], *side);
+        if (slots[k] || root->block == side) continue;
+        slots[k] = storage_.reusable(root, op);
+        if (slots[k]) passing[k] = root;
+      }
+      if (!slots[k]) slots[k] = storage_.acquire(op.results[k], op);
+      results[k] = storage_.occupy(slots[k], op.results[k]);
+    }
+    const auto emit_side = [&](const Block& side) {
+      const Storage::Trial trial(storage_);
+      for (std::size_t k = 0; k < slots.size(); ++k) {
+        if (slots[k]) storage_.occupy(slots[k], passing[k]);
+      }
+      return emit_block(side, slots);
+    };
+    return fill_in(results, builder().branch((*this)(op.operands[0]),
+                                             [&] { return emit_side(*op.regions[0]); },
+                                             [&] { return emit_side(*op.regions[1]); }));
+  }
+
+  Liveness liveness_;
+  Storage storage_;
+};
+
+}  // namespace
+
+Function assign_buffers(const Function& function) {
+  Function result = empty_like(function);
+  Builder builder(result, {});
+  BufferAssigner(builder, function).run(function);
+  return result;
+}
+
+}  // namespace adjoin::loops

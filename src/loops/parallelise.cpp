@@ -1,0 +1,187 @@
+#include "loops/parallelise.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ir/analysis.h"
+#include "ir/cloner.h"
+#include "ir/expr.h"
+#include "ir/loop.h"
+#include "ir/ranges.h"
+#include "loops/buffer_ops.h"
+#include "loops/loop_costs.h"
+
+namespace adjoin::loops {
+namespace {
+
+using namespace ir;
+
+/// A fork and join takes from one to twenty microseconds, so a chunk should take longer.
+constexpr double min_chunk_cost = 60000;
+/// Clearing and adding up a chunk's own accumulators should be a small part of its work.
+constexpr double min_cost_per_private_element = 24;
+constexpr std::int64_t max_chunks = 64;
+constexpr std::int64_t max_chunks_with_accumulators = 16;
+
+/// Whether the value is the loop's index, shifted by an amount that is fixed outside the loop.
+bool is_shifted_index(const Value* value, const Loop& loop) {
+  const Op* sum = value->defined_by(OpCode::add);
+  if (!sum) return value == loop.index();
+  const auto is_outside = [&](const Value* x) { return !loop.body()->contains(x->block); };
+  return (is_outside(sum->operands[1]) && is_shifted_index(sum->operands[0], loop)) ||
+         (is_outside(sum->operands[0]) && is_shifted_index(sum->operands[1], loop));
+}
+
+/// The accumulators from outside in which two iterations might add to the same element.
+Values contended_accumulators(const Loop& loop) {
+  Values targets;
+  std::unordered_map<const Value*, Values> shared_indices;
+  walk(*loop.body(), [&](const Op& op) {
+    if (op.code != OpCode::acc_add || loop.body()->contains(op.operands[0]->block)) return;
+    const auto [shared, is_first] = shared_indices.try_emplace(op.operands[0], op.operands_from(2));
+    if (is_first) targets.push_back(op.operands[0]);
+    for (std::size_t axis = 0; axis < shared->second.size(); ++axis) {
+      if (shared->second[axis] != op.operands[axis + 2]) shared->second[axis] = nullptr;
+    }
+  });
+  std::erase_if(targets, [&](const Value* target) {
+    return std::ranges::any_of(shared_indices[target],
+                               [&](const Value* i) { return i && is_shifted_index(i, loop); });
+  });
+  return targets;
+}
+
+struct Split {
+  Values accumulators;
+  std::int64_t least_iterations = 0;
+  std::int64_t most_chunks = 0;
+};
+
+std::optional<Split> choose_split(const Op& op, int vector_bytes) {
+  const Loop loop(op);
+  const double iteration_cost =
+      std::max(0.1, planned_cost(op, vector_bytes) / std::max(1.0, expected_trip_count(op)));
+  Split split{.accumulators = contended_accumulators(loop)};
+  double private_elements = 0;
+  for (const Value* accumulator : split.accumulators) {
+    if (!accumulator->type.constant_size()) return std::nullopt;
+    private_elements += estimate_size(accumulator->type);
+  }
+  const double chunk_cost =
+      std::max(min_chunk_cost, min_cost_per_private_element * private_elements);
+  const double least =
+      std::max<double>(std::ceil(chunk_cost / iteration_cost), op.attributes.lanes);
+  if (2 * least > static_cast<double>(Ranges().of(loop.count()).high)) return std::nullopt;
+  split.least_iterations = static_cast<std::int64_t>(least);
+  split.most_chunks = split.accumulators.empty() ? max_chunks : max_chunks_with_accumulators;
+  // A power of two divides evenly among the usual numbers of cores.
+  if (const auto count = loop.constant_count()) {
+    const auto chunks = static_cast<std::uint64_t>(*count / split.least_iterations);
+    split.most_chunks =
+        std::min(split.most_chunks, static_cast<std::int64_t>(std::bit_floor(chunks)));
+  }
+  return split;
+}
+
+Expr divide_up(Expr a, auto b) { return (a - 1) / b + 1; }
+
+class Paralleliser : public Cloner {
+ public:
+  Paralleliser(Builder& builder, int vector_bytes) : Cloner(builder), vector_bytes_(vector_bytes) {}
+
+ protected:
+  Values rewrite(const Op& op) override {
+    if (op.code != OpCode::for_loop || !may_split_) return copy(op);
+    const auto split = op.attributes.independent ? choose_split(op, vector_bytes_) : std::nullopt;
+    may_split_ = !split && op.attributes.lanes == 0;
+    Values results = split ? run_in_chunks(op, *split) : copy(op);
+    may_split_ = true;
+    return results;
+  }
+
+ private:
+  Values run_in_chunks(const Op& op, const Split& split) {
+    Builder& b = builder();
+    const Loop loop(op);
+    const Expr count = Expr(b, (*this)(loop.count())).apply(OpCode::max, 0);
+    const int lanes = std::max(1, op.attributes.lanes);
+    const Expr even_share = divide_up(count, split.most_chunks);
+    const Expr size =
+        divide_up(even_share.apply(OpCode::max, split.least_iterations), lanes) * lanes;
+    const Expr chunks = divide_up(count, size);
+
+    const Values targets = (*this)(split.accumulators);
+    const Dim rows = chunks.value()->is_constant() ? Dim(chunks) : Dim(split.most_chunks);
+    Values partials;
+    for (const Value* value : concat(op.results, targets)) {
+      partials.push_back(b.emit(OpCode::alloc, {}, {}, {value->type.outer(rows)}));
+    }
+    const Values copies(partials.begin() + std::ssize(op.results), partials.end());
+
+    Block* task = b.region({{DType::i64}}, [&](const Values& chunk) {
+      for (std::size_t k = 0; k < copies.size(); ++k) {
+        bind(split.accumulators[k], cleared(b.index(copies[k], chunk)));
+      }
+      const Expr first = size * chunk[0];
+      const Values totals = run_range(op, first, (count - first).apply(OpCode::min, size));
+      for (std::size_t k = 0; k < totals.size(); ++k)
+        b.write(OpCode::store, partials[k], totals[k], chunk);
+      return Values{};
+    });
+    b.create(OpCode::for_loop, {chunks}, {.independent = true, .threaded = true}, {}, {task});
+    bind(split.accumulators, targets);
+
+    for (std::size_t k = 0; k < copies.size(); ++k) add_up(targets[k], copies[k], chunks);
+    Values results;
+    for (std::size_t k = 0; k < op.results.size(); ++k) {
+      const auto partial = [&](const Values& chunk) { return b.index(partials[k], chunk); };
+      results.push_back(b.tabulate({chunks.value()}, partial, loop.combine(k)));
+    }
+    for (; !partials.empty(); partials.pop_back()) b.create(OpCode::release, {partials.back()});
+    return results;
+  }
+
+  Values run_range(const Op& op, Expr first, Value* count) {
+    Block* body = builder().region(
+        {{DType::i64}}, [&](const Values& i) { return splice(*op.regions[0], {first + i[0]}); });
+    return builder().create(op.code, {count}, op.attributes, {}, {body});
+  }
+
+  int streaming_lanes(const Value* buffer) const {
+    return static_cast<int>(2 * std::int64_t{vector_bytes_} /
+                            std::max<std::int64_t>(4, byte_size(buffer->dtype())));
+  }
+
+  Value* cleared(Value* buffer) {
+    Builder& b = builder();
+    Value* flat = flattened(b, buffer);
+    const auto clear = [&](const Values& at) {
+      b.write(OpCode::store, flat, b.constant(buffer->dtype(), 0), at);
+    };
+    for_each_independent(b, flat->type.dims, clear, streaming_lanes(buffer));
+    return buffer;
+  }
+
+  void add_up(Value* target, Value* copies, Value* chunks) {
+    Builder& b = builder();
+    Value* to = flattened(b, target);
+    b.for_each({chunks}, [&](const Values& chunk) {
+      Value* from = flattened(b, b.index(copies, chunk));
+      const auto add = [&](const Values& at) {
+        b.write(OpCode::acc_add, to, b.index(from, at), at);
+      };
+      for_each_independent(b, to->type.dims, add, streaming_lanes(target));
+    });
+  }
+
+  int vector_bytes_;
+  bool may_split_ = true;
+};
+
+}  // namespace
+
+Function parallelise(const Function& function, int vector_bytes) {
+  return rewrite_with<Paralleliser>(function, vector_bytes);
+}
+
+}  // namespace adjoin::loops

@@ -1,0 +1,14 @@
+// Splits the outermost independent loops that have enough work into chunks for threads.
+//
+// The chunks depend on sizes alone. Each has its own partial sums, and its own copy of any
+// accumulator that another chunk could also touch, and these are combined in chunk order. So the
+// result has the same bits on any number of threads. Needs buffers and lanes.
+#pragma once
+
+#include "ir/ir.h"
+
+namespace adjoin::loops {
+
+ir::Function parallelise(const ir::Function& function, int vector_bytes);
+
+}  // namespace adjoin::loops

@@ -1,0 +1,140 @@
+#include "loops/storage.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "ir/analysis.h"
+#include "ir/loop.h"
+#include "loops/buffer_ops.h"
+
+namespace adjoin::loops {
+namespace {
+
+using namespace ir;
+
+/// How far back to look for free scratch; keeps the pass linear.
+constexpr std::size_t reuse_window = 64;
+
+/// The array whose memory `value` would like to take over, or null.
+const Value* predecessor(const Value* value) {
+  const Op& op = *value->op;
+  if (op.code == OpCode::update || op.code == OpCode::acc_open || op.code == OpCode::acc_close) {
+    return op.operands[0];
+  }
+  if (op.code == OpCode::reshape) {
+    const bool is_static = value->type.constant_size() && op.operands[0]->type.constant_size();
+    return is_static ? op.operands[0] : nullptr;
+  }
+  if (!is_loop(op)) return nullptr;
+  const auto k =
+      static_cast<std::size_t>(std::ranges::find(op.results, value) - op.results.begin());
+  return k < Loop(op).state_count() ? Loop(op).initial(k) : nullptr;
+}
+
+}  // namespace
+
+void Storage::close_block() {
+  for (Value* buffer : std::views::reverse(blocks_.back().to_release)) {
+    builder_.create(OpCode::release, {buffer});
+  }
+  blocks_.pop_back();
+}
+
+void Storage::prefer(const Value* value, Slot* slot) {
+  const Block* block = value->block;
+  for (; value && value->op && value->block == block; value = predecessor(value)) {
+    preferred_.try_emplace(value, slot);
+  }
+}
+
+bool Storage::is_free(const Slot& slot, const Op& op) const {
+  return !slot.occupant || (slot.occupant->op != &op && !liveness_.used_from(slot.occupant, op));
+}
+
+Value* Storage::allocate(const Type& type) {
+  return blocks_.back().to_release.emplace_back(builder_.emit(OpCode::alloc, {}, {}, {type}));
+}
+
+Slot* Storage::acquire(const Value* value, const Op& op) {
+  const Type type = copies_(value->type).with(Kind::buffer);
+  if (const auto found = preferred_.find(value); found != preferred_.end()) {
+    if (is_free(*found->second, op)) return found->second;
+  }
+  std::vector<Slot*>& scratch = blocks_.back().scratch;
+  for (std::size_t k = scratch.size(); k-- > 0 && scratch.size() - k <= reuse_window;) {
+    if (scratch[k]->buffer->type != type || !is_free(*scratch[k], op)) continue;
+    std::rotate(scratch.begin() + std::ptrdiff_t(k), scratch.begin() + std::ptrdiff_t(k) + 1,
+                scratch.end());
+    return scratch.back();
+  }
+  return scratch.emplace_back(new_slot({.buffer = allocate(type)}));
+}
+
+Slot* Storage::reusable(const Value* array, const Op& op) const {
+  Slot* slot = slot_of(array);
+  const bool is_last_use = slot && slot->occupant == array && !liveness_.used_after(array, op);
+  return is_last_use ? slot : nullptr;
+}
+
+Value* Storage::buffer_as(Slot* slot, const Type& type) {
+  if (!slot->buffer) {
+    slot->buffer = builder_.emit(OpCode::result, {}, {.ints = {slot->result_number}},
+                                 {copies_(slot->result->type)});
+  }
+  return builder_.emit(OpCode::reshape, {slot->buffer}, {}, {type});
+}
+
+Value* Storage::occupy(Slot* slot, const Value* value) {
+  history_.emplace_back(slot, std::exchange(slot->occupant, value));
+  if (!value) return nullptr;
+  places_[value] = {.slot = slot, .is_whole = true};
+  return buffer_as(slot, copies_(value->type));
+}
+
+void Storage::note_view(const Op& view) {
+  const auto found = places_.find(view.operands[0]);
+  if (found == places_.end()) return;
+  const Place place = found->second;
+  places_[view.result()] = {place.slot, place.is_whole && view.code == OpCode::reshape};
+}
+
+Slot* Storage::slot_of(const Value* array) const {
+  const auto found = places_.find(array);
+  return found == places_.end() ? nullptr : found->second.slot;
+}
+
+void Storage::move_all(const std::vector<Move>& moves) {
+  struct Pending {
+    Slot* to;
+    Value* source;
+    const Slot* source_slot;
+  };
+  std::vector<Pending> pending;
+  for (const auto [to, from] : moves) {
+    const bool is_in_place = slot_of(from) == to && places_.at(from).is_whole;
+    if (!is_in_place) pending.push_back({to, copies_(from), slot_of(from)});
+  }
+  const auto is_unread = [&](const Pending& move) {
+    return std::ranges::find(pending, move.to, &Pending::source_slot) == pending.end();
+  };
+  while (!pending.empty()) {
+    if (const auto ready = std::ranges::find_if(pending, is_unread); ready != pending.end()) {
+      copy_into(builder_, buffer_as(ready->to, ready->source->type), ready->source);
+      pending.erase(ready);
+      continue;
+    }
+    // A cycle, as when two arrays swap places.
+    Pending& held = *std::ranges::find(pending, pending[0].to, &Pending::source_slot);
+    Value* spare = allocate(held.source->type);
+    copy_into(builder_, spare, held.source);
+    held = {held.to, spare, nullptr};
+  }
+}
+
+Storage::Trial::~Trial() {
+  for (; storage_.history_.size() > mark_; storage_.history_.pop_back()) {
+    storage_.history_.back().first->occupant = storage_.history_.back().second;
+  }
+}
+
+}  // namespace adjoin::loops

@@ -1,0 +1,11 @@
+// Removes what no result and no effect depends on: ops, loop state and outputs, branch results,
+// and accumulators and tapes with all of their writes.
+#pragma once
+
+#include "ir/ir.h"
+
+namespace adjoin::passes {
+
+void remove_dead_code(ir::Function& function);
+
+}  // namespace adjoin::passes

@@ -1,0 +1,163 @@
+#include "passes/lower_arrays.h"
+
+#include <algorithm>
+
+#include "ir/analysis.h"
+#include "ir/cloner.h"
+#include "ir/expr.h"
+#include "ir/flow.h"
+#include "ir/op_info.h"
+
+namespace adjoin::passes {
+namespace {
+
+using namespace ir;
+
+/// Below this many products, or this size of a side, a library call does not pay for its packing.
+constexpr double smallest_library_dot = 24 * 24 * 24;
+constexpr std::int64_t thinnest_library_dot = 4;
+constexpr std::size_t max_inlining_depth = 200;
+
+Dims without_ones(Dims dims) {
+  std::erase(dims, Dim(1));
+  return dims;
+}
+
+class ArrayLowering : public Cloner {
+ public:
+  explicit ArrayLowering(Builder& builder, std::vector<const Function*> callers = {})
+      : Cloner(builder), callers_(std::move(callers)) {}
+
+ protected:
+  Values rewrite(const Op& op) override {
+    const Values x = (*this)(op.operands);
+    if (op.code == OpCode::call) return inline_call(op, x);
+    if (op.code == OpCode::acc_add) return add_elements(x);
+    if (!op.regions.empty() || op.results.size() != 1) return copy(op);
+    const Type type = (*this)(op.result()->type);
+    Value* lowered = nullptr;
+    if (info(op).has(elementwise) && type.is_array()) lowered = map(op, x, type);
+    if (op.code == OpCode::view) lowered = view(op, x, type);
+    if (op.code == OpCode::reduce) lowered = reduce(op, x[0], type);
+    if (op.code == OpCode::reshape && !type.is_reference()) lowered = reshape(x[0], type);
+    if (op.code == OpCode::dot && !suits_library(op)) lowered = dot(op, x, type);
+    return lowered ? Values{lowered} : copy(op);
+  }
+
+ private:
+  Values inline_call(const Op& op, const Values& arguments) {
+    const Module* module = builder().function().module();
+    const Function* callee = module ? module->find(op.attributes.text) : nullptr;
+    if (!callee) fail(ErrorKind::value, op.where, "there is no function '{}'", op.attributes.text);
+    if (std::ranges::find(callers_, callee) != callers_.end() ||
+        callers_.size() >= max_inlining_depth) {
+      fail(ErrorKind::trace, op.where,
+           "the call of '{}' is recursive or more than {} deep, which only the interpreter can run",
+           callee->name(), max_inlining_depth);
+    }
+    std::vector<const Function*> callers = callers_;
+    callers.push_back(callee);
+    return ArrayLowering(builder(), std::move(callers)).splice(*callee->body(), arguments);
+  }
+
+  Values add_elements(const Values& x) {
+    Builder& b = builder();
+    b.for_each(x[1]->type.dims, [&](const Values& rest) {
+      b.write(OpCode::acc_add, x[0], b.index(x[1], rest), concat({x.begin() + 2, x.end()}, rest));
+    });
+    return {};
+  }
+
+  Value* map(const Op& op, const Values& x, const Type& type) {
+    return builder().tabulate(type.dims, [&](const Values& indices) {
+      Values elements;
+      for (Value* operand : x) {
+        elements.push_back(operand->type.is_scalar() ? operand : builder().index(operand, indices));
+      }
+      return builder().emit(op.code, elements, op.attributes, {type.element()});
+    });
+  }
+
+  Value* view(const Op& op, const Values& x, const Type& type) {
+    return builder().tabulate(type.dims, [&](const Values& indices) {
+      Values source(x.begin() + 1, x.end());
+      for (std::size_t k = 0; k < indices.size(); ++k) {
+        const std::int64_t axis = op.attributes.ints[2 * k];
+        const std::int64_t step = op.attributes.ints[(2 * k) + 1];
+        if (axis >= 0) source[axis] = Expr(builder(), indices[k]) * step + source[axis];
+      }
+      return builder().index(x[0], source);
+    });
+  }
+
+  Value* reduce(const Op& op, Value* array, const Type& type) {
+    const std::vector<std::int64_t>& axes = op.attributes.ints;
+    Dims reduced;
+    for (const std::int64_t axis : axes) reduced.push_back(array->type.dims[axis]);
+    return builder().tabulate(type.dims, [&](const Values& kept) {
+      const auto element = [&](const Values& inner) {
+        Values indices = kept;
+        for (std::size_t k = 0; k < axes.size(); ++k)
+          indices.insert(indices.begin() + axes[k], inner[k]);
+        return builder().index(array, indices);
+      };
+      return builder().tabulate(reduced, element, op.attributes.outputs[0]);
+    });
+  }
+
+  /// Adding or dropping axes of size one becomes a loop, which fuses. Any other reshape is free
+  /// as it is.
+  Value* reshape(Value* array, const Type& type) {
+    if (without_ones(array->type.dims) != without_ones(type.dims) && !array->type.is_scalar() &&
+        !type.is_scalar()) {
+      return nullptr;
+    }
+    return builder().tabulate(type.dims, [&](const Values& indices) {
+      Values source;
+      std::size_t next = 0;
+      for (const Dim& dim : array->type.dims) {
+        while (next < indices.size() && type.dims[next] == Dim(1)) ++next;
+        const bool is_one = dim == Dim(1) || next == indices.size();
+        source.push_back(is_one ? builder().integer(0) : indices[next++]);
+      }
+      return builder().index(array, source);
+    });
+  }
+
+  static bool suits_library(const Op& op) {
+    const DType dtype = op.result()->dtype();
+    const auto is_thin = [](Dim dim) {
+      return dim.is_constant() && dim.constant() < thinnest_library_dot;
+    };
+    return (dtype == DType::f32 || dtype == DType::f64) &&
+           estimate_work(op) >= smallest_library_dot &&
+           std::ranges::none_of(op.operands[0]->type.dims, is_thin) &&
+           std::ranges::none_of(op.operands[1]->type.dims, is_thin);
+  }
+
+  Value* dot(const Op& op, const Values& x, const Type& type) {
+    Builder& b = builder();
+    const std::vector<std::int64_t>& transposed = op.attributes.ints;
+    const DType wide = is_half(type.dtype) ? DType::f32 : type.dtype;
+    const auto entry = [&](std::size_t side, Value* row, Value* column) {
+      Value* value = b.index(x[side], transposed[side] ? Values{column, row} : Values{row, column});
+      return Expr(b, value).cast(wide);
+    };
+    const Dim depth = x[0]->type.dims[transposed[0] ? 0 : 1];
+    return b.tabulate(type.dims, [&](const Values& at) {
+      const auto product = [&](const Values& k) -> Value* {
+        const Expr left = entry(0, at[0], k[0]);
+        return left * entry(1, k[0], at[1]);
+      };
+      return b.cast(b.tabulate({depth}, product, Combine::sum), type.dtype);
+    });
+  }
+
+  std::vector<const Function*> callers_;
+};
+
+}  // namespace
+
+Function lower_arrays(const Function& function) { return rewrite_with<ArrayLowering>(function); }
+
+}  // namespace adjoin::passes

@@ -1,0 +1,12 @@
+// Turns whole-array ops into loops over scalars, and inlines calls. Afterwards the only ops on
+// arrays are reads, updates, `stack`, `reshape`, and dots that are large enough for a library.
+// Differentiation and fusion then need to know loops alone.
+#pragma once
+
+#include "ir/ir.h"
+
+namespace adjoin::passes {
+
+ir::Function lower_arrays(const ir::Function& function);
+
+}  // namespace adjoin::passes

@@ -1,0 +1,27 @@
+// Where a pure op goes while code is being rebuilt: nowhere, if an equal one is in reach, and
+// otherwise outside every loop that it does not depend on.
+#pragma once
+
+#include <unordered_map>
+
+#include "ir/ir.h"
+
+namespace adjoin::passes {
+
+class Placement {
+ public:
+  /// Says that `body`, which is being built, is that of a loop.
+  void note_loop(const ir::Block* body, bool surely_runs) { loops_[body] = surely_runs; }
+
+  /// Settles an op that has just been appended to its block, and gives the values to use for it.
+  ir::Values settle(ir::Op& op, bool may_hoist);
+
+ private:
+  const ir::Op* find_equal(const ir::Op& op, std::size_t hash) const;
+  ir::Block* outermost_block(const ir::Op& op) const;
+
+  std::unordered_map<const ir::Block*, bool> loops_;
+  std::unordered_multimap<std::size_t, const ir::Op*> known_;
+};
+
+}  // namespace adjoin::passes

@@ -1,0 +1,91 @@
+#include "passes/recipe.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "ir/analysis.h"
+#include "ir/flow.h"
+#include "ir/loop.h"
+#include "ir/op_info.h"
+
+namespace adjoin::passes {
+namespace {
+
+using namespace ir;
+
+constexpr int max_free_cost = 6;
+constexpr double max_light_row_work = 16;
+
+bool is_stacked(const Value* array) {
+  const Op* op = array->defined_by(OpCode::for_loop);
+  return op && Loop(*op).is_tabulate() && array->type.is_array();
+}
+
+Value* row_of(const Value* array) {
+  const Op& op = *array->op;
+  return op.regions[0]->yields[std::ranges::find(op.results, array) - op.results.begin()];
+}
+
+/// The ops of `body` that give the values in `needed`, which grows by what those ops use.
+std::vector<const Op*> slice(const Block& body, ValueSet& needed, Values& arrays) {
+  std::vector<const Op*> ops;
+  for (const Op* op : std::views::reverse(body.ops)) {
+    if (std::ranges::none_of(op->results, [&](Value* x) { return needed.contains(x); })) continue;
+    ops.push_back(op);
+    for (Value* value : free_values(*op)) {
+      if (needed.insert(value).second && value->type.is_array()) arrays.push_back(value);
+    }
+  }
+  std::ranges::reverse(ops);
+  return ops;
+}
+
+void judge(Recipe& recipe) {
+  int reads = 0;
+  int cost = 0;
+  bool computes_floats = false;
+  for (const Recipe::Level& level : recipe.levels) {
+    double work = 0;
+    for (const Op* op : level.ops) {
+      work += estimate_work(*op);
+      if (op->code == OpCode::index) {
+        ++reads;
+      } else if (info(*op).evaluate_scalar) {
+        cost += info(*op).cost;
+        computes_floats |= is_float(op->result()->dtype()) && info(*op).cost > 0;
+      } else {
+        recipe.is_free = false;
+      }
+    }
+    if (&level != &recipe.levels.back() && work > max_light_row_work) recipe.has_light_rows = false;
+  }
+  if (cost > max_free_cost || reads > (computes_floats ? 0 : 1)) recipe.is_free = false;
+}
+
+}  // namespace
+
+std::optional<Recipe> recipe_for(Value* array) {
+  Recipe recipe{.element = array};
+  std::vector<const Block*> bodies;
+  while (is_stacked(recipe.element) && (bodies.empty() || recipe.element->block == bodies.back())) {
+    bodies.push_back(recipe.element->op->regions[0]);
+    recipe.element = row_of(recipe.element);
+  }
+  if (bodies.empty() || (traits_of(*array->op) & stateful)) return std::nullopt;
+
+  ValueSet needed = {recipe.element};
+  if (recipe.element->type.is_array()) recipe.arrays.push_back(recipe.element);
+  for_each_size(recipe.element->type, [&](const Value* size) { needed.insert(size); });
+  for (const Block* body : std::views::reverse(bodies)) {
+    recipe.levels.push_back({body->arguments[0], slice(*body, needed, recipe.arrays)});
+    // A slice by values would miss the writes to an accumulator.
+    if (!std::ranges::all_of(recipe.levels.back().ops, [](const Op* op) { return is_pure(*op); })) {
+      return std::nullopt;
+    }
+  }
+  std::ranges::reverse(recipe.levels);
+  judge(recipe);
+  return recipe;
+}
+
+}  // namespace adjoin::passes

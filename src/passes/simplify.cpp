@@ -1,0 +1,210 @@
+#include "passes/simplify.h"
+
+#include <algorithm>
+
+#include "ir/analysis.h"
+#include "ir/cloner.h"
+#include "ir/flow.h"
+#include "ir/loop.h"
+#include "ir/op_info.h"
+#include "ir/ranges.h"
+#include "passes/dead_code.h"
+#include "passes/placement.h"
+#include "passes/recipe.h"
+#include "passes/simplify_rules.h"
+
+namespace adjoin::passes {
+namespace {
+
+using namespace ir;
+
+class Simplifier : public Cloner {
+ public:
+  Simplifier(Builder& builder, const Function& source)
+      : Cloner(builder), read_once_(arrays_read_once(source)) {}
+
+ protected:
+  Values rewrite(const Op& op) override {
+    if (op.code == OpCode::recall) return {(*this)(op.operands[1])};
+    for (Value* array : overwritten_arrays(op)) overwritten_.insert((*this)(array));
+    if (is_loop(op)) return rewrite_loop(op);
+    if (op.code == OpCode::branch) return rewrite_branch(op);
+    const Values operands = (*this)(op.operands);
+    if (op.code == OpCode::index) {
+      const bool only_read =
+          read_once_.contains(op.operands[0]) && sole_outputs_.contains(operands[0]);
+      return {read(operands[0], {operands.begin() + 1, operands.end()}, only_read)};
+    }
+    if (Value* known = decide_by_ranges(builder(), ranges_, op.code, operands)) return {known};
+    if (op.code == OpCode::update) {
+      if (Value* listed = update_listed(builder(), operands)) return {listed};
+    }
+    return make(op.code, operands, op.attributes, result_types(op));
+  }
+
+ private:
+  Values make(OpCode code, const Values& operands, const Attributes& attributes = {},
+              const Types& declared = {}) {
+    const std::vector<Op*>& ops = builder().block()->ops;
+    const std::size_t before = ops.size();
+    Values results = builder().create(code, operands, attributes, declared);
+    if (results.empty() || ops.size() == before || results[0]->op != ops.back()) return results;
+    return settle(*ops.back());
+  }
+
+  Values settle(Op& op) {
+    if (auto constants = evaluate_if_constant(builder(), op)) return *constants;
+    // An array that is cheap to build is better built in the place where it gets overwritten.
+    const bool is_cheap_array =
+        op.code == OpCode::stack || (op.results.size() == 1 && is_free(op.result()));
+    return placement_.settle(op, !is_cheap_array);
+  }
+
+  const std::optional<Recipe>& recipe(Value* array) {
+    const auto found = recipes_.find(array);
+    return found != recipes_.end() ? found->second : recipes_[array] = recipe_for(array);
+  }
+
+  bool is_free(Value* array) {
+    return array->type.is_array() && recipe(array) && recipe(array)->is_free;
+  }
+
+  /// Reading an array after its update would cost a copy of it.
+  bool is_intact(const Value* array) const { return !overwritten_.contains(array); }
+
+  Value* read(Value* array, const Values& indices, bool only_read) {
+    if (indices.empty()) return array;
+    if (const Op* row = array->defined_by(OpCode::index); row && is_intact(row->operands[0])) {
+      return read(row->operands[0], concat(row->operands_from(1), indices), false);
+    }
+    if (const Op* update = array->defined_by(OpCode::update)) {
+      if (update->operands_from(2) == indices) return update->operands[1];
+    }
+    if (indices.size() == array->type.rank() && recipe(array)) {
+      const Recipe steps = *recipe(array);
+      const bool pays = steps.is_free || (only_read && steps.has_light_rows);
+      if (pays && std::ranges::all_of(steps.arrays, [&](Value* x) { return is_intact(x); })) {
+        return follow(steps, indices);
+      }
+    }
+    return make(OpCode::index, concat({array}, indices))[0];
+  }
+
+  Value* follow(const Recipe& steps, const Values& indices) {
+    auto index = indices.begin();
+    for (const Recipe::Level& level : steps.levels) {
+      bind(level.index, *index++);
+      for (const Op* op : level.ops) copy_op(*op);
+    }
+    return read((*this)(steps.element), {index, indices.end()}, false);
+  }
+
+  Values rewrite_branch(const Op& op) {
+    Value* condition = (*this)(op.operands[0]);
+    if (condition->is_constant())
+      return splice(*op.regions[condition->scalar.as_int() ? 0 : 1], {});
+    if (is_better_as_select(op)) {
+      Values results = splice(*op.regions[0], {});
+      const Values others = splice(*op.regions[1], {});
+      for (std::size_t k = 0; k < results.size(); ++k) {
+        results[k] = make(OpCode::select, {condition, results[k], others[k]})[0];
+      }
+      return results;
+    }
+    std::vector<Block*> sides;
+    for (const Block* side : op.regions) {
+      const std::size_t mark = ranges_.assume(condition, sides.empty());
+      sides.push_back(copy_region(*side));
+      ranges_.forget(mark);
+    }
+    Values results = settle(*builder().append(OpCode::branch, {condition}, {}, {}, sides));
+    for (std::size_t k = 0; k < results.size(); ++k) {
+      if (sides[0]->yields[k] == sides[1]->yields[k]) results[k] = sides[0]->yields[k];
+    }
+    return results;
+  }
+
+  Values rewrite_loop(const Op& op) {
+    const Loop loop(op);
+    const Values operands = (*this)(op.operands);
+    const Values initial(operands.end() - std::ptrdiff_t(loop.state_count()), operands.end());
+    if (loop.is_counted() && operands[0]->is_constant()) {
+      const std::int64_t count = operands[0]->scalar.as_int();
+      if (should_unroll(op, count)) return unroll(op, count, initial);
+    }
+    const bool surely_runs = loop.is_counted() ? ranges_.of(operands[0]).low > 0
+                                               : operands[0]->scalar == Scalar::from_bool(true);
+    Block* body =
+        builder().region(types_of(concat({builder().integer(0)}, initial)), [&](Values arguments) {
+          placement_.note_loop(builder().block(), surely_runs);
+          if (loop.is_counted()) ranges_.set_loop_count(arguments[0], operands[0]);
+          for (std::size_t k = 0; k < loop.state_count(); ++k) {
+            if (never_changes(loop, k)) arguments[k + 1] = initial[k];
+          }
+          return splice(*loop.body(), arguments);
+        });
+    Op& copy = *builder().append(op.code, operands, op.attributes, {}, {body});
+    Values results = copy.results;
+    const bool moved_adds = loop.is_counted() && surely_runs && sum_before_adding(builder(), copy);
+    if (!moved_adds) results = settle(copy);
+    for (std::size_t k = 0; k < loop.state_count(); ++k) {
+      if (never_changes(loop, k)) results[k] = initial[k];
+    }
+    for (std::size_t k = 0; k < loop.output_count(); ++k) {
+      Value*& result = results[loop.state_count() + k];
+      if (result->is_constant()) continue;
+      result = equivalent_output(Loop(copy), k);
+      if (copy.results.size() == 1 && result->op == &copy) sole_outputs_.insert(result);
+    }
+    return results;
+  }
+
+  static bool never_changes(const Loop& loop, std::size_t k) {
+    return loop.next(k) == loop.state(k) || loop.next(k) == loop.initial(k);
+  }
+
+  Values unroll(const Op& op, std::int64_t count, Values state) {
+    const Loop loop(op);
+    std::vector<Values> outputs(loop.output_count());
+    for (std::int64_t i = 0; i < count; ++i) {
+      state = splice(*loop.body(), concat({builder().integer(i)}, state));
+      for (std::size_t k = 0; k < outputs.size(); ++k) {
+        outputs[k].push_back(state[loop.state_count() + k]);
+      }
+      state.resize(loop.state_count());
+    }
+    for (std::size_t k = 0; k < outputs.size(); ++k) {
+      state.push_back(combine(loop.combine(k), outputs[k], (*this)(loop.combined(k)->type)));
+    }
+    return state;
+  }
+
+  Value* combine(Combine how, const Values& parts, const Type& type) {
+    if (how == Combine::stack) return make(OpCode::stack, parts)[0];
+    if (parts.empty()) return builder().constant(identity(how, type.dtype));
+    Value* total = parts[0];
+    for (std::size_t k = 1; k < parts.size(); ++k) {
+      total = how == Combine::sum ? builder().add_fused(total, parts[k])
+                                  : make(combining_op(how), {total, parts[k]})[0];
+    }
+    return total;
+  }
+
+  Ranges ranges_;
+  Placement placement_;
+  /// Of the source function. The other sets are of the new one.
+  ValueSet read_once_;
+  ValueSet sole_outputs_;
+  ValueSet overwritten_;
+  std::unordered_map<const Value*, std::optional<Recipe>> recipes_;
+};
+
+}  // namespace
+
+Function simplify(const Function& function) {
+  Function result = rewrite_with<Simplifier>(function, function);
+  remove_dead_code(result);
+  return result;
+}
+
+}  // namespace adjoin::passes

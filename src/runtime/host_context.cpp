@@ -1,0 +1,97 @@
+#include "runtime/host_context.h"
+
+#include <omp.h>
+
+#include <algorithm>
+
+#include "runtime/blas.h"
+
+namespace adjoin::runtime {
+namespace {
+
+constexpr std::size_t most_spare_blocks = 16;
+constexpr std::int64_t largest_spare_block = std::int64_t{1} << 20;
+
+HostContext& host(Context* context) { return *static_cast<HostContext*>(context); }
+
+}  // namespace
+
+HostContext::HostContext(int threads)
+    : Context{.allocate = allocate_memory,
+              .release = release_memory,
+              .parallel_for = run_chunks,
+              .dot = multiply},
+      threads_(threads) {}
+
+HostContext::~HostContext() {
+  std::ranges::for_each(live_, pool_return);
+  std::ranges::for_each(spare_, pool_return);
+}
+
+int HostContext::thread_count() const { return threads_ > 0 ? threads_ : omp_get_max_threads(); }
+
+void* HostContext::allocate_memory(Context* context, std::int64_t bytes) noexcept {
+  if (bytes < 0 || bytes > max_allocation_bytes) return nullptr;
+  HostContext& self = host(context);
+  const auto fits = std::ranges::find_if(self.spare_, [&](Allocation spare) {
+    return spare.capacity >= bytes && spare.capacity <= (4 * bytes) + 4096;
+  });
+  const Allocation allocation = fits == self.spare_.end() ? pool_acquire(bytes) : *fits;
+  if (fits != self.spare_.end()) self.spare_.erase(fits);
+  if (allocation.data) self.live_.push_back(allocation);
+  return allocation.data;
+}
+
+void HostContext::release_memory(Context* context, void* memory) noexcept {
+  HostContext& self = host(context);
+  const auto found = std::find_if(self.live_.rbegin(), self.live_.rend(),
+                                  [&](Allocation live) { return live.data == memory; });
+  if (found == self.live_.rend()) return;
+  const Allocation allocation = *found;
+  self.live_.erase(std::next(found).base());
+  if (allocation.capacity > largest_spare_block) {
+    pool_return(allocation);
+    return;
+  }
+  self.spare_.push_back(allocation);
+  if (self.spare_.size() > most_spare_blocks) {
+    pool_return(self.spare_.front());
+    self.spare_.erase(self.spare_.begin());
+  }
+}
+
+Status HostContext::run_chunks(Context* context, Task task, const void* captures,
+                               std::int64_t chunks) noexcept {
+  const auto threads =
+      static_cast<int>(std::min<std::int64_t>(host(context).thread_count(), chunks));
+  Status status = 0;
+  if (threads <= 1) {
+    for (std::int64_t k = 0; k < chunks && status == 0; ++k) status = task(context, captures, k);
+    return status;
+  }
+  std::int64_t first_failure = chunks;
+#pragma omp parallel num_threads(threads)
+  {
+    HostContext worker(1);
+    Status own = 0;
+#pragma omp for schedule(static) nowait
+    for (std::int64_t k = 0; k < chunks; ++k) {
+      if (own != 0) continue;
+      own = task(&worker, captures, k);
+      if (own == 0) continue;
+#pragma omp critical(adjoin_failure)
+      if (k < first_failure) {
+        first_failure = k;
+        status = own;
+        context->details = worker.details;
+      }
+    }
+  }
+  return status;
+}
+
+Status HostContext::multiply(Context* context, const DotCall* call) noexcept {
+  return blas_dot(*call, host(context).thread_count()) ? 0 : 1;
+}
+
+}  // namespace adjoin::runtime

@@ -1,0 +1,36 @@
+// The context for code that runs in this process: pooled memory, OpenMP and OpenBLAS.
+#pragma once
+
+#include <vector>
+
+#include "runtime/context.h"
+#include "runtime/memory.h"
+
+namespace adjoin::runtime {
+
+class HostContext : public Context {
+ public:
+  /// With `threads` = 0, OpenMP decides. Results and callbacks are left to a derived class.
+  explicit HostContext(int threads);
+  HostContext(const HostContext&) = delete;
+  HostContext& operator=(const HostContext&) = delete;
+  HostContext(HostContext&&) = delete;
+  HostContext& operator=(HostContext&&) = delete;
+  ~HostContext();
+
+ private:
+  static void* allocate_memory(Context* context, std::int64_t bytes) noexcept;
+  static void release_memory(Context* context, void* memory) noexcept;
+  static Status run_chunks(Context* context, Task task, const void* captures,
+                           std::int64_t chunks) noexcept;
+  static Status multiply(Context* context, const DotCall* call) noexcept;
+
+  int thread_count() const;
+
+  int threads_;
+  std::vector<Allocation> live_;
+  /// Kept for the next request, so that an allocation in a loop takes no lock.
+  std::vector<Allocation> spare_;
+};
+
+}  // namespace adjoin::runtime

@@ -1,0 +1,18 @@
+// Verifies, times and dumps each step of the pipeline, as ADJOIN_VERIFY and ADJOIN_DUMP ask.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "trace/pipeline.h"
+
+namespace adjoin::trace {
+
+/// Runs `step`, which leaves its result in `function`.
+void run_step(std::string_view name, const ir::Function& function,
+              const std::function<void()>& step);
+
+/// Prints the back end's texts; empty unless dumps are on.
+cpu::Executable::Dump text_dumper();
+
+}  // namespace adjoin::trace

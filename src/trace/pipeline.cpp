@@ -1,0 +1,140 @@
+#include "trace/pipeline.h"
+
+#include <algorithm>
+
+#include "interpreter/interpreter.h"
+#include "ir/analysis.h"
+#include "ir/cloner.h"
+#include "ir/flow.h"
+#include "loops/assign_buffers.h"
+#include "loops/parallelise.h"
+#include "loops/vectorise.h"
+#include "passes/dead_code.h"
+#include "passes/expand_math.h"
+#include "passes/fuse.h"
+#include "passes/lower_arrays.h"
+#include "passes/order_updates.h"
+#include "passes/simplify.h"
+#include "trace/pass_runner.h"
+#include "transforms/forward.h"
+
+namespace adjoin::trace {
+namespace {
+
+using ir::Function;
+
+/// Each round fuses one level deeper at the least.
+constexpr int max_rounds = 6;
+/// The interpreter does about this much in the time that a compilation takes.
+constexpr double max_interpreted_work = 1e6;
+
+template <auto change>
+Function on_a_copy(const Function& function) {
+  Function copy = ir::rewrite_with<ir::Cloner>(function);
+  change(copy);
+  return copy;
+}
+
+constexpr Pass lower_arrays{"lower-arrays", "inline calls, and turn whole-array ops into loops",
+                            Stage::values, passes::lower_arrays};
+constexpr Pass simplify{"simplify", "fold, share, hoist, prove checks, unroll, remove dead code",
+                        Stage::values, passes::simplify};
+constexpr Pass dead_code{"dead-code", "remove dead code alone", Stage::values,
+                         on_a_copy<passes::remove_dead_code>};
+constexpr Pass fuse{"fuse", "merge loops of the same length", Stage::values,
+                    on_a_copy<passes::fuse_loops>};
+constexpr Pass order_updates{"order-updates", "move reads ahead of updates", Stage::values,
+                             on_a_copy<passes::order_updates>};
+constexpr Pass whole_optimiser{"optimise", "all of the above, until nothing changes", Stage::values,
+                               optimise};
+constexpr Pass assign_buffers{"assign-buffers", "give arrays memory, in place where possible",
+                              Stage::values, loops::assign_buffers};
+constexpr Pass vectorise{
+    "vectorise", "choose the loops that run in SIMD lanes", Stage::buffers,
+    [](const Function& f) { return loops::vectorise(f, cpu::vector_bytes()); }};
+constexpr Pass parallelise{
+    "parallelise", "split loops among threads", Stage::buffers,
+    [](const Function& f) { return loops::parallelise(f, cpu::vector_bytes()); }};
+constexpr Pass expand_math{"expand-math", "replace exp, log and others with polynomials",
+                           Stage::either, passes::expand_math};
+
+constexpr std::array all_passes = {lower_arrays,  simplify,        dead_code,      fuse,
+                                   order_updates, whole_optimiser, assign_buffers, vectorise,
+                                   parallelise,   expand_math};
+
+/// Drops the residuals that turned out not to be needed, from both halves.
+void drop_unused_residuals(transforms::ReverseDerivative& derivative, std::size_t residual_count) {
+  ir::Values& parameters = derivative.backward.body()->arguments;
+  ir::Values& results = derivative.forward.body()->yields;
+  const ir::Values all_parameters = std::exchange(parameters, {});
+  const ir::Values used_in_body = ir::free_values(*derivative.backward.body());
+  ir::ValueSet used(used_in_body.begin(), used_in_body.end());
+  const std::size_t first_residual = results.size() - residual_count;
+  parameters = all_parameters;
+  for (std::size_t k = parameters.size(); k-- > 0;) {
+    if (k >= residual_count || used.contains(parameters[k])) {
+      ir::for_each_size(parameters[k]->type, [&](const ir::Value* size) { used.insert(size); });
+      continue;
+    }
+    parameters.erase(parameters.begin() + static_cast<std::ptrdiff_t>(k));
+    results.erase(results.begin() + static_cast<std::ptrdiff_t>(first_residual + k));
+  }
+}
+
+}  // namespace
+
+std::span<const Pass> named_passes() { return all_passes; }
+
+Function optimise(const Function& function) {
+  Function current = run_pass(simplify, run_pass(lower_arrays, function));
+  for (int round = 0; round < max_rounds; ++round) {
+    const std::size_t before = ir::count_ops(*current.body());
+    current = run_pass(simplify, current);
+    run_step(order_updates.name, current, [&] { passes::order_updates(current); });
+    bool fused = false;
+    run_step(fuse.name, current, [&] { fused = passes::fuse_loops(current); });
+    if (!fused && ir::count_ops(*current.body()) == before) break;
+    if (fused) current = run_pass(simplify, current);
+  }
+  return current;
+}
+
+Function differentiate_forward(const Function& function,
+                               const transforms::DerivativeRequest& request) {
+  Function current = optimise(function);
+  run_step("forward", current, [&] { current = transforms::forward_derivative(current, request); });
+  return run_pass(simplify, current);
+}
+
+transforms::ReverseDerivative differentiate_reverse(const Function& function,
+                                                    const transforms::DerivativeRequest& request) {
+  const Function primal = optimise(function);
+  transforms::ReverseDerivative derivative;
+  run_step("reverse", derivative.backward,
+           [&] { derivative = transforms::reverse_derivative(primal, request); });
+  derivative.backward = run_pass(simplify, derivative.backward);
+  drop_unused_residuals(derivative, derivative.forward.results().size() - primal.results().size());
+  derivative.forward = run_pass(simplify, derivative.forward);
+  return derivative;
+}
+
+Function plan_for_cpu(const Function& function) {
+  Function current = optimise(function);
+  for (const Pass& pass : {assign_buffers, vectorise, parallelise})
+    current = run_pass(pass, current);
+  return current;
+}
+
+std::shared_ptr<const cpu::Executable> compile(const Function& function) {
+  return std::make_shared<const cpu::Executable>(run_pass(expand_math, plan_for_cpu(function)),
+                                                 text_dumper());
+}
+
+ir::Tensors run_once(const Function& function, const ir::Tensors& arguments) {
+  if (ir::estimate_work(*function.body()) <= max_interpreted_work) {
+    return interpreter::interpret(function, arguments);
+  }
+  return (*compile(function))(arguments);
+}
+
+}  // namespace adjoin::trace

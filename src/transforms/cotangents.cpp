@@ -1,0 +1,84 @@
+#include "transforms/cotangents.h"
+
+#include <ranges>
+
+namespace adjoin::transforms {
+
+using namespace ir;
+
+void ScopedCotangents::enter(const Values& adopted) {
+  scopes_.push_back({.block = builder_.block(), .adopted = {adopted.begin(), adopted.end()}});
+}
+
+ScopedCotangents::Totals ScopedCotangents::leave() {
+  Totals totals;
+  const Scope& scope = scopes_.back();
+  for (Value* value : scope.order) {
+    // This also closes any accumulator that nothing asked for.
+    Value* sum = total(value);
+    if (value->block != scope.block) totals.emplace_back(value, sum);
+  }
+  scopes_.pop_back();
+  return totals;
+}
+
+ScopedCotangents::Scope& ScopedCotangents::scope_of(const Value* value) {
+  if (value->type.is_scalar()) return scopes_.back();
+  for (Scope& scope : std::views::reverse(scopes_)) {
+    if (value->block == scope.block || scope.adopted.contains(value)) return scope;
+  }
+  return scopes_.front();
+}
+
+ScopedCotangents::Entry& ScopedCotangents::entry(Scope& scope, Value* value) {
+  const auto [found, is_new] = scope.entries.try_emplace(value);
+  if (is_new) scope.order.push_back(value);
+  return found->second;
+}
+
+Value* ScopedCotangents::total(Value* value) {
+  Scope& scope = scope_of(value);
+  const auto found = scope.entries.find(value);
+  if (found == scope.entries.end()) return nullptr;
+  Entry& sum = found->second;
+  if (sum.accumulator) sum = {.dense = builder_.emit(OpCode::acc_close, {sum.accumulator})};
+  return sum.dense;
+}
+
+void ScopedCotangents::add(Value* value, Value* cotangent) {
+  if (!wants(value) || !cotangent) return;
+  if (is_collected_here(value)) {
+    Entry& sum = entry(scopes_.back(), value);
+    if (!sum.accumulator) {
+      sum.dense = arithmetic_.sum(sum.dense, cotangent);
+      return;
+    }
+  }
+  accumulate(value, cotangent, {});
+}
+
+void ScopedCotangents::add_at(Value* array, Value* cotangent, const Values& indices) {
+  if (indices.empty()) {
+    add(array, cotangent);
+  } else if (wants(array)) {
+    accumulate(array, cotangent, indices);
+  }
+}
+
+void ScopedCotangents::accumulate(Value* array, Value* cotangent, const Values& indices) {
+  Scope& scope = scope_of(array);
+  Entry& sum = entry(scope, array);
+  if (!sum.accumulator) {
+    // The loops in between are still being built, so the end of that block comes before them.
+    const Builder::Scope outside(builder_, scope.block);
+    Value* initial = arithmetic_.or_zeros(sum.dense, array->type);
+    sum = {.accumulator = builder_.emit(OpCode::acc_open, {initial})};
+  }
+  // Element by element, so that the loop that makes a dense cotangent can fuse with this one.
+  builder_.for_each(cotangent->type.dims, [&](const Values& rest) {
+    builder_.write(OpCode::acc_add, sum.accumulator, builder_.index(cotangent, rest),
+                   concat(indices, rest));
+  });
+}
+
+}  // namespace adjoin::transforms

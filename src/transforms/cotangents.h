@@ -1,0 +1,60 @@
+// Where the reverse sweep collects cotangents.
+//
+// A scalar's is a running sum in the innermost scope, which hands it out as a result. An array's
+// lives in the scope that defines the array: a read anywhere below becomes an add to an accumulator
+// there, so no loop or branch ever returns a dense cotangent for an array that it only reads.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "ops/rules.h"
+#include "transforms/tangents.h"
+
+namespace adjoin::transforms {
+
+class ScopedCotangents : public ops::Cotangents {
+ public:
+  ScopedCotangents(ir::Builder& builder, Tangents& arithmetic, const ir::ValueSet& active)
+      : builder_(builder), arithmetic_(arithmetic), active_(active) {}
+
+  /// Starts a scope for the builder's block. It also collects for `adopted`, arrays from outside
+  /// that pass through it. The first scope collects for everything that is defined before it.
+  void enter(const ir::Values& adopted = {});
+  /// Ends it, and gives the totals that it holds for values from outside, in a fixed order.
+  using Totals = std::vector<std::pair<ir::Value*, ir::Value*>>;
+  Totals leave();
+
+  bool is_collected_here(const ir::Value* array) { return &scope_of(array) == &scopes_.back(); }
+
+  ir::Builder& builder() override { return builder_; }
+  bool wants(const ir::Value* value) const override { return active_.contains(value); }
+  ir::Value* total(ir::Value* value) override;
+  void add(ir::Value* value, ir::Value* cotangent) override;
+  void add_at(ir::Value* array, ir::Value* cotangent, const ir::Values& indices) override;
+
+ private:
+  /// At most one of the two is set.
+  struct Entry {
+    ir::Value* dense = nullptr;
+    ir::Value* accumulator = nullptr;
+  };
+
+  struct Scope {
+    ir::Block* block;
+    ir::ValueSet adopted;
+    std::unordered_map<const ir::Value*, Entry> entries;
+    ir::Values order;
+  };
+
+  Scope& scope_of(const ir::Value* value);
+  static Entry& entry(Scope& scope, ir::Value* value);
+  void accumulate(ir::Value* array, ir::Value* cotangent, const ir::Values& indices);
+
+  ir::Builder& builder_;
+  Tangents& arithmetic_;
+  const ir::ValueSet& active_;
+  std::deque<Scope> scopes_;
+};
+
+}  // namespace adjoin::transforms

@@ -1,0 +1,184 @@
+#include "transforms/forward.h"
+
+#include "ir/cloner.h"
+#include "ir/loop.h"
+#include "ir/op_info.h"
+#include "transforms/activity.h"
+#include "transforms/extrema.h"
+#include "transforms/tangents.h"
+
+namespace adjoin::transforms {
+namespace {
+
+using namespace ir;
+
+/// Copies each op and follows it with its tangent. A missing tangent is zero.
+class ForwardSweep : public Cloner {
+ public:
+  ForwardSweep(Builder& builder, ValueSet active)
+      : Cloner(builder), active_(std::move(active)), arithmetic_(builder) {}
+
+  void seed(const Value* parameter, Value* tangent, bool is_nonzero) {
+    tangents_[parameter] = arithmetic_.sum(tangent_of(parameter), tangent);
+    if (is_nonzero) arithmetic_.mark_counting(tangent);
+  }
+
+  Value* tangent_or_zeros(const Value* value) {
+    return arithmetic_.or_zeros(tangent_of(value), (*this)(value->type));
+  }
+
+ protected:
+  Values rewrite(const Op& op) override {
+    if (is_loop(op)) return rewrite_loop(op);
+    if (op.code == OpCode::branch) return rewrite_branch(op);
+    Values results = copy(op);
+    if (is_write(op)) {
+      write_tangent(op);
+    } else if (!results.empty() && active_.contains(op.result())) {
+      tangents_[op.result()] = result_tangent(op, results[0]);
+    }
+    return results;
+  }
+
+ private:
+  Value* tangent_of(const Value* value) const {
+    const auto found = tangents_.find(value);
+    return found == tangents_.end() ? nullptr : found->second;
+  }
+
+  Value* result_tangent(const Op& op, Value* result) {
+    if (op.code == OpCode::recall) return tangent_of(op.operands[0]);
+    if (info(op).has(linear)) return apply_to_tangents(op)[0];
+    const Values operands = (*this)(op.operands);
+    Value* total = nullptr;
+    for (std::size_t k = 0; k < operands.size(); ++k) {
+      Value* tangent = tangent_of(op.operands[k]);
+      if (!tangent) continue;
+      if (info(op).has(bilinear)) {
+        Values factors = operands;
+        factors[k] = tangent;
+        total = arithmetic_.sum(total, builder().emit(op.code, factors, op.attributes));
+      } else {
+        invariant(info(op).partial && result->type.is_scalar(), "an op has no derivative rule");
+        total = arithmetic_.sum(
+            total, arithmetic_.through(op, k, tangent, result->dtype(), operands, result));
+      }
+    }
+    return total;
+  }
+
+  Values apply_to_tangents(const Op& op) {
+    Values operands;
+    for (Value* operand : op.operands) {
+      operands.push_back(is_float(operand->dtype()) ? tangent_or_zeros(operand) : (*this)(operand));
+    }
+    return builder().create(op.code, operands, op.attributes, result_types(op));
+  }
+
+  void write_tangent(const Op& op) {
+    const bool adds_nothing = op.code == OpCode::acc_add && !tangent_of(op.operands[1]);
+    if (active_.contains(op.operands[0]) && !adds_nothing) apply_to_tangents(op);
+  }
+
+  /// The positions among an op's results that need a tangent.
+  std::vector<std::size_t> active_results(const Op& op, std::size_t first, std::size_t last) const {
+    std::vector<std::size_t> positions;
+    for (std::size_t k = first; k < last; ++k) {
+      const bool is_state = is_loop(op) && k < Loop(op).state_count();
+      if (active_.contains(op.results[k]) || (is_state && active_.contains(Loop(op).state(k)))) {
+        positions.push_back(k);
+      }
+    }
+    return positions;
+  }
+
+  /// The new loop has the state, the state's tangents, the outputs and the outputs' tangents.
+  Values rewrite_loop(const Op& op) {
+    const Loop loop(op);
+    const auto count = static_cast<std::ptrdiff_t>(loop.state_count());
+    const auto states = active_results(op, 0, loop.state_count());
+    const auto outputs = active_results(op, loop.state_count(), op.results.size());
+    Values operands = (*this)(op.operands);
+    Types arguments;
+    for (const Value* argument : loop.body()->arguments)
+      arguments.push_back((*this)(argument->type));
+    for (const std::size_t k : states) {
+      arguments.push_back(operands.emplace_back(tangent_or_zeros(loop.initial(k)))->type);
+    }
+    Attributes attributes = op.attributes;
+    for (const std::size_t k : outputs) attributes.outputs.push_back(loop.combine(k - count));
+
+    Block* body = builder().region(arguments, [&](const Values& values) {
+      auto next_tangent = values.begin() + count + 1;
+      const Values primal_arguments(values.begin(), next_tangent);
+      for (const std::size_t k : states) tangents_[loop.state(k)] = *next_tangent++;
+      Values yields = splice(*loop.body(), primal_arguments);
+      const Values state_tangents = yielded_tangents(*loop.body(), states);
+      yields.insert(yields.begin() + count, state_tangents.begin(), state_tangents.end());
+      return concat(yields, yielded_tangents(*loop.body(), outputs));
+    });
+    const Op* copy = builder().append(op.code, operands, attributes, {}, {body});
+    arithmetic_.mark_outputs(*copy);
+
+    Values results = copy->results;
+    take_tangents(op, outputs, results, results.size() - outputs.size());
+    take_tangents(op, states, results, loop.state_count());
+    return results;
+  }
+
+  Values rewrite_branch(const Op& op) {
+    const auto positions = active_results(op, 0, op.results.size());
+    const auto side = [&](const Block& block) {
+      Values yields = splice(block, {});
+      return concat(std::move(yields), yielded_tangents(block, positions));
+    };
+    Values results = builder().branch((*this)(op.operands[0]), [&] { return side(*op.regions[0]); },
+                                      [&] { return side(*op.regions[1]); });
+    take_tangents(op, positions, results, op.results.size());
+    return results;
+  }
+
+  Values yielded_tangents(const Block& block, const std::vector<std::size_t>& positions) {
+    Values tangents;
+    for (const std::size_t k : positions) tangents.push_back(tangent_or_zeros(block.yields[k]));
+    return tangents;
+  }
+
+  /// Removes the tangents that start at `first` from `results`, and gives them to their values.
+  void take_tangents(const Op& op, const std::vector<std::size_t>& positions, Values& results,
+                     std::size_t first) {
+    const auto begin = results.begin() + static_cast<std::ptrdiff_t>(first);
+    auto end = begin;
+    for (const std::size_t k : positions) tangents_[op.results[k]] = *end++;
+    results.erase(begin, end);
+  }
+
+  ValueSet active_;
+  Tangents arithmetic_;
+  std::unordered_map<const Value*, Value*> tangents_;
+};
+
+}  // namespace
+
+Function forward_derivative(const Function& function, const DerivativeRequest& request) {
+  const Function source = expand_extrema(function);
+  Function result = empty_like(source);
+  Builder builder(result, {});
+  ForwardSweep sweep(builder, active_values(source, request));
+  const auto add_parameter = [&](const Value* like) {
+    return result.add_argument(result.body(), sweep(like->type));
+  };
+  for (const Value* parameter : source.parameters())
+    sweep.bind(parameter, add_parameter(parameter));
+  for (const Value* parameter : pick(source.parameters(), request.parameters)) {
+    sweep.seed(parameter, add_parameter(parameter), request.seeds_are_nonzero);
+  }
+  Values yields = sweep.splice(*source.body(), sweep(source.parameters()));
+  for (const Value* value : pick(source.results(), request.results)) {
+    yields.push_back(sweep.tangent_or_zeros(value));
+  }
+  result.body()->yields = std::move(yields);
+  return result;
+}
+
+}  // namespace adjoin::transforms

@@ -1,0 +1,245 @@
+#include "transforms/recording.h"
+
+#include <algorithm>
+
+#include "ir/analysis.h"
+#include "ir/expr.h"
+#include "ir/loop.h"
+#include "ir/op_info.h"
+
+namespace adjoin::transforms {
+namespace {
+
+using namespace ir;
+
+constexpr std::int64_t always_saved_size = 16;
+/// The work for each element above which storing and loading it is cheaper.
+constexpr double worth_saving = 15;
+
+class Recorder {
+ public:
+  Recorder(Builder& builder, Op& root, ValueSet& active)
+      : builder_(builder), root_(root), active_(active) {}
+
+  Recording run() {
+    if (is_loop(root_)) count_trips();
+    const ValueSet unsaved = arrays_updated_in_place();
+    for (Value* value : values_that_cannot_be_recomputed(unsaved)) save(value);
+    if (is_loop(root_)) {
+      const Loop loop(root_);
+      reuse_outputs(loop);
+      if (!loop.is_tabulate()) save_costly_results(loop, unsaved);
+      // Last, since saving can add state of its own.
+      for (std::size_t k = 0; k < loop.state_count(); ++k) {
+        if (!unsaved.contains(loop.state(k))) save(loop.state(k));
+      }
+    }
+    return std::move(recording_);
+  }
+
+ private:
+  /// How many times a block has run before, as seen inside it, and in all, as seen after the root.
+  struct Counter {
+    Value* position;
+    Value* total;
+  };
+
+  bool is_outside(const Value* value) const {
+    return std::ranges::none_of(
+        root_.regions, [&](const Block* region) { return region->contains(value->block); });
+  }
+
+  bool is_outside(const Type& type) const {
+    return std::ranges::all_of(
+        type.dims, [&](Dim dim) { return dim.is_constant() || is_outside(dim.value()); });
+  }
+
+  void count_trips() {
+    const Loop loop(root_);
+    recording_.trip_count = loop.is_counted() ? loop.count() : counter(loop.body()).total;
+    counters_[loop.body()] = {loop.index(), recording_.trip_count};
+  }
+
+  /// The state that is too large to save for the work that an iteration does, and all arrays that
+  /// are made from it.
+  ValueSet arrays_updated_in_place() const {
+    if (!is_loop(root_)) return {};
+    const Loop loop(root_);
+    const double work = estimate_work(*loop.body());
+    Values states;
+    for (std::size_t k = 0; k < loop.state_count(); ++k) {
+      const auto size = loop.state(k)->type.constant_size();
+      if (size && (*size <= always_saved_size || 2 * static_cast<double>(*size) <= work)) continue;
+      const Value* origin = update_root(loop.next(k), *loop.body());
+      const bool is_rebuilt = origin->op && origin->block == loop.body();
+      if (!is_rebuilt) states.push_back(loop.state(k));
+    }
+    if (states.empty()) return {};
+    const FlowGraph graph(*loop.body(), [](const Op& op, const Value* from, const Value* to) {
+      if (op.code == OpCode::recall) return from == op.operands[1];
+      return !to->type.is_scalar() && !reads_values(op);
+    });
+    // Such an array can also become the next value of other state.
+    for (;;) {
+      ValueSet arrays = graph.made_from(states);
+      const std::size_t known = states.size();
+      for (std::size_t k = 0; k < loop.state_count(); ++k) {
+        if (arrays.contains(loop.next(k)) && !arrays.contains(loop.state(k)) &&
+            update_root(loop.next(k), *loop.body())->op == nullptr) {
+          states.push_back(loop.state(k));
+        }
+      }
+      if (states.size() == known) return arrays;
+    }
+  }
+
+  static bool reads_values(const Op& op) {
+    return op.code == OpCode::index || info(op).has(bilinear) || info(op).has(stateful);
+  }
+
+  Values values_that_cannot_be_recomputed(const ValueSet& unsaved) {
+    std::vector<Op*> readers;
+    for (const Block* region : root_.regions) {
+      walk(*region, [&](Op& op) {
+        if (reads_values(op)) readers.push_back(&op);
+      });
+    }
+    Values values;
+    for (Op* op : readers) {
+      if (info(*op).has(stateful)) {
+        values = concat(std::move(values), op->results);
+      } else if (op->code == OpCode::index) {
+        if (unsaved.contains(op->operands[0])) values.push_back(op->result());
+      } else {
+        for (Value*& operand : op->operands) {
+          if (unsaved.contains(operand)) values.push_back(operand = read_whole(operand, *op));
+        }
+      }
+    }
+    return values;
+  }
+
+  Value* read_whole(Value* array, Op& user) {
+    const Builder::Scope scope(builder_, user.block, &user);
+    Value* read = builder_.append(OpCode::index, {array})->result();
+    if (active_.contains(array)) active_.insert(read);
+    return read;
+  }
+
+  static bool is_costly(const Op& op) {
+    double size = 0;
+    for (const Value* result : op.results) size += estimate_size(result->type);
+    return estimate_work(op) >= worth_saving * size;
+  }
+
+  /// A costly value that the loop gives out anyway is saved for nothing.
+  void reuse_outputs(const Loop& loop) {
+    for (std::size_t k = 0; k < loop.output_count(); ++k) {
+      const Value* output = loop.output(k);
+      if (loop.combine(k) == Combine::stack && output->type.is_scalar() && output->op &&
+          output->block == loop.body() && is_costly(*output->op)) {
+        recording_.saved.try_emplace(output, Saved{loop.combined(k), {loop.index()}});
+      }
+    }
+  }
+
+  void save_costly_results(const Loop& loop, const ValueSet& unsaved) {
+    Values values;
+    for (const Op* op : loop.body()->ops) {
+      if (op->code == OpCode::branch && op->operands[0]->op) values.push_back(op->operands[0]);
+      if (is_costly(*op)) values = concat(std::move(values), op->results);
+    }
+    for (Value* value : values) {
+      if (value->block == loop.body() && !value->type.is_reference() && !unsaved.contains(value) &&
+          is_outside(value->type)) {
+        save(value);
+      }
+    }
+  }
+
+  /// Stacks the value out through every loop whose length is known before the root starts. What
+  /// remains of the nest, if anything, writes to a tape.
+  void save(Value* value) {
+    if (recording_.saved.contains(value)) return;
+    if (!is_outside(value->type)) {
+      fail(ErrorKind::trace, value->op ? value->op->where : root_.where,
+           "reverse mode must save this array, but its size changes from one iteration to the "
+           "next, which is not supported; give it a size that is fixed outside the loop");
+    }
+    Saved saved{.storage = value};
+    Block* block = value->block;
+    while (block != root_.block && block->owner->code == OpCode::for_loop &&
+           is_outside(Loop(*block->owner).count())) {
+      saved.storage = add_output(builder_.function(), *block->owner, saved.storage, Combine::stack);
+      saved.indices.insert(saved.indices.begin(), Loop(*block->owner).index());
+      block = block->outer;
+    }
+    if (block != root_.block) write_to_tape(saved, block);
+    recording_.saved[value] = std::move(saved);
+  }
+
+  void write_to_tape(Saved& saved, Block* block) {
+    const Counter count = counter(block);
+    Value* tape = nullptr;
+    {
+      const Builder::Scope scope(builder_, root_.block, &root_);
+      tape = builder_.emit(OpCode::tape_open, {}, {}, {saved.storage->type});
+    }
+    {
+      const Builder::Scope scope(builder_, block);
+      builder_.write(OpCode::tape_write, tape, saved.storage, {count.position});
+    }
+    const std::vector<Op*>& ops = root_.block->ops;
+    const auto following = std::ranges::find(ops, &root_) + 1;
+    const Builder::Scope scope(builder_, root_.block,
+                               following == ops.end() ? nullptr : *following);
+    saved.storage = builder_.emit(OpCode::tape_close, {tape, count.total});
+    saved.indices.insert(saved.indices.begin(), count.position);
+  }
+
+  Counter counter(Block* block) {
+    if (const auto found = counters_.find(block); found != counters_.end()) return found->second;
+    std::vector<Block*> path;
+    for (Block* step = block; step != root_.block; step = step->outer) path.push_back(step);
+    Counter result{};
+    result.total = thread_count(path, builder_.integer(0), result.position);
+    return counters_[block] = result;
+  }
+
+  /// Carries a count through the op around the last block of `path`, adding one in the first.
+  Value* thread_count(std::span<Block* const> path, Value* before, Value*& position) {
+    Function& function = builder_.function();
+    Block* block = path.back();
+    Op& owner = *block->owner;
+    const std::size_t k = is_loop(owner) ? add_state(function, owner, before) : 0;
+    Value* entering = is_loop(owner) ? Loop(owner).state(k) : before;
+    Value* leaving = nullptr;
+    if (path.size() == 1) {
+      position = entering;
+      const Builder::Scope scope(builder_, block);
+      leaving = Expr(builder_, entering) + 1;
+    } else {
+      leaving = thread_count(path.first(path.size() - 1), entering, position);
+    }
+    if (is_loop(owner)) {
+      block->yields[k] = leaving;
+      return Loop(owner).final(k);
+    }
+    return block == owner.regions[0] ? add_branch_result(function, owner, leaving, before)
+                                     : add_branch_result(function, owner, before, leaving);
+  }
+
+  Builder& builder_;
+  Op& root_;
+  ValueSet& active_;
+  Recording recording_;
+  std::unordered_map<const Block*, Counter> counters_;
+};
+
+}  // namespace
+
+Recording record(Builder& builder, Op& root, ValueSet& active) {
+  return Recorder(builder, root, active).run();
+}
+
+}  // namespace adjoin::transforms

@@ -1,0 +1,273 @@
+#include "transforms/reverse.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "ir/analysis.h"
+#include "ir/cloner.h"
+#include "ir/loop.h"
+#include "transforms/activity.h"
+#include "transforms/cotangents.h"
+#include "transforms/extrema.h"
+#include "transforms/replay.h"
+
+namespace adjoin::transforms {
+namespace {
+
+using namespace ir;
+using Totals = ScopedCotangents::Totals;
+
+class ReverseSweep {
+ public:
+  ReverseSweep(Builder& builder, ValueSet active)
+      : builder_(builder),
+        active_(std::move(active)),
+        arithmetic_(builder),
+        cotangents_(builder, arithmetic_, active_) {}
+
+  /// Emits the cotangents of the requested parameters from those of the requested results.
+  Values run(const Function& function, const DerivativeRequest& request, const Values& seeds) {
+    cotangents_.enter();
+    for (std::size_t k = 0; k < seeds.size(); ++k) {
+      if (request.seeds_are_nonzero) arithmetic_.mark_counting(seeds[k]);
+      cotangents_.add(function.results().at(request.results[k]), seeds[k]);
+    }
+    sweep(std::vector(function.body()->ops));
+    Values totals;
+    for (Value* parameter : pick(function.parameters(), request.parameters)) {
+      totals.push_back(total_or_zeros(parameter));
+    }
+    cotangents_.leave();
+    return totals;
+  }
+
+ private:
+  Value* total_or_zeros(Value* value) {
+    return arithmetic_.or_zeros(cotangents_.total(value), value->type);
+  }
+
+  void sweep(const std::vector<Op*>& ops) {
+    const Location outer = builder_.where();
+    for (Op* op : std::views::reverse(ops)) {
+      if (op->code == OpCode::recall) recalled_[op->operands[0]] = op->result();
+      if (!is_active(*op)) continue;
+      builder_.locate(op->where);
+      if (is_loop(*op)) {
+        reverse_loop(*op);
+      } else if (op->code == OpCode::branch) {
+        reverse_branch(*op);
+      } else if (info(*op).transpose) {
+        info(*op).transpose(*op, cotangents_);
+      } else {
+        reverse_scalar(*op);
+      }
+    }
+    builder_.locate(outer);
+  }
+
+  bool is_active(Op& op) const {
+    bool found = std::ranges::any_of(op.results, [&](Value* x) { return active_.contains(x); });
+    if (found) return true;
+    walk(op,
+         [&](const Op& inner) { found |= is_write(inner) && active_.contains(inner.operands[0]); });
+    return found;
+  }
+
+  /// The saved copy of a value, if there is one, so that using it does not recompute it.
+  Value* cheapest(Value* value) const {
+    const auto found = recalled_.find(value);
+    return found == recalled_.end() ? value : cheapest(found->second);
+  }
+
+  void reverse_scalar(const Op& op) {
+    invariant(info(op).partial && op.result()->type.is_scalar(), "an op has no derivative rule");
+    Value* total = cotangents_.total(op.result());
+    if (!total) return;
+    for (std::size_t k = 0; k < op.operands.size(); ++k) {
+      Value* operand = op.operands[k];
+      if (!active_.contains(operand)) continue;
+      cotangents_.add(operand, arithmetic_.through(op, k, total, operand->dtype(), op.operands,
+                                                   cheapest(op.result())));
+    }
+  }
+
+  Values result_totals(const Op& op) {
+    Values totals;
+    for (Value* result : op.results) totals.push_back(cotangents_.total(result));
+    return totals;
+  }
+
+  void reverse_branch(Op& op) {
+    const Values seeds = result_totals(op);
+    const Values passing_through = overwritten_arrays(op);
+    const Recording recording = record(builder_, op, active_);
+    std::vector<Block*> sides;
+    std::vector<std::unordered_map<Value*, Value*>> side_totals;
+    Values receivers;
+    for (const Block* side : op.regions) {
+      sides.push_back(builder_.region({}, [&](const Values&) {
+        cotangents_.enter(passing_through);
+        const Replay forward = replay(builder_, *side, nullptr, recording, active_);
+        for (std::size_t k = 0; k < seeds.size(); ++k) cotangents_.add(forward.yields[k], seeds[k]);
+        sweep(forward.ops);
+        erase_outer_writes(forward, *builder_.block());
+        const Totals totals = cotangents_.leave();
+        for (Value* value : std::views::keys(totals)) {
+          if (side_totals.empty() || !side_totals[0].contains(value)) receivers.push_back(value);
+        }
+        side_totals.emplace_back(totals.begin(), totals.end());
+        return Values{};
+      }));
+    }
+    for (const std::size_t side : {0, 1}) {
+      const Builder::Scope scope(builder_, sides[side]);
+      for (Value* value : receivers) {
+        sides[side]->yields.push_back(arithmetic_.or_zeros(side_totals[side][value], value->type));
+      }
+    }
+    const Values results = builder_.create(OpCode::branch, op.operands, {}, {}, sides);
+    for (std::size_t k = 0; k < results.size(); ++k) cotangents_.add(receivers[k], results[k]);
+  }
+
+  /// The reverse loop carries the cotangents of the active state. Without any it can run in the
+  /// forward order, and its iterations are independent.
+  void reverse_loop(Op& op) {
+    const Loop loop(op);
+    const Values totals = result_totals(op);
+    const Values output_seeds(totals.begin() + std::ptrdiff_t(loop.state_count()), totals.end());
+    std::vector<std::size_t> carried;
+    Values initial;
+    Values receivers;
+    for (std::size_t k = 0; k < loop.state_count(); ++k) {
+      if (!active_.contains(loop.state(k)) && !active_.contains(loop.final(k))) continue;
+      carried.push_back(k);
+      initial.push_back(arithmetic_.or_zeros(totals[k], loop.final(k)->type));
+      receivers.push_back(loop.initial(k));
+    }
+    Recording recording = record(builder_, op, active_);
+    for (auto& [value, saved] : recording.saved) saved.storage = cheapest(saved.storage);
+    const Values row_arrays = carried.empty() ? arrays_read_by_row(loop) : Values{};
+
+    std::vector<Combine> outputs(row_arrays.size(), Combine::stack);
+    receivers = concat(receivers, row_arrays);
+    const Values operands = concat({recording.trip_count}, initial);
+    Block* body = builder_.region(types_of(operands), [&](const Values& arguments) {
+      cotangents_.enter();
+      Value* i = arguments[0];
+      if (!carried.empty()) i = Expr(builder_, recording.trip_count) - 1 - i;
+      const Values rows = read_rows(row_arrays, i);
+      const Replay forward = replay(builder_, *loop.body(), i, recording, active_);
+      redirect_reads(forward, row_arrays, rows);
+      for (std::size_t k = 0; k < carried.size(); ++k) {
+        cotangents_.add(forward.yields[carried[k]], arguments[k + 1]);
+      }
+      seed_outputs(loop, forward, output_seeds);
+      sweep(forward.ops);
+      erase_outer_writes(forward, *builder_.block());
+
+      Values yields;
+      for (const std::size_t k : carried)
+        yields.push_back(total_or_zeros(forward.arguments[k + 1]));
+      for (Value* row : rows) yields.push_back(total_or_zeros(row));
+      for (const auto& [scalar, total] : cotangents_.leave()) {
+        receivers.push_back(scalar);
+        yields.push_back(total);
+        outputs.push_back(Combine::sum);
+      }
+      return yields;
+    });
+    const Op* reversed =
+        builder_.append(OpCode::for_loop, operands, {.outputs = outputs}, {}, {body});
+    arithmetic_.mark_outputs(*reversed);
+    for (std::size_t k = 0; k < receivers.size(); ++k) {
+      cotangents_.add(receivers[k], reversed->results[k]);
+    }
+  }
+
+  void seed_outputs(const Loop& loop, const Replay& forward, const Values& seeds) {
+    for (std::size_t k = 0; k < seeds.size(); ++k) {
+      if (!seeds[k]) continue;
+      const bool is_stacked = loop.combine(k) == Combine::stack;
+      invariant(is_stacked || loop.combine(k) == Combine::sum, "an extremum was not expanded");
+      cotangents_.add(forward.yields[loop.state_count() + k],
+                      is_stacked ? builder_.index(seeds[k], {forward.arguments[0]}) : seeds[k]);
+    }
+  }
+
+  /// The arrays whose row i is read in iteration i. Their cotangents can be outputs of the reverse
+  /// loop, which fuse with what uses them as an accumulator cannot. That takes time in proportion
+  /// to the whole array, so it is only for arrays that took as long to make.
+  Values arrays_read_by_row(const Loop& loop) {
+    Values arrays;
+    if (!loop.is_counted()) return arrays;
+    walk(*loop.body(), [&](const Op& op) {
+      if (!reads_row(op, loop.index())) return;
+      Value* array = op.operands[0];
+      if (active_.contains(array) && !loop.body()->contains(array->block) &&
+          array->type.dims[0] == Dim(loop.count()) && cotangents_.is_collected_here(array) &&
+          (array->type.rank() == 1 || is_made_whole(array)) &&
+          std::ranges::find(arrays, array) == arrays.end()) {
+        arrays.push_back(array);
+      }
+    });
+    return arrays;
+  }
+
+  static bool reads_row(const Op& op, const Value* index) {
+    return op.code == OpCode::index && op.operands.size() > 1 && op.operands[1] == index;
+  }
+
+  bool is_made_whole(Value* array) const {
+    if (rows_.contains(array) || !array->op) return true;
+    if (const Op* recall = array->defined_by(OpCode::recall))
+      return is_made_whole(recall->operands[0]);
+    const OpCode code = array->op->code;
+    return code == OpCode::dot ||
+           (code == OpCode::for_loop && update_root(array, *array->block) == array);
+  }
+
+  Values read_rows(const Values& arrays, Value* index) {
+    Values rows;
+    for (Value* array : arrays) {
+      Value* row = rows.emplace_back(builder_.append(OpCode::index, {array, index})->result());
+      active_.insert(row);
+      rows_.insert(row);
+    }
+    return rows;
+  }
+
+  void redirect_reads(const Replay& forward, const Values& arrays, const Values& rows) const {
+    if (arrays.empty()) return;
+    for (Op* top : forward.ops) {
+      walk(*top, [&](Op& op) {
+        if (!reads_row(op, forward.arguments[0]) || !active_.contains(op.result())) return;
+        const auto array = std::ranges::find(arrays, op.operands[0]);
+        if (array == arrays.end()) return;
+        op.operands = concat({rows[array - arrays.begin()]}, op.operands_from(2));
+      });
+    }
+  }
+
+  Builder& builder_;
+  ValueSet active_;
+  Tangents arithmetic_;
+  ScopedCotangents cotangents_;
+  std::unordered_map<const Value*, Value*> recalled_;
+  ValueSet rows_;
+};
+
+}  // namespace
+
+ReverseDerivative reverse_derivative(const Function& function, const DerivativeRequest& request) {
+  Function forward = expand_extrema(function);
+  Builder builder(forward, {});
+  ReverseSweep sweep(builder, active_values(forward, request));
+  const Block* reverse =
+      builder.region(types_of(pick(forward.results(), request.results)),
+                     [&](const Values& seeds) { return sweep.run(forward, request, seeds); });
+  Extracted backward = extract_function(*reverse);
+  forward.body()->yields = concat(forward.results(), backward.captures);
+  return {.forward = std::move(forward), .backward = std::move(backward.function)};
+}
+
+}  // namespace adjoin::transforms

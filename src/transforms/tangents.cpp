@@ -1,0 +1,63 @@
+#include "transforms/tangents.h"
+
+#include <algorithm>
+
+#include "ir/loop.h"
+#include "ops/rules.h"
+
+namespace adjoin::transforms {
+
+using namespace ir;
+
+bool Tangents::counts_everywhere(const Value* tangent) const {
+  if (tangent->is_scalar_constant()) return tangent->scalar.as_double() != 0;
+  if (counting_.contains(tangent)) return true;
+  const Op* op = tangent->op;
+  if (!op) return false;
+  switch (op->code) {
+    case OpCode::index:
+    case OpCode::reshape:
+    case OpCode::acc_open:
+    case OpCode::acc_close: return counts_everywhere(op->operands[0]);
+    case OpCode::stack:
+      return std::ranges::all_of(op->operands,
+                                 [&](Value* part) { return counts_everywhere(part); });
+    default: return false;
+  }
+}
+
+void Tangents::mark_outputs(const Op& loop) {
+  const Loop parts(loop);
+  for (std::size_t k = 0; k < parts.output_count(); ++k) {
+    if (counts_everywhere(parts.output(k))) mark_counting(parts.combined(k));
+  }
+}
+
+Value* Tangents::sum(Value* a, Value* b) {
+  if (!a || !b) return a ? a : b;
+  Value* total = builder_.tabulate(a->type.dims, [&](const Values& indices) {
+    return builder_.add_fused(builder_.index(a, indices), builder_.index(b, indices));
+  });
+  if (counts_everywhere(a) || counts_everywhere(b)) mark_counting(total);
+  return total;
+}
+
+Value* Tangents::or_zeros(Value* tangent, const Type& type) {
+  return tangent ? tangent : builder_.zeros(type);
+}
+
+Value* Tangents::through(const Op& op, std::size_t operand, Value* tangent, DType target,
+                         std::span<Value* const> operands, Value* result) {
+  const bool counts = counts_everywhere(tangent);
+  Value* product = info(op).partial({.op = op,
+                                     .operand = operand,
+                                     .tangent = {builder_, tangent},
+                                     .guarded = !counts,
+                                     .target = target,
+                                     .operands = operands,
+                                     .result = result});
+  if (product && counts && !info(op).has(selects)) mark_counting(product);
+  return product;
+}
+
+}  // namespace adjoin::transforms

@@ -1,0 +1,38 @@
+// Arithmetic on tangents and cotangents, shared by both modes.
+//
+// In where(x > 0, sqrt(x), 3 * x) at x = -2, the cotangent of sqrt(x) is a zero that means "does
+// not count", and the partial derivative is NaN. Their product must be zero, so it is guarded. But
+// in sqrt(x) * sqrt(x) at 0 a cotangent merely happens to be zero, and a guard would turn an honest
+// NaN into a wrong 0. So a product is guarded unless its tangent is known to count everywhere.
+#pragma once
+
+#include <span>
+
+#include "ir/builder.h"
+#include "ir/flow.h"
+
+namespace adjoin::transforms {
+
+class Tangents {
+ public:
+  explicit Tangents(ir::Builder& builder) : builder_(builder) {}
+
+  bool counts_everywhere(const ir::Value* tangent) const;
+  void mark_counting(const ir::Value* tangent) { counting_.insert(tangent); }
+  /// Marks the outputs of a new loop whose values count in every iteration.
+  void mark_outputs(const ir::Op& loop);
+
+  /// Either may be null, for zero.
+  ir::Value* sum(ir::Value* a, ir::Value* b);
+  ir::Value* or_zeros(ir::Value* tangent, const ir::Type& type);
+
+  /// `tangent` times the partial derivative of a scalar op in one operand, as a `target`.
+  ir::Value* through(const ir::Op& op, std::size_t operand, ir::Value* tangent, DType target,
+                     std::span<ir::Value* const> operands, ir::Value* result);
+
+ private:
+  ir::Builder& builder_;
+  ir::ValueSet counting_;
+};
+
+}  // namespace adjoin::transforms
