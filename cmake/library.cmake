@@ -21,6 +21,9 @@ target_compile_options(adjoin PRIVATE -ffp-contract=off -fno-semantic-interposit
 target_link_libraries(adjoin PRIVATE ${llvm_libraries} fmt::fmt OpenMP::OpenMP_CXX ${OPENBLAS_LIBRARY})
 target_link_options(adjoin PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--no-undefined
                     LINKER:--as-needed LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+# A linker with a sysroot looks for the library's own dependencies only inside that sysroot.
+cmake_path(GET OPENBLAS_LIBRARY PARENT_PATH dependency_folder)
+target_link_options(adjoin INTERFACE LINKER:-rpath-link,${dependency_folder})
 
 # For our own tools and tests, which also use the headers under src/.
 add_library(adjoin_internal INTERFACE)
