@@ -9,7 +9,10 @@ llvm_map_components_to_libnames(llvm_libraries orcjit passes native)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
 add_library(adjoin SHARED ${sources})
 add_library(adjoin::adjoin ALIAS adjoin)
-set_target_properties(adjoin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+# The toolchain's own library folder is one that CMake leaves out of the search path by itself.
+cmake_path(GET OPENBLAS_LIBRARY PARENT_PATH dependencies_folder)
+set_target_properties(adjoin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                                        BUILD_RPATH ${dependencies_folder})
 
 target_include_directories(adjoin PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(adjoin SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
