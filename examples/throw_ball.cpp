@@ -1,5 +1,5 @@
 // At what angle does a ball fly farthest through air? We simulate the flight with a `while` loop,
-// differentiate through that loop twice, and let Newton's method find the angle.
+// differentiate through that loop, and climb the gradient.
 #include <adjoin/adjoin.h>
 
 #include <algorithm>
@@ -63,22 +63,21 @@ void print_timings(const char* name, const auto& function) {
   const double first = milliseconds(function);
   double fastest = first;
   for (int run = 0; run < 100; ++run) fastest = std::min(fastest, milliseconds(function));
-  std::printf("  %-18s %7.1f ms to compile, %6.3f ms a call\n", name, first - fastest, fastest);
+  std::printf("  %-15s %7.1f ms to compile, %6.3f ms a call\n", name, first - fastest, fastest);
 }
 
 bool run() {
   const auto distance = in_air(range);
   const auto slope = in_air(aj::grad(range));
-  const auto curvature = in_air(aj::grad(aj::grad(range)));
 
   std::puts("A ball thrown at 30 m/s through air, simulated in steps of 1 ms until it lands:");
   print_timings("range", distance);
   print_timings("its derivative", slope);
-  print_timings("second derivative", curvature);
 
   const double start = std::numbers::pi / 4;
   double angle = start;
-  for (int step = 0; step < 8; ++step) angle -= slope(angle) / curvature(angle);
+  const double rate = 0.005;
+  for (int step = 0; step < 50; ++step) angle += rate * slope(angle);
   std::printf("Best angle: %.2f degrees, for %.3f m (45 degrees gives %.3f m)\n",
               angle * 180 / std::numbers::pi, distance(angle), distance(start));
 
