@@ -17,3 +17,16 @@ foreach(folder ${folders})
   gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST
                        NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endforeach()
+
+find_package(Python 3.12 REQUIRED COMPONENTS Interpreter)
+
+# Each file of IR is a test; check_ir.py explains the comments that hold its expectations.
+file(GLOB ir_files CONFIGURE_DEPENDS passes/*.ir)
+foreach(file ${ir_files})
+  cmake_path(GET file STEM name)
+  add_test(NAME passes.${name}.ir
+           COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/passes/check_ir.py
+                   $<TARGET_FILE:adjoin-cli> ${file})
+endforeach()
+
+add_subdirectory(programs)

@@ -1,0 +1,28 @@
+# Tests of what is built, from the outside.
+
+function(add_script_test name)
+  add_test(NAME programs.${name} COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.py)
+  set_tests_properties(programs.${name} PROPERTIES ENVIRONMENT "${ARGN}" TIMEOUT 600)
+endfunction()
+
+add_script_test(cli ADJOIN_PROGRAM=$<TARGET_FILE:adjoin-cli>)
+add_script_test(library ADJOIN_LIBRARY=$<TARGET_FILE:adjoin> OBJDUMP=${CMAKE_OBJDUMP})
+add_script_test(gradbench ADJOIN_GRADBENCH=$<TARGET_FILE:adjoin-gradbench>)
+
+add_test(NAME programs.throw_ball COMMAND throw_ball)
+set_tests_properties(programs.throw_ball PROPERTIES
+                     PASS_REGULAR_EXPRESSION "Best angle: 39\\..*they agree")
+
+# GradBench's recorded answers are kept beside the project, not in it.
+set(ADJOIN_GRADBENCH_CHECK ${PROJECT_SOURCE_DIR}/../shared/gradbench/check CACHE FILEPATH
+    "The script that plays GradBench's samples to a tool")
+foreach(problem hello lse llsq gmm kmeans ode lstm ba ht)
+  add_test(NAME programs.gradbench_samples.${problem}
+           COMMAND sh -c "test -x \"$0\" || exit 77; exec \"$0\" \"$@\"" ${ADJOIN_GRADBENCH_CHECK}
+                   --only ${problem} -- $<TARGET_FILE:adjoin-gradbench>)
+  set_tests_properties(programs.gradbench_samples.${problem} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endforeach()
+
+# Never linked here. It gives clang-tidy a compile command for the file.
+add_library(system_user OBJECT EXCLUDE_FROM_ALL system_user.cpp)
+target_link_libraries(system_user PRIVATE adjoin::adjoin)
