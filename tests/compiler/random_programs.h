@@ -1,0 +1,24 @@
+// Seeded, well-typed programs with loops, branches, indexing, updates and effects.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "ir/ir.h"
+
+namespace adjoin::testing {
+
+struct RandomProgram {
+  /// From a scalar, a vector and a matrix to one scalar, all f64.
+  ir::Function function;
+  ir::Tensors arguments;
+  /// What the callbacks were given, in order. They answer by its length, so clear it between runs.
+  std::shared_ptr<std::vector<double>> effects;
+};
+
+RandomProgram random_program(std::uint64_t seed);
+
+/// Tensors of the same shapes, with elements from -1 to 1.
+ir::Tensors random_like(const ir::Tensors& tensors, std::uint64_t seed);
+
+}  // namespace adjoin::testing
