@@ -65,6 +65,14 @@ bool uses_an_array_or_reduces(Op& op) {
          std::ranges::all_of(op.results, [](const Value* x) { return x->type.is_scalar(); });
 }
 
+bool has_float_extremum(const Loop& loop) {
+  for (std::size_t k = 0; k < loop.output_count(); ++k) {
+    const bool is_extremum = loop.combine(k) == Combine::max || loop.combine(k) == Combine::min;
+    if (is_extremum && is_float(loop.output(k)->dtype())) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 ValueSet arrays_read_once(const Function& function) {
@@ -161,6 +169,8 @@ std::optional<Values> evaluate_if_constant(Builder& builder, Op& op) {
 bool should_unroll(const Op& loop, std::int64_t count) {
   if (count <= 0) return std::ranges::count(loop.attributes.outputs, Combine::stack) == 0;
   if (count == 1) return true;
+  // A chain of pairwise maxima would not share a tie's derivative equally.
+  if (count > 2 && has_float_extremum(Loop(loop))) return false;
   return count <= max_unrolled_count && count * unrolled_size(*loop.regions[0]) <= max_unrolled_ops;
 }
 
