@@ -61,10 +61,19 @@ class Reduction {
     return finish(builder, builder.emit(ir::OpCode::reduce, {x}, attributes));
   }
 
+  /// Reduces the axes as one, since nested maxima would not share a tie's derivative equally.
+  Value* emit_extreme(ir::Builder& builder, Value* x, Combine combine) const {
+    if (axes(true).size() < 2 || !is_float(x->dtype())) return emit(builder, x, combine);
+    ir::Dims flat = dims(false);
+    const ir::Attributes attributes{.ints = {std::ssize(flat)}, .outputs = {combine}};
+    x = with_reduced_axes_last(builder, x);
+    flat.push_back(trace::product(builder, x->type.inner(flat.size()).dims));
+    return finish(builder, builder.emit(ir::OpCode::reduce,
+                                        {trace::reshape_unchecked(builder, x, flat)}, attributes));
+  }
+
   Value* emit_product(ir::Builder& builder, Value* x) const {
-    std::vector<std::size_t> order = axes(false);
-    for (const std::size_t axis : axes(true)) order.push_back(axis);
-    Value* ordered = trace::permute(builder, x, order);
+    Value* ordered = with_reduced_axes_last(builder, x);
     const auto product_at = [&](const Values& kept) {
       const auto multiply = [&](const Values& reduced, const Values& state) {
         Value* element = builder.index(ordered, ir::concat(kept, reduced));
@@ -95,6 +104,12 @@ class Reduction {
   }
 
  private:
+  Value* with_reduced_axes_last(ir::Builder& builder, Value* x) const {
+    std::vector<std::size_t> order = axes(false);
+    for (const std::size_t axis : axes(true)) order.push_back(axis);
+    return trace::permute(builder, x, order);
+  }
+
   ir::Dims dims_;
   std::vector<bool> is_reduced_;
   KeepDims keep_;
@@ -111,7 +126,8 @@ Array extreme(std::string_view name, const Array& x, const Axes& axes, KeepDims 
               Combine combine) {
   const Reduction reduction(x, axes, keep);
   return library::rearranged(x, [&](ir::Builder& builder, Value* value) {
-    return reduction.emit(builder, reduction.require_elements(builder, value, name), combine);
+    return reduction.emit_extreme(builder, reduction.require_elements(builder, value, name),
+                                  combine);
   });
 }
 

@@ -95,8 +95,8 @@ TEST_P(Control, SizesCanBeComputed) {
 
 TEST_P(Control, ComputedSizesAreChecked) {
   EXPECT_ERROR(ShapeError, "cannot be negative.*-2", run([](X n) { return zeros({n}); }, -2));
-  EXPECT_ERROR(ShapeError, "2.* and .*3", run([](X n) { return zeros({n}) + ones({3}); }, 2));
-  EXPECT_ERROR(ShapeError, "2 and 3", run([](X n) { return reshape(ones({n}), {3}); }, 2));
+  EXPECT_ERROR(ShapeError, "2.* and .*3", run([](X n) { return arange(n) + ones({3}); }, 2));
+  EXPECT_ERROR(ShapeError, "2 and 3", run([](X n) { return reshape(arange(n), {3}); }, 2));
   EXPECT_ERROR(ValueError, "max of an empty axis", run([](X n) { return max(ones({n})); }, 0));
 }
 

@@ -62,6 +62,8 @@ TEST_P(HardCases, MinusInfinity) {
 TEST_P(HardCases, Ties) {
   expect_orders([](X v) { return max(v); }, array({4.0, 1.0, 4.0, 4.0}),
                 {4.0, array({1.0, 0.0, 1.0, 1.0}) / 3});
+  expect_orders([](X m) { return min(m); }, array({{1.0, 4.0}, {1.0, 1.0}}),
+                {1.0, array({{1.0, 0.0}, {1.0, 1.0}}) / 3});
   expect_orders([](X x) { return maximum(x, x); }, 2.0, {2.0, 1.0});
   expect_orders([](X v) { return lse(v(0), v(1)); }, array({2.0, 2.0}),
                 {2 + std::log(2.0), array({0.5, 0.5}), array({{0.25, -0.25}, {-0.25, 0.25}})});
