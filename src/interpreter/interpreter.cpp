@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <optional>
 
+#include "ir/cloner.h"
 #include "ir/liveness.h"
 #include "ir/loop.h"
+#include "ir/module.h"
 #include "ops/rules.h"
+#include "runtime/faults.h"
+#include "runtime/stack.h"
 
 namespace adjoin::interpreter {
 namespace {
@@ -14,15 +18,35 @@ using namespace ir;
 using ops::Datum;
 using Data = std::vector<Datum>;
 
-constexpr int max_call_depth = 1000;
 constexpr std::size_t max_scalar_operands = 6;
+
+/// The functions that a run has called, each prepared once.
+class Callees {
+ public:
+  struct Prepared {
+    Prepared(const Function& callee, const Substitution& types)
+        : instance(types.empty() ? Function() : instantiate(callee, types)),
+          function(types.empty() ? callee : instance),
+          liveness(function) {}
+
+    Function instance;
+    const Function& function;
+    Liveness liveness;
+  };
+
+  const Prepared& prepare(const Function& callee, const Substitution& types) {
+    return prepared_.try_emplace({&callee, types}, callee, types).first->second;
+  }
+
+ private:
+  std::map<std::pair<const Function*, Substitution>, Prepared> prepared_;
+};
 
 /// The values of one run of a function.
 class Frame {
  public:
   /// With `liveness`, an array is let go at its last use, so that updates happen in place.
-  Frame(const Module* module, const Liveness* liveness, int depth)
-      : module_(module), liveness_(liveness), depth_(depth) {}
+  Frame(Callees& callees, const Liveness* liveness) : callees_(callees), liveness_(liveness) {}
 
   void bind(const Value* value, Datum datum) { values_[value] = std::move(datum); }
 
@@ -105,7 +129,15 @@ class Frame {
       case OpCode::for_loop: return run_for(op, std::move(operands));
       case OpCode::while_loop: return run_while(Loop(op), std::move(operands));
       case OpCode::branch: return run(*op.regions[operands[0].scalar.as_int() ? 0 : 1], {});
-      case OpCode::call: return run_call(op, std::move(operands));
+      case OpCode::call:
+      case OpCode::apply: return run_call(op, bind_arguments(op, std::move(operands)));
+      case OpCode::call_into: return run_call_into(op, std::move(operands));
+      case OpCode::partial_apply: {
+        Datum made;
+        made.closure =
+            std::make_shared<const ops::Closure>(bind_arguments(op, std::move(operands)));
+        return {made};
+      }
       default: break;
     }
     if (info(op).evaluate_scalar) return {map_elements(op, operands)};
@@ -166,18 +198,41 @@ class Frame {
     return state;
   }
 
-  Data run_call(const Op& op, Data arguments) const {
-    const Function* callee = module_ ? module_->find(op.attributes.text) : nullptr;
-    if (!callee) fail(ErrorKind::value, op.where, "there is no function '{}'", op.attributes.text);
-    if (depth_ >= max_call_depth) {
-      fail(ErrorKind::value, op.where, "calls are nested more than {} deep", max_call_depth);
-    }
-    return Frame(module_, nullptr, depth_ + 1).run(*callee->body(), std::move(arguments));
+  static ops::Closure bind_arguments(const Op& op, Data operands) {
+    if (op.attributes.callee)
+      return {op.attributes.callee, op.attributes.types, std::move(operands)};
+    ops::Closure closure = *operands[0].closure;
+    std::move(operands.begin() + 1, operands.end(), std::back_inserter(closure.arguments));
+    return closure;
   }
 
-  const Module* module_;
+  Data run_call(const Op& op, ops::Closure call) const {
+    invariant(!op.attributes.derivative_only, "a call that stands for a derivative is run");
+    require_defined(*call.callee, op.where);
+    if (__builtin_frame_address(0) < runtime::stack_limit())
+      runtime::raise_stack_exhausted(op.where);
+    const Callees::Prepared& callee = callees_.prepare(*call.callee, call.types);
+    return Frame(callees_, &callee.liveness)
+        .run(*callee.function.body(), std::move(call.arguments));
+  }
+
+  Data run_call_into(const Op& op, Data operands) const {
+    const auto split = operands.end() - std::ssize(op.attributes.callee->parameters());
+    auto buffer = operands.begin();
+    Data scalars;
+    for (const Datum& result : run_call(op, bind_arguments(op, {split, operands.end()}))) {
+      if (result.is_scalar) {
+        scalars.push_back(result);
+      } else {
+        ops::assign((buffer++)->tensor, result);
+      }
+    }
+    return scalars;
+  }
+
+  Callees& callees_;
   const Liveness* liveness_;
-  int depth_;
+
   std::unordered_map<const Value*, Datum> values_;
 };
 
@@ -186,7 +241,8 @@ class Frame {
 Tensors interpret(const Function& function, const Tensors& arguments) {
   invariant(arguments.size() == function.parameters().size(), "wrong number of arguments");
   const Liveness liveness(function);
-  Frame frame(function.module(), &liveness, 0);
+  Callees callees;
+  Frame frame(callees, &liveness);
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     const Value* parameter = function.parameters()[k];
     invariant(arguments[k].dtype() == parameter->dtype() &&
@@ -203,7 +259,8 @@ Tensors interpret(const Function& function, const Tensors& arguments) {
 }
 
 struct Stepper::State {
-  Frame frame{nullptr, nullptr, 0};
+  Callees callees;
+  Frame frame{callees, nullptr};
 };
 
 Stepper::Stepper() : state_(std::make_unique<State>()) {}

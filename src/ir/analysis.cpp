@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "ir/flow.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
 
@@ -32,9 +33,8 @@ class FreeValues {
 
  private:
   void use(const Type& type) {
-    for (const Dim& dim : type.dims) {
-      if (!dim.is_constant()) use(dim.value());
-    }
+    if (!type.dims.empty() || type.is_closure())
+      for_each_size(type, [&](Value* size) { use(size); });
   }
 
   void use(Value* value) {
@@ -49,6 +49,11 @@ class FreeValues {
 
 unsigned own_traits(const Op& op) {
   unsigned traits = info(op).traits;
+  if (op.attributes.derivative_only) return traits & ~stateful;
+  if (is_call(op)) {
+    if (op.attributes.callee && op.attributes.callee->properties().is_pure) traits &= ~stateful;
+    if (!written_references(op).empty()) traits |= touches_reference;
+  }
   if ((op.code == OpCode::div || op.code == OpCode::rem) && !is_float(op.result()->dtype())) {
     const Value* divisor = op.operands[1];
     if (!divisor->is_scalar_constant() || divisor->scalar.as_int() == 0) traits |= may_fail;
@@ -89,6 +94,45 @@ void for_each_size(const Type& type, const std::function<void(Value*)>& visit) {
   for (const Dim& dim : type.dims) {
     if (!dim.is_constant()) visit(dim.value());
   }
+  if (!type.is_closure()) return;
+  for (const Type& parameter : type.signature->parameters) for_each_size(parameter, visit);
+  for (const Type& result : type.signature->results) for_each_size(result, visit);
+}
+
+bool is_call(const Op& op) {
+  return op.code == OpCode::call || op.code == OpCode::call_into || op.code == OpCode::apply;
+}
+
+Values written_references(const Op& op) {
+  if (is_write(op)) return {op.operands[0]};
+  Values references;
+  if (!is_call(op)) return references;
+  std::ranges::copy_if(op.operands, std::back_inserter(references),
+                       [](const Value* operand) { return operand->type.is_writable(); });
+  return references;
+}
+
+std::vector<const Function*> callees(const Function& function) {
+  std::vector<const Function*> found;
+  std::unordered_set<const Function*> seen;
+  const auto add = [&](const Function* callee) {
+    if (callee && seen.insert(callee).second) found.push_back(callee);
+  };
+  walk(*function.body(), [&](const Op& op) { add(op.attributes.callee); });
+  const CustomRule& rule = function.properties().rule;
+  for (const Function* part : {rule.jvp, rule.forward, rule.backward}) add(part);
+  return found;
+}
+
+std::vector<const Function*> reachable_functions(const Function& root) {
+  std::vector<const Function*> found = {&root};
+  std::unordered_set<const Function*> seen = {&root};
+  for (std::size_t k = 0; k < found.size(); ++k) {
+    for (const Function* callee : callees(*found[k])) {
+      if (seen.insert(callee).second) found.push_back(callee);
+    }
+  }
+  return found;
 }
 
 Values free_values(const Block& block) {
@@ -109,10 +153,11 @@ unsigned traits_of(const Op& op) {
     walk(*region, [&](const Op& inner) {
       const unsigned own = own_traits(inner);
       traits |= own & (stateful | may_fail);
-      const bool reaches_outside = (own & touches_reference) && !inner.operands.empty() &&
-                                   inner.operands[0]->type.is_reference() &&
-                                   !region->contains(inner.operands[0]->block);
-      if (reaches_outside) traits |= touches_reference;
+      if (!(own & touches_reference)) return;
+      for (const Value* operand : inner.operands) {
+        if (operand->type.is_writable() && !region->contains(operand->block))
+          traits |= touches_reference;
+      }
     });
   }
   return traits;
@@ -174,6 +219,8 @@ double estimate_work(const Op& op) {
     case OpCode::while_loop: return assumed_trip_count * (1 + estimate_work(*op.regions[0]));
     case OpCode::branch:
       return 1 + std::max(estimate_work(*op.regions[0]), estimate_work(*op.regions[1]));
+    case OpCode::call:
+    case OpCode::call_into: return op.attributes.callee->properties().work;
     case OpCode::dot: return estimate_dot(op, 0);
     case OpCode::dot_into: return estimate_dot(op, 1);
     case OpCode::reduce: return estimate_size(op.operands[0]->type);

@@ -15,6 +15,15 @@ std::size_t count_ops(const Block& block);
 /// Visits the run-time sizes in a type.
 void for_each_size(const Type& type, const std::function<void(Value*)>& visit);
 
+bool is_call(const Op& op);
+/// The accumulators, tapes and buffers that a write or a call is given.
+Values written_references(const Op& op);
+
+/// The functions that its ops and its custom rule name, once each.
+std::vector<const Function*> callees(const Function& function);
+/// `root` and then everything that it leads to.
+std::vector<const Function*> reachable_functions(const Function& root);
+
 /// The values from outside that it uses, sizes included, once each. No constants. Each comes
 /// after those that its type names.
 Values free_values(const Block& block);

@@ -137,6 +137,12 @@ void Builder::write(OpCode code, Value* reference, Value* part, const Values& in
   create(code, concat({reference, part}, indices));
 }
 
+Values Builder::call(const Function& callee, Values arguments, Substitution types) {
+  invariant(callee.is_defined(),
+            "a call of a function that is only declared must declare its types");
+  return create(OpCode::call, std::move(arguments), {.callee = &callee, .types = std::move(types)});
+}
+
 Block* Builder::region(const Types& arguments, const Body& body) {
   Block* block = function_->new_block(block_);
   for (const Type& type : arguments) function_->add_argument(block, type);

@@ -60,6 +60,9 @@ class Builder {
   /// An `acc_add`, `store` or `tape_write`.
   void write(OpCode code, Value* reference, Value* part, const Values& indices);
 
+  /// Calls a function that is defined, and whose result types therefore follow.
+  Values call(const Function& callee, Values arguments, Substitution types = {});
+
   using Body = std::function<Values(const Values& arguments)>;
   /// A region for an op that is about to be made here. `body` fills it and gives its yields.
   Block* region(const Types& arguments, const Body& body);

@@ -10,7 +10,11 @@ void Cloner::bind(const Values& from, const Values& to) {
 }
 
 Value* Cloner::operator()(Value* value) const {
-  if (value->is_scalar_constant()) return builder_.constant(value->scalar);
+  if (value->is_scalar_constant()) {
+    const Scalar scalar = value->scalar;
+    return builder_.constant(
+        is_variable(scalar.dtype()) ? scalar.cast(substitute(scalar.dtype(), types_)) : scalar);
+  }
   if (const auto found = copies_.find(value); found != copies_.end()) return found->second;
   return value->is_constant() ? builder_.function().constant(*value->tensor) : value;
 }
@@ -23,11 +27,13 @@ Values Cloner::operator()(const Values& values) const {
 }
 
 Type Cloner::operator()(const Type& type) const {
-  Type copy = type;
-  for (Dim& dim : copy.dims) {
-    if (!dim.is_constant()) dim = (*this)(dim.value());
-  }
-  return copy;
+  return substitute(type, types_, [&](Value* size) { return Dim((*this)(size)); });
+}
+
+Attributes Cloner::attributes_of(const Op& op) const {
+  Attributes attributes = op.attributes;
+  for (DType& dtype : attributes.types) dtype = substitute(dtype, types_);
+  return attributes;
 }
 
 Types Cloner::result_types(const Op& op) const {
@@ -62,7 +68,7 @@ Values Cloner::copy(const Op& op) {
   std::vector<Block*> regions;
   regions.reserve(op.regions.size());
   for (const Block* region : op.regions) regions.push_back(copy_region(*region));
-  return builder_.create(op.code, (*this)(op.operands), op.attributes, result_types(op),
+  return builder_.create(op.code, (*this)(op.operands), attributes_of(op), result_types(op),
                          std::move(regions));
 }
 
@@ -74,16 +80,40 @@ Block* Cloner::copy_region(const Block& region) {
 
 Function empty_like(const Function& source) {
   Function result(source.name());
-  result.set_module(source.module());
+  result.properties() = source.properties();
   return result;
 }
 
-Values inline_function(Builder& builder, const Function& callee, const Values& arguments) {
-  return Cloner(builder).splice(*callee.body(), arguments);
+Values inline_function(Builder& builder, const Function& callee, const Values& arguments,
+                       const Substitution& types) {
+  Cloner cloner(builder);
+  cloner.substitute_types(types);
+  return cloner.splice(*callee.body(), arguments);
+}
+
+Function instantiate(const Function& generic, const Substitution& types,
+                     const std::vector<std::optional<Scalar>>& constants) {
+  Function instance = empty_like(generic);
+  if (!types.empty()) instance.properties().type_parameters = 0;
+  Builder builder(instance, {});
+  Cloner cloner(builder);
+  cloner.substitute_types(types);
+  for (std::size_t k = 0; k < generic.parameters().size(); ++k) {
+    const Value* parameter = generic.parameters()[k];
+    Value* copy = instance.add_argument(instance.body(), cloner(parameter->type));
+    const std::optional<Scalar> known = k < constants.size() ? constants[k] : std::nullopt;
+    cloner.bind(parameter, known ? instance.constant(*known) : copy);
+  }
+  instance.body()->yields = cloner.splice(*generic.body(), cloner(generic.parameters()));
+  return instance;
 }
 
 Extracted extract_function(const Block& block) {
-  Extracted extracted{.function = Function(), .captures = free_values(block)};
+  return extract_function(block, free_values(block));
+}
+
+Extracted extract_function(const Block& block, Values captures) {
+  Extracted extracted{.function = Function(), .captures = std::move(captures)};
   Function& function = extracted.function;
   Builder builder(function, {});
   Cloner cloner(builder);

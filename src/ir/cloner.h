@@ -19,6 +19,9 @@ class Cloner {
   void bind(const Value* from, Value* to) { copies_[from] = to; }
   void bind(const Values& from, const Values& to);
 
+  /// Makes the copies have these types for the source's type variables.
+  void substitute_types(Substitution types) { types_ = std::move(types); }
+
   /// The copy of a value. One that was never bound stands for itself, which is what copying
   /// within a function needs.
   Value* operator()(Value* value) const;
@@ -42,13 +45,15 @@ class Cloner {
   Values copy(const Op& op);
   virtual Block* copy_region(const Block& region);
   Types result_types(const Op& op) const;
+  Attributes attributes_of(const Op& op) const;
 
  private:
   Builder& builder_;
+  Substitution types_;
   std::unordered_map<const Value*, Value*> copies_;
 };
 
-/// A function with the name and module of `source` and nothing in it.
+/// A function with the name and properties of `source` and nothing in it.
 Function empty_like(const Function& source);
 
 /// Runs a pass that is a `Cloner`.
@@ -61,7 +66,13 @@ Function rewrite_with(const Function& source, Arguments&&... arguments) {
 }
 
 /// Emits the body of `callee` at the insertion point.
-Values inline_function(Builder& builder, const Function& callee, const Values& arguments);
+Values inline_function(Builder& builder, const Function& callee, const Values& arguments,
+                       const Substitution& types = {});
+
+/// A copy at these types, which are not variables, and with a constant for each parameter that
+/// `constants` has a value for. It still takes those parameters.
+Function instantiate(const Function& generic, const Substitution& types,
+                     const std::vector<std::optional<Scalar>>& constants = {});
 
 struct Extracted {
   /// Takes the captures and then the block's own arguments.
@@ -72,5 +83,7 @@ struct Extracted {
 
 /// A closed function that does what `block` does.
 Extracted extract_function(const Block& block);
+/// With these captures, which include all that it needs.
+Extracted extract_function(const Block& block, Values captures);
 
 }  // namespace adjoin::ir

@@ -1,6 +1,7 @@
 #include "ir/flow.h"
 
 #include "ir/analysis.h"
+#include "ir/builder.h"
 #include "ir/loop.h"
 
 namespace adjoin::ir {
@@ -26,8 +27,9 @@ void for_each_flow(const Op& op, const std::function<void(Value*, Value*)>& visi
   } else if (is_write(op)) {
     for (Value* from : op.operands_from(1)) visit(from, op.operands[0]);
   } else {
+    const Values targets = concat(op.results, written_references(op));
     for (Value* from : op.operands) {
-      for (Value* to : op.results) visit(from, to);
+      for (Value* to : targets) visit(from, to);
     }
   }
 }

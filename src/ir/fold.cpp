@@ -16,12 +16,19 @@ bool is(const Value* value, double number) {
 bool is_zero(const Value* value) { return is(value, 0.0) || is(value, -0.0); }
 
 bool is_finite_constant(const Value* value) {
-  return value->is_scalar_constant() && std::isfinite(value->scalar.as_double());
+  // A generic constant may overflow, or vanish, in the narrowest type that it can become.
+  const Scalar narrowest =
+      is_variable(value->dtype()) ? value->scalar.cast(DType::f16) : value->scalar;
+  return value->is_scalar_constant() && std::isfinite(narrowest.as_double()) &&
+         (narrowest.as_double() != 0 || is_zero(value));
 }
 
 Value* evaluate(Builder& builder, const Op& op) {
   if (!info(op).evaluate_scalar) return nullptr;
   if (!std::ranges::all_of(op.operands, &Value::is_scalar_constant)) return nullptr;
+  // How it rounds is not known until the type is.
+  const auto is_generic = [](const Value* value) { return is_variable(value->dtype()); };
+  if (is_generic(op.result()) || std::ranges::any_of(op.operands, is_generic)) return nullptr;
   std::vector<Scalar> operands;
   operands.reserve(op.operands.size());
   for (const Value* operand : op.operands) operands.push_back(operand->scalar);

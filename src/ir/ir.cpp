@@ -1,51 +1,6 @@
 #include "ir/ir.h"
 
-#include <fmt/ranges.h>
-
-#include <algorithm>
-#include <limits>
-
 namespace adjoin::ir {
-
-Dim::Dim(Value* value) {
-  if (value->is_scalar_constant()) {
-    constant_ = std::max<std::int64_t>(0, value->scalar.as_int());
-  } else {
-    value_ = value;
-  }
-}
-
-std::optional<std::int64_t> Type::constant_size() const {
-  std::int64_t size = 1;
-  for (const Dim& dim : dims) {
-    if (!dim.is_constant()) return std::nullopt;
-    if (__builtin_mul_overflow(size, dim.constant(), &size)) {
-      size = std::numeric_limits<std::int64_t>::max();
-    }
-  }
-  return size;
-}
-
-Type Type::inner(std::size_t count) const {
-  return {dtype, Dims(dims.begin() + static_cast<std::ptrdiff_t>(count), dims.end()), kind};
-}
-
-Type Type::outer(Dim size) const {
-  Type result = *this;
-  result.dims.insert(result.dims.begin(), size);
-  return result;
-}
-
-std::string to_string(const Type& type) {
-  constexpr std::array<std::string_view, 4> kinds = {"", "accumulator ", "tape ", "buffer "};
-  std::string text = fmt::format("{}{}", kinds.at(static_cast<std::size_t>(type.kind)), type.dtype);
-  if (type.dims.empty()) return text;
-  std::vector<std::string> sizes;
-  for (const Dim& dim : type.dims) {
-    sizes.push_back(dim.is_constant() ? std::to_string(dim.constant()) : "?");
-  }
-  return fmt::format("{}[{}]", text, fmt::join(sizes, ", "));
-}
 
 Values Op::operands_from(std::size_t first) const {
   return {operands.begin() + static_cast<std::ptrdiff_t>(first), operands.end()};
@@ -92,21 +47,6 @@ Value* Function::new_result(Op* op, Type type) {
   invariant(op->block != nullptr, "an op needs its block before its results");
   return op->results.emplace_back(
       &values_.emplace_back(Value{.type = std::move(type), .op = op, .block = op->block}));
-}
-
-Function& Module::add(Function function) {
-  if (by_name_.contains(function.name())) {
-    fail(ErrorKind::value, {}, "the module already has a function named '{}'", function.name());
-  }
-  Function& added = functions_.emplace_back(std::move(function));
-  added.set_module(this);
-  by_name_[added.name()] = &added;
-  return added;
-}
-
-const Function* Module::find(const std::string& name) const {
-  const auto found = by_name_.find(name);
-  return found == by_name_.end() ? nullptr : found->second;
 }
 
 void move_to_end(Op& op, Block& block) {

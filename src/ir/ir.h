@@ -21,6 +21,7 @@ using runtime::Tensors;
 
 struct Block;
 struct Op;
+class Function;
 class Module;
 
 /// An op's result, a block's argument, or a constant. Constants belong to no block.
@@ -52,6 +53,11 @@ struct Attributes {
   std::string text;
   ErrorKind error = ErrorKind::value;
   std::shared_ptr<const runtime::Callback> callback;
+  /// Its module must outlive the op. `types` are for its type variables.
+  const Function* callee = nullptr;
+  Substitution types;
+  /// The op never runs. It stands under a `recall`, to be differentiated.
+  bool derivative_only = false;
 
   // The plan for a `for`, once buffers are assigned.
   bool independent = false;  // Its iterations may run in any order.
@@ -88,6 +94,36 @@ struct Block {
   bool contains(const Block* other) const;
 };
 
+/// A derivative that the user gave. It covers the float parameters from `first_covered` on; those
+/// before are sizes and captured values. The rules are pure, and generic as the function is.
+struct CustomRule {
+  /// (parameters..., a tangent for each covered one) -> (results..., a tangent for each float one)
+  const Function* jvp = nullptr;
+  /// (parameters...) -> (results..., residuals...)
+  const Function* forward = nullptr;
+  /// (the parameters before `first_covered`..., residuals..., a cotangent for each float result)
+  /// -> (a cotangent for each covered parameter)
+  const Function* backward = nullptr;
+  std::size_t first_covered = 0;
+
+  bool exists() const { return jvp || backward; }
+};
+
+struct Properties {
+  int type_parameters = 0;
+  /// A promise, which the verifier checks, that nothing stateful happens in a call.
+  bool is_pure = false;
+  /// Reverse mode saves its arguments, and runs it again instead of saving what happens inside.
+  bool is_checkpoint = false;
+  CustomRule rule;
+
+  // What the optimiser has found out.
+  bool is_optimised = false;
+  /// Whether a call of it can lead to recursion.
+  bool may_recurse = false;
+  double work = 100;
+};
+
 /// Owns its blocks, ops and values; they live as long as it does, in a block or not.
 /// A parameter's sizes may name earlier parameters, which makes the function generic in size.
 class Function {
@@ -104,9 +140,12 @@ class Function {
   const Values& parameters() const { return body_->arguments; }
   const Values& results() const { return body_->yields; }
 
-  /// Where `call` finds its callee; may be null.
-  const Module* module() const { return module_; }
-  void set_module(const Module* module) { module_ = module; }
+  Properties& properties() { return properties_; }
+  const Properties& properties() const { return properties_; }
+  /// The module that holds it, and all that is derived from it. Null if there is none.
+  Module* module() const { return module_; }
+  /// False from `Module::declare` until `Module::define`.
+  bool is_defined() const { return is_defined_; }
 
   /// Equal constants are one value. A tensor is kept by reference and must not change.
   Value* constant(Scalar value);
@@ -119,37 +158,18 @@ class Function {
   Value* new_result(Op* op, Type type);
 
  private:
+  friend class Module;
+
   std::string name_;
-  const Module* module_ = nullptr;
+  Properties properties_;
+  Module* module_ = nullptr;
+  bool is_defined_ = true;
   std::deque<Value> values_;
   std::deque<Op> ops_;
   std::deque<Block> blocks_;
   std::map<std::pair<DType, std::int64_t>, Value*> scalars_;
   std::unordered_multimap<const void*, Value*> tensors_;
   Block* body_;
-};
-
-/// Functions by name, in the order they were added.
-class Module {
- public:
-  Module() = default;
-  Module(const Module&) = delete;
-  Module& operator=(const Module&) = delete;
-  Module(Module&&) = delete;
-  Module& operator=(Module&&) = delete;
-  ~Module() = default;
-
-  /// Throws ValueError if the name is taken.
-  Function& add(Function function);
-  /// Null if there is none.
-  const Function* find(const std::string& name) const;
-
-  std::deque<Function>& functions() { return functions_; }
-  const std::deque<Function>& functions() const { return functions_; }
-
- private:
-  std::deque<Function> functions_;
-  std::unordered_map<std::string, const Function*> by_name_;
 };
 
 Types types_of(const Values& values);

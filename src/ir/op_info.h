@@ -66,8 +66,4 @@ const OpInfo& info(OpCode code);
 inline const OpInfo& info(const Op& op) { return info(op.code); }
 std::optional<OpCode> op_code_named(std::string_view name);
 
-/// The result types of a call of `callee`, with the arguments put in for its size parameters.
-/// Throws unless the arguments fit. A `call` declares its types, since its callee may come later.
-Types call_result_types(const Function& callee, const Values& arguments, Location where);
-
 }  // namespace adjoin::ir

@@ -99,8 +99,13 @@ enum class OpCode : std::uint8_t {
   while_loop,
   /// (condition) { then } { else }
   branch,
-  /// (arguments...): calls the function of the module named `text`.
+  /// (arguments...): calls `callee` at `types`. An open accumulator or tape can be an argument.
   call,
+  /// (arguments...) with a `callee`, or (closure, arguments...): a closure with these as its first
+  /// arguments. They include every parameter that is a size of the others.
+  partial_apply,
+  /// (closure, the remaining arguments...)
+  apply,
   /// (arguments...): calls `callback`, which `text` describes. The result types are declared.
   callback,
 
@@ -116,6 +121,7 @@ enum class OpCode : std::uint8_t {
   store,          // (buffer, scalar, indices...)
   tape_reserve,   // (tape, count): a buffer over its first `count` entries.
   dot_into,       // (buffer, a, b)
+  call_into,      // (buffers for the array results..., arguments...): gives the scalar results.
   callback_into,  // (buffers for the results..., arguments...): `ints[0]` counts the results.
 };
 

@@ -7,6 +7,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "ir/analysis.h"
 #include "ir/lexer.h"
 #include "ir/op_info.h"
 #include "ir/spelling.h"
@@ -323,6 +324,17 @@ void parse_version(Lexer& lexer) {
 
 }  // namespace
 
+static void resolve_calls(Module& module) {
+  for (const Function& function : module.functions()) {
+    walk(*function.body(), [&](Op& op) {
+      if (op.code != OpCode::call) return;
+      op.attributes.callee = module.find(op.attributes.text);
+      if (op.attributes.callee) return;
+      fail(ErrorKind::value, op.where, "the module has no function named '{}'", op.attributes.text);
+    });
+  }
+}
+
 std::unique_ptr<Module> parse(std::string_view text, std::string_view file) {
   const char* file_name = lasting_file_name(file);
   if (text.size() > max_text_bytes) {
@@ -340,6 +352,7 @@ std::unique_ptr<Module> parse(std::string_view text, std::string_view file) {
     FunctionParser(lexer, module->add(Function(name))).parse();
     end_line(lexer);
   }
+  resolve_calls(*module);
   return module;
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "ir/ir.h"
+#include "ir/module.h"
 
 namespace adjoin::ir {
 

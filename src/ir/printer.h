@@ -3,6 +3,7 @@
 #include <string>
 
 #include "ir/ir.h"
+#include "ir/module.h"
 
 namespace adjoin::ir {
 

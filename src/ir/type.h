@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,21 +38,29 @@ class Dim {
 using Dims = std::vector<Dim>;
 
 enum class Kind : std::uint8_t {
-  value,  // Immutable. The other kinds refer to memory that ops write.
+  value,  // Immutable. The next three refer to memory that ops write.
   accumulator,
   tape,
   buffer,
+  closure,  // A function with some arguments bound. It has a signature, and no elements.
 };
+
+struct Signature;
 
 struct Type {
   DType dtype = DType::f64;
   Dims dims;
   Kind kind = Kind::value;
+  std::shared_ptr<const Signature> signature;
 
   std::size_t rank() const { return dims.size(); }
   bool is_scalar() const { return kind == Kind::value && dims.empty(); }
   bool is_array() const { return kind == Kind::value && !dims.empty(); }
+  /// Neither a scalar nor an array.
   bool is_reference() const { return kind != Kind::value; }
+  bool is_closure() const { return kind == Kind::closure; }
+  /// An accumulator, tape or buffer.
+  bool is_writable() const { return is_reference() && !is_closure(); }
 
   /// The number of elements, if every size is constant. Saturates instead of overflowing.
   std::optional<std::int64_t> constant_size() const;
@@ -63,10 +73,30 @@ struct Type {
   /// With a new first axis.
   Type outer(Dim size) const;
 
-  friend bool operator==(const Type&, const Type&) = default;
+  friend bool operator==(const Type& a, const Type& b);
 };
 
 using Types = std::vector<Type>;
+
+/// Its sizes are constants, or values that dominate the closure.
+struct Signature {
+  Types parameters;
+  Types results;
+
+  friend bool operator==(const Signature&, const Signature&) = default;
+};
+
+Type closure_type(Signature signature);
+
+/// The element type for each of a generic function's type variables.
+using Substitution = std::vector<DType>;
+/// T0, T1, ...: what a generic function passes to keep its own types.
+Substitution identity_substitution(int type_parameters);
+/// An empty substitution changes nothing.
+DType substitute(DType dtype, const Substitution& types);
+/// Also replaces each run-time size by what `size` gives for it.
+Type substitute(const Type& type, const Substitution& types,
+                const std::function<Dim(Value*)>& size);
 
 /// For messages: "f64[3, ?]".
 std::string to_string(const Type& type);

@@ -189,21 +189,11 @@ class Verifier {
     for (const Value* result : op.results) define(site, result, block, &op);
 
     check_result_types(site, info(op).infer(op, types_of(op.results)));
-    if (op.code == OpCode::call) {
-      check_result_types(site, call_result_types(callee(site), op.operands, op.where));
-    }
     lifetimes_.step(site);
   }
 
   static bool passes_operands_on(const Op& op) {
-    return !op.regions.empty() || op.code == OpCode::call || op.code == OpCode::callback;
-  }
-
-  const Function& callee(Site site) const {
-    const std::string& name = site.op->attributes.text;
-    const Function* found = function_.module() ? function_.module()->find(name) : nullptr;
-    if (!found) site.reject("the module has no function named '{}'", name);
-    return *found;
+    return !op.regions.empty() || op.code == OpCode::partial_apply || op.code == OpCode::callback;
   }
 
   static void check_result_types(Site site, const Types& expected) {

@@ -1,7 +1,8 @@
-// The type rules of loops, branches and calls, which the interpreter and the transforms otherwise
+// The type rules of loops and branches, which the interpreter and the transforms otherwise
 // handle themselves, and the two markers that reverse mode uses.
 #include <algorithm>
 
+#include "ir/analysis.h"
 #include "ir/loop.h"
 #include "ops/rules.h"
 
@@ -11,14 +12,14 @@ namespace {
 using namespace ir;
 
 void expect_leaves_region(const Op& op, const Type& type, const Block& region) {
-  expect(op, !type.is_reference(), "cannot yield a reference");
-  for (const Dim& dim : type.dims) {
-    if (dim.is_constant() || dim.value()->block != &region) continue;
+  expect(op, !type.is_writable(), "cannot yield a reference");
+  for_each_size(type, [&](const Value* size) {
+    if (size->block != &region) return;
     fail(ErrorKind::shape, op.where,
          "a size of the result {} is computed inside the loop or branch that gives it, so it could "
          "differ from one pass to the next; compute that size outside",
          type);
-  }
+  });
 }
 
 Types loop_type(const Op& op, const Types& /*declared*/) {
@@ -35,7 +36,7 @@ Types loop_type(const Op& op, const Types& /*declared*/) {
   Types types;
   for (std::size_t k = 0; k < loop.state_count(); ++k) {
     const Type& type = types.emplace_back(loop.initial(k)->type);
-    expect(op, !type.is_reference(), "cannot carry a reference");
+    expect(op, !type.is_writable(), "cannot carry a reference");
     expect_type(op, loop.state(k)->type, type);
     expect_type(op, loop.next(k)->type, type);
   }
@@ -43,6 +44,7 @@ Types loop_type(const Op& op, const Types& /*declared*/) {
     const Type& type = loop.output(k)->type;
     expect_leaves_region(op, type, body);
     const bool stacked = loop.combine(k) == Combine::stack;
+    expect(op, !type.is_closure(), "cannot make an array of closures");
     expect(op, stacked || type.is_scalar(), "reduces only scalars");
     types.push_back(stacked ? type.outer(loop.count()) : type);
   }
@@ -80,12 +82,6 @@ constexpr std::array rows = {
     // It may never end.
     OpInfo{.code = OpCode::while_loop, .name = "while", .traits = may_fail, .infer = loop_type},
     OpInfo{.code = OpCode::branch, .name = "if", .infer = branch_type},
-    // Until it is inlined, a call may do anything.
-    OpInfo{.code = OpCode::call,
-           .name = "call",
-           .traits = stateful | may_fail,
-           .cost = 100,
-           .infer = [](const Op&, const Types& declared) { return declared; }},
     OpInfo{.code = OpCode::recall,
            .name = "recall",
            .cost = 0,
@@ -100,37 +96,8 @@ constexpr std::array rows = {
         .evaluate = [](Evaluation&) { internal_error("an array that was not saved is read"); }},
 };
 
-Type substitute(const Op& call, Type type, const Values& parameters) {
-  for (Dim& dim : type.dims) {
-    if (dim.is_constant()) continue;
-    const auto parameter = std::ranges::find(parameters, dim.value());
-    expect(call, parameter != parameters.end(), "a size of the callee's result is not a parameter");
-    dim = call.operands[parameter - parameters.begin()];
-  }
-  return type;
-}
-
 }  // namespace
 
 std::span<const ir::OpInfo> control_ops() { return rows; }
 
 }  // namespace adjoin::ops
-
-namespace adjoin::ir {
-
-Types call_result_types(const Function& callee, const Values& arguments, Location where) {
-  const Op call{.code = OpCode::call, .operands = arguments, .where = where};
-  const Values& parameters = callee.parameters();
-  ops::expect_operands(call, parameters.size());
-  for (std::size_t k = 0; k < parameters.size(); ++k) {
-    ops::expect_type(call, arguments[k]->type,
-                     ops::substitute(call, parameters[k]->type, parameters));
-  }
-  Types types;
-  for (const Value* result : callee.results()) {
-    types.push_back(ops::substitute(call, result->type, parameters));
-  }
-  return types;
-}
-
-}  // namespace adjoin::ir

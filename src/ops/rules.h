@@ -9,6 +9,8 @@
 
 namespace adjoin::ops {
 
+struct Closure;
+
 /// What a value holds while the interpreter runs.
 struct Datum {
   Datum() = default;
@@ -26,6 +28,13 @@ struct Datum {
   ir::Tensor tensor;
   /// A tape's entries, which move when it grows.
   std::shared_ptr<ir::Tensor> tape;
+  std::shared_ptr<const Closure> closure;
+};
+
+struct Closure {
+  const ir::Function* callee;
+  ir::Substitution types;
+  std::vector<Datum> arguments;
 };
 
 struct Evaluation {
@@ -97,6 +106,7 @@ std::span<const ir::OpInfo> dot_ops();
 std::span<const ir::OpInfo> element_ops();
 std::span<const ir::OpInfo> accumulator_ops();
 std::span<const ir::OpInfo> control_ops();
+std::span<const ir::OpInfo> call_ops();
 std::span<const ir::OpInfo> callback_ops();
 std::span<const ir::OpInfo> buffer_ops();
 

@@ -16,7 +16,6 @@ using namespace ir;
 /// Below this many products, or this size of a side, a library call does not pay for its packing.
 constexpr double smallest_library_dot = 24 * 24 * 24;
 constexpr std::int64_t thinnest_library_dot = 4;
-constexpr std::size_t max_inlining_depth = 200;
 
 Dims without_ones(Dims dims) {
   std::erase(dims, Dim(1));
@@ -25,13 +24,12 @@ Dims without_ones(Dims dims) {
 
 class ArrayLowering : public Cloner {
  public:
-  explicit ArrayLowering(Builder& builder, std::vector<const Function*> callers = {})
-      : Cloner(builder), callers_(std::move(callers)) {}
+  using Cloner::Cloner;
 
  protected:
   Values rewrite(const Op& op) override {
     const Values x = (*this)(op.operands);
-    if (op.code == OpCode::call) return inline_call(op, x);
+
     if (op.code == OpCode::acc_add) return add_elements(x);
     if (!op.regions.empty() || op.results.size() != 1) return copy(op);
     const Type type = (*this)(op.result()->type);
@@ -45,21 +43,6 @@ class ArrayLowering : public Cloner {
   }
 
  private:
-  Values inline_call(const Op& op, const Values& arguments) {
-    const Module* module = builder().function().module();
-    const Function* callee = module ? module->find(op.attributes.text) : nullptr;
-    if (!callee) fail(ErrorKind::value, op.where, "there is no function '{}'", op.attributes.text);
-    if (std::ranges::find(callers_, callee) != callers_.end() ||
-        callers_.size() >= max_inlining_depth) {
-      fail(ErrorKind::trace, op.where,
-           "the call of '{}' is recursive or more than {} deep, which only the interpreter can run",
-           callee->name(), max_inlining_depth);
-    }
-    std::vector<const Function*> callers = callers_;
-    callers.push_back(callee);
-    return ArrayLowering(builder(), std::move(callers)).splice(*callee->body(), arguments);
-  }
-
   Values add_elements(const Values& x) {
     Builder& b = builder();
     b.for_each(x[1]->type.dims, [&](const Values& rest) {
@@ -152,8 +135,6 @@ class ArrayLowering : public Cloner {
       return b.cast(b.tabulate({depth}, product, Combine::sum), type.dtype);
     });
   }
-
-  std::vector<const Function*> callers_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Turns whole-array ops into loops over scalars, and inlines calls. Afterwards the only ops on
+// Turns whole-array ops into loops over scalars. Afterwards the only ops on
 // arrays are reads, updates, `stack`, `reshape`, and dots that are large enough for a library.
 // Differentiation and fusion then need to know loops alone.
 #pragma once

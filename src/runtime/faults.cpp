@@ -2,6 +2,12 @@
 
 namespace adjoin::runtime {
 
+void raise_stack_exhausted(Location where) {
+  raise(ErrorKind::memory, where,
+        "calls are nested too deeply for this thread's stack; check that the recursion ends, write "
+        "it as a while_loop, or raise the stack's limit (ulimit -s)");
+}
+
 void raise_division_by_zero(Location where) {
   raise(ErrorKind::value, where,
         "integer division by zero; test the divisor with cond, or divide floats");

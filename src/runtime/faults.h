@@ -11,6 +11,7 @@ namespace adjoin::runtime {
 
 inline constexpr std::size_t max_fault_details = 4;
 
+[[noreturn]] void raise_stack_exhausted(Location where);
 [[noreturn]] void raise_division_by_zero(Location where);
 [[noreturn]] void raise_bad_index(Location where, std::int64_t index, std::int64_t size);
 /// Each "{}" in `text` stands for the next detail; everything else in it is plain text.

@@ -24,7 +24,7 @@ std::uint16_t encode_f16(float value) { return std::bit_cast<std::uint16_t>(_Flo
 float decode_f16(std::uint16_t bits) { return static_cast<float>(std::bit_cast<_Float16>(bits)); }
 
 double round_to(DType dtype, double value) {
-  if (dtype == DType::f64) return value;
+  if (dtype == DType::f64 || is_variable(dtype)) return value;
   const auto single = static_cast<float>(value);
   if (dtype == DType::f16) return decode_f16(encode_f16(single));
   if (dtype == DType::bf16) return decode_bf16(encode_bf16(single));
@@ -56,7 +56,9 @@ Scalar Scalar::from_double(DType dtype, double value) {
 }
 
 Scalar Scalar::from_int(DType dtype, std::int64_t value) {
-  if (dtype == DType::f64) return from_double(dtype, static_cast<double>(value));
+  if (dtype == DType::f64 || is_variable(dtype)) {
+    return from_double(dtype, static_cast<double>(value));
+  }
   if (is_float(dtype)) return from_double(dtype, static_cast<float>(value));
   if (dtype == DType::boolean) return {dtype, value != 0 ? 1 : 0};
   const auto unused = 64 - (8 * byte_size(dtype));

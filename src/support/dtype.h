@@ -11,16 +11,29 @@ inline constexpr std::array all_dtypes = {
     DType::boolean, DType::i8,  DType::i16, DType::i32,  DType::i64, DType::u8, DType::u16,
     DType::u32,     DType::u64, DType::f16, DType::bf16, DType::f32, DType::f64};
 
+/// Inside a generic function, T0, T1, ... stand for float types that each call chooses. Their
+/// constants are held as f64.
+inline constexpr int max_type_variables = 8;
+constexpr DType type_variable(int number) {
+  return static_cast<DType>(static_cast<int>(DType::f64) + 1 + number);
+}
+constexpr bool is_variable(DType dtype) { return dtype > DType::f64; }
+constexpr int variable_number(DType dtype) {
+  return static_cast<int>(dtype) - static_cast<int>(type_variable(0));
+}
+
 constexpr bool is_float(DType dtype) { return dtype >= DType::f16; }
 constexpr bool is_half(DType dtype) { return dtype == DType::f16 || dtype == DType::bf16; }
 constexpr bool is_signed_integer(DType dtype) { return dtype >= DType::i8 && dtype <= DType::i64; }
-constexpr bool is_unsigned_integer(DType dtype) { return dtype >= DType::u8 && dtype <= DType::u64; }
+constexpr bool is_unsigned_integer(DType dtype) {
+  return dtype >= DType::u8 && dtype <= DType::u64;
+}
 constexpr bool is_integer(DType dtype) { return dtype >= DType::i8 && dtype <= DType::u64; }
 
 constexpr std::int64_t byte_size(DType dtype) {
   constexpr std::array<std::int64_t, all_dtypes.size()> sizes = {1, 1, 2, 4, 8, 1, 2,
                                                                  4, 8, 2, 2, 4, 8};
-  return sizes[static_cast<std::size_t>(dtype)];
+  return is_variable(dtype) ? sizes.back() : sizes[static_cast<std::size_t>(dtype)];
 }
 
 /// Lets fmt print a `DType`.
