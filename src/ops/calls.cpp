@@ -1,4 +1,6 @@
 // The type rules of calls and closures. The interpreter and the transforms handle the rest.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "ops/rules.h"
@@ -38,14 +40,25 @@ Signature instantiated(const Op& op, const Values& arguments) {
   return signature;
 }
 
+/// Blames the substitution if the parameter is generic and the element types differ.
+void check_substitution(const Op& op, std::size_t k, const Type& actual, const Type& wanted) {
+  const Function* callee = op.attributes.callee;
+  if (!callee || !is_variable(callee->parameters()[k]->dtype()) || actual.dtype == wanted.dtype)
+    return;
+  fail(ErrorKind::type, op.where,
+       "{}: under the substitution [{}], parameter {} of @{} is {}, but its argument is {}",
+       info(op).name, fmt::join(op.attributes.types, ", "), k, callee->name(), wanted, actual);
+}
+
 /// What is left of a signature after these arguments.
-Signature bind(const Op& op, Signature signature, const Values& arguments) {
+Signature after_arguments(const Op& op, Signature signature, const Values& arguments) {
   expect(op, arguments.size() <= signature.parameters.size(), "has too many arguments");
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     // Once buffers are assigned, an array argument may lie in one.
     const Type& wanted = signature.parameters[k];
     const bool is_read = op.code == OpCode::call_into && wanted.is_array() &&
                          arguments[k]->type.kind == Kind::buffer;
+    check_substitution(op, k, arguments[k]->type, wanted);
     expect_type(op, arguments[k]->type, is_read ? wanted.with(Kind::buffer) : wanted);
   }
   signature.parameters.erase(signature.parameters.begin(),
@@ -60,7 +73,7 @@ Types results_of(const Op& op, const Signature& rest) {
 
 Signature bind_closure(const Op& op) {
   expect(op, !op.operands.empty() && op.operands[0]->type.is_closure(), "takes a closure");
-  return bind(op, *op.operands[0]->type.signature, op.operands_from(1));
+  return after_arguments(op, *op.operands[0]->type.signature, op.operands_from(1));
 }
 
 /// A callee that is only declared is taken on trust.
@@ -71,7 +84,7 @@ bool is_known(const Op& op) {
 
 Types call_type(const Op& op, const Types& declared) {
   if (!is_known(op)) return declared;
-  return results_of(op, bind(op, instantiated(op, op.operands), op.operands));
+  return results_of(op, after_arguments(op, instantiated(op, op.operands), op.operands));
 }
 
 Types partial_apply_type(const Op& op, const Types& declared) {
@@ -80,7 +93,7 @@ Types partial_apply_type(const Op& op, const Types& declared) {
          "cannot capture a reference");
   if (!op.attributes.callee) return {closure_type(bind_closure(op))};
   if (!is_known(op)) return {declared_type(op, declared)};
-  return {closure_type(bind(op, instantiated(op, op.operands), op.operands))};
+  return {closure_type(after_arguments(op, instantiated(op, op.operands), op.operands))};
 }
 
 Types apply_type(const Op& op, const Types& /*declared*/) {
@@ -98,7 +111,8 @@ Types call_into_type(const Op& op, const Types& declared) {
   const Values arguments = op.operands_from(buffers);
   Types scalars;
   auto buffer = op.operands.begin();
-  for (const Type& type : results_of(op, bind(op, instantiated(op, arguments), arguments))) {
+  for (const Type& type :
+       results_of(op, after_arguments(op, instantiated(op, arguments), arguments))) {
     if (type.is_scalar()) {
       scalars.push_back(type);
     } else {
