@@ -163,6 +163,13 @@ unsigned traits_of(const Op& op) {
   return traits;
 }
 
+bool is_effect(const Op& op) { return (own_traits(op) & stateful) != 0; }
+
+bool has_effects(const Block& block) {
+  return std::ranges::any_of(block.ops,
+                             [](const Op* op) { return (traits_of(*op) & stateful) != 0; });
+}
+
 bool is_pure(const Op& op) { return (traits_of(op) & (stateful | touches_reference)) == 0; }
 
 Value* update_root(Value* value, const Block& block) {

@@ -5,7 +5,6 @@
 #include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "ir/flow.h"
-#include "ir/op_info.h"
 
 namespace adjoin::ir {
 namespace {
@@ -25,11 +24,6 @@ bool add_missing(Values& values, const Values& more) {
     if (known.insert(value).second) values.push_back(value);
   }
   return values.size() > before;
-}
-
-bool has_effects(const Block& body) {
-  return std::ranges::any_of(body.ops,
-                             [](const Op* op) { return (traits_of(*op) & stateful) != 0; });
 }
 
 }  // namespace

@@ -31,7 +31,10 @@ class BufferAssigner : public Cloner {
   void run(const Function& source) {
     Function& target = builder().function();
     for (const Value* parameter : source.parameters()) {
-      bind(parameter, target.add_argument(target.body(), (*this)(parameter->type)));
+      const Type type = (*this)(parameter->type);
+      bind(parameter,
+           target.add_argument(target.body(),
+                               type.kind == Kind::accumulator ? type.with(Kind::buffer) : type));
     }
     std::vector<Slot*> slots;
     for (const Value* result : source.results()) {
@@ -56,6 +59,7 @@ class BufferAssigner : public Cloner {
       case OpCode::update: return {update(op)};
       case OpCode::stack: return {stack(op)};
       case OpCode::dot: return {dot(op)};
+      case OpCode::call: return call(op);
       case OpCode::callback: return callback(op);
       case OpCode::acc_open:
       case OpCode::acc_close: return {take_over(op.operands[0], op.result(), op)};
@@ -65,7 +69,12 @@ class BufferAssigner : public Cloner {
       default: break;
     }
     invariant(op.code != OpCode::ghost, "an array that was not saved is still needed");
-    invariant(op.results.empty() || op.result()->type.is_scalar(), "an array op was not lowered");
+    const auto is_scalar = [](const Value* value) { return value->type.is_scalar(); };
+    if (op.code == OpCode::reduce || op.code == OpCode::view || op.code == OpCode::apply ||
+        !std::ranges::all_of(op.results, is_scalar)) {
+      fail(ErrorKind::value, op.where,
+           "`{}` cannot be given buffers; run the pass 'optimise' first", info(op).name);
+    }
     return copy(op);
   }
 
@@ -132,6 +141,22 @@ class BufferAssigner : public Cloner {
     Value* buffer = fresh(op.result(), op);
     builder().create(OpCode::dot_into, concat({buffer}, (*this)(op.operands)), op.attributes);
     return buffer;
+  }
+
+  Values call(const Op& op) {
+    invariant(!op.attributes.derivative_only,
+              "a call that stands for a derivative is still needed");
+    Values results;
+    Values buffers;
+    Types scalars;
+    for (const Value* result : op.results) {
+      if (result->type.is_scalar()) scalars.push_back(result->type);
+      results.push_back(result->type.is_scalar() ? nullptr
+                                                 : buffers.emplace_back(fresh(result, op)));
+    }
+    return fill_in(results,
+                   builder().create(OpCode::call_into, concat(buffers, (*this)(op.operands)),
+                                    op.attributes, scalars));
   }
 
   Values callback(const Op& op) {

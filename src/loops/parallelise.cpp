@@ -37,6 +37,17 @@ Values contended_accumulators(const Loop& loop) {
   Values targets;
   std::unordered_map<const Value*, Values> shared_indices;
   walk(*loop.body(), [&](const Op& op) {
+    if (op.code == OpCode::call_into) {
+      // Where a callee adds is not known.
+      const Values& parameters = op.attributes.callee->parameters();
+      const Values arguments = op.operands_from(op.operands.size() - parameters.size());
+      for (std::size_t k = 0; k < arguments.size(); ++k) {
+        if (!parameters[k]->type.is_writable() || loop.body()->contains(arguments[k]->block))
+          continue;
+        if (shared_indices.insert_or_assign(arguments[k], Values{}).second)
+          targets.push_back(arguments[k]);
+      }
+    }
     if (op.code != OpCode::acc_add || loop.body()->contains(op.operands[0]->block)) return;
     const auto [shared, is_first] = shared_indices.try_emplace(op.operands[0], op.operands_from(2));
     if (is_first) targets.push_back(op.operands[0]);

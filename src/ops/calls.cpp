@@ -54,12 +54,12 @@ void check_substitution(const Op& op, std::size_t k, const Type& actual, const T
 Signature after_arguments(const Op& op, Signature signature, const Values& arguments) {
   expect(op, arguments.size() <= signature.parameters.size(), "has too many arguments");
   for (std::size_t k = 0; k < arguments.size(); ++k) {
-    // Once buffers are assigned, an array argument may lie in one.
+    // Once buffers are assigned, an array or accumulator may lie in one.
     const Type& wanted = signature.parameters[k];
-    const bool is_read = op.code == OpCode::call_into && wanted.is_array() &&
-                         arguments[k]->type.kind == Kind::buffer;
+    const bool is_in_buffer = op.code == OpCode::call_into && !wanted.dims.empty() &&
+                              wanted.kind != Kind::tape && arguments[k]->type.kind == Kind::buffer;
     check_substitution(op, k, arguments[k]->type, wanted);
-    expect_type(op, arguments[k]->type, is_read ? wanted.with(Kind::buffer) : wanted);
+    expect_type(op, arguments[k]->type, is_in_buffer ? wanted.with(Kind::buffer) : wanted);
   }
   signature.parameters.erase(signature.parameters.begin(),
                              signature.parameters.begin() + std::ssize(arguments));

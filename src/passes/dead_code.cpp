@@ -5,7 +5,6 @@
 #include "ir/analysis.h"
 #include "ir/flow.h"
 #include "ir/loop.h"
-#include "ir/op_info.h"
 
 namespace adjoin::passes {
 namespace {
@@ -20,9 +19,16 @@ class DeadCodeRemover {
  public:
   void run(const Function& function) {
     walk(*function.body(), [&](const Op& op) {
-      if (is_write(op)) writers_[op.operands[0]].push_back(&op);
-      if (info(op).has(stateful)) need(op);
+      if (op.attributes.derivative_only) return;
+      for (const Value* reference : written_references(op)) writers_[reference].push_back(&op);
+      // A call that is kept for its results can keep a reference that nothing reads.
+      if (op.code == OpCode::acc_close || op.code == OpCode::tape_close)
+        writers_[op.operands[0]].push_back(&op);
+      if (is_effect(op)) need(op);
     });
+    for (const Value* parameter : function.parameters()) {
+      if (parameter->type.is_writable()) use(parameter);
+    }
     std::ranges::for_each(function.results(), [&](const Value* value) { use(value); });
     while (!pending_.empty()) {
       const Value* value = pending_.back();

@@ -112,7 +112,7 @@ class ArrayLowering : public Cloner {
     const auto is_thin = [](Dim dim) {
       return dim.is_constant() && dim.constant() < thinnest_library_dot;
     };
-    return (dtype == DType::f32 || dtype == DType::f64) &&
+    return (dtype == DType::f32 || dtype == DType::f64 || is_variable(dtype)) &&
            estimate_work(op) >= smallest_library_dot &&
            std::ranges::none_of(op.operands[0]->type.dims, is_thin) &&
            std::ranges::none_of(op.operands[1]->type.dims, is_thin);

@@ -45,12 +45,14 @@ std::size_t unrolled_size(const Block& block) {
   return size;
 }
 
-/// Whether the estimate of the op's work is exact.
+/// Whether its types are known and the estimate of its work is exact.
 bool has_only_constant_sizes(Op& op) {
   bool constant = true;
   walk(op, [&](const Op& inner) {
-    if (is_loop(inner) && !Loop(inner).constant_count()) constant = false;
-    for (const Value* result : inner.results) constant &= result->type.constant_size().has_value();
+    if (is_call(inner) || (is_loop(inner) && !Loop(inner).constant_count())) constant = false;
+    for (const Value* result : inner.results) {
+      constant &= result->type.constant_size() && !is_variable(result->dtype());
+    }
   });
   return constant;
 }

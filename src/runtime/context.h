@@ -46,6 +46,9 @@ struct Context {
   Status (*callback)(Context*, std::int64_t place, void* const* buffers,
                      const std::int64_t* shapes);
 
+  /// A call fails if the stack has grown down to here.
+  const void* stack_limit;
+
   /// The numbers that a failure's message needs.
   std::array<std::int64_t, max_fault_details> details;
 };

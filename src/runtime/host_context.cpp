@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/blas.h"
+#include "runtime/stack.h"
 
 namespace adjoin::runtime {
 namespace {
@@ -20,7 +21,8 @@ HostContext::HostContext(int threads)
     : Context{.allocate = allocate_memory,
               .release = release_memory,
               .parallel_for = run_chunks,
-              .dot = multiply},
+              .dot = multiply,
+              .stack_limit = runtime::stack_limit()},
       threads_(threads) {}
 
 HostContext::~HostContext() {

@@ -1,19 +1,23 @@
 #include "trace/pipeline.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "interpreter/interpreter.h"
 #include "ir/analysis.h"
 #include "ir/cloner.h"
+#include "ir/derivations.h"
 #include "ir/flow.h"
 #include "loops/assign_buffers.h"
 #include "loops/parallelise.h"
 #include "loops/vectorise.h"
+#include "passes/call_graph.h"
 #include "passes/dead_code.h"
 #include "passes/expand_math.h"
 #include "passes/fuse.h"
 #include "passes/lower_arrays.h"
 #include "passes/order_updates.h"
+#include "passes/resolve_closures.h"
 #include "passes/simplify.h"
 #include "trace/pass_runner.h"
 #include "transforms/forward.h"
@@ -35,8 +39,10 @@ Function on_a_copy(const Function& function) {
   return copy;
 }
 
-constexpr Pass lower_arrays{"lower-arrays", "inline calls, and turn whole-array ops into loops",
-                            Stage::values, passes::lower_arrays};
+constexpr Pass resolve_closures{"resolve-closures", "turn closures into plain calls", Stage::values,
+                                passes::resolve_closures};
+constexpr Pass lower_arrays{"lower-arrays", "turn whole-array ops into loops", Stage::values,
+                            passes::lower_arrays};
 constexpr Pass simplify{"simplify", "fold, share, hoist, prove checks, unroll, remove dead code",
                         Stage::values, passes::simplify};
 constexpr Pass dead_code{"dead-code", "remove dead code alone", Stage::values,
@@ -45,8 +51,8 @@ constexpr Pass fuse{"fuse", "merge loops of the same length", Stage::values,
                     on_a_copy<passes::fuse_loops>};
 constexpr Pass order_updates{"order-updates", "move reads ahead of updates", Stage::values,
                              on_a_copy<passes::order_updates>};
-constexpr Pass whole_optimiser{"optimise", "all of the above, until nothing changes", Stage::values,
-                               optimise};
+constexpr Pass whole_optimiser{"optimise", "all of the above until nothing changes, and inlining",
+                               Stage::values, optimise};
 constexpr Pass assign_buffers{"assign-buffers", "give arrays memory, in place where possible",
                               Stage::values, loops::assign_buffers};
 constexpr Pass vectorise{
@@ -58,9 +64,66 @@ constexpr Pass parallelise{
 constexpr Pass expand_math{"expand-math", "replace exp, log and others with polynomials",
                            Stage::either, passes::expand_math};
 
-constexpr std::array all_passes = {lower_arrays,  simplify,        dead_code,      fuse,
-                                   order_updates, whole_optimiser, assign_buffers, vectorise,
-                                   parallelise,   expand_math};
+constexpr std::array all_passes = {
+    resolve_closures, lower_arrays,   simplify,  dead_code,   fuse,       order_updates,
+    whole_optimiser,  assign_buffers, vectorise, parallelise, expand_math};
+
+Function lower(const Function& function) {
+  if (passes::uses_closures(function)) return lower(run_pass(resolve_closures, function));
+  return run_pass(simplify, run_pass(lower_arrays, function));
+}
+
+Function simplify_and_fuse(Function current) {
+  for (int round = 0; round < max_rounds; ++round) {
+    const std::size_t before = ir::count_ops(*current.body());
+    current = run_pass(simplify, current);
+    run_step(order_updates.name, current, [&] { passes::order_updates(current); });
+    bool fused = false;
+    run_step(fuse.name, current, [&] { fused = passes::fuse_loops(current); });
+    if (!fused && ir::count_ops(*current.body()) == before) break;
+    if (fused) current = run_pass(simplify, current);
+  }
+  return current;
+}
+
+/// Held while functions are added to modules, which a pullback shares among threads.
+std::unique_lock<std::recursive_mutex> lock_library(const Function& function) {
+  static std::recursive_mutex mutex;
+  if (ir::callees(function).empty()) return {};
+  return std::unique_lock(mutex);
+}
+
+Function optimise_for(passes::Goal goal, const Function& function) {
+  const auto lock = lock_library(function);
+  return passes::optimise_call_graph(function, goal, {.before = lower, .after = simplify_and_fuse});
+}
+
+/// Runs `step` on a function, and once on each that it leads to.
+Function with_callees(const Function& function, const std::string& key,
+                      Function (*step)(const Function&), ir::Derivations& derivations) {
+  Function result = step(function);
+  ir::walk(*result.body(), [&](ir::Op& op) {
+    const Function* callee = op.attributes.callee;
+    if (!callee) return;
+    op.attributes.callee = &derivations.request(
+        *callee, key, callee->properties(),
+        [=, &derivations] { return with_callees(*callee, key, step, derivations); });
+  });
+  return result;
+}
+
+Function with_callees(const Function& function, const std::string& key,
+                      Function (*step)(const Function&)) {
+  const auto lock = lock_library(function);
+  ir::Derivations derivations;
+  Function result = with_callees(function, key, step, derivations);
+  derivations.finish();
+  return result;
+}
+
+Function plan_body(const Function& function) {
+  return run_pass(parallelise, run_pass(vectorise, run_pass(assign_buffers, function)));
+}
 
 /// Drops the residuals that turned out not to be needed, from both halves.
 void drop_unused_residuals(transforms::ReverseDerivative& derivative, std::size_t residual_count) {
@@ -86,21 +149,12 @@ void drop_unused_residuals(transforms::ReverseDerivative& derivative, std::size_
 std::span<const Pass> named_passes() { return all_passes; }
 
 Function optimise(const Function& function) {
-  Function current = run_pass(simplify, run_pass(lower_arrays, function));
-  for (int round = 0; round < max_rounds; ++round) {
-    const std::size_t before = ir::count_ops(*current.body());
-    current = run_pass(simplify, current);
-    run_step(order_updates.name, current, [&] { passes::order_updates(current); });
-    bool fused = false;
-    run_step(fuse.name, current, [&] { fused = passes::fuse_loops(current); });
-    if (!fused && ir::count_ops(*current.body()) == before) break;
-    if (fused) current = run_pass(simplify, current);
-  }
-  return current;
+  return optimise_for(passes::Goal::differentiation, function);
 }
 
 Function differentiate_forward(const Function& function,
                                const transforms::DerivativeRequest& request) {
+  const auto lock = lock_library(function);
   Function current = optimise(function);
   run_step("forward", current, [&] { current = transforms::forward_derivative(current, request); });
   return run_pass(simplify, current);
@@ -108,6 +162,7 @@ Function differentiate_forward(const Function& function,
 
 transforms::ReverseDerivative differentiate_reverse(const Function& function,
                                                     const transforms::DerivativeRequest& request) {
+  const auto lock = lock_library(function);
   const Function primal = optimise(function);
   transforms::ReverseDerivative derivative;
   run_step("reverse", derivative.backward,
@@ -119,19 +174,20 @@ transforms::ReverseDerivative differentiate_reverse(const Function& function,
 }
 
 Function plan_for_cpu(const Function& function) {
-  Function current = optimise(function);
-  for (const Pass& pass : {assign_buffers, vectorise, parallelise})
-    current = run_pass(pass, current);
-  return current;
+  return with_callees(optimise_for(passes::Goal::execution, function), "plan", plan_body);
 }
 
 std::shared_ptr<const cpu::Executable> compile(const Function& function) {
-  return std::make_shared<const cpu::Executable>(run_pass(expand_math, plan_for_cpu(function)),
-                                                 text_dumper());
+  const auto expand = [](const Function& planned) { return run_pass(expand_math, planned); };
+  return std::make_shared<const cpu::Executable>(
+      with_callees(plan_for_cpu(function), "code", expand), text_dumper());
 }
 
 ir::Tensors run_once(const Function& function, const ir::Tensors& arguments) {
-  if (ir::estimate_work(*function.body()) <= max_interpreted_work) {
+  double work = 0;
+  for (const Function* part : ir::reachable_functions(function))
+    work += ir::estimate_work(*part->body());
+  if (work <= max_interpreted_work) {
     return interpreter::interpret(function, arguments);
   }
   return (*compile(function))(arguments);

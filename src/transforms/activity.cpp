@@ -1,5 +1,7 @@
 #include "transforms/activity.h"
 
+#include <fmt/ranges.h>
+
 #include "ir/analysis.h"
 #include "ir/op_info.h"
 
@@ -10,6 +12,7 @@ using namespace ir;
 
 bool carries_derivative(const Op& op, const Value* from, const Value* to) {
   if (!is_float(from->dtype()) || !is_float(to->dtype())) return false;
+  if (is_call(op) && from->type.is_writable()) return false;  // A callee cannot read it.
   if (op.code == OpCode::recall) return from == op.operands[0];
   return !info(op).evaluate_scalar || info(op).partial;
 }
@@ -23,13 +26,33 @@ Values pick(const Values& values, const std::vector<std::size_t>& positions) {
   return picked;
 }
 
+std::string derivative_key(std::string_view mode, const DerivativeRequest& request) {
+  return fmt::format("{}_p{}_r{}", mode, fmt::join(request.parameters, "_"),
+                     fmt::join(request.results, "_"));
+}
+
+Properties derived_properties(const Function& origin) {
+  const Properties& given = origin.properties();
+  return {.type_parameters = given.type_parameters,
+          .is_pure = given.is_pure,
+          .is_checkpoint = given.is_checkpoint};
+}
+
 ValueSet active_values(const Function& function, const DerivativeRequest& request) {
-  const FlowGraph graph(*function.body(), carries_derivative);
-  ValueSet active = graph.made_from(pick(function.parameters(), request.parameters));
-  const ValueSet useful = graph.feeding(pick(function.results(), request.results));
+  return active_values(*function.body(), pick(function.parameters(), request.parameters),
+                       pick(function.results(), request.results));
+}
+
+ValueSet active_values(const Block& block, const Values& sources, Values sinks) {
+  for (Value* source : sources) {
+    if (source->type.is_writable()) sinks.push_back(source);
+  }
+  const FlowGraph graph(block, carries_derivative);
+  ValueSet active = graph.made_from(sources);
+  const ValueSet useful = graph.feeding(sinks);
   std::erase_if(active, [&](const Value* value) { return !useful.contains(value); });
 
-  walk(*function.body(), [&](const Op& op) {
+  walk(block, [&](const Op& op) {
     for (const Value* result : op.results) {
       if (op.code != OpCode::callback || !active.contains(result)) continue;
       fail(ErrorKind::trace, op.where,

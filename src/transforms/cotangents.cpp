@@ -65,7 +65,8 @@ void ScopedCotangents::add_at(Value* array, Value* cotangent, const Values& indi
   }
 }
 
-void ScopedCotangents::accumulate(Value* array, Value* cotangent, const Values& indices) {
+Value* ScopedCotangents::accumulator_of(Value* array) {
+  if (const auto found = given_.find(array); found != given_.end()) return found->second;
   Scope& scope = scope_of(array);
   Entry& sum = entry(scope, array);
   if (!sum.accumulator) {
@@ -74,9 +75,14 @@ void ScopedCotangents::accumulate(Value* array, Value* cotangent, const Values& 
     Value* initial = arithmetic_.or_zeros(sum.dense, array->type);
     sum = {.accumulator = builder_.emit(OpCode::acc_open, {initial})};
   }
+  return sum.accumulator;
+}
+
+void ScopedCotangents::accumulate(Value* array, Value* cotangent, const Values& indices) {
+  Value* accumulator = accumulator_of(array);
   // Element by element, so that the loop that makes a dense cotangent can fuse with this one.
   builder_.for_each(cotangent->type.dims, [&](const Values& rest) {
-    builder_.write(OpCode::acc_add, sum.accumulator, builder_.index(cotangent, rest),
+    builder_.write(OpCode::acc_add, accumulator, builder_.index(cotangent, rest),
                    concat(indices, rest));
   });
 }

@@ -25,7 +25,16 @@ class ScopedCotangents : public ops::Cotangents {
   using Totals = std::vector<std::pair<ir::Value*, ir::Value*>>;
   Totals leave();
 
-  bool is_collected_here(const ir::Value* array) { return &scope_of(array) == &scopes_.back(); }
+  /// Opens it if need be.
+  ir::Value* accumulator_of(ir::Value* array);
+  /// Collects a parameter's cotangent in the caller's accumulator, which stays open.
+  void use_accumulator(const ir::Value* array, ir::Value* accumulator) {
+    given_[array] = accumulator;
+  }
+
+  bool is_collected_here(const ir::Value* array) {
+    return !given_.contains(array) && &scope_of(array) == &scopes_.back();
+  }
 
   ir::Builder& builder() override { return builder_; }
   bool wants(const ir::Value* value) const override { return active_.contains(value); }
@@ -55,6 +64,7 @@ class ScopedCotangents : public ops::Cotangents {
   Tangents& arithmetic_;
   const ir::ValueSet& active_;
   std::deque<Scope> scopes_;
+  std::unordered_map<const ir::Value*, ir::Value*> given_;
 };
 
 }  // namespace adjoin::transforms

@@ -1,9 +1,13 @@
 #include "transforms/forward.h"
 
+#include <algorithm>
+
 #include "ir/cloner.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
 #include "transforms/activity.h"
+#include "transforms/custom_rules.h"
+#include "transforms/derived_functions.h"
 #include "transforms/extrema.h"
 #include "transforms/tangents.h"
 
@@ -15,8 +19,11 @@ using namespace ir;
 /// Copies each op and follows it with its tangent. A missing tangent is zero.
 class ForwardSweep : public Cloner {
  public:
-  ForwardSweep(Builder& builder, ValueSet active)
-      : Cloner(builder), active_(std::move(active)), arithmetic_(builder) {}
+  ForwardSweep(Builder& builder, ValueSet active, Derivations& derivations)
+      : Cloner(builder),
+        active_(std::move(active)),
+        arithmetic_(builder),
+        derivations_(derivations) {}
 
   void seed(const Value* parameter, Value* tangent, bool is_nonzero) {
     tangents_[parameter] = arithmetic_.sum(tangent_of(parameter), tangent);
@@ -31,6 +38,7 @@ class ForwardSweep : public Cloner {
   Values rewrite(const Op& op) override {
     if (is_loop(op)) return rewrite_loop(op);
     if (op.code == OpCode::branch) return rewrite_branch(op);
+    if (op.code == OpCode::call) return rewrite_call(op);
     Values results = copy(op);
     if (is_write(op)) {
       write_tangent(op);
@@ -138,6 +146,53 @@ class ForwardSweep : public Cloner {
     return results;
   }
 
+  Values rewrite_call(const Op& op) {
+    DerivativeRequest request{.results = active_results(op, 0, op.results.size())};
+    Values tangents;
+    for (std::size_t k = 0; k < op.operands.size(); ++k) {
+      if (!tangent_of(op.operands[k])) continue;
+      request.parameters.push_back(k);
+      tangents.push_back(tangent_of(op.operands[k]));
+    }
+    const bool writes =
+        std::ranges::any_of(tangents, [](Value* x) { return x->type.is_writable(); });
+    if (tangents.empty() || (request.results.empty() && !writes)) return copy(op);
+
+    const Function& callee = *op.attributes.callee;
+    const CustomRule& rule = callee.properties().rule;
+    if (rule.exists()) check_rule(op, request);
+    const auto call = [&](const Function& function, const Values& arguments, const Types& types) {
+      return builder().create(OpCode::call, arguments,
+                              {.callee = &function, .types = op.attributes.types}, types);
+    };
+    Values arguments = (*this)(op.operands);
+    Types types = result_types(op);
+    Types tangent_types;
+    for (const std::size_t k : request.results) tangent_types.push_back(types[k]);
+    Values results;
+    if (rule.backward && !rule.jvp) {
+      results = call(*rule.forward, arguments, {});
+      const Values given = concat(thunk_arguments(callee, arguments, results), tangents);
+      results =
+          concat(results, call(forward_thunk(derivations_, callee, request), given, tangent_types));
+    } else {
+      DerivativeRequest inner = request;
+      if (rule.jvp) {
+        inner = in_terms_of_jvp_rule(builder(), callee, request, arguments);
+        types = info(op).infer({.code = op.code,
+                                .operands = arguments,
+                                .attributes = {.callee = rule.jvp, .types = op.attributes.types}},
+                               {});
+      }
+      types.insert(types.end(), tangent_types.begin(), tangent_types.end());
+      results = call(forward_function(derivations_, rule.jvp ? *rule.jvp : callee, inner),
+                     concat(arguments, tangents), types);
+    }
+    take_tangents(op, request.results, results, results.size() - request.results.size());
+    results.resize(op.results.size());
+    return results;
+  }
+
   Values yielded_tangents(const Block& block, const std::vector<std::size_t>& positions) {
     Values tangents;
     for (const std::size_t k : positions) tangents.push_back(tangent_or_zeros(block.yields[k]));
@@ -155,16 +210,16 @@ class ForwardSweep : public Cloner {
 
   ValueSet active_;
   Tangents arithmetic_;
+  Derivations& derivations_;
   std::unordered_map<const Value*, Value*> tangents_;
 };
 
-}  // namespace
-
-Function forward_derivative(const Function& function, const DerivativeRequest& request) {
+Function differentiate(const Function& function, const DerivativeRequest& request,
+                       Derivations& derivations) {
   const Function source = expand_extrema(function);
   Function result = empty_like(source);
   Builder builder(result, {});
-  ForwardSweep sweep(builder, active_values(source, request));
+  ForwardSweep sweep(builder, active_values(source, request), derivations);
   const auto add_parameter = [&](const Value* like) {
     return result.add_argument(result.body(), sweep(like->type));
   };
@@ -178,6 +233,22 @@ Function forward_derivative(const Function& function, const DerivativeRequest& r
     yields.push_back(sweep.tangent_or_zeros(value));
   }
   result.body()->yields = std::move(yields);
+  return result;
+}
+
+}  // namespace
+
+const Function& forward_function(Derivations& derivations, const Function& callee,
+                                 const DerivativeRequest& request) {
+  return derivations.request(
+      callee, derivative_key("jvp", request), derived_properties(callee),
+      [&callee, request, &derivations] { return differentiate(callee, request, derivations); });
+}
+
+Function forward_derivative(const Function& function, const DerivativeRequest& request) {
+  Derivations derivations;
+  Function result = differentiate(function, request, derivations);
+  derivations.finish();
   return result;
 }
 

@@ -1,4 +1,4 @@
-// Forward mode. Needs scalar loops (`lower_arrays`) and no calls.
+// Forward mode. Needs scalar loops (`lower_arrays`) and no closures, in its callees too.
 #pragma once
 
 #include "ir/ir.h"

@@ -94,7 +94,7 @@ class Recorder {
   }
 
   static bool reads_values(const Op& op) {
-    return op.code == OpCode::index || info(op).has(bilinear) || info(op).has(stateful);
+    return op.code == OpCode::index || info(op).has(bilinear) || is_call(op) || is_effect(op);
   }
 
   Values values_that_cannot_be_recomputed(const ValueSet& unsaved) {
@@ -106,13 +106,14 @@ class Recorder {
     }
     Values values;
     for (Op* op : readers) {
-      if (info(*op).has(stateful)) {
+      if (is_effect(*op)) {
         values = concat(std::move(values), op->results);
       } else if (op->code == OpCode::index) {
         if (unsaved.contains(op->operands[0])) values.push_back(op->result());
       } else {
         for (Value*& operand : op->operands) {
-          if (unsaved.contains(operand)) values.push_back(operand = read_whole(operand, *op));
+          if (operand->type.is_array() && unsaved.contains(operand))
+            values.push_back(operand = read_whole(operand, *op));
         }
       }
     }

@@ -2,7 +2,6 @@
 
 #include "ir/analysis.h"
 #include "ir/cloner.h"
-#include "ir/op_info.h"
 
 namespace adjoin::transforms {
 namespace {
@@ -31,7 +30,7 @@ class Replayer : public Cloner {
   /// Nothing is folded, so that each active value has a copy of its own.
   Values rewrite(const Op& op) override {
     Values results;
-    if (info(op).has(stateful)) {
+    if (is_effect(op)) {
       for (const Value* result : op.results) results.push_back(restore(result));
       return results;
     }

@@ -7,9 +7,12 @@
 #include "ir/cloner.h"
 #include "ir/loop.h"
 #include "transforms/activity.h"
+#include "transforms/call_tape.h"
 #include "transforms/cotangents.h"
+#include "transforms/derived_functions.h"
 #include "transforms/extrema.h"
 #include "transforms/replay.h"
+#include "transforms/reverse_calls.h"
 
 namespace adjoin::transforms {
 namespace {
@@ -19,24 +22,29 @@ using Totals = ScopedCotangents::Totals;
 
 class ReverseSweep {
  public:
-  ReverseSweep(Builder& builder, ValueSet active)
+  ReverseSweep(Builder& builder, ValueSet active, Derivations& derivations)
       : builder_(builder),
+        derivations_(derivations),
         active_(std::move(active)),
         arithmetic_(builder),
         cotangents_(builder, arithmetic_, active_) {}
 
-  /// Emits the cotangents of the requested parameters from those of the requested results.
-  Values run(const Function& function, const DerivativeRequest& request, const Values& seeds) {
+  /// A value of the forward code, and its cotangent or the accumulator for that.
+  using Pairs = std::vector<std::pair<Value*, Value*>>;
+
+  /// Reverses `ops`, and gives the cotangents of `wanted`.
+  Values run(const std::vector<Op*>& ops, const Pairs& seeds, bool seeds_are_nonzero,
+             const Pairs& accumulators, const Values& wanted) {
     cotangents_.enter();
-    for (std::size_t k = 0; k < seeds.size(); ++k) {
-      if (request.seeds_are_nonzero) arithmetic_.mark_counting(seeds[k]);
-      cotangents_.add(function.results().at(request.results[k]), seeds[k]);
+    for (const auto& [array, accumulator] : accumulators)
+      cotangents_.use_accumulator(array, accumulator);
+    for (const auto& [value, seed] : seeds) {
+      if (seeds_are_nonzero) arithmetic_.mark_counting(seed);
+      cotangents_.add(value, seed);
     }
-    sweep(std::vector(function.body()->ops));
+    sweep(ops);
     Values totals;
-    for (Value* parameter : pick(function.parameters(), request.parameters)) {
-      totals.push_back(total_or_zeros(parameter));
-    }
+    for (Value* value : wanted) totals.push_back(total_or_zeros(value));
     cotangents_.leave();
     return totals;
   }
@@ -56,6 +64,8 @@ class ReverseSweep {
         reverse_loop(*op);
       } else if (op->code == OpCode::branch) {
         reverse_branch(*op);
+      } else if (op->code == OpCode::call) {
+        reverse_call(*op, cotangents_, derivations_);
       } else if (info(*op).transpose) {
         info(*op).transpose(*op, cotangents_);
       } else {
@@ -68,8 +78,9 @@ class ReverseSweep {
   bool is_active(Op& op) const {
     bool found = std::ranges::any_of(op.results, [&](Value* x) { return active_.contains(x); });
     if (found) return true;
-    walk(op,
-         [&](const Op& inner) { found |= is_write(inner) && active_.contains(inner.operands[0]); });
+    walk(op, [&](const Op& inner) {
+      for (const Value* reference : written_references(inner)) found |= active_.contains(reference);
+    });
     return found;
   }
 
@@ -249,6 +260,7 @@ class ReverseSweep {
   }
 
   Builder& builder_;
+  Derivations& derivations_;
   ValueSet active_;
   Tangents arithmetic_;
   ScopedCotangents cotangents_;
@@ -256,18 +268,84 @@ class ReverseSweep {
   ValueSet rows_;
 };
 
+Function prepare(const Function& function, const DerivativeRequest& request,
+                 Derivations& derivations) {
+  if (callees(function).empty()) return expand_extrema(function);
+  const Function expanded = expand_extrema(function);
+  return tape_calls(expanded, active_values(expanded, request), derivations);
+}
+
+/// The callee's own run comes first, and mostly turns out dead. It writes to ghosts in place of the
+/// caller's references, so those writes are dead too.
+Function make_backward(const Function& callee, const DerivativeRequest& request,
+                       Derivations& derivations) {
+  const Function source = prepare(callee, request, derivations);
+  Function result = empty_like(source);
+  Builder builder(result, {});
+  Cloner cloner(builder);
+  const auto add_parameter = [&](const Type& type) {
+    return result.add_argument(result.body(), type);
+  };
+  for (const Value* parameter : source.parameters()) {
+    const Type type = cloner(parameter->type);
+    cloner.bind(parameter, type.is_writable() ? builder.emit(OpCode::ghost, {}, {}, {type})
+                                              : add_parameter(type));
+  }
+  const Values parameters = cloner(source.parameters());
+  const Values sinks = pick(cloner.splice(*source.body(), parameters), request.results);
+  const Values sources = pick(parameters, request.parameters);
+
+  ReverseSweep::Pairs seeds;
+  ReverseSweep::Pairs accumulators;
+  Values scalars;
+  for (Value* sink : sinks) seeds.emplace_back(sink, add_parameter(sink->type));
+  for (Value* value : sources) {
+    Type type = value->type.with(Kind::value);
+    if (value->type.kind == Kind::tape) type = type.outer(add_parameter({DType::i64}));
+    if (value->type.is_writable()) seeds.emplace_back(value, add_parameter(type));
+    if (value->type.is_array())
+      accumulators.emplace_back(value, add_parameter(type.with(Kind::accumulator)));
+    if (value->type.is_scalar()) scalars.push_back(value);
+  }
+  std::vector<Op*> ops = result.body()->ops;
+  std::erase_if(ops, [](const Op* op) { return op->code == OpCode::ghost; });
+  result.body()->yields =
+      ReverseSweep(builder, active_values(*result.body(), sources, sinks), derivations)
+          .run(ops, seeds, false, accumulators, scalars);
+  return result;
+}
+
 }  // namespace
 
-ReverseDerivative reverse_derivative(const Function& function, const DerivativeRequest& request) {
-  Function forward = expand_extrema(function);
+const Function& backward_function(Derivations& derivations, const Function& callee,
+                                  const DerivativeRequest& request) {
+  return derivations.request(
+      callee, derivative_key("vjp", request), derived_properties(callee),
+      [&callee, request, &derivations] { return make_backward(callee, request, derivations); });
+}
+
+ReverseDerivative reverse_derivative(const Function& function, const DerivativeRequest& request,
+                                     Derivations& derivations) {
+  Function forward = prepare(function, request, derivations);
   Builder builder(forward, {});
-  ReverseSweep sweep(builder, active_values(forward, request));
-  const Block* reverse =
-      builder.region(types_of(pick(forward.results(), request.results)),
-                     [&](const Values& seeds) { return sweep.run(forward, request, seeds); });
+  const Values results = pick(forward.results(), request.results);
+  const Block* reverse = builder.region(types_of(results), [&](const Values& cotangents) {
+    ReverseSweep::Pairs seeds;
+    for (std::size_t k = 0; k < results.size(); ++k) seeds.emplace_back(results[k], cotangents[k]);
+    return ReverseSweep(builder, active_values(forward, request), derivations)
+        .run(std::vector(forward.body()->ops), seeds, request.seeds_are_nonzero, {},
+             pick(forward.parameters(), request.parameters));
+  });
   Extracted backward = extract_function(*reverse);
   forward.body()->yields = concat(forward.results(), backward.captures);
   return {.forward = std::move(forward), .backward = std::move(backward.function)};
+}
+
+ReverseDerivative reverse_derivative(const Function& function, const DerivativeRequest& request) {
+  Derivations derivations;
+  ReverseDerivative result = reverse_derivative(function, request, derivations);
+  derivations.finish();
+  return result;
 }
 
 }  // namespace adjoin::transforms

@@ -1,5 +1,5 @@
-// Reverse mode. Needs scalar loops (`lower_arrays`) and no calls, and leaves dead code that must
-// be removed before the result can run.
+// Reverse mode. Needs scalar loops (`lower_arrays`) and no closures, in its callees too, and leaves
+// dead code that must be removed before the result can run.
 #pragma once
 
 #include "ir/ir.h"

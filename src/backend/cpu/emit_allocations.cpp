@@ -16,6 +16,10 @@ constexpr std::int64_t max_frame_buffer = 16 << 20;
 constexpr std::int64_t cache_line = 64;
 constexpr std::int64_t first_tape_capacity = 64;
 
+llvm::Value* capacity_of(IRBuilder& b, llvm::Value* tape) {
+  return b.CreateConstGEP1_64(b.getInt64Ty(), tape, 1);
+}
+
 }  // namespace
 
 /// The largest size among the active lanes, and no less than zero.
@@ -64,10 +68,11 @@ void Emitter::emit_alloc(const ir::Op& op) {
   if (!known || size > max_frame_buffer) {
     memory = allocate(op, bytes);
     on_heap_.insert(buffer);
-  } else if (size <= max_stack_buffer && stack_bytes_ + size <= max_stack_bytes) {
+  } else if (size <= max_stack_buffer &&
+             stack_bytes_ + size <= (may_recurse_ ? max_stack_buffer : max_stack_bytes)) {
     stack_bytes_ += size;
     memory = stack_slot(memory_type(b_, buffer->dtype()), size / byte_size(buffer->dtype()));
-    llvm::cast<llvm::AllocaInst>(memory)->setAlignment(llvm::Align(vector_bytes_));
+    llvm::cast<llvm::AllocaInst>(memory)->setAlignment(llvm::Align(unit_.vector_bytes));
   } else {
     memory = b_.CreateConstGEP1_64(b_.getInt8Ty(), frame_, frame_top_);
     frame_offsets_[buffer] = frame_top_;
@@ -83,7 +88,9 @@ void Emitter::emit_result(const ir::Op& op) {
   const ir::Type& type = op.result()->type;
   llvm::Value* number = b_.getInt64(op.attributes.ints[0]);
   llvm::Value* memory = nullptr;
-  if (type.constant_size()) {
+  if (!results_) {
+    memory = result_buffers_.at(op.attributes.ints[0]);
+  } else if (type.constant_size()) {
     memory = b_.CreateLoad(b_.getPtrTy(), b_.CreateGEP(b_.getPtrTy(), results_, number));
   } else {
     Values shape;
@@ -100,23 +107,23 @@ void Emitter::emit_release(const ir::Op& op) {
   if (buffer->type.kind == ir::Kind::tape) {
     release(b_.CreateLoad(b_.getPtrTy(), tapes_.at(buffer).data));
   } else if (on_heap_.erase(buffer) > 0) {
-    release(buffers_.at(buffer).base);
+    release(buffer_of(buffer).base);
   } else if (const auto entry = frame_offsets_.extract(buffer)) {
     frame_top_ = entry.mapped();
   }
 }
 
 void Emitter::emit_tape_open(const ir::Op& op) {
-  const Tape tape{stack_slot(b_.getPtrTy()), stack_slot(b_.getInt64Ty()), mask_};
+  const Tape tape{stack_slot(b_.getInt64Ty(), 2), mask_};
   b_.CreateStore(llvm::Constant::getNullValue(b_.getPtrTy()), tape.data);
-  b_.CreateStore(b_.getInt64(0), tape.capacity);
+  b_.CreateStore(b_.getInt64(0), capacity_of(b_, tape.data));
   tapes_[op.result()] = tape;
 }
 
 void Emitter::emit_tape_reserve(const ir::Op& op) {
   const Tape tape = tapes_.at(op.operands[0]);
   llvm::Value* needed = longest(op.operands[1]);
-  llvm::Value* capacity = b_.CreateLoad(b_.getInt64Ty(), tape.capacity);
+  llvm::Value* capacity = b_.CreateLoad(b_.getInt64Ty(), capacity_of(b_, tape.data));
   const auto grow = [&] {
     llvm::Value* doubled =
         b_.CreateAdd(b_.CreateShl(capacity, 1), b_.getInt64(first_tape_capacity));
@@ -126,7 +133,7 @@ void Emitter::emit_tape_reserve(const ir::Op& op) {
     b_.CreateMemCpy(memory, {}, old, {}, bytes_of(op.result(), capacity));
     release(old);
     b_.CreateStore(memory, tape.data);
-    b_.CreateStore(wanted, tape.capacity);
+    b_.CreateStore(wanted, capacity_of(b_, tape.data));
     return Values{};
   };
   build_if(b_.CreateICmpSGT(needed, capacity), grow, [] { return Values{}; }, true);

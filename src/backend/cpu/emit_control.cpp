@@ -165,7 +165,7 @@ void Emitter::emit_in_lanes(const ir::Op& op) {
   const auto* known = llvm::dyn_cast<llvm::ConstantInt>(rest);
   if (!known || !known->isZero()) {
     const auto width = static_cast<unsigned>(known ? known->getSExtValue()
-                                                   : loops::native_lanes(op, vector_bytes_));
+                                                   : loops::native_lanes(op, unit_.vector_bytes));
     const Values tail = emit_lane_range(loop, whole, count, width, !known);
     for (std::size_t k = 0; k < totals.size(); ++k) {
       totals[k] = emit_combine(b_, loop.combine(k), loop.output(k)->dtype(), totals[k], tail[k]);

@@ -1,129 +1,126 @@
 // Whole functions, and their dealings with the context.
-#include <algorithm>
 
 #include "backend/cpu/emitter.h"
-#include "ir/analysis.h"
-#include "ir/builder.h"
+
 #include "runtime/context.h"
 
 namespace adjoin::cpu {
-namespace {
 
 using runtime::Context;
 
-ir::Values array_constants(const ir::Block& block) {
-  ir::Values constants;
-  ir::ValueSet seen;
-  ir::walk(block, [&](const ir::Op& op) {
-    for (ir::Value* operand : op.operands) {
-      if (operand->tensor && seen.insert(operand).second) constants.push_back(operand);
-    }
-  });
-  return constants;
+void emit_program(Unit& unit, const ir::Function& entry, const std::string& name) {
+  Emitter(unit).emit_entry(entry, name);
+  while (!unit.waiting.empty()) {
+    const ir::Function* callee = unit.waiting.back();
+    unit.waiting.pop_back();
+    Emitter(unit).emit_callee(*callee);
+  }
 }
 
-}  // namespace
+/// The context is put before `parameters`.
+llvm::Function* Emitter::declare(const std::string& name, llvm::Type* result,
+                                 std::vector<llvm::Type*> parameters) {
+  parameters.insert(parameters.begin(), b_.getPtrTy());
+  auto* function = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
+                                          llvm::Function::InternalLinkage, name, unit_.module);
+  function->setDoesNotThrow();
+  function->addFnAttr("prefer-vector-width", std::to_string(8 * unit_.vector_bytes));
+  function->addFnAttr("min-legal-vector-width", std::to_string(8 * unit_.vector_bytes));
+  return function;
+}
 
-Emitter::Emitter(llvm::Module& module, Program& program, int vector_bytes)
-    : module_(module), program_(program), vector_bytes_(vector_bytes), b_(module.getContext()) {}
-
-void Emitter::begin_function(const std::string& name, llvm::Type* third_parameter,
-                             bool is_exported) {
-  auto* type = llvm::FunctionType::get(b_.getInt32Ty(),
-                                       {b_.getPtrTy(), b_.getPtrTy(), third_parameter}, false);
-  function_ = llvm::Function::Create(
-      type, is_exported ? llvm::Function::ExternalLinkage : llvm::Function::InternalLinkage, name,
-      module_);
-  function_->setDoesNotThrow();
-  function_->addFnAttr("prefer-vector-width", std::to_string(8 * vector_bytes_));
-  function_->addFnAttr("min-legal-vector-width", std::to_string(8 * vector_bytes_));
+/// Leaves the builder in the prologue, which is finished last, when the frame's size is known.
+void Emitter::begin_function(llvm::Function* function) {
+  function_ = function;
   context_ = function_->getArg(0);
-  // The first block is finished last, when the size of the frame is known.
-  llvm::BasicBlock::Create(b_.getContext(), "prologue", function_);
+  auto* prologue = llvm::BasicBlock::Create(b_.getContext(), "prologue", function_);
   b_.SetInsertPoint(llvm::BasicBlock::Create(b_.getContext(), "start", function_));
   frame_ = llvm::cast<llvm::Instruction>(b_.CreateFreeze(llvm::PoisonValue::get(b_.getPtrTy())));
+  b_.SetInsertPoint(prologue);
 }
 
-void Emitter::end_function() {
+void Emitter::end_function(const Values& scalar_results) {
   if (first_in_frame_) release(frame_);
-  b_.CreateRet(b_.getInt32(0));
+  return_status(b_.getInt32(0), scalar_results);
   llvm::BasicBlock* start = frame_->getParent();
   b_.SetInsertPoint(&function_->getEntryBlock());
-  if (first_in_frame_) {
+  if (first_in_frame_)
     frame_->replaceAllUsesWith(allocate(*first_in_frame_, b_.getInt64(frame_bytes_)));
-  }
   frame_->eraseFromParent();
   b_.CreateBr(start);
 }
 
-void Emitter::emit_entry(const ir::Function& function, const std::string& name) {
-  begin_function(name, b_.getPtrTy(), true);
-  results_ = function_->getArg(2);
-  const auto pointer_at = [&](llvm::Value* table, std::size_t k) {
-    return b_.CreateLoad(b_.getPtrTy(), b_.CreateConstGEP1_64(b_.getPtrTy(), table, k));
-  };
-  const ir::Values inputs = ir::concat(function.parameters(), array_constants(*function.body()));
-  for (std::size_t k = 0; k < inputs.size(); ++k) {
-    llvm::Value* pointer = pointer_at(function_->getArg(1), k);
-    const DType dtype = inputs[k]->dtype();
-    if (inputs[k]->tensor) program_.hidden_arguments.push_back(*inputs[k]->tensor);
-    if (inputs[k]->type.is_scalar()) {
-      scalars_[inputs[k]] = {
-          from_memory(b_, b_.CreateLoad(memory_type(b_, dtype), pointer), dtype)};
-    } else {
-      buffers_[inputs[k]] = {.base = pointer};
-    }
+void Emitter::return_status(llvm::Value* status, const Values& scalar_results) {
+  if (!function_->getReturnType()->isStructTy()) {
+    b_.CreateRet(status);
+    return;
   }
+  llvm::Value* record =
+      b_.CreateInsertValue(llvm::PoisonValue::get(function_->getReturnType()), status, 0);
+  for (unsigned k = 0; k < scalar_results.size(); ++k)
+    record = b_.CreateInsertValue(record, scalar_results[k], k + 1);
+  b_.CreateRet(record);
+}
+
+void Emitter::pass_on_failure(llvm::Value* status) {
+  auto* failed = llvm::BasicBlock::Create(b_.getContext(), "failed", function_);
+  auto* next = llvm::BasicBlock::Create(b_.getContext(), "returned", function_);
+  b_.CreateCondBr(b_.CreateIsNotNull(status), failed, next, rarely_true(b_));
+  b_.SetInsertPoint(failed);
+  return_status(status);
+  b_.SetInsertPoint(next);
+}
+
+/// An array constant becomes a hidden argument when it is first met.
+Emitter::Buffer Emitter::buffer_of(const ir::Value* value) {
+  if (value->tensor && !buffers_.contains(value)) {
+    ir::Tensors& hidden = unit_.program.hidden_arguments;
+    const auto [place, is_new] = unit_.constants.try_emplace(value, hidden.size());
+    if (is_new) hidden.push_back(*value->tensor);
+    IRBuilder prologue(&function_->getEntryBlock());
+    buffers_[value] = {.base = pointer_at(prologue, constants_, place->second)};
+  }
+  return buffers_.at(value);
+}
+
+llvm::Value* Emitter::argument_for(const ir::Value* value) {
+  if (value->type.is_scalar()) return get(value).value;
+  return value->type.kind == ir::Kind::tape ? tapes_.at(value).data : buffer_of(value).base;
+}
+
+void Emitter::bind_parameter(const ir::Value* parameter, llvm::Value* argument) {
+  if (parameter->type.is_scalar()) {
+    scalars_[parameter] = {argument};
+  } else if (parameter->type.kind == ir::Kind::tape) {
+    tapes_[parameter] = {argument, nullptr};
+  } else {
+    buffers_[parameter] = {.base = argument};
+  }
+}
+
+void Emitter::emit_entry(const ir::Function& function, const std::string& name) {
+  begin_function(declare(name, b_.getInt32Ty(), {b_.getPtrTy(), b_.getPtrTy()}));
+  function_->setLinkage(llvm::Function::ExternalLinkage);
+  llvm::Value* arguments = function_->getArg(1);
+  results_ = function_->getArg(2);
+  constants_ = b_.CreateConstGEP1_64(b_.getPtrTy(), arguments, function.parameters().size());
+  for (std::size_t k = 0; k < function.parameters().size(); ++k) {
+    const ir::Value* parameter = function.parameters()[k];
+    llvm::Value* argument = pointer_at(b_, arguments, k);
+    if (parameter->type.is_scalar()) {
+      argument = from_memory(b_, b_.CreateLoad(memory_type(b_, parameter->dtype()), argument),
+                             parameter->dtype());
+    }
+    bind_parameter(parameter, argument);
+  }
+  b_.SetInsertPoint(frame_->getParent());
   emit_block(*function.body());
   for (std::size_t k = 0; k < function.results().size(); ++k) {
     const ir::Value* result = function.results()[k];
     if (!result->type.is_scalar()) continue;
-    b_.CreateStore(to_memory(b_, get(result).value, result->dtype()), pointer_at(results_, k));
+    b_.CreateStore(to_memory(b_, get(result).value, result->dtype()), pointer_at(b_, results_, k));
   }
   end_function();
-}
-
-void Emitter::emit_threaded(const ir::Op& op) {
-  const ir::Block& body = *op.regions[0];
-  const ir::Values captures = ir::concat(ir::free_values(body), array_constants(body));
-  Values fields;
-  std::vector<llvm::Type*> types;
-  for (const ir::Value* value : captures) {
-    fields.push_back(value->type.is_scalar() ? get(value).value : buffers_.at(value).base);
-    types.push_back(fields.back()->getType());
-  }
-  auto* layout = llvm::StructType::get(b_.getContext(), types);
-  llvm::Value* record = stack_slot(layout);
-  for (unsigned k = 0; k < fields.size(); ++k)
-    b_.CreateStore(fields[k], b_.CreateStructGEP(layout, record, k));
-  llvm::Function* task =
-      Emitter(module_, program_, vector_bytes_).emit_task(body, captures, layout);
-  llvm::Value* status = call_context(offsetof(Context, parallel_for), b_.getInt32Ty(),
-                                     {task, record, get(op.operands[0]).value});
-  auto* failed = llvm::BasicBlock::Create(b_.getContext(), "failed", function_);
-  auto* next = llvm::BasicBlock::Create(b_.getContext(), "joined", function_);
-  b_.CreateCondBr(b_.CreateIsNotNull(status), failed, next);
-  b_.SetInsertPoint(failed);
-  b_.CreateRet(status);
-  b_.SetInsertPoint(next);
-}
-
-llvm::Function* Emitter::emit_task(const ir::Block& body, const ir::Values& captures,
-                                   llvm::StructType* layout) {
-  begin_function("task", b_.getInt64Ty(), false);
-  for (unsigned k = 0; k < captures.size(); ++k) {
-    llvm::Value* field = b_.CreateLoad(layout->getElementType(k),
-                                       b_.CreateStructGEP(layout, function_->getArg(1), k));
-    if (captures[k]->type.is_scalar()) {
-      scalars_[captures[k]] = {field};
-    } else {
-      buffers_[captures[k]] = {.base = field};
-    }
-  }
-  scalars_[body.arguments[0]] = {function_->getArg(2)};
-  emit_block(body);
-  end_function();
-  return function_;
 }
 
 void Emitter::emit_dot(const ir::Op& op) {
@@ -135,7 +132,7 @@ void Emitter::emit_dot(const ir::Op& op) {
                  longest(product.dims[0]),
                  longest(product.dims[1]),
                  longest(op.operands[1]->type.dims[transposed[0] ? 0 : 1])};
-  for (const std::size_t k : {1, 2, 0}) call.push_back(buffers_.at(op.operands[k]).base);
+  for (const std::size_t k : {1, 2, 0}) call.push_back(buffer_of(op.operands[k]).base);
   invariant(8 * call.size() == sizeof(runtime::DotCall), "the call does not match its struct");
   fail_if(b_.CreateIsNotNull(
               call_context(offsetof(Context, dot), b_.getInt32Ty(), {stack_array(call)})),
@@ -150,7 +147,7 @@ void Emitter::emit_callback(const ir::Op& op) {
       llvm::Value* bits = to_memory(b_, get(operand).value, operand->dtype());
       b_.CreateStore(bits, pointers.emplace_back(stack_slot(bits->getType())));
     } else {
-      pointers.push_back(buffers_.at(operand).base);
+      pointers.push_back(buffer_of(operand).base);
     }
     for (const ir::Dim& dim : operand->type.dims) sizes.push_back(longest(dim));
   }
@@ -182,10 +179,10 @@ llvm::Value* Emitter::stack_array(const Values& words) {
 }
 
 std::int32_t Emitter::add_site(const ir::Op& op) {
-  Site& site = program_.sites.emplace_back(Site{op.code, op.where, op.attributes});
+  Site& site = unit_.program.sites.emplace_back(Site{op.code, op.where, op.attributes});
   for (const ir::Value* operand : op.operands)
     site.buffers.emplace_back(operand->dtype(), operand->type.rank());
-  return static_cast<std::int32_t>(program_.sites.size());
+  return static_cast<std::int32_t>(unit_.program.sites.size());
 }
 
 /// A masked-off lane does not fail. Of several that do, the first is reported.
@@ -206,7 +203,7 @@ void Emitter::fail_if(llvm::Value* failed, const ir::Op& op, const std::vector<L
     b_.CreateStore(detail, b_.CreateConstGEP1_64(b_.getInt8Ty(), context_,
                                                  offsetof(Context, details) + (8 * k)));
   }
-  b_.CreateRet(b_.getInt32(add_site(op)));
+  return_status(b_.getInt32(add_site(op)));
   b_.SetInsertPoint(next);
 }
 

@@ -26,7 +26,7 @@ Emitter::Buffer Emitter::locate(const ir::Op& op, std::size_t first_index) {
       position = add(position, get(op.operands[first_index + axis]));
     }
   }
-  Buffer part = buffers_.at(whole);
+  Buffer part = buffer_of(whole);
   part.offset = add(part.offset, position);
   const bool is_private = analysis_ && analysis_->is_private(whole);
   if (part.offset.value && part.offset.is_uniform()) {
@@ -176,7 +176,7 @@ void Emitter::emit_write(const ir::Op& op) {
     }
     value = sum(load(address), value);
   }
-  store(address, value, mask_ != buffers_.at(target).mask);
+  store(address, value, mask_ != buffer_of(target).mask);
 }
 
 }  // namespace adjoin::cpu

@@ -28,7 +28,7 @@ void Emitter::emit_op(const ir::Op& op) {
     case OpCode::check_index:
     case OpCode::require: emit_check(op); break;
     case OpCode::index: emit_index(op); break;
-    case OpCode::reshape: buffers_[op.result()] = Buffer(buffers_.at(op.operands[0])); break;
+    case OpCode::reshape: buffers_[op.result()] = buffer_of(op.operands[0]); break;
     case OpCode::store:
     case OpCode::acc_add: emit_write(op); break;
     case OpCode::alloc: emit_alloc(op); break;
@@ -36,6 +36,7 @@ void Emitter::emit_op(const ir::Op& op) {
     case OpCode::release: emit_release(op); break;
     case OpCode::tape_open: emit_tape_open(op); break;
     case OpCode::tape_reserve: emit_tape_reserve(op); break;
+    case OpCode::call_into: emit_call(op); break;
     case OpCode::dot_into: emit_dot(op); break;
     case OpCode::callback_into: emit_callback(op); break;
     default: emit_scalar(op);

@@ -15,12 +15,28 @@
 
 namespace adjoin::cpu {
 
-/// Emits one LLVM function: the entry, or the task of a threaded loop.
+/// What the functions of one LLVM module share.
+struct Unit {
+  llvm::Module& module;
+  Program& program;
+  int vector_bytes;
+  std::unordered_map<const ir::Function*, llvm::Function*> callees;
+  /// Callees that are declared and not yet emitted.
+  std::vector<const ir::Function*> waiting;
+  /// Places among the program's hidden arguments.
+  std::unordered_map<const ir::Value*, std::size_t> constants;
+};
+
+/// Emits the entry under `name`, and every function that it leads to.
+void emit_program(Unit& unit, const ir::Function& entry, const std::string& name);
+
+/// Emits one LLVM function: the entry, a callee, or the task of a threaded loop.
 class Emitter {
  public:
-  Emitter(llvm::Module& module, Program& program, int vector_bytes);
+  explicit Emitter(Unit& unit) : unit_(unit), b_(unit.module.getContext()) {}
 
   void emit_entry(const ir::Function& function, const std::string& name);
+  void emit_callee(const ir::Function& function);
 
  private:
   using Values = std::vector<llvm::Value*>;
@@ -34,8 +50,8 @@ class Emitter {
   };
 
   struct Tape {
+    /// Where its address is kept, and after that its capacity.
     llvm::Value* data;
-    llvm::Value* capacity;
     llvm::Value* mask;
   };
 
@@ -50,11 +66,16 @@ class Emitter {
   };
 
   // emit_function.cpp
-  void begin_function(const std::string& name, llvm::Type* third_parameter, bool is_exported);
-  void end_function();
-  void emit_threaded(const ir::Op& op);
-  llvm::Function* emit_task(const ir::Block& body, const ir::Values& captures,
-                            llvm::StructType* layout);
+  llvm::Function* declare(const std::string& name, llvm::Type* result,
+                          std::vector<llvm::Type*> parameters);
+  void begin_function(llvm::Function* function);
+  void end_function(const Values& scalar_results = {});
+  void return_status(llvm::Value* status, const Values& scalar_results = {});
+  void pass_on_failure(llvm::Value* status);
+
+  Buffer buffer_of(const ir::Value* value);
+  llvm::Value* argument_for(const ir::Value* value);
+  void bind_parameter(const ir::Value* parameter, llvm::Value* argument);
   void emit_dot(const ir::Op& op);
   void emit_callback(const ir::Op& op);
   llvm::Value* call_context(std::size_t offset, llvm::Type* result, Values arguments);
@@ -62,6 +83,13 @@ class Emitter {
   llvm::Value* stack_array(const Values& words);
   std::int32_t add_site(const ir::Op& op);
   void fail_if(llvm::Value* failed, const ir::Op& op, const std::vector<Lanes>& details = {});
+
+  // emit_calls.cpp
+  llvm::Function* declare_callee(const ir::Function& callee);
+  void emit_call(const ir::Op& op);
+  void emit_threaded(const ir::Op& op);
+  llvm::Function* emit_task(const ir::Block& body, const ir::Values& captures,
+                            llvm::StructType* layout);
 
   // emit_scalars.cpp
   void emit_block(const ir::Block& block);
@@ -112,14 +140,15 @@ class Emitter {
   Values emit_lane_range(const ir::Loop& loop, llvm::Value* first, llvm::Value* end, unsigned width,
                          bool is_masked);
 
-  llvm::Module& module_;
-  Program& program_;
-  int vector_bytes_;
+  Unit& unit_;
   IRBuilder b_;
 
   llvm::Function* function_ = nullptr;
   llvm::Value* context_ = nullptr;
+  llvm::Value* constants_ = nullptr;
+  /// The entry has a table of its results' addresses, and a callee is given each one.
   llvm::Value* results_ = nullptr;
+  Values result_buffers_;
   std::unordered_map<const ir::Value*, Lanes> scalars_;
   std::unordered_map<const ir::Value*, Buffer> buffers_;
   std::unordered_map<const ir::Value*, Tape> tapes_;
@@ -130,6 +159,7 @@ class Emitter {
   std::int64_t frame_top_ = 0;
   std::int64_t frame_bytes_ = 0;
   std::int64_t stack_bytes_ = 0;
+  bool may_recurse_ = false;
   std::unordered_map<const ir::Value*, std::int64_t> frame_offsets_;
   ir::ValueSet on_heap_;
 

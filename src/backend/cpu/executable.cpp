@@ -64,6 +64,7 @@ class Call : public runtime::HostContext {
       case OpCode::require:
         runtime::raise_requirement(site.attributes.error, site.where, site.attributes.text,
                                    std::span(details).first(site.buffers.size() - 2));
+      case OpCode::call_into: runtime::raise_stack_exhausted(site.where);
       case OpCode::dot_into:
         raise(ErrorKind::shape, site.where,
               "a side of this matrix product has 2^31 elements or more; split it");

@@ -142,7 +142,8 @@ MachineCode generate_machine_code(const ir::Function& function, const Executable
   module.setTargetTriple(machine->getTargetTriple());
 
   MachineCode code;
-  Emitter(module, code.program, vector_bytes()).emit_entry(function, name);
+  Unit unit{module, code.program, vector_bytes()};
+  emit_program(unit, function, name);
   verify(module);
   optimise(module, *machine);
   std::string assembly;

@@ -91,6 +91,10 @@ llvm::Value* first_lane(IRBuilder& b, llvm::Value* mask) {
                              b.getInt32Ty());
 }
 
+llvm::Value* pointer_at(IRBuilder& b, llvm::Value* table, std::size_t k) {
+  return b.CreateLoad(b.getPtrTy(), b.CreateConstGEP1_64(b.getPtrTy(), table, k));
+}
+
 llvm::MDNode* rarely_true(IRBuilder& b) {
   return llvm::MDBuilder(b.getContext()).createUnlikelyBranchWeights();
 }

@@ -34,6 +34,7 @@ unsigned width_of(const llvm::Value* vector);
 llvm::Value* spread(IRBuilder& b, Lanes lanes, unsigned width);
 llvm::Value* any_lane(IRBuilder& b, llvm::Value* mask);
 llvm::Value* first_lane(IRBuilder& b, llvm::Value* mask);
+llvm::Value* pointer_at(IRBuilder& b, llvm::Value* table, std::size_t k);
 /// Weights for a conditional branch.
 llvm::MDNode* rarely_true(IRBuilder& b);
 

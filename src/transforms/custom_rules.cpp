@@ -1,0 +1,135 @@
+#include "transforms/custom_rules.h"
+
+#include <algorithm>
+
+#include "ir/analysis.h"
+#include "ir/cloner.h"
+#include "transforms/activity.h"
+#include "transforms/derived_functions.h"
+#include "transforms/reverse.h"
+
+namespace adjoin::transforms {
+namespace {
+
+using namespace ir;
+using Positions = std::vector<std::size_t>;
+
+/// The place of each of `positions` among the floats from `first` on, plus `offset`.
+Positions among_floats(const Values& values, std::size_t first, const Positions& positions,
+                       std::size_t offset) {
+  Positions places;
+  for (const std::size_t position : positions) {
+    const auto begin = values.begin();
+    places.push_back(offset +
+                     std::count_if(begin + std::ptrdiff_t(first), begin + std::ptrdiff_t(position),
+                                   [](const Value* value) { return is_float(value->dtype()); }));
+  }
+  return places;
+}
+
+/// Writes a thunk around the `backward` rule.
+class Thunk {
+ public:
+  Thunk(const Function& callee, const DerivativeRequest& request)
+      : rule_(*callee.properties().rule.backward),
+        function_(empty_like(rule_)),
+        builder_(function_, {}),
+        types_(builder_) {
+    const std::size_t leading = callee.properties().rule.first_covered +
+                                callee.properties().rule.forward->results().size() -
+                                callee.results().size();
+    request_ = {.parameters = among_floats(callee.results(), 0, request.results, leading),
+                .results = among_floats(callee.parameters(), callee.properties().rule.first_covered,
+                                        request.parameters, 0)};
+    for (const Value* parameter : rule_.parameters()) {
+      Value* argument = arguments_.size() < leading ? add_parameter(parameter)
+                                                    : builder_.zeros(types_(parameter->type));
+      types_.bind(parameter, arguments_.emplace_back(argument));
+    }
+  }
+
+  /// The rule is copied in, so that the work for the other cotangents is dead code.
+  Function backward() && {
+    for (const std::size_t k : request_.parameters)
+      arguments_[k] = add_parameter(rule_.parameters()[k]);
+    function_.body()->yields = pick(inline_function(builder_, rule_, arguments_), request_.results);
+    return std::move(function_);
+  }
+
+  /// The rule is linear in its cotangents, and its transpose is the forward derivative.
+  Function forward(Derivations& derivations) && {
+    const ReverseDerivative transposed = reverse_derivative(rule_, request_, derivations);
+    Values values = inline_function(builder_, transposed.forward, arguments_);
+    values.erase(values.begin(), values.begin() + std::ssize(rule_.results()));
+    for (const Value* result : pick(rule_.results(), request_.results))
+      values.push_back(add_parameter(result));
+    function_.body()->yields = inline_function(builder_, transposed.backward, values);
+    return std::move(function_);
+  }
+
+ private:
+  Value* add_parameter(const Value* like) {
+    return function_.add_argument(function_.body(), types_(like->type));
+  }
+
+  const Function& rule_;
+  Function function_;
+  Builder builder_;
+  Cloner types_;
+  /// In terms of the rule: its cotangent parameters that count, and its results that are wanted.
+  DerivativeRequest request_;
+  Values arguments_;
+};
+
+}  // namespace
+
+void check_rule(const Op& call, const DerivativeRequest& request) {
+  const Function& callee = *call.attributes.callee;
+  const CustomRule& rule = callee.properties().rule;
+  if (std::ranges::any_of(request.parameters,
+                          [&](std::size_t k) { return k < rule.first_covered; })) {
+    fail(ErrorKind::trace, call.where,
+         "a function with a custom derivative captures a value that is being differentiated, and "
+         "its rule says nothing of that value; pass it as an argument, or through stop_gradient");
+  }
+  for (const Function* part : {&callee, rule.jvp, rule.forward, rule.backward}) {
+    if (!part || part->properties().is_pure) continue;
+    fail(ErrorKind::trace, call.where,
+         "a function with a custom derivative, or its rule, has an effect, which differentiation "
+         "would repeat; move the effect outside it");
+  }
+}
+
+DerivativeRequest in_terms_of_jvp_rule(Builder& builder, const Function& callee,
+                                       const DerivativeRequest& request, Values& arguments) {
+  const std::size_t first = callee.properties().rule.first_covered;
+  const std::size_t count = arguments.size();
+  for (std::size_t k = first; k < count; ++k) {
+    if (is_float(arguments[k]->dtype())) arguments.push_back(builder.zeros(arguments[k]->type));
+  }
+  return {.parameters = among_floats(callee.parameters(), first, request.parameters, count),
+          .results = among_floats(callee.results(), 0, request.results, callee.results().size())};
+}
+
+const Function& backward_thunk(Derivations& derivations, const Function& callee,
+                               const DerivativeRequest& request) {
+  return derivations.request(callee, derivative_key("vjp_thunk", request),
+                             derived_properties(callee),
+                             [&callee, request] { return Thunk(callee, request).backward(); });
+}
+
+const Function& forward_thunk(Derivations& derivations, const Function& callee,
+                              const DerivativeRequest& request) {
+  return derivations.request(
+      callee, derivative_key("jvp_thunk", request), derived_properties(callee),
+      [&callee, request, &derivations] { return Thunk(callee, request).forward(derivations); });
+}
+
+Values thunk_arguments(const Function& callee, const Values& arguments,
+                       const Values& forward_results) {
+  const auto uncovered = static_cast<std::ptrdiff_t>(callee.properties().rule.first_covered);
+  return concat({arguments.begin(), arguments.begin() + uncovered},
+                {forward_results.begin() + std::ssize(callee.results()), forward_results.end()});
+}
+
+}  // namespace adjoin::transforms

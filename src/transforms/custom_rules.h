@@ -1,0 +1,31 @@
+// Adapts a rule that the user gave for all parameters to the subset that is asked for.
+#pragma once
+
+#include "ir/builder.h"
+#include "ir/derivations.h"
+#include "transforms/derivative.h"
+
+namespace adjoin::transforms {
+
+/// Throws TraceError if the call's rule cannot give what is requested.
+void check_rule(const ir::Op& call, const DerivativeRequest& request);
+
+/// A `jvp` rule is linear in its tangents, so its derivative in some of them, in either mode, is
+/// the function's derivative in those parameters, and has no work for the others. This gives that
+/// request, and adds zero tangents to `arguments`.
+DerivativeRequest in_terms_of_jvp_rule(ir::Builder& builder, const ir::Function& callee,
+                                       const DerivativeRequest& request, ir::Values& arguments);
+
+/// The subset thunks of a `backward` rule. Both take that rule's parameters up to the cotangents.
+/// Then: (cotangents of the requested results) -> (those of the requested parameters)
+const ir::Function& backward_thunk(ir::Derivations& derivations, const ir::Function& callee,
+                                   const DerivativeRequest& request);
+/// Then: (tangents of the requested parameters) -> (those of the requested results)
+const ir::Function& forward_thunk(ir::Derivations& derivations, const ir::Function& callee,
+                                  const DerivativeRequest& request);
+
+/// Those leading arguments, from the arguments and results of a call of the `forward` rule.
+ir::Values thunk_arguments(const ir::Function& callee, const ir::Values& arguments,
+                           const ir::Values& forward_results);
+
+}  // namespace adjoin::transforms

@@ -1,0 +1,25 @@
+// The derivatives of callees. Each is made once for a subset of parameters and results, and stays
+// generic: a call of it passes on the substitution of the call that it comes from.
+#pragma once
+
+#include "ir/derivations.h"
+#include "transforms/derivative.h"
+
+namespace adjoin::transforms {
+
+/// With the signature of `forward_derivative`. A reference's tangent is another reference.
+const ir::Function& forward_function(ir::Derivations& derivations, const ir::Function& callee,
+                                     const DerivativeRequest& request);
+
+/// Takes the parameters that are values, a cotangent for each requested result, and then for each
+/// requested parameter: an accumulator if it is an array; the closed array's cotangent if it is an
+/// accumulator; that and, before it, its length if it is a tape. Gives the scalars' cotangents.
+const ir::Function& backward_function(ir::Derivations& derivations, const ir::Function& callee,
+                                      const DerivativeRequest& request);
+
+/// The reverse derivative of a function, with more functions to come from `derivations`.
+struct ReverseDerivative;
+ReverseDerivative reverse_derivative(const ir::Function& function, const DerivativeRequest& request,
+                                     ir::Derivations& derivations);
+
+}  // namespace adjoin::transforms
