@@ -157,7 +157,7 @@ auto scan(F f, const Initial& initial, const Inputs& xs, const ScanOptions& opti
 inline constexpr std::tuple<> no_result;
 
 /// Calls `callback(arguments...)`, with concrete arrays, each time the program gets here. It must
-/// return a tree with the types and shapes of `result_like`. The results have no derivative.
+/// return a tree with the types and shapes of `result_like`. It cannot be differentiated.
 template <class F, class Like>
 auto io_callback(F callback, const Like& result_like, Location where = Location::current()) {
   return detail::emit_callback(std::move(callback), detail::lift(result_like), std::tuple(), where);

@@ -55,7 +55,7 @@ class Branches {
     for (std::size_t which = 0; which < blocks_.size(); ++which) {
       common = trace::promote(common, element_type(which, leaf));
     }
-    trace::require_outer_sizes(*blocks_[0], yielded(0, leaf), "a branch");
+    trace::hoist_sizes(trace_->builder(), *blocks_[0], leaf, "a branch");
     const ir::Type type = yielded(0, leaf)->type.with(common.dtype);
     for (std::size_t which = 0; which < blocks_.size(); ++which) {
       const ir::Type& own = yielded(which, leaf)->type;

@@ -36,7 +36,7 @@ class LoopTracer {
       block = trace_once(body);
     } while (!is_settled_);
     for (std::size_t k = types_.size(); k < block->yields.size(); ++k) {
-      trace::require_outer_sizes(*block, block->yields[k], fmt::format("the body of {}", name_));
+      trace::hoist_sizes(trace_->builder(), *block, k, fmt::format("the body of {}", name_));
     }
     return block;
   }
@@ -243,8 +243,10 @@ Leaves detail::fori_loop(const Size& lower, const Size& upper,
     const auto step = [&](Value* index, const Leaves& state) {
       return Step{.state = body(trace.wrap(first.wrap(index) + first, true), state)};
     };
-    // A `for` with a negative count does not run.
-    return LoopTracer(trace, initial, "fori_loop").emit_counted(end - first, step);
+    // A `for` with a negative count does not run, but a very negative one would wrap around.
+    const bool can_wrap = !lower.is_constant() || lower.value() != 0;
+    Value* count = (can_wrap ? end.apply(ir::OpCode::max, first.value()) : end) - first;
+    return LoopTracer(trace, initial, "fori_loop").emit_counted(count, step);
   });
 }
 

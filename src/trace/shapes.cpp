@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ir/analysis.h"
+#include "ir/cloner.h"
+#include "ir/op_info.h"
 #include "trace/location.h"
 
 namespace adjoin::trace {
@@ -34,6 +37,25 @@ Value* checked_start(ir::Builder& builder, Dim actual, Dim expected, std::string
          "{}: the shape {} does not broadcast to {}; counted from the last axis, each of its sizes "
          "must be the same or 1",
          what, describe(from), describe(to));
+}
+
+/// Copies the arithmetic that gives the scalar `value` to outside `region`, if it depends on
+/// nothing else in there. Its checks stay behind, since the region may not run.
+bool copy_out(ir::Cloner& copies, const ir::Block& region, Value* value) {
+  if (copies(value)->block != &region) return true;
+  const ir::Op* op = value->op;
+  if (!op) return false;
+  if (op->code == OpCode::require) {
+    if (!copy_out(copies, region, op->operands[0])) return false;
+    copies.bind(value, copies(op->operands[0]));
+    return true;
+  }
+  if (!ir::info(*op).has(ir::elementwise) || (ir::traits_of(*op) & ir::may_fail) != 0) return false;
+  for (Value* operand : op->operands) {
+    if (!copy_out(copies, region, operand)) return false;
+  }
+  copies.copy_op(*op);
+  return true;
 }
 
 }  // namespace
@@ -191,14 +213,22 @@ Value* reshape_unchecked(ir::Builder& builder, Value* x, const Dims& dims) {
   return builder.emit(OpCode::reshape, {x}, {}, {{x->dtype(), dims}});
 }
 
-void require_outer_sizes(const ir::Block& region, const Value* yielded, std::string_view what) {
-  for (const Dim& dim : yielded->type.dims) {
-    if (dim.is_constant() || !region.contains(dim.value()->block)) continue;
-    reject(ErrorKind::shape,
-           "{} gives {}, with a size that it computes itself; compute the size outside, or reduce "
-           "or pad the array before returning it",
-           what, yielded->type);
+void hoist_sizes(ir::Builder& builder, ir::Block& region, std::size_t k, std::string_view what) {
+  Value*& yielded = region.yields[k];
+  Dims dims = yielded->type.dims;
+  ir::Cloner copies(builder);
+  for (Dim& dim : dims) {
+    if (dim.is_constant() || dim.value()->block != &region) continue;
+    if (!copy_out(copies, region, dim.value())) {
+      reject(ErrorKind::shape,
+             "{} gives {}, with a size that it computes itself; compute the size outside, or "
+             "reduce or pad the array before returning it",
+             what, yielded->type);
+    }
+    dim = builder.emit(OpCode::max, {copies(dim.value()), builder.integer(0)});
   }
+  const ir::Builder::Scope scope(builder, &region);
+  yielded = conform(builder, yielded, dims, what);
 }
 
 }  // namespace adjoin::trace

@@ -70,7 +70,9 @@ ir::Dim product(ir::Builder& builder, const ir::Dims& dims);
 /// `dims` must have as many elements as `x`.
 ir::Value* reshape_unchecked(ir::Builder& builder, ir::Value* x, const ir::Dims& dims);
 
-/// Throws ShapeError if a value that `region` yields has a size that is computed within it.
-void require_outer_sizes(const ir::Block& region, const ir::Value* yielded, std::string_view what);
+/// Gives yield `k` of a region, which is about to be inserted, sizes that exist outside it. A size
+/// that the region only derives from outer values is computed again in front of it. Any other could
+/// differ from one run of the region to the next, and throws ShapeError.
+void hoist_sizes(ir::Builder& builder, ir::Block& region, std::size_t k, std::string_view what);
 
 }  // namespace adjoin::trace

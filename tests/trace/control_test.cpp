@@ -29,6 +29,7 @@ TEST_P(Control, ForiLoopCountsBetweenItsBounds) {
   };
   EXPECT_CLOSE(run(f, 2, 5), 234);
   EXPECT_CLOSE(run(f, 5, 2), 0);
+  EXPECT_CLOSE(run(f, std::numeric_limits<std::int64_t>::max(), -5), 0);
 }
 
 TEST_P(Control, WeakStateTakesTheBodysType) {
@@ -91,6 +92,23 @@ TEST_P(Control, SizesCanBeComputed) {
   EXPECT_CLOSE(product, array({5.0, 8.0}));
   EXPECT_CLOSE(average, 1.5);
   EXPECT_CLOSE(largest, 3.0);
+}
+
+TEST_P(Control, BodiesMayDeriveSizesFromOutside) {
+  const auto f = [](X x, X n) {
+    const auto ramp = [&] { return arange(floor_divide(n, 2) + 1); };
+    const auto head = [&](X row) { return square(row(slice(0, n))); };
+    return std::vector{tabulate(n - 1, n, [](X i, X j) { return i + j; }), vmap(head)(x),
+                       cond(n > 0, ramp, [&] { return -ramp(); }),
+                       grad([&](X y) { return sum(vmap(head)(y)); })(x),
+                       tabulate(0, [&](X) { return arange(n, DType::f64); })};
+  };
+  const std::vector<Array> results = run(f, array({{1.0, 2.0, 3.0}}), 2);
+  EXPECT_CLOSE(results[0], array({0, 1})(newaxis));
+  EXPECT_CLOSE(results[1], array({{1.0, 4.0}}));
+  EXPECT_CLOSE(results[2], array({0, 1}));
+  EXPECT_CLOSE(results[3], array({{2.0, 4.0, 0.0}}));
+  EXPECT_EQ(results[4].shape(), Shape({0, 2}));
 }
 
 TEST_P(Control, ComputedSizesAreChecked) {

@@ -86,6 +86,13 @@ TEST_P(Derivatives, WorkOnComputedSizes) {
   EXPECT_CLOSE(run(g, 3), array({0.0, 2.0, 4.0}));
 }
 
+TEST(Reference, ItsFirstExampleHolds) {
+  const auto loss = [](const Line& line, X x, X y) {
+    return mean(square((line.slope * x) + line.offset - y));
+  };
+  EXPECT_EQ(jit(grad(loss))(Line{1.0, 0.0}, array({1.0, 2.0}), array({3.0, 5.0})).slope.item(), -8);
+}
+
 TEST(Pullback, OutlivesBorrowedMemory) {
   std::vector<double> argument = {1, 2};
   std::vector<double> captured = {10, 100};

@@ -85,6 +85,14 @@ TEST_P(Effects, CallbacksMayUseTheLibrary) {
   EXPECT_CLOSE(run(f, 3), array({20, 10, 0}));
 }
 
+TEST_P(Effects, CallbacksHaveNoDerivative) {
+  const auto host = [](X v) { return v * v; };
+  EXPECT_ERROR(TraceError, "stop_gradient",
+               run(grad([&](X x) { return io_callback(host, x, x); }), 3.0));
+  EXPECT_CLOSE(run(grad([&](X x) { return x * io_callback(host, x, stop_gradient(x)); }), 3.0),
+               9.0);
+}
+
 TEST_P(Effects, CallbacksAreChecked) {
   const auto pair = [] { return ones({2}); };
   const auto half = [] { return 0.5; };
