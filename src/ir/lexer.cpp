@@ -74,6 +74,10 @@ void Lexer::skip_space() {
 Token Lexer::scan() {
   skip_space();
   if (rest_.empty()) return {Token::Kind::text_end, "", line_};
+  if (rest_.starts_with("->")) {
+    rest_.remove_prefix(2);
+    return {Token::Kind::punctuation, "->", line_};
+  }
   const char first = rest_.front();
   if (spelling::is_word_character(first)) return {Token::Kind::word, scan_word(), line_};
   if (first == '"') return {Token::Kind::string, scan_string(), line_};

@@ -1,15 +1,13 @@
 #include "ir/parser.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <mutex>
 #include <set>
 #include <unordered_set>
 
-#include "ir/analysis.h"
 #include "ir/lexer.h"
 #include "ir/op_info.h"
+#include "ir/phrases.h"
 #include "ir/spelling.h"
 
 namespace adjoin::ir {
@@ -33,98 +31,53 @@ void end_line(Lexer& lexer) {
   skip_empty_lines(lexer);
 }
 
-/// Reads `open item, item, ... close`.
-void parse_list(Lexer& lexer, std::string_view open, std::string_view close,
-                const std::function<void()>& parse_item) {
-  lexer.expect(open);
-  if (lexer.accept(close)) return;
-  parse_item();
-  while (lexer.accept(",")) parse_item();
-  lexer.expect(close);
-}
-
-void parse_element(Lexer& lexer, DType dtype, void* address, std::string_view description) {
-  if (!lexer.at(Token::Kind::word) || !spelling::read_element(dtype, lexer.peek().text, address)) {
-    lexer.reject_next(description);
+/// The names of functions, which may be used before they are defined.
+class Symbols {
+ public:
+  void parse_use(Lexer& lexer, const Function*& place) {
+    const Location where = lexer.where();
+    uses_.push_back({lexer.expect(Token::Kind::symbol, "a name such as @f"), where, &place});
   }
-  lexer.take();
-}
 
-std::int64_t parse_i64(Lexer& lexer) {
-  std::int64_t value = 0;
-  parse_element(lexer, DType::i64, &value, "an integer of at most 64 bits");
-  return value;
-}
-
-int parse_i32(Lexer& lexer) {
-  std::int32_t value = 0;
-  parse_element(lexer, DType::i32, &value, "an integer of at most 32 bits");
-  return value;
-}
-
-template <class Enum>
-std::optional<Enum> accept_choice(Lexer& lexer, std::span<const std::string_view> names) {
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (lexer.accept(names[i])) return static_cast<Enum>(i);
+  void resolve(const Module& module) const {
+    for (const auto& [name, where, place] : uses_) {
+      *place = module.find(name);
+      if (!*place) fail(ErrorKind::value, where, "the module has no function named '{}'", name);
+    }
   }
-  return std::nullopt;
-}
 
-template <class Enum>
-Enum parse_choice(Lexer& lexer, std::span<const std::string_view> names) {
-  const std::optional<Enum> choice = accept_choice<Enum>(lexer, names);
-  if (!choice) lexer.reject_next(fmt::format("one of {}", fmt::join(names, ", ")));
-  return *choice;
-}
+ private:
+  struct Use {
+    std::string name;
+    Location where;
+    const Function** place;
+  };
 
-DType parse_dtype(Lexer& lexer) {
-  const std::optional<DType> dtype = spelling::dtype_named(lexer.peek().text);
-  if (!lexer.at(Token::Kind::word) || !dtype) lexer.reject_next("an element type such as f64");
-  lexer.take();
-  return *dtype;
-}
+  std::vector<Use> uses_;
+};
 
-Scalar parse_literal(Lexer& lexer) {
-  const Location where = lexer.where();
-  const std::string text = lexer.expect(Token::Kind::word, "a value or a literal");
-  const DType dtype = lexer.accept(":") ? parse_dtype(lexer) : spelling::default_dtype(text);
-  std::int64_t storage = 0;
-  if (!spelling::read_element(dtype, text, &storage)) {
-    fail(ErrorKind::value, where, "'{}' is not a value of type {}", text, dtype);
-  }
-  return Scalar::load(dtype, &storage);
-}
-
-void parse_attribute(Lexer& lexer, Attributes& attributes, std::set<std::string>& seen) {
-  const Location where = lexer.where();
-  const std::string name = lexer.expect(Token::Kind::word, "an attribute");
-  if (!seen.insert(name).second) {
-    fail(ErrorKind::value, where, "the attribute '{}' is given twice", name);
-  }
-  if (name == "independent") {
-    attributes.independent = true;
-  } else if (name == "threaded") {
-    attributes.threaded = true;
-  } else if (name == "ints") {
+bool parse_property(Lexer& lexer, const std::string& name, Properties& properties,
+                    Symbols& symbols) {
+  CustomRule& rule = properties.rule;
+  const std::map<std::string_view, const Function**> rule_parts = {
+      {"jvp", &rule.jvp}, {"forward", &rule.forward}, {"backward", &rule.backward}};
+  if (name == "pure") {
+    properties.is_pure = true;
+  } else if (name == "checkpoint") {
+    properties.is_checkpoint = true;
+  } else if (name == "type_parameters") {
     lexer.expect("=");
-    parse_list(lexer, "[", "]", [&] { attributes.ints.push_back(parse_i64(lexer)); });
-  } else if (name == "outputs") {
+    properties.type_parameters = parse_count(lexer);
+  } else if (name == "first_covered") {
     lexer.expect("=");
-    parse_list(lexer, "[", "]", [&] {
-      attributes.outputs.push_back(parse_choice<Combine>(lexer, spelling::combines));
-    });
-  } else if (name == "text") {
+    rule.first_covered = parse_count(lexer);
+  } else if (rule_parts.contains(name)) {
     lexer.expect("=");
-    attributes.text = lexer.expect(Token::Kind::string, "a string");
-  } else if (name == "error") {
-    lexer.expect("=");
-    attributes.error = parse_choice<ErrorKind>(lexer, spelling::errors);
-  } else if (name == "lanes") {
-    lexer.expect("=");
-    attributes.lanes = parse_i32(lexer);
+    symbols.parse_use(lexer, *rule_parts.at(name));
   } else {
-    fail(ErrorKind::value, where, "unknown attribute '{}'", name);
+    return false;
   }
+  return true;
 }
 
 Location parse_location(Lexer& lexer) {
@@ -136,10 +89,14 @@ Location parse_location(Lexer& lexer) {
 
 class FunctionParser {
  public:
-  FunctionParser(Lexer& lexer, Function& function) : lexer_(lexer), function_(function) {}
+  FunctionParser(Lexer& lexer, Symbols& symbols, Function& function)
+      : lexer_(lexer), symbols_(symbols), function_(function) {}
 
   void parse() {
     parse_arguments(function_.body());
+    parse_attributes(lexer_, [&](const std::string& name) {
+      return parse_property(lexer_, name, function_.properties(), symbols_);
+    });
     parse_block(function_.body(), "return", 0);
   }
 
@@ -193,7 +150,19 @@ class FunctionParser {
     return size;
   }
 
-  Type parse_type() {
+  Type parse_signature(int depth) {
+    if (depth > max_text_nesting) {
+      fail(ErrorKind::value, lexer_.where(), "types nest more than {} deep", max_text_nesting);
+    }
+    Signature signature;
+    parse_list(lexer_, "(", ")", [&] { signature.parameters.push_back(parse_type(depth)); });
+    lexer_.expect("->");
+    parse_list(lexer_, "(", ")", [&] { signature.results.push_back(parse_type(depth)); });
+    return closure_type(std::move(signature));
+  }
+
+  Type parse_type(int depth = 0) {
+    if (lexer_.accept("closure")) return parse_signature(depth + 1);
     const Location where = lexer_.where();
     Type type;
     type.kind = accept_choice<Kind>(lexer_, spelling::kinds).value_or(Kind::value);
@@ -220,6 +189,9 @@ class FunctionParser {
     if (!type.is_array() || !size) {
       fail(ErrorKind::value, definition.where,
            "a `const` must be an array of constant shape, not {}; write scalars in place", type);
+    }
+    if (is_variable(type.dtype)) {
+      fail(ErrorKind::value, definition.where, "a `const` cannot be generic; `cast` one of f64");
     }
     lexer_.expect("=");
     // Storage follows the elements that are there, not the size that the type claims.
@@ -264,11 +236,11 @@ class FunctionParser {
     block->ops.push_back(op);
     parse_results(op);
     op->code = parse_op_code();
+    if (lexer_.at(Token::Kind::symbol)) symbols_.parse_use(lexer_, op->attributes.callee);
     op->operands = parse_uses();
-    if (lexer_.at("<")) {
-      std::set<std::string> seen;
-      parse_list(lexer_, "<", ">", [&] { parse_attribute(lexer_, op->attributes, seen); });
-    }
+    parse_attributes(lexer_, [&](const std::string& name) {
+      return parse_attribute(lexer_, name, op->attributes);
+    });
     while (lexer_.at("(") || lexer_.at("{")) {
       Block* region = op->regions.emplace_back(function_.new_block(block));
       region->owner = op;
@@ -302,6 +274,7 @@ class FunctionParser {
   }
 
   Lexer& lexer_;
+  Symbols& symbols_;
   Function& function_;
   std::unordered_map<std::string, Value*> names_;
   std::unordered_set<const Block*> ended_;
@@ -324,17 +297,6 @@ void parse_version(Lexer& lexer) {
 
 }  // namespace
 
-static void resolve_calls(Module& module) {
-  for (const Function& function : module.functions()) {
-    walk(*function.body(), [&](Op& op) {
-      if (op.code != OpCode::call) return;
-      op.attributes.callee = module.find(op.attributes.text);
-      if (op.attributes.callee) return;
-      fail(ErrorKind::value, op.where, "the module has no function named '{}'", op.attributes.text);
-    });
-  }
-}
-
 std::unique_ptr<Module> parse(std::string_view text, std::string_view file) {
   const char* file_name = lasting_file_name(file);
   if (text.size() > max_text_bytes) {
@@ -344,15 +306,16 @@ std::unique_ptr<Module> parse(std::string_view text, std::string_view file) {
   Lexer lexer(text, file_name);
   parse_version(lexer);
   auto module = std::make_unique<Module>();
+  Symbols symbols;
   while (!lexer.at(Token::Kind::text_end)) {
     const Location where = lexer.where();
     lexer.expect("func");
     const std::string name = lexer.expect(Token::Kind::symbol, "a name such as @main");
     if (module->find(name)) fail(ErrorKind::value, where, "@{} is already defined", name);
-    FunctionParser(lexer, module->add(Function(name))).parse();
+    FunctionParser(lexer, symbols, module->add(Function(name))).parse();
     end_line(lexer);
   }
-  resolve_calls(*module);
+  symbols.resolve(*module);
   return module;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "ir/op_info.h"
 #include "ir/spelling.h"
@@ -20,9 +21,17 @@ std::string literal(Scalar value) {
   return fmt::format("{}:{}", text, value.dtype());
 }
 
+std::string in_angles(const std::vector<std::string>& parts) {
+  return parts.empty() ? "" : fmt::format(" <{}>", fmt::join(parts, ", "));
+}
+
 std::string attribute_list(const Attributes& attributes) {
   const Attributes defaults;
   std::vector<std::string> parts;
+  if (!attributes.types.empty()) {
+    parts.push_back(fmt::format("types=[{}]", fmt::join(attributes.types, ", ")));
+  }
+  if (attributes.derivative_only) parts.emplace_back("derivative_only");
   if (!attributes.ints.empty()) {
     parts.push_back(fmt::format("ints=[{}]", fmt::join(attributes.ints, ", ")));
   }
@@ -43,7 +52,7 @@ std::string attribute_list(const Attributes& attributes) {
   if (attributes.lanes != defaults.lanes)
     parts.push_back(fmt::format("lanes={}", attributes.lanes));
   if (attributes.threaded) parts.emplace_back("threaded");
-  return parts.empty() ? "" : fmt::format(" <{}>", fmt::join(parts, ", "));
+  return in_angles(parts);
 }
 
 std::string location(Location where) {
@@ -51,22 +60,57 @@ std::string location(Location where) {
   return fmt::format(" at {}:{}", spelling::quote(where.file), where.line);
 }
 
-std::string symbol(const std::string& name) {
-  const bool is_plain = !name.empty() && std::ranges::all_of(name, spelling::is_word_character);
-  return "@" + (is_plain ? name : spelling::quote(name));
+/// Gives each function a name of its own, since those of different modules may be equal.
+class Symbols {
+ public:
+  /// In the order they were first named.
+  const std::vector<const Function*>& functions() const { return functions_; }
+
+  const std::string& operator()(const Function& function) {
+    const auto [entry, is_new] = symbols_.try_emplace(&function);
+    if (!is_new) return entry->second;
+    functions_.push_back(&function);
+    std::string name = function.name();
+    while (!taken_.insert(name).second)
+      name = fmt::format("{}.{}", function.name(), ++last_number_[function.name()]);
+    const bool is_plain = !name.empty() && std::ranges::all_of(name, spelling::is_word_character);
+    return entry->second = "@" + (is_plain ? name : spelling::quote(name));
+  }
+
+ private:
+  std::vector<const Function*> functions_;
+  std::unordered_map<const Function*, std::string> symbols_;
+  std::unordered_set<std::string> taken_;
+  std::unordered_map<std::string, int> last_number_;
+};
+
+std::string property_list(const Properties& properties, Symbols& symbols) {
+  std::vector<std::string> parts;
+  if (properties.type_parameters != 0)
+    parts.push_back(fmt::format("type_parameters={}", properties.type_parameters));
+  if (properties.is_pure) parts.emplace_back("pure");
+  if (properties.is_checkpoint) parts.emplace_back("checkpoint");
+  const CustomRule& rule = properties.rule;
+  if (rule.jvp) parts.push_back("jvp=" + symbols(*rule.jvp));
+  if (rule.forward) parts.push_back("forward=" + symbols(*rule.forward));
+  if (rule.backward) parts.push_back("backward=" + symbols(*rule.backward));
+  if (rule.first_covered != 0) parts.push_back(fmt::format("first_covered={}", rule.first_covered));
+  return in_angles(parts);
 }
 
 /// Numbers values as it meets them, so that it can also print IR that the verifier would refuse.
 class FunctionPrinter {
  public:
-  explicit FunctionPrinter(PrintOptions options) : options_(options) {}
+  FunctionPrinter(PrintOptions options, Symbols& symbols) : options_(options), symbols_(symbols) {}
 
   std::string print(const Function& function) {
+    if (!function.is_defined()) return fmt::format("// {} has no body yet.\n", symbols_(function));
     const std::string parameters = definitions(function.parameters());
+    const std::string properties = property_list(function.properties(), symbols_);
     write_ops(*function.body(), 1);
     body_ += fmt::format("  return{}\n", uses(function.results()));
-    return fmt::format("func {}({}) {{\n{}{}}}\n", symbol(function.name()), parameters, constants_,
-                       body_);
+    return fmt::format("func {}({}){} {{\n{}{}}}\n", symbols_(function), parameters, properties,
+                       constants_, body_);
   }
 
  private:
@@ -95,7 +139,18 @@ class FunctionPrinter {
     return text;
   }
 
+  std::string types(const Types& list) {
+    std::vector<std::string> parts;
+    parts.reserve(list.size());
+    for (const Type& part : list) parts.push_back(type(part));
+    return fmt::format("({})", fmt::join(parts, ", "));
+  }
+
   std::string type(const Type& type) {
+    if (type.is_closure()) {
+      const std::string parameters = types(type.signature->parameters);
+      return fmt::format("closure {} -> {}", parameters, types(type.signature->results));
+    }
     std::string text;
     if (type.is_reference()) {
       text = fmt::format("{} ", spelling::kinds.at(static_cast<std::size_t>(type.kind)));
@@ -134,6 +189,7 @@ class FunctionPrinter {
       indent(depth);
       if (!op->results.empty()) body_ += definitions(op->results) + " = ";
       body_ += info(*op).name;
+      if (op->attributes.callee) body_ += " " + symbols_(*op->attributes.callee);
       body_ += uses(op->operands) + attribute_list(op->attributes);
       for (const Block* region : op->regions) write_region(*region, depth);
       if (options_.locations) body_ += location(op->where);
@@ -156,28 +212,34 @@ class FunctionPrinter {
   void indent(std::size_t depth) { body_.append(2 * depth, ' '); }
 
   PrintOptions options_;
+  Symbols& symbols_;
   std::unordered_map<const Value*, std::size_t> numbers_;
   std::unordered_map<const Value*, std::size_t> constant_numbers_;
   std::string constants_;
   std::string body_;
 };
 
-std::string version_line() {
-  return fmt::format("{} {}\n", spelling::format_name, spelling::format_version);
-}
-
 }  // namespace
 
+std::string print(std::span<const Function* const> functions, PrintOptions options) {
+  Symbols symbols;
+  for (const Function* function : functions) symbols(*function);
+  const std::size_t given = symbols.functions().size();
+  std::string text = fmt::format("{} {}\n", spelling::format_name, spelling::format_version);
+  for (std::size_t k = 0; k < (options.callees ? symbols.functions().size() : given); ++k) {
+    text += "\n" + FunctionPrinter(options, symbols).print(*symbols.functions()[k]);
+  }
+  return text;
+}
+
 std::string print(const Function& function, PrintOptions options) {
-  return version_line() + "\n" + FunctionPrinter(options).print(function);
+  return print(std::array{&function}, options);
 }
 
 std::string print(const Module& module, PrintOptions options) {
-  std::string text = version_line();
-  for (const Function& function : module.functions()) {
-    text += "\n" + FunctionPrinter(options).print(function);
-  }
-  return text;
+  std::vector<const Function*> functions;
+  for (const Function& function : module.functions()) functions.push_back(&function);
+  return print(functions, options);
 }
 
 }  // namespace adjoin::ir

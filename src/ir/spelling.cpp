@@ -14,6 +14,8 @@ namespace {
 
 using runtime::Scalar;
 
+bool is_held_as_f64(DType dtype) { return dtype == DType::f64 || is_variable(dtype); }
+
 std::uint64_t stored_bits(DType dtype, const void* address) {
   std::uint64_t bits = 0;
   std::memcpy(&bits, address, byte_size(dtype));
@@ -32,8 +34,8 @@ std::string write_float(DType dtype, const void* address) {
     const std::uint64_t bits = stored_bits(dtype, address);
     return bits == default_nan_bits(dtype) ? "nan" : fmt::format("{:#x}", bits);
   }
-  const std::string text =
-      dtype == DType::f64 ? fmt::format("{}", value) : fmt::format("{}", static_cast<float>(value));
+  const std::string text = is_held_as_f64(dtype) ? fmt::format("{}", value)
+                                                 : fmt::format("{}", static_cast<float>(value));
   return default_dtype(text) == DType::i64 ? text + ".0" : text;
 }
 
@@ -55,7 +57,7 @@ bool read_bits(DType dtype, std::string_view digits, void* address) {
 
 std::optional<Scalar> read_float(DType dtype, std::string_view text) {
   std::optional<double> value;
-  if (dtype == DType::f64) {
+  if (is_held_as_f64(dtype)) {
     value = read_number<double>(text);
   } else {
     value = read_number<float>(text);
@@ -132,6 +134,9 @@ DType default_dtype(std::string_view text) {
 std::optional<DType> dtype_named(std::string_view text) {
   for (const DType dtype : all_dtypes) {
     if (name(dtype) == text) return dtype;
+  }
+  for (int number = 0; number < max_type_variables; ++number) {
+    if (name(type_variable(number)) == text) return type_variable(number);
   }
   return std::nullopt;
 }

@@ -2,9 +2,12 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <unordered_set>
 
+#include "ir/analysis.h"
 #include "ir/op_info.h"
+#include "ir/rule_signatures.h"
 
 namespace adjoin::ir {
 namespace {
@@ -26,6 +29,19 @@ struct Site {
          cause);
   }
 };
+
+void check_variable(Site site, DType dtype, const Function& owner) {
+  const int count = owner.properties().type_parameters;
+  if (!is_variable(dtype) || variable_number(dtype) < count) return;
+  site.reject("it involves {}, but @{} has {} type parameters", dtype, owner.name(), count);
+}
+
+void check_variables(Site site, const Type& type, const Function& owner) {
+  check_variable(site, type.dtype, owner);
+  if (!type.is_closure()) return;
+  for (const Type& part : type.signature->parameters) check_variables(site, part, owner);
+  for (const Type& part : type.signature->results) check_variables(site, part, owner);
+}
 
 /// Follows each accumulator, tape and scratch buffer from the op that makes it to the op that ends
 /// it. Both stand in one block, so the order of the text is the order on every path.
@@ -129,7 +145,11 @@ class Verifier {
     const Site site{&function_};
     const Block& body = *function_.body();
     if (body.owner || body.outer) site.reject("its body lies inside something else");
+    if (function_.properties().type_parameters > max_type_variables)
+      site.reject("it has more than {} type parameters", max_type_variables);
     verify_block(site, body);
+    if (const std::optional<std::string> fault = find_fault_in_rule(function_))
+      site.reject("{}", *fault);
   }
 
  private:
@@ -165,12 +185,11 @@ class Verifier {
     }
     verify_block(site, *region);
     for (const Value* yielded : region->yields) {
-      for (const Dim& dim : yielded->type.dims) {
-        if (!dim.is_constant() && !visible_.contains(dim.value())) {
-          site.reject("it yields a value of type {} whose size is defined inside the region",
-                      yielded->type);
-        }
-      }
+      for_each_size(yielded->type, [&](const Value* size) {
+        if (visible_.contains(size)) return;
+        site.reject("it yields a value of type {} whose size is defined inside the region",
+                    yielded->type);
+      });
     }
   }
 
@@ -188,8 +207,25 @@ class Verifier {
     for (const Block* region : op.regions) verify_region(site, region);
     for (const Value* result : op.results) define(site, result, block, &op);
 
+    check_callee(site);
     check_result_types(site, info(op).infer(op, types_of(op.results)));
+    if (function_.properties().is_pure && op.regions.empty() && (traits_of(op) & stateful) != 0)
+      site.reject("it is stateful, but the function is marked `pure`");
     lifetimes_.step(site);
+  }
+
+  void check_callee(Site site) const {
+    const Op& op = *site.op;
+    const Function* callee = op.attributes.callee;
+    if (!callee) {
+      if (!op.attributes.types.empty()) site.reject("it has a substitution but no callee");
+      return;
+    }
+    if (!is_call(op) && op.code != OpCode::partial_apply) site.reject("it cannot have a callee");
+    for (const DType dtype : op.attributes.types) check_variable(site, dtype, function_);
+    // The type rule relies on this, and the callee may not have been verified yet.
+    for (const Value* value : callee->parameters()) check_variables(site, value->type, *callee);
+    for (const Value* value : callee->results()) check_variables(site, value->type, *callee);
   }
 
   static bool passes_operands_on(const Op& op) {
@@ -202,16 +238,25 @@ class Verifier {
     const std::string has = fmt::format("{}", fmt::join(actual, ", "));
     const std::string wants = fmt::format("{}", fmt::join(expected, ", "));
     if (has == wants) site.reject("its results, ({}), name the wrong run-time sizes", has);
-    site.reject("its results have the types ({}), but should have ({})", has, wants);
+    const Substitution& types = site.op->attributes.types;
+    const std::string under =
+        types.empty() ? "" : fmt::format(" under the substitution [{}]", fmt::join(types, ", "));
+    site.reject("its results have the types ({}), but should have ({}){}", has, wants, under);
   }
 
   void define(Site site, const Value* value, const Block& block, const Op* op) {
     if (!value || value->block != &block || value->op != op) {
       site.reject("a value does not point back to where it is defined");
     }
-    for (const Dim& dim : value->type.dims) {
+    check_variables(site, value->type, function_);
+    check_type(site, value->type);
+    if (!visible_.insert(value).second) site.reject("a value is defined twice");
+  }
+
+  void check_type(Site site, const Type& type) const {
+    for (const Dim& dim : type.dims) {
       if (dim.is_constant()) {
-        if (dim.constant() < 0) site.reject("the type {} has a negative size", value->type);
+        if (dim.constant() < 0) site.reject("the type {} has a negative size", type);
         continue;
       }
       use(site, dim.value(), "a size");
@@ -219,7 +264,12 @@ class Verifier {
         site.reject("a size has the type {}, but should be an i64", dim.value()->type);
       }
     }
-    if (!visible_.insert(value).second) site.reject("a value is defined twice");
+    if (!type.is_closure()) return;
+    for (const Type& part : type.signature->parameters) check_type(site, part);
+    for (const Type& part : type.signature->results) {
+      if (part.is_writable()) site.reject("a closure cannot return a value of type {}", part);
+      check_type(site, part);
+    }
   }
 
   void use(Site site, const Value* value, std::string_view role) const {
@@ -227,6 +277,7 @@ class Verifier {
     if (!visible_.contains(value) && !value->is_constant()) {
       site.reject("{} of type {} does not dominate its use", role, value->type);
     }
+    if (value->is_constant()) check_variable(site, value->dtype(), function_);
     lifetimes_.use(site, value);
   }
 

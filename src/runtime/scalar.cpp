@@ -79,6 +79,7 @@ Scalar Scalar::highest(DType dtype) {
 }
 
 Scalar Scalar::load(DType dtype, const void* address) {
+  if (is_variable(dtype)) return {dtype, read<std::int64_t>(address)};
   switch (dtype) {
     case DType::f64:
     case DType::i64:

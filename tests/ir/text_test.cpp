@@ -15,6 +15,7 @@ namespace adjoin::ir {
 namespace {
 
 using testing::HasSubstr;
+using testing::Not;
 using testing::ThrowsMessage;
 
 std::string stored_sample() {
@@ -34,7 +35,7 @@ void expect_error(const std::string& text, const std::string& message) {
 
 TEST(Text, StoredVersionOneStillReadsAndPrintsAlike) {
   const auto module = parse(stored_sample());
-  ASSERT_EQ(module->functions().size(), 2);
+  ASSERT_EQ(module->functions().size(), 9);
   for (const Function& function : module->functions()) verify(function);
   EXPECT_EQ(print(*module), stored_sample());
 }
@@ -50,6 +51,35 @@ TEST(Text, BuiltFunctionRoundTrips) {
   const std::string text = print(function);
   EXPECT_THAT(text, HasSubstr("i64[%0, 3]"));
   EXPECT_EQ(print(*parse(text)), text);
+}
+
+TEST(Text, AFunctionIsPrintedWithAllThatItLeadsTo) {
+  const auto module = parse(stored_sample());
+  const Function& run = *module->find("run");
+  const std::string text = print(run);
+  EXPECT_EQ(parse(text)->functions().size(), 5);
+  EXPECT_EQ(print(*parse(text)), text);
+  EXPECT_THAT(print(run, {.callees = false}), Not(HasSubstr("func @same")));
+}
+
+TEST(Text, FunctionsWithEqualNamesStayApart) {
+  const auto one = parse(in_function("return %x"));
+  const auto other = parse(in_function("return 2.0"));
+  Function function;
+  Builder builder(function, {});
+  const Values x = builder.call(one->functions()[0], {builder.constant(DType::f64, 1)});
+  builder.call(other->functions()[0], x);
+  const auto parsed = parse(print(function));
+  const std::vector<Op*>& calls = parsed->find("main")->body()->ops;
+  EXPECT_FALSE(calls.at(0)->attributes.callee->results().at(0)->is_constant());
+  EXPECT_TRUE(calls.at(1)->attributes.callee->results().at(0)->is_constant());
+}
+
+TEST(Text, ACalleeWithoutABodyIsNoted) {
+  Module module;
+  Function function;
+  Builder(function, {}).create(OpCode::call, {}, {.callee = &module.declare("later")});
+  EXPECT_THAT(print(function), HasSubstr("// @later has no body yet."));
 }
 
 TEST(Text, EveryOpIsFoundByItsName) {
@@ -135,6 +165,9 @@ TEST(Text, NamesAreFreeAgainAfterTheirRegion) {
 TEST(Text, RefusesOtherVersionsAndOtherFiles) {
   expect_error("", "in.ir:1: expected the line 'adjoin-ir 1', but found the end of the text");
   expect_error("func @main() {}", "expected the line 'adjoin-ir 1'");
+  expect_error("adjoin-ir 1\nfunc @f() <fast> {}", "in.ir:2: unknown attribute 'fast'");
+  expect_error("adjoin-ir 1\nfunc @f() <jvp=@g> {}", "in.ir:2: the module has no function named");
+  expect_error("adjoin-ir 1\nfunc @f() <type_parameters=-1> {}", "the count -1 is negative");
   expect_error("adjoin-ir 2\n", "this is IR of version 2");
   expect_error("adjoin-ir 1\nfunc @f() {}\nfunc @f() {}", "in.ir:3: @f is already defined");
 }
@@ -162,6 +195,10 @@ TEST(Text, SyntaxErrorsNameTheirLineAndCause) {
       {"neg %x <text=\"open>", "a string does not end on its line"},
       {R"(neg %x <text="\q">)", "unknown escape"},
       {"neg %x at here", "expected a file's name in quotes"},
+      {"call @absent %x", "the module has no function named 'absent'"},
+      {"%y: T8 = neg %x", "expected an element type such as f64, but found 'T8'"},
+      {"%y: closure (f64) = partial_apply @main", "expected '->', but found '='"},
+      {"const %c: T0[1] = [1.0]", "a `const` cannot be generic"},
       {"neg $", "unexpected character '$'"},
       {"neg % x", "expected a name after '%' or '@'"},
       {"const %c: f64 = [1.0]", "a `const` must be an array of constant shape"},
@@ -183,7 +220,15 @@ std::string of_rank(std::size_t rank) {
   return in_function("%y: f64[" + sizes + "] = reshape %x");
 }
 
+std::string nested_closures(int depth) {
+  std::string type = "f64";
+  for (int i = 0; i < depth; ++i) type = fmt::format("closure () -> ({})", type);
+  return in_function("%y: " + type + " = ghost");
+}
+
 TEST(Text, KeepsToItsLimits) {
+  EXPECT_NO_THROW(parse(nested_closures(max_text_nesting)));
+  expect_error(nested_closures(max_text_nesting + 1), "types nest more than 200 deep");
   EXPECT_NO_THROW(verify(parse(nested_branches(max_text_nesting))->functions()[0]));
   expect_error(nested_branches(max_text_nesting + 1), "regions nest more than 200 deep");
   EXPECT_NO_THROW(parse(of_rank(max_text_rank)));
@@ -222,7 +267,9 @@ TEST(Text, DamagedTextIsRefusedOrValid) {
 }
 
 TEST(Text, AnyOpWithAnyOperandsIsRefusedOrValid) {
-  const std::vector<std::string> operands = {"%x", "%n", "%v", "%m", "%b", "%a", "%t", "true", "1"};
+  const std::vector<std::string> operands = {"%x", "%n", "%v", "%m",   "%b",
+                                             "%a", "%t", "%f", "true", "1"};
+  const std::vector<std::string> callees = {"", "", "", "@main", "@generic"};
   const std::vector<std::string> results = {"",
                                             "%r: f64 =", "%r: f64[%n] =", "%r: buffer f64[2] ="};
   const std::vector<std::string> attributes = {"",
@@ -230,7 +277,7 @@ TEST(Text, AnyOpWithAnyOperandsIsRefusedOrValid) {
                                                "<ints=[7, -3]>",
                                                "<outputs=[sum]>",
                                                "<ints=[1], outputs=[stack]>",
-                                               "<text=\"main\">"};
+                                               "<types=[f64]>"};
   const std::vector<std::string> regions = {"", "", "", "{}", "{} {}", "(%i: i64) { yield %x }"};
   std::mt19937 random(1);
   const auto pick = [&](const std::vector<std::string>& from) {
@@ -243,8 +290,10 @@ TEST(Text, AnyOpWithAnyOperandsIsRefusedOrValid) {
       uses += pick(operands) + (left > 1 ? ", " : "");
     const std::string text = fmt::format(
         "adjoin-ir 1\nfunc @main(%x: f64, %n: i64, %v: f64[%n], %m: f64[2, 2], %b: buffer f64[2], "
-        "%a: accumulator f64[2], %t: tape f64) {{\n{} {} {} {} {}\n}}",
-        pick(results), info(static_cast<OpCode>(trial % op_code_count)).name, uses,
+        "%a: accumulator f64[2], %t: tape f64, %f: closure (f64) -> (f64)) {{\n{} {} {} {} {} "
+        "{}\n}}\n"
+        "func @generic(%x: T0) <type_parameters=1> {{ return %x }}",
+        pick(results), info(static_cast<OpCode>(trial % op_code_count)).name, pick(callees), uses,
         pick(attributes), pick(regions));
     accepted += is_accepted(text) ? 1 : 0;
   }

@@ -12,10 +12,13 @@ using testing::ThrowsMessage;
 
 /// The body starts on line 3.
 std::unique_ptr<Module> with_body(std::string_view body) {
-  return parse(fmt::format("adjoin-ir 1\nfunc @main(%x: f64, %n: i64, %v: f64[%n]) {{\n{}\n}}\n"
-                           "func @same(%n: i64, %v: f64[%n]) {{ return %v }}",
-                           body),
-               "in.ir");
+  return parse(
+      fmt::format("adjoin-ir 1\nfunc @main(%x: f64, %n: i64, %v: f64[%n]) {{\n{}\n}}\n"
+                  "func @same(%n: i64, %v: f64[%n]) {{ return %v }}\n"
+                  "func @first(%a: T0, %b: T0) <type_parameters=1> {{ return %a }}\n"
+                  "func @add_to(%n: i64, %a: accumulator f64[%n]) {{\nacc_add %a, 1.0, 0\n}}",
+                  body),
+      "in.ir");
 }
 
 void expect_refused(const Function& function, const std::string& message) {
@@ -25,6 +28,15 @@ void expect_refused(const Function& function, const std::string& message) {
 void expect_refused(std::string_view body, const std::string& message) {
   SCOPED_TRACE(body);
   expect_refused(with_body(body)->functions()[0], message);
+}
+
+std::unique_ptr<Module> module_of(const std::string& functions) {
+  return parse("adjoin-ir 1\n" + functions, "in.ir");
+}
+
+void expect_module_refused(const std::string& functions, const std::string& message) {
+  SCOPED_TRACE(functions);
+  expect_refused(module_of(functions)->functions()[0], message);
 }
 
 void expect_valid(std::string_view body) {
@@ -59,10 +71,97 @@ TEST(Verifier, LetsOnlyFunctionsReturnTheirOwnSizes) {
 }
 
 TEST(Verifier, ChecksCalls) {
-  expect_valid("%y: f64[%n] = call %n, %v <text=\"same\">");
-  expect_refused("%y: f64[3] = call %n, %v <text=\"same\">", "should have (f64[?])");
-  expect_refused("%y: f64[3] = call 3, %v <text=\"same\">", "in.ir:3: ");
-  expect_refused("call <text=\"absent\">", "the module has no function named 'absent'");
+  expect_valid("%y: f64[%n] = call @same %n, %v");
+  expect_refused("%y: f64[3] = call @same %n, %v", "should have (f64[?])");
+  expect_refused("%y: f64[3] = call @same 3, %v", "in.ir:3: ");
+  expect_refused("%y: f64[%n] = call %n, %v", "in.ir:3: call: needs a callee");
+  expect_refused("%y: f64 = neg @same %x", "it cannot have a callee");
+  expect_refused("%y: f64 = neg %x <types=[f64]>", "it has a substitution but no callee");
+}
+
+TEST(Verifier, ChecksSubstitutions) {
+  expect_valid("%y: f64 = call @first %x, %x <types=[f64]>");
+  expect_refused("%y: f64 = call @first %x, %x", "in.ir:3: call: @first needs a substitution of 1");
+  expect_refused("%y: i64 = call @first %n, %n <types=[i64]>", "of 1 float types");
+  expect_refused("%f: closure (f32) -> (f32) = partial_apply @first %x <types=[f32]>",
+                 "in.ir:3: partial_apply: under the substitution [f32], parameter 0 of @first is "
+                 "f32, but its argument is f64");
+  expect_refused("%f: closure (f64, f64) -> (f64) = partial_apply @first <types=[f32]>",
+                 "should have (closure (f32, f32) -> (f32)) under the substitution [f32]");
+}
+
+TEST(Verifier, KeepsTypeVariablesInRange) {
+  const std::string message = "it involves T0, but @main has 0 type parameters";
+  expect_refused("%y: T0 = cast %x", "in.ir:3: invalid `cast` in @main: " + message);
+  expect_refused("%y: f64 = cast 1.0:T0", message);
+  expect_refused("call @first %x, %x <types=[T0]>", message);
+  expect_refused("%f: closure () -> (T0) = ghost", message);
+  expect_module_refused(
+      "func @f() {\ncall @g 1.0 <types=[f64]>\n}\nfunc @g(%x: T1) <type_parameters=1> {}",
+      "it involves T1, but @g has 1 type parameters");
+  expect_module_refused("func @f() <type_parameters=9> {}", "more than 8 type parameters");
+}
+
+TEST(Verifier, ChecksClosures) {
+  const std::string make = "%f: closure (f64[%n]) -> (f64[%n]) = partial_apply @same %n\n";
+  expect_valid(make + "%y: f64[%n] = apply %f, %v");
+  expect_refused(make + "%y: f64[%n] = apply %f", "in.ir:4: apply: has too few arguments");
+  expect_refused(make + "%y: f64[%n] = apply %f, %x", "in.ir:4: ");
+  expect_refused("%f: closure () -> () = partial_apply @same", "must bind every size parameter");
+  expect_refused("for %n (%i: i64) {}\n%f: closure (f64[%i]) -> () = ghost",
+                 "a size of type i64 does not dominate");
+  expect_refused("%f: closure () -> (tape f64) = ghost", "a closure cannot return");
+  expect_refused(
+      "%g: closure (f64[%n]) -> (f64[%n]) = if true {\n%m: i64 = neg %n\n"
+      "%f: closure (f64[%m]) -> (f64[%m]) = partial_apply @same %m\nyield %f\n} {}",
+      "whose size is defined inside the region");
+}
+
+TEST(Verifier, HoldsPureFunctionsToTheirPromise) {
+  const std::string message = "it is stateful, but the function is marked `pure`";
+  expect_module_refused("func @f() <pure> {\nif true {\ncallback\n} {}\n}",
+                        "in.ir:4: invalid `callback` in @f: " + message);
+  expect_module_refused("func @f() <pure> {\ncall @g\n}\nfunc @g() {}", message);
+  expect_module_refused("func @f(%g: closure () -> ()) <pure> {\napply %g\n}", message);
+  EXPECT_NO_THROW(verify(module_of("func @f() <pure> {\ncall @f\n}")->functions()[0]));
+}
+
+std::string with_rule(std::string_view properties, std::string_view rules) {
+  return fmt::format(
+      "func @f(%n: i64, %m: i64, %a: f64, %v: f64[%n]) <first_covered=3, {}> {{ return %a, %m "
+      "}}\n{}",
+      properties, rules);
+}
+
+TEST(Verifier, ChecksForwardRules) {
+  const auto jvp = [](std::string_view tangents, std::string_view rest) {
+    return with_rule("jvp=@j", fmt::format("func @j(%n: i64, %m: i64, %a: f64, %v: f64[%n], {}) {}",
+                                           tangents, rest));
+  };
+  const std::string body = "{ return %a, %m, 0.0 }";
+  EXPECT_NO_THROW(verify(module_of(jvp("%dv: f64[%n]", body))->functions()[0]));
+  expect_module_refused(jvp("%da: f64, %dv: f64[%n]", body), "its rule @j should take");
+  expect_module_refused(jvp("%dv: f64[%m]", body), "its rule @j should take");
+  expect_module_refused(jvp("%dv: f64[%n]", "{ return %a, %m }"), "should return (f64, i64, f64)");
+  expect_module_refused(jvp("%dv: f64[%n]", "<type_parameters=1> " + body), "type parameters");
+  expect_module_refused("func @f() <jvp=@f, first_covered=1> {}", "lies beyond its parameters");
+}
+
+TEST(Verifier, ChecksReverseRules) {
+  const auto pair = [](std::string_view saved, std::string_view rest) {
+    return with_rule(
+        "forward=@save, backward=@back",
+        fmt::format("func @save(%n: i64, %m: i64, %a: f64, %v: f64[%n]) {{ return {} }}\n"
+                    "func @back(%n: i64, %m: i64, %a: f64, {}",
+                    saved, rest));
+  };
+  const std::string back = "%v: f64[%n], %dy: f64) { return %v }";
+  EXPECT_NO_THROW(verify(module_of(pair("%a, %m, %v", back))->functions()[0]));
+  expect_module_refused(pair("%a", back), "its rule @save should return (f64, i64)");
+  expect_module_refused(pair("%a, %m, %a", back), "its rule @back should take");
+  expect_module_refused(pair("%a, %m, %v", "%v: f64[%n], %dy: f64) { return %dy }"),
+                        "its rule @back should return (f64[?])");
+  expect_module_refused(with_rule("forward=@f", ""), "needs both `forward` and `backward`");
 }
 
 TEST(Verifier, KeepsAccumulatorsLinear) {
@@ -75,7 +174,12 @@ TEST(Verifier, KeepsAccumulatorsLinear) {
   expect_refused(open + "if true {\n" + close + "} {}", "not opened in the same block");
   expect_refused(open + "return %a", "it yields a value of type accumulator");
   expect_refused(open + "for %n, %a (%i: i64) {}", "it passes on a value of type accumulator");
-  expect_refused(open + "call %a <text=\"same\">", "it passes on a value of type accumulator");
+  expect_valid(open + "call @add_to %n, %a\n" + close);
+  expect_refused(open + close + "call @add_to %n, %a", "after its `acc_close`");
+  expect_refused(open + "partial_apply @add_to %n, %a", "it passes on a value of type accumulator");
+  expect_module_refused("func @f(%a: accumulator f64[2]) {\n%s: f64[2] = acc_close %a\n}",
+                        "not opened in the same block");
+  expect_module_refused("func @f(%t: tape f64) { return %t }", "it yields a value of type tape");
   expect_refused("for %n (%a: accumulator f64) {}", "a region cannot take an argument");
 }
 
