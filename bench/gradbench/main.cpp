@@ -18,8 +18,9 @@ const T& look_up(const std::map<std::string, T>& table, const Input& name) {
 
 const Problem& problem_of(const Input& message) {
   static const std::map<std::string, Problem> problems = {
-      {"ba", ba()},     {"gmm", gmm()}, {"hello", hello()}, {"ht", ht()},  {"kmeans", kmeans()},
-      {"llsq", llsq()}, {"lse", lse()}, {"lstm", lstm()},   {"ode", ode()}};
+      {"ba", ba()},     {"det", det()},       {"gmm", gmm()},           {"hello", hello()},
+      {"ht", ht()},     {"kmeans", kmeans()}, {"llsq", llsq()},         {"lse", lse()},
+      {"lstm", lstm()}, {"ode", ode()},       {"particle", particle()}, {"saddle", saddle()}};
   return look_up(problems, message["module"]);
 }
 

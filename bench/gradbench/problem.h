@@ -18,6 +18,7 @@ using aj::Array;
 using Problem = std::map<std::string, Json (*)(const Input&, Timer&)>;
 
 Problem ba();
+Problem det();
 Problem gmm();
 Problem hello();
 Problem ht();
@@ -26,5 +27,7 @@ Problem llsq();
 Problem lse();
 Problem lstm();
 Problem ode();
+Problem particle();
+Problem saddle();
 
 }  // namespace gradbench

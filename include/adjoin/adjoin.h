@@ -8,6 +8,7 @@
 #include "adjoin/dtype.h"         // IWYU pragma: export
 #include "adjoin/elementwise.h"   // IWYU pragma: export
 #include "adjoin/error.h"         // IWYU pragma: export
+#include "adjoin/function.h"      // IWYU pragma: export
 #include "adjoin/indexing.h"      // IWYU pragma: export
 #include "adjoin/jit.h"           // IWYU pragma: export
 #include "adjoin/manipulation.h"  // IWYU pragma: export

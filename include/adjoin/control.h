@@ -8,6 +8,12 @@
 
 namespace adjoin {
 
+struct LoopOptions {
+  /// Reverse mode then keeps O(log n) states of n steps, not all of them, and takes O(n log n)
+  /// time.
+  bool checkpoint = false;
+};
+
 struct ScanOptions {
   /// The number of steps. Needed only if there are no arrays to scan over.
   std::optional<Size> length;
@@ -23,9 +29,9 @@ Leaves switch_(const Array& index, std::size_t count, FlatBranches branches);
 Leaves tabulate(const Size& count, FunctionRef<FlatTree(const Array&)> element, Location where);
 Leaves fori_loop(const Size& lower, const Size& upper,
                  FunctionRef<FlatTree(const Array&, const Leaves&)> body, const FlatTree& initial,
-                 Location where);
+                 LoopOptions options, Location where);
 Leaves while_loop(FunctionRef<Array(const Leaves&)> condition, FlatFunction body,
-                  const FlatTree& initial, Location where);
+                  const FlatTree& initial, LoopOptions options, Location where);
 
 struct Step {
   FlatTree state;
@@ -107,19 +113,19 @@ auto tabulate(const Size& rows, const Size& columns, F f, Location where = Locat
 /// `state = body(i, state)` for i from `lower` to `upper` - 1.
 template <class Body, class Initial>
 auto fori_loop(const Size& lower, const Size& upper, Body body, const Initial& initial,
-               Location where = Location::current()) {
+               LoopOptions options = {}, Location where = Location::current()) {
   using State = detail::Lifted<Initial>;
   detail::Pattern<State> state;
   const detail::FlatTree first = state.record(detail::lift(initial));
   const auto step = [&](const Array& i, const detail::Leaves& leaves) {
     return detail::flatten<State>(detail::call_lifted(body, i, state.fill(leaves)));
   };
-  return state.fill(detail::fori_loop(lower, upper, step, first, where));
+  return state.fill(detail::fori_loop(lower, upper, step, first, options, where));
 }
 
 /// `state = body(state)` for as long as `condition(state)` holds.
 template <class Condition, class Body, class Initial>
-auto while_loop(Condition condition, Body body, const Initial& initial,
+auto while_loop(Condition condition, Body body, const Initial& initial, LoopOptions options = {},
                 Location where = Location::current()) {
   using State = detail::Lifted<Initial>;
   detail::Pattern<State> state;
@@ -130,7 +136,7 @@ auto while_loop(Condition condition, Body body, const Initial& initial,
   const auto step = [&](const detail::Leaves& leaves) {
     return detail::flatten<State>(detail::call_lifted(body, state.fill(leaves)));
   };
-  return state.fill(detail::while_loop(holds, step, first, where));
+  return state.fill(detail::while_loop(holds, step, first, options, where));
 }
 
 /// `[state, y] = f(state, x)` for each x along the first axis of the tree `xs`. Gives the pair of

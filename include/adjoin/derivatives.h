@@ -2,6 +2,7 @@
 // the first, and `grad<0, 2>(f)` gives a tuple of two. The others are passed on as they are.
 #pragma once
 
+#include "adjoin/creation.h"
 #include "adjoin/detail/differentiation.h"
 #include "adjoin/tree.h"
 
@@ -74,6 +75,20 @@ template <class F, class... Primals>
   requires(sizeof...(Primals) > 1)
 auto vjp(F f, const Primals&... primals) {
   return detail::vjp(f, std::make_tuple(detail::lift(primals)...), Location{});
+}
+
+/// The pair of `f(primals...)` and the linear map from the arguments' tangents to the result's.
+/// The map can be called any number of times, and does not run `f` or its effects again.
+template <class F, class... Primals>
+auto linearize(F f, const Primals&... primals) {
+  const auto [value, pullback] =
+      detail::vjp(f, std::make_tuple(detail::lift(primals)...), Location{});
+  // The pullback is linear, so its own pullback, at any point, is its transpose.
+  const auto origin = tree::map([](const Array& leaf) { return zeros_like(leaf); }, value);
+  const auto transposed = detail::vjp(pullback, std::make_tuple(origin), Location{}).second;
+  return std::pair(value, [transposed](const detail::Lifted<Primals>&... tangents) {
+    return std::get<0>(transposed(std::make_tuple(tangents...)));
+  });
 }
 
 /// The function that gives the Jacobian, column by column. Each block has the axes of a result and

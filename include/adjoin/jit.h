@@ -7,9 +7,19 @@
 
 namespace adjoin {
 
+/// An axis whose size is not fixed when a function is traced. It applies to each array in the
+/// argument that has such an axis. Axes with one name must have one size, which helps loops fuse.
+struct DynamicAxis {
+  int argument = 0;
+  int axis = 0;
+  std::string name = {};  // NOLINT(readability-redundant-member-init): lets callers leave it out.
+};
+
 struct JitOptions {
   /// With 0, OpenMP decides, and so OMP_NUM_THREADS.
   int threads = 0;
+  /// With these, one compilation serves every size.
+  std::vector<DynamicAxis> dynamic_axes = {};  // NOLINT(readability-redundant-member-init)
 };
 
 namespace detail {
@@ -18,7 +28,17 @@ namespace detail {
 struct ErasedTree {
   Leaves leaves;
   std::shared_ptr<const void> pattern;
+  std::string structure = {};  // NOLINT(readability-redundant-member-init)
 };
+
+/// How many leaves each argument has.
+using LeafCounts = std::vector<std::size_t>;
+
+template <class... Arguments>
+LeafCounts leaf_counts(const std::tuple<Arguments...>& arguments) {
+  return std::apply([](const auto&... each) { return LeafCounts{flatten(each).leaves.size()...}; },
+                    arguments);
+}
 
 /// The compiled forms of one function. Copies share them, and any thread may call.
 class JitCache {
@@ -26,7 +46,7 @@ class JitCache {
   JitCache(JitOptions options, Location where);
 
   /// `signature` tells the C++ types of the arguments apart.
-  ErasedTree call(const void* signature, FlatTree arguments,
+  ErasedTree call(const void* signature, FlatTree arguments, FunctionRef<LeafCounts()> counts,
                   FunctionRef<ErasedTree(const Leaves&)> function) const;
 
  private:
@@ -44,7 +64,8 @@ inline char type_tag = 0;
 template <class F>
 class Jitted {
  public:
-  Jitted(F f, JitOptions options, Location where) : f_(std::move(f)), cache_(options, where) {}
+  Jitted(F f, JitOptions options, Location where)
+      : f_(std::move(f)), cache_(std::move(options), where) {}
 
   template <class... Arguments>
   auto operator()(const Arguments&... arguments) const {
@@ -56,8 +77,9 @@ class Jitted {
           std::make_shared<Result>(detail::apply_lifted(f_, detail::with_leaves(inputs, leaves)));
       return detail::ErasedTree{detail::take_leaves(*result).leaves, result};
     };
-    const detail::ErasedTree result =
-        cache_.call(&detail::type_tag<Inputs>, detail::take_leaves(inputs), function);
+    const detail::ErasedTree result = cache_.call(
+        &detail::type_tag<Inputs>, detail::take_leaves(inputs),
+        [&] { return detail::leaf_counts(inputs); }, function);
     return detail::with_leaves(*static_cast<const Result*>(result.pattern.get()), result.leaves);
   }
 
@@ -70,7 +92,7 @@ class Jitted {
 /// structure, static values, element types and shapes. What it captures is fixed at that time.
 template <class F>
 Jitted<F> jit(F f, JitOptions options = {}, Location where = Location::current()) {
-  return {std::move(f), options, where};
+  return {std::move(f), std::move(options), where};
 }
 
 }  // namespace adjoin

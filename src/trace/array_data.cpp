@@ -61,6 +61,12 @@ ir::Type type_of(const Array& array) {
   return {data.tensor.dtype(), ir::Dims(data.tensor.shape().begin(), data.tensor.shape().end())};
 }
 
+ir::Types types_of(const Leaves& arrays) {
+  ir::Types types;
+  for (const Array& array : arrays) types.push_back(type_of(array));
+  return types;
+}
+
 ElementType element_type(const Array& array) {
   const detail::ArrayData& data = ArrayAccess::data(array);
   return {data.value ? Trace::live_value(data)->dtype() : data.tensor.dtype(), data.weak};

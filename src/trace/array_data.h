@@ -42,6 +42,7 @@ bool is_weak(const Array& array);
 
 // These throw TraceError for a traced array that is used outside its trace.
 ir::Type type_of(const Array& array);
+ir::Types types_of(const Leaves& arrays);
 ElementType element_type(const Array& array);
 ElementType common_type(const Leaves& arrays);
 

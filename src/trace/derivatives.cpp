@@ -10,6 +10,7 @@ namespace adjoin::detail {
 
 struct Pullback {
   ir::Function backward;
+  trace::Modules modules;
   Leaves residuals;
   /// What cotangents must look like.
   FlatTree results;
@@ -153,6 +154,7 @@ Linearised vjp(FlatFunction function, const Leaves& primals, Location where) {
     const Closure closure = trace_whole(trace, function, primals, pullback->results.structure);
     trace::ReversePass pass = trace::emit_forward_half(trace, closure, closure.request());
     pullback->backward = std::move(pass.backward);
+    pullback->modules = trace.modules();
     result_count = pass.results.size();
     Leaves all = trace.wrap(pass.results, closure.outputs.leaves);
     for (Value* residual : pass.residuals) all.push_back(trace.wrap(residual));
@@ -169,6 +171,7 @@ Leaves pull_back(const Pullback& pullback, const FlatTree& cotangents, Location 
   return Trace::apply([&](Trace& trace) {
     const Values seeds =
         float_seeds(trace, cotangents.leaves, pullback.results.leaves, "a cotangent");
+    trace.keep(pullback.modules);
     const Values operands = ir::concat(trace.values(pullback.residuals), seeds);
     return with_zeros(trace, ir::inline_function(trace.builder(), pullback.backward, operands),
                       pullback.primals);

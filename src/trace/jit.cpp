@@ -26,7 +26,13 @@ void append_bytes(std::string& key, const T& value) {
   key.append(reinterpret_cast<const char*>(&value), sizeof(T));
 }
 
-Compiled compile(ErasedFunction function, const Leaves& arguments) {
+void set_size(ir::Tensor& argument, std::int64_t size) {
+  if (argument.data() && argument.get(0).as_int() != size)
+    trace::reject_unequal_sizes(argument.get(0).as_int(), size);
+  argument = ir::Tensor(ir::Scalar::from_int(DType::i64, size));
+}
+
+Compiled compile(ErasedFunction function, const Leaves& arguments, const trace::SizeSlots& slots) {
   Compiled compiled;
   const auto traced = [&](const Leaves& parameters) {
     ErasedTree result = function(parameters);
@@ -34,7 +40,7 @@ Compiled compile(ErasedFunction function, const Leaves& arguments) {
     for (const Array& leaf : result.leaves) compiled.result_is_weak.push_back(trace::is_weak(leaf));
     return std::move(result.leaves);
   };
-  compiled.executable = trace::compile(trace::trace_function(traced, arguments));
+  compiled.executable = trace::compile(trace::trace_function(traced, arguments, slots).function);
   return compiled;
 }
 
@@ -80,21 +86,31 @@ JitCache::JitCache(JitOptions options, Location where) : state_(std::make_shared
     fail(ErrorKind::value, where, "jit cannot use {} threads; give a positive number, or 0 for all",
          options.threads);
   }
-  state_->options = options;
+  state_->options = std::move(options);
   state_->where = where;
 }
 
 ErasedTree JitCache::call(const void* signature, FlatTree arguments,
-                          ErasedFunction function) const {
+                          FunctionRef<LeafCounts()> counts, ErasedFunction function) const {
   note(state_->where);
   if (Trace::current()) return call_inline(function, arguments.leaves);
 
   std::string key = std::move(arguments.structure);
-  ir::Tensors tensors;
-  tensors.reserve(arguments.leaves.size());
-  for (const Array& leaf : arguments.leaves) {
+  trace::SizeSlots slots;
+  if (const auto& axes = state_->options.dynamic_axes; !axes.empty()) {
+    slots = trace::find_size_slots(axes, counts(), trace::types_of(arguments.leaves));
+  }
+  // The sizes are passed first.
+  ir::Tensors tensors(slots.count);
+  tensors.reserve(slots.count + arguments.leaves.size());
+  for (std::size_t k = 0; k < arguments.leaves.size(); ++k) {
+    const Array& leaf = arguments.leaves[k];
     const ir::Tensor& tensor = tensors.emplace_back(trace::tensor_of(leaf));
-    for (const std::int64_t size : tensor.shape()) append_bytes(key, size);
+    for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
+      const auto slot = slots.count > 0 ? slots.of_axis[k][axis] : std::nullopt;
+      if (slot) set_size(tensors[*slot], tensor.shape()[axis]);
+      append_bytes(key, slot ? -1 : tensor.shape()[axis]);
+    }
     append_bytes(key, tensor.rank());
     append_bytes(key, tensor.dtype());
     append_bytes(key, trace::is_weak(leaf));
@@ -104,7 +120,7 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
   append_bytes(key, signature);
 
   const Compiled* compiled = state_->find(key);
-  if (!compiled) compiled = state_->insert(key, compile(function, arguments.leaves));
+  if (!compiled) compiled = state_->insert(key, compile(function, arguments.leaves, slots));
 
   ir::Tensors outputs = (*compiled->executable)(tensors, state_->options.threads);
   ErasedTree result{.pattern = compiled->result_pattern};

@@ -1,8 +1,11 @@
 #include "trace/known_values.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "ir/analysis.h"
+#include "ir/cloner.h"
+#include "ir/derivations.h"
 #include "ir/op_info.h"
 
 namespace adjoin::trace {
@@ -26,6 +29,47 @@ class Recorder {
   std::shared_ptr<const runtime::Callback> callback_;
   std::vector<ir::Tensors> log_;
   std::size_t replayed_ = 0;
+};
+
+/// The recorders for one run of one op. A function that it calls may be called from elsewhere too,
+/// so it gets a copy of its own.
+class Recorders {
+ public:
+  void attach(ir::Op& op) {
+    ir::walk(op, [this](ir::Op& inner) {
+      if (inner.code == ir::OpCode::callback) attach_to_callback(inner.attributes);
+      if (inner.code == ir::OpCode::call && ir::is_effect(inner)) attach_to_call(inner);
+    });
+  }
+
+  void finish() { derivations_.finish(); }
+
+  void stop() {
+    for (const auto& recorder : recorders_) recorder->stop_recording();
+  }
+
+ private:
+  void attach_to_callback(ir::Attributes& attributes) {
+    const auto recorder = recorders_.emplace_back(std::make_shared<Recorder>(attributes.callback));
+    attributes.callback = std::make_shared<const runtime::Callback>(
+        [recorder](const ir::Tensors& arguments) { return recorder->call(arguments); });
+  }
+
+  void attach_to_call(ir::Op& call) {
+    static std::atomic<std::uint64_t> serial = 0;
+    if (key_.empty()) key_ = fmt::format("once{}", serial++);
+    const ir::Function& callee = *call.attributes.callee;
+    call.attributes.callee =
+        &derivations_.request(callee, key_, callee.properties(), [this, &callee] {
+          ir::Function copy = ir::instantiate(callee, {});
+          for (ir::Op* op : copy.body()->ops) attach(*op);
+          return copy;
+        });
+  }
+
+  std::vector<std::shared_ptr<Recorder>> recorders_;
+  ir::Derivations derivations_;
+  std::string key_;
 };
 
 bool is_stateful(const ir::Op* op) { return (ir::traits_of(*op) & ir::stateful) != 0; }
@@ -67,16 +111,11 @@ void KnownValues::catch_up() {
 }
 
 void KnownValues::run(ir::Op& op) {
-  std::vector<std::shared_ptr<Recorder>> recorders;
-  ir::walk(op, [&recorders](ir::Op& inner) {
-    if (inner.code != ir::OpCode::callback) return;
-    const auto recorder = std::make_shared<Recorder>(inner.attributes.callback);
-    inner.attributes.callback = std::make_shared<const runtime::Callback>(
-        [recorder](const ir::Tensors& arguments) { return recorder->call(arguments); });
-    recorders.push_back(recorder);
-  });
+  Recorders recorders;
+  recorders.attach(op);
+  recorders.finish();
   stepper().run(op);
-  for (const auto& recorder : recorders) recorder->stop_recording();
+  recorders.stop();
 }
 
 }  // namespace adjoin::trace

@@ -1,8 +1,10 @@
 // `tabulate`, `vmap`, `fori_loop`, `scan` and `while_loop`.
 #include "adjoin/control.h"
+#include "adjoin/elementwise.h"
 #include "adjoin/vmap.h"
 #include "ir/cloner.h"
 #include "ir/expr.h"
+#include "trace/bisection.h"
 #include "trace/shapes.h"
 #include "trace/tracer.h"
 
@@ -191,6 +193,24 @@ MappedArguments find_mapped(Trace& trace, const std::vector<Leaves>& arguments,
   return mapped;
 }
 
+/// `fori_loop` with its index as the last of the state.
+Leaves count_with_while(const Size& lower, const Size& upper,
+                        detail::FunctionRef<FlatTree(const Array&, const Leaves&)> body,
+                        FlatTree initial, LoopOptions options, Location where) {
+  const auto step = [&](Leaves state) {
+    const Array index = state.back();
+    state.pop_back();
+    FlatTree next = body(index, state);
+    next.leaves.emplace_back(Size(index) + 1);
+    return next;
+  };
+  const auto goes_on = [&](const Leaves& state) { return state.back() < upper; };
+  initial.leaves.emplace_back(lower);
+  Leaves state = detail::while_loop(goes_on, step, initial, options, where);
+  state.pop_back();
+  return state;
+}
+
 }  // namespace
 
 Leaves detail::tabulate(const Size& count, FunctionRef<FlatTree(const Array&)> element,
@@ -235,8 +255,9 @@ Leaves detail::vmap(FlatFunction function, const std::vector<Leaves>& arguments,
 
 Leaves detail::fori_loop(const Size& lower, const Size& upper,
                          FunctionRef<FlatTree(const Array&, const Leaves&)> body,
-                         const FlatTree& initial, Location where) {
+                         const FlatTree& initial, LoopOptions options, Location where) {
   note(where);
+  if (options.checkpoint) return count_with_while(lower, upper, body, initial, options, where);
   return Trace::apply([&](Trace& trace) {
     const ir::Expr first(trace.builder(), trace.value(lower));
     const ir::Expr end(trace.builder(), trace.value(upper));
@@ -277,7 +298,7 @@ Leaves detail::scan(FunctionRef<Step(const Leaves&, const Leaves&)> step, const 
 }
 
 Leaves detail::while_loop(FunctionRef<Array(const Leaves&)> condition, FlatFunction body,
-                          const FlatTree& initial, Location where) {
+                          const FlatTree& initial, LoopOptions options, Location where) {
   note(where);
   return Trace::apply([&](Trace& trace) {
     LoopTracer loop(trace, initial, "while_loop");
@@ -301,6 +322,14 @@ Leaves detail::while_loop(FunctionRef<Array(const Leaves&)> condition, FlatFunct
       return ir::concat(ir::Cloner(builder).splice(*test, state), state);
     };
     const Values operands = with_test(first);
+    if (options.checkpoint) {
+      // The body's index is not the user's to see, so any will do.
+      const Values results = trace::emit_bisected_loop(trace, operands, [&](Values state) {
+        state[0] = builder.integer(0);
+        return with_test(ir::Cloner(builder).splice(*step, state));
+      });
+      return loop.wrap_state(std::span(results).subspan(1));
+    }
     ir::Types arguments = ir::types_of(operands);
     arguments.insert(arguments.begin(), {DType::i64});
     ir::Block* region = builder.region(arguments, [&](Values values) {

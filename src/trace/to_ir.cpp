@@ -4,18 +4,18 @@
 
 namespace adjoin::trace {
 
-ir::Function trace_function(detail::FunctionRef<Leaves(const Leaves&)> function,
-                            const Leaves& examples) {
+Traced trace_function(detail::FunctionRef<Leaves(const Leaves&)> function, const Leaves& examples,
+                      const SizeSlots& slots) {
   Trace trace(Trace::Purpose::compile);
   ir::Function& traced = trace.function();
-  for (const Array& example : examples) traced.add_argument(traced.body(), type_of(example));
+  const ir::Values parameters = add_parameters(trace.builder(), slots, types_of(examples));
   Leaves results;
   {
     const LocationGuard location;
-    results = function(trace.wrap(traced.parameters(), examples));
+    results = function(trace.wrap(parameters, examples));
   }
   traced.body()->yields = trace.values(results);
-  return std::move(traced);
+  return {std::move(traced), trace.modules()};
 }
 
 }  // namespace adjoin::trace

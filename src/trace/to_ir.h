@@ -2,16 +2,24 @@
 #pragma once
 
 #include "trace/array_data.h"
+#include "trace/dynamic_axes.h"
+#include "trace/library.h"
 
 namespace adjoin::trace {
 
-/// Traces `function` on parameters with the types of `examples`.
-ir::Function trace_function(detail::FunctionRef<Leaves(const Leaves&)> function,
-                            const Leaves& examples);
+struct Traced {
+  ir::Function function;
+  /// Where its callees live.
+  Modules modules;
+};
+
+/// Traces `function` on parameters with the types of `examples`, after one for each size slot.
+Traced trace_function(detail::FunctionRef<Leaves(const Leaves&)> function, const Leaves& examples,
+                      const SizeSlots& slots = {});
 
 /// What `jit(f)(arguments...)` would compile. Its parameters and results are the trees' leaves.
 template <class F, class... Arguments>
-ir::Function to_ir(F f, const Arguments&... arguments) {
+Traced to_ir(F f, const Arguments&... arguments) {
   const auto inputs = std::make_tuple(detail::lift(arguments)...);
   const auto function = [&](const Leaves& leaves) {
     return tree::leaves(detail::apply_lifted(f, detail::with_leaves(inputs, leaves)));

@@ -1,5 +1,6 @@
 #include "trace/tracer.h"
 
+#include <algorithm>
 #include <atomic>
 
 #include "ir/expr.h"
@@ -69,6 +70,20 @@ ir::Value* Trace::live_value(const detail::ArrayData& data) {
          "a traced Array{} was used after its trace ended or on another thread; return it from the "
          "traced function, loop body or branch instead of keeping it",
          origin);
+}
+
+Library& Trace::library() {
+  if (!library_) {
+    library_ = std::make_unique<Library>();
+    modules_.push_back(library_->module);
+  }
+  return *library_;
+}
+
+void Trace::keep(const Modules& modules) {
+  for (const auto& module : modules) {
+    if (std::ranges::find(modules_, module) == modules_.end()) modules_.push_back(module);
+  }
 }
 
 ir::Builder& Trace::builder() {

@@ -10,6 +10,7 @@
 #include "ir/builder.h"
 #include "trace/array_data.h"
 #include "trace/known_values.h"
+#include "trace/library.h"
 
 namespace adjoin::trace {
 
@@ -46,6 +47,10 @@ class Trace {
   static ir::Value* live_value(const detail::ArrayData& data);
 
   ir::Function& function() { return function_; }
+  Library& library();
+  /// What this trace's IR may call into: its own library's module, and those it was told to keep.
+  const Modules& modules() const { return modules_; }
+  void keep(const Modules& modules);
   /// Set to the user's current line.
   ir::Builder& builder();
 
@@ -101,6 +106,8 @@ class Trace {
   Purpose purpose_;
   std::uint64_t id_;
   Trace* previous_;
+  Modules modules_;
+  std::unique_ptr<Library> library_;
   ir::Function function_;
   ir::Builder builder_;
   KnownValues known_;

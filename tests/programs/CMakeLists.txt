@@ -16,7 +16,7 @@ set_tests_properties(programs.throw_ball PROPERTIES
 # GradBench's recorded answers are kept beside the project, not in it.
 set(ADJOIN_GRADBENCH_CHECK ${PROJECT_SOURCE_DIR}/../shared/gradbench/check CACHE FILEPATH
     "The script that plays GradBench's samples to a tool")
-foreach(problem hello lse llsq gmm kmeans ode lstm ba ht)
+foreach(problem hello lse llsq gmm kmeans ode lstm ba ht det particle saddle)
   add_test(NAME programs.gradbench_samples.${problem}
            COMMAND sh -c "test -x \"$0\" || exit 77; exec \"$0\" \"$@\"" ${ADJOIN_GRADBENCH_CHECK}
                    --only ${problem} -- $<TARGET_FILE:adjoin-gradbench>)

@@ -108,7 +108,7 @@ TEST(Jit, GivesTheSameBitsOnAnyNumberOfThreads) {
 
 TEST(Tracing, ScalarAccessEmitsNoLoop) {
   const auto f = [](X x, X i) { return x.at(i, 1).add(x(0, i)).at(i).set(x(1)); };
-  const ir::Function function = trace::to_ir(f, ones({100, 100}), 3);
+  const ir::Function function = trace::to_ir(f, ones({100, 100}), 3).function;
   int updates = 0;
   ir::walk(*function.body(), [&](const ir::Op& op) {
     EXPECT_TRUE(op.regions.empty());
