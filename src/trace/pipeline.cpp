@@ -167,7 +167,10 @@ transforms::ReverseDerivative differentiate_reverse(const Function& function,
   transforms::ReverseDerivative derivative;
   run_step("reverse", derivative.backward,
            [&] { derivative = transforms::reverse_derivative(primal, request); });
-  derivative.backward = run_pass(simplify, derivative.backward);
+  // The callees' reverses, too, hold dead code that cannot run.
+  derivative.backward = ir::callees(derivative.backward).empty()
+                            ? run_pass(simplify, derivative.backward)
+                            : optimise(derivative.backward);
   drop_unused_residuals(derivative, derivative.forward.results().size() - primal.results().size());
   derivative.forward = run_pass(simplify, derivative.forward);
   return derivative;
