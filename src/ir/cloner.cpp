@@ -94,6 +94,7 @@ Values inline_function(Builder& builder, const Function& callee, const Values& a
 Function instantiate(const Function& generic, const Substitution& types,
                      const std::vector<std::optional<Scalar>>& constants) {
   Function instance = empty_like(generic);
+  instance.properties().rule = {};  // It fits the generic function only.
   if (!types.empty()) instance.properties().type_parameters = 0;
   Builder builder(instance, {});
   Cloner cloner(builder);

@@ -276,6 +276,7 @@ class BufferAssigner : public Cloner {
 
 Function assign_buffers(const Function& function) {
   Function result = empty_like(function);
+  result.properties().rule = {};
   Builder builder(result, {});
   BufferAssigner(builder, function).run(function);
   return result;

@@ -43,8 +43,9 @@ void run_step(std::string_view name, const ir::Function& function,
   step();
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
   if (is_dumping()) {
-    fmt::print(stderr, "// after {} ({:.3f} ms)\n{}\n", name, time.count(),
-               ir::print(function, {.locations = false, .elide_large_constants = true}));
+    fmt::print(
+        stderr, "// after {} ({:.3f} ms)\n{}\n", name, time.count(),
+        ir::print(function, {.locations = false, .elide_large_constants = true, .callees = false}));
   }
   if (!is_dumping() && !is_switched_on("ADJOIN_VERIFY")) return;
   try {
