@@ -41,6 +41,15 @@ class Opt(unittest.TestCase):
         result = adjoin("opt", "--passes", "simplify,expand-math", "-", text=SOURCE)
         self.assertIn("= fma", result.stdout)
 
+    def test_says_why_a_pass_does_not_apply(self):
+        generic = SOURCE.replace("f64", "T0").replace(") {", ") <type_parameters=1> {")
+        self.assert_fails(adjoin("opt", "-", "--passes", "jvp", text=generic), 1, "add a caller")
+        caller = "func @f(%x: f32) {\n%y: f32 = call @main %x <types=[f32]>\nreturn %y\n}"
+        result = adjoin("opt", "-", "--passes", "assign-buffers", text=generic + caller)
+        self.assert_fails(result, 1, "use 'plan'")
+        result = adjoin("opt", "-", "--passes", "plan,vjp", text=generic + caller)
+        self.assert_fails(result, 1, "must come before")
+
     def test_describes_itself(self):
         self.assertRegex(adjoin("--version").stdout, r"^adjoin \d+\.\d+\.\d+\n$")
         self.assertIn("opt", adjoin("--help").stdout)

@@ -10,7 +10,7 @@
 #include "ir/parser.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
-#include "trace/pipeline.h"
+#include "module_passes.h"
 
 namespace adjoin::cli {
 namespace {
@@ -39,45 +39,39 @@ void verify_all(const ir::Module& module) {
   for (const ir::Function& function : module.functions()) ir::verify(function);
 }
 
-std::unique_ptr<ir::Module> rewrite_all(const trace::Pass& pass, const ir::Module& module) {
-  auto result = std::make_unique<ir::Module>();
-  for (const ir::Function& function : module.functions()) {
-    result->add(trace::run_pass(pass, function));
-  }
-  try {
-    verify_all(*result);
-  } catch (const Error& error) {
-    internal_error(fmt::format("the pass '{}' broke the IR: {}", pass.name, error.what()));
-  }
-  return result;
-}
-
 }  // namespace
 
 std::vector<std::string> pass_names() {
   std::vector<std::string> names;
-  for (const trace::Pass& pass : trace::named_passes()) names.emplace_back(pass.name);
+  for (const ModulePass& pass : module_passes()) names.emplace_back(pass.name);
   return names;
 }
 
 std::string describe_passes() {
   std::string text;
-  for (const trace::Pass& pass : trace::named_passes()) {
+  for (const ModulePass& pass : module_passes()) {
     text += fmt::format("{:<22} {}\n", pass.name, pass.summary);
   }
   return text;
 }
 
 std::string opt(const OptRequest& request) {
-  std::unique_ptr<ir::Module> module = read_module(request.file);
-  verify_all(*module);
-  const std::span<const trace::Pass> passes = trace::named_passes();
+  // Each may call into those before it.
+  std::vector<std::unique_ptr<ir::Module>> modules;
+  modules.push_back(read_module(request.file));
+  verify_all(*modules.back());
+  const std::vector<ModulePass> passes = module_passes();
   for (const std::string& name : request.passes) {
-    const auto pass = std::ranges::find(passes, name, &trace::Pass::name);
+    const auto pass = std::ranges::find(passes, name, &ModulePass::name);
     invariant(pass != passes.end(), "a pass's name was not checked");
-    module = rewrite_all(*pass, *module);
+    modules.push_back(pass->run(*modules.back()));
+    try {
+      verify_all(*modules.back());
+    } catch (const Error& error) {
+      internal_error(fmt::format("the pass '{}' broke the IR: {}", name, error.what()));
+    }
   }
-  return ir::print(*module, {.locations = request.locations});
+  return ir::print(*modules.back(), {.locations = request.locations});
 }
 
 }  // namespace adjoin::cli

@@ -18,7 +18,7 @@ std::vector<std::string> pass_names();
 /// A line for each pass, with its summary.
 std::string describe_passes();
 
-/// The text of the module after each pass in turn has rewritten all of its functions.
+/// The text of the module after each pass in turn has rewritten it.
 std::string opt(const OptRequest& request);
 
 }  // namespace adjoin::cli
