@@ -1,19 +1,24 @@
-// Seeded, well-typed programs with loops, branches, indexing, updates and effects.
+// Seeded, well-typed programs with loops, branches, indexing, updates, effects, generic functions,
+// closures, recursion and checkpoints.
 #pragma once
 
 #include <memory>
 #include <vector>
 
-#include "ir/ir.h"
+#include "ir/module.h"
 
 namespace adjoin::testing {
 
 struct RandomProgram {
   /// From a scalar, a vector and a matrix to one scalar, all f64.
-  ir::Function function;
+  ir::Function function{"main"};
+  /// The functions that it calls.
+  std::unique_ptr<ir::Module> module = std::make_unique<ir::Module>();
   ir::Tensors arguments;
   /// What the callbacks were given, in order. They answer by its length, so clear it between runs.
-  std::shared_ptr<std::vector<double>> effects;
+  std::shared_ptr<std::vector<double>> effects = std::make_shared<std::vector<double>>();
+  /// Whether some of it is computed in f32.
+  bool is_coarse = false;
 };
 
 RandomProgram random_program(std::uint64_t seed);

@@ -1,185 +1,142 @@
 // Each stage against the interpreter, and each derivative against another way of getting it.
-// ADJOIN_TEST_SEEDS=first,count runs other programs.
+// ADJOIN_TEST_SEEDS=first,count runs other programs and logs each. ADJOIN_TEST_TRIALS bounds how
+// many smaller programs are tried after a failure.
 #include <gtest/gtest.h>
 
-#include <cmath>
+#include <algorithm>
 #include <cstdlib>
-#include <numeric>
+#include <map>
 #include <sstream>
 
-#include "compiler/random_programs.h"
-#include "interpreter/interpreter.h"
+#include "compiler/checks.h"
+#include "compiler/shrink.h"
 #include "ir/analysis.h"
-#include "ir/cloner.h"
-#include "ir/parser.h"
 #include "ir/printer.h"
-#include "trace/pipeline.h"
+#include "ir/verifier.h"
 
 namespace adjoin::testing {
 namespace {
 
 using namespace ir;
-using interpreter::interpret;
-using Numbers = std::vector<double>;
+using enum Check;
+using Checks = std::vector<Check>;
 
-constexpr double max_work = 1e5;
-
-Numbers numbers(const Tensors& tensors) {
-  Numbers all;
-  for (const Tensor& tensor : tensors) {
-    for (std::int64_t k = 0; k < tensor.size(); ++k) all.push_back(tensor.get(k).as_double());
-  }
-  return all;
-}
-
-::testing::AssertionResult close(const Numbers& got, const Numbers& want, double tolerance = 1e-8) {
-  if (got.size() != want.size())
-    return ::testing::AssertionFailure() << got.size() << " numbers, not " << want.size();
-  double scale = 1;
-  for (const double value : want) scale = std::max(scale, std::abs(value));
-  for (std::size_t k = 0; k < got.size(); ++k) {
-    if (std::abs(got[k] - want[k]) <= tolerance * scale) continue;
-    return ::testing::AssertionFailure()
-           << "number " << k << " is " << got[k] << ", not " << want[k];
-  }
-  return ::testing::AssertionSuccess();
-}
-
-Tensors joined(Tensors a, const Tensors& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  return a;
-}
-
-/// The product of the transposed Jacobian with `seeds`, in all three parameters.
-Function pullback_of(const Function& function, const Tensors& seeds) {
-  transforms::DerivativeRequest request{.parameters = {0, 1, 2}};
-  for (std::size_t k = 0; k < seeds.size(); ++k) request.results.push_back(k);
-  const auto derivative = trace::differentiate_reverse(function, request);
-  Function whole;
-  Builder builder(whole, {});
-  for (const Value* parameter : function.parameters())
-    whole.add_argument(whole.body(), parameter->type);
-  Values residuals = inline_function(builder, derivative.forward, whole.parameters());
-  residuals.erase(residuals.begin(), residuals.begin() + std::ssize(seeds));
-  for (const Tensor& seed : seeds) residuals.push_back(whole.constant(seed));
-  whole.body()->yields = inline_function(builder, derivative.backward, residuals);
-  return whole;
-}
-
-class RandomPrograms : public ::testing::Test {
- protected:
-  void for_each_program(std::uint64_t count, const std::function<void()>& check) {
-    setenv("ADJOIN_VERIFY", "1", 0);
-    std::uint64_t first = 0;
-    char comma = 0;
-    if (const char* seeds = std::getenv("ADJOIN_TEST_SEEDS"))
-      std::istringstream(seeds) >> first >> comma >> count;
-    for (seed = first; seed < first + count; ++seed) {
-      SCOPED_TRACE("seed " + std::to_string(seed));
-      program = random_program(seed);
-      if (estimate_work(*program.function.body()) > max_work) continue;
-      value = numbers(interpret(program.function, program.arguments));
-      effects = std::exchange(*program.effects, {});
-      try {
-        check();
-      } catch (const Error& error) {
-        ADD_FAILURE() << error.what();
-      }
+void report(std::uint64_t seed, const Failure& failure) {
+  Failure last = failure;
+  const auto fails_alike = [&](const RandomProgram& program) {
+    try {
+      const std::optional<Failure> again = first_failure(program, {failure.check});
+      if (again) last = *again;
+      return again.has_value();
+    } catch (const Error&) {
+      return false;  // The cut made a program that does not run.
     }
-  }
+  };
+  const char* trials = std::getenv("ADJOIN_TEST_TRIALS");
+  const RandomProgram small =
+      shrink(random_program(seed), fails_alike, trials ? std::stoi(trials) : 500);
+  ADD_FAILURE() << "seed " << seed << ": " << failure.message << "\nshrunk: " << last.message
+                << "\n"
+                << print(small.function, {.locations = false});
+}
 
-  /// Whatever is made from a program has its effects, once each and in order.
-  Numbers with_same_effects(const Tensors& results) {
-    EXPECT_TRUE(close(std::exchange(*program.effects, {}), effects)) << "effects";
-    return numbers(results);
+void check_programs(std::uint64_t count, const std::function<Checks(std::uint64_t)>& checks_for) {
+  setenv("ADJOIN_VERIFY", "1", 0);
+  std::uint64_t first = 0;
+  char comma = 0;
+  const char* seeds = std::getenv("ADJOIN_TEST_SEEDS");
+  if (seeds) std::istringstream(seeds) >> first >> comma >> count;
+  for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    const std::optional<Failure> failure = first_failure(random_program(seed), checks_for(seed));
+    if (seeds) fmt::print(stderr, "seed {} {}\n", seed, failure ? "failed" : "passed");
+    if (failure) report(seed, *failure);
   }
+}
 
-  Numbers interpreted(const Function& function, const Tensors& more = {}) {
-    return with_same_effects(interpret(function, joined(program.arguments, more)));
+void check_programs(std::uint64_t count, const Checks& checks) {
+  check_programs(count, [&](std::uint64_t) { return checks; });
+}
+
+TEST(RandomPrograms, EveryStageGivesTheSameValue) {
+  check_programs(200, {optimised, compiled_value});
+}
+
+TEST(RandomPrograms, ReverseEqualsForwardEqualsFiniteDifferences) {
+  check_programs(120, {forward, reverse, subset, compiled_forward, compiled_reverse});
+}
+
+TEST(RandomPrograms, ReverseOverReverseEqualsForwardOverReverse) {
+  check_programs(40, {second, compiled_second});
+}
+
+TEST(RandomPrograms, ABatchEqualsALoop) { check_programs(80, {batch, compiled_batch}); }
+
+TEST(RandomPrograms, TextRoundTrips) { check_programs(80, {text, derived_text}); }
+
+/// For long runs. Compiling takes most of the time, so each program has one compilation, and the
+/// seed chooses of what.
+TEST(RandomPrograms, EveryKindOfCheckOnEachProgram) {
+  check_programs(50, [](std::uint64_t seed) {
+    constexpr std::array compilations = {compiled_value, compiled_batch, compiled_reverse,
+                                         compiled_value, compiled_batch, compiled_forward};
+    Checks checks = {text, optimised, forward, reverse, compilations[seed % compilations.size()]};
+    if (checks.back() != compiled_batch) checks.push_back(batch);
+    if (seed % 7 == 0) checks.push_back(subset);
+    if (seed % 23 == 0) checks.insert(checks.end(), {second, derived_text});
+    return checks;
+  });
+}
+
+std::map<std::string, bool> features_of(const RandomProgram& program) {
+  const auto is_closure = [](const Value* value) { return value->type.is_closure(); };
+  std::map<std::string, bool> has = {{"f32", program.is_coarse}};
+  for (const Function* function : reachable_functions(program.function)) {
+    const bool is_recursive = std::ranges::count(callees(*function), function) > 0;
+    const bool takes_closure = std::ranges::any_of(function->parameters(), is_closure);
+    has["generic"] |= function->properties().type_parameters > 0;
+    has["checkpoint"] |= function->properties().is_checkpoint;
+    has["large callee"] |= function->module() && count_ops(*function->body()) > 60;
+    has["recursion"] |= is_recursive;
+    has["higher-order recursion"] |= is_recursive && takes_closure;
+    has["currying"] |= std::ranges::any_of(function->results(), is_closure);
+    walk(*function->body(), [&](const Op& op) {
+      const bool gives_closure = std::ranges::any_of(op.results, is_closure);
+      has["closure from a branch"] |= gives_closure && op.code == OpCode::branch;
+      has["closure from a loop"] |= gives_closure && op.code == OpCode::for_loop;
+      has["effect in recursion"] |= is_recursive && op.code == OpCode::callback;
+    });
   }
+  return has;
+}
 
-  Numbers compiled(const Function& function, const Tensors& more = {}) {
-    return with_same_effects((*trace::compile(function))(joined(program.arguments, more)));
+TEST(RandomPrograms, HaveEveryFeatureWithinAShortRun) {
+  std::map<std::string, int> counts;
+  for (std::uint64_t seed = 0; seed < 120; ++seed) {
+    for (const auto& [name, is_there] : features_of(random_program(seed)))
+      counts[name] += is_there ? 1 : 0;
   }
+  for (const auto& [name, count] : counts) EXPECT_GE(count, 2) << name;
+}
 
-  double central_difference(const Tensors& direction, double step) {
-    double difference = 0;
-    for (const double side : {1.0, -1.0}) {
-      Tensors moved;
-      for (std::size_t k = 0; k < direction.size(); ++k) {
-        const Tensor& x = moved.emplace_back(program.arguments[k].copy());
-        for (std::int64_t i = 0; i < x.size(); ++i) {
-          x.set(i, Scalar::from_double(
-                       DType::f64,
-                       x.get(i).as_double() + (side * step * direction[k].get(i).as_double())));
-        }
-      }
-      difference += side * numbers(interpret(program.function, moved))[0];
-      program.effects->clear();
+TEST(Shrinker, KeepsTheCauseAndLittleElse) {
+  const auto has_dot = [](const RandomProgram& program) {
+    bool found = false;
+    for (const Function* function : reachable_functions(program.function)) {
+      verify(*function);
+      walk(*function->body(), [&](const Op& op) { found |= op.code == OpCode::dot; });
     }
-    return difference / (2 * step);
+    return found;
+  };
+  std::size_t before = 0;
+  std::size_t after = 0;
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    if (!has_dot(random_program(seed))) continue;
+    const RandomProgram small = shrink(random_program(seed), has_dot);
+    EXPECT_TRUE(has_dot(small));
+    before += print(random_program(seed).function).size();
+    after += print(small.function).size();
   }
-
-  Function gradient() const {
-    return pullback_of(program.function, {Tensor(Scalar::from_double(DType::f64, 1))});
-  }
-
-  std::uint64_t seed = 0;
-  RandomProgram program;
-  Numbers value;
-  Numbers effects;
-};
-
-TEST_F(RandomPrograms, EveryStageGivesTheSameValue) {
-  for_each_program(300, [&] {
-    EXPECT_TRUE(close(interpreted(trace::optimise(program.function)), value)) << "optimised";
-    EXPECT_TRUE(close(interpreted(trace::plan_for_cpu(program.function)), value)) << "planned";
-    EXPECT_TRUE(close(compiled(program.function), value)) << "compiled";
-  });
-}
-
-TEST_F(RandomPrograms, ReverseEqualsForwardEqualsFiniteDifferences) {
-  for_each_program(200, [&] {
-    const Tensors direction = random_like(program.arguments, ~seed);
-    const Function forward = trace::differentiate_forward(program.function, {{0, 1, 2}, {0}});
-    const Numbers slope = interpreted(forward, direction);
-    // A step can cross a jump, or be too coarse for a sharp bend; a wrong slope matches none.
-    const auto matches = [&](double step) {
-      return close({central_difference(direction, step)}, {slope[1]}, 1e-4);
-    };
-    EXPECT_TRUE(matches(1e-6) || matches(1e-8) || matches(1e-10)) << "slope " << slope[1];
-
-    const Function reverse = gradient();
-    const Numbers partials = interpreted(reverse);
-    const Numbers along = numbers(direction);
-    EXPECT_TRUE(close(
-        {value[0], std::inner_product(along.begin(), along.end(), partials.begin(), 0.0)}, slope));
-    EXPECT_TRUE(close(compiled(reverse), partials)) << "compiled reverse";
-    EXPECT_TRUE(close(compiled(forward, direction), slope)) << "compiled forward";
-  });
-}
-
-TEST_F(RandomPrograms, ReverseOverReverseEqualsForwardOverReverse) {
-  for_each_program(60, [&] {
-    const Tensors direction = random_like(program.arguments, ~seed);
-    const Function first = gradient();
-    Numbers product =
-        interpreted(trace::differentiate_forward(first, {{0, 1, 2}, {0, 1, 2}}), direction);
-    product.erase(product.begin(), product.begin() + (std::ssize(product) / 2));
-    const Function second = pullback_of(first, direction);
-    EXPECT_TRUE(close(interpreted(second), product));
-    EXPECT_TRUE(close(compiled(second), product)) << "compiled";
-  });
-}
-
-TEST_F(RandomPrograms, TextRoundTrips) {
-  for_each_program(50, [&] {
-    const Function reverse = gradient();
-    for (const std::string& text :
-         {print(program.function), print(reverse), print(trace::plan_for_cpu(reverse))}) {
-      EXPECT_EQ(print(*parse(text, "random.ir")), text);
-    }
-  });
+  EXPECT_LT(4 * after, before);
 }
 
 }  // namespace
