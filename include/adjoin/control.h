@@ -39,7 +39,7 @@ Leaves io_callback(std::function<FlatTree(const Leaves&)> callback, const FlatTr
                    const Leaves& arguments, Location where);
 
 template <class F, class Like, class Arguments>
-Like emit_callback(F callback, Like like, Arguments arguments, Location where) {
+Like emit_callback(F callback, const Like& like, Arguments arguments, Location where) {
   const Leaves leaves = take_leaves(arguments).leaves;
   auto flat_callback = [callback = std::move(callback), arguments](const Leaves& values) mutable {
     return detail::flatten<Like>(apply_lifted(callback, with_leaves(arguments, values)));

@@ -109,7 +109,7 @@ class Scope {
     switch (choose(6)) {
       case 0: return tabulate(size_, [&](X k) { return at(k).scalar_step(depth + 1); });
       case 1: return fori_loop(0, 2 + choose(5), next, a);
-      case 2: return cond(s > 0.4567, [&] { return next(1, a); }, [&] { return a; });
+      case 2: return cond(s > 0.4567, [&] { return next(1, a); }, [&] { return Array(a); });
       case 3: {
         const auto step = [&](X y, X k) {
           const Array z = at(k).with(&Scope::scalars_, y).scalar_step(depth);
