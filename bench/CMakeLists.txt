@@ -9,3 +9,8 @@ target_link_libraries(adjoin-gradbench PRIVATE adjoin::adjoin simdjson::simdjson
 # The problems' C++ runs once, to be traced. Optimising it would only slow the build.
 list(FILTER sources INCLUDE REGEX "/problems/")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
+
+add_executable(adjoin-scaling scaling.cpp)
+set_target_properties(adjoin-scaling PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_compile_options(adjoin-scaling PRIVATE -O1)
+target_link_libraries(adjoin-scaling PRIVATE adjoin::adjoin)

@@ -72,6 +72,10 @@ def ba(random: Random, n: int, m: int, p: int) -> Input:
     }
 
 
+def det(random: Random, ell: int) -> Input:
+    return {"A": normal(random, ell * ell), "ell": ell}
+
+
 def rigid_motion(random: Random) -> list[list[float]]:
     angle = random.gauss()
     cos, sin = math.cos(angle), math.sin(angle)
@@ -146,5 +150,6 @@ PROBLEMS = {
         "nmp",
         ((49, 7776, 31_843), (93, 61_203, 287_451), (356, 226_730, 1_255_268)),
     ),
+    "det": Problem("primal", "gradient", det, "n", ((5,), (8,), (11,))),
     "ht": Problem("objective", "jacobian", ht, "n", ((100,), (3200,), (100_000,))),
 }

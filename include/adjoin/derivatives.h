@@ -83,9 +83,10 @@ template <class F, class... Primals>
 auto linearize(F f, const Primals&... primals) {
   const auto [value, pullback] =
       detail::vjp(f, std::make_tuple(detail::lift(primals)...), Location{});
-  // The pullback is linear, so its own pullback, at any point, is its transpose.
-  const auto origin = tree::map([](const Array& leaf) { return zeros_like(leaf); }, value);
-  const auto transposed = detail::vjp(pullback, std::make_tuple(origin), Location{}).second;
+  // The pullback is linear, so its own pullback, at any point, is its transpose. Zero is
+  // avoided because custom rules often single it out.
+  const auto point = tree::map([](const Array& leaf) { return ones_like(leaf); }, value);
+  const auto transposed = detail::vjp(pullback, std::make_tuple(point), Location{}).second;
   return std::pair(value, [transposed](const detail::Lifted<Primals>&... tangents) {
     return std::get<0>(transposed(std::make_tuple(tangents...)));
   });

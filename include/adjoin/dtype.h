@@ -6,7 +6,21 @@
 namespace adjoin {
 
 /// An element type. `f16` and `bf16` are storage: each op computes in `f32` and rounds its result.
-enum class DType : std::uint8_t { boolean, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64 };
+enum class DType : std::uint8_t {
+  boolean,
+  i8,
+  i16,
+  i32,
+  i64,
+  u8,
+  u16,
+  u32,
+  u64,
+  f16,
+  bf16,
+  f32,
+  f64
+};
 
 /// "bool", "i32", "f64", ...
 std::string_view name(DType dtype);

@@ -13,6 +13,7 @@ struct FunctionOptions {
 
 /// `f` as a named function. However often a program calls it, it is traced, differentiated and
 /// compiled once for each combination of types and shapes. It may capture any array in scope.
+/// Within one program its captures are fixed at the first call, so pass what changes as arguments.
 template <class F>
 auto function(std::string name, F f, FunctionOptions options = {},
               Location where = Location::current()) {
@@ -48,8 +49,8 @@ auto checkpoint(F f, Location where = Location::current()) {
 }
 
 /// `f`, with the derivative that `rule(primals, tangents)` gives as the pair of the result and its
-/// tangent. For several arguments each is a std::tuple. The rule must be linear in the tangents;
-/// it serves reverse mode too.
+/// tangent. For several arguments each is a std::tuple. A rule that is linear in the
+/// tangents serves reverse mode too.
 template <class F, class Rule>
 auto custom_jvp(F f, Rule rule, Location where = Location::current()) {
   return detail::Defined(
@@ -59,7 +60,7 @@ auto custom_jvp(F f, Rule rule, Location where = Location::current()) {
 
 /// `f`, with a derivative in two halves: `forward(arguments...)` gives the pair of the result and
 /// a tree of residuals, and `backward(residuals, cotangent)` gives the argument's cotangent, or a
-/// std::tuple of them. That must be linear in the cotangent; it serves forward mode too.
+/// std::tuple of them. If that is linear in the cotangent, it serves forward mode too.
 template <class F, class Forward, class Backward>
 auto custom_vjp(F f, Forward forward, Backward backward, Location where = Location::current()) {
   return detail::Defined(

@@ -157,7 +157,7 @@ Value* simpler_form(Builder& builder, const Op& op, const Type& type) {
       return x[1] == x[2] ? x[1] : nullptr;
     case OpCode::cast:
     case OpCode::bitcast: return x[0];  // If it already has the type.
-    case OpCode::require: return is(x[1], 1.0) ? x[0] : nullptr;
+    case OpCode::require: return is(x[1], 1.0) && op.attributes.ints.empty() ? x[0] : nullptr;
     case OpCode::reshape: return fold_reshape(builder, x[0], type);
     case OpCode::index: return fold_index(builder, op);
     case OpCode::update: return x.size() == 2 ? x[1] : nullptr;

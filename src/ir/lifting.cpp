@@ -66,7 +66,12 @@ bool Lifter::leads_to_open_function(std::size_t first) const {
 void Lifter::end(Function& function, Block* body) {
   const std::size_t first = position_of(function);
   pending_[first].body = body;
-  if (leads_to_open_function(first)) return;
+  if (leads_to_open_function(first)) {
+    // Calls pass these from now on, so that a copy of a call has its own values for them.
+    Values& known = captures_[&function] = free_values(*body);
+    for (const Function* rule : rules_of(function)) add_missing(known, captures_[rule]);
+    return;
+  }
   const std::vector<Pending> group(pending_.begin() + std::ptrdiff_t(first), pending_.end());
   pending_.resize(first);
   settle_captures(group);
@@ -93,12 +98,12 @@ void Lifter::end(Function& function, Block* body) {
 
 /// Passing a callee its captures can make them the caller's too, so this goes on until none is new.
 void Lifter::settle_captures(const std::vector<Pending>& group) {
-  std::vector<std::pair<Op*, Values>> calls;
+  std::vector<Op*> calls;
+  std::unordered_map<const Function*, std::size_t> argument_counts;
   for (const Pending& member : group) {
-    captures_[member.function];
+    argument_counts[member.function] = member.body->arguments.size();
     walk(*member.body, [&](Op& op) {
-      if (op.attributes.callee && !op.attributes.callee->is_defined())
-        calls.emplace_back(&op, op.operands);
+      if (op.attributes.callee && !op.attributes.callee->is_defined()) calls.push_back(&op);
     });
   }
   for (bool changed = true; std::exchange(changed, false);) {
@@ -109,8 +114,12 @@ void Lifter::settle_captures(const std::vector<Pending>& group) {
         changed |= add_missing(own, captures_[rule]);
       for (const Function* rule : rules_of(*member.function)) captures_[rule] = own;
     }
-    for (const auto& [op, arguments] : calls)
-      op->operands = concat(captures_[op->attributes.callee], arguments);
+    for (Op* call : calls) {
+      const Values& needed = captures_[call->attributes.callee];
+      const auto passed =
+          std::ssize(call->operands) - std::ptrdiff_t(argument_counts.at(call->attributes.callee));
+      call->operands.insert(call->operands.begin() + passed, needed.begin() + passed, needed.end());
+    }
   }
 }
 
@@ -118,7 +127,10 @@ Values Lifter::call(Builder& builder, const Function& function, const Values& ar
                     const Types& results, const Substitution& types) const {
   if (function.is_defined())
     return builder.call(function, concat(captures(function), arguments), types);
-  return builder.create(OpCode::call, arguments, {.callee = &function, .types = types}, results);
+  const auto known = captures_.find(&function);
+  return builder.create(OpCode::call,
+                        known == captures_.end() ? arguments : concat(known->second, arguments),
+                        {.callee = &function, .types = types}, results);
 }
 
 }  // namespace adjoin::ir

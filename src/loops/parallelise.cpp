@@ -32,6 +32,13 @@ bool is_shifted_index(const Value* value, const Loop& loop) {
          (is_outside(sum->operands[0]) && is_shifted_index(sum->operands[1], loop));
 }
 
+/// A caller may pass the same accumulator for two parameters.
+bool may_be_one(const Value* a, const Value* b) {
+  const bool sizes_differ =
+      a->type.constant_size() && b->type.constant_size() && a->type != b->type;
+  return a != b && !a->op && !b->op && a->dtype() == b->dtype() && !sizes_differ;
+}
+
 /// The accumulators from outside in which two iterations might add to the same element.
 Values contended_accumulators(const Loop& loop) {
   Values targets;
@@ -55,8 +62,11 @@ Values contended_accumulators(const Loop& loop) {
       if (shared->second[axis] != op.operands[axis + 2]) shared->second[axis] = nullptr;
     }
   });
+  const Values all = targets;
   std::erase_if(targets, [&](const Value* target) {
-    return std::ranges::any_of(shared_indices[target],
+    return std::ranges::none_of(all,
+                                [&](const Value* other) { return may_be_one(target, other); }) &&
+           std::ranges::any_of(shared_indices[target],
                                [&](const Value* i) { return i && is_shifted_index(i, loop); });
   });
   return targets;

@@ -88,6 +88,9 @@ Types reduce_type(const Op& op, const Types& /*declared*/) {
     }
   }
   expect(op, reduced == attributes.ints.size(), "needs distinct axes of its array, in order");
+  // Nested loops would share a tie's derivative level by level, and so unequally.
+  expect(op, reduced <= 1 || attributes.outputs[0] == Combine::sum || !is_float(source.dtype),
+         "takes the max or min of floats along one axis at most; reshape first");
   return {result};
 }
 

@@ -77,7 +77,9 @@ std::optional<Recipe> recipe_for(Value* array) {
   if (recipe.element->type.is_array()) recipe.arrays.push_back(recipe.element);
   for_each_size(recipe.element->type, [&](const Value* size) { needed.insert(size); });
   for (const Block* body : std::views::reverse(bodies)) {
-    recipe.levels.push_back({body->arguments[0], slice(*body, needed, recipe.arrays)});
+    std::vector<const Op*> ops = slice(*body, needed, recipe.arrays);
+    recipe.levels.push_back(
+        {body->arguments[0], std::move(ops), needed.contains(body->arguments[0])});
     // A slice by values would miss the writes to an accumulator.
     if (!std::ranges::all_of(recipe.levels.back().ops, [](const Op* op) { return is_pure(*op); })) {
       return std::nullopt;

@@ -12,6 +12,7 @@ struct Recipe {
   struct Level {
     const ir::Value* index;
     std::vector<const ir::Op*> ops;
+    bool uses_index;
   };
 
   /// Outermost first. If there are fewer than the array has axes, `element` is a row.

@@ -36,6 +36,9 @@ class Simplifier : public Cloner {
       return {read(operands[0], {operands.begin() + 1, operands.end()}, only_read)};
     }
     if (Value* known = decide_by_ranges(builder(), ranges_, op.code, operands)) return {known};
+    if (op.code == OpCode::require && !op.attributes.ints.empty()) {
+      return {after_checks(operands[0], {operands.begin() + 2, operands.end()})};
+    }
     if (op.code == OpCode::update) {
       if (Value* listed = update_listed(builder(), operands)) return {listed};
     }
@@ -53,6 +56,7 @@ class Simplifier : public Cloner {
   }
 
   Values settle(Op& op) {
+    note_checks(op);
     if (auto constants = evaluate_if_constant(builder(), op)) return *constants;
     // An array that is cheap to build is better built in the place where it gets overwritten.
     const bool is_cheap_array =
@@ -77,8 +81,15 @@ class Simplifier : public Cloner {
     if (const Op* row = array->defined_by(OpCode::index); row && is_intact(row->operands[0])) {
       return read(row->operands[0], concat(row->operands_from(1), indices), false);
     }
-    if (const Op* update = array->defined_by(OpCode::update)) {
-      if (update->operands_from(2) == indices) return update->operands[1];
+    if (const Op* update = array->defined_by(OpCode::update);
+        update && update->operands[1]->type.is_scalar()) {
+      if (update->operands_from(2) == indices) return after_checks(update->operands[1], indices);
+    }
+    if (const Op* reshape = array->defined_by(OpCode::reshape);
+        reshape && indices.size() == array->type.rank()) {
+      Value* source = reshape->operands[0];
+      if (source->type.rank() == 1 && is_free(source))
+        return read(source, {flat_index(array->type, indices)}, false);
     }
     if (indices.size() == array->type.rank() && recipe(array)) {
       const Recipe steps = *recipe(array);
@@ -90,13 +101,44 @@ class Simplifier : public Cloner {
     return make(OpCode::index, concat({array}, indices))[0];
   }
 
+  Value* flat_index(const Type& type, const Values& indices) {
+    Value* flat = indices[0];
+    for (std::size_t axis = 1; axis < indices.size(); ++axis) {
+      Value* row_start = make(OpCode::mul, {flat, builder().size(type.dims[axis])})[0];
+      flat = make(OpCode::add, {row_start, indices[axis]})[0];
+    }
+    return flat;
+  }
+
   Value* follow(const Recipe& steps, const Values& indices) {
     auto index = indices.begin();
+    Values unused;
     for (const Recipe::Level& level : steps.levels) {
+      if (!level.uses_index) unused.push_back(*index);
       bind(level.index, *index++);
       for (const Op* op : level.ops) copy_op(*op);
     }
-    return read((*this)(steps.element), {index, indices.end()}, false);
+    return after_checks(read((*this)(steps.element), {index, indices.end()}, false), unused);
+  }
+
+  /// Makes a scalar depend on the checks behind indices that it was found without. They would
+  /// otherwise be dead, and reading far outside an array of zeros would give zero.
+  Value* after_checks(Value* value, const Values& indices) {
+    for (Value* index : indices) {
+      if (!checked_.contains(index)) continue;
+      value = make(OpCode::require, {value, builder().constant(Scalar::from_bool(true)), index},
+                   {.ints = {1}})[0];
+    }
+    return value;
+  }
+
+  void note_checks(const Op& op) {
+    if (op.results.size() != 1 || op.result()->type != Type{DType::i64}) return;
+    const bool is_check = op.code == OpCode::check_index || op.code == OpCode::require;
+    if (is_check ||
+        std::ranges::any_of(op.operands, [&](Value* x) { return checked_.contains(x); })) {
+      checked_.insert(op.result());
+    }
   }
 
   Values rewrite_branch(const Op& op) {
@@ -196,6 +238,8 @@ class Simplifier : public Cloner {
   ValueSet read_once_;
   ValueSet sole_outputs_;
   ValueSet overwritten_;
+  /// Integers that are computed from the result of a check.
+  ValueSet checked_;
   std::unordered_map<const Value*, std::optional<Recipe>> recipes_;
 };
 

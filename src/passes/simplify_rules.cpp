@@ -12,6 +12,7 @@ namespace {
 using namespace ir;
 
 constexpr std::int64_t max_unrolled_count = 4;
+constexpr std::int64_t max_unrolled_pieces = 16;
 constexpr std::size_t max_unrolled_ops = 1200;
 constexpr std::size_t max_listed_parts = 32;
 constexpr double max_select_work = 8;
@@ -30,6 +31,18 @@ bool runs_once_for_each_element(const Op& read) {
   return runs <= static_cast<double>(array->type.constant_size().value_or(1));
 }
 
+/// A loop that branches on its index, as a concatenation does, loses its branches when unrolled.
+std::int64_t longest_unrolled(const Loop& loop) {
+  const auto branches_on_index = [&](const Op* op) {
+    const Op* test = op->code == OpCode::branch ? op->operands[0]->op : nullptr;
+    return test && test->operands.size() == 2 && test->operands[0] == loop.index() &&
+           test->operands[1]->is_constant();
+  };
+  return loop.is_tabulate() && std::ranges::any_of(loop.body()->ops, branches_on_index)
+             ? max_unrolled_pieces
+             : max_unrolled_count;
+}
+
 /// The ops that would be left after unrolling, or more than the limit if a loop would be.
 std::size_t unrolled_size(const Block& block) {
   std::size_t size = 0;
@@ -37,8 +50,8 @@ std::size_t unrolled_size(const Block& block) {
     std::size_t inside = 0;
     for (const Block* region : op->regions) inside += unrolled_size(*region);
     if (is_loop(*op)) {
-      const std::int64_t count = Loop(*op).constant_count().value_or(max_unrolled_count + 1);
-      inside = count > max_unrolled_count ? max_unrolled_ops : inside * count;
+      const std::int64_t count = Loop(*op).constant_count().value_or(max_unrolled_pieces + 1);
+      inside = count > longest_unrolled(Loop(*op)) ? max_unrolled_ops : inside * count;
     }
     size = std::min(size + 1 + inside, max_unrolled_ops + 1);
   }
@@ -173,7 +186,8 @@ bool should_unroll(const Op& loop, std::int64_t count) {
   if (count == 1) return true;
   // A chain of pairwise maxima would not share a tie's derivative equally.
   if (count > 2 && has_float_extremum(Loop(loop))) return false;
-  return count <= max_unrolled_count && count * unrolled_size(*loop.regions[0]) <= max_unrolled_ops;
+  return count <= longest_unrolled(Loop(loop)) &&
+         count * unrolled_size(*loop.regions[0]) <= max_unrolled_ops;
 }
 
 bool is_better_as_select(const Op& branch) {

@@ -182,6 +182,12 @@ class LogReader : public LogWalker {
   /// The call that stands for the derivative, with the callee's entries at the current position.
   Values call(const Op& op, const Values& arguments, const Types& results) {
     const Function& callee = *op.attributes.callee;
+    if (callee.properties().rule.exists()) {
+      // A copy would lose the rule, and be differentiated as if there were none.
+      return builder().create(
+          OpCode::call, arguments,
+          {.callee = &callee, .types = op.attributes.types, .derivative_only = true}, results);
+    }
     Properties properties = derived_properties(callee);
     properties.is_pure = true;
     const Function& replaying =

@@ -41,7 +41,15 @@ Value* ScopedCotangents::total(Value* value) {
   const auto found = scope.entries.find(value);
   if (found == scope.entries.end()) return nullptr;
   Entry& sum = found->second;
-  if (sum.accumulator) sum = {.dense = builder_.emit(OpCode::acc_close, {sum.accumulator})};
+  if (sum.accumulator)
+    sum.dense = builder_.emit(OpCode::acc_close, {std::exchange(sum.accumulator, nullptr)});
+  if (sum.wide_accumulator) {
+    Value* wide = builder_.emit(OpCode::acc_close, {std::exchange(sum.wide_accumulator, nullptr)});
+    const auto narrowed = [&](const Values& at) {
+      return builder_.cast(builder_.index(wide, at), value->dtype());
+    };
+    sum.dense = arithmetic_.sum(sum.dense, builder_.tabulate(wide->type.dims, narrowed));
+  }
   return sum.dense;
 }
 
@@ -72,17 +80,34 @@ Value* ScopedCotangents::accumulator_of(Value* array) {
   if (!sum.accumulator) {
     // The loops in between are still being built, so the end of that block comes before them.
     const Builder::Scope outside(builder_, scope.block);
-    Value* initial = arithmetic_.or_zeros(sum.dense, array->type);
-    sum = {.accumulator = builder_.emit(OpCode::acc_open, {initial})};
+    Value* initial = arithmetic_.or_zeros(std::exchange(sum.dense, nullptr), array->type);
+    sum.accumulator = builder_.emit(OpCode::acc_open, {initial});
   }
   return sum.accumulator;
 }
 
+/// Null unless it is needed and costs no more than the accumulator that it replaces: a cotangent
+/// that is updated in place, step by step, must stay in its own type.
+Value* ScopedCotangents::wide_accumulator_of(Value* array) {
+  if (!is_half(array->dtype()) || given_.contains(array)) return nullptr;
+  Scope& scope = scope_of(array);
+  Entry& sum = entry(scope, array);
+  const bool is_in_a_step = &scope != &scopes_.front() && (sum.dense || sum.accumulator);
+  if (!sum.wide_accumulator && !is_in_a_step) {
+    const Builder::Scope outside(builder_, scope.block);
+    sum.wide_accumulator =
+        builder_.emit(OpCode::acc_open, {builder_.zeros(array->type.with(DType::f32))});
+  }
+  return sum.wide_accumulator;
+}
+
 void ScopedCotangents::accumulate(Value* array, Value* cotangent, const Values& indices) {
-  Value* accumulator = accumulator_of(array);
+  Value* accumulator = wide_accumulator_of(array);
+  if (!accumulator) accumulator = accumulator_of(array);
   // Element by element, so that the loop that makes a dense cotangent can fuse with this one.
   builder_.for_each(cotangent->type.dims, [&](const Values& rest) {
-    builder_.write(OpCode::acc_add, accumulator, builder_.index(cotangent, rest),
+    builder_.write(OpCode::acc_add, accumulator,
+                   builder_.cast(builder_.index(cotangent, rest), accumulator->dtype()),
                    concat(indices, rest));
   });
 }

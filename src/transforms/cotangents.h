@@ -43,10 +43,12 @@ class ScopedCotangents : public ops::Cotangents {
   void add_at(ir::Value* array, ir::Value* cotangent, const ir::Values& indices) override;
 
  private:
-  /// At most one of the two is set.
   struct Entry {
+    /// At most one of these two is set.
     ir::Value* dense = nullptr;
     ir::Value* accumulator = nullptr;
+    /// In f32, for an array of halves, whose sums would soon stop growing.
+    ir::Value* wide_accumulator = nullptr;
   };
 
   struct Scope {
@@ -58,6 +60,7 @@ class ScopedCotangents : public ops::Cotangents {
 
   Scope& scope_of(const ir::Value* value);
   static Entry& entry(Scope& scope, ir::Value* value);
+  ir::Value* wide_accumulator_of(ir::Value* array);
   void accumulate(ir::Value* array, ir::Value* cotangent, const ir::Values& indices);
 
   ir::Builder& builder_;

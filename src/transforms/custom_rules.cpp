@@ -4,6 +4,8 @@
 
 #include "ir/analysis.h"
 #include "ir/cloner.h"
+#include "ir/loop.h"
+#include "ir/op_info.h"
 #include "transforms/activity.h"
 #include "transforms/derived_functions.h"
 #include "transforms/reverse.h"
@@ -27,6 +29,54 @@ Positions among_floats(const Values& values, std::size_t first, const Positions&
   return places;
 }
 
+/// A linear function has one derivative everywhere, so any point would do but zero, which rules
+/// often single out to keep 0 * inf away.
+Value* filled(Builder& builder, const Type& type, double number = 1) {
+  return builder.tabulate(type.dims,
+                          [&](const Values&) { return builder.constant(type.dtype, number); });
+}
+
+bool is_linear_use(const Op& op, const ValueSet& varying) {
+  const auto varies = [&](std::size_t k) { return varying.contains(op.operands[k]); };
+  const auto is_zero = [](const Value* x) {
+    return x->is_scalar_constant() && x->scalar.as_double() == 0;
+  };
+  for (std::size_t k = 0; is_loop(op) && k < Loop(op).output_count(); ++k) {
+    const bool is_extremum =
+        Loop(op).combine(k) == Combine::max || Loop(op).combine(k) == Combine::min;
+    if (is_extremum && varying.contains(Loop(op).output(k))) return false;
+  }
+  if (std::ranges::none_of(op.operands, [&](const Value* x) { return varying.contains(x); }))
+    return true;
+  switch (op.code) {
+    case OpCode::add:
+    case OpCode::sub:
+    case OpCode::neg:
+    case OpCode::select: return true;
+    case OpCode::cast: return is_float(op.result()->dtype());
+    case OpCode::mul:
+    case OpCode::fma:
+    case OpCode::guarded_mul:
+    case OpCode::dot: return !varies(0) || !varies(1);
+    case OpCode::div:
+    case OpCode::guarded_div: return !varies(1);
+    case OpCode::eq:
+    case OpCode::ne: return std::ranges::any_of(op.operands, is_zero);
+    // A call is taken on trust: rules often apply a solver to a tangent.
+    default: return !info(op).has(elementwise);
+  }
+}
+
+bool is_linear_in_last(const Function& rule, std::size_t count) {
+  const FlowGraph graph(
+      *rule.body(), [](const Op&, const Value*, const Value* to) { return is_float(to->dtype()); });
+  const ValueSet varying =
+      graph.made_from({rule.parameters().end() - std::ptrdiff_t(count), rule.parameters().end()});
+  bool is_linear = true;
+  walk(*rule.body(), [&](const Op& op) { is_linear &= is_linear_use(op, varying); });
+  return is_linear;
+}
+
 /// Writes a thunk around the `backward` rule.
 class Thunk {
  public:
@@ -42,8 +92,10 @@ class Thunk {
                 .results = among_floats(callee.parameters(), callee.properties().rule.first_covered,
                                         request.parameters, 0)};
     for (const Value* parameter : rule_.parameters()) {
+      const bool leaves_out = std::ranges::count(request_.parameters, arguments_.size()) == 0;
       Value* argument = arguments_.size() < leading ? add_parameter(parameter)
-                                                    : builder_.zeros(types_(parameter->type));
+                        : leaves_out                ? builder_.zeros(types_(parameter->type))
+                                                    : filled(builder_, types_(parameter->type));
       types_.bind(parameter, arguments_.emplace_back(argument));
     }
   }
@@ -100,12 +152,32 @@ void check_rule(const Op& call, const DerivativeRequest& request) {
   }
 }
 
+bool has_linear_jvp_rule(const Function& callee) {
+  const Function& rule = *callee.properties().rule.jvp;
+  return is_linear_in_last(rule, rule.parameters().size() - callee.parameters().size());
+}
+
+void require_linear_rule(const Op& call) {
+  const Function& callee = *call.attributes.callee;
+  const CustomRule& rule = callee.properties().rule;
+  const auto floats =
+      std::ranges::count_if(callee.results(), [](const Value* x) { return is_float(x->dtype()); });
+  if (rule.jvp ? has_linear_jvp_rule(callee) : is_linear_in_last(*rule.backward, floats)) return;
+  fail(ErrorKind::trace, call.where,
+       "the rule of this {} is not linear in its {}, so it gives no {} derivative; use the other "
+       "mode, or a linear rule",
+       rule.jvp ? "custom_jvp" : "custom_vjp", rule.jvp ? "tangents" : "cotangent",
+       rule.jvp ? "reverse" : "forward");
+}
+
 DerivativeRequest in_terms_of_jvp_rule(Builder& builder, const Function& callee,
-                                       const DerivativeRequest& request, Values& arguments) {
+                                       const DerivativeRequest& request, Values& arguments,
+                                       double filler) {
   const std::size_t first = callee.properties().rule.first_covered;
   const std::size_t count = arguments.size();
   for (std::size_t k = first; k < count; ++k) {
-    if (is_float(arguments[k]->dtype())) arguments.push_back(builder.zeros(arguments[k]->type));
+    if (is_float(arguments[k]->dtype()))
+      arguments.push_back(filled(builder, arguments[k]->type, filler));
   }
   return {.parameters = among_floats(callee.parameters(), first, request.parameters, count),
           .results = among_floats(callee.results(), 0, request.results, callee.results().size())};

@@ -4,6 +4,7 @@
 #include "ir/cloner.h"
 #include "ir/expr.h"
 #include "ir/loop.h"
+#include "transforms/tangents.h"
 
 namespace adjoin::transforms {
 namespace {
@@ -38,16 +39,18 @@ class ExtremaExpander : public Cloner {
     const auto body = [&](Value* i, const Values&) -> Values {
       const Expr term(b, b.index(terms, {i}));
       const Expr best(b, extremum);
-      const Expr is_tie = ~(loop.combine(k) == Combine::max ? term < best : best < term);
+      const Values order =
+          loop.combine(k) == Combine::max ? Values{term, best} : Values{best, term};
+      const Expr is_tie = ~term.wrap(b.emit(OpCode::lt, order, {.ints = {at_a_kink}}));
       const Values share = b.branch(
           is_tie,
           [&] { return Values{can_repeat ? splice(*source.regions[0], {i})[k] : term.value()}; },
           [&] { return Values{term.like(0)}; });
-      return {share[0], is_tie.cast(DType::i64)};
+      return {b.cast(share[0], Tangents::sum_type(term.dtype())), is_tie.cast(DType::i64)};
     };
     const Values totals = b.for_loop(loop.count(), {}, {Combine::sum, Combine::sum}, body);
-    Value* mean = Expr(b, totals[0]) / b.cast(totals[1], extremum->dtype());
-    return b.emit(OpCode::recall, {mean, extremum});
+    Value* mean = Expr(b, totals[0]) / b.cast(totals[1], totals[0]->dtype());
+    return b.emit(OpCode::recall, {b.cast(mean, extremum->dtype()), extremum});
   }
 };
 

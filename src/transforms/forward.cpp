@@ -171,10 +171,19 @@ class ForwardSweep : public Cloner {
     for (const std::size_t k : request.results) tangent_types.push_back(types[k]);
     Values results;
     if (rule.backward && !rule.jvp) {
+      require_linear_rule(op);
       results = call(*rule.forward, arguments, {});
       const Values given = concat(thunk_arguments(callee, arguments, results), tangents);
       results =
           concat(results, call(forward_thunk(derivations_, callee, request), given, tangent_types));
+    } else if (rule.jvp && !has_linear_jvp_rule(callee)) {
+      // It may be linear all the same, as an iterative solver is, so it is simply run.
+      const DerivativeRequest inner =
+          in_terms_of_jvp_rule(builder(), callee, request, arguments, 0);
+      for (std::size_t k = 0; k < tangents.size(); ++k)
+        arguments[inner.parameters[k]] = tangents[k];
+      results = call(*rule.jvp, arguments, {});
+      results = concat(results, pick(results, inner.results));
     } else {
       DerivativeRequest inner = request;
       if (rule.jvp) {

@@ -1,11 +1,13 @@
 #include "transforms/recording.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "ir/analysis.h"
 #include "ir/expr.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
+#include "transforms/extrema.h"
 
 namespace adjoin::transforms {
 namespace {
@@ -28,6 +30,7 @@ class Recorder {
     if (is_loop(root_)) {
       const Loop loop(root_);
       reuse_outputs(loop);
+      save_delicate_comparisons(loop);
       if (!loop.is_tabulate()) save_costly_results(loop, unsaved);
       // Last, since saving can add state of its own.
       for (std::size_t k = 0; k < loop.state_count(); ++k) {
@@ -142,6 +145,49 @@ class Recorder {
         recording_.saved.try_emplace(output, Saved{loop.combined(k), {loop.index()}});
       }
     }
+  }
+
+  /// A sum may be added up in another order when it is replayed, and a comparison of it could then
+  /// send the derivative down a path that the value did not take.
+  void save_delicate_comparisons(const Loop& loop) {
+    Values sums;
+    Values comparisons;
+    walk(*loop.body(), [&](const Op& op) {
+      if (op.code == OpCode::dot) sums.push_back(op.result());
+      for (std::size_t k = 0; is_loop(op) && k < Loop(op).output_count(); ++k) {
+        if (Loop(op).combine(k) == Combine::sum) sums.push_back(Loop(op).combined(k));
+      }
+      if (compares_finite_floats(op) && is_in_fixed_loops(op)) comparisons.push_back(op.result());
+    });
+    if (sums.empty() || comparisons.empty()) return;
+    const FlowGraph graph(*loop.body(), [](const Op& op, const Value* from, const Value*) {
+      return is_float(from->dtype()) && (op.code != OpCode::recall || from == op.operands[1]);
+    });
+    const ValueSet delicate = graph.made_from(sums);
+    for (Value* comparison : comparisons) {
+      if (delicate.contains(comparison)) save(comparison);
+    }
+  }
+
+  static bool compares_finite_floats(const Op& op) {
+    if (!info(op).has(elementwise) || op.operands.size() != 2 ||
+        op.result()->dtype() != DType::boolean || op.attributes.ints == std::vector{at_a_kink} ||
+        op.operands[0] == op.operands[1]) {
+      return false;
+    }
+    return std::ranges::none_of(op.operands, [](const Value* x) {
+      return x->is_constant() && !std::isfinite(x->scalar.as_double());
+    });
+  }
+
+  /// Anything deeper would need a tape, which would put the root's iterations in a fixed order.
+  bool is_in_fixed_loops(const Op& op) const {
+    const Block* block = op.block;
+    while (block->owner != &root_ && block->owner->code == OpCode::for_loop &&
+           is_outside(Loop(*block->owner).count())) {
+      block = block->outer;
+    }
+    return block->owner == &root_;
   }
 
   void save_costly_results(const Loop& loop, const ValueSet& unsaved) {

@@ -5,6 +5,7 @@
 //   - the state of each iteration, except an array that is updated in place;
 //   - what is read from such an array, so that a step that touches one element stays O(1);
 //   - the results of effects, which must not happen again;
+//   - comparisons of sums, whose last bits a replay might change;
 //   - in a loop with state, its branch conditions, and results that cost more to compute than load.
 // Whatever the reverse sweep turns out not to need is removed later as dead code.
 #pragma once

@@ -182,7 +182,7 @@ class ReverseSweep {
       for (Value* row : rows) yields.push_back(total_or_zeros(row));
       for (const auto& [scalar, total] : cotangents_.leave()) {
         receivers.push_back(scalar);
-        yields.push_back(total);
+        yields.push_back(builder_.cast(total, Tangents::sum_type(total->dtype())));
         outputs.push_back(Combine::sum);
       }
       return yields;
@@ -191,7 +191,7 @@ class ReverseSweep {
         builder_.append(OpCode::for_loop, operands, {.outputs = outputs}, {}, {body});
     arithmetic_.mark_outputs(*reversed);
     for (std::size_t k = 0; k < receivers.size(); ++k) {
-      cotangents_.add(receivers[k], reversed->results[k]);
+      cotangents_.add(receivers[k], builder_.cast(reversed->results[k], receivers[k]->dtype()));
     }
   }
 

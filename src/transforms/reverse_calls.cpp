@@ -59,6 +59,7 @@ void reverse_call(Op& call, ScopedCotangents& cotangents, Derivations& derivatio
   const Values receivers = pick(call.operands, request.parameters);
   Values arguments = call.operands;
   if (rule.jvp) {
+    require_linear_rule(call);
     request = in_terms_of_jvp_rule(builder, *callee, request, arguments);
     callee = rule.jvp;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/loop.h"
+#include "ir/ranges.h"
 #include "ops/rules.h"
 
 namespace adjoin::transforms {
@@ -17,6 +18,7 @@ bool Tangents::counts_everywhere(const Value* tangent) const {
   switch (op->code) {
     case OpCode::index:
     case OpCode::reshape:
+    case OpCode::cast:
     case OpCode::acc_open:
     case OpCode::acc_close: return counts_everywhere(op->operands[0]);
     case OpCode::stack:
@@ -29,7 +31,9 @@ bool Tangents::counts_everywhere(const Value* tangent) const {
 void Tangents::mark_outputs(const Op& loop) {
   const Loop parts(loop);
   for (std::size_t k = 0; k < parts.output_count(); ++k) {
-    if (counts_everywhere(parts.output(k))) mark_counting(parts.combined(k));
+    const bool may_be_empty =
+        parts.combine(k) != Combine::stack && Ranges().of(parts.count()).low <= 0;
+    if (!may_be_empty && counts_everywhere(parts.output(k))) mark_counting(parts.combined(k));
   }
 }
 

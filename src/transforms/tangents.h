@@ -22,6 +22,9 @@ class Tangents {
   /// Marks the outputs of a new loop whose values count in every iteration.
   void mark_outputs(const ir::Op& loop);
 
+  /// The type in which many values of this type are summed.
+  static DType sum_type(DType dtype) { return is_half(dtype) ? DType::f32 : dtype; }
+
   /// Either may be null, for zero.
   ir::Value* sum(ir::Value* a, ir::Value* b);
   ir::Value* or_zeros(ir::Value* tangent, const ir::Type& type);

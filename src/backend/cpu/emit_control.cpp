@@ -80,15 +80,18 @@ void Emitter::emit_loop(const ir::Op& op) {
     if (diverges) running = masked(running);
     return any_lane(b_, running);
   };
-  const Values last = build_loop(initial, condition, [&](const Values& state) {
-    if (!diverges) return emit_iteration(loop, state);
-    llvm::Value* outer = std::exchange(mask_, running);
-    Values next = emit_iteration(loop, state);
-    for (std::size_t k = 1; k < next.size(); ++k)
-      next[k] = b_.CreateSelect(mask_, next[k], state[k]);
-    mask_ = outer;
-    return next;
-  });
+  // The addresses in the body of a loop over nothing need not make sense.
+  const Values last = loop.constant_count() == 0
+                          ? initial
+                          : build_loop(initial, condition, [&](const Values& state) {
+                              if (!diverges) return emit_iteration(loop, state);
+                              llvm::Value* outer = std::exchange(mask_, running);
+                              Values next = emit_iteration(loop, state);
+                              for (std::size_t k = 1; k < next.size(); ++k)
+                                next[k] = b_.CreateSelect(mask_, next[k], state[k]);
+                              mask_ = outer;
+                              return next;
+                            });
   for (std::size_t k = 0; k < op.results.size(); ++k) scalars_[op.results[k]] = {last[k + 1]};
 }
 
