@@ -81,18 +81,29 @@ Replay replay(Builder& builder, const Block& region, Value* index, const Recordi
   return Replayer(builder, recording, active).run(region, index);
 }
 
-void erase_outer_writes(const Replay& replay, const Block& block) {
+void erase_outer_writes(Builder& builder, const Replay& replay) {
+  const auto is_outer = [block = builder.block()](const Value* value) {
+    return value->type.is_writable() && !block->contains(value->block);
+  };
+  std::vector<Op*> calls;
   std::unordered_set<const Op*> writes;
   std::unordered_set<Block*> blocks;
   for (Op* top : replay.ops) {
     walk(*top, [&](Op& op) {
-      if (!is_write(op) || block.contains(op.operands[0]->block)) return;
+      if (is_call(op)) calls.push_back(&op);
+      if (!is_write(op) || !is_outer(op.operands[0])) return;
       writes.insert(&op);
       blocks.insert(op.block);
     });
   }
   for (Block* holder : blocks) {
     std::erase_if(holder->ops, [&](const Op* op) { return writes.contains(op); });
+  }
+  for (Op* call : calls) {
+    const Builder::Scope scope(builder, call->block, call);
+    for (Value*& operand : call->operands) {
+      if (is_outer(operand)) operand = builder.emit(OpCode::ghost, {}, {}, {operand->type});
+    }
   }
 }
 

@@ -21,8 +21,9 @@ struct Replay {
 Replay replay(ir::Builder& builder, const ir::Block& region, ir::Value* index,
               const Recording& recording, ir::ValueSet& active);
 
-/// Removes the replay's writes to references outside `block`, where it stands. The forward run has
-/// made them; they were copied only to be transposed.
-void erase_outer_writes(const Replay& replay, const ir::Block& block);
+/// Removes the replay's writes to references outside the block where it and the builder stand, and
+/// gives its calls ghosts for them. The forward run has made those writes; they were copied only to
+/// be transposed.
+void erase_outer_writes(ir::Builder& builder, const Replay& replay);
 
 }  // namespace adjoin::transforms

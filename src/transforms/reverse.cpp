@@ -121,7 +121,7 @@ class ReverseSweep {
         const Replay forward = replay(builder_, *side, nullptr, recording, active_);
         for (std::size_t k = 0; k < seeds.size(); ++k) cotangents_.add(forward.yields[k], seeds[k]);
         sweep(forward.ops);
-        erase_outer_writes(forward, *builder_.block());
+        erase_outer_writes(builder_, forward);
         const Totals totals = cotangents_.leave();
         for (Value* value : std::views::keys(totals)) {
           if (side_totals.empty() || !side_totals[0].contains(value)) receivers.push_back(value);
@@ -174,7 +174,7 @@ class ReverseSweep {
       }
       seed_outputs(loop, forward, output_seeds);
       sweep(forward.ops);
-      erase_outer_writes(forward, *builder_.block());
+      erase_outer_writes(builder_, forward);
 
       Values yields;
       for (const std::size_t k : carried)
