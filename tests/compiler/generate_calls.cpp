@@ -54,13 +54,13 @@ const Generator::Callee* Generator::find_callee(const std::function<bool(const C
 
 const Generator::Callee& Generator::any_callee() {
   if (const Callee* found = find_callee([](const Callee&) { return true; })) return *found;
-  const bool is_recursive = one_in(3);
+  const bool is_recursive = one_in(2);
   Shapes parameters = {Shape::scalar};
   for (std::size_t k = draw(3); k > 0; --k) parameters.push_back(data_shape());
   if (one_in(3)) parameters.push_back(map_shape());
   Shapes results = {data_shape()};
   if (one_in(3)) results.push_back(data_shape());
-  if (!is_recursive && one_in(4)) results.push_back(map_shape());
+  if (!is_recursive && !one_in(3)) results.push_back(map_shape());
   return define(std::move(parameters), std::move(results), is_recursive);
 }
 
@@ -127,6 +127,7 @@ Block* Generator::write_body(Callee& callee, const Function& next, std::size_t s
     inner.indices_.push_back(depth);
   }
   inner.grow(steps);
+  if (shared_.has_effects && one_in(2)) inner.keep({inner.effect()});
   if (depth) {
     inner.keep(inner.b_.branch(
         inner.wrap(depth) < 1, [&] { return inner.pick(callee.results); },

@@ -1,10 +1,41 @@
 #include "compiler/random_programs.h"
 
+#include <algorithm>
+
 #include "compiler/generator.h"
+#include "ir/analysis.h"
 
 namespace adjoin::testing {
 
 using namespace ir;
+
+namespace {
+
+/// Without a limit, a few large programs would take most of the time of a run. Recursion takes more
+/// ops to write, and would be rare under the same limit.
+bool is_of_usual_size(const RandomProgram& program) {
+  const auto calls_itself = [](const Function& function) {
+    return std::ranges::count(callees(function), &function) > 0;
+  };
+  const bool recurses = std::ranges::any_of(program.module->functions(), calls_itself);
+  return count_all_ops(program) <= (recurses ? 130 : 75);
+}
+
+RandomProgram draw_program(std::uint64_t seed) {
+  RandomProgram program;
+  Generator::Shared shared(program, seed);
+  Generator(shared, program.function).write_main();
+  return program;
+}
+
+}  // namespace
+
+std::size_t count_all_ops(const RandomProgram& program) {
+  std::size_t count = 0;
+  for (const Function* function : reachable_functions(program.function))
+    count += count_ops(*function->body());
+  return count;
+}
 
 Tensors random_like(const Tensors& tensors, std::uint64_t seed) {
   std::mt19937_64 random(seed);
@@ -19,9 +50,10 @@ Tensors random_like(const Tensors& tensors, std::uint64_t seed) {
 }
 
 RandomProgram random_program(std::uint64_t seed) {
-  RandomProgram program;
-  Generator::Shared shared(program, seed);
-  Generator(shared, program.function).write_main();
+  std::mt19937_64 random(seed);
+  const bool may_be_large = random() % 16 == 0;
+  RandomProgram program = draw_program(random());
+  while (!may_be_large && !is_of_usual_size(program)) program = draw_program(random());
   for (const Value* parameter : program.function.parameters()) {
     runtime::Extents shape;
     for (const Dim& dim : parameter->type.dims) shape.push_back(dim.constant());

@@ -22,6 +22,8 @@ struct RandomProgram {
 };
 
 RandomProgram random_program(std::uint64_t seed);
+/// Those of its callees too.
+std::size_t count_all_ops(const RandomProgram& program);
 
 /// Tensors of the same shapes, with elements from -1 to 1.
 ir::Tensors random_like(const ir::Tensors& tensors, std::uint64_t seed);

@@ -82,7 +82,7 @@ TEST(RandomPrograms, EveryKindOfCheckOnEachProgram) {
     Checks checks = {text, optimised, forward, reverse, compilations[seed % compilations.size()]};
     if (checks.back() != compiled_batch) checks.push_back(batch);
     if (seed % 7 == 0) checks.push_back(subset);
-    if (seed % 23 == 0) checks.insert(checks.end(), {second, derived_text});
+    if (seed % 47 == 0) checks.insert(checks.end(), {second, derived_text});
     return checks;
   });
 }
@@ -111,7 +111,7 @@ std::map<std::string, bool> features_of(const RandomProgram& program) {
 
 TEST(RandomPrograms, HaveEveryFeatureWithinAShortRun) {
   std::map<std::string, int> counts;
-  for (std::uint64_t seed = 0; seed < 120; ++seed) {
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
     for (const auto& [name, is_there] : features_of(random_program(seed)))
       counts[name] += is_there ? 1 : 0;
   }

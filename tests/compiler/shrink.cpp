@@ -125,13 +125,6 @@ std::vector<Cut> possible_cuts(const RandomProgram& program) {
   return cuts;
 }
 
-std::size_t size_of(const RandomProgram& program) {
-  std::size_t size = 0;
-  for (const Function* function : reachable_functions(program.function))
-    size += count_ops(*function->body());
-  return size;
-}
-
 }  // namespace
 
 RandomProgram shrink(RandomProgram program, const std::function<bool(const RandomProgram&)>& fails,
@@ -140,7 +133,7 @@ RandomProgram shrink(RandomProgram program, const std::function<bool(const Rando
     std::vector<Cut> cuts = possible_cuts(program);
     for (std::size_t k = 0; k < cuts.size() && max_trials > 0;) {
       RandomProgram smaller = with_cut(program, cuts[k]);
-      const bool is_smaller = size_of(smaller) < size_of(program);
+      const bool is_smaller = count_all_ops(smaller) < count_all_ops(program);
       if (is_smaller) --max_trials;
       if (is_smaller && fails(smaller)) {
         program = std::move(smaller);
