@@ -47,7 +47,8 @@ class Opt(unittest.TestCase):
         caller = "func @f(%x: f32) {\n%y: f32 = call @main %x <types=[f32]>\nreturn %y\n}"
         result = adjoin("opt", "-", "--passes", "assign-buffers", text=generic + caller)
         self.assert_fails(result, 1, "use 'plan'")
-        result = adjoin("opt", "-", "--passes", "plan,vjp", text=generic + caller)
+        recursive = SOURCE.replace("exp", "call @main")
+        result = adjoin("opt", "-", "--passes", "plan,jvp", text=recursive)
         self.assert_fails(result, 1, "must come before")
 
     def test_describes_itself(self):
