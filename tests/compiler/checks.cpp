@@ -125,15 +125,8 @@ class Checker {
   double central_difference(double step) const {
     double difference = 0;
     for (const double side : {1.0, -1.0}) {
-      Tensors moved;
-      for (std::size_t k = 0; k < direction_.size(); ++k) {
-        const Tensor& x = moved.emplace_back(program_.arguments[k].copy());
-        for (std::int64_t i = 0; i < x.size(); ++i) {
-          const double change = side * step * direction_[k].get(i).as_double();
-          x.set(i, Scalar::from_double(DType::f64, x.get(i).as_double() + change));
-        }
-      }
-      difference += side * numbers(interpret(program_.function, moved))[0];
+      const Tensors point = moved(program_.arguments, direction_, side * step);
+      difference += side * numbers(interpret(program_.function, point))[0];
       program_.effects->clear();
     }
     return difference / (2 * step);

@@ -67,7 +67,8 @@ TEST(Library, AFunctionCalledAThousandTimesIsDifferentiatedAndCompiledOnce) {
   // The machine code is of the function and of its reverse, and of nothing else.
   EXPECT_EQ(count_functions(*module, "step.", ".code"), 2);
   EXPECT_EQ(derived, derived_for(*repeated_calls(50), 50));
-  EXPECT_EQ(derived, derived_for(*module, 1000)) << "a second gradient derived something again";
+  trace::plan_for_cpu(gradient_of(*module->find("main"), {0}));
+  EXPECT_EQ(names_with_prefix(*module, "step."), derived) << "something was derived again";
 }
 
 /// Each function calls the next from both sides of a branch. The last gives its argument back.

@@ -22,6 +22,18 @@ Tensors joined(Tensors a, const Tensors& b) {
   return a;
 }
 
+Tensors moved(const Tensors& point, const Tensors& direction, double distance) {
+  Tensors result;
+  for (std::size_t k = 0; k < point.size(); ++k) {
+    const Tensor& x = result.emplace_back(point[k].copy());
+    for (std::int64_t i = 0; i < x.size(); ++i) {
+      const double change = distance * direction[k].get(i).as_double();
+      x.set(i, Scalar::from_double(x.dtype(), x.get(i).as_double() + change));
+    }
+  }
+  return result;
+}
+
 ::testing::AssertionResult close(const Numbers& got, const Numbers& want, double tolerance) {
   if (got.size() != want.size())
     return ::testing::AssertionFailure() << got.size() << " numbers, not " << want.size();

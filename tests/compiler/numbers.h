@@ -12,6 +12,8 @@ using Numbers = std::vector<double>;
 /// All the elements, one tensor after another.
 Numbers numbers(const ir::Tensors& tensors);
 ir::Tensors joined(ir::Tensors a, const ir::Tensors& b);
+/// point + distance * direction
+ir::Tensors moved(const ir::Tensors& point, const ir::Tensors& direction, double distance);
 
 /// The tolerance is relative to the largest number in `want`, or to 1.
 ::testing::AssertionResult close(const Numbers& got, const Numbers& want, double tolerance = 1e-8);

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "compiler/generator.h"
+#include "compiler/numbers.h"
+#include "interpreter/interpreter.h"
 #include "ir/analysis.h"
 
 namespace adjoin::testing {
@@ -49,18 +51,33 @@ Tensors random_like(const Tensors& tensors, std::uint64_t seed) {
   return filled;
 }
 
+bool is_tame(const RandomProgram& program) {
+  constexpr double step = 1e-9;
+  constexpr double max_slope = 1e4;
+  const auto value_at = [&](double distance) {
+    const Tensors point = moved(program.arguments, random_like(program.arguments, 1), distance);
+    const double value = numbers(interpreter::interpret(program.function, point))[0];
+    program.effects->clear();
+    return value;
+  };
+  const double value = value_at(0);
+  return std::abs(value) < max_slope && std::abs(value_at(step) - value) < max_slope * step;
+}
+
 RandomProgram random_program(std::uint64_t seed) {
   std::mt19937_64 random(seed);
   const bool may_be_large = random() % 16 == 0;
-  RandomProgram program = draw_program(random());
-  while (!may_be_large && !is_of_usual_size(program)) program = draw_program(random());
-  for (const Value* parameter : program.function.parameters()) {
-    runtime::Extents shape;
-    for (const Dim& dim : parameter->type.dims) shape.push_back(dim.constant());
-    program.arguments.emplace_back(DType::f64, shape);
+  for (;;) {
+    RandomProgram program = draw_program(random());
+    if (!may_be_large && !is_of_usual_size(program)) continue;
+    for (const Value* parameter : program.function.parameters()) {
+      runtime::Extents shape;
+      for (const Dim& dim : parameter->type.dims) shape.push_back(dim.constant());
+      program.arguments.emplace_back(DType::f64, shape);
+    }
+    program.arguments = random_like(program.arguments, seed);
+    if (is_tame(program)) return program;
   }
-  program.arguments = random_like(program.arguments, seed);
-  return program;
 }
 
 }  // namespace adjoin::testing

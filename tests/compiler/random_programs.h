@@ -21,7 +21,11 @@ struct RandomProgram {
   bool is_coarse = false;
 };
 
+/// It is always tame.
 RandomProgram random_program(std::uint64_t seed);
+/// Whether its value and slope are moderate, as the interpreter finds them. Otherwise it magnifies
+/// rounding errors until no two ways of running it agree.
+bool is_tame(const RandomProgram& program);
 /// Those of its callees too.
 std::size_t count_all_ops(const RandomProgram& program);
 

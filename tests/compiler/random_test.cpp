@@ -25,6 +25,7 @@ void report(std::uint64_t seed, const Failure& failure) {
   Failure last = failure;
   const auto fails_alike = [&](const RandomProgram& program) {
     try {
+      if (!is_tame(program)) return false;
       const std::optional<Failure> again = first_failure(program, {failure.check});
       if (again) last = *again;
       return again.has_value();
