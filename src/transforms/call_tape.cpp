@@ -262,6 +262,15 @@ bool is_active_call(const Op& op, const ValueSet& active) {
                              [&](const Value* result) { return active.contains(result); });
 }
 
+/// Such a result can be saved only in a log, whose entries may have any length.
+bool has_varying_size(const Op& op) {
+  bool varies = false;
+  for (const Value* result : op.results)
+    for_each_size(result->type,
+                  [&](const Value* size) { varies |= size->block->outer != nullptr; });
+  return varies;
+}
+
 class SiteRewriter : public Cloner {
  public:
   SiteRewriter(Builder& builder, const ValueSet& active, Derivations& derivations)
@@ -286,7 +295,8 @@ Function tape_calls(const Function& function, const ValueSet& active, Derivation
   bool shares_log = false;
   walk(*function.body(), [&](const Op& op) {
     if (op.code != OpCode::call || !needs_log(op)) return;
-    shares_log |= !written_references(op).empty() || (is_effect(op) && is_active_call(op, active));
+    shares_log |= !written_references(op).empty() ||
+                  (is_effect(op) && (is_active_call(op, active) || has_varying_size(op)));
   });
   if (!shares_log) return rewrite_with<SiteRewriter>(function, active, derivations);
   Function result = with_parameters_of(function);

@@ -289,6 +289,28 @@ func @main(%x: f64) {
   expect_derivatives(200, "", 1, 0);
 }
 
+TEST_F(StatefulIf, InACallWhoseResultChangesItsSizeWithEachIteration) {
+  define(R"(
+func @main(%x: f64) {
+  %y: f64 = for 40 <outputs=[sum]> (%i: i64) {
+    %n: i64 = rem %i, 3
+    %draws: f64[%n] = call @draw %n
+    %sum: f64 = reduce %draws <ints=[0], outputs=[sum]>
+    %term: f64 = mul %sum, %x
+    yield %term
+  }
+  return %y
+}
+func @draw(%n: i64) <checkpoint> {
+  %draws: f64[%n] = for %n <outputs=[stack]> (%i: i64) {
+    %k: f64 = call @step true, 1.0
+    yield %k
+  }
+  return %draws
+})");
+  expect_derivatives(1, std::string(39, 'a'), 819, 0);  // 2 + 3 + ... + 40
+}
+
 TEST_F(StatefulIf, TheVerifierRefusesAReverseSweepThatRepeatsTheEffect) {
   expect_refused(R"(
 func @step.backward(%c: bool, %dy: f64) <pure> {
