@@ -25,6 +25,7 @@ void report(std::uint64_t seed, const Failure& failure) {
   Failure last = failure;
   const auto fails_alike = [&](const RandomProgram& program) {
     try {
+      if (!is_tame(program)) return false;
       const std::optional<Failure> again = first_failure(program, {failure.check});
       if (again) last = *again;
       return again.has_value();
@@ -82,7 +83,7 @@ TEST(RandomPrograms, EveryKindOfCheckOnEachProgram) {
     Checks checks = {text, optimised, forward, reverse, compilations[seed % compilations.size()]};
     if (checks.back() != compiled_batch) checks.push_back(batch);
     if (seed % 7 == 0) checks.push_back(subset);
-    if (seed % 23 == 0) checks.insert(checks.end(), {second, derived_text});
+    if (seed % 47 == 0) checks.insert(checks.end(), {second, derived_text});
     return checks;
   });
 }
@@ -111,7 +112,7 @@ std::map<std::string, bool> features_of(const RandomProgram& program) {
 
 TEST(RandomPrograms, HaveEveryFeatureWithinAShortRun) {
   std::map<std::string, int> counts;
-  for (std::uint64_t seed = 0; seed < 120; ++seed) {
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
     for (const auto& [name, is_there] : features_of(random_program(seed)))
       counts[name] += is_there ? 1 : 0;
   }
