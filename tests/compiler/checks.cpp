@@ -1,5 +1,7 @@
 #include "compiler/checks.h"
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "compiler/numbers.h"
@@ -175,6 +177,8 @@ class Checker {
       looped.push_back(numbers(interpret(program_.function, rows))[0]);
     }
     const Numbers effects = std::exchange(*program_.effects, {});
+    // The program is known to be tame only at its own arguments.
+    if (!std::ranges::all_of(looped, [](double value) { return std::isfinite(value); })) return;
     const Function whole = batched(program_.function);
     const Tensors results =
         compiles ? (*trace::compile(whole))(batch) : interpret(trace::optimise(whole), batch);

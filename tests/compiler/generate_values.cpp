@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "compiler/generator.h"
 
@@ -35,9 +36,9 @@ Generator::Shape Generator::data_shape() {
 /// A value in scope, most likely a recent one that nothing uses yet.
 Value* Generator::pick(const Type& type) {
   Value* found = nullptr;
-  for (auto value = pool_.rbegin(); value != pool_.rend(); ++value) {
-    if ((*value)->type != type) continue;
-    found = *value;
+  for (Value* value : std::views::reverse(pool_)) {
+    if (value->type != type) continue;
+    found = value;
     if (used_.contains(found) ? one_in(3) : !one_in(5)) break;
   }
   if (type.is_closure() && (!found || (depth_ < 2 && one_in(4)))) {

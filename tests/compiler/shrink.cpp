@@ -1,6 +1,7 @@
 #include "compiler/shrink.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "ir/analysis.h"
 #include "ir/cloner.h"
@@ -41,12 +42,12 @@ std::size_t count_choices(const Op& op) {
 /// Which ops an effect or a result depends on. The optimiser is under test, so it is not asked.
 void mark_live(const Block& block, ValueSet& live, std::unordered_set<const Op*>& kept) {
   live.insert(block.yields.begin(), block.yields.end());
-  for (auto op = block.ops.rbegin(); op != block.ops.rend(); ++op) {
+  for (const Op* op : std::views::reverse(block.ops)) {
     const auto is_live = [&](const Value* result) { return live.contains(result); };
-    if (is_pure(**op) && std::ranges::none_of((*op)->results, is_live)) continue;
-    kept.insert(*op);
-    for (const Value* used : free_values(**op)) live.insert(used);
-    for (const Block* region : (*op)->regions) mark_live(*region, live, kept);
+    if (is_pure(*op) && std::ranges::none_of(op->results, is_live)) continue;
+    kept.insert(op);
+    for (const Value* used : free_values(*op)) live.insert(used);
+    for (const Block* region : op->regions) mark_live(*region, live, kept);
   }
 }
 
