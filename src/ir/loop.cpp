@@ -24,7 +24,8 @@ Value* add_output(Function& function, Op& loop, Value* output, Combine combine) 
   loop.regions[0]->yields.push_back(output);
   loop.attributes.outputs.push_back(combine);
   const bool stacked = combine == Combine::stack;
-  return function.new_result(&loop, stacked ? output->type.outer(Loop(loop).count()) : output->type);
+  return function.new_result(&loop,
+                             stacked ? output->type.outer(Loop(loop).count()) : output->type);
 }
 
 Value* add_branch_result(Function& function, Op& branch, Value* if_true, Value* if_false) {

@@ -163,7 +163,7 @@ class BufferAssigner : public Cloner {
     Values results;
     for (const Value* result : op.results) results.push_back(fresh(result, op));
     Attributes attributes = op.attributes;
-    attributes.ints = {std::ssize(results)};
+    attributes.ints.assign(1, std::ssize(results));
     builder().create(OpCode::callback_into, concat(results, (*this)(op.operands)), attributes);
     for (Value*& result : results) result = builder().index(result, {});
     return results;

@@ -87,13 +87,14 @@ void erase_outer_writes(Builder& builder, const Replay& replay) {
   };
   std::vector<Op*> calls;
   std::unordered_set<const Op*> writes;
-  std::unordered_set<Block*> blocks;
+  std::vector<Block*> blocks;
+  std::unordered_set<const Block*> seen;
   for (Op* top : replay.ops) {
     walk(*top, [&](Op& op) {
       if (is_call(op)) calls.push_back(&op);
       if (!is_write(op) || !is_outer(op.operands[0])) return;
       writes.insert(&op);
-      blocks.insert(op.block);
+      if (seen.insert(op.block).second) blocks.push_back(op.block);
     });
   }
   for (Block* holder : blocks) {
