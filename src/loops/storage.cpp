@@ -61,10 +61,12 @@ Slot* Storage::acquire(const Value* value, const Op& op) {
     if (is_free(*found->second, op)) return found->second;
   }
   std::vector<Slot*>& scratch = blocks_.back().scratch;
-  for (std::size_t k = scratch.size(); k-- > 0 && scratch.size() - k <= reuse_window;) {
-    if (scratch[k]->buffer->type != type || !is_free(*scratch[k], op)) continue;
-    std::rotate(scratch.begin() + std::ptrdiff_t(k), scratch.begin() + std::ptrdiff_t(k) + 1,
-                scratch.end());
+  const auto oldest = scratch.rbegin() + std::ptrdiff_t(std::min(scratch.size(), reuse_window));
+  const auto found = std::find_if(scratch.rbegin(), oldest, [&](const Slot* slot) {
+    return slot->buffer->type == type && is_free(*slot, op);
+  });
+  if (found != oldest) {
+    std::rotate(found.base() - 1, found.base(), scratch.end());
     return scratch.back();
   }
   return scratch.emplace_back(new_slot({.buffer = allocate(type)}));

@@ -95,7 +95,7 @@ class CallGraphOptimiser {
       } else if (!visit.rules.empty()) {
         const Function*& rule = *visit.rules.back();
         visit.rules.pop_back();
-        rule = &optimised(*rule);
+        rule = optimised(*rule);
       } else if (visit.target) {
         Module::define(*visit.target, finish(visit));
         stack_.pop_back();
@@ -133,20 +133,20 @@ class CallGraphOptimiser {
     const Function& callee = *call.attributes.callee;
     require_defined(callee, call.where);
     if (goal_ == Goal::differentiation) {
-      call.attributes.callee = &optimised(callee);
+      call.attributes.callee = optimised(callee);
     } else {
       call.attributes.callee = &specialised(call);
       call.attributes.types.clear();
     }
   }
 
-  const Function& optimised(const Function& callee) {
-    if (callee.properties().is_optimised) return callee;
-    if (const Function* known = Derivations::find(callee, "opt")) return *known;
+  const Function* optimised(const Function& callee) {
+    if (callee.properties().is_optimised) return &callee;
+    if (const Function* known = Derivations::find(callee, "opt")) return known;
     Function& target = derivations_.declare(callee, "opt", callee.properties());
     target.properties().is_optimised = true;
     start(callee, &target);
-    return target;
+    return &target;
   }
 
   const Function& specialised(const Op& call) {

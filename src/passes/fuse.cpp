@@ -99,7 +99,8 @@ class Fuser {
   bool merge_with_earlier(std::vector<Op*>& ops, std::size_t position) {
     Op& later = *ops[position];
     int candidates = 0;
-    for (std::size_t k = position; k-- > 0 && position - k <= search_window;) {
+    for (std::size_t distance = 1; distance <= std::min(position, search_window); ++distance) {
+      const std::size_t k = position - distance;
       Op& earlier = *ops[k];
       if (!can_fuse(earlier) || earlier.operands[0] != later.operands[0] ||
           !share_data(earlier, later)) {
