@@ -47,6 +47,11 @@ class FreeValues {
   Values found_;
 };
 
+std::size_t position_of(const Value* result) {
+  const Values& results = result->op->results;
+  return std::ranges::find(results, result) - results.begin();
+}
+
 unsigned own_traits(const Op& op) {
   unsigned traits = info(op).traits;
   if (op.attributes.derivative_only) return traits & ~stateful;
@@ -172,19 +177,22 @@ bool has_effects(const Block& block) {
 
 bool is_pure(const Op& op) { return (traits_of(op) & (stateful | touches_reference)) == 0; }
 
+Value* updated_array(const Value* result) {
+  const Op& op = *result->op;
+  if (op.code == OpCode::update || op.code == OpCode::acc_open || op.code == OpCode::acc_close) {
+    return op.operands[0];
+  }
+  const std::size_t k = position_of(result);
+  return is_loop(op) && k < Loop(op).state_count() ? Loop(op).initial(k) : nullptr;
+}
+
 Value* update_root(Value* value, const Block& block) {
   while (value->op && value->block == &block) {
     const Op& op = *value->op;
-    const auto k =
-        static_cast<std::size_t>(std::ranges::find(op.results, value) - op.results.begin());
-    Value* earlier = nullptr;
-    if (op.code == OpCode::update || op.code == OpCode::acc_open || op.code == OpCode::acc_close) {
-      earlier = op.operands[0];
-    } else if (is_loop(op) && k < Loop(op).state_count()) {
-      earlier = Loop(op).initial(k);
-    } else if (op.code == OpCode::branch) {
+    Value* earlier = updated_array(value);
+    if (op.code == OpCode::branch) {
       for (const Block* side : op.regions) {
-        Value* root = update_root(side->yields[k], *side);
+        Value* root = update_root(side->yields[position_of(value)], *side);
         if (root->block != side && (!earlier || earlier->block != &block)) earlier = root;
       }
     }

@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "ir/analysis.h"
-#include "ir/loop.h"
 #include "loops/buffer_ops.h"
 
 namespace adjoin::loops {
@@ -17,18 +16,10 @@ constexpr std::size_t reuse_window = 64;
 
 /// The array whose memory `value` would like to take over, or null.
 const Value* predecessor(const Value* value) {
-  const Op& op = *value->op;
-  if (op.code == OpCode::update || op.code == OpCode::acc_open || op.code == OpCode::acc_close) {
-    return op.operands[0];
-  }
-  if (op.code == OpCode::reshape) {
-    const bool is_static = value->type.constant_size() && op.operands[0]->type.constant_size();
-    return is_static ? op.operands[0] : nullptr;
-  }
-  if (!is_loop(op)) return nullptr;
-  const auto k =
-      static_cast<std::size_t>(std::ranges::find(op.results, value) - op.results.begin());
-  return k < Loop(op).state_count() ? Loop(op).initial(k) : nullptr;
+  const Op* reshape = value->defined_by(OpCode::reshape);
+  if (!reshape) return updated_array(value);
+  const bool is_static = value->type.constant_size() && reshape->operands[0]->type.constant_size();
+  return is_static ? reshape->operands[0] : nullptr;
 }
 
 }  // namespace
