@@ -24,3 +24,12 @@ dependencies:
   - python=3.12
   - ruff=0.16
   - mypy=1.20
+  - nanobind=2.12
+  - dlpack=1.3
+  - patchelf=0.19
+  # For the tests and examples.
+  - eigen=5.0
+  - numpy=2.5
+  - scipy=1.18
+  - matplotlib-base=3.11
+  - pytest=9.1
