@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
+include(cmake/toolchain.cmake)
 project(adjoin VERSION 0.1.0 LANGUAGES C CXX)
 
 option(ADJOIN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -12,6 +13,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 include(cmake/library.cmake)
+include(cmake/install.cmake)
 
 foreach(folder tools examples bench)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)

@@ -10,11 +10,13 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
 add_library(adjoin SHARED ${sources})
 add_library(adjoin::adjoin ALIAS adjoin)
 # The toolchain's own library folder is one that CMake leaves out of the search path by itself.
-cmake_path(GET OPENBLAS_LIBRARY PARENT_PATH dependencies_folder)
+cmake_path(GET OPENBLAS_LIBRARY PARENT_PATH dependency_folder)
 set_target_properties(adjoin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-                                        BUILD_RPATH ${dependencies_folder})
+                                        BUILD_RPATH ${dependency_folder})
 
-target_include_directories(adjoin PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(adjoin PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                         $<INSTALL_INTERFACE:include>
+                                  PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(adjoin SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_compile_features(adjoin PUBLIC cxx_std_20)
 target_compile_definitions(adjoin PRIVATE ADJOIN_BUILDING_LIBRARY)
@@ -25,8 +27,7 @@ target_link_libraries(adjoin PRIVATE ${llvm_libraries} fmt::fmt OpenMP::OpenMP_C
 target_link_options(adjoin PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--no-undefined
                     LINKER:--as-needed LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 # A linker with a sysroot looks for the library's own dependencies only inside that sysroot.
-cmake_path(GET OPENBLAS_LIBRARY PARENT_PATH dependency_folder)
-target_link_options(adjoin INTERFACE LINKER:-rpath-link,${dependency_folder})
+target_link_options(adjoin INTERFACE "$<BUILD_INTERFACE:LINKER:-rpath-link,${dependency_folder}>")
 
 # For our own tools and tests, which also use the headers under src/.
 add_library(adjoin_internal INTERFACE)

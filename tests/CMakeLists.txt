@@ -18,6 +18,9 @@ foreach(folder ${folders})
                        NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endforeach()
 
+find_package(Eigen3 REQUIRED NO_MODULE)
+target_link_libraries(library_tests PRIVATE Eigen3::Eigen)
+
 find_package(Python 3.12 REQUIRED COMPONENTS Interpreter)
 
 # Each file of IR is a test; check_ir.py explains the comments that hold its expectations.

@@ -4,6 +4,7 @@
 #include "adjoin/array.h"         // IWYU pragma: export
 #include "adjoin/control.h"       // IWYU pragma: export
 #include "adjoin/creation.h"      // IWYU pragma: export
+#include "adjoin/data_types.h"    // IWYU pragma: export
 #include "adjoin/derivatives.h"   // IWYU pragma: export
 #include "adjoin/dtype.h"         // IWYU pragma: export
 #include "adjoin/elementwise.h"   // IWYU pragma: export
@@ -11,9 +12,15 @@
 #include "adjoin/function.h"      // IWYU pragma: export
 #include "adjoin/indexing.h"      // IWYU pragma: export
 #include "adjoin/jit.h"           // IWYU pragma: export
+#include "adjoin/linalg.h"        // IWYU pragma: export
 #include "adjoin/manipulation.h"  // IWYU pragma: export
+#include "adjoin/numerical.h"     // IWYU pragma: export
 #include "adjoin/products.h"      // IWYU pragma: export
+#include "adjoin/random.h"        // IWYU pragma: export
 #include "adjoin/reductions.h"    // IWYU pragma: export
+#include "adjoin/sorting.h"       // IWYU pragma: export
+#include "adjoin/special.h"       // IWYU pragma: export
+#include "adjoin/statistics.h"    // IWYU pragma: export
 #include "adjoin/tree.h"          // IWYU pragma: export
 #include "adjoin/vmap.h"          // IWYU pragma: export
 

@@ -16,8 +16,11 @@ using List = std::initializer_list<T>;
 template <class Range>
 using ElementOf = std::remove_cvref_t<decltype(*std::data(std::declval<const Range&>()))>;
 
+/// Having `data()` is not enough: a matrix or a strided block has that too.
 template <class Range>
-concept ContiguousElements = Element<ElementOf<Range>>;
+concept ContiguousElements = Element<ElementOf<Range>> && requires(const Range& range) {
+  { std::begin(range) } -> std::contiguous_iterator;
+};
 
 Array copy_elements(DType dtype, const void* data, std::size_t count, const Shape& shape,
                     Location where);
@@ -102,5 +105,22 @@ Array linspace(const Operand& start, const Operand& stop, const Size& count,
 Array eye(const Size& size, DType dtype = DType::f64, Location where = Location::current());
 Array eye(const Size& rows, const Size& columns, DType dtype = DType::f64,
           Location where = Location::current());
+
+/// Ones on the diagonal that lies `offset` places above the main one.
+Array eye(const Size& rows, const Size& columns, std::int64_t offset, DType dtype = DType::f64,
+          Location where = Location::current());
+
+/// Matrices with zeros above, or below, the diagonal that lies `offset` places above the main one.
+Array tril(const Operand& x, std::int64_t offset = 0);
+Array triu(const Operand& x, std::int64_t offset = 0);
+/// The matrix with a vector on a diagonal, or the `diagonal` of a matrix.
+Array diag(const Operand& x, std::int64_t offset = 0);
+
+/// With `xy` the first vector runs along the second axis, and the second along the first.
+enum class GridIndexing : bool { xy, ij };
+/// Each vector, repeated along the axes of the others.
+std::vector<Array> meshgrid(const std::vector<Array>& vectors,
+                            GridIndexing indexing = GridIndexing::xy,
+                            Location where = Location::current());
 
 }  // namespace adjoin

@@ -58,15 +58,24 @@ Array minimum(const Operand& a, const Operand& b);
 Array maximum(const Operand& a, const Operand& b);
 Array atan2(const Operand& a, const Operand& b);
 Array copysign(const Operand& a, const Operand& b);
+/// sqrt(a^2 + b^2) without overflow, and with slope 0 at (0, 0).
+Array hypot(const Operand& a, const Operand& b);
+/// log(exp(a) + exp(b)), without overflow.
+Array logaddexp(const Operand& a, const Operand& b);
+/// The float next to `a` in the direction of `b`. Its slope in `a` is 1.
+Array nextafter(const Operand& a, const Operand& b);
 
 Array abs(const Operand& x);
 Array sign(const Operand& x);
 Array square(const Operand& x);
+Array reciprocal(const Operand& x);
 Array sqrt(const Operand& x);
 Array exp(const Operand& x);
 Array expm1(const Operand& x);
 Array log(const Operand& x);
 Array log1p(const Operand& x);
+Array log2(const Operand& x);
+Array log10(const Operand& x);
 Array sin(const Operand& x);
 Array cos(const Operand& x);
 Array tan(const Operand& x);
@@ -76,6 +85,9 @@ Array atan(const Operand& x);
 Array sinh(const Operand& x);
 Array cosh(const Operand& x);
 Array tanh(const Operand& x);
+Array asinh(const Operand& x);
+Array acosh(const Operand& x);
+Array atanh(const Operand& x);
 Array erf(const Operand& x);
 Array floor(const Operand& x);
 Array ceil(const Operand& x);
@@ -90,6 +102,7 @@ Array sigmoid(const Operand& x);
 Array isnan(const Operand& x);
 Array isinf(const Operand& x);
 Array isfinite(const Operand& x);
+Array signbit(const Operand& x);
 Array logical_not(const Operand& x);
 Array logical_and(const Operand& a, const Operand& b);
 Array logical_or(const Operand& a, const Operand& b);

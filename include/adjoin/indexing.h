@@ -47,8 +47,8 @@ enum class IndexMarker : std::uint8_t { newaxis, ellipsis };
 inline constexpr IndexMarker newaxis = IndexMarker::newaxis;
 inline constexpr IndexMarker ellipsis = IndexMarker::ellipsis;
 
-/// One entry of `x(...)` or `x.at(...)`: an integer, an integer array, a `slice`, a `window`,
-/// `newaxis` or `ellipsis`. Negative integers count from the end.
+/// One entry of `x(...)` or `x.at(...)`: an integer, an integer array, a bool mask, a `slice`, a
+/// `window`, `newaxis` or `ellipsis`. Negative integers count from the end.
 class Index {
  public:
   enum class Kind : std::uint8_t { positions, slice, window, newaxis, ellipsis };
@@ -87,6 +87,10 @@ class Selection {
   [[nodiscard]] Array set(const Operand& values) const;
   /// Where a position repeats, all of its values are added.
   [[nodiscard]] Array add(const Operand& values) const;
+  /// These, too, take in every value of a position that repeats.
+  [[nodiscard]] Array multiply(const Operand& values) const;
+  [[nodiscard]] Array min(const Operand& values) const;
+  [[nodiscard]] Array max(const Operand& values) const;
 
  private:
   Array array_;
@@ -95,6 +99,8 @@ class Selection {
 
 /// `x` indexed by `positions` along one axis.
 Array take(const Operand& x, const Operand& positions, int axis = 0);
+/// The same with other positions for each row. `positions` has the rank of `x`, and broadcasts.
+Array take_along_axis(const Operand& x, const Operand& positions, int axis = -1);
 
 template <class... Rest>
 Selection Array::at(const Index& first, const Rest&... rest) const {

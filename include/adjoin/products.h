@@ -10,6 +10,20 @@ namespace adjoin {
 
 /// As NumPy's: a vector is a row on the left and a column on the right; leading axes broadcast.
 Array matmul(const Operand& a, const Operand& b);
+/// Sums over the last axis of `a` and the last but one of `b`, or its only one. Scalars multiply.
+Array dot(const Operand& a, const Operand& b);
+/// Sums over the last axis of each. Scalars multiply.
+Array inner(const Operand& a, const Operand& b);
+/// The matrix of products of the flattened arrays.
+Array outer(const Operand& a, const Operand& b);
+Array kron(const Operand& a, const Operand& b);
+/// Sums over the last `count` axes of `a` and the first of `b`.
+Array tensordot(const Operand& a, const Operand& b, int count = 2);
+Array tensordot(const Operand& a, const Operand& b, const std::vector<int>& a_axes,
+                const std::vector<int>& b_axes);
+/// The dot and cross products of the vectors along `axis`. The other axes broadcast.
+Array vecdot(const Operand& a, const Operand& b, int axis = -1);
+Array cross(const Operand& a, const Operand& b, int axis = -1);
 
 /// As NumPy's, such as `einsum("bij,bj->bi", {a, x})`. Operands are contracted from left to right.
 Array einsum(std::string_view subscripts, const std::vector<Array>& operands,

@@ -143,6 +143,7 @@ class Frame {
     if (info(op).evaluate_scalar) return {map_elements(op, operands)};
     ops::Evaluation evaluation{.op = op, .operands = std::move(operands)};
     if (!op.results.empty()) evaluation.shape = shape_of(op.result()->type);
+    evaluation.shape_of = [this](const Type& type) { return shape_of(type); };
     info(op).evaluate(evaluation);
     return std::move(evaluation.results);
   }

@@ -238,6 +238,8 @@ double estimate_work(const Op& op) {
     case OpCode::call_into: return op.attributes.callee->properties().work;
     case OpCode::dot: return estimate_dot(op, 0);
     case OpCode::dot_into: return estimate_dot(op, 1);
+    case OpCode::routine:
+    case OpCode::routine_into: return cost * estimate_size(op.operands.back()->type);
     case OpCode::reduce: return estimate_size(op.operands[0]->type);
     case OpCode::view:
     case OpCode::stack: return estimate_size(op.result()->type);

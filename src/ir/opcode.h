@@ -27,6 +27,8 @@ enum class OpCode : std::uint8_t {
   expm1,
   log,
   log1p,
+  log2,
+  log10,
   tanh,
   sin,
   cos,
@@ -37,6 +39,10 @@ enum class OpCode : std::uint8_t {
   atan2,
   sinh,
   cosh,
+  asinh,
+  acosh,
+  atanh,
+  hypot,
   erf,
   copysign,
   floor,
@@ -76,6 +82,9 @@ enum class OpCode : std::uint8_t {
   reshape,
   /// (a, b): the product of two matrices. `ints` = {transpose a, transpose b}.
   dot,
+  /// (arrays...): the pure library routine named `text`, with the flags `ints`; see
+  /// runtime/routines.h. The result types are declared. It has no derivative.
+  routine,
 
   // Elements and rows. Indices are i64, cover the leading axes, and are not checked.
   index,   // (x, indices...)
@@ -121,6 +130,7 @@ enum class OpCode : std::uint8_t {
   store,          // (buffer, scalar, indices...)
   tape_reserve,   // (tape, count): a buffer over its first `count` entries.
   dot_into,       // (buffer, a, b)
+  routine_into,   // (buffers for the results..., arrays...)
   call_into,      // (buffers for the array results..., arguments...): gives the scalar results.
   callback_into,  // (buffers for the results..., arguments...): `ints[0]` counts the results.
 };

@@ -6,6 +6,19 @@ Array convert(const Array& x, ElementType type) {
   return trace::apply(type.weak, [&](Trace& trace) { return trace.value(x, type.dtype); });
 }
 
+ElementType total_type(const Array& x) {
+  const ElementType type = trace::element_type(x);
+  if (is_float(type.dtype)) return type;
+  return {is_unsigned_integer(type.dtype) ? DType::u64 : DType::i64, type.weak};
+}
+
+ElementType float_type(const Array& x) { return trace::promote_to_float(trace::element_type(x)); }
+
+Array widened(const Array& x, ElementType result) {
+  const ElementType working = is_half(result.dtype) ? ElementType{DType::f32} : result;
+  return trace::element_type(x) == working ? x : convert(x, working);
+}
+
 std::vector<bool> axis_mask(const Axes& axes, std::size_t rank) {
   std::vector<bool> mask(rank, axes.is_all());
   for (const int axis : axes.list()) {
@@ -20,6 +33,24 @@ void require_scalar(const Array& x, std::string_view function) {
   const ir::Type type = trace::type_of(x);
   if (type.is_scalar()) return;
   reject(ErrorKind::shape, "{} takes a scalar here, not {}; index it or reduce it", function, type);
+}
+
+void require_rank(const Array& x, int rank, std::string_view function) {
+  if (x.ndim() == rank) return;
+  reject(ErrorKind::shape, "{} takes an array of rank {} here, not {}; reshape it, or use aj::vmap",
+         function, rank, trace::type_of(x));
+}
+
+void require_matrices(const Array& x, std::string_view function) {
+  if (x.ndim() >= 2) return;
+  reject(ErrorKind::shape, "{} takes matrices, not {}; add an axis with aj::expand_dims", function,
+         trace::type_of(x));
+}
+
+void require_integers(const Array& x, std::string_view what) {
+  if (is_integer(x.dtype())) return;
+  reject(ErrorKind::type, "{} must have an integer type, not {}; convert it with aj::astype", what,
+         x.dtype());
 }
 
 Array rearranged(const Array& x,

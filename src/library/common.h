@@ -14,11 +14,20 @@ using trace::Trace;
 /// `x` converted to `type`, weakness included.
 Array convert(const Array& x, ElementType type);
 
+/// The type of a sum or product.
+ElementType total_type(const Array& x);
+ElementType float_type(const Array& x);
+/// `x` in the type that a result of type `result` is computed in: halves are too short to add in.
+Array widened(const Array& x, ElementType result);
+
 /// For each of `rank` axes, whether it is among `axes`. Throws if one is out of range or repeated.
 std::vector<bool> axis_mask(const Axes& axes, std::size_t rank);
 
 /// Throws, naming `function`, unless `x` is a scalar.
 void require_scalar(const Array& x, std::string_view function);
+void require_rank(const Array& x, int rank, std::string_view function);
+void require_matrices(const Array& x, std::string_view function);
+void require_integers(const Array& x, std::string_view what);
 
 /// Emits `rearrange(builder, x)`, whose result has the element type of `x`.
 Array rearranged(const Array& x,

@@ -6,11 +6,12 @@
 #include "adjoin/control.h"
 #include "adjoin/elementwise.h"
 #include "adjoin/manipulation.h"
-#include "library/common.h"
+#include "library/compose.h"
 
 namespace adjoin {
 namespace {
 
+using library::iota;
 using library::reject;
 using runtime::Tensor;
 
@@ -29,10 +30,6 @@ bool is_row_major(const runtime::Extents& shape, const std::vector<std::int64_t>
     expected *= shape[axis];
   }
   return true;
-}
-
-Array iota(const Size& count) {
-  return tabulate(count, [](const Array& i) { return i; });
 }
 
 }  // namespace
@@ -147,8 +144,28 @@ Array linspace(const Operand& start, const Operand& stop, const Size& count,
 Array eye(const Size& size, DType dtype, Location where) { return eye(size, size, dtype, where); }
 
 Array eye(const Size& rows, const Size& columns, DType dtype, Location where) {
-  const auto element = [dtype](const Array& i, const Array& j) { return astype(i == j, dtype); };
+  return eye(rows, columns, 0, dtype, where);
+}
+
+Array eye(const Size& rows, const Size& columns, std::int64_t offset, DType dtype, Location where) {
+  const auto element = [&](const Array& i, const Array& j) {
+    return astype(j - i == offset, dtype);
+  };
   return tabulate(rows, columns, element, where);
+}
+
+std::vector<Array> meshgrid(const std::vector<Array>& vectors, GridIndexing indexing,
+                            Location where) {
+  detail::note(where);
+  std::vector<Array> grids;
+  for (std::size_t k = 0; k < vectors.size(); ++k) {
+    library::require_rank(vectors[k], 1, "meshgrid");
+    const bool is_swapped = indexing == GridIndexing::xy && k < 2 && vectors.size() > 1;
+    std::vector<Size> shape(vectors.size(), 1);
+    shape[is_swapped ? 1 - k : k] = vectors[k].size();
+    grids.push_back(reshape(vectors[k], shape));
+  }
+  return broadcast_arrays(grids);
 }
 
 }  // namespace adjoin

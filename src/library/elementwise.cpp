@@ -191,6 +191,10 @@ Array copysign(const Operand& a, const Operand& b) {
   return map("copysign", OpCode::copysign, Domain::floats, {a, b});
 }
 
+Array hypot(const Operand& a, const Operand& b) {
+  return map("hypot", OpCode::hypot, Domain::floats, {a, b});
+}
+
 Array abs(const Operand& x) { return map("abs", OpCode::abs, Domain::numbers, {x}); }
 Array sign(const Operand& x) { return map("sign", OpCode::sign, Domain::numbers, {x}); }
 Array sqrt(const Operand& x) { return map("sqrt", OpCode::sqrt, Domain::floats, {x}); }
@@ -198,6 +202,8 @@ Array exp(const Operand& x) { return map("exp", OpCode::exp, Domain::floats, {x}
 Array expm1(const Operand& x) { return map("expm1", OpCode::expm1, Domain::floats, {x}); }
 Array log(const Operand& x) { return map("log", OpCode::log, Domain::floats, {x}); }
 Array log1p(const Operand& x) { return map("log1p", OpCode::log1p, Domain::floats, {x}); }
+Array log2(const Operand& x) { return map("log2", OpCode::log2, Domain::floats, {x}); }
+Array log10(const Operand& x) { return map("log10", OpCode::log10, Domain::floats, {x}); }
 Array sin(const Operand& x) { return map("sin", OpCode::sin, Domain::floats, {x}); }
 Array cos(const Operand& x) { return map("cos", OpCode::cos, Domain::floats, {x}); }
 Array tan(const Operand& x) { return map("tan", OpCode::tan, Domain::floats, {x}); }
@@ -207,6 +213,9 @@ Array atan(const Operand& x) { return map("atan", OpCode::atan, Domain::floats, 
 Array sinh(const Operand& x) { return map("sinh", OpCode::sinh, Domain::floats, {x}); }
 Array cosh(const Operand& x) { return map("cosh", OpCode::cosh, Domain::floats, {x}); }
 Array tanh(const Operand& x) { return map("tanh", OpCode::tanh, Domain::floats, {x}); }
+Array asinh(const Operand& x) { return map("asinh", OpCode::asinh, Domain::floats, {x}); }
+Array acosh(const Operand& x) { return map("acosh", OpCode::acosh, Domain::floats, {x}); }
+Array atanh(const Operand& x) { return map("atanh", OpCode::atanh, Domain::floats, {x}); }
 Array erf(const Operand& x) { return map("erf", OpCode::erf, Domain::floats, {x}); }
 Array floor(const Operand& x) { return rounded("floor", OpCode::floor, x); }
 Array ceil(const Operand& x) { return rounded("ceil", OpCode::ceil, x); }
@@ -241,6 +250,8 @@ Array pow(const Operand& a, const Operand& b) {
 
 Array square(const Operand& x) { return x * x; }
 
+Array reciprocal(const Operand& x) { return 1 / x; }
+
 Array relu(const Operand& x) { return where(x <= 0, 0, x); }
 
 Array sigmoid(const Operand& x) {
@@ -254,6 +265,8 @@ Array sigmoid(const Operand& x) {
 Array isnan(const Operand& x) { return map("isnan", OpCode::ne, Domain::any, {x, x}); }
 Array isinf(const Operand& x) { return abs(to_float(x)) == infinity; }
 Array isfinite(const Operand& x) { return abs(to_float(x)) < infinity; }
+
+Array signbit(const Operand& x) { return copysign(1, x) < 0; }
 
 Array logical_not(const Operand& x) { return ~to_bool(x); }
 Array logical_and(const Operand& a, const Operand& b) { return to_bool(a) & to_bool(b); }

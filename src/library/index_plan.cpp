@@ -68,10 +68,10 @@ IndexPlan::IndexPlan(Trace& trace, Value* array, const std::vector<Index>& indic
 void IndexPlan::add_positions(const Array& positions) {
   const ir::Type type = trace::type_of(positions);
   if (!is_integer(type.dtype)) {
-    reject(ErrorKind::type, "an index must be an integer, not {}; {}", type,
-           type.dtype == DType::boolean
-               ? "apply a mask with aj::where"
-               : "divide with aj::floor_divide, or convert with aj::astype");
+    reject(ErrorKind::type,
+           "an index must be an integer, not {}; divide with aj::floor_divide, or convert with "
+           "aj::astype",
+           type);
   }
   Value* value = trace::to_position(builder(), trace_->value(positions));
   position_dims_ = trace::broadcast_dims(position_dims_, type.dims, "the index arrays");

@@ -1,6 +1,9 @@
 #include "adjoin/indexing.h"
 
+#include "adjoin/manipulation.h"
+#include "library/compose.h"
 #include "library/index_plan.h"
+#include "library/masks.h"
 
 namespace adjoin {
 namespace {
@@ -10,8 +13,10 @@ using ir::OpCode;
 using ir::Value;
 using ir::Values;
 using library::ElementType;
+using library::has_mask;
 using library::IndexPlan;
 using library::Trace;
+using library::without_masks;
 
 Value* part_at(Builder& builder, Value* x, const Values& indices) {
   return indices.empty() ? x : builder.index(x, indices);
@@ -62,6 +67,28 @@ Value* replace(Builder& builder, Value* x, Value* part, const Values& indices) {
   return indices.empty() ? part : builder.update(x, part, indices);
 }
 
+using Write = Array (Selection::*)(const Operand&) const;
+
+Array write_with_masks(const Array& x, const std::vector<Index>& indices, Write write,
+                       const Array& values) {
+  return reshape((without_masks(x, indices).*write)(values), x.shape());
+}
+
+/// Replaces each selected row of `x` with the op `code` of it and its row of `values`, in turn.
+Array combine_rows(const Array& x, const std::vector<Index>& indices, const Array& values,
+                   OpCode code, std::string_view name) {
+  const ElementType type = type_with(x, values, name);
+  return trace::apply(type.weak, [&](Trace& trace) {
+    Value* array = trace.value(x, type.dtype);
+    Builder& builder = trace.builder();
+    const auto combine = [&](const Values& state, Value* row, const Values& place) {
+      Value* combined = builder.emit(code, {part_at(builder, state[0], place), row});
+      return Values{replace(builder, state[0], combined, place)};
+    };
+    return RowWriter(trace, array, indices, values, name).for_each_row({array}, combine)[0];
+  });
+}
+
 }  // namespace
 
 Index::Index(Array positions, Location where)
@@ -86,6 +113,7 @@ Selection Array::at(std::vector<Index> indices) const { return {*this, std::move
 
 Array Selection::get(Location where) const {
   detail::note(where);
+  if (has_mask(indices_)) return without_masks(array_, indices_).get();
   return trace::apply(trace::is_weak(array_), [&](Trace& trace) {
     Value* array = trace.value(array_);
     const IndexPlan plan(trace, array, indices_, IndexPlan::Bounds::checked);
@@ -99,6 +127,7 @@ Array Selection::get(Location where) const {
 
 Array Selection::get(const Operand& fill) const {
   library::require_scalar(fill, "get");
+  if (has_mask(indices_)) return without_masks(array_, indices_).get(fill);
   const ElementType type = type_with(array_, fill, "get");
   return trace::apply(type.weak, [&](Trace& trace) {
     Value* array = trace.value(array_, type.dtype);
@@ -115,6 +144,7 @@ Array Selection::get(const Operand& fill) const {
 }
 
 Array Selection::set(const Operand& values) const {
+  if (has_mask(indices_)) return write_with_masks(array_, indices_, &Selection::set, values);
   const ElementType type = type_with(array_, values, "set");
   return trace::apply(type.weak, [&](Trace& trace) {
     Value* array = trace.value(array_, type.dtype);
@@ -126,6 +156,7 @@ Array Selection::set(const Operand& values) const {
 }
 
 Array Selection::add(const Operand& values) const {
+  if (has_mask(indices_)) return write_with_masks(array_, indices_, &Selection::add, values);
   const ElementType type = type_with(array_, values, "add");
   return trace::apply(type.weak, [&](Trace& trace) {
     Value* array = trace.value(array_, type.dtype);
@@ -147,10 +178,42 @@ Array Selection::add(const Operand& values) const {
   });
 }
 
+Array Selection::multiply(const Operand& values) const {
+  if (has_mask(indices_)) return write_with_masks(array_, indices_, &Selection::multiply, values);
+  return combine_rows(array_, indices_, values, OpCode::mul, "multiply");
+}
+
+Array Selection::min(const Operand& values) const {
+  if (has_mask(indices_)) return write_with_masks(array_, indices_, &Selection::min, values);
+  return combine_rows(array_, indices_, values, OpCode::min, "min");
+}
+
+Array Selection::max(const Operand& values) const {
+  if (has_mask(indices_)) return write_with_masks(array_, indices_, &Selection::max, values);
+  return combine_rows(array_, indices_, values, OpCode::max, "max");
+}
+
 Array take(const Operand& x, const Operand& positions, int axis) {
+  library::require_integers(positions, "the positions of take");
   std::vector<Index> indices(trace::resolve_axis(axis, x.ndim()), slice());
   indices.emplace_back(positions, Location{});
   return x.at(std::move(indices)).get();
+}
+
+Array take_along_axis(const Operand& x, const Operand& positions, int axis) {
+  library::require_integers(positions, "the positions of take_along_axis");
+  library::require_rank(positions, x.ndim(), "take_along_axis");
+  const std::size_t chosen = trace::resolve_axis(axis, x.ndim());
+  return library::fused([&] {
+    std::vector<Index> indices;
+    for (const Size& size : x.shape()) {
+      std::vector<Size> shape(x.ndim() - indices.size(), 1);
+      shape.front() = size;
+      indices.emplace_back(indices.size() == chosen ? Array(positions)
+                                                    : reshape(library::iota(size), shape));
+    }
+    return x.at(std::move(indices)).get();
+  });
 }
 
 }  // namespace adjoin

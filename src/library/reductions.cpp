@@ -6,7 +6,7 @@
 #include "adjoin/elementwise.h"
 #include "adjoin/manipulation.h"
 #include "ir/expr.h"
-#include "library/common.h"
+#include "library/compose.h"
 
 namespace adjoin {
 namespace {
@@ -15,7 +15,10 @@ using ir::Combine;
 using ir::Value;
 using ir::Values;
 using library::ElementType;
+using library::float_type;
 using library::reject;
+using library::total_type;
+using library::widened;
 
 /// The axes of one array, split into those that are reduced and those that are kept.
 class Reduction {
@@ -146,21 +149,6 @@ Array position_of_extreme(std::string_view name, const Array& x, std::optional<i
   return keep == KeepDims::no ? position : expand_dims(position, *axis);
 }
 
-/// The type of a sum or product.
-ElementType total_type(const Array& x) {
-  const ElementType type = trace::element_type(x);
-  if (is_float(type.dtype)) return type;
-  return {is_unsigned_integer(type.dtype) ? DType::u64 : DType::i64, type.weak};
-}
-
-ElementType float_type(const Array& x) { return trace::promote_to_float(trace::element_type(x)); }
-
-/// `x` in the type that a result of type `result` is computed in: halves are too short to add in.
-Array widened(const Array& x, ElementType result) {
-  const ElementType working = is_half(result.dtype) ? ElementType{DType::f32} : result;
-  return trace::element_type(x) == working ? x : library::convert(x, working);
-}
-
 }  // namespace
 
 Array sum(const Operand& x, const Axes& axes, KeepDims keep) {
@@ -224,9 +212,8 @@ Array logsumexp(const Operand& x, const Axes& axes, KeepDims keep) {
 
 Array norm(const Operand& x, const Axes& axes, KeepDims keep) {
   const ElementType type = float_type(x);
-  const Array squared = sum(square(widened(x, type)), axes, keep);
-  const Array is_zero = squared == 0;
-  return library::convert(where(is_zero, 0, sqrt(where(is_zero, 1, squared))), type);
+  return library::convert(library::sqrt_flat_at_zero(sum(square(widened(x, type)), axes, keep)),
+                          type);
 }
 
 }  // namespace adjoin

@@ -59,6 +59,7 @@ class BufferAssigner : public Cloner {
       case OpCode::update: return {update(op)};
       case OpCode::stack: return {stack(op)};
       case OpCode::dot: return {dot(op)};
+      case OpCode::routine: return routine(op);
       case OpCode::call: return call(op);
       case OpCode::callback: return callback(op);
       case OpCode::acc_open:
@@ -141,6 +142,13 @@ class BufferAssigner : public Cloner {
     Value* buffer = fresh(op.result(), op);
     builder().create(OpCode::dot_into, concat({buffer}, (*this)(op.operands)), op.attributes);
     return buffer;
+  }
+
+  Values routine(const Op& op) {
+    Values results;
+    for (const Value* result : op.results) results.push_back(fresh(result, op));
+    builder().create(OpCode::routine_into, concat(results, (*this)(op.operands)), op.attributes);
+    return results;
   }
 
   Values call(const Op& op) {

@@ -1,5 +1,6 @@
 // The float functions.
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "ops/elementwise.h"
@@ -11,6 +12,7 @@ using namespace ir;
 
 constexpr int polynomial_cost = 20;
 constexpr int library_cost = 50;
+constexpr double infinity = std::numeric_limits<double>::infinity();
 
 constexpr unsigned traits_for(int cost) { return cost == library_cost ? library_call : 0U; }
 
@@ -62,6 +64,15 @@ Value* erf_partial(const Partial& p) {
   return p.times((-(p.x() * p.x())).apply(OpCode::exp) * (2 * std::numbers::inv_sqrtpi));
 }
 
+Value* acosh_partial(const Partial& p) {
+  return p.over((p.x() - 1.0).apply(OpCode::sqrt) * (p.x() + 1.0).apply(OpCode::sqrt));
+}
+
+/// The slope at the origin is 0, as that of `abs`.
+Value* hypot_partial(const Partial& p) {
+  return p.times(p.x(p.operand) / select(equal(p.y(), 0.0), p.y().like(infinity), p.y()));
+}
+
 using P = const Partial&;
 
 constexpr std::array rows = {
@@ -73,6 +84,10 @@ constexpr std::array rows = {
     unary<::log>(OpCode::log, "log", polynomial_cost, [](P p) -> Value* { return p.over(p.x()); }),
     unary<::log1p>(OpCode::log1p, "log1p", polynomial_cost,
                    [](P p) -> Value* { return p.over(p.x() + 1.0); }),
+    unary<::log2>(OpCode::log2, "log2", library_cost,
+                  [](P p) -> Value* { return p.over(p.x() * std::numbers::ln2); }),
+    unary<::log10>(OpCode::log10, "log10", library_cost,
+                   [](P p) -> Value* { return p.over(p.x() * std::numbers::ln10); }),
     unary<::tanh>(OpCode::tanh, "tanh", polynomial_cost,
                   [](P p) -> Value* { return p.times(one_minus_square(p.y())); }),
     unary<::sin>(OpCode::sin, "sin", polynomial_cost,
@@ -94,6 +109,12 @@ constexpr std::array rows = {
                   [](P p) -> Value* { return p.times(p.x().apply(OpCode::cosh)); }),
     unary<::cosh>(OpCode::cosh, "cosh", library_cost,
                   [](P p) -> Value* { return p.times(p.x().apply(OpCode::sinh)); }),
+    unary<::asinh>(OpCode::asinh, "asinh", library_cost,
+                   [](P p) -> Value* { return p.over(p.x().apply(OpCode::hypot, 1.0)); }),
+    unary<::acosh>(OpCode::acosh, "acosh", library_cost, acosh_partial),
+    unary<::atanh>(OpCode::atanh, "atanh", library_cost,
+                   [](P p) -> Value* { return p.over(one_minus_square(p.x())); }),
+    binary<::hypot>(OpCode::hypot, "hypot", library_cost, hypot_partial),
     unary<::erf>(OpCode::erf, "erf", 2 * polynomial_cost, erf_partial),
     binary<::copysign>(OpCode::copysign, "copysign", 1, copysign_partial),
     unary<::floor>(OpCode::floor, "floor", 1, nullptr),

@@ -43,6 +43,8 @@ struct Evaluation {
   std::vector<Datum> operands;
   /// The shape of the first result.
   runtime::Extents shape;
+  /// That of any other.
+  std::function<runtime::Extents(const ir::Type&)> shape_of;
   std::vector<Datum> results;
 };
 
@@ -103,6 +105,7 @@ std::span<const ir::OpInfo> logic_ops();
 std::span<const ir::OpInfo> check_ops();
 std::span<const ir::OpInfo> array_ops();
 std::span<const ir::OpInfo> dot_ops();
+std::span<const ir::OpInfo> routine_ops();
 std::span<const ir::OpInfo> element_ops();
 std::span<const ir::OpInfo> accumulator_ops();
 std::span<const ir::OpInfo> control_ops();

@@ -43,7 +43,7 @@ const Op* Placement::find_equal(const Op& op, std::size_t hash) const {
     const Op& other = *known->second;
     // Code is only ever appended, so an op in a surrounding block comes before this one.
     if (other.code == op.code && other.operands == op.operands &&
-        other.attributes == op.attributes && other.result()->type == op.result()->type &&
+        other.attributes == op.attributes && types_of(other.results) == types_of(op.results) &&
         other.block->contains(op.block)) {
       return &other;
     }

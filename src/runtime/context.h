@@ -33,6 +33,17 @@ struct DotCall {
   void* product;
 };
 
+/// One of the routines of routines.h. Every field is eight bytes wide.
+struct RoutineCall {
+  std::int64_t number;
+  std::int64_t flags;
+  /// Of the first buffer.
+  std::int64_t element_bytes;
+  /// The results and then the operands, and all of their sizes in order.
+  void* const* buffers;
+  const std::int64_t* shapes;
+};
+
 struct Context {
   /// Null on failure. What a failed call has not released is released for it.
   void* (*allocate)(Context*, std::int64_t bytes);
@@ -41,8 +52,9 @@ struct Context {
   void* (*allocate_result)(Context*, std::int64_t number, const std::int64_t* shape);
   /// Gives the status of the first chunk that failed.
   Status (*parallel_for)(Context*, Task task, const void* captures, std::int64_t chunks);
-  /// These two give zero on success. `shapes` has the sizes of all the buffers, in order.
+  /// These give zero on success. `shapes` has the sizes of all the buffers, in order.
   Status (*dot)(Context*, const DotCall* call);
+  Status (*routine)(Context*, const RoutineCall* call);
   Status (*callback)(Context*, std::int64_t place, void* const* buffers,
                      const std::int64_t* shapes);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/blas.h"
+#include "runtime/routines.h"
 #include "runtime/stack.h"
 
 namespace adjoin::runtime {
@@ -22,6 +23,7 @@ HostContext::HostContext(int threads)
               .release = release_memory,
               .parallel_for = run_chunks,
               .dot = multiply,
+              .routine = call_routine,
               .stack_limit = runtime::stack_limit()},
       threads_(threads) {}
 
@@ -90,6 +92,12 @@ Status HostContext::run_chunks(Context* context, Task task, const void* captures
     }
   }
   return status;
+}
+
+Status HostContext::call_routine(Context* context, const RoutineCall* call) noexcept {
+  const RoutineStatus status = run_routine(*call, host(context).threads_);
+  context->details[0] = static_cast<std::int64_t>(status);
+  return status == RoutineStatus::done ? 0 : 1;
 }
 
 Status HostContext::multiply(Context* context, const DotCall* call) noexcept {

@@ -24,6 +24,7 @@ class HostContext : public Context {
   static Status run_chunks(Context* context, Task task, const void* captures,
                            std::int64_t chunks) noexcept;
   static Status multiply(Context* context, const DotCall* call) noexcept;
+  static Status call_routine(Context* context, const RoutineCall* call) noexcept;
 
   int thread_count() const;
 

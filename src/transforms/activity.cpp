@@ -54,6 +54,11 @@ ValueSet active_values(const Block& block, const Values& sources, Values sinks) 
 
   walk(block, [&](const Op& op) {
     for (const Value* result : op.results) {
+      if (op.code == OpCode::routine && active.contains(result)) {
+        fail(ErrorKind::trace, op.where,
+             "the routine '{}' has no derivative; call it from a function with a custom rule",
+             op.attributes.text);
+      }
       if (op.code != OpCode::callback || !active.contains(result)) continue;
       fail(ErrorKind::trace, op.where,
            "cannot differentiate through io_callback: its result is used, and its arguments depend "

@@ -1,5 +1,6 @@
 // Walks every op and control-flow construct through every transform, interpreted and compiled.
-#include "support/arrays.h"
+#include "library/every_op.h"
+
 #include "support/derivatives.h"
 #include "support/dtype.h"
 
@@ -7,16 +8,6 @@ namespace adjoin::test {
 namespace {
 
 using X = const Array&;
-
-/// Empty, one element, and either side of one, four and eight vectors of four lanes.
-constexpr std::array sizes = {0, 1, 3, 4, 5, 17, 33};
-
-/// A function of one vector.
-struct Case {
-  const char* name;
-  Array (*f)(X);
-  int least_size = 0;
-};
 
 Array other(X x) { return flip(x) * 0.7; }
 Array outer(X x) { return x(slice(), newaxis) * array({0.5, -1.0, 2.0}); }
@@ -142,6 +133,11 @@ const std::vector<Case> generic_cases = {
      [](X x) { return where(x > flip(x), x(scrambled(x)), x.at(scrambled(x)).set(x)); }},
     {"reductions", [](X x) { return stack({sum(x), max(x), min(x), any(x), all(x), argmax(x)}); },
      1},
+    {"sorting", [](X x) { return stack({sort(x), x(argsort(x, 0, Order::descending))}); }},
+    {"searching", [](X x) { return concat({searchsorted(sort(x), x), nonzero(x)[0]}); }},
+    {"sets", [](X x) { return concat({unique_all(x).counts, unique_all(x).inverse_indices}); }},
+    {"running_totals", [](X x) { return cumulative_sum(x, 0, include_initial); }},
+    {"triangles", [](X x) { return tril(diag(x, -1) + pad(x, {{1, 0}})); }},
     {"products", [](X x) { return matmul(stack({x, flip(x)}), x.at(scrambled(x)).add(x)); }},
     {"casts",
      [](X x) {
@@ -191,12 +187,12 @@ Transformed transform(const Unary& f, X x, X direction) {
           vmap(grad(loss))(stack({x, direction}))};
 }
 
-class EveryFloatOp : public ::testing::TestWithParam<Case> {};
+}  // namespace
 
 TEST_P(EveryFloatOp, ModesAgreeWithFiniteDifferences) {
   const Unary f = GetParam().f;
   const Unary gradient = grad(weighted(f));
-  for (const int size : sizes) {
+  for (const int size : GetParam().sizes) {
     if (size < GetParam().least_size) continue;
     SCOPED_TRACE(size);
     const Array x = sample({size});
@@ -215,7 +211,7 @@ TEST_P(EveryFloatOp, ModesAgreeWithFiniteDifferences) {
 
 TEST_P(EveryFloatOp, CompiledEqualsInterpreted) {
   const auto all = [f = GetParam().f](X x, X direction) { return transform(f, x, direction); };
-  for (const int size : sizes) {
+  for (const int size : GetParam().sizes) {
     if (size < GetParam().least_size) continue;
     SCOPED_TRACE(size);
     const Array x = sample({size});
@@ -225,6 +221,22 @@ TEST_P(EveryFloatOp, CompiledEqualsInterpreted) {
     for (std::size_t k = 0; k < compiled.size(); ++k) {
       EXPECT_CLOSE(compiled[k], interpreted[k], 1e-10) << "in field " << k;
     }
+  }
+}
+
+TEST_P(EveryFloatOp, OneCompilationServesEverySize) {
+  const Unary f = GetParam().f;
+  const auto both = [&](X x) {
+    return std::pair(f(x), grad([&](X y) { return sum(sin(f(y))); })(x));
+  };
+  const auto compiled = jit(both, {.dynamic_axes = {{0, 0}}});
+  for (const int size : GetParam().sizes) {
+    if (size < GetParam().least_size) continue;
+    SCOPED_TRACE(size);
+    const auto [value, gradient] = compiled(sample({size}));
+    const auto [expected_value, expected_gradient] = both(sample({size}));
+    EXPECT_CLOSE(value, expected_value, 1e-10);
+    EXPECT_CLOSE(gradient, expected_gradient, 1e-10);
   }
 }
 
@@ -240,6 +252,8 @@ TEST_P(EveryFloatOp, NarrowFloatsCompile) {
   }
 }
 
+namespace {
+
 INSTANTIATE_TEST_SUITE_P(, EveryFloatOp, ::testing::ValuesIn(float_cases),
                          [](const auto& info) { return info.param.name; });
 
@@ -249,7 +263,7 @@ TEST_P(EveryElementType, CompiledEqualsInterpreted) {
   const DType dtype = GetParam();
   std::vector<Case> cases = generic_cases;
   if (is_integer(dtype)) cases.insert(cases.end(), integer_cases.begin(), integer_cases.end());
-  for (const int size : sizes) {
+  for (const int size : vector_sizes) {
     std::vector<Case> chosen = cases;
     std::erase_if(chosen, [size](const Case& each) { return size < each.least_size; });
     const auto all = [&chosen](X x) {

@@ -106,7 +106,7 @@ TEST(Slicing, RejectsBadIndices) {
   EXPECT_ERROR(IndexError, "too many indices.*at most 1", x(0, 0));
   EXPECT_ERROR(IndexError, "two ellipses", x(ellipsis, ellipsis));
   EXPECT_ERROR(TypeError, "must be an integer.*aj::floor_divide", x(x / 2));
-  EXPECT_ERROR(TypeError, "mask with aj::where", x(x > 0));
+  EXPECT_ERROR(IndexError, "mask of type bool.7. does not match", x(zeros(7, DType::boolean)));
   EXPECT_ERROR(TypeError, "bound must be an integer scalar", x(slice(x, 1)));
   EXPECT_ERROR(ValueError, "step of a slice is zero", x(slice(0, 1, 0)));
   EXPECT_ERROR(TypeError, "f64 values into an array of i64.*aj::astype", x.at(0).set(0.5));

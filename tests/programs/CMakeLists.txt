@@ -6,7 +6,7 @@ function(add_script_test name)
 endfunction()
 
 add_script_test(cli ADJOIN_PROGRAM=$<TARGET_FILE:adjoin-cli>)
-add_script_test(library ADJOIN_LIBRARY=$<TARGET_FILE:adjoin> OBJDUMP=${CMAKE_OBJDUMP})
+add_script_test(install ADJOIN_BUILD=${PROJECT_BINARY_DIR} CMAKE=${CMAKE_COMMAND} OBJDUMP=${CMAKE_OBJDUMP})
 add_script_test(gradbench ADJOIN_GRADBENCH=$<TARGET_FILE:adjoin-gradbench>)
 
 add_test(NAME programs.throw_ball COMMAND throw_ball)
@@ -24,5 +24,5 @@ foreach(problem hello lse llsq gmm kmeans ode lstm ba ht det particle saddle)
 endforeach()
 
 # Never linked here. It gives clang-tidy a compile command for the file.
-add_library(system_user OBJECT EXCLUDE_FROM_ALL system_user.cpp)
-target_link_libraries(system_user PRIVATE adjoin::adjoin)
+add_library(user_project OBJECT EXCLUDE_FROM_ALL user_project/main.cpp)
+target_link_libraries(user_project PRIVATE adjoin::adjoin)

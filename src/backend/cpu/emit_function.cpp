@@ -3,6 +3,7 @@
 #include "backend/cpu/emitter.h"
 
 #include "runtime/context.h"
+#include "runtime/routines.h"
 
 namespace adjoin::cpu {
 
@@ -136,6 +137,23 @@ void Emitter::emit_dot(const ir::Op& op) {
   invariant(8 * call.size() == sizeof(runtime::DotCall), "the call does not match its struct");
   fail_if(b_.CreateIsNotNull(
               call_context(offsetof(Context, dot), b_.getInt32Ty(), {stack_array(call)})),
+          op);
+}
+
+void Emitter::emit_routine(const ir::Op& op) {
+  Values pointers;
+  Values sizes;
+  for (const ir::Value* operand : op.operands) {
+    pointers.push_back(buffer_of(operand).base);
+    for (const ir::Dim& dim : operand->type.dims) sizes.push_back(longest(dim));
+  }
+  const Values call = {b_.getInt64(runtime::routine_number(op.attributes.text).value()),
+                       b_.getInt64(op.attributes.ints[0]),
+                       b_.getInt64(byte_size(op.operands[0]->dtype())), stack_array(pointers),
+                       stack_array(sizes)};
+  invariant(8 * call.size() == sizeof(runtime::RoutineCall), "the call does not match its struct");
+  fail_if(b_.CreateIsNotNull(
+              call_context(offsetof(Context, routine), b_.getInt32Ty(), {stack_array(call)})),
           op);
 }
 

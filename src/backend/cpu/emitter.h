@@ -77,6 +77,7 @@ class Emitter {
   llvm::Value* argument_for(const ir::Value* value);
   void bind_parameter(const ir::Value* parameter, llvm::Value* argument);
   void emit_dot(const ir::Op& op);
+  void emit_routine(const ir::Op& op);
   void emit_callback(const ir::Op& op);
   llvm::Value* call_context(std::size_t offset, llvm::Type* result, Values arguments);
   llvm::Value* stack_slot(llvm::Type* type, std::uint64_t count = 1);

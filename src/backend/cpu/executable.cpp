@@ -5,6 +5,7 @@
 #include "backend/cpu/machine_code.h"
 #include "ops/callback.h"
 #include "runtime/host_context.h"
+#include "runtime/routines.h"
 
 namespace adjoin::cpu {
 namespace {
@@ -68,6 +69,8 @@ class Call : public runtime::HostContext {
       case OpCode::dot_into:
         raise(ErrorKind::shape, site.where,
               "a side of this matrix product has 2^31 elements or more; split it");
+      case OpCode::routine_into:
+        runtime::raise_routine_failure(site.where, site.attributes.text, details[0]);
       case OpCode::tape_reserve:
         fail(ErrorKind::memory, site.where,
              "out of memory for the {} bytes that reverse mode saves of this loop; check that it "

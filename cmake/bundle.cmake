@@ -1,0 +1,62 @@
+# Runs at install time, for install.cmake: copies the toolchain's libraries into lib/adjoin/.
+
+cmake_policy(VERSION 3.25)
+
+# A process can have only one of each, and the system's are new enough.
+set(from_the_system libstdc++.so.6 libgcc_s.so.1)
+# The rest get private names, so that another OpenBLAS in the process cannot stand in for ours. OpenMP
+# keeps its name for the opposite reason: a process should have one pool of threads.
+set(shared_by_name libgomp.so.1 libomp.so)
+
+function(run)
+  execute_process(COMMAND ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+# Bundles what `file` needs, and makes it look for that along `search_path`.
+function(bundle_dependencies file search_path)
+  execute_process(COMMAND ${PATCHELF} --print-needed ${file} OUTPUT_VARIABLE needed
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  string(REPLACE "\n" ";" needed "${needed}")
+  set(renamings)
+  foreach(name IN LISTS needed)
+    if(name IN_LIST from_the_system OR NOT EXISTS ${DEPENDENCY_FOLDER}/${name})
+      continue()
+    endif()
+    set(bundled_name ${name})
+    if(NOT name IN_LIST shared_by_name)
+      string(REGEX REPLACE "^lib" "libadjoin-" bundled_name ${name})
+      list(APPEND renamings --replace-needed ${name} ${bundled_name})
+    endif()
+    bundle_library(${name} ${bundled_name})
+  endforeach()
+  if(renamings)
+    run(${PATCHELF} ${renamings} ${file})
+  endif()
+  run(${PATCHELF} --set-rpath ${search_path} ${file})
+endfunction()
+
+function(bundle_library name bundled_name)
+  get_property(done GLOBAL PROPERTY adjoin_bundled)
+  if(name IN_LIST done)
+    return()
+  endif()
+  set_property(GLOBAL APPEND PROPERTY adjoin_bundled ${name})
+  set(copy $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/adjoin/${bundled_name})
+  message(STATUS "Bundling: ${copy}")
+  cmake_path(GET copy PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${folder})
+  # A running program may have an older copy mapped.
+  file(REMOVE ${copy})
+  run(${STRIP} --strip-unneeded ${DEPENDENCY_FOLDER}/${name} -o ${copy})
+  if(NOT name STREQUAL bundled_name)
+    run(${PATCHELF} --set-soname ${bundled_name} ${copy})
+  endif()
+  bundle_dependencies(${copy} $ORIGIN)
+endfunction()
+
+# For a file that has just been installed in `destination`, below the prefix.
+function(bundle_for destination file_name)
+  file(RELATIVE_PATH to_lib /prefix/${destination} /prefix/lib)
+  bundle_dependencies($ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/${destination}/${file_name}
+                      $ORIGIN/${to_lib}:$ORIGIN/${to_lib}/adjoin)
+endfunction()

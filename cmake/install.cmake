@@ -1,0 +1,32 @@
+# A tree that can be moved, and needs only the system's C and C++ libraries.
+#
+#   runtime      bin/adjoin, lib/libadjoin.so, and in lib/adjoin/ the libraries that they use
+#   development  include/adjoin/ and lib/cmake/adjoin/
+
+include(CMakePackageConfigHelpers)
+find_program(PATCHELF patchelf REQUIRED)
+
+# Installs a program or library, and bundles what it links. Any component but `runtime` is installed
+# only when it is asked for. Further arguments go to install(TARGETS).
+function(adjoin_install target destination component)
+  if(NOT component STREQUAL runtime)
+    set(on_request EXCLUDE_FROM_ALL)
+  endif()
+  install(TARGETS ${target} ${ARGN} DESTINATION ${destination} COMPONENT ${component} ${on_request})
+  install(CODE "
+    set(PATCHELF [[${PATCHELF}]])
+    set(STRIP [[${CMAKE_STRIP}]])
+    set(DEPENDENCY_FOLDER [[${dependency_folder}]])
+    include([[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/bundle.cmake]])
+    bundle_for([[${destination}]] [[$<TARGET_FILE_NAME:${target}>]])"
+    COMPONENT ${component} ${on_request})
+endfunction()
+
+adjoin_install(adjoin lib runtime EXPORT adjoin)
+
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/adjoin DESTINATION include COMPONENT development)
+install(EXPORT adjoin NAMESPACE adjoin:: FILE adjoinConfig.cmake DESTINATION lib/cmake/adjoin
+        COMPONENT development)
+write_basic_package_version_file(adjoinConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/adjoinConfigVersion.cmake DESTINATION lib/cmake/adjoin
+        COMPONENT development)

@@ -1,0 +1,44 @@
+// Questions about element types.
+#pragma once
+
+#include <vector>
+
+#include "adjoin/array.h"
+
+namespace adjoin {
+
+/// The type that these arrays and types are promoted to together.
+DType result_type(const std::vector<Array>& arrays, const std::vector<DType>& dtypes = {},
+                  Location where = Location::current());
+DType result_type(DType a, DType b);
+/// Whether promotion takes `from` to `to`.
+bool can_cast(DType from, DType to);
+
+enum class DTypeKind : std::uint8_t {
+  boolean,
+  signed_integer,
+  unsigned_integer,
+  integral,
+  real_floating,
+  numeric
+};
+bool isdtype(DType dtype, DTypeKind kind);
+
+struct FloatInfo {
+  int bits;
+  /// The distance from 1 to the next float.
+  double eps;
+  double min;
+  double max;
+  double smallest_normal;
+};
+FloatInfo finfo(DType dtype, Location where = Location::current());
+
+struct IntegerInfo {
+  int bits;
+  std::int64_t min;
+  std::uint64_t max;
+};
+IntegerInfo iinfo(DType dtype, Location where = Location::current());
+
+}  // namespace adjoin

@@ -1,0 +1,47 @@
+// Tools for writing array functions in terms of other array functions.
+#pragma once
+
+#include "library/common.h"
+
+namespace adjoin::library {
+
+using detail::FunctionRef;
+using detail::Leaves;
+
+/// `f()`. Outside any transform its ops run as one program, and not one at a time.
+Array fused(FunctionRef<Array()> f);
+Leaves fused_all(FunctionRef<Leaves()> f);
+/// Whether one of those two began the current trace, so that nothing can differentiate it.
+bool is_running_at_once();
+
+/// `f()`, which may use no traced array but `x`. If `x` is concrete it runs now, even within a
+/// trace, so that sizes that depend on its elements are constants.
+Leaves concretely_if_possible(const Array& x, FunctionRef<Leaves()> f);
+
+/// The weak integers 0, 1, ..., count - 1.
+Array iota(const Size& count);
+/// The arrays of `f(indices)`.
+Leaves tabulate_shape(const Shape& shape, FunctionRef<Leaves(const Leaves&)> f);
+
+/// Applies `f` to the last `rank` axes of the operands. The axes before those broadcast.
+Leaves map_batch(std::string_view name, const Leaves& operands, int rank,
+                 FunctionRef<Leaves(const Leaves&)> f);
+
+/// `x`, whose axis must have that size, now or when it runs. Errors name `what`.
+Array with_size(const Array& x, int axis, const Size& size, std::string_view what);
+/// The scalar `x`, available only once `holds` has been checked. Throws ValueError.
+Array checked(const Array& x, const Array& holds, std::string_view message);
+
+std::vector<Size> sizes_of(const Array& x);
+/// Whether two sizes are known to be equal before anything runs.
+bool are_same(const Size& a, const Size& b);
+Size smaller(const Size& a, const Size& b);
+
+/// The same bits as another type of that width. It has no derivative.
+Array bitcast(const Array& x, DType dtype);
+/// The signed integer type of the same width.
+DType signed_bits(DType dtype);
+/// sqrt(x), with slope 0 at 0.
+Array sqrt_flat_at_zero(const Array& x);
+
+}  // namespace adjoin::library

@@ -1,0 +1,142 @@
+// Determinants. The gradient is the matrix of cofactors, which det(a) inv(a)^T fails to give just
+// where the determinant is zero.
+#include <bit>
+#include <cmath>
+
+#include "adjoin/derivatives.h"
+#include "library/linalg/lu.h"
+
+namespace adjoin::linalg {
+namespace {
+
+using library::with_derivative;
+
+Array det_by_lu(X a) {
+  const Lu lu = Lu::factor(a);
+  // Adding zero turns -0 into 0.
+  return (lu.parity() * prod(lu.pivots())) + 0.0;
+}
+
+/// The determinant as a polynomial: the minors of the first rows, for each set of columns.
+Array expand_by_minors(const small::Matrix& a) {
+  Leaves minors(std::size_t{1} << a.size(), 1);
+  for (unsigned columns = 1; columns < minors.size(); ++columns) {
+    const small::Vector& row = a[std::popcount(columns) - 1];
+    std::optional<Array> total;
+    for (unsigned j = 0; j < a.size(); ++j) {
+      if ((columns >> j) % 2 == 0) continue;
+      const Array element = std::popcount(columns >> (j + 1)) % 2 == 0 ? row[j] : -row[j];
+      const Array term = element * minors[columns ^ (1U << j)];
+      total = total ? *total + term : term;
+    }
+    minors[columns] = total.value();
+  }
+  return minors.back();
+}
+
+/// The polynomial has every derivative right, but cancels badly. So it is taken after an
+/// elimination whose multipliers count as constants, when the matrix is exactly triangular.
+Array expand_after_elimination(X a) {
+  const Array constant = stop_gradient(a);
+  const small::Lu lu = small::Lu::factor(small::unpack(constant));
+  small::Matrix columns = small::transposed(small::unpack(a - constant));
+  for (std::size_t j = 0; j < columns.size(); ++j) {
+    columns[j] = lu.eliminate(columns[j]);
+    for (std::size_t i = 0; i <= j; ++i) columns[j][i] += lu.packed[i][j];
+  }
+  return lu.parity() * expand_by_minors(columns);
+}
+
+/// The cofactors of u diag(s) vh are those of diag(s), turned by u and vh and given a sign.
+struct OrientedSvd {
+  Svd svd;
+  Array orientation;
+
+  explicit OrientedSvd(X a)
+      : svd(linalg::svd(a, Basis::reduced)),
+        orientation(sign(det_by_lu(stop_gradient(matmul(svd.u, svd.vh))))) {}
+
+  /// The product of the singular values but for these two.
+  Array product_without(X i, X j) const {
+    const Array k = library::iota(svd.s.size());
+    return prod(where((k == i) | (k == j), 1, svd.s));
+  }
+
+  Array rotated(X in_singular_basis) const {
+    return orientation * matmul(matmul(svd.u, in_singular_basis), svd.vh);
+  }
+};
+
+Array cofactors_by_svd(X a) {
+  const OrientedSvd basis(a);
+  return basis.rotated(
+      diag(tabulate(a.shape(0), [&](X i) { return basis.product_without(i, i); })));
+}
+
+Array cofactors_tangent_by_svd(X a, X tangent) {
+  const OrientedSvd basis(a);
+  const Array change = matmul(transpose(basis.svd.u), matmul(tangent, transpose(basis.svd.vh)));
+  const Array products = tabulate(a.shape(0), a.shape(0), [&](X i, X j) {
+    return where(i == j, 0, basis.product_without(i, j));
+  });
+  return basis.rotated(diag(matmul(products, linalg::diagonal(change))) -
+                       (products * transpose(change)));
+}
+
+Array large_cofactors(X a) {
+  const auto value = [](X matrix) {
+    const Array determinant = det_by_lu(matrix);
+    const Array inverse = inv(matrix);
+    return cond((determinant != 0) & all(isfinite(inverse)),
+                [&] { return determinant * transpose(inverse); },
+                [&] { return cofactors_by_svd(matrix); });
+  };
+  const auto rule = [](X matrix, X cofactors, X tangent) {
+    const Array constant = stop_gradient(matrix);
+    const Array condition = norm(constant) * norm(inv(constant));
+    // These two terms grow with the condition number, and their difference does not.
+    const auto by_inverse = [&] {
+      const Array relative = solve(matrix, tangent);
+      return (trace(relative) * cofactors) - matmul(cofactors, transpose(relative));
+    };
+    const Array limit = Array(matrix.shape(0)) / std::sqrt(epsilon(matrix));
+    return cond(condition < limit, by_inverse,
+                [&] { return cofactors_tangent_by_svd(matrix, tangent); });
+  };
+  return with_derivative(a, value, rule);
+}
+
+Array det_of_matrix(X a) {
+  if (is_small(a, 1)) return a(0, 0);
+  if (is_small(a, 2)) return (a(0, 0) * a(1, 1)) - (a(0, 1) * a(1, 0));
+  return with_derivative(a, &det_by_lu, [](X matrix, X /*det*/, X tangent) {
+    const Array cofactors =
+        is_small(matrix) ? grad(expand_after_elimination)(matrix) : large_cofactors(matrix);
+    return sum(cofactors * tangent);
+  });
+}
+
+Leaves slogdet_of_matrix(X a) {
+  const Lu lu = Lu::factor(a);
+  const Array pivots = lu.pivots();
+  const auto value = [&](X /*a*/) { return sum(log(abs(pivots))); };
+  const auto rule = [](X matrix, X /*log*/, X tangent) {
+    return sum(transpose(inv(matrix)) * tangent);
+  };
+  return {(lu.parity() * prod(sign(pivots))) + 0.0, with_derivative(a, value, rule)};
+}
+
+}  // namespace
+
+Array det(const Operand& a) {
+  const auto one = [](X matrix) { return Leaves{det_of_matrix(matrix)}; };
+  return each_matrix("det", as_square(a, "det"), one).front();
+}
+
+Slogdet slogdet(const Operand& a) {
+  const Leaves parts =
+      each_matrix("slogdet", as_square(a, "slogdet"), [](X one) { return slogdet_of_matrix(one); });
+  return {parts[0], parts[1]};
+}
+
+}  // namespace adjoin::linalg

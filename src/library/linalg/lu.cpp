@@ -1,0 +1,40 @@
+// LAPACK sees the transpose of a row-major matrix. That is what it factors, which saves a copy.
+#include "library/linalg/lu.h"
+
+#include "runtime/routines.h"
+
+namespace adjoin::linalg {
+
+Lu Lu::factor(X a) {
+  const Array constant = stop_gradient(a);
+  if (is_small(a)) return {.unrolled = small::Lu::factor(small::unpack(constant))};
+  return {.from_lapack = library::call_routine("lu", {constant},
+                                               {{a.dtype(), a.shape()}, {DType::i64, a.shape(0)}})};
+}
+
+Array Lu::solve(X b, bool transposed) const {
+  if (unrolled) {
+    return small::map_columns(b, [&](const small::Vector& column) {
+      return transposed ? unrolled->solve_transposed(column) : unrolled->solve(column);
+    });
+  }
+  const Array columns = transpose(b);
+  return transpose(library::call_routine("lu_solve", {from_lapack[0], from_lapack[1], columns},
+                                         {{b.dtype(), columns.shape()}},
+                                         transposed ? 0 : runtime::transposed_matrix)[0]);
+}
+
+Array Lu::pivots() const {
+  if (!unrolled) return linalg::diagonal(from_lapack[0]);
+  Leaves pivots;
+  for (const small::Vector& row : unrolled->packed) pivots.push_back(row[pivots.size()]);
+  return stack(pivots);
+}
+
+Array Lu::parity() const {
+  if (unrolled) return unrolled->parity();
+  X partners = from_lapack[1];
+  return where((sum(partners != library::iota(partners.size())) & 1) == 0, 1.0, -1.0);
+}
+
+}  // namespace adjoin::linalg

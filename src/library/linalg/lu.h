@@ -1,0 +1,21 @@
+// The LU factors of one square matrix, small or large. Nothing here can be differentiated.
+#pragma once
+
+#include "library/linalg/small.h"
+
+namespace adjoin::linalg {
+
+/// A tree. It holds `unrolled`, or else the results of LAPACK's routine.
+struct Lu {
+  std::optional<small::Lu> unrolled;
+  Leaves from_lapack;
+
+  static Lu factor(X a);
+  /// `b` is a matrix.
+  Array solve(X b, bool transposed) const;
+  /// The determinant is the product of these two.
+  Array pivots() const;
+  Array parity() const;
+};
+
+}  // namespace adjoin::linalg

@@ -1,0 +1,122 @@
+// Linear systems, and the Cholesky factor.
+#include "adjoin/function.h"
+#include "library/linalg/lu.h"
+#include "runtime/routines.h"
+
+namespace adjoin::linalg {
+namespace {
+
+/// `factors.solve(b, transposed)`, differentiated as the solution of a system with the matrix `a`.
+/// Every derivative is another solution with the same factors, which are constants.
+template <class Factors>
+Array solve_with(const Factors& factors, X a, X b, bool transposed) {
+  if (library::is_running_at_once()) return factors.solve(b, transposed);
+  using Residuals = std::tuple<Array, Array, Factors>;
+  std::array<std::function<Array(X, X, const Factors&)>, 2> solvers;
+  for (const bool flipped : {false, true}) {
+    const auto value = [flipped](X /*matrix*/, X rhs, const Factors& known) {
+      return known.solve(rhs, flipped);
+    };
+    const auto forward = [&solvers, flipped](X matrix, X rhs, const Factors& known) {
+      const Array x = solvers[flipped](matrix, rhs, known);
+      return std::pair(x, Residuals(matrix, x, known));
+    };
+    const auto backward = [&solvers, flipped](const Residuals& residuals, X cotangent) {
+      const auto& [matrix, x, known] = residuals;
+      const Array y = solvers[!flipped](matrix, cotangent, known);
+      const Array of_matrix = flipped ? matmul(-x, transpose(y)) : matmul(-y, transpose(x));
+      return std::tuple(of_matrix, y, tree::map([](X leaf) { return zeros_like(leaf); }, known));
+    };
+    solvers[flipped] = custom_vjp(value, forward, backward);
+  }
+  return solvers[transposed](a, b, factors);
+}
+
+/// A large triangular matrix, as its own factorisation.
+struct Triangular {
+  Array matrix;
+  Triangle triangle;
+
+  Array solve(X b, bool transposed) const {
+    // BLAS sees the transpose.
+    const int flags = (transposed ? 0 : runtime::transposed_matrix) |
+                      (triangle == Triangle::lower ? runtime::upper_triangle : 0);
+    const Array columns = transpose(b);
+    return transpose(library::call_routine("triangular_solve", {matrix, columns},
+                                           {{b.dtype(), columns.shape()}}, flags)[0]);
+  }
+};
+
+Triangle opposite(Triangle triangle) {
+  return triangle == Triangle::lower ? Triangle::upper : Triangle::lower;
+}
+
+Array solve_small_triangular(X a, X b, Triangle triangle, const TriangularOptions& options) {
+  small::Matrix elements = small::unpack(a);
+  if (options.transpose) elements = small::transposed(elements);
+  for (std::size_t i = 0; options.unit_diagonal && i < elements.size(); ++i) elements[i][i] = 1;
+  return small::map_columns(b, [&](const small::Vector& column) {
+    return small::substitute(elements, column, options.transpose ? opposite(triangle) : triangle);
+  });
+}
+
+Array solve_large_triangular(X a, X b, Triangle triangle, const TriangularOptions& options) {
+  const Array full = options.unit_diagonal ? where(eye(a.shape(0), DType::boolean), 1, a) : a;
+  const Array used = triangle == Triangle::lower ? tril(full) : triu(full);
+  return solve_with(Triangular{stop_gradient(full), triangle}, used, b, options.transpose);
+}
+
+Array large_cholesky(X a) {
+  const auto value = [](X symmetric) {
+    return tril(transpose(library::call_routine("cholesky", {symmetric},
+                                                {{symmetric.dtype(), symmetric.shape()}})[0]));
+  };
+  // With dA = dL L^T + L dL^T, the lower triangle of L^-1 dA L^-T is L^-1 dL but for its diagonal.
+  const auto rule = [](X /*a*/, X factor, X tangent) {
+    const Array half = solve_triangular(factor, tangent, Triangle::lower);
+    const Array inner = solve_triangular(factor, transpose(half), Triangle::lower);
+    return tril(matmul(factor, tril(inner) * (1 - (0.5 * identity_like(factor)))));
+  };
+  return library::with_derivative(a, value, rule);
+}
+
+}  // namespace
+
+Array solve(const Operand& a, const Operand& b) {
+  return each_system("solve", as_square(a, "solve"), b, [](X matrix, X rhs) {
+    return solve_with(Lu::factor(matrix), matrix, rhs, false);
+  });
+}
+
+Array inv(const Operand& a) {
+  const auto invert = [](X matrix) { return Leaves{solve(matrix, identity_like(matrix))}; };
+  return each_matrix("inv", as_square(a, "inv"), invert).front();
+}
+
+Array solve_triangular(const Operand& a, const Operand& b, Triangle triangle,
+                       const TriangularOptions& options) {
+  return each_system("solve_triangular", as_square(a, "solve_triangular"), b, [&](X matrix, X rhs) {
+    return is_small(matrix) ? solve_small_triangular(matrix, rhs, triangle, options)
+                            : solve_large_triangular(matrix, rhs, triangle, options);
+  });
+}
+
+Array cholesky(const Operand& a, Triangle triangle) {
+  const auto factor = [&](X matrix) {
+    const Array symmetric = symmetrised(matrix);
+    const Array lower = is_small(matrix) ? small::pack(small::cholesky(small::unpack(symmetric)))
+                                         : large_cholesky(symmetric);
+    return Leaves{triangle == Triangle::lower ? lower : transpose(lower)};
+  };
+  return each_matrix("cholesky", as_square(a, "cholesky"), factor).front();
+}
+
+Array cho_solve(const Operand& factor, const Operand& b, Triangle triangle) {
+  return each_system("cho_solve", as_square(factor, "cho_solve"), b, [&](X matrix, X rhs) {
+    const bool is_lower = triangle == Triangle::lower;
+    const Array half = solve_triangular(matrix, rhs, triangle, {.transpose = !is_lower});
+    return solve_triangular(matrix, half, triangle, {.transpose = is_lower});
+  });
+}
+
+}  // namespace adjoin::linalg

@@ -1,0 +1,140 @@
+#include "adjoin/numerical.h"
+
+#include <limits>
+
+#include "adjoin/control.h"
+#include "adjoin/creation.h"
+#include "adjoin/data_types.h"
+#include "adjoin/elementwise.h"
+#include "adjoin/indexing.h"
+#include "adjoin/manipulation.h"
+#include "adjoin/reductions.h"
+#include "adjoin/sorting.h"
+#include "library/compose.h"
+
+namespace adjoin {
+namespace {
+
+using library::ElementType;
+using library::fused;
+using library::Leaves;
+using library::reject;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+/// Up to so many coefficients, Horner's rule is written out, so that it fuses with its neighbours.
+constexpr std::int64_t max_unrolled_coefficients = 32;
+
+/// All but the first, and all but the last, along the last axis. They have the very same size.
+std::pair<Array, Array> neighbours(const Array& x) {
+  const Size count = maximum(x.shape(-1) - 1, 0);
+  const Size second = minimum(x.shape(-1), 1);
+  return {x(ellipsis, window(second, count)), x(ellipsis, window(0, count))};
+}
+
+Array interpolate(const Array& x, const Array& xp, const Array& fp, const Array& left,
+                  const Array& right) {
+  const Array last = Array(xp.size()) - 1;
+  const Array high = minimum(maximum(searchsorted(xp, x, Side::right), 1), last);
+  const Array low = maximum(high - 1, 0);
+  const Array width = xp(high) - xp(low);
+  const Array is_point = width == 0;
+  const Array fraction = (x - xp(low)) / where(is_point, 1, width);
+  const Array inside =
+      where(is_point & !isnan(x), fp(high), fp(low) + (fraction * (fp(high) - fp(low))));
+  return where(x < xp(0), left, where(x > xp(last), right, inside));
+}
+
+}  // namespace
+
+Array diff(const Operand& x, int order, int axis) {
+  if (order < 0) reject(ErrorKind::value, "diff cannot have the order {}; give 0 or more", order);
+  return fused([&] {
+    Array result = moveaxis(x, axis, -1);
+    for (int k = 0; k < order && !library::are_same(result.shape(-1), 0); ++k) {
+      const auto [later, earlier] = neighbours(result);
+      result = x.dtype() == DType::boolean ? later != earlier : later - earlier;
+    }
+    return moveaxis(result, -1, axis);
+  });
+}
+
+Array trapezoid(const Operand& y, const Operand& x, int axis) {
+  return fused([&] {
+    const ElementType type = trace::promote_to_float(trace::common_type({y, x}));
+    const auto [later, earlier] = neighbours(moveaxis(library::widened(y, type), axis, -1));
+    Array widths = library::widened(x, type);
+    if (x.ndim() > 0) {
+      const int from_end = static_cast<int>(trace::resolve_axis(axis, y.ndim())) - y.ndim();
+      const Array places = x.ndim() == 1 ? widths : moveaxis(widths, from_end, -1);
+      widths = diff(library::with_size(places, -1, y.shape(axis), "the places of trapezoid"));
+    }
+    return library::convert(sum(widths * (later + earlier), -1) / 2, type);
+  });
+}
+
+Array interp(const Operand& x, const Operand& xp, const Operand& fp, const InterpOptions& options) {
+  for (const Array& table : {xp, fp}) library::require_rank(table, 1, "interp");
+  for (const std::optional<Array>& end : {options.left, options.right}) {
+    if (end) library::require_scalar(*end, "interp");
+  }
+  return fused([&] {
+    const ElementType type = trace::promote_to_float(trace::common_type({x, xp, fp}));
+    const Array places = library::widened(xp, type);
+    const Array values = library::widened(library::with_size(fp, 0, xp.size(), "interp"), type);
+    const Array first =
+        library::checked(0, xp.size() > 0, "interp has no points; give it one or more");
+    const Array left = options.left ? library::widened(*options.left, type) : values(first);
+    const Array right = options.right ? library::widened(*options.right, type) : values(first - 1);
+    const auto each = [&](const Leaves& at) {
+      return Leaves{interpolate(at[0], places, values, left, right)};
+    };
+    return library::convert(library::map_batch("interp", {library::widened(x, type)}, 0, each)[0],
+                            type);
+  });
+}
+
+Array polyval(const Operand& coefficients, const Operand& x) {
+  const Size count = coefficients.shape(0);
+  return fused([&] {
+    std::vector<Size> row = library::sizes_of(coefficients);
+    row.erase(row.begin());
+    const Array zero = library::convert(0, trace::common_type({coefficients, x}));
+    Array total = broadcast_arrays({broadcast_to(zero, row), x}).front();
+    const auto step = [&](const Array& k, const Array& higher) {
+      return (higher * x) + coefficients(k);
+    };
+    if (!count.is_constant() || count.value() > max_unrolled_coefficients) {
+      return fori_loop(0, count, step, total);
+    }
+    for (std::int64_t k = 0; k < count.value(); ++k) total = step(k, total);
+    return total;
+  });
+}
+
+Array isclose(const Operand& a, const Operand& b, const Tolerance& tolerance) {
+  return fused([&] {
+    const ElementType common = trace::common_type({a, b});
+    const ElementType type = is_float(common.dtype) ? common : ElementType{DType::f64};
+    const Array x = library::widened(a, type);
+    const Array y = library::widened(b, type);
+    const Array is_near = abs(x - y) <= tolerance.atol + (tolerance.rtol * abs(y));
+    const Array is_close = (a == b) | (is_near & isfinite(x) & isfinite(y));
+    return tolerance.equal_nan ? is_close | (isnan(x) & isnan(y)) : is_close;
+  });
+}
+
+Array allclose(const Operand& a, const Operand& b, const Tolerance& tolerance) {
+  return fused([&] { return all(isclose(a, b, tolerance)); });
+}
+
+Array nan_to_num(const Operand& x, const Replacements& replacements) {
+  if (!is_float(x.dtype())) return +x;
+  const FloatInfo limits = finfo(x.dtype());
+  return fused([&] {
+    const Array bounded = where(x == infinity, replacements.posinf.value_or(limits.max),
+                                where(x == -infinity, replacements.neginf.value_or(limits.min), x));
+    return where(isnan(x), replacements.nan, bounded);
+  });
+}
+
+}  // namespace adjoin

@@ -1,0 +1,180 @@
+#include "adjoin/sorting.h"
+
+#include <limits>
+
+#include "adjoin/control.h"
+#include "adjoin/creation.h"
+#include "adjoin/elementwise.h"
+#include "adjoin/indexing.h"
+#include "adjoin/manipulation.h"
+#include "adjoin/statistics.h"
+#include "library/primitives.h"
+
+namespace adjoin {
+namespace {
+
+using library::fused;
+using library::fused_all;
+using library::Leaves;
+using Limits = std::numeric_limits<std::int64_t>;
+
+/// Integers that are in the same order as the elements.
+Array sort_keys(const Array& x) {
+  if (x.dtype() == DType::u64) return astype(x, DType::i64) ^ Limits::min();
+  if (!is_float(x.dtype())) return astype(x, DType::i64);
+  const Array magnitude = library::bitcast(abs(astype(stop_gradient(x), DType::f64)), DType::i64);
+  return where(isnan(x), Limits::max(), where(x < 0, -magnitude, magnitude));
+}
+
+Array sorting_permutation(const Array& vector, Order order) {
+  const Array keys = sort_keys(vector);
+  return library::call_routine("argsort", {order == Order::ascending ? keys : ~keys},
+                               {{DType::i64, keys.shape()}})
+      .front();
+}
+
+Array along_axis(const Array& x, int axis, library::FunctionRef<Array(const Array&)> f) {
+  return fused([&] {
+    const auto each = [&](const Leaves& vector) { return Leaves{f(vector[0])}; };
+    return moveaxis(library::map_batch("sort", {moveaxis(x, axis, -1)}, 1, each).front(), -1, axis);
+  });
+}
+
+Array precedes(const Array& a, const Array& b) { return (a < b) | (isnan(b) & !isnan(a)); }
+
+Array insertion_point(const Array& sorted, const Array& value, Side side) {
+  struct Range {
+    Array first;
+    Array end;
+  };
+  const auto halve = [&](const Range& range) {
+    const Array middle = (range.first + range.end) >> 1;
+    const Array element = sorted(middle);
+    const Array is_beyond =
+        side == Side::left ? precedes(element, value) : !precedes(value, element);
+    return Range{where(is_beyond, middle + 1, range.first), where(is_beyond, range.end, middle)};
+  };
+  const auto is_open = [](const Range& range) { return range.first < range.end; };
+  return asarray(while_loop(is_open, halve, Range{0, sorted.size()}).first);
+}
+
+/// The positions at which a vector of bool is true.
+Array true_positions(const Array& mask) {
+  struct Found {
+    Array positions;
+    Array count;
+  };
+  // Each position is written, and stays only if it is true. That needs one spare place.
+  const auto visit = [&](const Array& i, const Found& found) {
+    return Found{found.positions.at(found.count).set(i), found.count + mask(i)};
+  };
+  const Size count = count_nonzero(mask);
+  return fused([&] {
+    const Found all = fori_loop(0, mask.size(), visit, Found{zeros(count + 1, DType::i64), 0});
+    return all.positions(window(0, count));
+  });
+}
+
+Leaves unravel(Array flat, const Array& like) {
+  Leaves positions(like.ndim());
+  for (int axis = like.ndim() - 1; axis > 0; --axis) {
+    const Array size = maximum(like.shape(axis), 1);
+    positions[axis] = flat % size;
+    flat = floor_divide(flat, size);
+  }
+  positions[0] = flat;
+  return positions;
+}
+
+/// An array's elements in order, in runs of equal ones.
+class Runs {
+ public:
+  explicit Runs(const Array& x)
+      : shape_(x.shape()), elements_(ravel(x)), order_(argsort(elements_)) {
+    const Array sorted = stop_gradient(elements_)(order_);
+    is_start_ = tabulate(sorted.size(),
+                         [&](const Array& i) { return (i == 0) | (sorted(i) != sorted(i - 1)); });
+    starts_ = true_positions(is_start_);
+  }
+
+  Array indices() const { return order_(starts_); }
+  Array values() const { return elements_(indices()); }
+
+  Array counts() const {
+    const Size count = starts_.size();
+    return tabulate(count, [&](const Array& k) {
+      return starts_.at(k + 1).get(elements_.size()) - starts_(k);
+    });
+  }
+
+  Array inverse_indices() const {
+    return fused([&] {
+      return reshape(zeros_like(order_).at(order_).set(cumulative_sum(is_start_) - 1), shape_);
+    });
+  }
+
+ private:
+  Shape shape_;
+  Array elements_;
+  Array order_;
+  Array is_start_;
+  Array starts_;
+};
+
+Leaves from_runs(const Array& x, std::initializer_list<Array (Runs::*)() const> parts) {
+  return library::concretely_if_possible(x, [&] {
+    const Runs runs(x);
+    Leaves results;
+    for (const auto part : parts) results.push_back((runs.*part)());
+    return results;
+  });
+}
+
+}  // namespace
+
+Array argsort(const Operand& x, int axis, Order order) {
+  return along_axis(x, axis, [&](const Array& row) { return sorting_permutation(row, order); });
+}
+
+Array sort(const Operand& x, int axis, Order order) {
+  return along_axis(x, axis,
+                    [&](const Array& row) { return row(sorting_permutation(row, order)); });
+}
+
+Array searchsorted(const Operand& sorted, const Operand& values, Side side) {
+  library::require_rank(sorted, 1, "searchsorted");
+  const auto search = [&](const Leaves& value) {
+    return Leaves{insertion_point(sorted, value[0], side)};
+  };
+  return library::map_batch("searchsorted", {values}, 0, search).front();
+}
+
+std::vector<Array> nonzero(const Operand& x) {
+  if (x.ndim() == 0) {
+    library::reject(ErrorKind::shape, "nonzero takes no scalar; add an axis with aj::expand_dims");
+  }
+  return library::concretely_if_possible(x, [&] {
+    const Array flat = true_positions(fused([&] { return ravel(astype(x, DType::boolean)); }));
+    return fused_all([&] { return unravel(flat, x); });
+  });
+}
+
+Unique unique_all(const Operand& x) {
+  const Leaves parts =
+      from_runs(x, {&Runs::values, &Runs::indices, &Runs::inverse_indices, &Runs::counts});
+  return {parts[0], parts[1], parts[2], parts[3]};
+}
+
+Array unique_values(const Operand& x) { return from_runs(x, {&Runs::values}).front(); }
+
+std::pair<Array, Array> unique_counts(const Operand& x) {
+  const Leaves parts = from_runs(x, {&Runs::values, &Runs::counts});
+  return {parts[0], parts[1]};
+}
+
+std::pair<Array, Array> unique_inverse(const Operand& x) {
+  const Leaves parts = from_runs(x, {&Runs::values, &Runs::inverse_indices});
+  return {parts[0], parts[1]};
+}
+
+}  // namespace adjoin

@@ -1,0 +1,133 @@
+#include "adjoin/statistics.h"
+
+#include <limits>
+
+#include "adjoin/control.h"
+#include "adjoin/creation.h"
+#include "adjoin/elementwise.h"
+#include "adjoin/indexing.h"
+#include "adjoin/manipulation.h"
+#include "adjoin/sorting.h"
+#include "library/compose.h"
+
+namespace adjoin {
+namespace {
+
+using library::ElementType;
+using library::fused;
+using library::Leaves;
+using library::widened;
+
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+Size reduced_count(const Array& x, const Axes& axes) {
+  const std::vector<bool> is_reduced = library::axis_mask(axes, x.ndim());
+  Size count = 1;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (is_reduced[axis]) count = count * x.shape(axis);
+  }
+  return count;
+}
+
+/// In two passes, since the mean of the squares less the square of the mean cancels.
+Array wide_variance(const Array& x, const Axes& axes, KeepDims keep, double correction) {
+  const Array values = widened(x, library::float_type(x));
+  const Array freedom = Array(reduced_count(x, axes)) - correction;
+  return sum(square(values - mean(values, axes, keepdims)), axes, keep) /
+         where(freedom > 0, freedom, not_a_number);
+}
+
+Leaves median_of_vector(const Leaves& operands) {
+  const Array sorted = sort(operands[0]);
+  const Size count = sorted.size();
+  const auto at = [&](const Size& position) { return sorted.at(position).get(not_a_number); };
+  const Array middle = (at((count - 1) / 2) + at(count / 2)) / 2;
+  return {middle * where(isnan(at(-1)), not_a_number, 1)};
+}
+
+using Combine = Array (*)(const Operand&, const Operand&);
+
+Array accumulate(std::string_view name, const Array& x, std::optional<int> axis,
+                 IncludeInitial initial, Combine combine, int identity) {
+  if (!axis && x.ndim() > 1) {
+    library::reject(ErrorKind::value, "{} of {} needs an axis; name one, or use aj::ravel", name,
+                    trace::type_of(x));
+  }
+  const auto along_rows = [&](const Leaves& operands) {
+    const Array& rows = operands[0];
+    std::vector<Size> shape = library::sizes_of(rows);
+    shape.erase(shape.begin());
+    const Array first = broadcast_to(library::convert(identity, trace::element_type(rows)), shape);
+    const auto step = [&](const Array& total, const Array& row) {
+      const Array next = combine(total, row);
+      return std::pair(next, next);
+    };
+    const Array totals = scan(step, first, rows).second;
+    return Leaves{initial == include_initial ? concat({expand_dims(first), totals}) : totals};
+  };
+  return fused([&] {
+    const ElementType type = library::total_type(x);
+    const Array values = widened(axis ? x : ravel(x), type);
+    const auto leading = static_cast<int>(trace::resolve_axis(axis.value_or(0), values.ndim()));
+    return library::convert(
+        library::map_batch(name, {values}, values.ndim() - leading, along_rows).front(), type);
+  });
+}
+
+}  // namespace
+
+Array var(const Operand& x, const Axes& axes, KeepDims keep, double correction) {
+  return fused([&] {
+    return library::convert(wide_variance(x, axes, keep, correction), library::float_type(x));
+  });
+}
+
+Array std(const Operand& x, const Axes& axes, KeepDims keep, double correction) {
+  return fused([&] {
+    const Array root = library::sqrt_flat_at_zero(wide_variance(x, axes, keep, correction));
+    return library::convert(root, library::float_type(x));
+  });
+}
+
+Array median(const Operand& x, const Axes& axes, KeepDims keep) {
+  return fused([&] {
+    const std::vector<bool> is_reduced = library::axis_mask(axes, x.ndim());
+    std::vector<int> order;
+    std::vector<int> reduced;
+    std::vector<Size> rows;
+    std::vector<Size> with_ones;
+    for (int axis = 0; axis < x.ndim(); ++axis) {
+      (is_reduced[axis] ? reduced : order).push_back(axis);
+      if (!is_reduced[axis]) rows.push_back(x.shape(axis));
+      with_ones.push_back(is_reduced[axis] ? 1 : x.shape(axis));
+    }
+    order.insert(order.end(), reduced.begin(), reduced.end());
+    rows.push_back(reduced_count(x, axes));
+    const ElementType type = library::float_type(x);
+    const Array vectors = reshape(permute_dims(widened(x, type), order), rows);
+    const Array medians = library::map_batch("median", {vectors}, 1, &median_of_vector).front();
+    return library::convert(keep == keepdims ? reshape(medians, with_ones) : medians, type);
+  });
+}
+
+Array count_nonzero(const Operand& x, const Axes& axes, KeepDims keep) {
+  return fused([&] { return sum(astype(x, DType::boolean), axes, keep); });
+}
+
+Array cumulative_sum(const Operand& x, std::optional<int> axis, IncludeInitial initial) {
+  return accumulate("cumulative_sum", x, axis, initial, operator+, 0);
+}
+
+Array cumulative_prod(const Operand& x, std::optional<int> axis, IncludeInitial initial) {
+  return accumulate("cumulative_prod", x, axis, initial, operator*, 1);
+}
+
+Array cumsum(const Operand& x, std::optional<int> axis) {
+  return fused([&] { return cumulative_sum(axis ? Array(x) : ravel(x), axis); });
+}
+
+Array cumprod(const Operand& x, std::optional<int> axis) {
+  return fused([&] { return cumulative_prod(axis ? Array(x) : ravel(x), axis); });
+}
+
+}  // namespace adjoin

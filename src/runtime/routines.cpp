@@ -1,0 +1,88 @@
+#include "runtime/routines.h"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <new>
+#include <vector>
+
+#include "runtime/lapack.h"
+#include "support/errors.h"
+
+namespace adjoin::runtime {
+namespace {
+
+/// Below this many rows and columns, waking other threads costs more than they save.
+constexpr std::int64_t min_threaded_side = 128;
+
+RoutineStatus argsort(const RoutineArguments& arguments) {
+  const auto* keys = arguments.buffer<const std::int64_t>(1);
+  // With its position each key is distinct, so any sort is stable.
+  std::vector<std::pair<std::int64_t, std::int64_t>> entries(arguments.size('n'));
+  for (std::int64_t i = 0; i < std::ssize(entries); ++i) entries[i] = {keys[i], i};
+  std::ranges::sort(entries);
+  std::ranges::transform(entries, arguments.buffer<std::int64_t>(0),
+                         [](const auto& entry) { return entry.second; });
+  return RoutineStatus::done;
+}
+
+using F32 = Lapack<float>;
+using F64 = Lapack<double>;
+
+constexpr std::array table = {
+    Routine{"argsort", 1, "#n,#n", argsort, argsort},
+    Routine{"lu", 2, "nn,#n,nn", F32::lu, F64::lu},
+    Routine{"lu_solve", 1, "kn,nn,#n,kn", F32::lu_solve, F64::lu_solve},
+    Routine{"triangular_solve", 1, "kn,nn,kn", F32::triangular_solve, F64::triangular_solve},
+    Routine{"cholesky", 1, "nn,nn", F32::cholesky, F64::cholesky},
+    Routine{"qr", 2, "km,nk,nm", F32::qr, F64::qr},
+    Routine{"eigh", 2, "n,nn,nn", F32::eigh, F64::eigh},
+    Routine{"eigvalsh", 1, "n,nn", F32::eigvalsh, F64::eigvalsh},
+    Routine{"svd", 3, "pm,k,nq,nm", F32::svd, F64::svd},
+    Routine{"svdvals", 1, "k,nm", F32::svdvals, F64::svdvals},
+};
+
+}  // namespace
+
+std::span<const Routine> routines() { return table; }
+
+std::optional<std::size_t> routine_number(std::string_view name) {
+  const auto* const found = std::ranges::find(table, name, &Routine::name);
+  return found == table.end() ? std::nullopt : std::optional(found - table.begin());
+}
+
+RoutineStatus run_routine(const RoutineCall& call, int threads) noexcept {
+  const Routine& routine = table[call.number];
+  RoutineArguments arguments{.buffers = call.buffers, .flags = call.flags};
+  const std::int64_t* size = call.shapes;
+  for (const char letter : routine.signature) {
+    if (letter >= 'a') arguments.sizes[letter - 'a'] = std::max<std::int64_t>(*size++, 0);
+  }
+  // OpenBLAS takes its number of threads from this thread's setting.
+  const int setting = omp_get_max_threads();
+  if (std::ranges::max(arguments.sizes) < min_threaded_side) threads = 1;
+  if (threads > 0) omp_set_num_threads(threads);
+  RoutineStatus status{};
+  try {
+    status = (call.element_bytes == sizeof(float) ? routine.on_f32 : routine.on_f64)(arguments);
+  } catch (const std::bad_alloc&) {
+    status = RoutineStatus::out_of_memory;
+  }
+  omp_set_num_threads(setting);
+  return status;
+}
+
+void raise_routine_failure(Location where, std::string_view name, std::int64_t status) {
+  switch (static_cast<RoutineStatus>(status)) {
+    case RoutineStatus::too_large:
+      fail(ErrorKind::shape, where,
+           "this matrix is too large for {}, since LAPACK counts in 32 bits; split the problem",
+           name);
+    case RoutineStatus::out_of_memory:
+      fail(ErrorKind::memory, where, "out of memory for the workspace of {}", name);
+    default:
+      fail(ErrorKind::shape, where, "the sizes of the results of {} do not fit its operand", name);
+  }
+}
+
+}  // namespace adjoin::runtime

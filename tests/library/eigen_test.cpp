@@ -1,0 +1,46 @@
+#include "adjoin/eigen.h"
+
+#include "support/arrays.h"
+
+namespace adjoin::test {
+namespace {
+
+template <class T>
+concept Copyable = requires(const T& source) { array(source); };
+
+// Their memory is not their elements in row-major order.
+static_assert(!Copyable<Eigen::MatrixXd> && !Copyable<Eigen::MatrixXd::RowXpr>);
+
+TEST(Eigen, EveryLayoutIsViewedInPlace) {
+  Eigen::MatrixXd m{{1, 2, 3}, {4, 5, 6}};
+  const Array whole = view(m);
+  const Array block = view(m.block(0, 1, 2, 2));
+  const Array row = view(m.row(1));
+  const Array flipped = view(m.transpose());
+  m(1, 1) = 50;
+  EXPECT_CLOSE(whole, array({{1.0, 2.0, 3.0}, {4.0, 50.0, 6.0}}));
+  EXPECT_CLOSE(block, array({{2.0, 3.0}, {50.0, 6.0}}));
+  EXPECT_CLOSE(row, array({4.0, 50.0, 6.0}));
+  EXPECT_EQ(flipped.data<double>().data(), m.data());
+  EXPECT_CLOSE(jit([](const Array& a, const Array& x) { return matmul(a, x); })(whole, row),
+               array({122.0, 2552.0}));
+
+  const std::array<float, 4> raw = {1, 2, 3, 4};
+  const Eigen::Map<const Eigen::VectorXf, 0, Eigen::InnerStride<2>> alternate(raw.data(), 2);
+  EXPECT_CLOSE(view(alternate), array({1.0F, 3.0F}));
+  EXPECT_EQ(view(std::span(raw)).data<float>().data(), raw.data());
+}
+
+TEST(Eigen, ArraysAreMappedInPlace) {
+  const Array a = array({{1.0, 2.0, 3.0}, {4.0, 5.0, 6.0}});
+  const Array x = array({1.0, 0.0, -1.0});
+  EXPECT_EQ(as_eigen_matrix(a).data(), a.data<double>().data());
+  const Eigen::VectorXd product = as_eigen_matrix(a) * as_eigen_vector(x);
+  EXPECT_CLOSE(view(product), matmul(a, x));
+  EXPECT_ERROR(ShapeError, "rank 2", as_eigen_matrix(x));
+  EXPECT_ERROR(ShapeError, "rank 1", as_eigen_vector(a));
+  EXPECT_ERROR(TypeError, "read as f32", as_eigen_vector<float>(x));
+}
+
+}  // namespace
+}  // namespace adjoin::test

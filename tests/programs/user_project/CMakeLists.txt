@@ -1,0 +1,8 @@
+# install_test.py builds this outside the checkout, with the system's CMake and compiler.
+cmake_minimum_required(VERSION 3.25)
+project(user LANGUAGES CXX)
+
+find_package(adjoin 0.1 REQUIRED)
+add_executable(user main.cpp)
+target_compile_options(user PRIVATE -Wall -Wextra -Werror)
+target_link_libraries(user PRIVATE adjoin::adjoin)
