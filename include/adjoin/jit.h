@@ -20,6 +20,9 @@ struct JitOptions {
   int threads = 0;
   /// With these, one compilation serves every size.
   std::vector<DynamicAxis> dynamic_axes = {};  // NOLINT(readability-redundant-member-init)
+  /// The arguments whose memory a call may take. Their arrays, and all copies of those, are invalid
+  /// afterwards, even if the call throws. Views are never donated.
+  std::vector<int> donate_argnums = {};  // NOLINT(readability-redundant-member-init)
 };
 
 namespace detail {
@@ -48,6 +51,10 @@ class JitCache {
   /// `signature` tells the C++ types of the arguments apart.
   ErasedTree call(const void* signature, FlatTree arguments, FunctionRef<LeafCounts()> counts,
                   FunctionRef<ErasedTree(const Leaves&)> function) const;
+
+  /// The text form of what `call` would compile, as traced or as planned for the back end.
+  std::string ir(const Leaves& arguments, const LeafCounts& counts,
+                 FunctionRef<ErasedTree(const Leaves&)> function, bool optimised) const;
 
  private:
   struct State;

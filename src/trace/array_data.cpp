@@ -19,7 +19,19 @@ const detail::ArrayData& detail::ArrayAccess::data(const Array& array) {
                   "this Array holds nothing, as it was default-constructed or moved from; assign "
                   "to it first");
   }
+  if (array.data_->is_donated) {
+    trace::reject(ErrorKind::value,
+                  "this Array was donated to a compiled function, and is no longer valid; use that "
+                  "call's result, or take the argument out of donate_argnums");
+  }
   return *array.data_;
+}
+
+void detail::ArrayAccess::donate(const Array& array) noexcept {
+  const ArrayData* data = array.data_.get();
+  if (!data || data->value || data->tensor.is_borrowed()) return;
+  data->is_donated = true;
+  data->tensor = {};
 }
 
 namespace trace {

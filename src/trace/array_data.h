@@ -16,8 +16,12 @@ struct ArrayData {
   Location where;
 
   /// A concrete array's elements. With `strides`, only its type, shape and first address count.
-  runtime::Tensor tensor;
+  mutable runtime::Tensor tensor;
   std::vector<std::int64_t> strides;
+  /// If set, keeps borrowed elements alive.
+  std::shared_ptr<const void> owner;
+  /// Donation is the one change that an array can undergo. It empties `tensor`.
+  mutable bool is_donated = false;
 
   /// A traced array's value, which dangles once the trace numbered `trace_id` has ended.
   ir::Value* value = nullptr;
@@ -26,8 +30,10 @@ struct ArrayData {
 
 struct ArrayAccess {
   static Array make(ArrayData data);
-  /// Throws ValueError if the array holds nothing.
+  /// Throws ValueError if the array holds nothing, or has been donated.
   static const ArrayData& data(const Array& array);
+  /// Makes a concrete array give up its elements, unless it has only borrowed them.
+  static void donate(const Array& array) noexcept;
 };
 
 }  // namespace adjoin::detail

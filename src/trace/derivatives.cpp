@@ -95,15 +95,32 @@ void require_scalar_result(const Closure& closure) {
   }
 }
 
-/// Traces a function all of whose results are differentiated, and notes their structure.
-Closure trace_whole(Trace& trace, FlatFunction function, const Leaves& arguments,
-                    std::string& structure) {
-  const auto differentiable = [&](const Leaves& parameters) {
-    const FlatTree result = function(parameters);
-    structure = result.structure;
-    return Outputs{result.leaves, result.leaves.size()};
-  };
-  return trace::trace_closure(trace, differentiable, arguments);
+/// Calls a function all of whose results are differentiated, and notes their structure.
+Outputs call_whole(FlatFunction function, const Leaves& parameters, std::string& structure) {
+  const FlatTree result = function(parameters);
+  structure = result.structure;
+  return {result.leaves, result.leaves.size()};
+}
+
+/// Fills `pullback`, and gives all of the function's results.
+Leaves linearise(Pullback& pullback, Differentiable function, const Leaves& primals) {
+  std::size_t result_count = 0;
+  std::ptrdiff_t differentiated = 0;
+  pullback.residuals = Trace::apply([&](Trace& trace) {
+    const Closure closure = trace::trace_closure(trace, function, primals);
+    trace::ReversePass pass = trace::emit_forward_half(trace, closure, closure.request());
+    pullback.backward = std::move(pass.backward);
+    pullback.modules = trace.modules();
+    result_count = pass.results.size();
+    differentiated = static_cast<std::ptrdiff_t>(closure.outputs.differentiated);
+    Leaves all = trace.wrap(pass.results, closure.outputs.leaves);
+    for (Value* residual : pass.residuals) all.push_back(trace.wrap(residual));
+    return all;
+  });
+  Leaves results = split_off(pullback.residuals, result_count);
+  pullback.results.leaves.assign(results.begin(), results.begin() + differentiated);
+  pullback.primals = primals;
+  return results;
 }
 
 }  // namespace
@@ -132,7 +149,8 @@ Derived jvp(FlatFunction function, const FlatTree& primals, const FlatTree& tang
   Leaves all = Trace::apply([&](Trace& trace) {
     const Values seeds = float_seeds(trace, tangents.leaves, primals.leaves, "a tangent of jvp");
     std::string structure;
-    const Closure closure = trace_whole(trace, function, primals.leaves, structure);
+    const auto whole = [&](const Leaves& x) { return call_whole(function, x, structure); };
+    const Closure closure = trace::trace_closure(trace, whole, primals.leaves);
     transforms::DerivativeRequest request = closure.request();
     request.seeds_are_nonzero = std::ranges::all_of(seeds, is_known_nonzero);
     const Values values = ir::inline_function(
@@ -149,20 +167,16 @@ Derived jvp(FlatFunction function, const FlatTree& primals, const FlatTree& tang
 Linearised vjp(FlatFunction function, const Leaves& primals, Location where) {
   note(where);
   const auto pullback = std::make_shared<Pullback>();
-  std::size_t result_count = 0;
-  pullback->residuals = Trace::apply([&](Trace& trace) {
-    const Closure closure = trace_whole(trace, function, primals, pullback->results.structure);
-    trace::ReversePass pass = trace::emit_forward_half(trace, closure, closure.request());
-    pullback->backward = std::move(pass.backward);
-    pullback->modules = trace.modules();
-    result_count = pass.results.size();
-    Leaves all = trace.wrap(pass.results, closure.outputs.leaves);
-    for (Value* residual : pass.residuals) all.push_back(trace.wrap(residual));
-    return all;
-  });
-  pullback->results.leaves = split_off(pullback->residuals, result_count);
-  pullback->primals = primals;
-  return {pullback->results.leaves, pullback};
+  const auto whole = [&](const Leaves& parameters) {
+    return call_whole(function, parameters, pullback->results.structure);
+  };
+  return {linearise(*pullback, whole, primals), pullback};
+}
+
+Linearised vjp_with_aux(Differentiable function, const Leaves& primals, Location where) {
+  note(where);
+  const auto pullback = std::make_shared<Pullback>();
+  return {linearise(*pullback, function, primals), pullback};
 }
 
 Leaves pull_back(const Pullback& pullback, const FlatTree& cotangents, Location where) {

@@ -1,10 +1,13 @@
 // The cache behind `jit`.
 #include "adjoin/jit.h"
 
+#include <algorithm>
 #include <mutex>
+#include <numeric>
 #include <shared_mutex>
 
 #include "ir/cloner.h"
+#include "ir/printer.h"
 #include "trace/pipeline.h"
 #include "trace/to_ir.h"
 #include "trace/tracer.h"
@@ -31,6 +34,33 @@ void set_size(ir::Tensor& argument, std::int64_t size) {
     trace::reject_unequal_sizes(argument.get(0).as_int(), size);
   argument = ir::Tensor(ir::Scalar::from_int(DType::i64, size));
 }
+
+/// Donates the arrays of the chosen arguments when it ends, however the call does.
+class Donation {
+ public:
+  Donation(const std::vector<int>& argnums, const Leaves& leaves,
+           FunctionRef<LeafCounts()> count_leaves) {
+    if (argnums.empty()) return;
+    const LeafCounts counts = count_leaves();
+    for (const int argument : argnums) {
+      if (argument < 0 || argument >= std::ssize(counts)) {
+        trace::reject(ErrorKind::value,
+                      "donate_argnums names argument {}, but the call has {}; count from 0",
+                      argument, counts.size());
+      }
+      const auto first = leaves.begin() + std::reduce(counts.begin(), counts.begin() + argument);
+      arrays_.insert(arrays_.end(), first, first + counts[argument]);
+    }
+  }
+  Donation(const Donation&) = delete;
+  Donation& operator=(const Donation&) = delete;
+  Donation(Donation&&) = delete;
+  Donation& operator=(Donation&&) = delete;
+  ~Donation() { std::ranges::for_each(arrays_, ArrayAccess::donate); }
+
+ private:
+  Leaves arrays_;
+};
 
 Compiled compile(ErasedFunction function, const Leaves& arguments, const trace::SizeSlots& slots) {
   Compiled compiled;
@@ -95,7 +125,9 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
   note(state_->where);
   if (Trace::current()) return call_inline(function, arguments.leaves);
 
+  const Donation donation(state_->options.donate_argnums, arguments.leaves, counts);
   std::string key = std::move(arguments.structure);
+  key.reserve(key.size() + (32 * (arguments.leaves.size() + 1)));
   trace::SizeSlots slots;
   if (const auto& axes = state_->options.dynamic_axes; !axes.empty()) {
     slots = trace::find_size_slots(axes, counts(), trace::types_of(arguments.leaves));
@@ -130,6 +162,17 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
         trace::concrete(trace::owned(std::move(outputs[k])), compiled->result_is_weak[k]));
   }
   return result;
+}
+
+std::string JitCache::ir(const Leaves& arguments, const LeafCounts& counts, ErasedFunction function,
+                         bool optimised) const {
+  const trace::SizeSlots slots =
+      trace::find_size_slots(state_->options.dynamic_axes, counts, trace::types_of(arguments));
+  const auto flat = [&](const Leaves& parameters) { return function(parameters).leaves; };
+  const trace::Traced traced = trace::trace_function(flat, arguments, slots);
+  const ir::PrintOptions options{.locations = false, .elide_large_constants = true};
+  return optimised ? ir::print(trace::plan_for_cpu(traced.function), options)
+                   : ir::print(traced.function, options);
 }
 
 }  // namespace adjoin::detail

@@ -35,6 +35,8 @@ Derived jacobian(Mode mode, Differentiable function, const Leaves& arguments, Lo
 Derived jvp(FlatFunction function, const FlatTree& primals, const FlatTree& tangents,
             Location where);
 Linearised vjp(FlatFunction function, const Leaves& primals, Location where);
+/// The values include the auxiliary results, for which the pullback takes no cotangents.
+Linearised vjp_with_aux(Differentiable function, const Leaves& primals, Location where);
 Leaves pull_back(const Pullback& pullback, const FlatTree& cotangents, Location where);
 
 template <class T>

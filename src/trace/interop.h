@@ -1,0 +1,45 @@
+// What the bindings for another language need to know about arrays. It includes nothing of the IR.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "adjoin/array.h"
+
+namespace adjoin::interop {
+
+/// Elements in memory, which stay valid for as long as `owner` lives.
+struct Elements {
+  DType dtype = DType::f64;
+  std::vector<std::int64_t> shape;
+  /// They count elements, and none means row-major.
+  std::vector<std::int64_t> strides;
+  const void* data = nullptr;
+  std::shared_ptr<const void> owner;
+};
+
+/// A view that keeps its memory alive.
+Array borrow(Elements elements);
+/// Without a copy, unless the array is traced. Throws TraceError, which says that the array was
+/// `used_as` something, if it has no value yet.
+Elements elements_of(const Array& array, std::string_view used_as);
+
+/// The same value, but not a view, and not affected if `array` is donated.
+Array independent(const Array& array);
+
+bool is_tracing();
+bool is_traced(const Array& array);
+bool is_weak(const Array& array);
+/// Whether it is concrete, or traced with a value that can be asked for now.
+bool has_value(const Array& array);
+/// As the IR spells it, such as "f64[3]".
+std::string type_text(const Array& array);
+
+/// Whether a derivative can flow into `array` from the arguments of a function being traced.
+bool carries_derivative(const Array& array);
+/// Whether the trace computes `array` from any of `sources`.
+bool depends_on(const Array& array, const std::vector<Array>& sources);
+
+}  // namespace adjoin::interop
