@@ -28,7 +28,8 @@ TEST(Eigen, EveryLayoutIsViewedInPlace) {
   const std::array<float, 4> raw = {1, 2, 3, 4};
   const Eigen::Map<const Eigen::VectorXf, 0, Eigen::InnerStride<2>> alternate(raw.data(), 2);
   EXPECT_CLOSE(view(alternate), array({1.0F, 3.0F}));
-  EXPECT_EQ(view(std::span(raw)).data<float>().data(), raw.data());
+  const Array spanned = view(std::span(raw));
+  EXPECT_EQ(spanned.data<float>().data(), raw.data());
 }
 
 TEST(Eigen, ArraysAreMappedInPlace) {

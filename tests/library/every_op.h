@@ -14,6 +14,7 @@ struct Case {
   Array (*f)(const Array&);
   int least_size = 0;
   std::vector<int> sizes = vector_sizes;
+  double f32_tolerance = 1e-4;
 };
 
 class EveryFloatOp : public ::testing::TestWithParam<Case> {};

@@ -243,7 +243,8 @@ TEST_P(EveryFloatOp, OneCompilationServesEverySize) {
 TEST_P(EveryFloatOp, NarrowFloatsCompile) {
   const Unary f = GetParam().f;
   const auto both = [&](X x) { return std::pair(f(x), grad(weighted(f))(x)); };
-  for (const auto& [dtype, tolerance] : {std::pair(DType::f32, 1e-4), std::pair(DType::f16, 0.1)}) {
+  for (const auto& [dtype, tolerance] :
+       {std::pair(DType::f32, GetParam().f32_tolerance), std::pair(DType::f16, 0.1)}) {
     SCOPED_TRACE(name(dtype));
     const Array x = astype(sample({17}), dtype);
     const auto [value, gradient] = jit(both)(x);
