@@ -13,7 +13,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 include(cmake/library.cmake)
 
-foreach(folder tools examples bench)
+foreach(folder tools examples bench python)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

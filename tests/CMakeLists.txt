@@ -29,4 +29,12 @@ foreach(file ${ir_files})
                    $<TARGET_FILE:adjoin-cli> ${file})
 endforeach()
 
+file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
+foreach(file ${python_tests})
+  cmake_path(GET file STEM name)
+  add_test(NAME python.${name} COMMAND Python::Interpreter -m pytest -q -rs ${file})
+  set_tests_properties(python.${name} PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python
+                                                 TIMEOUT 600)
+endforeach()
+
 add_subdirectory(programs)

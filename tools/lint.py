@@ -10,7 +10,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SOURCE_FOLDERS = ("bench", "examples", "include", "python", "src", "tests", "tools")
-SUFFIXES = (".cpp", ".h", ".py")
+PYTHON_SUFFIXES = (".py", ".pyi")
+SUFFIXES = (".cpp", ".h", *PYTHON_SUFFIXES)
 
 
 def sources_in(paths: Sequence[Path]) -> list[Path]:
@@ -55,8 +56,8 @@ def main() -> int:
             parser.error(f"there is no {path}")
 
     sources = sources_in(args.files or [ROOT / folder for folder in SOURCE_FOLDERS])
-    python = [file for file in sources if file.suffix == ".py"]
-    cpp = [file for file in sources if file.suffix != ".py"]
+    python = [file for file in sources if file.suffix in PYTHON_SUFFIXES]
+    cpp = [file for file in sources if file.suffix not in PYTHON_SUFFIXES]
     if args.fix:
         outcomes = [
             run(["clang-format", "-i"], cpp),

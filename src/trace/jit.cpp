@@ -112,9 +112,11 @@ struct JitCache::State {
 };
 
 JitCache::JitCache(JitOptions options, Location where) : state_(std::make_shared<State>()) {
+  note(where);
   if (options.threads < 0) {
-    fail(ErrorKind::value, where, "jit cannot use {} threads; give a positive number, or 0 for all",
-         options.threads);
+    trace::reject(ErrorKind::value,
+                  "jit cannot use {} threads; give a positive number, or 0 for all",
+                  options.threads);
   }
   state_->options = std::move(options);
   state_->where = where;

@@ -1,0 +1,36 @@
+# The `adjoin` package, assembled in the build folder: links to its sources, and the native module.
+
+find_package(Python 3.12 REQUIRED COMPONENTS Interpreter)
+set(ADJOIN_PYTHON_HEADERS "" CACHE PATH "The headers of another Python, to build a wheel's module for")
+set(nanobind_root ${Python_SITELIB}/nanobind)
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
+file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
+
+# nanobind's own CMake helpers serve only the one Python that CMake has found.
+function(add_native_module target headers folder)
+  add_library(${target} MODULE ${ARGN} ${native_sources} ${nanobind_root}/src/nb_combined.cpp)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME _core PREFIX "" CXX_VISIBILITY_PRESET hidden
+                                             LIBRARY_OUTPUT_DIRECTORY ${folder})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(${target} SYSTEM PRIVATE ${headers} ${nanobind_root}/include
+                                                      ${nanobind_root}/ext/robin_map/include ${DLPACK_INCLUDE_DIR})
+  # The bindings pass the user's Python line, so their own lines must not count as the caller's.
+  target_compile_definitions(${target} PRIVATE ADJOIN_BUILDING_LIBRARY NB_COMPACT_ASSERTIONS NDEBUG
+                                               ADJOIN_VERSION="${PROJECT_VERSION}")
+  target_compile_options(${target} PRIVATE -O1 -fno-strict-aliasing)
+  target_link_libraries(${target} PRIVATE adjoin::adjoin)
+endfunction()
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/adjoin)
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import sysconfig; print(sysconfig.get_path('include'))"
+                OUTPUT_VARIABLE headers OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+add_native_module(adjoin-python ${headers} ${package})
+
+file(GLOB stale_links ${package}/*.py ${package}/*.pyi ${package}/py.typed)
+file(REMOVE ${package}/py.typed ${stale_links})
+file(MAKE_DIRECTORY ${package})
+file(GLOB package_files CONFIGURE_DEPENDS adjoin/*.py adjoin/*.pyi adjoin/py.typed)
+foreach(file ${package_files})
+  cmake_path(GET file FILENAME name)
+  file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
+endforeach()

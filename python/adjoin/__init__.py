@@ -1,0 +1,58 @@
+"""A compiler for differentiable array programs.
+
+    import adjoin as aj
+
+    slope = aj.jit(aj.grad(lambda x: aj.sum(aj.tanh(x) ** 2)))
+
+The array functions follow the Python array API standard, and the transforms follow JAX.
+"""
+
+import math as _math
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from adjoin import _core, _data_types, _dtypes, _methods, _structure
+from adjoin import tree as tree
+from adjoin._control import *
+from adjoin._conversion import *
+from adjoin._core import Array as Array
+from adjoin._creation import *
+from adjoin._data_types import *
+from adjoin._definitions import *
+from adjoin._derivatives import *
+from adjoin._dtypes import *
+from adjoin._elementwise import *
+from adjoin._errors import *
+from adjoin._indexing import *
+from adjoin._jit import *
+from adjoin._manipulation import *
+from adjoin._nodes import partial as partial
+from adjoin._numerical import *
+from adjoin._products import *
+from adjoin._reductions import *
+from adjoin._sorting import *
+from adjoin._vmap import *
+
+__version__ = _core.version
+__array_api_version__ = _methods.API_VERSIONS[-1]
+__array_namespace_info__ = _data_types.namespace_info
+
+e = _math.e
+inf = _math.inf
+nan = _math.nan
+pi = _math.pi
+newaxis = None
+
+_methods.complete_array_class()
+_structure.complete_structure_class()
+
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in ("complex64", "complex128"):
+            raise AttributeError(f"adjoin has no {name}: {_dtypes.NO_COMPLEX}")
+        if name == "fft":
+            raise AttributeError(
+                "adjoin has no fft, since it has no complex numbers; call NumPy's, with "
+                "aj.io_callback inside a compiled function"
+            )
+        raise AttributeError(f"module 'adjoin' has no attribute {name!r}")

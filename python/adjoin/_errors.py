@@ -1,0 +1,101 @@
+"""The exceptions. Each is also the built-in exception that Python code would expect."""
+
+import builtins
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from adjoin import _core
+
+__all__ = [
+    "Error", "IndexError", "InternalError", "MemoryError", "ShapeError", "TraceError", "TypeError",
+    "ValueError",
+]  # fmt: skip
+
+T = TypeVar("T")
+
+
+class Error(Exception):
+    """The base of Adjoin's exceptions. The message reads "file:line: cause; remedy"."""
+
+
+class ShapeError(Error, builtins.ValueError):
+    """Sizes or ranks that do not fit together."""
+
+
+class TypeError(Error, builtins.TypeError):
+    """An element type or tree structure that does not fit."""
+
+
+class IndexError(Error, builtins.IndexError):
+    """An index or axis out of range."""
+
+
+class ValueError(Error, builtins.ValueError):
+    """An argument that has the right type but cannot be used, such as a donated array."""
+
+
+class TraceError(Error, builtins.TypeError):
+    """A traced value used where it has no value, or a transform that cannot be applied."""
+
+
+class MemoryError(Error, builtins.MemoryError):
+    """An allocation that failed, or recursion that ran out of stack."""
+
+
+class InternalError(Error, RuntimeError):
+    """A fault in Adjoin, not in its caller."""
+
+
+for _kind in (Error, *Error.__subclasses__()):
+    _kind.__module__ = "adjoin"
+
+# What the library's messages say, and how Python spells it.
+_SPELLINGS = {
+    "aj::Static": "static_argnums",
+    "aj::has_aux": "has_aux=True",
+    "aj::unmapped": "None",
+    "aj::ScanOptions::length": "length",
+    "aj::function(name, f, result_like)": "@aj.function(result_like=...)",
+    "<1>(f)": "(f, argnums=1)",
+    "switch_": "switch",
+    "a C++ number": "a Python bool or number",
+    "a C++ integer": "a Python integer",
+    "aj::linalg::": "aj.linalg.",
+    "aj::random::": "aj.random.",
+    "aj::debug::": "aj.debug.",
+    "aj::": "aj.",
+}
+
+
+def in_python_terms(message: bytes) -> str:
+    text = message.decode(errors="replace")
+    for theirs, ours in _SPELLINGS.items():
+        text = text.replace(theirs, ours)
+    return text
+
+
+def make_error(name: str, message: bytes) -> Error:
+    """The Python form of an exception from the library."""
+    kind: type[Error] = globals()[name]
+    return kind(in_python_terms(message))
+
+
+def located(kind: type[Error], message: str) -> Error:
+    """An error at the user's line."""
+    line = _core.user_line()
+    return kind(f"{line}: {message}" if line else message)
+
+
+def choose(parameter: str, given: object, choices: Mapping[Any, T]) -> T:
+    """What `given` stands for, or else an error that lists the choices."""
+    for choice, meaning in choices.items():
+        if choice == given:
+            return meaning
+    listed = ", ".join(map(repr, choices))
+    raise located(ValueError, f"{parameter} cannot be {given!r}; use one of {listed}")
+
+
+def require_callable(function: object, transform: str) -> None:
+    if not callable(function):
+        given = type(function).__name__
+        raise located(TypeError, f"{transform} needs a function, not {given}; pass it uncalled")

@@ -1,0 +1,56 @@
+"""What the native module looks up by name: its tables, and the slow paths that Python does best."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from adjoin import _errors
+from adjoin._conversion import foreign_array, index_array, sequence_array
+from adjoin._core import Array, Structure
+from adjoin._dtypes import ALL as dtypes
+from adjoin._dtypes import to_dtype
+from adjoin._errors import located, make_error
+from adjoin._nodes import node_rules
+from adjoin._static import exact
+from adjoin._structure import flatten_arrays
+from adjoin._typing import DTypeLike, Function
+
+__all__ = [
+    "dtypes",
+    "exact",
+    "foreign_array",
+    "index_array",
+    "make_error",
+    "node_rules",
+    "sequence_array",
+]
+
+ndarray = np.ndarray
+numpy_scalar = (np.number, np.bool_)
+
+
+def user_file(name: str) -> str | None:
+    """The name to report a file by, or None if it is part of this package."""
+    # A moved installation can keep its old name in its bytecode, which `__file__` would not match.
+    folder = user_file.__code__.co_filename.rpartition(os.sep)[0]
+    return None if name.startswith(folder + os.sep) else name.encode(errors="replace").decode()
+
+
+def dtype_code(dtype: DTypeLike) -> int:
+    return to_dtype(dtype).code
+
+
+def other_operand(operand: Any) -> Any:
+    """What an operator gives if its other operand is not an array."""
+    if isinstance(operand, list | tuple):
+        name = type(operand).__name__
+        raise located(_errors.TypeError, f"a {name} is not an operand; convert it with aj.asarray")
+    return NotImplemented
+
+
+def trace_call(
+    function: Function, arguments: tuple[Any, ...], positional: int
+) -> tuple[list[Array], Structure]:
+    """The arguments after the positional ones are (name, value)."""
+    return flatten_arrays(function(*arguments[:positional], **dict(arguments[positional:])))

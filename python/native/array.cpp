@@ -1,0 +1,170 @@
+// The `Array` type: what it knows of itself, its operators and its indexing.
+#include <array>
+
+#include "adjoin/creation.h"
+#include "adjoin/elementwise.h"
+#include "adjoin/products.h"
+#include "convert.h"
+#include "exchange.h"
+
+namespace adjoin::python {
+namespace {
+
+using Binary = Array (*)(const Operand&, const Operand&);
+
+nb::object apply_operator(Binary function, nb::handle left, nb::handle right) {
+  const std::optional<Array> a = try_array(left);
+  const std::optional<Array> b = try_array(right);
+  if (!a || !b) return hook("other_operand")(a ? right : left);
+  return to_python(in_library([&] { return interop::independent(function(*a, *b)); }));
+}
+
+void bind_operators(nb::class_<Array>& type) {
+  const auto forward = [&](const std::string& name, Binary function) {
+    type.def(("__" + name + "__").c_str(),
+             [function](nb::handle a, nb::handle b) { return apply_operator(function, a, b); },
+             nb::arg().none());
+  };
+  const auto both_ways = [&](const std::string& name, Binary function) {
+    forward(name, function);
+    type.def(("__r" + name + "__").c_str(),
+             [function](nb::handle b, nb::handle a) { return apply_operator(function, a, b); },
+             nb::arg().none());
+  };
+  both_ways("add", adjoin::operator+);
+  both_ways("sub", adjoin::operator-);
+  both_ways("mul", adjoin::operator*);
+  both_ways("truediv", adjoin::operator/);
+  both_ways("floordiv", floor_divide);
+  both_ways("mod", adjoin::operator%);
+  both_ways("pow", adjoin::pow);
+  both_ways("matmul", matmul);
+  both_ways("and", adjoin::operator&);
+  both_ways("or", adjoin::operator|);
+  both_ways("xor", adjoin::operator^);
+  both_ways("lshift", adjoin::operator<<);
+  both_ways("rshift", adjoin::operator>>);
+  forward("eq", adjoin::operator==);
+  forward("ne", adjoin::operator!=);
+  forward("lt", adjoin::operator<);
+  forward("le", adjoin::operator<=);
+  forward("gt", adjoin::operator>);
+  forward("ge", adjoin::operator>=);
+}
+
+/// Reads a concrete array with the GIL held, which is quicker; a traced one may have to be run.
+template <class T>
+T read_item(const Array& x) {
+  if (interop::is_traced(x)) return in_library([&] { return x.item<T>(); });
+  return x.item<T>();
+}
+
+nb::object item(const Array& x) {
+  note_user_line();
+  const DType dtype = x.dtype();
+  if (dtype == DType::boolean) return nb::bool_(read_item<bool>(x));
+  if (dtype == DType::u64) return nb::int_(read_item<std::uint64_t>(x));
+  if (dtype < DType::f16) return nb::int_(read_item<std::int64_t>(x));
+  return nb::float_(read_item<double>(x));
+}
+
+double to_float(const Array& x) {
+  note_user_line();
+  if (interop::is_traced(x)) export_elements(x, "a Python float");
+  return read_item<double>(x);
+}
+
+nb::object get_item(const Array& x, nb::handle key) {
+  note_user_line();
+  const Selection selection = x.at(convert<std::vector<Index>>(key));
+  return to_python(in_library([&] { return interop::independent(selection.get()); }));
+}
+
+/// The same memory as elements of another type of the same width.
+Array reinterpret(const Array& x, nb::handle dtype) {
+  interop::Elements elements = export_elements(x, "a NumPy array");
+  elements.dtype = convert<DType>(dtype);
+  return interop::borrow(std::move(elements));
+}
+
+template <auto property>
+nb::object describe(const Array& x) {
+  note_user_line();
+  return to_python(property(x));
+}
+
+template <bool (*question)(const Array&)>
+bool ask(const Array& x) {
+  note_user_line();
+  return question(x);
+}
+
+void bind_conversions(nb::module_& module) {
+  module.def(
+      "try_array",
+      [](nb::handle object) {
+        std::optional<Array> array = try_array(object);
+        return array ? to_python(std::move(*array)) : nb::none();
+      },
+      nb::arg().none());
+  module.def("leaf_arrays", [](const nb::list& leaves) {
+    nb::list arrays;
+    for (const nb::handle leaf : leaves) {
+      arrays.append(as_array(leaf) ? nb::borrow(leaf) : to_python(leaf_array(leaf)));
+    }
+    return arrays;
+  });
+  module.def("independent",
+             [](const Array& x) { return in_library([&] { return interop::independent(x); }); });
+  module.def("convert_concrete", [](const Array& x, nb::handle dtype) {
+    const auto wanted = convert<DType>(dtype);
+    return in_library([&] { return interop::independent(detail::convert(x, wanted, {})); });
+  });
+  module.def("reinterpret", reinterpret);
+  module.def("from_capsule", borrow_capsule);
+  module.def("to_capsule", to_capsule);
+  module.def("require_exportable", [](const Array& x) { export_elements(x, "a NumPy array"); });
+}
+
+}  // namespace
+
+void bind_array(nb::module_& module) {
+  static const std::array<PyType_Slot, 3> slots = {
+      {{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
+       {Py_bf_releasebuffer, reinterpret_cast<void*>(release_buffer)},
+       {0, nullptr}}};
+  nb::class_<Array> type(module, "Array", nb::type_slots(slots.data()), nb::is_final(),
+                         nb::is_weak_referenceable());
+  type.def_prop_ro("dtype", describe<[](const Array& x) { return x.dtype(); }>, "The element type.")
+      .def_prop_ro("shape", describe<[](const Array& x) { return x.shape(); }>,
+                   "The sizes of the axes. One that is known only at run time is a traced scalar.")
+      .def_prop_ro("size", describe<[](const Array& x) { return x.size(); }>,
+                   "The number of elements.")
+      .def_prop_ro("ndim", describe<[](const Array& x) { return Size(x.ndim()); }>,
+                   "The number of axes.")
+      .def_prop_ro("weak_type", ask<interop::is_weak>,
+                   "Whether it takes the type of the array that it meets, as a Python number does.")
+      .def("item", item, "The only element as a Python number, with no derivative.")
+      .def("__float__", to_float)
+      .def("__getitem__", get_item, nb::arg().none());
+  bind_operators(type);
+
+  nb::class_<Window>(module, "Window");
+  module.def("window", [](nb::handle start, nb::handle length) {
+    return window(convert<Size>(start), convert<Size>(length));
+  });
+  module.def("is_tracing", interop::is_tracing);
+  module.def("is_traced", ask<interop::is_traced>);
+  module.def("has_value", ask<interop::has_value>);
+  module.def("depends_on", [](const Array& x, nb::handle sources) {
+    note_user_line();
+    return interop::depends_on(x, convert<std::vector<Array>>(sources));
+  });
+  module.def("user_line", [] {
+    const Location where = user_line();
+    return nb::str(where.file ? (where.file + (":" + std::to_string(where.line))).c_str() : "");
+  });
+  bind_conversions(module);
+}
+
+}  // namespace adjoin::python

@@ -1,0 +1,26 @@
+// Sharing memory with other libraries, through the buffer protocol and DLPack.
+#pragma once
+
+#include <optional>
+
+#include "runtime.h"
+#include "trace/interop.h"
+
+namespace adjoin::python {
+
+/// A view of the object's buffer. Nothing if Adjoin cannot read its type or layout in place.
+std::optional<Array> borrow_buffer(nb::handle object);
+/// A view that takes over a DLPack capsule.
+Array borrow_capsule(nb::handle capsule);
+
+/// The elements, for code that cannot be differentiated. Throws TraceError if they are not known,
+/// or if a derivative would be lost with them.
+interop::Elements export_elements(const Array& array, std::string_view used_as);
+
+nb::object to_capsule(const Array& array, bool versioned, bool is_copy);
+
+// The slots of the buffer protocol.
+int get_buffer(PyObject* self, Py_buffer* buffer, int flags) noexcept;
+void release_buffer(PyObject* self, Py_buffer* buffer) noexcept;
+
+}  // namespace adjoin::python

@@ -1,0 +1,51 @@
+// Offers the library's array functions to the package, which passes every argument by position.
+#pragma once
+
+#include "adjoin/tree.h"
+#include "convert.h"
+#include "trace/interop.h"
+
+namespace adjoin::python {
+
+/// An array, or else the list of those in a vector, a pair or a struct.
+template <class Result>
+auto independent_arrays(const Result& result) {
+  if constexpr (std::same_as<Result, Array>) {
+    return interop::independent(result);
+  } else {
+    std::vector<Array> arrays = tree::leaves(result);
+    for (Array& array : arrays) array = interop::independent(array);
+    return arrays;
+  }
+}
+
+class Functions {
+ public:
+  explicit Functions(nb::module_ module) : module_(std::move(module)) {}
+
+  template <class Result, class... Parameters>
+  void add(const char* name, Result (*function)(Parameters...)) {
+    module_.def(name, [function](const nb::args& arguments) {
+      std::size_t next = 0;
+      const std::tuple<std::decay_t<Parameters>...> values{
+          take<std::decay_t<Parameters>>(arguments, next)...};
+      return to_python(
+          in_library([&] { return independent_arrays(std::apply(function, values)); }));
+    });
+  }
+
+ private:
+  template <class T>
+  static T take(const nb::args& arguments, std::size_t& next) {
+    if constexpr (std::same_as<T, Location>) {
+      return {};
+    } else {
+      if (next == arguments.size()) throw nb::type_error("too few arguments");
+      return convert<T>(arguments[next++]);
+    }
+  }
+
+  nb::module_ module_;
+};
+
+}  // namespace adjoin::python

@@ -1,0 +1,158 @@
+// Calling a compiled function. No Python code runs here unless the function must be traced.
+#include "jit.h"
+
+#include <algorithm>
+#include <array>
+
+#include "structure.h"
+
+namespace adjoin::python {
+namespace {
+
+using detail::ErasedTree;
+using detail::Leaves;
+
+/// Parameters, by their positions and by their names.
+struct Parameters {
+  /// From the pair of those lists.
+  explicit Parameters(nb::handle both)
+      : positions(convert<std::vector<int>>(both[0])), names(nb::tuple(both[1])) {}
+
+  bool has_position(std::size_t position, std::size_t count) const {
+    return std::ranges::any_of(positions, [&](int each) {
+      return std::cmp_equal(each < 0 ? each + static_cast<int>(count) : each, position);
+    });
+  }
+  bool has_name(nb::handle name) const { return PySequence_Contains(names.ptr(), name.ptr()) > 0; }
+
+  std::vector<int> positions;
+  nb::tuple names;
+};
+
+/// The arguments of a call: a tuple of the positional ones, then a (name, value) for each other.
+struct Call {
+  Structure structure;
+  Leaves leaves;
+  std::size_t positional_count = 0;
+};
+
+nb::object unflatten(const Structure& structure, Leaves leaves) {
+  Structure::Objects objects;
+  objects.reserve(leaves.size());
+  for (Array& leaf : leaves) objects.push_back(to_python(std::move(leaf)));
+  return structure.unflatten(objects);
+}
+
+class Compiled {
+ public:
+  Compiled(nb::object function, nb::handle statics, nb::handle donated, nb::handle dynamic_axes,
+           int threads)
+      : function_(std::move(function)),
+        statics_(statics),
+        needs_counts_(nb::len(donated) + nb::len(dynamic_axes) > 0),
+        cache_(in_library([options = JitOptions{threads, to_dynamic_axes(dynamic_axes),
+                                                convert<std::vector<int>>(donated)}] {
+          return detail::JitCache(options, {});
+        })) {}
+
+  nb::object call(const nb::args& positional, const nb::kwargs& named) const {
+    detail::LeafCounts counts;
+    Call call = flatten(positional, named, needs_counts_ ? &counts : nullptr);
+    // The copies in `call` outlive the library's, so views are released with the GIL at hand.
+    detail::FlatTree arguments{call.leaves, call.structure.key(numbers_)};
+    ErasedTree result = in_library([&] {
+      return cache_.call(
+          nullptr, std::move(arguments), [&] { return counts; },
+          [&](const Leaves& parameters) { return trace(call, parameters); });
+    });
+    return unflatten(*nb::inst_ptr<Structure>(shared_object(result.pattern)),
+                     std::move(result.leaves));
+  }
+
+  nb::str ir(bool optimised, const nb::tuple& positional, const nb::dict& named) const {
+    detail::LeafCounts counts;
+    const Call call = flatten(positional, named, &counts);
+    const std::string text = in_library([&] {
+      const auto function = [&](const Leaves& parameters) { return trace(call, parameters); };
+      return cache_.ir(call.leaves, counts, function, optimised);
+    });
+    return nb::str(text.data(), text.size());
+  }
+
+  // A compiled method, or a static argument that holds its function, makes a cycle.
+  static int traverse(PyObject* self, visitproc visit, void* arg) {
+    Py_VISIT(Py_TYPE(self));
+    if (!nb::inst_ready(self)) return 0;
+    Py_VISIT(nb::inst_ptr<Compiled>(self)->function_.ptr());
+    Py_VISIT(nb::inst_ptr<Compiled>(self)->numbers_.ptr());
+    return 0;
+  }
+
+  static int clear(PyObject* self) {
+    if (nb::inst_ready(self)) nb::inst_ptr<Compiled>(self)->function_ = nb::none();
+    return 0;
+  }
+
+ private:
+  /// `counts`, if given, receives the number of leaves in each positional argument.
+  Call flatten(const nb::tuple& positional, const nb::dict& named,
+               detail::LeafCounts* counts) const {
+    Call call{.positional_count = positional.size()};
+    Structure::Objects objects;
+    objects.reserve(positional.size());
+    const auto add = [&](nb::handle argument, bool is_static) {
+      is_static ? call.structure.add_static(argument) : call.structure.add_tree(argument, objects);
+    };
+    call.structure.add_tuple(positional.size() + named.size());
+    for (std::size_t k = 0; k < positional.size(); ++k) {
+      const std::size_t before = objects.size();
+      add(positional[k], statics_.has_position(k, positional.size()));
+      if (counts) counts->push_back(objects.size() - before);
+    }
+    for (const auto [name, argument] : named) {
+      call.structure.add_tuple(2);
+      call.structure.add_static(name);
+      add(argument, statics_.has_name(name));
+    }
+    call.leaves.reserve(objects.size());
+    for (const nb::object& object : objects) call.leaves.push_back(leaf_array(object));
+    return call;
+  }
+
+  ErasedTree trace(const Call& call, const Leaves& parameters) const {
+    const nb::gil_scoped_acquire gil;
+    const nb::object traced =
+        hook("trace_call")(function_, unflatten(call.structure, parameters), call.positional_count);
+    return {convert<Leaves>(traced[0]), share(traced[1])};
+  }
+
+  nb::object function_;
+  Parameters statics_;
+  bool needs_counts_;
+  nb::dict numbers_;
+  detail::JitCache cache_;
+};
+
+}  // namespace
+
+std::vector<DynamicAxis> to_dynamic_axes(nb::handle triples) {
+  std::vector<DynamicAxis> axes;
+  for (const nb::handle triple : triples) {
+    axes.push_back({convert<int>(triple[0]), convert<int>(triple[1]),
+                    std::string(convert<std::string_view>(triple[2]))});
+  }
+  return axes;
+}
+
+void bind_jit(nb::module_& module) {
+  static const std::array<PyType_Slot, 3> slots = {
+      {{Py_tp_traverse, reinterpret_cast<void*>(Compiled::traverse)},
+       {Py_tp_clear, reinterpret_cast<void*>(Compiled::clear)},
+       {0, nullptr}}};
+  nb::class_<Compiled>(module, "Compiled", nb::type_slots(slots.data()))
+      .def(nb::init<nb::object, nb::handle, nb::handle, nb::handle, int>())
+      .def("__call__", &Compiled::call)
+      .def("_ir", &Compiled::ir);
+}
+
+}  // namespace adjoin::python

@@ -1,0 +1,15 @@
+// `adjoin._core`: the library on flat lists of arrays. The package gives it Python's signatures.
+#include "runtime.h"
+
+NB_MODULE(_core, module) {
+  using namespace adjoin::python;
+  // Arrays in a user's globals may well outlive the module.
+  nb::set_leak_warnings(false);
+  module.attr("version") = ADJOIN_VERSION;
+  bind_errors();
+  bind_array(module);
+  bind_trees(module);
+  bind_jit(module);
+  bind_transforms(module);
+  bind_library(module);
+}

@@ -1,0 +1,54 @@
+"""Checks that the Python tests share."""
+
+import contextlib
+import sys
+
+import numpy as np
+import pytest
+
+import adjoin as aj
+
+
+def assert_close(actual, expected, tolerance=1e-12):
+    """Compares trees of arrays, shapes included. A list of numbers in `expected` is one array."""
+
+    def compare(got, wanted):
+        assert got.shape == np.shape(wanted)
+        np.testing.assert_allclose(got, wanted, rtol=tolerance, atol=tolerance)
+
+    assert aj.tree.leaves(actual)
+    aj.tree.map(compare, actual, expected)
+
+
+def sample(*shape, seed=0):
+    return np.random.default_rng(seed).normal(size=shape)
+
+
+@contextlib.contextmanager
+def fails(kind, pattern):
+    """The first line of the block must raise, and the message must start with that line."""
+    caller = sys._getframe(2)
+    place = f"{caller.f_code.co_filename}:{caller.f_lineno + 1}: "
+    with pytest.raises(kind, match=pattern) as caught:
+        yield
+    assert isinstance(caught.value, aj.Error)
+    assert str(caught.value).startswith(place)
+    assert "aj::" not in str(caught.value)
+
+
+class Counted:
+    """A function that counts its calls, which under `jit` are its traces."""
+
+    def __init__(self, function):
+        self.function = function
+        self.calls = 0
+
+    def __call__(self, *args, **kwargs):
+        self.calls += 1
+        return self.function(*args, **kwargs)
+
+
+def source(*values):
+    """A function that reads the next of the values, also from compiled code."""
+    remaining = iter(values)
+    return lambda: aj.io_callback(lambda: float(next(remaining)), 0.0)
