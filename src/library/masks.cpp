@@ -19,17 +19,18 @@ int axes_covered(const Index& index) {
   return index.kind() == Index::Kind::newaxis || index.kind() == Index::Kind::ellipsis ? 0 : 1;
 }
 
-/// `mask`, with the sizes of the axes of `x` from `first` on.
+/// `mask`, with the sizes of the axes of `x` from `first` on. An empty axis matches any.
 Array fitted(Array mask, const Array& x, int first) {
-  const ir::Type type = trace::type_of(x);
-  const auto begin = type.dims.begin() + first;
-  if (!trace::may_be_equal(trace::type_of(mask).dims, {begin, begin + mask.ndim()})) {
-    reject(ErrorKind::index,
-           "a mask of type {} does not match {} from axis {} on; give it the sizes of those axes",
-           trace::type_of(mask), type, first);
-  }
   for (int axis = 0; axis < mask.ndim(); ++axis) {
-    mask = with_size(mask, axis, x.shape(first + axis), "a mask and its array");
+    const Size own = mask.shape(axis);
+    const Size wanted = x.shape(first + axis);
+    if (are_same(own, 0)) continue;
+    if (own.is_constant() && wanted.is_constant() && !are_same(own, wanted)) {
+      reject(ErrorKind::index,
+             "a mask of type {} does not match {} from axis {} on; give it the sizes of those axes",
+             trace::type_of(mask), trace::type_of(x), first);
+    }
+    mask = with_size(mask, axis, wanted, "a mask and its array");
   }
   return mask;
 }

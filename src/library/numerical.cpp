@@ -39,8 +39,11 @@ Array interpolate(const Array& x, const Array& xp, const Array& fp, const Array&
   const Array width = xp(high) - xp(low);
   const Array is_point = width == 0;
   const Array fraction = (x - xp(low)) / where(is_point, 1, width);
-  const Array inside =
-      where(is_point & !isnan(x), fp(high), fp(low) + (fraction * (fp(high) - fp(low))));
+  // Measured from the nearer end, so that both ends are exact.
+  const Array rise = fp(high) - fp(low);
+  const Array between =
+      where(fraction < 0.5, fp(low) + (fraction * rise), fp(high) - ((1 - fraction) * rise));
+  const Array inside = where(is_point & !isnan(x), fp(high), between);
   return where(x < xp(0), left, where(x > xp(last), right, inside));
 }
 

@@ -31,6 +31,19 @@ Array with_derivative(const Array& input, FunctionRef<Array(const Array&)> value
   return with_derivative(Leaves{input}, values, tangents).front();
 }
 
+Array unguarded_product(const Array& a, const Array& b) {
+  using Pair = std::tuple<Array, Array>;
+  std::function<Array(const Array&, const Array&)> product;
+  product = custom_vjp(
+      [](const Array& x, const Array& y) { return x * y; },
+      [&](const Array& x, const Array& y) { return std::pair(product(x, y), Pair(x, y)); },
+      [&](const Pair& factors, const Array& cotangent) {
+        const auto& [x, y] = factors;
+        return Pair(product(cotangent, y), product(x, cotangent));
+      });
+  return product(a, b);
+}
+
 Leaves call_routine(const std::string& name, const Leaves& operands,
                     const std::vector<ResultLike>& results, std::int64_t flags) {
   return Trace::apply([&](Trace& trace) {

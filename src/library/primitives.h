@@ -19,6 +19,10 @@ Leaves with_derivative(const Leaves& inputs, FunctionRef<Leaves(const Leaves&)> 
 using UnaryRule = FunctionRef<Array(const Array& input, const Array& output, const Array& tangent)>;
 Array with_derivative(const Array& input, FunctionRef<Array(const Array&)> value, UnaryRule rule);
 
+/// a * b for arrays of one shape, where 0 * NaN is NaN in every derivative too. Elsewhere a tangent
+/// of zero may cancel a NaN, which is wrong where the NaN stands for the other half of a 0 / 0.
+Array unguarded_product(const Array& a, const Array& b);
+
 struct ResultLike {
   DType dtype;
   Shape shape;

@@ -204,11 +204,11 @@ Array randint(const Operand& key, const Shape& shape, const Operand& minval, con
     const auto remainder_of = [&](X bits_key) {
       return astype(bits(bits_key, shape, word), DType::u64) % broadcast_to(span, shape);
     };
-    // The remainder of a number two words long, whose bias is negligible. The weight of the upper
-    // word is zero for a span of more than half a word, where the products would not fit.
+    // The remainder of a number two words long. Beyond a span of 2^32 the upper word's weight wraps
+    // to zero, which leaves a bias of span / 2^64.
     const Array half_word = asarray(1, DType::u64) << (4 * byte_size(word));
-    const Array weight = astype(square(half_word % span), word) % span;
-    const Array offset = astype((remainder_of(keys(0)) * weight) + remainder_of(keys(1)), word);
+    const Array weight = square(half_word % span) % span;
+    const Array offset = (remainder_of(keys(0)) * weight) + remainder_of(keys(1));
     return astype(low + (offset % span), dtype);
   });
 }

@@ -40,10 +40,13 @@ Array roll_axis(const Array& x, const Array& shift, int axis) {
 
 constexpr std::string_view negative_count = "repeat was given a negative count; clamp it at 0";
 
+constexpr std::string_view too_long = "the result would be too long for any memory; ask for fewer";
+
 /// For each place in the result of `repeat`, the element that goes there.
 Array repeated_positions(const Array& counts) {
   const Array ends = cumulative_sum(astype(counts, DType::i64), 0, include_initial);
-  const Size total = library::checked(ends(-1), all(counts >= 0), negative_count);
+  const Array last = library::checked(ends(-1), all(counts >= 0), negative_count);
+  const Size total = library::checked(last, all(ends >= 0), too_long);
   return fused([&] { return searchsorted(ends, iota(total), Side::right) - 1; });
 }
 
@@ -61,7 +64,8 @@ Array pad_axis(const Array& x, int axis, const std::pair<Size, Size>& width,
   const Array holds = minimum(width.first, width.second) >= 0;
   const Size before =
       library::checked(width.first, holds, "pad has a negative width; slice instead");
-  const Size& after = width.second;
+  const Array is_short = maximum(width.first, width.second) < (std::int64_t{1} << 61);
+  const Size after = library::checked(width.second, is_short, too_long);
   if (library::are_same(before, 0) && library::are_same(after, 0)) return x;
   const Size count = x.shape(axis);
   if (options.mode != PadMode::constant) {

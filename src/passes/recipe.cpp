@@ -15,6 +15,7 @@ using namespace ir;
 
 constexpr int max_free_cost = 6;
 constexpr double max_light_row_work = 16;
+constexpr std::int64_t short_row = 4;
 
 bool is_stacked(const Value* array) {
   const Op* op = array->defined_by(OpCode::for_loop);
@@ -40,6 +41,15 @@ std::vector<const Op*> slice(const Block& body, ValueSet& needed, Values& arrays
   return ops;
 }
 
+/// The reads of a short row get unrolled. Their copies of plain ops are merged again, but not those
+/// of a loop or a branch.
+bool would_repeat_a_loop(const Recipe& recipe) {
+  const auto is_short = [](Dim size) { return size.is_constant() && size.constant() <= short_row; };
+  return std::ranges::any_of(recipe.element->type.dims, is_short) &&
+         std::ranges::any_of(recipe.levels.back().ops,
+                             [](const Op* op) { return !op->regions.empty(); });
+}
+
 void judge(Recipe& recipe) {
   int reads = 0;
   int cost = 0;
@@ -59,6 +69,7 @@ void judge(Recipe& recipe) {
     }
     if (&level != &recipe.levels.back() && work > max_light_row_work) recipe.has_light_rows = false;
   }
+  if (would_repeat_a_loop(recipe)) recipe.has_light_rows = false;
   if (cost > max_free_cost || reads > (computes_floats ? 0 : 1)) recipe.is_free = false;
 }
 

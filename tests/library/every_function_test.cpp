@@ -30,7 +30,7 @@ Case on_vectors(const char* name, Array (*f)(X), int least_size = 0) {
 }
 
 /// One size that is written out, and one that goes to LAPACK.
-Case on_matrices(const char* name, Array (*f)(X)) { return {name, f, 0, {3, 7}, 5e-3}; }
+Case on_matrices(const char* name, Array (*f)(X)) { return {name, f, 0, {3, 9}, 5e-3}; }
 
 // The signs of vectors are arbitrary, so these results do not depend on them.
 Array spectral_function(X x) {

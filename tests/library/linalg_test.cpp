@@ -13,7 +13,7 @@ Array noise(const Shape& shape, int seed = 0) { return random::normal(random::ke
 Array gram(X a) { return matmul(matrix_transpose(a), a); }
 
 /// `a` in the corner of an identity that is too large to be written out.
-Array enlarged(X a) { return eye(8).at(window(0, a.shape(0)), window(0, a.shape(1))).set(a); }
+Array enlarged(X a) { return eye(10).at(window(0, a.shape(0)), window(0, a.shape(1))).set(a); }
 
 ADJOIN_TEST_IN_BOTH_MODES(Linalg);
 
@@ -25,7 +25,7 @@ TEST_P(Linalg, SolvesSystemsOfEverySize) {
                        matmul(definite, linalg::cho_solve(upper, b, Triangle::upper)),
                        matmul(upper, linalg::solve_triangular(upper, b, Triangle::upper))};
   };
-  for (const int n : {0, 1, 2, 6, 7, 20}) {
+  for (const int n : {0, 1, 2, 8, 9, 20}) {
     const Array b = noise({n, n == 2 ? 9 : 2}, 1);
     for (X each : run(all, noise({2, n, n}), b)) EXPECT_CLOSE(each, stack({b, b}), 1e-10) << n;
   }
@@ -90,11 +90,11 @@ TEST_P(Linalg, DeterminantOfASingularMatrixHasItsGradient) {
   const Array rank_one = array({{2.0, 3.0}, {4.0, 6.0}});
   const Array cofactors = array({{6.0, -4.0}, {-3.0, 2.0}});
   EXPECT_CLOSE(run(gradient, rank_one), cofactors);
-  EXPECT_CLOSE(run(gradient, enlarged(rank_one)), pad(cofactors, {{0, 6}}));
+  EXPECT_CLOSE(run(gradient, enlarged(rank_one)), pad(cofactors, {{0, 8}}));
   const Array nilpotent = diag(array({1.0, 2.0, 3.0}), 1);
   const Array corner = zeros({4, 4}).at(3, 0).set(-6);
   EXPECT_CLOSE(run(gradient, nilpotent), corner);
-  EXPECT_CLOSE(run(gradient, enlarged(nilpotent)), pad(corner, {{0, 4}}));
+  EXPECT_CLOSE(run(gradient, enlarged(nilpotent)), pad(corner, {{0, 6}}));
 }
 
 TEST_P(Linalg, DeterminantHasItsHigherDerivativesAtAnyRank) {
@@ -153,6 +153,38 @@ TEST_P(Linalg, RepeatedValuesShareTheirDerivativeAndTheirVectorsHaveNone) {
   }
 }
 
+// These functions are smooth, but the chain rule meets 0 / 0, often with an exact zero on top.
+TEST_P(Linalg, DerivativesThroughRepeatedValuesAreRightOrNan) {
+  const Unary logarithm = [](X a) {
+    const auto [w, v] = linalg::eigh(a);
+    return sum(matmul(v * log(w), transpose(v))(0));
+  };
+  const Unary rebuilt = [](X a) {
+    const auto [u, s, vh] = linalg::svd(a);
+    return matmul(u * s, vh)(1, 1);
+  };
+  const Unary distance = [](X a) { return sum(square(linalg::eigvalsh(a) - 1)); };
+  const auto expect = [](const Unary& f, X a, X direction, const char* modes, double right) {
+    const double got =
+        run(derivative([&](X t) { return f(a + (t * direction)); }, modes), 0.0).item();
+    EXPECT_TRUE(std::isnan(got) || std::abs(got - right) < 1e-12) << modes << " gave " << got;
+  };
+  for (const int n : {2, 5}) {
+    const Array off = zeros({n, n}).at(0, 1).set(1);
+    const Array on = zeros({n, n}).at(1, 1).set(1);
+    for (const char* mode : {"f", "r"}) {
+      expect(logarithm, eye(n), off, mode, 0.5);
+      expect(rebuilt, eye(n), on, mode, 1);
+    }
+    for (const char* modes : {"ff", "rf", "rr"}) {
+      expect(distance, eye(n), off, modes, 1);
+      expect(distance, eye(n), on, modes, 2);
+    }
+  }
+  EXPECT_CLOSE(run(grad(rebuilt), diag(array({1.0, 0.0}))), diag(array({0.0, 1.0})));
+  EXPECT_TRUE(all(isnan(run(grad([](X a) { return sum(linalg::qr(a).q); }), ones({3, 2})))));
+}
+
 TEST_P(Linalg, OnlyTheArbitraryVectorsOfACompleteBasisHaveNoDerivative) {
   const Array a = noise({4, 2});
   const auto tangents = [](X m) {
@@ -202,6 +234,7 @@ TEST(LinalgFunctions, NormsAndPowers) {
   EXPECT_CLOSE(grad([](X x) { return linalg::vector_norm(x, 0, KeepDims::no, 3); })(zeros(2)),
                zeros(2));
   EXPECT_CLOSE(linalg::matrix_power(array({{1, 1}, {1, 0}}), 10), array({{89, 55}, {55, 34}}));
+  EXPECT_CLOSE(linalg::matrix_norm(zeros({0, 2}), MatrixNorm::max_row_sum), 0.0);
   EXPECT_CLOSE(linalg::matrix_power(a, 0), eye(2));
   EXPECT_CLOSE(linalg::trace(a, -1), -4.0);
   EXPECT_EQ(linalg::inv(astype(a, DType::f16)).dtype(), DType::f16);

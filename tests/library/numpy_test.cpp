@@ -43,6 +43,7 @@ TEST(Rearranging, RollsAndRepeats) {
   EXPECT_CLOSE(x(1).at(array({0, 0})).max(array({9, 7})).at(2).min(1), array({9, 4, 1}));
   EXPECT_ERROR(ValueError, "negative count", repeat(x, -1));
   EXPECT_ERROR(ValueError, "negative count", repeat(x, array({2, -1}), 0));
+  EXPECT_ERROR(ValueError, "too long", repeat(ones(4), full(4, 1L << 62)));
   EXPECT_ERROR(ShapeError, "counts of repeat", repeat(x, array({1, 2}), 1));
   EXPECT_ERROR(ShapeError, "negative", tile(x, -1));
   EXPECT_ERROR(TypeError, "shift of roll", roll(x, 0.5));
@@ -71,6 +72,7 @@ TEST(Rearranging, Pads) {
   EXPECT_CLOSE(pad(array({{1}}), {{1, 0}, {0, 1}}, {.value = 9}), array({{9, 9}, {1, 9}}));
   const auto pool = [](const Array& v) { return max(reshape(pad(v, {{1, 1}}), {3, 2}), 1); };
   EXPECT_CLOSE(jit(pool)(array({-3.0, -1.0, -2.0, -4.0})), array({0.0, -1.0, 0.0}));
+  EXPECT_ERROR(ValueError, "too long", pad(x, {{1L << 62, 1L << 62}}));
   EXPECT_ERROR(ValueError, "negative width", pad(x, {{0, -1}}));
   EXPECT_ERROR(ValueError, "empty axis", pad(zeros(0), {{1, 1}}, {PadMode::wrap}));
   EXPECT_ERROR(ShapeError, "2 pairs of widths", pad(x, {{1, 1}, {1, 1}}));
@@ -114,6 +116,7 @@ TEST(Numerical, DifferencesAndInterpolation) {
   EXPECT_CLOSE(trapezoid(stack({y, y}, 1), x, 0), full(2, 15.5));
   EXPECT_CLOSE(interp(array({-inf, 1.0, 3.0, 4.0, 5.0, not_a_number}), x, y, {.right = -1}),
                array({1.0, 1.0, 6.5, 9.0, -1.0, not_a_number}));
+  EXPECT_CLOSE(interp(x, x, array({5.0, 1e20, 1.0})), array({5.0, 1e20, 1.0}), 0);
   EXPECT_CLOSE(polyval(array({2, 0, -1}), array({0, 3})), array({-1, 17}));
   EXPECT_ERROR(ValueError, "no points", interp(1.0, zeros(0), zeros(0)));
   EXPECT_ERROR(ValueError, "order -1", diff(y, -1));

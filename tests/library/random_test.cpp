@@ -47,12 +47,22 @@ TEST_P(Random, TheStreamIsFixed) {
          array({-0.02830461598932743, 0.4671318531036377, 0.2957029640674591}, DType::f32), 3e-7);
   expect([](X k) { return bernoulli(k, 0.5, 4); }, array({true, true, false, false}));
   expect([](X k) { return randint(k, 4, -5, 1000); }, array({580, 563, 433, 596}));
-  expect([](X k) { return randint(k, 4, 0, 100000, DType::i32); },
-         array({94276, 65362, 71127, 88417}, DType::i32));
+  expect([](X k) { return randint(k, 4, 0, 1000, DType::i32); },
+         array({644, 914, 71, 369}, DType::i32));
   expect([](X k) { return randint(k, 4, 0, 256, DType::u8); },
          array({196, 18, 183, 193}, DType::u8));
   expect([](X k) { return permutation(k, 8); }, array({7, 4, 2, 5, 3, 6, 0, 1}));
   expect([](X k) { return permutation(k, 2000)(slice(0, 4)); }, array({1474, 815, 539, 874}));
+}
+
+TEST(RandomNumbers, AWideRangeOfNarrowIntegersHasNoBias) {
+  const Array key = random::key(42);
+  const auto word = [&](int k) {
+    return astype(random::bits(random::split(key)(k), 100, DType::u32), DType::u64);
+  };
+  const std::int64_t span = 3'000'000'000;
+  EXPECT_CLOSE(random::randint(key, 100, 0, span, DType::u32),
+               astype(((word(0) << 32) | word(1)) % span, DType::u32), 0);
 }
 
 TEST(RandomNumbers, HaveTheirMoments) {

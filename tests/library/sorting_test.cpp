@@ -49,6 +49,7 @@ TEST_P(Sorting, MasksSelectAndReplace) {
                array({{1, 7, 3}, {8, 5, 9}}));
   EXPECT_CLOSE(run([](X x) { return x.at(x(0, 0) > 0).multiply(2); }, m), 2 * m);
   EXPECT_EQ(run([](X x) { return x(x(0, 0) < 0); }, m).shape(), Shape({0, 2, 3}));
+  EXPECT_EQ(run([](X x) { return x(zeros(0, DType::boolean)); }, m).shape(), Shape({0, 3}));
   EXPECT_CLOSE(run(vmap([](X row) { return sum(row(row > 0)); }), m), array({4, 5}));
 }
 

@@ -19,7 +19,9 @@ using X = const Array&;
 inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 /// Up to these constant sizes a matrix is held in scalars, and LAPACK is not called.
-inline constexpr int max_unrolled_side = 6;
+inline constexpr int max_unrolled_side = 8;
+/// For QR, whole inverses and cofactors, whose code grows faster.
+inline constexpr int max_unrolled_dense_side = 6;
 inline constexpr int max_unrolled_spectral_side = 4;
 /// Whether every size is a constant from 1 to `limit`.
 bool is_small(X a, int limit = max_unrolled_side);

@@ -7,6 +7,7 @@ namespace {
 
 using library::are_same;
 using library::call_routine;
+using library::unguarded_product;
 using library::with_derivative;
 
 /// Values within so many units in the last place of each other count as repeated.
@@ -16,6 +17,12 @@ Size shorter_side(X a) { return library::smaller(a.shape(0), a.shape(1)); }
 
 Array leading_columns(X a, const Size& count) { return a(slice(), window(0, count)); }
 Array leading_rows(X a, const Size& count) { return a(window(0, count)); }
+
+/// `tangent * factor`. A NaN in `factor` marks a derivative that is not known, and always shows.
+Array scaled(X tangent, X factor) {
+  return unguarded_product(tangent,
+                           broadcast_to(asarray(factor, tangent.dtype()), tangent.shape()));
+}
 
 /// The square `complete`, whose first columns are differentiated as `reduced`, and the rest as NaN.
 Array completed(X reduced, X complete, X a) {
@@ -41,7 +48,7 @@ Leaves with_rule(X a, const Leaves& outputs, FunctionRef<Leaves(X, const Leaves&
 }
 
 Qr constant_qr(X a, const Size& width) {
-  if (is_small(a)) {
+  if (is_small(a, max_unrolled_dense_side)) {
     const auto [q, r] = small::qr(small::unpack(a), width.value());
     const Array poison = small::nan_unless_finite(small::unpack(a));
     return {small::pack(q) * poison, small::pack(r) * poison};
@@ -56,9 +63,12 @@ Leaves qr_tangents(X /*a*/, const Leaves& factors, X tangent) {
   X q = factors[0];
   X r = factors[1];
   const Size k = r.shape(0);
+  const Array square = leading_columns(r, k);
+  const Array pivots = abs(linalg::diagonal(square));
+  const Array has_full_rank = all(pivots > tie_ulps * epsilon(r) * sum(abs(square), 0));
+  const Array leading = scaled(leading_columns(tangent, k), where(has_full_rank, 1, not_a_number));
   const Array relative =
-      transpose(solve_triangular(leading_columns(r, k), transpose(leading_columns(tangent, k)),
-                                 Triangle::upper, {.transpose = true}));
+      transpose(solve_triangular(square, transpose(leading), Triangle::upper, {.transpose = true}));
   const Array inner = matmul(transpose(q), relative);
   const Array turn = tril(inner, -1) - transpose(tril(inner, -1));
   return {relative + matmul(q, turn - inner),
@@ -111,34 +121,32 @@ Array shared_among_ties(X sorted, X tangents) {
 }
 
 Array eigenvalue_tangents(X values, X vectors, X tangent) {
-  return shared_among_ties(values, sum(vectors * matmul(tangent, vectors), 0));
+  return shared_among_ties(values, sum(scaled(matmul(tangent, vectors), vectors), 0));
 }
 
-/// A singular value of zero has slope 0, as `abs` does.
 Array singular_value_tangents(const Svd& svd, X tangent) {
-  const Array own = sum(svd.u * matmul(tangent, transpose(svd.vh)), 0);
-  return shared_among_ties(svd.s, own) * sign(stop_gradient(svd.s));
+  return shared_among_ties(svd.s, sum(scaled(matmul(tangent, transpose(svd.vh)), svd.u), 0));
 }
 
 Leaves eigh_tangents(X /*a*/, const Leaves& parts, X tangent) {
   X vectors = parts[1];
   const Array inner = matmul(transpose(vectors), matmul(tangent, vectors));
   return {eigenvalue_tangents(parts[0], vectors, tangent),
-          matmul(vectors, inverse_gaps(parts[0]) * inner)};
+          matmul(vectors, scaled(inner, inverse_gaps(parts[0])))};
 }
 
 /// The tangent of the left vectors. That of the right ones is the same for the transpose.
 Array left_vector_tangents(X u, X s, X v, X tangent) {
   const Array moved = matmul(tangent, v);
   const Array inner = matmul(transpose(u), moved);
-  const Array scaled = inner * s;
+  const Array weighted = inner * s;
   const Array sums = where(eye(s.size(), DType::boolean), 1, s + expand_dims(s, 1));
-  const Array within = matmul(u, inverse_gaps(s) / sums * (scaled + transpose(scaled)));
+  const Array within = matmul(u, scaled(weighted + transpose(weighted), inverse_gaps(s) / sums));
   if (are_same(u.shape(0), s.size())) return within;
   const Array is_tall = u.shape(0) > s.size();
   const Array reach =
       where(is_tall, where(s > resolution(s), 1, not_a_number), 0) / where(is_tall, s, 1);
-  return within + ((moved - matmul(u, inner)) * reach);
+  return within + scaled(moved - matmul(u, inner), reach);
 }
 
 Leaves svd_tangents(X /*a*/, const Leaves& parts, X tangent) {

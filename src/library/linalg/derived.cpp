@@ -46,15 +46,21 @@ Array positive_power(X a, std::uint64_t exponent) {
   return exponent % 2 == 0 ? even_part : matmul(even_part, a);
 }
 
+/// The largest of some magnitudes, which is 0 if it is known that there are none.
+Array largest(X magnitudes, const Axes& axes, KeepDims keep = KeepDims::no) {
+  const bool is_empty = library::are_same(magnitudes.size(), 0);
+  return is_empty ? sum(magnitudes, axes, keep) : max(magnitudes, axes, keep);
+}
+
 Array norm_of_matrices(X a, MatrixNorm kind) {
   switch (kind) {
     case MatrixNorm::frobenius: return norm(a, {-2, -1});
     case MatrixNorm::nuclear: return sum(svdvals(a), -1);
-    case MatrixNorm::max_column_sum: return max(sum(abs(a), -2), -1);
+    case MatrixNorm::max_column_sum: return largest(sum(abs(a), -2), -1);
     case MatrixNorm::min_column_sum: return min(sum(abs(a), -2), -1);
-    case MatrixNorm::max_singular_value: return max(svdvals(a), -1);
+    case MatrixNorm::max_singular_value: return largest(svdvals(a), -1);
     case MatrixNorm::min_singular_value: return min(svdvals(a), -1);
-    case MatrixNorm::max_row_sum: return max(sum(abs(a), -1), -1);
+    case MatrixNorm::max_row_sum: return largest(sum(abs(a), -1), -1);
     case MatrixNorm::min_row_sum: return min(sum(abs(a), -1), -1);
   }
   library::reject(ErrorKind::value, "matrix_norm was given an unknown kind; use a MatrixNorm");
@@ -64,7 +70,7 @@ Array norm_of_vectors(X x, const Axes& axes, KeepDims keep, double order) {
   if (order == 2) return norm(x, axes, keep);
   if (order == 1) return sum(abs(x), axes, keep);
   if (order == 0) return count_nonzero(x, axes, keep);
-  if (std::isinf(order)) return order > 0 ? max(abs(x), axes, keep) : min(abs(x), axes, keep);
+  if (std::isinf(order)) return order > 0 ? largest(abs(x), axes, keep) : min(abs(x), axes, keep);
   const Array total = sum(pow(abs(x), order), axes, keep);
   if (order < 0) return pow(total, 1 / order);
   return where(total == 0, 0, pow(where(total == 0, 1, total), 1 / order));

@@ -87,7 +87,7 @@ Array nan_unless_finite(const Matrix& a) {
 }
 
 Array map_columns(X b, FunctionRef<Vector(Vector)> f) {
-  if (!is_small(b)) {
+  if (!is_small(b, max_unrolled_dense_side) && !(is_small(b) && library::are_same(b.shape(1), 1))) {
     const auto column = [&](X j) { return stack(f(unstack(b(slice(), j)))); };
     return transpose(tabulate(b.shape(1), column));
   }
