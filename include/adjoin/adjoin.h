@@ -4,6 +4,7 @@
 #include "adjoin/array.h"         // IWYU pragma: export
 #include "adjoin/control.h"       // IWYU pragma: export
 #include "adjoin/creation.h"      // IWYU pragma: export
+#include "adjoin/debug.h"         // IWYU pragma: export
 #include "adjoin/derivatives.h"   // IWYU pragma: export
 #include "adjoin/dtype.h"         // IWYU pragma: export
 #include "adjoin/elementwise.h"   // IWYU pragma: export

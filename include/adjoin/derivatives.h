@@ -83,6 +83,7 @@ template <class F, class... Primals>
 auto linearize(F f, const Primals&... primals) {
   const auto [value, pullback] =
       detail::vjp(f, std::make_tuple(detail::lift(primals)...), Location{});
+  require_linear(pullback);
   // The pullback is linear, so its own pullback, at any point, is its transpose. Zero is
   // avoided because custom rules often single it out.
   const auto point = tree::map([](const Array& leaf) { return ones_like(leaf); }, value);

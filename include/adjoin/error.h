@@ -16,6 +16,8 @@ namespace adjoin {
 struct Location {
   const char* file = nullptr;
   int line = 0;
+  /// For Adjoin's own use.
+  unsigned origin = 0;
 
   /// As a default argument, the place of the call.
   static constexpr Location current(const char* file = ADJOIN_CALLER_FILE,

@@ -9,6 +9,7 @@
 #include "ir/module.h"
 #include "ops/rules.h"
 #include "runtime/faults.h"
+#include "runtime/interrupt.h"
 #include "runtime/stack.h"
 
 namespace adjoin::interpreter {
@@ -20,9 +21,20 @@ using Data = std::vector<Datum>;
 
 constexpr std::size_t max_scalar_operands = 6;
 
-/// The functions that a run has called, each prepared once.
-class Callees {
+/// More than constant folding takes, which may hold locks that the host's check would wait on.
+constexpr int steps_between_polls = 1 << 15;
+
+/// What the frames of one run share.
+class Run {
  public:
+  explicit Run(Observer* watching = nullptr) : observer(watching) {}
+
+  void count_step() {
+    if (++steps_ < steps_between_polls) return;
+    steps_ = 0;
+    runtime::poll_for_interrupt();
+  }
+
   struct Prepared {
     Prepared(const Function& callee, const Substitution& types)
         : instance(types.empty() ? Function() : instantiate(callee, types)),
@@ -38,7 +50,10 @@ class Callees {
     return prepared_.try_emplace({&callee, types}, callee, types).first->second;
   }
 
+  Observer* const observer;
+
  private:
+  int steps_ = 0;
   std::map<std::pair<const Function*, Substitution>, Prepared> prepared_;
 };
 
@@ -46,7 +61,7 @@ class Callees {
 class Frame {
  public:
   /// With `liveness`, an array is let go at its last use, so that updates happen in place.
-  Frame(Callees& callees, const Liveness* liveness) : callees_(callees), liveness_(liveness) {}
+  Frame(Run& run, const Liveness* liveness) : run_(run), liveness_(liveness) {}
 
   void bind(const Value* value, Datum datum) { values_[value] = std::move(datum); }
 
@@ -74,7 +89,8 @@ class Frame {
     if (row.evaluate_scalar && op.result()->type.is_scalar()) {
       std::array<Scalar, max_scalar_operands> operands;
       std::ranges::transform(op.operands, operands.begin(), [&](Value* x) { return scalar(x); });
-      bind(op.result(), row.evaluate_scalar(op, {operands.data(), op.operands.size()}));
+      const std::span given(operands.data(), op.operands.size());
+      bind(op.result(), observed(op, given, row.evaluate_scalar(op, given)));
       return;
     }
     Data results = evaluate(op, take_operands(op));
@@ -94,6 +110,26 @@ class Frame {
  private:
   Scalar scalar(const Value* value) const {
     return value->is_constant() ? value->scalar : values_.at(value).scalar;
+  }
+
+  Scalar observed(const Op& op, std::span<const Scalar> operands, Scalar result) const {
+    return run_.observer ? run_.observer->computed(op, operands, result) : result;
+  }
+
+  /// The other ops only move elements about.
+  void observe_whole(ops::Evaluation& e) const {
+    const bool is_sum = e.op.code == OpCode::acc_close;
+    if (!is_sum &&
+        (info(e.op).has(linear) || info(e.op).has(touches_reference) || e.op.code == OpCode::view))
+      return;
+    Tensors operands;
+    for (const Datum& operand : is_sum ? Data() : e.operands)
+      operands.push_back(operand.to_tensor());
+    for (Datum& result : e.results) {
+      const Tensor own = result.to_tensor().copy();
+      run_.observer->computed_whole(e.op, operands, own);
+      result = Datum::value_of(own);
+    }
   }
 
   Data get_all(const Values& values) const {
@@ -127,7 +163,7 @@ class Frame {
   Data evaluate(const Op& op, Data operands) {
     switch (op.code) {
       case OpCode::for_loop: return run_for(op, std::move(operands));
-      case OpCode::while_loop: return run_while(Loop(op), std::move(operands));
+      case OpCode::while_loop: return run_while(op, std::move(operands));
       case OpCode::branch: return run(*op.regions[operands[0].scalar.as_int() ? 0 : 1], {});
       case OpCode::call:
       case OpCode::apply: return run_call(op, bind_arguments(op, std::move(operands)));
@@ -144,6 +180,7 @@ class Frame {
     ops::Evaluation evaluation{.op = op, .operands = std::move(operands)};
     if (!op.results.empty()) evaluation.shape = shape_of(op.result()->type);
     info(op).evaluate(evaluation);
+    if (run_.observer) observe_whole(evaluation);
     return std::move(evaluation.results);
   }
 
@@ -153,14 +190,18 @@ class Frame {
     std::vector<Scalar> elements(operands.size());
     for (std::int64_t flat = 0; flat < result.size(); ++flat) {
       for (std::size_t k = 0; k < operands.size(); ++k) elements[k] = operands[k].get(flat);
-      result.set(flat, evaluate_scalar(op, elements));
+      result.set(flat, observed(op, elements, evaluate_scalar(op, elements)));
     }
     return result;
   }
 
-  Data run_iteration(const Loop& loop, std::int64_t i, Data state) {
+  Data run_iteration(const Op& loop, std::int64_t i, std::int64_t count, Data state) {
+    run_.count_step();
     state.insert(state.begin(), Scalar::from_int(DType::i64, i));
-    return run(*loop.body(), std::move(state));
+    if (run_.observer) run_.observer->begin_iteration(loop, i, count);
+    state = run(*loop.regions[0], std::move(state));
+    if (run_.observer) run_.observer->end_iteration();
+    return state;
   }
 
   Data run_for(const Op& op, Data state) {
@@ -175,14 +216,16 @@ class Frame {
                              : Datum(identity(loop.combine(k), type.dtype)));
     }
     for (std::int64_t i = 0; i < count; ++i) {
-      state = run_iteration(loop, i, std::move(state));
+      state = run_iteration(op, i, count, std::move(state));
       for (std::size_t k = 0; k < loop.output_count(); ++k) {
         const Datum& output = state[loop.state_count() + k];
         if (loop.combine(k) == Combine::stack) {
           const std::int64_t row = combined[k].tensor.size() / count;
           ops::assign(combined[k].tensor.part(i * row, {row}), output);
         } else {
-          combined[k].scalar = ops::combine(loop.combine(k), combined[k].scalar, output.scalar);
+          const std::array terms = {combined[k].scalar, output.scalar};
+          combined[k].scalar =
+              observed(op, terms, ops::combine(loop.combine(k), terms[0], terms[1]));
         }
       }
       state.resize(loop.state_count());
@@ -191,9 +234,9 @@ class Frame {
     return state;
   }
 
-  Data run_while(const Loop& loop, Data state) {
+  Data run_while(const Op& loop, Data state) {
     for (std::int64_t i = 0; state[0].scalar.as_int(); ++i) {
-      state = run_iteration(loop, i, std::move(state));
+      state = run_iteration(loop, i, 0, std::move(state));
     }
     return state;
   }
@@ -211,9 +254,9 @@ class Frame {
     require_defined(*call.callee, op.where);
     if (__builtin_frame_address(0) < runtime::stack_limit())
       runtime::raise_stack_exhausted(op.where);
-    const Callees::Prepared& callee = callees_.prepare(*call.callee, call.types);
-    return Frame(callees_, &callee.liveness)
-        .run(*callee.function.body(), std::move(call.arguments));
+    run_.count_step();
+    const Run::Prepared& callee = run_.prepare(*call.callee, call.types);
+    return Frame(run_, &callee.liveness).run(*callee.function.body(), std::move(call.arguments));
   }
 
   Data run_call_into(const Op& op, Data operands) const {
@@ -224,13 +267,14 @@ class Frame {
       if (result.is_scalar) {
         scalars.push_back(result);
       } else {
-        ops::assign((buffer++)->tensor, result);
+        const Tensor& target = (buffer++)->tensor;
+        if (target.data() != result.tensor.data()) ops::assign(target, result);
       }
     }
     return scalars;
   }
 
-  Callees& callees_;
+  Run& run_;
   const Liveness* liveness_;
 
   std::unordered_map<const Value*, Datum> values_;
@@ -238,11 +282,11 @@ class Frame {
 
 }  // namespace
 
-Tensors interpret(const Function& function, const Tensors& arguments) {
+Tensors interpret(const Function& function, const Tensors& arguments, Observer* observer) {
   invariant(arguments.size() == function.parameters().size(), "wrong number of arguments");
   const Liveness liveness(function);
-  Callees callees;
-  Frame frame(callees, &liveness);
+  Run run(observer);
+  Frame frame(run, &liveness);
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     const Value* parameter = function.parameters()[k];
     invariant(arguments[k].dtype() == parameter->dtype() &&
@@ -259,8 +303,8 @@ Tensors interpret(const Function& function, const Tensors& arguments) {
 }
 
 struct Stepper::State {
-  Callees callees;
-  Frame frame{callees, nullptr};
+  Run run;
+  Frame frame{run, nullptr};
 };
 
 Stepper::Stepper() : state_(std::make_unique<State>()) {}

@@ -3,12 +3,13 @@
 
 #include <memory>
 
-#include "ir/ir.h"
+#include "interpreter/observer.h"
 
 namespace adjoin::interpreter {
 
 /// Runs a function at any stage of the pipeline.
-ir::Tensors interpret(const ir::Function& function, const ir::Tensors& arguments);
+ir::Tensors interpret(const ir::Function& function, const ir::Tensors& arguments,
+                      Observer* observer = nullptr);
 
 /// Runs ops one at a time and keeps every result, for IR that is still being written.
 class Stepper {

@@ -47,9 +47,20 @@ class FreeValues {
   Values found_;
 };
 
-std::size_t position_of(const Value* result) {
-  const Values& results = result->op->results;
-  return std::ranges::find(results, result) - results.begin();
+/// A callee that is still being made, as in recursion, is taken to update what it can.
+std::vector<Overwrite> overwrites_of(const Op& call) {
+  const Function& callee = *call.attributes.callee;
+  if (callee.is_defined() || callee.properties().is_replay) return callee.properties().overwrites;
+  std::vector<Overwrite> guesses;
+  Values candidates = call.operands;
+  for (const Value* result : call.results) {
+    const auto match = std::ranges::find_if(
+        candidates, [&](const Value* operand) { return operand && operand->type == result->type; });
+    if (!result->type.is_array() || match == candidates.end()) continue;
+    guesses.push_back({static_cast<std::size_t>(match - candidates.begin()), result->position()});
+    *match = nullptr;
+  }
+  return guesses;
 }
 
 unsigned own_traits(const Op& op) {
@@ -179,10 +190,16 @@ bool is_pure(const Op& op) { return (traits_of(op) & (stateful | touches_referen
 
 Value* updated_array(const Value* result) {
   const Op& op = *result->op;
-  if (op.code == OpCode::update || op.code == OpCode::acc_open || op.code == OpCode::acc_close) {
+  if (op.code == OpCode::update || op.code == OpCode::acc_open || op.code == OpCode::acc_close ||
+      op.code == OpCode::recall) {
     return op.operands[0];
   }
-  const std::size_t k = position_of(result);
+  const std::size_t k = result->position();
+  if (op.code == OpCode::call) {
+    for (const Overwrite& overwrite : overwrites_of(op)) {
+      if (overwrite.result == k) return op.operands[overwrite.parameter];
+    }
+  }
   return is_loop(op) && k < Loop(op).state_count() ? Loop(op).initial(k) : nullptr;
 }
 
@@ -192,7 +209,7 @@ Value* update_root(Value* value, const Block& block) {
     Value* earlier = updated_array(value);
     if (op.code == OpCode::branch) {
       for (const Block* side : op.regions) {
-        Value* root = update_root(side->yields[position_of(value)], *side);
+        Value* root = update_root(side->yields[value->position()], *side);
         if (root->block != side && (!earlier || earlier->block != &block)) earlier = root;
       }
     }
@@ -210,6 +227,9 @@ Values overwritten_arrays(const Op& op) {
   };
   if (op.code == OpCode::update || op.code == OpCode::acc_open) add(op.operands[0]);
   if (is_loop(op)) std::ranges::for_each(op.operands, add);
+  if (op.code == OpCode::call) {
+    for (const Overwrite& overwrite : overwrites_of(op)) add(op.operands[overwrite.parameter]);
+  }
   if (op.code != OpCode::branch) return arrays;
   for (const Block* side : op.regions) {
     for (Value* value : side->yields) {
@@ -218,6 +238,24 @@ Values overwritten_arrays(const Op& op) {
     }
   }
   return arrays;
+}
+
+std::vector<Overwrite> find_overwrites(const Function& function) {
+  const Block& body = *function.body();
+  std::vector<Overwrite> overwrites;
+  const auto add = [&](const Value* array, std::optional<std::size_t> result) {
+    if (array->op || array->block != &body || !array->type.is_array()) return;
+    if (std::ranges::count(overwrites, array->position(), &Overwrite::parameter) == 0)
+      overwrites.push_back({array->position(), result});
+  };
+  for (std::size_t k = 0; k < body.yields.size(); ++k) {
+    if (body.yields[k]->type.is_array()) add(update_root(body.yields[k], body), k);
+  }
+  walk(body, [&](const Op& op) {
+    if (op.code == OpCode::call && !op.attributes.callee->is_defined()) return;
+    for (const Value* array : overwritten_arrays(op)) add(array, std::nullopt);
+  });
+  return overwrites;
 }
 
 double estimate_size(const Type& type) {

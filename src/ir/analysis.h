@@ -40,10 +40,12 @@ bool is_pure(const Op& op);
 
 /// The arrays from outside that `op` would like to overwrite to make its results.
 Values overwritten_arrays(const Op& op);
-/// The array that an update, an accumulator or a loop's state starts from; null for other results.
+/// The array that an update, an accumulator, a loop's state or a call's result starts from; null
+/// for other results.
 Value* updated_array(const Value* result);
 /// The array that `value` is an updated form of, followed back as far as `block` goes.
 Value* update_root(Value* value, const Block& block);
+std::vector<Overwrite> find_overwrites(const Function& function);
 
 /// Rough cycles of scalar work. A loop of unknown length counts as `assumed_trip_count`.
 inline constexpr double assumed_trip_count = 64;

@@ -1,6 +1,13 @@
 #include "ir/ir.h"
 
+#include <algorithm>
+
 namespace adjoin::ir {
+
+std::size_t Value::position() const {
+  const Values& siblings = op ? op->results : block->arguments;
+  return std::ranges::find(siblings, this) - siblings.begin();
+}
 
 Values Op::operands_from(std::size_t first) const {
   return {operands.begin() + static_cast<std::ptrdiff_t>(first), operands.end()};

@@ -38,6 +38,8 @@ struct Value {
   DType dtype() const { return type.dtype; }
   /// The op that gives this value if it has that code, otherwise null.
   Op* defined_by(OpCode code) const;
+  /// Among its op's results, or else among its block's arguments.
+  std::size_t position() const;
 };
 
 using Values = std::vector<Value*>;
@@ -109,6 +111,12 @@ struct CustomRule {
   bool exists() const { return jvp || backward; }
 };
 
+/// A function would like to write over this array parameter, perhaps to make that result of it.
+struct Overwrite {
+  std::size_t parameter = 0;
+  std::optional<std::size_t> result;
+};
+
 struct Properties {
   int type_parameters = 0;
   /// A promise, which the verifier checks, that nothing stateful happens in a call.
@@ -122,6 +130,12 @@ struct Properties {
   /// Whether a call of it can lead to recursion.
   bool may_recurse = false;
   double work = 100;
+  std::vector<Overwrite> overwrites;
+
+  /// It reads a log and never runs (transforms/call_tape.h).
+  bool is_replay = false;
+  /// The arrays of which such a function needs no element, since what it reads is in the log.
+  std::vector<std::size_t> unread_parameters;
 };
 
 /// Owns its blocks, ops and values; they live as long as it does, in a block or not.

@@ -45,7 +45,8 @@ enum class OpCode : std::uint8_t {
   trunc,
   eq,
   ne,
-  lt,
+  lt,  // With `ints` = {at_a_kink}, either outcome gives a right derivative, so it is never saved.
+
   le,
   bit_and,  // Integers and bool.
   bit_or,
@@ -62,7 +63,8 @@ enum class OpCode : std::uint8_t {
   /// (i, n): i, or i + n if i is negative. Fails unless -n <= i < n.
   check_index,
   /// (x, holds, details...): x. Fails with `error` and `text` unless `holds`; each "{}" in the
-  /// text stands for the next of up to four i64 details.
+  /// text stands for the next of up to four i64 details. With `ints` = {1} it always holds, and
+  /// only keeps alive the checks that its details come from.
   require,
 
   // Whole arrays.
@@ -115,13 +117,15 @@ enum class OpCode : std::uint8_t {
 
   // Only after buffer assignment. `index` and `reshape` then also apply to buffers, and `acc_add`
   // adds a scalar to an element of one.
-  alloc,          // (): uninitialised scratch of the declared type.
-  release,        // (buffer or tape): in the block that made it, latest first.
-  result,         // (): the buffer of the function's result number `ints[0]`.
-  store,          // (buffer, scalar, indices...)
-  tape_reserve,   // (tape, count): a buffer over its first `count` entries.
-  dot_into,       // (buffer, a, b)
-  call_into,      // (buffers for the array results..., arguments...): gives the scalar results.
+  alloc,         // (): uninitialised scratch of the declared type.
+  release,       // (buffer or tape): in the block that made it, latest first.
+  result,        // (): the buffer of the function's result number `ints[0]`.
+  store,         // (buffer, scalar, indices...)
+  tape_reserve,  // (tape, count): a buffer over its first `count` entries.
+  dot_into,      // (buffer, a, b)
+  /// (buffers for the array results..., arguments...): gives the scalar results. The callee writes
+  /// over the arguments that its `overwrites` name, except for those in `ints`.
+  call_into,
   callback_into,  // (buffers for the results..., arguments...): `ints[0]` counts the results.
 };
 

@@ -30,11 +30,14 @@ class BufferAssigner : public Cloner {
 
   void run(const Function& source) {
     Function& target = builder().function();
+    const std::vector<Overwrite>& overwrites = source.properties().overwrites;
     for (const Value* parameter : source.parameters()) {
       const Type type = (*this)(parameter->type);
+      const bool is_written =
+          type.kind == Kind::accumulator ||
+          std::ranges::count(overwrites, target.parameters().size(), &Overwrite::parameter) > 0;
       bind(parameter,
-           target.add_argument(target.body(),
-                               type.kind == Kind::accumulator ? type.with(Kind::buffer) : type));
+           target.add_argument(target.body(), is_written ? type.with(Kind::buffer) : type));
     }
     std::vector<Slot*> slots;
     for (const Value* result : source.results()) {
@@ -42,6 +45,11 @@ class BufferAssigner : public Cloner {
           result->type.is_scalar()
               ? nullptr
               : storage_.new_slot({.result = result, .result_number = std::ssize(slots)}));
+    }
+    for (const auto& [parameter, result] : overwrites) {
+      Slot* slot = storage_.new_slot({.buffer = target.parameters()[parameter]});
+      storage_.occupy(slot, source.parameters()[parameter]);
+      if (result) slots[*result] = slot;
     }
     const Values scalars = emit_block(*source.body(), slots);
     auto scalar = scalars.begin();
@@ -103,10 +111,13 @@ class BufferAssigner : public Cloner {
     return storage_.occupy(storage_.acquire(result, op), result);
   }
 
+  Slot* slot_to_overwrite(const Value* array, const Op& op) const {
+    return liveness_.uses_within(array, op) == 1 ? storage_.reusable(array, op) : nullptr;
+  }
+
   /// A buffer for `result` that starts out with the elements of `array`.
   Value* take_over(Value* array, const Value* result, const Op& op) {
-    Slot* slot = storage_.reusable(array, op);
-    if (slot && liveness_.uses_within(array, op) == 1) return storage_.occupy(slot, result);
+    if (Slot* slot = slot_to_overwrite(array, op)) return storage_.occupy(slot, result);
     Value* buffer = fresh(result, op);
     copy_into(builder(), buffer, (*this)(array));
     return buffer;
@@ -146,17 +157,28 @@ class BufferAssigner : public Cloner {
   Values call(const Op& op) {
     invariant(!op.attributes.derivative_only,
               "a call that stands for a derivative is still needed");
-    Values results;
+    Values results(op.results.size());
+    Values arguments = (*this)(op.operands);
+    Attributes attributes = op.attributes;
+    for (const auto& [k, result] : op.attributes.callee->properties().overwrites) {
+      if (result) {
+        results[*result] = arguments[k] = take_over(op.operands[k], op.results[*result], op);
+      } else if (!slot_to_overwrite(op.operands[k], op)) {
+        attributes.ints.push_back(static_cast<std::int64_t>(k));
+      }
+    }
     Values buffers;
     Types scalars;
-    for (const Value* result : op.results) {
-      if (result->type.is_scalar()) scalars.push_back(result->type);
-      results.push_back(result->type.is_scalar() ? nullptr
-                                                 : buffers.emplace_back(fresh(result, op)));
+    for (std::size_t k = 0; k < results.size(); ++k) {
+      if (op.results[k]->type.is_scalar()) {
+        scalars.push_back(op.results[k]->type);
+      } else {
+        if (!results[k]) results[k] = fresh(op.results[k], op);
+        buffers.push_back(results[k]);
+      }
     }
-    return fill_in(results,
-                   builder().create(OpCode::call_into, concat(buffers, (*this)(op.operands)),
-                                    op.attributes, scalars));
+    return fill_in(results, builder().create(OpCode::call_into, concat(buffers, arguments),
+                                             attributes, scalars));
   }
 
   Values callback(const Op& op) {

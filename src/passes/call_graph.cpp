@@ -184,6 +184,9 @@ class CallGraphOptimiser {
       properties.may_recurse = may_recurse;
       properties.work = may_recurse ? std::min(work, max_recursive_work) : work;
       properties.is_pure |= !has_effects(*body.body());
+      properties.overwrites = find_overwrites(body);
+    } else {
+      body.properties().overwrites.clear();  // Its arguments are the user's.
     }
     return body;
   }

@@ -11,10 +11,6 @@ namespace {
 
 using namespace ir;
 
-std::size_t position_in(const Values& values, const Value* value) {
-  return std::ranges::find(values, value) - values.begin();
-}
-
 class DeadCodeRemover {
  public:
   void run(const Function& function) {
@@ -63,8 +59,7 @@ class DeadCodeRemover {
     if (!op) return;
     need(*op);
     if (op->regions.empty() || (!value->op && value == Loop(*op).index())) return;
-    const std::size_t k = value->op ? position_in(op->results, value)
-                                    : position_in(value->block->arguments, value) - 1;
+    const std::size_t k = value->position() - (value->op ? 0 : 1);
     for (const Block* region : op->regions) use(region->yields[k]);
     if (is_loop(*op) && k < Loop(*op).state_count()) {
       use(Loop(*op).initial(k));

@@ -54,8 +54,7 @@ void merge(Op& first, Op& second) {
   replace_uses(moved, Loop(second).index(), Loop(first).index());
   walk(moved, [&](Op& op) {
     if (op.code != OpCode::index || !is_result_of(op.operands[0], first)) return;
-    op.operands[1] =
-        body.yields[std::ranges::find(first.results, op.operands[0]) - first.results.begin()];
+    op.operands[1] = body.yields[op.operands[0]->position()];
     op.operands.erase(op.operands.begin());
   });
   for (Op* op : moved.ops) move_to_end(*op, body);

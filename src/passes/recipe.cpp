@@ -21,10 +21,7 @@ bool is_stacked(const Value* array) {
   return op && Loop(*op).is_tabulate() && array->type.is_array();
 }
 
-Value* row_of(const Value* array) {
-  const Op& op = *array->op;
-  return op.regions[0]->yields[std::ranges::find(op.results, array) - op.results.begin()];
-}
+Value* row_of(const Value* array) { return array->op->regions[0]->yields[array->position()]; }
 
 /// The ops of `body` that give the values in `needed`, which grows by what those ops use.
 std::vector<const Op*> slice(const Block& body, ValueSet& needed, Values& arrays) {

@@ -12,6 +12,7 @@
 #include "passes/placement.h"
 #include "passes/recipe.h"
 #include "passes/simplify_rules.h"
+#include "support/origin.h"
 
 namespace adjoin::passes {
 namespace {
@@ -25,6 +26,7 @@ class Simplifier : public Cloner {
 
  protected:
   Values rewrite(const Op& op) override {
+    if (iteration_) builder().locate(in_iteration(builder().where(), *iteration_));
     if (op.code == OpCode::recall) return {(*this)(op.operands[1])};
     for (Value* array : overwritten_arrays(op)) overwritten_.insert((*this)(array));
     if (is_loop(op)) return rewrite_loop(op);
@@ -208,8 +210,11 @@ class Simplifier : public Cloner {
   Values unroll(const Op& op, std::int64_t count, Values state) {
     const Loop loop(op);
     std::vector<Values> outputs(loop.output_count());
+    const std::optional<std::int64_t> outer = iteration_;
     for (std::int64_t i = 0; i < count; ++i) {
+      if (!loop.is_tabulate()) iteration_ = counts_down(op.where) ? count - 1 - i : i;
       state = splice(*loop.body(), concat({builder().integer(i)}, state));
+      iteration_ = outer;
       for (std::size_t k = 0; k < outputs.size(); ++k) {
         outputs[k].push_back(state[loop.state_count() + k]);
       }
@@ -232,6 +237,8 @@ class Simplifier : public Cloner {
     return total;
   }
 
+  /// Of the innermost loop with state that is being unrolled.
+  std::optional<std::int64_t> iteration_;
   Ranges ranges_;
   Placement placement_;
   /// Of the source function. The other sets are of the new one.

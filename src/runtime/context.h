@@ -46,6 +46,11 @@ struct Context {
   Status (*callback)(Context*, std::int64_t place, void* const* buffers,
                      const std::int64_t* shapes);
 
+  /// Long loops call this now and then, and fail unless it gives zero.
+  Status (*poll)(Context*);
+  /// Counted down by recursive calls, which poll when it runs out.
+  std::int64_t calls_until_poll;
+
   /// A call fails if the stack has grown down to here.
   const void* stack_limit;
 

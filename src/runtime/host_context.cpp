@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/blas.h"
+#include "runtime/interrupt.h"
 #include "runtime/stack.h"
 
 namespace adjoin::runtime {
@@ -12,6 +13,8 @@ namespace {
 
 constexpr std::size_t most_spare_blocks = 16;
 constexpr std::int64_t largest_spare_block = std::int64_t{1} << 20;
+
+constexpr std::int64_t calls_between_polls = 4096;
 
 HostContext& host(Context* context) { return *static_cast<HostContext*>(context); }
 
@@ -22,6 +25,8 @@ HostContext::HostContext(int threads)
               .release = release_memory,
               .parallel_for = run_chunks,
               .dot = multiply,
+              .poll = check_for_interrupt,
+              .calls_until_poll = calls_between_polls,
               .stack_limit = runtime::stack_limit()},
       threads_(threads) {}
 
@@ -75,6 +80,8 @@ Status HostContext::run_chunks(Context* context, Task task, const void* captures
 #pragma omp parallel num_threads(threads)
   {
     HostContext worker(1);
+    worker.root_ = host(context).root_;
+    worker.is_on_calling_thread_ = omp_get_thread_num() == 0;
     Status own = 0;
 #pragma omp for schedule(static) nowait
     for (std::int64_t k = 0; k < chunks; ++k) {
@@ -90,6 +97,18 @@ Status HostContext::run_chunks(Context* context, Task task, const void* captures
     }
   }
   return status;
+}
+
+Status HostContext::check_for_interrupt(Context* context) noexcept {
+  HostContext& root = *host(context).root_;
+  context->calls_until_poll = calls_between_polls;
+  try {
+    if (host(context).is_on_calling_thread_ && !root.is_interrupted_) poll_for_interrupt();
+  } catch (...) {
+    root.thrown = std::current_exception();
+    root.is_interrupted_ = true;
+  }
+  return root.is_interrupted_ ? 1 : 0;
 }
 
 Status HostContext::multiply(Context* context, const DotCall* call) noexcept {

@@ -1,6 +1,8 @@
 // The context for code that runs in this process: pooled memory, OpenMP and OpenBLAS.
 #pragma once
 
+#include <atomic>
+#include <exception>
 #include <vector>
 
 #include "runtime/context.h"
@@ -18,6 +20,11 @@ class HostContext : public Context {
   HostContext& operator=(HostContext&&) = delete;
   ~HostContext();
 
+ protected:
+  /// An exception from the host waits here until the generated code, which cannot unwind, has
+  /// returned.
+  std::exception_ptr thrown;
+
  private:
   static void* allocate_memory(Context* context, std::int64_t bytes) noexcept;
   static void release_memory(Context* context, void* memory) noexcept;
@@ -25,9 +32,15 @@ class HostContext : public Context {
                            std::int64_t chunks) noexcept;
   static Status multiply(Context* context, const DotCall* call) noexcept;
 
+  static Status check_for_interrupt(Context* context) noexcept;
+
   int thread_count() const;
 
   int threads_;
+  /// A worker has a context of its own, and this is that of the call.
+  HostContext* root_ = this;
+  bool is_on_calling_thread_ = true;
+  std::atomic<bool> is_interrupted_ = false;
   std::vector<Allocation> live_;
   /// Kept for the next request, so that an allocation in a loop takes no lock.
   std::vector<Allocation> spare_;

@@ -1,7 +1,10 @@
 // `cond` and `switch_`.
+#include <algorithm>
+
 #include "adjoin/control.h"
 #include "ir/cloner.h"
 #include "ir/expr.h"
+#include "trace/native_control.h"
 #include "trace/shapes.h"
 #include "trace/tracer.h"
 
@@ -100,6 +103,7 @@ detail::Leaves detail::cond(const Array& condition, FlatBranches branches) {
         "or aj::all, or choose element by element with aj::where",
         type);
   }
+  if (trace::native::is_possible()) return branches(condition.item<bool>() ? 0 : 1).leaves;
   return Trace::apply([&](Trace& trace) {
     ir::Value* holds = trace.value(condition);
     const Branches traced(trace, 2, branches, "cond");
@@ -116,6 +120,11 @@ detail::Leaves detail::switch_(const Array& index, std::size_t count, FlatBranch
            type);
   }
   if (count == 0) reject(ErrorKind::value, "switch_ has no branches; give it at least one");
+  if (trace::native::is_possible()) {
+    return branches(static_cast<std::size_t>(
+                        std::clamp(index.item(), 0.0, static_cast<double>(count - 1))))
+        .leaves;
+  }
   return Trace::apply([&](Trace& trace) {
     ir::Value* position = trace::to_position(trace.builder(), trace.value(index));
     const Branches traced(trace, count, branches, "switch_");

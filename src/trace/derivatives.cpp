@@ -1,10 +1,12 @@
 // `grad`, `jvp` and `vjp`: each traces a closure, differentiates it, and inlines the result.
 #include <algorithm>
 
+#include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "trace/closure.h"
 #include "trace/pipeline.h"
 #include "trace/shapes.h"
+#include "transforms/custom_rules.h"
 
 namespace adjoin::detail {
 
@@ -16,6 +18,8 @@ struct Pullback {
   FlatTree results;
   /// One for each argument. Only their types are used.
   Leaves primals;
+  /// The error for a custom rule that is not linear, if it has one.
+  std::exception_ptr nonlinearity;
 };
 
 namespace {
@@ -77,6 +81,20 @@ Leaves with_zeros(Trace& trace, std::span<Value* const> derivatives, const Leave
 bool is_known_nonzero(const Value* seed) {
   if (const ir::Op* view = seed->defined_by(ir::OpCode::view)) seed = view->operands[0];
   return seed->is_scalar_constant() && seed->scalar.as_double() != 0;
+}
+
+std::exception_ptr find_nonlinearity(const ir::Function& function) {
+  try {
+    for (const ir::Function* part : ir::reachable_functions(function)) {
+      ir::walk(*part->body(), [](const ir::Op& op) {
+        if (op.code == ir::OpCode::call && op.attributes.callee->properties().rule.backward)
+          transforms::require_linear_rule(op);
+      });
+    }
+  } catch (const TraceError&) {
+    return std::current_exception();
+  }
+  return nullptr;
 }
 
 void require_scalar_result(const Closure& closure) {
@@ -155,6 +173,7 @@ Linearised vjp(FlatFunction function, const Leaves& primals, Location where) {
     trace::ReversePass pass = trace::emit_forward_half(trace, closure, closure.request());
     pullback->backward = std::move(pass.backward);
     pullback->modules = trace.modules();
+    pullback->nonlinearity = find_nonlinearity(closure.function);
     result_count = pass.results.size();
     Leaves all = trace.wrap(pass.results, closure.outputs.leaves);
     for (Value* residual : pass.residuals) all.push_back(trace.wrap(residual));
@@ -163,6 +182,10 @@ Linearised vjp(FlatFunction function, const Leaves& primals, Location where) {
   pullback->results.leaves = split_off(pullback->residuals, result_count);
   pullback->primals = primals;
   return {pullback->results.leaves, pullback};
+}
+
+void require_linear(const Pullback& pullback) {
+  if (pullback.nonlinearity) std::rethrow_exception(pullback.nonlinearity);
 }
 
 Leaves pull_back(const Pullback& pullback, const FlatTree& cotangents, Location where) {

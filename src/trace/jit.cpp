@@ -4,6 +4,7 @@
 #include <mutex>
 #include <shared_mutex>
 
+#include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "trace/pipeline.h"
 #include "trace/to_ir.h"
@@ -17,6 +18,8 @@ using ErasedFunction = FunctionRef<ErasedTree(const Leaves&)>;
 
 struct Compiled {
   std::shared_ptr<const cpu::Executable> executable;
+  /// Kept only under `debug::nans`, which does not compile a function that has effects.
+  std::shared_ptr<const trace::Traced> source;
   std::shared_ptr<const void> result_pattern;
   std::vector<bool> result_is_weak;
 };
@@ -40,7 +43,11 @@ Compiled compile(ErasedFunction function, const Leaves& arguments, const trace::
     for (const Array& leaf : result.leaves) compiled.result_is_weak.push_back(trace::is_weak(leaf));
     return std::move(result.leaves);
   };
-  compiled.executable = trace::compile(trace::trace_function(traced, arguments, slots).function);
+  const auto source =
+      std::make_shared<const trace::Traced>(trace::trace_function(traced, arguments, slots));
+  if (trace::is_checking_nans()) compiled.source = source;
+  if (!compiled.source || !ir::has_effects(*source->function.body()))
+    compiled.executable = trace::compile(source->function);
   return compiled;
 }
 
@@ -93,6 +100,7 @@ JitCache::JitCache(JitOptions options, Location where) : state_(std::make_shared
 ErasedTree JitCache::call(const void* signature, FlatTree arguments,
                           FunctionRef<LeafCounts()> counts, ErasedFunction function) const {
   note(state_->where);
+  if (trace::is_jit_disabled()) return function(arguments.leaves);
   if (Trace::current()) return call_inline(function, arguments.leaves);
 
   std::string key = std::move(arguments.structure);
@@ -118,11 +126,16 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
   // Each count follows what it counts, so that different calls cannot spell the same key.
   append_bytes(key, tensors.size());
   append_bytes(key, signature);
+  append_bytes(key, trace::is_checking_nans());
 
   const Compiled* compiled = state_->find(key);
   if (!compiled) compiled = state_->insert(key, compile(function, arguments.leaves, slots));
 
-  ir::Tensors outputs = (*compiled->executable)(tensors, state_->options.threads);
+  const int threads = state_->options.threads;
+  ir::Tensors outputs = compiled->source
+                            ? trace::run_without_nans(compiled->source->function,
+                                                      compiled->executable.get(), tensors, threads)
+                            : (*compiled->executable)(tensors, threads);
   ErasedTree result{.pattern = compiled->result_pattern};
   result.leaves.reserve(outputs.size());
   for (std::size_t k = 0; k < outputs.size(); ++k) {

@@ -5,6 +5,7 @@
 #include "ir/cloner.h"
 #include "ir/expr.h"
 #include "trace/bisection.h"
+#include "trace/native_control.h"
 #include "trace/shapes.h"
 #include "trace/tracer.h"
 
@@ -257,6 +258,7 @@ Leaves detail::fori_loop(const Size& lower, const Size& upper,
                          FunctionRef<FlatTree(const Array&, const Leaves&)> body,
                          const FlatTree& initial, LoopOptions options, Location where) {
   note(where);
+  if (trace::native::is_possible()) return trace::native::fori_loop(lower, upper, body, initial);
   if (options.checkpoint) return count_with_while(lower, upper, body, initial, options, where);
   return Trace::apply([&](Trace& trace) {
     const ir::Expr first(trace.builder(), trace.value(lower));
@@ -274,6 +276,8 @@ Leaves detail::fori_loop(const Size& lower, const Size& upper,
 Leaves detail::scan(FunctionRef<Step(const Leaves&, const Leaves&)> step, const FlatTree& initial,
                     const Leaves& inputs, const ScanOptions& options, Location where) {
   note(where);
+  if (const auto length = trace::native::scan_length(inputs, options))
+    return trace::native::scan(step, initial, inputs, *length, options.reverse);
   return Trace::apply([&](Trace& trace) {
     Values arrays = trace.values(inputs);
     for (const Value* array : arrays) {
@@ -300,6 +304,7 @@ Leaves detail::scan(FunctionRef<Step(const Leaves&, const Leaves&)> step, const 
 Leaves detail::while_loop(FunctionRef<Array(const Leaves&)> condition, FlatFunction body,
                           const FlatTree& initial, LoopOptions options, Location where) {
   note(where);
+  if (trace::native::is_possible()) return trace::native::while_loop(condition, body, initial);
   return Trace::apply([&](Trace& trace) {
     LoopTracer loop(trace, initial, "while_loop");
     const ir::Block* step =

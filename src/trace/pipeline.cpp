@@ -1,5 +1,7 @@
 #include "trace/pipeline.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <mutex>
 
@@ -19,6 +21,7 @@
 #include "passes/order_updates.h"
 #include "passes/resolve_closures.h"
 #include "passes/simplify.h"
+#include "trace/debugging.h"
 #include "trace/pass_runner.h"
 #include "transforms/forward.h"
 
@@ -98,6 +101,15 @@ Function optimise_for(passes::Goal goal, const Function& function) {
   return passes::optimise_call_graph(function, goal, {.before = lower, .after = simplify_and_fuse});
 }
 
+/// A copy for callers that still need these arguments afterwards.
+Function leaving_intact(const Function& function, const std::vector<std::int64_t>& parameters) {
+  Function copy = ir::rewrite_with<ir::Cloner>(function);
+  std::erase_if(copy.properties().overwrites, [&](const ir::Overwrite& overwrite) {
+    return std::ranges::count(parameters, static_cast<std::int64_t>(overwrite.parameter)) > 0;
+  });
+  return copy;
+}
+
 /// Runs `step` on a function, and once on each that it leads to.
 Function with_callees(const Function& function, const std::string& key,
                       Function (*step)(const Function&), ir::Derivations& derivations) {
@@ -105,9 +117,13 @@ Function with_callees(const Function& function, const std::string& key,
   ir::walk(*result.body(), [&](ir::Op& op) {
     const Function* callee = op.attributes.callee;
     if (!callee) return;
+    const std::vector<std::int64_t> kept = std::exchange(op.attributes.ints, {});
+    const auto make = [=, &derivations] {
+      if (kept.empty()) return with_callees(*callee, key, step, derivations);
+      return with_callees(leaving_intact(*callee, kept), key, step, derivations);
+    };
     op.attributes.callee = &derivations.request(
-        *callee, key, callee->properties(),
-        [=, &derivations] { return with_callees(*callee, key, step, derivations); });
+        *callee, fmt::format("{}{}", key, fmt::join(kept, "_")), callee->properties(), make);
   });
   return result;
 }
@@ -190,10 +206,11 @@ ir::Tensors run_once(const Function& function, const ir::Tensors& arguments) {
   double work = 0;
   for (const Function* part : ir::reachable_functions(function))
     work += ir::estimate_work(*part->body());
-  if (work <= max_interpreted_work) {
-    return interpreter::interpret(function, arguments);
-  }
-  return (*compile(function))(arguments);
+  const bool is_compiled =
+      work > max_interpreted_work && (!is_checking_nans() || !ir::has_effects(*function.body()));
+  const auto compiled = is_compiled ? compile(function) : nullptr;
+  if (is_checking_nans()) return run_without_nans(function, compiled.get(), arguments);
+  return compiled ? (*compiled)(arguments) : interpreter::interpret(function, arguments);
 }
 
 }  // namespace adjoin::trace

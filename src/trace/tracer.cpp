@@ -179,7 +179,7 @@ ir::Block* Trace::conditional_region(const ir::Types& arguments, Body body) {
 }
 
 ir::Block* Trace::region_applied_to(const ir::Values& arguments, Body body) {
-  if (!known_.covers(builder_.block())) return abstract_region(ir::types_of(arguments), body);
+  if (!knows_values()) return abstract_region(ir::types_of(arguments), body);
   return abstract_region(ir::types_of(arguments), [&](const ir::Values& parameters) {
     known_.enter(builder_.block(), arguments);
     const OnExit leave([this] { known_.leave(); });
@@ -193,10 +193,9 @@ Leaves Trace::apply(Emitter emit) {
     Trace own(Purpose::run_now);
     return own.run(emit(own));
   }
+  if (trace->purpose_ == Purpose::compile) trace->alarm_.count_call(here());
   Leaves results = emit(*trace);
-  if (trace->has_effects_ && trace->known_.covers(trace->builder_.block())) {
-    trace->known_.run_new_effects();
-  }
+  if (trace->has_effects_ && trace->knows_values()) trace->known_.run_new_effects();
   return results;
 }
 

@@ -9,6 +9,7 @@
 
 #include "ir/builder.h"
 #include "trace/array_data.h"
+#include "trace/debugging.h"
 #include "trace/known_values.h"
 #include "trace/library.h"
 
@@ -84,6 +85,7 @@ class Trace {
   bool is_conditional() const { return is_conditional_; }
 
   bool is_known(const ir::Value* value) const { return known_.covers(value->block); }
+  bool knows_values() const { return known_.covers(builder_.block()); }
   ir::Tensor evaluate(const ir::Value* value) { return known_.evaluate(value); }
 
   /// Must be called before an op with effects is emitted.
@@ -111,6 +113,7 @@ class Trace {
   ir::Function function_;
   ir::Builder builder_;
   KnownValues known_;
+  UnrollingAlarm alarm_;
   bool is_conditional_ = false;
   bool has_effects_ = false;
   std::unordered_map<const detail::ArrayData*, Snapshot> snapshots_;

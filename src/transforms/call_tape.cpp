@@ -1,5 +1,7 @@
 #include "transforms/call_tape.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "ir/analysis.h"
@@ -7,6 +9,7 @@
 #include "ir/expr.h"
 #include "ir/loop.h"
 #include "transforms/activity.h"
+#include "transforms/log_plan.h"
 
 namespace adjoin::transforms {
 namespace {
@@ -15,17 +18,6 @@ using namespace ir;
 
 const Type position_type{DType::i64};
 const Type tape_type{DType::f64, {}, Kind::tape};
-
-/// A call that calls nothing costs one more run at most, and the others are meant to run again.
-bool needs_log(const Op& op) {
-  if (op.attributes.derivative_only || !op.regions.empty()) return false;
-  if (is_effect(op)) return true;
-  if (op.code != OpCode::call) return false;
-  if (!written_references(op).empty()) return true;
-  const Function& callee = *op.attributes.callee;
-  return !callee.properties().is_checkpoint && !callee.properties().rule.exists() &&
-         !callees(callee).empty();
-}
 
 Expr element_count(Builder& builder, const Type& type) {
   Expr count(builder, builder.integer(1));
@@ -42,27 +34,36 @@ Expr flat_position(Expr start, const Type& type, const Values& indices) {
   return start + offset;
 }
 
+std::string key_for(std::string_view role, const Positions& unread) {
+  return fmt::format("{}{}", role, fmt::join(unread, "_"));
+}
+
 /// Copies a body, carrying a position in the log through every loop and branch that needs one.
 class LogWalker : public Cloner {
  public:
   LogWalker(Builder& builder, Derivations& derivations, Value* start)
       : Cloner(builder), derivations_(derivations), position_(start) {}
 
-  Values run(const Function& source, const Values& arguments) {
-    find_logged_ops(source);
+  Values run(const Function& source, const LogPlan& plan, const Values& arguments) {
+    plan_ = &plan;
     return splice(*source.body(), arguments);
   }
 
   Expr position() const { return {builder(), position_}; }
 
  protected:
-  virtual Values rewrite_logged(const Op& op) = 0;
+  /// Each gives what stands for a value from now on: one that is in the log, and one that is not.
+  virtual Value* logged(Value* value) = 0;
+  virtual Value* forgotten(Value* array) = 0;
+  /// The call, with a header before its callee's entries.
+  virtual Values nested_call(const Op& op, const Values& arguments, const Positions& unread) = 0;
+  virtual Attributes attributes_for_log(const Op& op) const { return op.attributes; }
 
   void move_to(Value* position) { position_ = position; }
   Derivations& derivations() const { return derivations_; }
 
   Values rewrite(const Op& op) final {
-    if (!logged_.contains(&op)) return copy(op);
+    if (!plan_->uses_log(op)) return copy(op);
     if (op.regions.empty()) return rewrite_logged(op);
     Value* const before = position_;
     const auto place = static_cast<std::ptrdiff_t>(is_loop(op) ? Loop(op).state_count() : 0);
@@ -88,21 +89,23 @@ class LogWalker : public Cloner {
   }
 
  private:
-  /// What a call adds to an accumulator or tape is not added again, so its closed value is logged.
-  void find_logged_ops(const Function& source) {
-    ValueSet passed_to_calls;
-    walk(*source.body(), [&](const Op& op) {
-      if (is_call(op)) passed_to_calls.insert(op.operands.begin(), op.operands.end());
-      const bool closes = op.code == OpCode::acc_close || op.code == OpCode::tape_close;
-      if (!needs_log(op) && !(closes && passed_to_calls.contains(op.operands[0]))) return;
-      const Op* around = &op;
-      while (around && logged_.insert(around).second) around = around->block->owner;
-    });
+  Values rewrite_logged(const Op& op) {
+    const LogPlan::Entry& entry = plan_->entry(op);
+    Values operands = (*this)(op.operands);
+    for (const std::size_t k : entry.whole_operands) operands[k] = logged(operands[k]);
+    Values results =
+        entry.logs_results && op.code == OpCode::call
+            ? nested_call(op, operands, entry.unread_operands)
+            : builder().create(op.code, operands, attributes_for_log(op), result_types(op));
+    for (std::size_t k = 0; entry.logs_results && k < results.size(); ++k) {
+      results[k] = plan_->is_missing(op.results[k]) ? forgotten(results[k]) : logged(results[k]);
+    }
+    return results;
   }
 
   Derivations& derivations_;
   Value* position_;
-  std::unordered_set<const Op*> logged_;
+  const LogPlan* plan_ = nullptr;
 };
 
 /// A function like `source` with parameters of the same types.
@@ -122,11 +125,11 @@ class LogWriter : public LogWalker {
       : LogWalker(builder, derivations, start), tape_(tape) {}
 
   /// Gives the call's results, and moves to the end of what its callee logged.
-  Values call(const Op& op, const Values& arguments, Types results) {
+  Values call(const Op& op, const Values& arguments, Types results, const Positions& unread) {
     const Function& callee = *op.attributes.callee;
-    const Function& recording =
-        derivations().request(callee, "record", derived_properties(callee),
-                              [&callee, &all = derivations()] { return make(callee, all); });
+    const Function& recording = derivations().request(
+        callee, key_for("record", unread), derived_properties(callee),
+        [&callee, unread, &all = derivations()] { return make(callee, unread, all); });
     results.push_back(position_type);
     Values values = builder().create(OpCode::call, concat(arguments, {tape_, position()}),
                                      {.callee = &recording, .types = op.attributes.types}, results);
@@ -136,26 +139,30 @@ class LogWriter : public LogWalker {
   }
 
  protected:
-  Values rewrite_logged(const Op& op) override {
+  Values nested_call(const Op& op, const Values& arguments, const Positions& unread) override {
     const Expr header = position();
-    if (op.code == OpCode::call) move_to(header + 1);
-    const Values results =
-        op.code == OpCode::call ? call(op, (*this)(op.operands), result_types(op)) : copy(op);
-    if (op.code == OpCode::call)
-      builder().write(OpCode::tape_write, tape_, position().cast(DType::f64), {header});
-    for (Value* result : results) append(result);
+    move_to(header + 1);
+    Values results = call(op, arguments, result_types(op), unread);
+    builder().write(OpCode::tape_write, tape_, position().cast(DType::f64), {header});
     return results;
   }
 
+  Value* logged(Value* value) override {
+    append(value);
+    return value;
+  }
+
+  Value* forgotten(Value* array) override { return array; }
+
  private:
   /// (parameters..., tape, start) -> (results..., end)
-  static Function make(const Function& source, Derivations& derivations) {
+  static Function make(const Function& source, const Positions& unread, Derivations& derivations) {
     Function result = with_parameters_of(source);
     const Values arguments = result.parameters();
     Builder builder(result, {});
     Value* tape = result.add_argument(result.body(), tape_type);
     LogWriter writer(builder, derivations, tape, result.add_argument(result.body(), position_type));
-    result.body()->yields = writer.run(source, arguments);
+    result.body()->yields = writer.run(source, LogPlan(source, unread), arguments);
     result.body()->yields.push_back(writer.position());
     return result;
   }
@@ -180,7 +187,8 @@ class LogReader : public LogWalker {
       : LogWalker(builder, derivations, start), log_(log) {}
 
   /// The call that stands for the derivative, with the callee's entries at the current position.
-  Values call(const Op& op, const Values& arguments, const Types& results) {
+  Values call(const Op& op, const Values& arguments, const Types& results,
+              const Positions& unread) {
     const Function& callee = *op.attributes.callee;
     if (callee.properties().rule.exists()) {
       // A copy would lose the rule, and be differentiated as if there were none.
@@ -189,44 +197,52 @@ class LogReader : public LogWalker {
           {.callee = &callee, .types = op.attributes.types, .derivative_only = true}, results);
     }
     Properties properties = derived_properties(callee);
-    properties.is_pure = true;
-    const Function& replaying =
-        derivations().request(callee, "replay", properties,
-                              [&callee, &all = derivations()] { return make(callee, all); });
+    properties.is_pure = properties.is_replay = true;
+    properties.overwrites = callee.properties().overwrites;
+    properties.unread_parameters = unread;
+    const Function& replaying = derivations().request(
+        callee, key_for("replay", unread), properties,
+        [&callee, unread, &all = derivations()] { return make(callee, unread, all); });
     return builder().create(
         OpCode::call, concat(arguments, {builder().size(log_->type.dims[0]), log_, position()}),
         {.callee = &replaying, .types = op.attributes.types, .derivative_only = true}, results);
   }
 
  protected:
-  Values rewrite_logged(const Op& op) override {
-    Builder& b = builder();
-    Values results;
-    if (op.code == OpCode::call) {
-      const Expr header = position();
-      move_to(header + 1);
-      results = call(op, (*this)(op.operands), result_types(op));
-      move_to(b.cast(b.index(log_, {header}), DType::i64));
-    } else {
-      // A callback stays in sight, so that an attempt to differentiate it is still refused.
-      Attributes attributes = op.attributes;
-      attributes.derivative_only = op.code == OpCode::callback;
-      results = b.create(op.code, (*this)(op.operands), attributes, result_types(op));
-    }
-    for (Value*& result : results) result = b.emit(OpCode::recall, {result, next(result->type)});
+  Values nested_call(const Op& op, const Values& arguments, const Positions& unread) override {
+    const Expr header = position();
+    move_to(header + 1);
+    Values results = call(op, arguments, result_types(op), unread);
+    move_to(builder().cast(builder().index(log_, {header}), DType::i64));
     return results;
+  }
+
+  /// A callback stays in sight, so that an attempt to differentiate it is still refused.
+  Attributes attributes_for_log(const Op& op) const override {
+    Attributes attributes = op.attributes;
+    attributes.derivative_only |= op.code == OpCode::callback;
+    return attributes;
+  }
+
+  Value* logged(Value* value) override {
+    return builder().emit(OpCode::recall, {value, next(value->type)});
+  }
+
+  Value* forgotten(Value* array) override {
+    return builder().emit(OpCode::recall,
+                          {array, builder().emit(OpCode::ghost, {}, {}, {array->type})});
   }
 
  private:
   /// (parameters..., length of the log, log, start) -> (results...)
-  static Function make(const Function& source, Derivations& derivations) {
+  static Function make(const Function& source, const Positions& unread, Derivations& derivations) {
     Function result = with_parameters_of(source);
     const Values arguments = result.parameters();
     Builder builder(result, {});
     Value* length = result.add_argument(result.body(), position_type);
     Value* log = result.add_argument(result.body(), {DType::f64, {length}});
     LogReader reader(builder, derivations, log, result.add_argument(result.body(), position_type));
-    result.body()->yields = reader.run(source, arguments);
+    result.body()->yields = reader.run(source, LogPlan(source, unread), arguments);
     return result;
   }
 
@@ -262,9 +278,8 @@ Values with_log(Builder& builder, Derivations& derivations, Emit emit) {
   return results;
 }
 
-bool is_active_call(const Op& op, const ValueSet& active) {
-  return op.code == OpCode::call && needs_log(op) &&
-         std::ranges::any_of(op.results,
+bool is_active(const Op& op, const ValueSet& active) {
+  return std::ranges::any_of(op.results,
                              [&](const Value* result) { return active.contains(result); });
 }
 
@@ -279,18 +294,21 @@ bool has_varying_size(const Op& op) {
 
 class SiteRewriter : public Cloner {
  public:
-  SiteRewriter(Builder& builder, const ValueSet& active, Derivations& derivations)
-      : Cloner(builder), active_(active), derivations_(derivations) {}
+  SiteRewriter(Builder& builder, const LogPlan& plan, const ValueSet& active,
+               Derivations& derivations)
+      : Cloner(builder), plan_(plan), active_(active), derivations_(derivations) {}
 
  protected:
   Values rewrite(const Op& op) override {
-    if (!is_active_call(op, active_)) return copy(op);
+    if (!plan_.is_logged_call(op) || !is_active(op, active_)) return copy(op);
     return with_log(builder(), derivations_, [&](auto& walker) {
-      return walker.call(op, (*this)(op.operands), result_types(op));
+      return walker.call(op, (*this)(op.operands), result_types(op),
+                         plan_.entry(op).unread_operands);
     });
   }
 
  private:
+  const LogPlan& plan_;
   const ValueSet& active_;
   Derivations& derivations_;
 };
@@ -298,17 +316,19 @@ class SiteRewriter : public Cloner {
 }  // namespace
 
 Function tape_calls(const Function& function, const ValueSet& active, Derivations& derivations) {
+  const LogPlan plan(function, {});
   bool shares_log = false;
   walk(*function.body(), [&](const Op& op) {
-    if (op.code != OpCode::call || !needs_log(op)) return;
-    shares_log |= !written_references(op).empty() ||
-                  (is_effect(op) && (is_active_call(op, active) || has_varying_size(op)));
+    if (!plan.is_logged_call(op)) return;
+    const bool cannot_run_again = is_effect(op) || plan.entry(op).is_given_loop_state;
+    shares_log |= !written_references(op).empty() || (cannot_run_again && is_active(op, active)) ||
+                  (is_effect(op) && has_varying_size(op));
   });
-  if (!shares_log) return rewrite_with<SiteRewriter>(function, active, derivations);
+  if (!shares_log) return rewrite_with<SiteRewriter>(function, plan, active, derivations);
   Function result = with_parameters_of(function);
   Builder builder(result, {});
   result.body()->yields = with_log(builder, derivations, [&](auto& walker) {
-    return walker.run(function, result.parameters());
+    return walker.run(function, plan, result.parameters());
   });
   return result;
 }

@@ -16,7 +16,8 @@
 
 namespace adjoin::transforms {
 
-/// Rewrites the calls among `active`. If one has effects, or any call is given a reference, the
+/// Rewrites the calls among `active`. If one has effects or is given loop state that is updated in
+/// place, or any call is given a reference, the
 /// whole body shares one log; otherwise each has its own, and independent iterations stay so.
 ir::Function tape_calls(const ir::Function& function, const ir::ValueSet& active,
                         ir::Derivations& derivations);

@@ -36,6 +36,11 @@ class ScopedCotangents : public ops::Cotangents {
     return !given_.contains(array) && &scope_of(array) == &scopes_.back();
   }
 
+  /// Whether a dense cotangent could be taken as it is, with nothing to add it to.
+  bool can_take_whole(const ir::Value* array) {
+    return is_collected_here(array) && !scopes_.back().entries.contains(array);
+  }
+
   ir::Builder& builder() override { return builder_; }
   bool wants(const ir::Value* value) const override { return active_.contains(value); }
   ir::Value* total(ir::Value* value) override;

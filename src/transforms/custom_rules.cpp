@@ -14,7 +14,6 @@ namespace adjoin::transforms {
 namespace {
 
 using namespace ir;
-using Positions = std::vector<std::size_t>;
 
 /// The place of each of `positions` among the floats from `first` on, plus `offset`.
 Positions among_floats(const Values& values, std::size_t first, const Positions& positions,

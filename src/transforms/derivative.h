@@ -5,6 +5,8 @@
 
 namespace adjoin::transforms {
 
+using Positions = std::vector<std::size_t>;
+
 struct DerivativeRequest {
   /// The float parameters and results to differentiate, by position.
   std::vector<std::size_t> parameters;

@@ -11,11 +11,14 @@ namespace adjoin::transforms {
 const ir::Function& forward_function(ir::Derivations& derivations, const ir::Function& callee,
                                      const DerivativeRequest& request);
 
-/// Takes the parameters that are values, a cotangent for each requested result, and then for each
+/// Takes the parameters that it needs, a cotangent for each requested result, and then for each
 /// requested parameter: an accumulator if it is an array; the closed array's cotangent if it is an
-/// accumulator; that and, before it, its length if it is a tape. Gives the scalars' cotangents.
+/// accumulator; that and, before it, its length if it is a tape. Gives the cotangents of the
+/// scalars, and of the arrays at the positions `returned`, which have no accumulator.
 const ir::Function& backward_function(ir::Derivations& derivations, const ir::Function& callee,
-                                      const DerivativeRequest& request);
+                                      const DerivativeRequest& request, const Positions& returned);
+bool is_needed_in_reverse(const ir::Function& callee, std::size_t position,
+                          const ir::Value* argument);
 
 /// The reverse derivative of a function, with more functions to come from `derivations`.
 struct ReverseDerivative;

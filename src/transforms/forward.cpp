@@ -5,6 +5,7 @@
 #include "ir/cloner.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
+#include "support/origin.h"
 #include "transforms/activity.h"
 #include "transforms/custom_rules.h"
 #include "transforms/derived_functions.h"
@@ -40,6 +41,7 @@ class ForwardSweep : public Cloner {
     if (op.code == OpCode::branch) return rewrite_branch(op);
     if (op.code == OpCode::call) return rewrite_call(op);
     Values results = copy(op);
+    builder().locate(in_phase(builder().where(), Phase::tangent));
     if (is_write(op)) {
       write_tangent(op);
     } else if (!results.empty() && active_.contains(op.result())) {

@@ -8,13 +8,13 @@
 #include "ir/loop.h"
 #include "ir/op_info.h"
 #include "transforms/extrema.h"
+#include "transforms/in_place.h"
 
 namespace adjoin::transforms {
 namespace {
 
 using namespace ir;
 
-constexpr std::int64_t always_saved_size = 16;
 /// The work for each element above which storing and loading it is cheaper.
 constexpr double worth_saving = 15;
 
@@ -25,12 +25,12 @@ class Recorder {
 
   Recording run() {
     if (is_loop(root_)) count_trips();
-    const ValueSet unsaved = arrays_updated_in_place();
+    const ValueSet unsaved = is_loop(root_) ? arrays_updated_in_place(root_) : ValueSet();
     for (Value* value : values_that_cannot_be_recomputed(unsaved)) save(value);
+    save_delicate_comparisons();
     if (is_loop(root_)) {
       const Loop loop(root_);
       reuse_outputs(loop);
-      save_delicate_comparisons(loop);
       if (!loop.is_tabulate()) save_costly_results(loop, unsaved);
       // Last, since saving can add state of its own.
       for (std::size_t k = 0; k < loop.state_count(); ++k) {
@@ -63,43 +63,6 @@ class Recorder {
     counters_[loop.body()] = {loop.index(), recording_.trip_count};
   }
 
-  /// The state that is too large to save for the work that an iteration does, and all arrays that
-  /// are made from it.
-  ValueSet arrays_updated_in_place() const {
-    if (!is_loop(root_)) return {};
-    const Loop loop(root_);
-    const double work = estimate_work(*loop.body());
-    Values states;
-    for (std::size_t k = 0; k < loop.state_count(); ++k) {
-      const auto size = loop.state(k)->type.constant_size();
-      if (size && (*size <= always_saved_size || 2 * static_cast<double>(*size) <= work)) continue;
-      const Value* origin = update_root(loop.next(k), *loop.body());
-      const bool is_rebuilt = origin->op && origin->block == loop.body();
-      if (!is_rebuilt) states.push_back(loop.state(k));
-    }
-    if (states.empty()) return {};
-    const FlowGraph graph(*loop.body(), [](const Op& op, const Value* from, const Value* to) {
-      if (op.code == OpCode::recall) return from == op.operands[1];
-      return !to->type.is_scalar() && !reads_values(op);
-    });
-    // Such an array can also become the next value of other state.
-    for (;;) {
-      ValueSet arrays = graph.made_from(states);
-      const std::size_t known = states.size();
-      for (std::size_t k = 0; k < loop.state_count(); ++k) {
-        if (arrays.contains(loop.next(k)) && !arrays.contains(loop.state(k)) &&
-            update_root(loop.next(k), *loop.body())->op == nullptr) {
-          states.push_back(loop.state(k));
-        }
-      }
-      if (states.size() == known) return arrays;
-    }
-  }
-
-  static bool reads_values(const Op& op) {
-    return op.code == OpCode::index || info(op).has(bilinear) || is_call(op) || is_effect(op);
-  }
-
   Values values_that_cannot_be_recomputed(const ValueSet& unsaved) {
     std::vector<Op*> readers;
     for (const Block* region : root_.regions) {
@@ -114,12 +77,34 @@ class Recorder {
       } else if (op->code == OpCode::index) {
         if (unsaved.contains(op->operands[0])) values.push_back(op->result());
       } else {
-        for (Value*& operand : op->operands) {
-          if (operand->type.is_array() && unsaved.contains(operand))
-            values.push_back(operand = read_whole(operand, *op));
-        }
+        values = concat(std::move(values), stand_ins_for_unsaved_operands(*op, unsaved));
       }
     }
+    return values;
+  }
+
+  /// The results of an op that has no derivative to give, and otherwise copies of those operands.
+  Values stand_ins_for_unsaved_operands(Op& op, const ValueSet& unsaved) {
+    std::vector<std::size_t> needed;
+    for (std::size_t k = 0; k < op.operands.size(); ++k) {
+      const Function* callee = op.attributes.callee;
+      const bool is_unread =
+          callee && std::ranges::count(callee->properties().unread_parameters, k) > 0;
+      if (op.operands[k]->type.is_array() && unsaved.contains(op.operands[k]) && !is_unread)
+        needed.push_back(k);
+    }
+    Values values;
+    const auto can_stand_in = [&](const Value* x) {
+      return !active_.contains(x) && is_outside(x->type);
+    };
+    if (!needed.empty() && written_references(op).empty() &&
+        std::ranges::all_of(op.results, can_stand_in)) {
+      std::ranges::copy_if(op.results, std::back_inserter(values),
+                           [&](const Value* result) { return !unsaved.contains(result); });
+      return values;
+    }
+    for (const std::size_t k : needed)
+      values.push_back(op.operands[k] = read_whole(op.operands[k], op));
     return values;
   }
 
@@ -149,23 +134,25 @@ class Recorder {
 
   /// A sum may be added up in another order when it is replayed, and a comparison of it could then
   /// send the derivative down a path that the value did not take.
-  void save_delicate_comparisons(const Loop& loop) {
-    Values sums;
-    Values comparisons;
-    walk(*loop.body(), [&](const Op& op) {
-      if (op.code == OpCode::dot) sums.push_back(op.result());
-      for (std::size_t k = 0; is_loop(op) && k < Loop(op).output_count(); ++k) {
-        if (Loop(op).combine(k) == Combine::sum) sums.push_back(Loop(op).combined(k));
+  void save_delicate_comparisons() {
+    for (const Block* region : root_.regions) {
+      Values sums;
+      Values comparisons;
+      walk(*region, [&](const Op& op) {
+        if (op.code == OpCode::dot) sums.push_back(op.result());
+        for (std::size_t k = 0; is_loop(op) && k < Loop(op).output_count(); ++k) {
+          if (Loop(op).combine(k) == Combine::sum) sums.push_back(Loop(op).combined(k));
+        }
+        if (compares_finite_floats(op) && is_cheap_to_save(op)) comparisons.push_back(op.result());
+      });
+      if (sums.empty() || comparisons.empty()) continue;
+      const FlowGraph graph(*region, [](const Op& op, const Value* from, const Value*) {
+        return is_float(from->dtype()) && (op.code != OpCode::recall || from == op.operands[1]);
+      });
+      const ValueSet delicate = graph.made_from(sums);
+      for (Value* comparison : comparisons) {
+        if (delicate.contains(comparison)) save(comparison, true);
       }
-      if (compares_finite_floats(op) && is_in_fixed_loops(op)) comparisons.push_back(op.result());
-    });
-    if (sums.empty() || comparisons.empty()) return;
-    const FlowGraph graph(*loop.body(), [](const Op& op, const Value* from, const Value*) {
-      return is_float(from->dtype()) && (op.code != OpCode::recall || from == op.operands[1]);
-    });
-    const ValueSet delicate = graph.made_from(sums);
-    for (Value* comparison : comparisons) {
-      if (delicate.contains(comparison)) save(comparison);
     }
   }
 
@@ -180,14 +167,21 @@ class Recorder {
     });
   }
 
-  /// Anything deeper would need a tape, which would put the root's iterations in a fixed order.
-  bool is_in_fixed_loops(const Op& op) const {
+  bool has_fixed_length(const Op& op) const {
+    return op.code == OpCode::for_loop && is_outside(Loop(op).count());
+  }
+
+  /// A tape would put the independent iterations of any loop around it in a fixed order.
+  bool is_cheap_to_save(const Op& op) const {
     const Block* block = op.block;
-    while (block->owner != &root_ && block->owner->code == OpCode::for_loop &&
-           is_outside(Loop(*block->owner).count())) {
+    while (block != root_.block &&
+           (has_fixed_length(*block->owner) || block->owner->code == OpCode::branch)) {
       block = block->outer;
     }
-    return block->owner == &root_;
+    for (; block != root_.block; block = block->outer) {
+      if (is_loop(*block->owner) && Loop(*block->owner).is_tabulate()) return false;
+    }
+    return true;
   }
 
   void save_costly_results(const Loop& loop, const ValueSet& unsaved) {
@@ -205,8 +199,9 @@ class Recorder {
   }
 
   /// Stacks the value out through every loop whose length is known before the root starts. What
-  /// remains of the nest, if anything, writes to a tape.
-  void save(Value* value) {
+  /// remains of the nest, if anything, writes to a tape. With `through_branches`, a side that is
+  /// not taken gives zeros instead.
+  void save(Value* value, bool through_branches = false) {
     if (recording_.saved.contains(value)) return;
     if (!is_outside(value->type)) {
       fail(ErrorKind::trace, value->op ? value->op->where : root_.where,
@@ -215,14 +210,28 @@ class Recorder {
     }
     Saved saved{.storage = value};
     Block* block = value->block;
-    while (block != root_.block && block->owner->code == OpCode::for_loop &&
-           is_outside(Loop(*block->owner).count())) {
-      saved.storage = add_output(builder_.function(), *block->owner, saved.storage, Combine::stack);
-      saved.indices.insert(saved.indices.begin(), Loop(*block->owner).index());
-      block = block->outer;
+    for (; block != root_.block; block = block->outer) {
+      Op& owner = *block->owner;
+      if (has_fixed_length(owner)) {
+        saved.storage = add_output(builder_.function(), owner, saved.storage, Combine::stack);
+        saved.indices.insert(saved.indices.begin(), Loop(owner).index());
+      } else if (through_branches && owner.code == OpCode::branch) {
+        saved.storage = out_of_branch(saved.storage, *block);
+      } else {
+        break;
+      }
     }
     if (block != root_.block) write_to_tape(saved, block);
     recording_.saved[value] = std::move(saved);
+  }
+
+  Value* out_of_branch(Value* value, const Block& side) {
+    Op& branch = *side.owner;
+    const bool is_first = &side == branch.regions[0];
+    const Builder::Scope scope(builder_, branch.regions[is_first ? 1 : 0]);
+    Value* zeros = builder_.zeros(value->type);
+    return add_branch_result(builder_.function(), branch, is_first ? value : zeros,
+                             is_first ? zeros : value);
   }
 
   void write_to_tape(Saved& saved, Block* block) {

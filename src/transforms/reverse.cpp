@@ -1,11 +1,14 @@
 #include "transforms/reverse.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <ranges>
 
 #include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "ir/loop.h"
+#include "support/origin.h"
 #include "transforms/activity.h"
 #include "transforms/call_tape.h"
 #include "transforms/cotangents.h"
@@ -59,7 +62,7 @@ class ReverseSweep {
     for (Op* op : std::views::reverse(ops)) {
       if (op->code == OpCode::recall) recalled_[op->operands[0]] = op->result();
       if (!is_active(*op)) continue;
-      builder_.locate(op->where);
+      builder_.locate(in_phase(op->where, Phase::cotangent));
       if (is_loop(*op)) {
         reverse_loop(*op);
       } else if (op->code == OpCode::branch) {
@@ -108,9 +111,21 @@ class ReverseSweep {
     return totals;
   }
 
+  /// The arrays that end in a branch or pass through it. Their cotangents come out of it whole.
+  void add_overwritten_arrays(const Op& op, Values& arrays) {
+    for (Value* array : overwritten_arrays(op)) {
+      if (cotangents_.can_take_whole(array)) arrays.push_back(array);
+    }
+    if (op.code != OpCode::branch) return;
+    for (const Block* side : op.regions) {
+      for (const Op* inner : side->ops) add_overwritten_arrays(*inner, arrays);
+    }
+  }
+
   void reverse_branch(Op& op) {
     const Values seeds = result_totals(op);
-    const Values passing_through = overwritten_arrays(op);
+    Values passing_through = overwritten_arrays(op);
+    add_overwritten_arrays(op, passing_through);
     const Recording recording = record(builder_, op, active_);
     std::vector<Block*> sides;
     std::vector<std::unordered_map<Value*, Value*>> side_totals;
@@ -187,8 +202,8 @@ class ReverseSweep {
       }
       return yields;
     });
-    const Op* reversed =
-        builder_.append(OpCode::for_loop, operands, {.outputs = outputs}, {}, {body});
+    Op* reversed = builder_.append(OpCode::for_loop, operands, {.outputs = outputs}, {}, {body});
+    if (!carried.empty()) reversed->where = turned_round(reversed->where);
     arithmetic_.mark_outputs(*reversed);
     for (std::size_t k = 0; k < receivers.size(); ++k) {
       cotangents_.add(receivers[k], builder_.cast(reversed->results[k], receivers[k]->dtype()));
@@ -270,7 +285,7 @@ class ReverseSweep {
 
 Function prepare(const Function& function, const DerivativeRequest& request,
                  Derivations& derivations) {
-  if (callees(function).empty()) return expand_extrema(function);
+  if (callees(function).empty() || function.properties().is_replay) return expand_extrema(function);
   const Function expanded = expand_extrema(function);
   return tape_calls(expanded, active_values(expanded, request), derivations);
 }
@@ -278,7 +293,7 @@ Function prepare(const Function& function, const DerivativeRequest& request,
 /// The callee's own run comes first, and mostly turns out dead. It writes to ghosts in place of the
 /// caller's references, so those writes are dead too.
 Function make_backward(const Function& callee, const DerivativeRequest& request,
-                       Derivations& derivations) {
+                       const Positions& returned, Derivations& derivations) {
   const Function source = prepare(callee, request, derivations);
   Function result = empty_like(source);
   Builder builder(result, {});
@@ -288,8 +303,9 @@ Function make_backward(const Function& callee, const DerivativeRequest& request,
   };
   for (const Value* parameter : source.parameters()) {
     const Type type = cloner(parameter->type);
-    cloner.bind(parameter, type.is_writable() ? builder.emit(OpCode::ghost, {}, {}, {type})
-                                              : add_parameter(type));
+    cloner.bind(parameter, is_needed_in_reverse(callee, parameter->position(), parameter)
+                               ? add_parameter(type)
+                               : builder.emit(OpCode::ghost, {}, {}, {type}));
   }
   const Values parameters = cloner(source.parameters());
   const Values sinks = pick(cloner.splice(*source.body(), parameters), request.results);
@@ -297,31 +313,43 @@ Function make_backward(const Function& callee, const DerivativeRequest& request,
 
   ReverseSweep::Pairs seeds;
   ReverseSweep::Pairs accumulators;
-  Values scalars;
+  Values wanted;
   for (Value* sink : sinks) seeds.emplace_back(sink, add_parameter(sink->type));
-  for (Value* value : sources) {
+  for (const std::size_t k : request.parameters) {
+    Value* value = parameters[k];
     Type type = value->type.with(Kind::value);
     if (value->type.kind == Kind::tape) type = type.outer(add_parameter({DType::i64}));
-    if (value->type.is_writable()) seeds.emplace_back(value, add_parameter(type));
-    if (value->type.is_array())
+    if (value->type.is_writable()) {
+      seeds.emplace_back(value, add_parameter(type));
+    } else if (value->type.is_scalar() || std::ranges::count(returned, k) > 0) {
+      wanted.push_back(value);
+    } else {
       accumulators.emplace_back(value, add_parameter(type.with(Kind::accumulator)));
-    if (value->type.is_scalar()) scalars.push_back(value);
+    }
   }
   std::vector<Op*> ops = result.body()->ops;
   std::erase_if(ops, [](const Op* op) { return op->code == OpCode::ghost; });
   result.body()->yields =
       ReverseSweep(builder, active_values(*result.body(), sources, sinks), derivations)
-          .run(ops, seeds, false, accumulators, scalars);
+          .run(ops, seeds, false, accumulators, wanted);
   return result;
 }
 
 }  // namespace
 
+bool is_needed_in_reverse(const Function& callee, std::size_t position, const Value* argument) {
+  return !argument->type.is_writable() &&
+         std::ranges::count(callee.properties().unread_parameters, position) == 0;
+}
+
 const Function& backward_function(Derivations& derivations, const Function& callee,
-                                  const DerivativeRequest& request) {
-  return derivations.request(
-      callee, derivative_key("vjp", request), derived_properties(callee),
-      [&callee, request, &derivations] { return make_backward(callee, request, derivations); });
+                                  const DerivativeRequest& request, const Positions& returned) {
+  std::string key = derivative_key("vjp", request);
+  if (!returned.empty()) key += fmt::format("_whole{}", fmt::join(returned, "_"));
+  return derivations.request(callee, key, derived_properties(callee),
+                             [&callee, request, returned, &derivations] {
+                               return make_backward(callee, request, returned, derivations);
+                             });
 }
 
 ReverseDerivative reverse_derivative(const Function& function, const DerivativeRequest& request,

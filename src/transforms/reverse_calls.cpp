@@ -1,5 +1,7 @@
 #include "transforms/reverse_calls.h"
 
+#include <algorithm>
+
 #include "ir/op_info.h"
 #include "transforms/activity.h"
 #include "transforms/custom_rules.h"
@@ -25,6 +27,15 @@ void use_backward_rule(Op& call, const DerivativeRequest& request, const Values&
       {.callee = &backward_thunk(derivations, callee, request), .types = call.attributes.types},
       types_of(receivers));
   for (std::size_t k = 0; k < totals.size(); ++k) cotangents.add(receivers[k], totals[k]);
+}
+
+/// The cotangent of an array that is updated in place is itself updated in place, and handed on.
+bool is_best_returned(const Function& callee, std::size_t position, const Value* argument,
+                      ScopedCotangents& cotangents) {
+  return std::ranges::any_of(callee.properties().overwrites, [&](const Overwrite& overwrite) {
+    return overwrite.parameter == position &&
+           (overwrite.result || cotangents.can_take_whole(argument));
+  });
 }
 
 }  // namespace
@@ -63,12 +74,20 @@ void reverse_call(Op& call, ScopedCotangents& cotangents, Derivations& derivatio
     request = in_terms_of_jvp_rule(builder, *callee, request, arguments);
     callee = rule.jvp;
   }
-  std::erase_if(arguments, [](const Value* argument) { return argument->type.is_writable(); });
-  arguments = concat(arguments, seeds);
-  Values scalars;
-  for (Value* receiver : receivers) {
+  Values needed;
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    if (is_needed_in_reverse(*callee, k, arguments[k])) needed.push_back(arguments[k]);
+  }
+  arguments = concat(needed, seeds);
+  Values whole;
+  Positions returned;
+  for (std::size_t k = 0; k < receivers.size(); ++k) {
+    Value* receiver = receivers[k];
     if (receiver->type.is_scalar()) {
-      scalars.push_back(receiver);
+      whole.push_back(receiver);
+    } else if (is_best_returned(*callee, request.parameters[k], receiver, cotangents)) {
+      whole.push_back(receiver);
+      returned.push_back(request.parameters[k]);
     } else if (receiver->type.is_array()) {
       arguments.push_back(cotangents.accumulator_of(receiver));
     } else {
@@ -77,11 +96,12 @@ void reverse_call(Op& call, ScopedCotangents& cotangents, Derivations& derivatio
       arguments.push_back(total);
     }
   }
-  const Values totals = builder.create(
-      OpCode::call, arguments,
-      {.callee = &backward_function(derivations, *callee, request), .types = call.attributes.types},
-      types_of(scalars));
-  for (std::size_t k = 0; k < totals.size(); ++k) cotangents.add(scalars[k], totals[k]);
+  const Values totals =
+      builder.create(OpCode::call, arguments,
+                     {.callee = &backward_function(derivations, *callee, request, returned),
+                      .types = call.attributes.types},
+                     types_of(whole));
+  for (std::size_t k = 0; k < totals.size(); ++k) cotangents.add(whole[k], totals[k]);
 }
 
 }  // namespace adjoin::transforms

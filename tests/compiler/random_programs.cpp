@@ -23,6 +23,21 @@ bool is_of_usual_size(const RandomProgram& program) {
   return count_all_ops(program) <= (recurses ? 130 : 75);
 }
 
+/// Notices a number that is on its way to overflowing. The value may survive that, as exp(-inf)
+/// does, but no derivative can.
+class GrowthWatch : public interpreter::Observer {
+ public:
+  Scalar computed(const Op& /*op*/, std::span<const Scalar> /*operands*/, Scalar result) override {
+    has_exploded |= std::isfinite(result.as_double()) && std::abs(result.as_double()) > 1e100;
+    return result;
+  }
+
+  void computed_whole(const Op& /*op*/, const Tensors& /*operands*/,
+                      const Tensor& /*result*/) override {}
+
+  bool has_exploded = false;
+};
+
 RandomProgram draw_program(std::uint64_t seed) {
   RandomProgram program;
   Generator::Shared shared(program, seed);
@@ -54,14 +69,16 @@ Tensors random_like(const Tensors& tensors, std::uint64_t seed) {
 bool is_tame(const RandomProgram& program) {
   constexpr double step = 1e-9;
   constexpr double max_slope = 1e4;
+  GrowthWatch watch;
   const auto value_at = [&](double distance) {
     const Tensors point = moved(program.arguments, random_like(program.arguments, 1), distance);
-    const double value = numbers(interpreter::interpret(program.function, point))[0];
+    const double value = numbers(interpreter::interpret(program.function, point, &watch))[0];
     program.effects->clear();
     return value;
   };
   const double value = value_at(0);
-  return std::abs(value) < max_slope && std::abs(value_at(step) - value) < max_slope * step;
+  return !watch.has_exploded && std::abs(value) < max_slope &&
+         std::abs(value_at(step) - value) < max_slope * step;
 }
 
 RandomProgram random_program(std::uint64_t seed) {

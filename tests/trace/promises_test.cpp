@@ -56,5 +56,29 @@ TEST(Promise, TheGradientTakesThePathThatTheValueTookAtANearTie) {
   EXPECT_CLOSE(sum(astype(gradient(slice(), 1) > 0.5, DType::f64)), count);
 }
 
+TEST(Promise, TheGradientTakesThePathThatTheValueTookInsideABranch) {
+  const Array rows = sample({64, 13});
+  const auto f = [](X w, X thresholds) {
+    const auto count_if_above = [&](X i) {
+      const auto compare = [&] {
+        const Array q = sum(w(i) * w(i));
+        return where(q > thresholds(i), w(i, 1) - stop_gradient(w(i, 1)) + 1.0, 0.0) +
+               1e-300 * sin(q);
+      };
+      return cond(w(i, 0) > 0.15, compare, [] { return 0.0; });
+    };
+    const Array count = sum(tabulate(64, count_if_above));
+    return std::pair(0.5 * count * count, count);
+  };
+  const auto [gradient, count] = jit(grad(f, has_aux))(rows, sum(rows * rows, 1));
+  EXPECT_CLOSE(sum(astype(gradient(slice(), 1) > 0.5, DType::f64)), count);
+}
+
+TEST(Promise, LinearizeRefusesARuleThatIsNotLinear) {
+  const auto clipped = custom_vjp([](X x) { return x; }, [](X x) { return std::pair(x, x); },
+                                  [](X, X cotangent) { return clip(cotangent, -1, 1); });
+  EXPECT_THROW(linearize([&](X x) { return 5 * clipped(x); }, 1.0), TraceError);
+}
+
 }  // namespace
 }  // namespace adjoin::test

@@ -36,6 +36,8 @@ Derived jvp(FlatFunction function, const FlatTree& primals, const FlatTree& tang
             Location where);
 Linearised vjp(FlatFunction function, const Leaves& primals, Location where);
 Leaves pull_back(const Pullback& pullback, const FlatTree& cotangents, Location where);
+/// Throws TraceError if a custom_vjp makes it visibly nonlinear.
+void require_linear(const Pullback& pullback);
 
 template <class T>
 auto as_arguments(const T& tree) {
@@ -181,6 +183,10 @@ class TypedPullback {
 
   Inputs operator()(const Result& cotangent, Location where = Location::current()) const {
     return with_leaves(pattern_, pull_back(*pullback_, detail::flatten(cotangent), where));
+  }
+
+  friend void require_linear(const TypedPullback& typed) {
+    detail::require_linear(*typed.pullback_);
   }
 
  private:

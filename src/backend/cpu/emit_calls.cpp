@@ -51,11 +51,24 @@ void Emitter::emit_callee(const ir::Function& function) {
   end_function(scalars);
 }
 
+void Emitter::count_call(const ir::Op& op) {
+  llvm::Value* counter =
+      b_.CreateConstGEP1_64(b_.getInt8Ty(), context_, offsetof(Context, calls_until_poll));
+  llvm::Value* left = b_.CreateSub(b_.CreateLoad(b_.getInt64Ty(), counter), b_.getInt64(1));
+  b_.CreateStore(left, counter);
+  const auto poll = [&] {
+    emit_poll(op);
+    return Values{};
+  };
+  build_if(b_.CreateIsNeg(left), poll, [] { return Values{}; }, true);
+}
+
 void Emitter::emit_call(const ir::Op& op) {
   llvm::Value* limit = b_.CreateLoad(
       b_.getPtrTy(),
       b_.CreateConstGEP1_64(b_.getInt8Ty(), context_, offsetof(Context, stack_limit)));
   fail_if(b_.CreateICmpULT(b_.CreateStackSave(), limit), op);
+  if (may_recurse_) count_call(op);
   Values arguments = {context_, constants_};
   for (const ir::Value* operand : op.operands) arguments.push_back(argument_for(operand));
   llvm::Value* record = b_.CreateCall(declare_callee(*op.attributes.callee), arguments);

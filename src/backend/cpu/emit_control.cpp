@@ -1,9 +1,33 @@
 // Loops and branches: plain, under a mask, and the loop that starts the lanes.
 #include "backend/cpu/elementwise.h"
 #include "backend/cpu/emitter.h"
+#include "ir/analysis.h"
 #include "loops/loop_costs.h"
 
 namespace adjoin::cpu {
+namespace {
+
+constexpr double work_between_polls = 1 << 18;
+/// A loop that is known to do less than this ends within a few tenths of a second.
+constexpr double longest_unpolled_work = 1e9;
+
+/// An innermost loop over arrays is as short as they are.
+bool may_run_long(const ir::Op& op) {
+  const ir::Loop loop(op);
+  bool has_unknown_length = !loop.is_tabulate() && !loop.constant_count();
+  bool is_nest = false;
+  ir::walk(*loop.body(), [&](const ir::Op& inner) {
+    is_nest |= ir::is_loop(inner) || ir::is_call(inner);
+    has_unknown_length |=
+        ir::is_call(inner) || (ir::is_loop(inner) && !ir::Loop(inner).constant_count());
+  });
+  if (is_nest && !loop.constant_count()) return true;
+  const double work = ir::estimate_work(op);
+  return work > longest_unpolled_work ||
+         (has_unknown_length && (!loop.constant_count() || work > work_between_polls));
+}
+
+}  // namespace
 
 Emitter::Values Emitter::build_loop(const Values& initial, const Condition& condition,
                                     const Step& step) {
@@ -29,6 +53,26 @@ Emitter::Values Emitter::build_loop(const Values& initial, const Condition& cond
   after->insertInto(function_);
   b_.SetInsertPoint(after);
   return state;
+}
+
+Emitter::Values Emitter::build_interruptible_loop(const ir::Op& op, const Values& initial,
+                                                  const Condition& condition, const Step& step) {
+  if (!may_run_long(op)) return build_loop(initial, condition, step);
+  const auto steps =
+      static_cast<std::int64_t>(1 + (work_between_polls / (1 + ir::estimate_work(*op.regions[0]))));
+  return build_loop(initial, condition, [&](const Values& before) {
+    llvm::Value* pause = b_.CreateNSWAdd(before[0], b_.getInt64(steps));
+    const auto goes_on = [&](const Values& state) {
+      return b_.CreateAnd(condition(state), b_.CreateICmpSLT(state[0], pause));
+    };
+    const Values after = build_loop(before, goes_on, step);
+    const auto poll = [&] {
+      emit_poll(op);
+      return Values{};
+    };
+    build_if(b_.CreateICmpSGE(after[0], pause), poll, [] { return Values{}; }, true);
+    return after;
+  });
 }
 
 Emitter::Values Emitter::build_if(llvm::Value* condition, const std::function<Values()>& if_true,
@@ -81,17 +125,18 @@ void Emitter::emit_loop(const ir::Op& op) {
     return any_lane(b_, running);
   };
   // The addresses in the body of a loop over nothing need not make sense.
-  const Values last = loop.constant_count() == 0
-                          ? initial
-                          : build_loop(initial, condition, [&](const Values& state) {
-                              if (!diverges) return emit_iteration(loop, state);
-                              llvm::Value* outer = std::exchange(mask_, running);
-                              Values next = emit_iteration(loop, state);
-                              for (std::size_t k = 1; k < next.size(); ++k)
-                                next[k] = b_.CreateSelect(mask_, next[k], state[k]);
-                              mask_ = outer;
-                              return next;
-                            });
+  const Values last =
+      loop.constant_count() == 0
+          ? initial
+          : build_interruptible_loop(op, initial, condition, [&](const Values& state) {
+              if (!diverges) return emit_iteration(loop, state);
+              llvm::Value* outer = std::exchange(mask_, running);
+              Values next = emit_iteration(loop, state);
+              for (std::size_t k = 1; k < next.size(); ++k)
+                next[k] = b_.CreateSelect(mask_, next[k], state[k]);
+              mask_ = outer;
+              return next;
+            });
   for (std::size_t k = 0; k < op.results.size(); ++k) scalars_[op.results[k]] = {last[k + 1]};
 }
 
@@ -164,12 +209,12 @@ void Emitter::emit_in_lanes(const ir::Op& op) {
   const auto lanes = static_cast<unsigned>(op.attributes.lanes);
   llvm::Value* rest = b_.CreateURem(count, b_.getInt64(lanes));
   llvm::Value* whole = b_.CreateSub(count, rest);
-  Values totals = emit_lane_range(loop, b_.getInt64(0), whole, lanes, false);
+  Values totals = emit_lane_range(op, b_.getInt64(0), whole, lanes, false);
   const auto* known = llvm::dyn_cast<llvm::ConstantInt>(rest);
   if (!known || !known->isZero()) {
     const auto width = static_cast<unsigned>(known ? known->getSExtValue()
                                                    : loops::native_lanes(op, unit_.vector_bytes));
-    const Values tail = emit_lane_range(loop, whole, count, width, !known);
+    const Values tail = emit_lane_range(op, whole, count, width, !known);
     for (std::size_t k = 0; k < totals.size(); ++k) {
       totals[k] = emit_combine(b_, loop.combine(k), loop.output(k)->dtype(), totals[k], tail[k]);
     }
@@ -178,8 +223,9 @@ void Emitter::emit_in_lanes(const ir::Op& op) {
   for (std::size_t k = 0; k < totals.size(); ++k) scalars_[loop.combined(k)] = {totals[k]};
 }
 
-Emitter::Values Emitter::emit_lane_range(const ir::Loop& loop, llvm::Value* first, llvm::Value* end,
+Emitter::Values Emitter::emit_lane_range(const ir::Op& op, llvm::Value* first, llvm::Value* end,
                                          unsigned width, bool is_masked) {
+  const ir::Loop loop(op);
   width_ = width;
   Values initial = {first};
   for (std::size_t k = 0; k < loop.output_count(); ++k) {
@@ -207,8 +253,13 @@ Emitter::Values Emitter::emit_lane_range(const ir::Loop& loop, llvm::Value* firs
   };
   const auto remains = [&](const Values& state) { return b_.CreateICmpSLT(state[0], end); };
   const auto length = loop.constant_count() ? b_.CreateSub(end, first) : nullptr;
-  const Values last =
-      length == b_.getInt64(width) ? step(initial) : build_loop(initial, remains, step);
+  Values last;
+  if (length == b_.getInt64(width)) {
+    last = step(initial);
+  } else {
+    last = is_masked ? build_loop(initial, remains, step)
+                     : build_interruptible_loop(op, initial, remains, step);
+  }
   Values totals;
   for (std::size_t k = 0; k < loop.output_count(); ++k)
     totals.push_back(reduce_lanes(b_, last[k + 1], combiner(k)));

@@ -123,6 +123,10 @@ void Emitter::emit_entry(const ir::Function& function, const std::string& name) 
   end_function();
 }
 
+void Emitter::emit_poll(const ir::Op& op) {
+  fail_if(b_.CreateIsNotNull(call_context(offsetof(Context, poll), b_.getInt32Ty(), {})), op);
+}
+
 void Emitter::emit_dot(const ir::Op& op) {
   const ir::Type& product = op.operands[0]->type;
   const std::vector<std::int64_t>& transposed = op.attributes.ints;

@@ -76,6 +76,7 @@ class Emitter {
   Buffer buffer_of(const ir::Value* value);
   llvm::Value* argument_for(const ir::Value* value);
   void bind_parameter(const ir::Value* parameter, llvm::Value* argument);
+  void emit_poll(const ir::Op& op);
   void emit_dot(const ir::Op& op);
   void emit_callback(const ir::Op& op);
   llvm::Value* call_context(std::size_t offset, llvm::Type* result, Values arguments);
@@ -86,6 +87,7 @@ class Emitter {
 
   // emit_calls.cpp
   llvm::Function* declare_callee(const ir::Function& callee);
+  void count_call(const ir::Op& op);
   void emit_call(const ir::Op& op);
   void emit_threaded(const ir::Op& op);
   llvm::Function* emit_task(const ir::Block& body, const ir::Values& captures,
@@ -130,6 +132,9 @@ class Emitter {
   using Condition = std::function<llvm::Value*(const Values& state)>;
   using Step = std::function<Values(const Values& state)>;
   Values build_loop(const Values& initial, const Condition& condition, const Step& step);
+  /// For a loop whose first state is its index. A long one polls the host between runs of steps.
+  Values build_interruptible_loop(const ir::Op& op, const Values& initial,
+                                  const Condition& condition, const Step& step);
   Values build_if(llvm::Value* condition, const std::function<Values()>& if_true,
                   const std::function<Values()>& if_false, bool is_rare = false);
   void emit_loop(const ir::Op& op);
@@ -137,7 +142,7 @@ class Emitter {
   void emit_branch(const ir::Op& op);
   Values emit_side(const ir::Op& op, std::size_t side);
   void emit_in_lanes(const ir::Op& op);
-  Values emit_lane_range(const ir::Loop& loop, llvm::Value* first, llvm::Value* end, unsigned width,
+  Values emit_lane_range(const ir::Op& op, llvm::Value* first, llvm::Value* end, unsigned width,
                          bool is_masked);
 
   Unit& unit_;

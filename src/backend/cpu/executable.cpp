@@ -29,8 +29,7 @@ ResultType describe(const ir::Value& result) {
   return type;
 }
 
-/// One call in progress. An exception from the host waits here until the generated code, which
-/// cannot unwind, has returned.
+/// One call in progress.
 class Call : public runtime::HostContext {
  public:
   Call(const Program& program, const std::vector<ResultType>& types, int threads)
@@ -56,7 +55,7 @@ class Call : public runtime::HostContext {
 
  private:
   [[noreturn]] void raise_failure(const Site& site) const {
-    if (thrown_) std::rethrow_exception(thrown_);
+    if (thrown) std::rethrow_exception(thrown);
     switch (site.code) {
       case OpCode::check_index: runtime::raise_bad_index(site.where, details[0], details[1]);
       case OpCode::div:
@@ -87,7 +86,7 @@ class Call : public runtime::HostContext {
       self.results_[number] = Tensor(type.dtype, {shape, shape + type.shape.size()}, type.where);
       return self.results_[number].data();
     } catch (...) {
-      self.thrown_ = std::current_exception();
+      self.thrown = std::current_exception();
       return nullptr;
     }
   }
@@ -107,7 +106,7 @@ class Call : public runtime::HostContext {
                         {tensors.begin(), split});
       return 0;
     } catch (...) {
-      self.thrown_ = std::current_exception();
+      self.thrown = std::current_exception();
       return 1;
     }
   }
@@ -115,7 +114,6 @@ class Call : public runtime::HostContext {
   const Program& program_;
   const std::vector<ResultType>& types_;
   Tensors results_;
-  std::exception_ptr thrown_;
 };
 
 }  // namespace

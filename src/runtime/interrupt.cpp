@@ -1,0 +1,33 @@
+#include "runtime/interrupt.h"
+
+#include <atomic>
+#include <cstdint>
+#include <ctime>
+
+namespace adjoin::runtime {
+namespace {
+
+/// A check may wait some milliseconds for a lock.
+constexpr std::int64_t milliseconds_between_checks = 100;
+
+std::atomic<InterruptCheck> installed_check = nullptr;
+thread_local std::int64_t next_check = 0;
+
+std::int64_t rough_milliseconds() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return (now.tv_sec * 1000) + (now.tv_nsec / 1000000);
+}
+
+}  // namespace
+
+void set_interrupt_check(InterruptCheck check) { installed_check = check; }
+
+void poll_for_interrupt() {
+  const InterruptCheck check = installed_check.load(std::memory_order_relaxed);
+  if (!check || rough_milliseconds() < next_check) return;
+  next_check = rough_milliseconds() + milliseconds_between_checks;
+  check();
+}
+
+}  // namespace adjoin::runtime

@@ -1,0 +1,13 @@
+// Lets the host stop a long call, as Python does for Ctrl-C.
+#pragma once
+
+namespace adjoin::runtime {
+
+/// It throws to stop the call.
+using InterruptCheck = void (*)();
+void set_interrupt_check(InterruptCheck check);
+
+/// Long loops call this every few microseconds, and it runs the check every few milliseconds.
+void poll_for_interrupt();
+
+}  // namespace adjoin::runtime

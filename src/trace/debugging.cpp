@@ -1,0 +1,80 @@
+#include "trace/debugging.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "adjoin/debug.h"
+#include "interpreter/nan_tracker.h"
+#include "runtime/interrupt.h"
+
+namespace adjoin {
+namespace {
+
+/// Tracing and compiling this many calls takes about a second.
+constexpr std::size_t huge_trace = 10'000;
+constexpr std::size_t many_calls_from_one_line = 500;
+
+thread_local bool jit_is_disabled = false;
+thread_local bool nans_are_checked = false;
+
+std::mutex handler_mutex;
+
+/// Never destroyed, since a host's handler may not survive the host's own end.
+debug::WarningHandler& warning_handler() {
+  static auto* const handler = new debug::WarningHandler;
+  return *handler;
+}
+
+void warn(Location where, const std::string& message) {
+  debug::WarningHandler handler;
+  {
+    const std::scoped_lock lock(handler_mutex);
+    handler = warning_handler();
+  }
+  if (handler) {
+    handler(where, message);
+  } else {
+    fmt::print(stderr, "{}:{}: warning: {}\n", where.file, where.line, message);
+  }
+}
+
+}  // namespace
+
+bool detail::set_jit_disabled(bool is_disabled) {
+  return std::exchange(jit_is_disabled, is_disabled);
+}
+bool detail::set_checking_nans(bool is_checking) {
+  return std::exchange(nans_are_checked, is_checking);
+}
+void detail::set_interrupt_check(void (*check)()) { runtime::set_interrupt_check(check); }
+
+debug::WarningHandler debug::set_warning_handler(WarningHandler handler) {
+  const std::scoped_lock lock(handler_mutex);
+  return std::exchange(warning_handler(), std::move(handler));
+}
+
+bool trace::is_jit_disabled() { return jit_is_disabled; }
+bool trace::is_checking_nans() { return nans_are_checked; }
+
+ir::Tensors trace::run_without_nans(const ir::Function& function, const cpu::Executable* compiled,
+                                    const ir::Tensors& arguments, int threads) {
+  if (!compiled) return interpreter::interpret_without_nans(function, arguments);
+  ir::Tensors results = (*compiled)(arguments, threads);
+  if (std::ranges::none_of(results, interpreter::holds_nan)) return results;
+  interpreter::interpret_without_nans(function, arguments);
+  fail(ErrorKind::value, {},
+       "a result holds a NaN that does not arise when sums are added up in order; it comes from "
+       "rounding or overflow in one of them");
+}
+
+void trace::UnrollingAlarm::count_call(Location where) {
+  if (has_warned_ || !where.file) return;
+  const std::size_t from_here = ++calls_by_line_[where.file][where.line];
+  if (++calls_ < huge_trace || from_here < many_calls_from_one_line) return;
+  has_warned_ = true;
+  warn(where, fmt::format("this line has been traced {} times, into a program that will be slow to "
+                          "compile; write its loop with fori_loop, scan or vmap",
+                          from_here));
+}
+
+}  // namespace adjoin
