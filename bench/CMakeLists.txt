@@ -14,3 +14,7 @@ add_executable(adjoin-scaling scaling.cpp)
 set_target_properties(adjoin-scaling PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 target_compile_options(adjoin-scaling PRIVATE -O1)
 target_link_libraries(adjoin-scaling PRIVATE adjoin::adjoin)
+
+add_executable(adjoin-by-hand peers/by_hand.cpp)
+set_target_properties(adjoin-by-hand PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_compile_options(adjoin-by-hand PRIVATE -O3 -march=native)

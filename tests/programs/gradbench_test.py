@@ -152,14 +152,14 @@ class Derivatives(ToolTest):
 
 
 class Benchmark(unittest.TestCase):
-    def test_prints_a_row_for_each_thread_count(self):
-        options = ["--only", "lse", "--sizes", "small", "--quick"]
+    def test_prints_a_time_for_each_thread_count(self):
+        options = ["--only", "lse", "--sizes", "small", "--quick", "--no-peers"]
         report = subprocess.check_output(
-            [sys.executable, BENCH / "gradbench.py", *options],
+            [sys.executable, BENCH / "main.py", *options],
             env=os.environ | {"PATH": str(PROGRAM.parent)},
             text=True,
         )
-        self.assertRegex(report, r"lse +n=2500 +1 thread( +[\d.]+){4}\n +2 threads( +[\d.]+){4}\n")
+        self.assertRegex(report, r"\| lse n=2500 \|  \| [\d.]+ \|  \|  \| [\d.]+ \| [\d.]+ \|")
 
 
 if __name__ == "__main__":

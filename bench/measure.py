@@ -1,0 +1,123 @@
+"""Runs tools in fresh processes and in turn, compares their results, and keeps their best times."""
+
+import json
+import math
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+TOLERANCE = 1e-8
+# A child's peak memory starts at its parent's, so the parent must be smaller than this script is.
+LAUNCHER = """
+import os, sys
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(os.environ["OMP_NUM_THREADS"])])
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_maxrss)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+# Without this, page faults can be most of JAX's time.
+TUNED_MALLOC = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": "17179869184",
+    "MALLOC_ARENA_MAX": "1",
+}
+
+
+class BenchmarkError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A command that prints its result and timings as lines of JSON, and then ends."""
+
+    name: str
+    threads: int
+    command: list[str]
+    environment: dict[str, str] = field(default_factory=dict)
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    first_call_seconds: float
+    peak_bytes: int
+    # Adjoin's first call in a new process that finds its code in the cache.
+    cached_call_seconds: float | None = None
+
+    def best_with(self, other: "Measurement") -> "Measurement":
+        return Measurement(
+            min(self.seconds, other.seconds),
+            min(self.first_call_seconds, other.first_call_seconds),
+            min(self.peak_bytes, other.peak_bytes),
+        )
+
+
+Results = dict[tuple[str, int], Measurement]
+
+
+def run(tool: Tool, environment: dict[str, str]) -> tuple[Any, Measurement]:
+    process = subprocess.run(
+        [sys.executable, "-I", "-S", "-c", LAUNCHER, *tool.command],
+        input=tool.message,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | tool.environment | environment | {"OMP_NUM_THREADS": str(tool.threads)},
+        check=False,
+    )
+    if process.returncode != 0:
+        raise BenchmarkError(f"{tool.name} ended with status {process.returncode}")
+    output, *timings, kibibytes = map(json.loads, process.stdout.splitlines())
+    if tool.message:  # The reply is in GradBench's protocol.
+        if not output["success"]:
+            raise BenchmarkError(output["error"])
+        output, timings = output["output"], output["timings"]
+
+    def fastest(name: str) -> float:
+        return min((t["nanoseconds"] / 1e9 for t in timings if t["name"] == name), default=0.0)
+
+    seconds = fastest("evaluate")
+    return output, Measurement(seconds, seconds + fastest("compile"), 1024 * kibibytes)
+
+
+def numbers(value: Any) -> list[float]:
+    if isinstance(value, dict):
+        value = [value[key] for key in sorted(value)]
+    if isinstance(value, list):
+        return [number for item in value for number in numbers(item)]
+    return [math.nan if value is None else value]
+
+
+def require_agreement(name: str, expected: list[float], actual: list[float], slack: float) -> None:
+    """Measures against the largest element, since GradBench's own test passes tiny gradients."""
+    if len(expected) != len(actual):
+        raise BenchmarkError(f"{name} gave {len(actual)} numbers, not {len(expected)}")
+    allowed = TOLERANCE * max(map(abs, expected)) + slack
+    for position, (a, b) in enumerate(zip(expected, actual, strict=True)):
+        if not abs(a - b) <= allowed:
+            raise BenchmarkError(f"{name} differs at element {position}: {b}, not {a}")
+
+
+def measure(tools: list[Tool], passes: int, slack: float = 0) -> Results:
+    """JAX has the tuned malloc in every other pass. Each of Adjoin's passes has an empty cache."""
+    results: Results = {}
+    expected = None
+    for number in range(passes):
+        for tool in tools:
+            with tempfile.TemporaryDirectory() as cache:
+                environment = {"ADJOIN_CACHE_DIR": cache}
+                is_tuned = tool.name == "JAX" and number % 2 == 0
+                output, measured = run(tool, TUNED_MALLOC if is_tuned else environment)
+                if number == 0:
+                    expected = expected or numbers(output)
+                    require_agreement(tool.name, expected, numbers(output), slack)
+                best = measured.best_with(results.get((tool.name, tool.threads), measured))
+                if tool.name == "Adjoin" and tool is tools[-1] and number == passes - 1:
+                    cached = run(tool, environment)[1].first_call_seconds
+                    best = replace(best, cached_call_seconds=cached)
+                results[tool.name, tool.threads] = best
+    return results
