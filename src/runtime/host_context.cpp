@@ -6,6 +6,7 @@
 
 #include "runtime/blas.h"
 #include "runtime/interrupt.h"
+#include "runtime/routines.h"
 #include "runtime/stack.h"
 
 namespace adjoin::runtime {
@@ -25,6 +26,7 @@ HostContext::HostContext(int threads)
               .release = release_memory,
               .parallel_for = run_chunks,
               .dot = multiply,
+              .routine = call_routine,
               .poll = check_for_interrupt,
               .calls_until_poll = calls_between_polls,
               .stack_limit = runtime::stack_limit()},
@@ -109,6 +111,12 @@ Status HostContext::check_for_interrupt(Context* context) noexcept {
     root.is_interrupted_ = true;
   }
   return root.is_interrupted_ ? 1 : 0;
+}
+
+Status HostContext::call_routine(Context* context, const RoutineCall* call) noexcept {
+  const RoutineStatus status = run_routine(*call, host(context).threads_);
+  context->details[0] = static_cast<std::int64_t>(status);
+  return status == RoutineStatus::done ? 0 : 1;
 }
 
 Status HostContext::multiply(Context* context, const DotCall* call) noexcept {

@@ -78,6 +78,7 @@ class Emitter {
   void bind_parameter(const ir::Value* parameter, llvm::Value* argument);
   void emit_poll(const ir::Op& op);
   void emit_dot(const ir::Op& op);
+  void emit_routine(const ir::Op& op);
   void emit_callback(const ir::Op& op);
   llvm::Value* call_context(std::size_t offset, llvm::Type* result, Values arguments);
   llvm::Value* stack_slot(llvm::Type* type, std::uint64_t count = 1);
