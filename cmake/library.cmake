@@ -24,7 +24,9 @@ target_compile_definitions(adjoin PRIVATE ADJOIN_BUILDING_LIBRARY)
 target_compile_options(adjoin PRIVATE -ffp-contract=off -fno-semantic-interposition
                                       -fvisibility-inlines-hidden)
 target_link_libraries(adjoin PRIVATE ${llvm_libraries} fmt::fmt OpenMP::OpenMP_CXX ${OPENBLAS_LIBRARY})
+# The build id is part of the key of the compile cache.
 target_link_options(adjoin PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--no-undefined
+                    LINKER:--build-id=md5
                     LINKER:--as-needed LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 # A linker with a sysroot looks for the library's own dependencies only inside that sysroot.
 target_link_options(adjoin INTERFACE "$<BUILD_INTERFACE:LINKER:-rpath-link,${dependency_folder}>")

@@ -38,6 +38,8 @@ bool builds_arrays(const ir::Function& function) {
 
 }  // namespace
 
+bool are_passes_watched() { return is_dumping() || is_switched_on("ADJOIN_VERIFY"); }
+
 void run_step(std::string_view name, const ir::Function& function,
               const std::function<void()>& step) {
   const auto start = std::chrono::steady_clock::now();
@@ -48,7 +50,7 @@ void run_step(std::string_view name, const ir::Function& function,
         stderr, "// after {} ({:.3f} ms)\n{}\n", name, time.count(),
         ir::print(function, {.locations = false, .elide_large_constants = true, .callees = false}));
   }
-  if (!is_dumping() && !is_switched_on("ADJOIN_VERIFY")) return;
+  if (!are_passes_watched()) return;
   try {
     ir::verify(function);
   } catch (const Error& error) {
@@ -68,7 +70,7 @@ ir::Function run_pass(const Pass& pass, const ir::Function& function) {
   return result;
 }
 
-cpu::Executable::Dump text_dumper() {
+cpu::Dump text_dumper() {
   if (!is_dumping()) return {};
   return [](const std::string& title, const std::string& text) {
     fmt::print(stderr, "// {}\n{}\n", title, text);

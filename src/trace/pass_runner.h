@@ -8,11 +8,14 @@
 
 namespace adjoin::trace {
 
+/// Whether they are dumped or verified, and so must not be skipped.
+bool are_passes_watched();
+
 /// Runs `step`, which leaves its result in `function`.
 void run_step(std::string_view name, const ir::Function& function,
               const std::function<void()>& step);
 
 /// Prints the back end's texts; empty unless dumps are on.
-cpu::Executable::Dump text_dumper();
+cpu::Dump text_dumper();
 
 }  // namespace adjoin::trace

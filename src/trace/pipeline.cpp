@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "backend/cpu/code_cache.h"
 #include "interpreter/interpreter.h"
 #include "ir/analysis.h"
 #include "ir/cloner.h"
@@ -197,9 +198,17 @@ Function plan_for_cpu(const Function& function) {
 }
 
 std::shared_ptr<const cpu::Executable> compile(const Function& function) {
-  const auto expand = [](const Function& planned) { return run_pass(expand_math, planned); };
-  return std::make_shared<const cpu::Executable>(
-      with_callees(plan_for_cpu(function), "code", expand), text_dumper());
+  std::optional<cpu::CacheEntry> entry;
+  if (const auto cache = FileCache::from_environment(); cache && !are_passes_watched())
+    entry.emplace(*cache, function);
+  std::optional<cpu::Program> program = entry ? entry->load() : std::nullopt;
+  if (!program) {
+    const auto expand = [](const Function& planned) { return run_pass(expand_math, planned); };
+    program =
+        cpu::generate_program(with_callees(plan_for_cpu(function), "code", expand), text_dumper());
+    if (entry) entry->store(*program);
+  }
+  return std::make_shared<const cpu::Executable>(std::move(*program));
 }
 
 ir::Tensors run_once(const Function& function, const ir::Tensors& arguments) {

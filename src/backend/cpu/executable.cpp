@@ -2,7 +2,6 @@
 
 #include <exception>
 
-#include "backend/cpu/machine_code.h"
 #include "ops/callback.h"
 #include "runtime/host_context.h"
 #include "runtime/routines.h"
@@ -14,27 +13,11 @@ using ir::OpCode;
 using runtime::Tensor;
 using runtime::Tensors;
 
-struct ResultType {
-  DType dtype;
-  runtime::Extents shape;
-  bool is_constant;
-  Location where;
-};
-
-ResultType describe(const ir::Value& result) {
-  ResultType type{result.dtype(),
-                  {},
-                  result.type.constant_size().has_value(),
-                  result.op ? result.op->where : Location{}};
-  for (const ir::Dim& dim : result.type.dims) type.shape.push_back(dim.constant());
-  return type;
-}
-
 /// One call in progress.
 class Call : public runtime::HostContext {
  public:
-  Call(const Program& program, const std::vector<ResultType>& types, int threads)
-      : HostContext(threads), program_(program), types_(types) {
+  Call(const Program& program, int threads)
+      : HostContext(threads), program_(program), types_(program.results) {
     allocate_result = make_result;
     callback = call_host;
   }
@@ -121,22 +104,12 @@ class Call : public runtime::HostContext {
 
 }  // namespace
 
-struct Executable::State {
-  MachineCode code;
-  std::vector<ResultType> results;
-  std::size_t parameter_count;
-};
-
-Executable::Executable(const ir::Function& function, const Dump& dump)
-    : state_(new State{generate_machine_code(function, dump), {}, function.parameters().size()}) {
-  for (const ir::Value* result : function.results()) state_->results.push_back(describe(*result));
-}
-
-Executable::~Executable() = default;
+Executable::Executable(Program program)
+    : program_(std::move(program)), code_(load_object(std::exchange(program_.object, {}))) {}
 
 Tensors Executable::operator()(const Tensors& arguments, int threads) const {
-  invariant(arguments.size() == state_->parameter_count, "wrong number of arguments");
-  return Call(state_->code.program, state_->results, threads).run(state_->code.entry, arguments);
+  invariant(arguments.size() == program_.parameter_count, "wrong number of arguments");
+  return Call(program_, threads).run(code_.entry, arguments);
 }
 
 }  // namespace adjoin::cpu

@@ -1,5 +1,6 @@
 #include "backend/cpu/machine_code.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
@@ -48,11 +49,16 @@ int choose_vector_bytes() {
   fail(ErrorKind::value, {}, "ADJOIN_VECTOR_BITS is '{}'; set it to 128, 256 or 512", setting);
 }
 
+void initialise_llvm() {
+  static const bool has_failed =
+      llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
+  invariant(!has_failed, "LLVM has no target for this processor");
+}
+
 /// Never destroyed, since compiled functions with static storage may outlive it.
 llvm::orc::LLJIT& linker() {
   static llvm::orc::LLJIT* const jit = [] {
-    llvm::InitializeNativeTarget();
-    llvm::InitializeNativeTargetAsmPrinter();
+    initialise_llvm();
     auto made =
         take(llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
     // By name, because a host that loads us privately does not see them among its own symbols.
@@ -109,6 +115,15 @@ std::string assembly_of(llvm::Module& module, llvm::TargetMachine& machine) {
   return std::string(text);
 }
 
+ResultType describe(const ir::Value& result) {
+  ResultType type{result.dtype(),
+                  {},
+                  result.type.constant_size().has_value(),
+                  result.op ? result.op->where : Location{}};
+  for (const ir::Dim& dim : result.type.dims) type.shape.push_back(dim.constant());
+  return type;
+}
+
 /// Gives "name (time since the last lap)".
 class Stopwatch {
  public:
@@ -129,21 +144,30 @@ int vector_bytes() {
   return bytes;
 }
 
-MachineCode generate_machine_code(const ir::Function& function, const Executable::Dump& dump) {
-  static std::atomic<std::uint64_t> serial = 0;
-  const std::string name = fmt::format("adjoin_{}", serial++);
-  llvm::orc::LLJIT& jit = linker();
+std::string describe_processor() {
+  std::vector<std::string> features;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
+    if (feature.second) features.push_back(feature.first().str());
+  }
+  std::ranges::sort(features);
+  return fmt::format("{} {} {}", llvm::sys::getHostCPUName().str(), vector_bytes(),
+                     llvm::join(features, ","));
+}
+
+Program generate_program(const ir::Function& function, const Dump& dump) {
+  initialise_llvm();
   Stopwatch stopwatch;
   const std::unique_ptr<llvm::TargetMachine> machine = host_machine();
   llvm::LLVMContext context;
   context.setDiscardValueNames(!dump);
-  llvm::Module module(name, context);
+  llvm::Module module("adjoin", context);
   module.setDataLayout(machine->createDataLayout());
   module.setTargetTriple(machine->getTargetTriple());
 
-  MachineCode code;
-  Unit unit{module, code.program, vector_bytes()};
-  emit_program(unit, function, name);
+  Program program{.parameter_count = function.parameters().size()};
+  for (const ir::Value* result : function.results()) program.results.push_back(describe(*result));
+  Unit unit{module, program, vector_bytes()};
+  emit_program(unit, function, entry_name);
   verify(module);
   optimise(module, *machine);
   std::string assembly;
@@ -153,12 +177,22 @@ MachineCode generate_machine_code(const ir::Function& function, const Executable
     assembly = assembly_of(*llvm::CloneModule(module), *machine);
     stopwatch = {};
   }
-
-  const llvm::orc::ResourceTrackerSP tracker = jit.getMainJITDylib().createResourceTracker();
-  code.owner = {nullptr, [tracker](void*) { llvm::consumeError(tracker->remove()); }};
-  check(jit.addObjectFile(tracker, take(llvm::orc::SimpleCompiler(*machine)(module))));
-  code.entry = take(jit.lookup(name)).toPtr<runtime::Entry>();
+  program.object = take(llvm::orc::SimpleCompiler(*machine)(module))->getBuffer().str();
   if (dump) dump(stopwatch.lap("assembly"), assembly);
+  return program;
+}
+
+LoadedCode load_object(const std::string& object) {
+  static std::atomic<std::uint64_t> serial = 0;
+  llvm::orc::LLJIT& jit = linker();
+  llvm::orc::ExecutionSession& session = jit.getExecutionSession();
+  llvm::orc::JITDylib& library = session.createBareJITDylib(fmt::to_string(serial++));
+  library.addToLinkOrder(jit.getMainJITDylib());
+  LoadedCode code{.owner = {nullptr, [&session, &library](void*) {
+                              llvm::consumeError(session.removeJITDylib(library));
+                            }}};
+  check(jit.addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
+  code.entry = take(jit.lookup(library, entry_name)).toPtr<runtime::Entry>();
   return code;
 }
 

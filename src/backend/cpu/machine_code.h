@@ -1,21 +1,30 @@
 // LLVM's side of a compilation: a short list of passes, the code generator, and the ORC linker.
 #pragma once
 
+#include <functional>
 #include <memory>
 
-#include "backend/cpu/executable.h"
 #include "backend/cpu/program.h"
 #include "runtime/context.h"
 
 namespace adjoin::cpu {
 
-struct MachineCode {
+/// The width of this processor's vectors, or ADJOIN_VECTOR_BITS if that is narrower.
+int vector_bytes();
+/// Everything about the target that the code depends on.
+std::string describe_processor();
+
+/// Compiles a function whose buffers are assigned. `dump`, if set, is given the LLVM IR and the
+/// assembly, each under a title.
+using Dump = std::function<void(const std::string& title, const std::string& text)>;
+Program generate_program(const ir::Function& function, const Dump& dump = {});
+
+struct LoadedCode {
   runtime::Entry entry = nullptr;
   /// The code is unloaded when this goes.
   std::shared_ptr<void> owner;
-  Program program;
 };
 
-MachineCode generate_machine_code(const ir::Function& function, const Executable::Dump& dump);
+LoadedCode load_object(const std::string& object);
 
 }  // namespace adjoin::cpu

@@ -1,6 +1,7 @@
-// What the caller of generated code must know about it.
+// Generated code, and what its caller must know about it.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "ir/ir.h"
@@ -11,16 +12,31 @@ namespace adjoin::cpu {
 struct Site {
   ir::OpCode code;
   Location where;
+  /// Only `ints`, `text`, `error` and `callback` count.
   ir::Attributes attributes;
   /// The element type and rank of each of a callback's buffers.
   std::vector<std::pair<DType, std::size_t>> buffers;
 };
 
+struct ResultType {
+  DType dtype;
+  /// Only its length counts, unless it is constant.
+  runtime::Extents shape;
+  bool is_constant;
+  Location where;
+};
+
 struct Program {
+  /// An object file that defines `entry_name`.
+  std::string object;
   /// Status n names sites[n - 1].
   std::vector<Site> sites;
+  std::size_t parameter_count = 0;
   /// The array constants, which are passed after the function's own arguments.
   ir::Tensors hidden_arguments;
+  std::vector<ResultType> results;
 };
+
+inline constexpr const char* entry_name = "adjoin_entry";
 
 }  // namespace adjoin::cpu

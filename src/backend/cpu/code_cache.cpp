@@ -1,0 +1,251 @@
+#include "backend/cpu/code_cache.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/BLAKE3.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "backend/cpu/machine_code.h"
+#include "ir/analysis.h"
+#include "ir/printer.h"
+
+namespace adjoin::cpu {
+namespace {
+
+using runtime::Tensor;
+
+constexpr std::size_t digest_bytes = 20;
+/// In place of a position in a table.
+constexpr std::int64_t absent = -1;
+
+std::string_view bytes_of(const Tensor& tensor) {
+  return {reinterpret_cast<const char*>(tensor.data()), static_cast<std::size_t>(tensor.bytes())};
+}
+
+class Hash {
+ public:
+  Hash& add(std::string_view bytes) {
+    const std::size_t length = bytes.size();
+    state_.update(llvm::StringRef(reinterpret_cast<const char*>(&length), sizeof length));
+    state_.update(llvm::StringRef(bytes));
+    return *this;
+  }
+  std::string digits() { return llvm::toHex(state_.final<digest_bytes>(), true); }
+
+ private:
+  llvm::BLAKE3 state_;
+};
+
+/// The notes of the file that this code was linked into, which hold the linker's hash of it.
+std::string_view build_notes() {
+  static const std::string notes = [] {
+    Dl_info library{};
+    invariant(dladdr(&digest_bytes, &library) != 0, "Adjoin cannot find its own file");
+    const auto* base = static_cast<const char*>(library.dli_fbase);
+    const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(base);
+    std::string found;
+    for (const ElfW(Phdr) & segment :
+         std::span(reinterpret_cast<const ElfW(Phdr)*>(base + header->e_phoff), header->e_phnum)) {
+      if (segment.p_type == PT_NOTE) found.append(base + segment.p_vaddr, segment.p_memsz);
+    }
+    return found;
+  }();
+  return notes;
+}
+
+class Writer {
+ public:
+  explicit Writer(const CacheEntry::Tables& tables) : tables_(tables) {}
+
+  template <class T>
+  void number(T value) {
+    const auto wide = static_cast<std::int64_t>(value);
+    bytes.append(reinterpret_cast<const char*>(&wide), sizeof wide);
+  }
+  void text(std::string_view value) {
+    number(value.size());
+    bytes += value;
+  }
+  void numbers(const std::vector<std::int64_t>& values) {
+    number(values.size());
+    for (const std::int64_t value : values) number(value);
+  }
+
+  void line(Location where) {
+    const auto found = tables_.line_numbers.find({where.file, where.line});
+    number(found == tables_.line_numbers.end() ? absent : static_cast<std::int64_t>(found->second));
+  }
+
+  void site(const Site& site) {
+    number(site.code);
+    line(site.where);
+    numbers(site.attributes.ints);
+    text(site.attributes.text);
+    number(site.attributes.error);
+    const auto callback = std::ranges::find(tables_.callbacks, site.attributes.callback);
+    number(site.attributes.callback ? callback - tables_.callbacks.begin() : absent);
+    number(site.buffers.size());
+    for (const auto& [dtype, rank] : site.buffers) {
+      number(dtype);
+      number(rank);
+    }
+  }
+
+  /// One that the optimiser computed is written out, and any other lies within a traced one.
+  void constant(const Tensor& tensor) {
+    number(tensor.dtype());
+    numbers(tensor.shape());
+    const auto whole = std::ranges::find_if(tables_.constants, [&](const Tensor& traced) {
+      return traced.dtype() == tensor.dtype() && std::less_equal()(traced.data(), tensor.data()) &&
+             std::less_equal()(tensor.data() + tensor.bytes(), traced.data() + traced.bytes());
+    });
+    if (whole == tables_.constants.end()) {
+      number(absent);
+      text(bytes_of(tensor));
+    } else {
+      number(whole - tables_.constants.begin());
+      number((tensor.data() - whole->data()) / byte_size(tensor.dtype()));
+    }
+  }
+
+  void result(const ResultType& type) {
+    number(type.dtype);
+    numbers(type.shape);
+    number(type.is_constant);
+    line(type.where);
+  }
+
+  std::string bytes;
+
+ private:
+  const CacheEntry::Tables& tables_;
+};
+
+/// Trusts its bytes, whose hash shows that this very build wrote them for this key.
+class Reader {
+ public:
+  Reader(const CacheEntry::Tables& tables, std::string_view bytes)
+      : tables_(tables), bytes_(bytes) {}
+
+  template <class T = std::int64_t>
+  T number() {
+    std::int64_t wide = 0;
+    std::memcpy(&wide, take(sizeof wide).data(), sizeof wide);
+    return static_cast<T>(wide);
+  }
+  std::string_view text() { return take(number<std::size_t>()); }
+  std::vector<std::int64_t> numbers() {
+    std::vector<std::int64_t> values(number());
+    for (std::int64_t& value : values) value = number();
+    return values;
+  }
+
+  Location line() { return look_up(tables_.lines); }
+
+  Site site() {
+    Site site{number<ir::OpCode>(), line()};
+    site.attributes.ints = numbers();
+    site.attributes.text = text();
+    site.attributes.error = number<ErrorKind>();
+    site.attributes.callback = look_up(tables_.callbacks);
+    site.buffers.resize(number());
+    for (auto& buffer : site.buffers) buffer = {number<DType>(), number<std::size_t>()};
+    return site;
+  }
+
+  Tensor constant() {
+    const auto dtype = number<DType>();
+    const runtime::Extents shape = numbers();
+    const std::int64_t whole = number();
+    if (whole != absent) return tables_.constants.at(whole).part(number(), shape);
+    return Tensor::borrow(dtype, shape, text().data()).copy();
+  }
+
+  ResultType result() { return {number<DType>(), numbers(), number<bool>(), line()}; }
+
+ private:
+  std::string_view take(std::size_t count) {
+    invariant(count <= bytes_.size(), "a cache entry is shorter than it was written");
+    return std::exchange(bytes_, bytes_.substr(count)).substr(0, count);
+  }
+
+  template <class T>
+  T look_up(const std::vector<T>& table) {
+    const std::int64_t position = number();
+    return position == absent ? T() : table.at(position);
+  }
+
+  const CacheEntry::Tables& tables_;
+  std::string_view bytes_;
+};
+
+}  // namespace
+
+CacheEntry::CacheEntry(FileCache cache, const ir::Function& traced) : cache_(std::move(cache)) {
+  Hash hash;
+  hash.add(build_notes()).add(describe_processor());
+  hash.add(ir::print(traced, {.locations = false, .elide_large_constants = true}));
+  // Which ops share a line, a callback or a constant is part of the key too.
+  Writer sharing(tables_);
+  std::map<std::pair<const void*, std::int64_t>, std::size_t> constant_numbers;
+  const auto add_constants = [&](const ir::Values& values) {
+    for (const ir::Value* value : values) {
+      if (!value->tensor) continue;
+      const auto [known, is_new] = constant_numbers.try_emplace(
+          {value->tensor->data(), value->tensor->bytes()}, tables_.constants.size());
+      if (is_new) hash.add(bytes_of(tables_.constants.emplace_back(*value->tensor)));
+      sharing.number(known->second);
+    }
+  };
+  for (const ir::Function* function : ir::reachable_functions(traced)) {
+    add_constants(function->results());
+    ir::walk(*function->body(), [&](const ir::Op& op) {
+      add_constants(op.operands);
+      for (const ir::Block* region : op.regions) add_constants(region->yields);
+      if (tables_.line_numbers.try_emplace({op.where.file, op.where.line}, tables_.lines.size())
+              .second)
+        tables_.lines.push_back(op.where);
+      sharing.line(op.where);
+      if (!op.attributes.callback) return;
+      sharing.number(std::ranges::find(tables_.callbacks, op.attributes.callback) -
+                     tables_.callbacks.begin());
+      tables_.callbacks.push_back(op.attributes.callback);
+    });
+  }
+  key_ = hash.add(sharing.bytes).digits();
+}
+
+std::optional<Program> CacheEntry::load() const {
+  const std::optional<std::string> file = cache_.read(key_);
+  if (!file || file->size() < key_.size()) return std::nullopt;
+  const std::string_view contents = std::string_view(*file).substr(key_.size());
+  if (!file->starts_with(Hash().add(key_).add(contents).digits())) return std::nullopt;
+  Reader reader(tables_, contents);
+  Program program{.object = std::string(reader.text())};
+  program.parameter_count = reader.number();
+  std::generate_n(std::back_inserter(program.sites), reader.number(),
+                  [&] { return reader.site(); });
+  std::generate_n(std::back_inserter(program.hidden_arguments), reader.number(),
+                  [&] { return reader.constant(); });
+  std::generate_n(std::back_inserter(program.results), reader.number(),
+                  [&] { return reader.result(); });
+  return program;
+}
+
+void CacheEntry::store(const Program& program) const {
+  Writer writer(tables_);
+  writer.text(program.object);
+  writer.number(program.parameter_count);
+  writer.number(program.sites.size());
+  for (const Site& site : program.sites) writer.site(site);
+  writer.number(program.hidden_arguments.size());
+  for (const Tensor& tensor : program.hidden_arguments) writer.constant(tensor);
+  writer.number(program.results.size());
+  for (const ResultType& type : program.results) writer.result(type);
+  cache_.write(key_, Hash().add(key_).add(writer.bytes).digits() + writer.bytes);
+}
+
+}  // namespace adjoin::cpu

@@ -1,0 +1,38 @@
+// Keeps compiled programs on disk.
+//
+// The key is a hash of the traced IR with its constants, the processor and the build of Adjoin, so
+// a hit skips every pass. Source lines, callbacks and captured arrays belong to the process, and an
+// entry names them by their places in that IR.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "backend/cpu/program.h"
+#include "support/file_cache.h"
+
+namespace adjoin::cpu {
+
+class CacheEntry {
+ public:
+  CacheEntry(FileCache cache, const ir::Function& traced);
+
+  /// Nothing if it is missing or damaged.
+  std::optional<Program> load() const;
+  void store(const Program& program) const;
+
+  /// What the IR holds that an entry does not.
+  struct Tables {
+    std::vector<Location> lines;
+    std::map<std::pair<const char*, int>, std::size_t> line_numbers;
+    std::vector<std::shared_ptr<const runtime::Callback>> callbacks;
+    ir::Tensors constants;
+  };
+
+ private:
+  FileCache cache_;
+  Tables tables_;
+  std::string key_;
+};
+
+}  // namespace adjoin::cpu

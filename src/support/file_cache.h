@@ -1,0 +1,34 @@
+// A folder of files that can always be made again. It is bounded in size and safe among processes,
+// and whatever goes wrong with it is only a miss.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace adjoin {
+
+class FileCache {
+ public:
+  FileCache(std::filesystem::path folder, std::uintmax_t most_bytes)
+      : folder_(std::move(folder)), most_bytes_(most_bytes) {}
+
+  /// As ADJOIN_CACHE_DIR and ADJOIN_CACHE_MB say. Nothing if it is switched off or has no home.
+  static std::optional<FileCache> from_environment();
+
+  /// A name is made of evenly distributed hexadecimal digits.
+  std::optional<std::string> read(const std::string& name) const;
+  void write(const std::string& name, std::string_view contents) const;
+
+ private:
+  std::filesystem::path shelf_of(const std::string& name) const {
+    return folder_ / name.substr(0, 1);
+  }
+
+  std::filesystem::path folder_;
+  std::uintmax_t most_bytes_;
+};
+
+}  // namespace adjoin
