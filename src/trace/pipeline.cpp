@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "backend/cpu/code_cache.h"
-#include "interpreter/interpreter.h"
+
 #include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "ir/derivations.h"
@@ -22,7 +22,7 @@
 #include "passes/order_updates.h"
 #include "passes/resolve_closures.h"
 #include "passes/simplify.h"
-#include "trace/debugging.h"
+
 #include "trace/pass_runner.h"
 #include "transforms/forward.h"
 
@@ -33,8 +33,6 @@ using ir::Function;
 
 /// Each round fuses one level deeper at the least.
 constexpr int max_rounds = 6;
-/// The interpreter does about this much in the time that a compilation takes.
-constexpr double max_interpreted_work = 1e6;
 
 template <auto change>
 Function on_a_copy(const Function& function) {
@@ -209,17 +207,6 @@ std::shared_ptr<const cpu::Executable> compile(const Function& function) {
     if (entry) entry->store(*program);
   }
   return std::make_shared<const cpu::Executable>(std::move(*program));
-}
-
-ir::Tensors run_once(const Function& function, const ir::Tensors& arguments) {
-  double work = 0;
-  for (const Function* part : ir::reachable_functions(function))
-    work += ir::estimate_work(*part->body());
-  const bool is_compiled =
-      work > max_interpreted_work && (!is_checking_nans() || !ir::has_effects(*function.body()));
-  const auto compiled = is_compiled ? compile(function) : nullptr;
-  if (is_checking_nans()) return run_without_nans(function, compiled.get(), arguments);
-  return compiled ? (*compiled)(arguments) : interpreter::interpret(function, arguments);
 }
 
 }  // namespace adjoin::trace

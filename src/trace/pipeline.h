@@ -43,8 +43,4 @@ ir::Function plan_for_cpu(const ir::Function& function);
 /// Array constants become hidden arguments, which the result keeps.
 std::shared_ptr<const cpu::Executable> compile(const ir::Function& function);
 
-/// Runs a function once, outside `jit`: on the interpreter, unless it is so much work that
-/// compiling it pays.
-ir::Tensors run_once(const ir::Function& function, const ir::Tensors& arguments);
-
 }  // namespace adjoin::trace

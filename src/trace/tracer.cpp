@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "ir/expr.h"
-#include "trace/pipeline.h"
+#include "trace/run_once.h"
 #include "trace/shapes.h"
 
 namespace adjoin::trace {
@@ -204,7 +204,7 @@ Leaves Trace::run(Leaves results) {
   for (const Array& result : results) {
     if (is_traced(result)) body->yields.push_back(value(result));
   }
-  const ir::Tensors computed = body->ops.empty() ? ir::Tensors() : run_once(function_, {});
+  const ir::Tensors computed = body->ops.empty() ? ir::Tensors() : run_once(function_);
   auto next = computed.begin();
   for (Array& result : results) {
     result = concrete(owned(is_traced(result) ? *next++ : tensor_of(result)), is_weak(result));

@@ -1,0 +1,128 @@
+#include "trace/run_once.h"
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+
+#include "interpreter/interpreter.h"
+#include "ir/analysis.h"
+#include "ir/cloner.h"
+#include "ir/flow.h"
+#include "ir/op_info.h"
+#include "ir/printer.h"
+#include "trace/debugging.h"
+#include "trace/pipeline.h"
+
+namespace adjoin::trace {
+namespace {
+
+using namespace ir;
+using Code = std::shared_ptr<const cpu::Executable>;
+
+/// The interpreter does about this much in the time that a compilation takes. The choice must not
+/// depend on what has run before, since the two can differ in their last bits.
+constexpr double max_interpreted_work = 3e5;
+constexpr std::size_t most_kept_programs = 256;
+
+void for_each_use(const Function& function, const std::function<void(Value*)>& visit) {
+  std::ranges::for_each(function.results(), visit);
+  walk(*function.body(), [&](const Op& op) {
+    std::ranges::for_each(op.operands, visit);
+    for (const Block* region : op.regions) std::ranges::for_each(region->yields, visit);
+  });
+}
+
+/// Makes parameters of the arrays, and of the numbers that whole arrays are combined with.
+class DataLifter : public Cloner {
+ public:
+  using Cloner::Cloner;
+
+  Tensors run(const Function& source) {
+    ValueSet seen;
+    for_each_use(source, [&](Value* value) {
+      if (value->tensor && seen.insert(value).second)
+        bind(value, add_parameter(*value->tensor, value->type));
+    });
+    builder().function().body()->yields = splice(*source.body(), {});
+    return std::move(arguments_);
+  }
+
+ protected:
+  Values rewrite(const Op& op) override {
+    if (op.block->owner || !info(op).has(elementwise) || !op.result()->type.is_array())
+      return copy(op);
+    Values operands = (*this)(op.operands);
+    for (Value*& operand : operands) {
+      if (operand->is_scalar_constant() && is_float(operand->dtype()))
+        operand = add_parameter(Tensor(operand->scalar), operand->type);
+    }
+    return builder().create(op.code, operands, op.attributes, result_types(op));
+  }
+
+ private:
+  Value* add_parameter(const Tensor& argument, const Type& type) {
+    arguments_.push_back(argument);
+    return builder().function().add_argument(builder().function().body(), type);
+  }
+
+  Tensors arguments_;
+};
+
+/// Whether its text says all there is to say of it.
+bool is_all_text(const Function& function) {
+  bool holds_array = false;
+  for (const Function* part : reachable_functions(function))
+    for_each_use(*part, [&](const Value* value) { holds_array |= value->tensor != nullptr; });
+  return !holds_array && !has_effects(*function.body());
+}
+
+class RecentPrograms {
+ public:
+  Code find(const std::string& text) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = std::ranges::find(programs_, text, &Entry::first);
+    if (found == programs_.end()) return nullptr;
+    programs_.splice(programs_.begin(), programs_, found);
+    return found->second;
+  }
+
+  void add(std::string text, Code code) {
+    const std::scoped_lock lock(mutex_);
+    programs_.emplace_front(std::move(text), std::move(code));
+    if (programs_.size() > most_kept_programs) programs_.pop_back();
+  }
+
+ private:
+  using Entry = std::pair<std::string, Code>;
+
+  std::mutex mutex_;
+  std::list<Entry> programs_;
+};
+
+Code find_or_compile(const Function& function) {
+  if (!is_all_text(function)) return compile(function);
+  // Never destroyed, since arrays may be used while the process ends.
+  static auto* const recent = new RecentPrograms;
+  std::string text = print(function);
+  Code code = recent->find(text);
+  if (!code) recent->add(std::move(text), code = compile(function));
+  return code;
+}
+
+}  // namespace
+
+Tensors run_once(const Function& function) {
+  double work = 0;
+  for (const Function* part : reachable_functions(function)) work += estimate_work(*part->body());
+  if (work <= max_interpreted_work || (is_checking_nans() && has_effects(*function.body()))) {
+    return is_checking_nans() ? run_without_nans(function, nullptr, {})
+                              : interpreter::interpret(function, {});
+  }
+  Function general;
+  Builder builder(general, {});
+  const Tensors arguments = DataLifter(builder).run(function);
+  const Code code = find_or_compile(general);
+  return is_checking_nans() ? run_without_nans(general, code.get(), arguments) : (*code)(arguments);
+}
+
+}  // namespace adjoin::trace

@@ -1,0 +1,12 @@
+// Runs what is traced outside `jit`.
+#pragma once
+
+#include "ir/ir.h"
+
+namespace adjoin::trace {
+
+/// Runs a function that has no parameters: on the interpreter, unless it is so much work that
+/// compiling it pays. The code is kept for later functions that differ only in their data.
+ir::Tensors run_once(const ir::Function& function);
+
+}  // namespace adjoin::trace
