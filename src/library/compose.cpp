@@ -1,6 +1,7 @@
 #include "library/compose.h"
 
 #include "adjoin/control.h"
+#include "adjoin/debug.h"
 #include "adjoin/elementwise.h"
 
 namespace adjoin::library {
@@ -57,6 +58,8 @@ ir::Value* member_at(ir::Builder& builder, ir::Value* x, int rank, const ir::Val
 }  // namespace
 
 Leaves fused_all(FunctionRef<Leaves()> f) {
+  // The library's own loops have nothing to show, and would take a long time one step at a time.
+  const auto traced_loops = debug::disable_jit(false);
   if (Trace::current()) return f();
   return Trace::apply([&](Trace&) {
     const RunningAtOnce running;

@@ -9,6 +9,7 @@
 #include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "ir/printer.h"
+#include "trace/axis_order.h"
 #include "trace/pipeline.h"
 #include "trace/to_ir.h"
 #include "trace/tracer.h"
@@ -67,14 +68,23 @@ class Donation {
 
 Compiled compile(ErasedFunction function, const Leaves& arguments, const trace::SizeSlots& slots) {
   Compiled compiled;
-  const auto traced = [&](const Leaves& parameters) {
+  Leaves stored = arguments;
+  std::vector<trace::AxisOrder> orders;
+  for (Array& argument : stored) {
+    const trace::AxisOrder& order = orders.emplace_back(trace::order_in_memory(argument));
+    if (!order.empty()) argument = trace::concrete(trace::tensor_in_order(argument, order));
+  }
+  const auto traced = [&](Leaves parameters) {
+    for (std::size_t k = 0; k < parameters.size(); ++k) {
+      parameters[k] = trace::with_original_axes(parameters[k], orders[k]);
+    }
     ErasedTree result = function(parameters);
     compiled.result_pattern = result.pattern;
     for (const Array& leaf : result.leaves) compiled.result_is_weak.push_back(trace::is_weak(leaf));
     return std::move(result.leaves);
   };
   const auto source =
-      std::make_shared<const trace::Traced>(trace::trace_function(traced, arguments, slots));
+      std::make_shared<const trace::Traced>(trace::trace_function(traced, stored, slots));
   if (trace::is_checking_nans()) compiled.source = source;
   if (!compiled.source || !ir::has_effects(*source->function.body()))
     compiled.executable = trace::compile(source->function);
@@ -147,12 +157,17 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
   tensors.reserve(slots.count + arguments.leaves.size());
   for (std::size_t k = 0; k < arguments.leaves.size(); ++k) {
     const Array& leaf = arguments.leaves[k];
-    const ir::Tensor& tensor = tensors.emplace_back(trace::tensor_of(leaf));
+    const trace::AxisOrder order = trace::order_in_memory(leaf);
+    const ir::Tensor& tensor = tensors.emplace_back(trace::tensor_in_order(leaf, order));
+    if (!order.empty() && slots.count > 0)
+      slots.of_axis[k] = trace::permuted(slots.of_axis[k], order);
     for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
       const auto slot = slots.count > 0 ? slots.of_axis[k][axis] : std::nullopt;
       if (slot) set_size(tensors[*slot], tensor.shape()[axis]);
       append_bytes(key, slot ? -1 : tensor.shape()[axis]);
     }
+    for (const std::size_t axis : order) append_bytes(key, axis);
+    append_bytes(key, order.empty());
     append_bytes(key, tensor.rank());
     append_bytes(key, tensor.dtype());
     append_bytes(key, trace::is_weak(leaf));

@@ -32,6 +32,27 @@ TEST(Eigen, EveryLayoutIsViewedInPlace) {
   EXPECT_EQ(spanned.data<float>().data(), raw.data());
 }
 
+TEST(Eigen, CompiledCodeReadsColumnMajorMemoryWhereItLies) {
+  Eigen::MatrixXd m = Eigen::MatrixXd::Ones(20, 30);
+  // A copy made for the call would not see this write.
+  const auto overwrite = [&] { return m(0, 1) = 0; };
+  const auto corner =
+      jit([&](const Array& a) { return a(astype(io_callback(overwrite, 0.0), DType::i64), 1); });
+  EXPECT_CLOSE(corner(view(m)), 0.0);
+}
+
+TEST(Eigen, EachLayoutGetsItsOwnCompilation) {
+  const std::vector<double> memory = sample({24}).to_vector();
+  const auto f = [](const Array& a, const Array& rows) { return cumsum(a, 1) * rows; };
+  const auto compiled = jit(f, {.dynamic_axes = {{0, 0, "n"}, {1, 0, "n"}}});
+  const std::vector<std::vector<std::int64_t>> layouts = {{12, 4, 1}, {1, 2, 6}, {4, 8, 1},
+                                                          {1, 8, 2},  {3, 1, 6}, {1, 1, 1}};
+  for (const std::vector<std::int64_t>& strides : layouts) {
+    const Array a = view(memory.data(), {2, 3, 4}, strides);
+    EXPECT_CLOSE(compiled(a, sample({2, 1, 1})), f(a, sample({2, 1, 1})));
+  }
+}
+
 TEST(Eigen, ArraysAreMappedInPlace) {
   const Array a = array({{1.0, 2.0, 3.0}, {4.0, 5.0, 6.0}});
   const Array x = array({1.0, 0.0, -1.0});

@@ -64,6 +64,12 @@ TEST(SortingFunctions, HandleAMillionElementsEagerly) {
   EXPECT_EQ(cumsum(x)(-1).item(), 499'999'500'000);
 }
 
+TEST(SortingFunctions, AreAsQuickWithJitDisabled) {
+  const auto disabled = debug::disable_jit();
+  const Array x = arange(1'000'000);
+  EXPECT_EQ(x(x % 2 == 0).size().value(), 500'000);
+}
+
 TEST(SortingFunctions, Errors) {
   const Array m = eye(2);
   EXPECT_ERROR(ShapeError, "size that it computes itself", vmap([](X x) { return x(x > 0); })(m));
