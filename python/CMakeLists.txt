@@ -34,3 +34,13 @@ foreach(file ${package_files})
   cmake_path(GET file FILENAME name)
   file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
 endforeach()
+
+# `./dev wheel` installs this component and `runtime` into the wheel's `adjoin` folder.
+if(ADJOIN_PYTHON_HEADERS)
+  add_native_module(adjoin-wheel-module ${ADJOIN_PYTHON_HEADERS} ${CMAKE_CURRENT_BINARY_DIR}/wheel
+                    EXCLUDE_FROM_ALL)
+  # The linter would otherwise check each file twice.
+  set_target_properties(adjoin-wheel-module PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  adjoin_install(adjoin-wheel-module . python)
+  install(FILES ${package_files} DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
+endif()

@@ -11,6 +11,9 @@ import math as _math
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from adjoin import _core, _data_types, _dtypes, _methods, _structure
+from adjoin import debug as debug
+from adjoin import linalg as linalg
+from adjoin import random as random
 from adjoin import tree as tree
 from adjoin._control import *
 from adjoin._conversion import *

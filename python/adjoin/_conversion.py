@@ -26,6 +26,11 @@ def as_operand(x: Any) -> Array:
     return array
 
 
+def _is_readable_in_place(source: Any) -> bool:
+    has_whole_strides = all(stride % source.itemsize == 0 for stride in source.strides)
+    return bool(source.dtype.isnative and source.flags.aligned and has_whole_strides)
+
+
 def _from_numpy(source: Any) -> Array:
     """A view if the elements can be read in place, and otherwise a view of a copy."""
     if isinstance(source, np.ma.MaskedArray):
@@ -34,7 +39,7 @@ def _from_numpy(source: Any) -> Array:
     plain = np.asarray(source)
     if dtype is _dtypes.bfloat16:
         return _core.reinterpret(as_operand(plain.view(np.uint16)), dtype)
-    if plain is source or not plain.dtype.isnative or not plain.flags.aligned:
+    if plain is source or not _is_readable_in_place(plain):
         plain = np.array(source, dtype=dtype.name, order="C")
     return as_operand(plain)
 
@@ -115,7 +120,8 @@ def asarray(
     else:
         x = as_operand(np.asarray(memoryview(obj)) if _is_plain_buffer(obj) else obj)
     keeps_type = wanted is None or wanted is x.dtype
-    if copy is False and (is_literal or not keeps_type):
+    is_unreadable = isinstance(obj, np.ndarray) and not _is_readable_in_place(obj)
+    if copy is False and (is_literal or is_unreadable or not keeps_type):
         raise located(_errors.ValueError, "this array cannot be made without a copy; use copy=None")
     if keeps_type and not x.weak_type:
         return x if copy is False or (x is obj and not copy) else _core.independent(x)

@@ -1,6 +1,7 @@
 """What the native module looks up by name: its tables, and the slow paths that Python does best."""
 
 import os
+import warnings
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,10 @@ def user_file(name: str) -> str | None:
     # A moved installation can keep its old name in its bytecode, which `__file__` would not match.
     folder = user_file.__code__.co_filename.rpartition(os.sep)[0]
     return None if name.startswith(folder + os.sep) else name.encode(errors="replace").decode()
+
+
+def warn(file: str, line: int, message: bytes) -> None:
+    warnings.warn_explicit(_errors.in_python_terms(message), RuntimeWarning, file, line)
 
 
 def dtype_code(dtype: DTypeLike) -> int:

@@ -59,7 +59,7 @@ class Selection:
 
     def set(self, values: ArrayLike) -> Array:
         """Where a position repeats, the last write wins."""
-        return library.set(self._array, self._key, values)
+        return library.set_at(self._array, self._key, values)
 
     def add(self, values: ArrayLike) -> Array:
         """Where a position repeats, all of its values are added."""
@@ -68,6 +68,18 @@ class Selection:
     def subtract(self, values: ArrayLike) -> Array:
         """`add` of the negated values."""
         return self.add(library.negative(values))
+
+    def multiply(self, values: ArrayLike) -> Array:
+        """Where a position repeats, it is multiplied by all of its values."""
+        return library.multiply_at(self._array, self._key, values)
+
+    def min(self, values: ArrayLike) -> Array:
+        """Each selected element becomes the smallest of itself and its values."""
+        return library.min_at(self._array, self._key, values)
+
+    def max(self, values: ArrayLike) -> Array:
+        """Each selected element becomes the largest of itself and its values."""
+        return library.max_at(self._array, self._key, values)
 
 
 class Selector:

@@ -19,6 +19,12 @@ auto independent_arrays(const Result& result) {
   }
 }
 
+/// Picks one of the functions that have a name.
+template <class Signature>
+Signature* overload(Signature* function) {
+  return function;
+}
+
 class Functions {
  public:
   explicit Functions(nb::module_ module) : module_(std::move(module)) {}

@@ -120,7 +120,7 @@ class Compiled {
   }
 
   ErasedTree trace(const Call& call, const Leaves& parameters) const {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     const nb::object traced =
         hook("trace_call")(function_, unflatten(call.structure, parameters), call.positional_count);
     return {convert<Leaves>(traced[0]), share(traced[1])};

@@ -15,6 +15,18 @@ void add_elementwise(Functions& functions) {
                                   {"positive", adjoin::operator+ },
                                    {"bitwise_invert", adjoin::operator~},
                                     {"abs", abs},
+                                    {"reciprocal", reciprocal},
+                                    {"log2", log2},
+                                    {"log10", log10},
+                                    {"asinh", asinh},
+                                    {"acosh", acosh},
+                                    {"atanh", atanh},
+                                    {"signbit", signbit},
+                                    {"erfc", erfc},
+                                    {"ndtr", ndtr},
+                                    {"ndtri", ndtri},
+                                    {"lgamma", lgamma},
+                                    {"digamma", digamma},
                                     {"sign", sign},
                                     {"square", square},
                                     {"sqrt", sqrt},
@@ -61,6 +73,9 @@ void add_elementwise(Functions& functions) {
                                                     {"floor_divide", floor_divide},
                                                     {"remainder", remainder},
                                                     {"pow", pow},
+                                                    {"hypot", hypot},
+                                                    {"logaddexp", logaddexp},
+                                                    {"nextafter", nextafter},
                                                     {"minimum", minimum},
                                                     {"maximum", maximum},
                                                     {"atan2", atan2},
@@ -74,6 +89,9 @@ void add_elementwise(Functions& functions) {
   functions.add("astype", astype);
   functions.add("where", where);
   functions.add("clip", clip);
+  functions.add("isclose", isclose);
+  functions.add("allclose", allclose);
+  functions.add("nan_to_num", nan_to_num);
 }
 
 void add_creation(Functions& functions) {
@@ -81,7 +99,13 @@ void add_creation(Functions& functions) {
   functions.add("full", full);
   functions.add("full_like", full_like);
   functions.add("linspace", linspace);
-  functions.add("arange", static_cast<Array (*)(X, X, X, std::optional<DType>)>(arange));
+  functions.add("tril", tril);
+  functions.add("triu", triu);
+  functions.add("diag", diag);
+  functions.add("meshgrid", meshgrid);
+  functions.add("eye",
+                overload<Array(const Size&, const Size&, std::int64_t, DType, Location)>(eye));
+  functions.add("arange", overload<Array(X, X, X, std::optional<DType>)>(arange));
 }
 
 void add_manipulation(Functions& functions) {
@@ -94,14 +118,37 @@ void add_manipulation(Functions& functions) {
   functions.add("flip", flip);
   functions.add("concat", concat);
   functions.add("stack", stack);
+  functions.add("hstack", hstack);
+  functions.add("vstack", vstack);
+  functions.add("unstack", unstack);
+  functions.add("broadcast_arrays", broadcast_arrays);
+  functions.add("swapaxes", swapaxes);
+  functions.add("diagonal", diagonal);
+  functions.add("roll", roll);
+  functions.add("tile", tile);
+  functions.add("repeat", repeat);
+  functions.add("pad", pad);
+  using Parts = std::vector<Array>;
+  functions.add("split_evenly", overload<Parts(X, std::int64_t, int)>(split));
+  functions.add("split_at", overload<Parts(X, const std::vector<std::int64_t>&, int)>(split));
+}
+
+using Indices = const std::vector<Index>&;
+
+template <auto how>
+Array update(X x, Indices at, X values) {
+  return (x.at(at).*how)(values);
 }
 
 void add_indexing(Functions& functions) {
-  using Indices = const std::vector<Index>&;
   functions.add("take", take);
+  functions.add("take_along_axis", take_along_axis);
   functions.add("get", +[](X x, Indices at, X fill) { return x.at(at).get(fill); });
-  functions.add("set", +[](X x, Indices at, X values) { return x.at(at).set(values); });
-  functions.add("add_at", +[](X x, Indices at, X values) { return x.at(at).add(values); });
+  functions.add("set_at", update<&Selection::set>);
+  functions.add("add_at", update<&Selection::add>);
+  functions.add("multiply_at", update<&Selection::multiply>);
+  functions.add("min_at", update<&Selection::min>);
+  functions.add("max_at", update<&Selection::max>);
 }
 
 void add_reductions(Functions& functions) {
@@ -116,9 +163,44 @@ void add_reductions(Functions& functions) {
   functions.add("norm", norm);
   functions.add("argmax", argmax);
   functions.add("argmin", argmin);
+  functions.add("var", var);
+  functions.add("std", adjoin::std);
+  functions.add("median", median);
+  functions.add("count_nonzero", count_nonzero);
+  functions.add("cumulative_sum", cumulative_sum);
+  functions.add("cumulative_prod", cumulative_prod);
+  functions.add("cumsum", cumsum);
+  functions.add("cumprod", cumprod);
+}
+
+void add_sorting(Functions& functions) {
+  functions.add("sort", sort);
+  functions.add("argsort", argsort);
+  functions.add("searchsorted", searchsorted);
+  functions.add("nonzero", nonzero);
+  functions.add("unique_all", unique_all);
+  functions.add("unique_values", unique_values);
+  functions.add("unique_counts", unique_counts);
+  functions.add("unique_inverse", unique_inverse);
+}
+
+void add_numerical(Functions& functions) {
+  functions.add("diff", diff);
+  functions.add("trapezoid", trapezoid);
+  functions.add("interp", interp);
+  functions.add("polyval", polyval);
 }
 
 void add_products(Functions& functions) {
+  functions.add("dot", dot);
+  functions.add("inner", inner);
+  functions.add("outer", outer);
+  functions.add("kron", kron);
+  functions.add("vecdot", vecdot);
+  functions.add("cross", cross);
+  using AxisList = const std::vector<int>&;
+  functions.add("tensordot", overload<Array(X, X, AxisList, AxisList)>(tensordot));
+  functions.add("tensordot_count", overload<Array(X, X, int)>(tensordot));
   functions.add(
       "einsum", +[](std::string_view subscripts, const std::vector<Array>& operands) {
         return einsum(subscripts, operands);
@@ -134,6 +216,8 @@ void bind_library(nb::module_& module) {
   add_manipulation(functions);
   add_indexing(functions);
   add_reductions(functions);
+  add_sorting(functions);
+  add_numerical(functions);
   add_products(functions);
 }
 

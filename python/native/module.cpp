@@ -12,4 +12,8 @@ NB_MODULE(_core, module) {
   bind_jit(module);
   bind_transforms(module);
   bind_library(module);
+  bind_data_types(module);
+  bind_linalg(module);
+  bind_random(module);
+  bind_debug(module);
 }

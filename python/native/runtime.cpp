@@ -1,5 +1,7 @@
 #include "runtime.h"
 
+#include <unistd.h>
+
 #include <unordered_map>
 #include <unordered_set>
 
@@ -31,6 +33,10 @@ bool is_shutting_down() {
 #endif
 }
 
+[[noreturn]] void sleep_for_ever() {
+  while (true) pause();
+}
+
 const char* class_name(const Error& error) {
   if (dynamic_cast<const ShapeError*>(&error)) return "ShapeError";
   if (dynamic_cast<const TypeError*>(&error)) return "TypeError";
@@ -53,6 +59,22 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 
 }  // namespace
 
+WithGil::WithGil() {
+  try {
+    state_ = PyGILState_Ensure();
+  } catch (...) {
+    sleep_for_ever();
+  }
+}
+
+WithoutGil::~WithoutGil() {
+  try {
+    PyEval_RestoreThread(thread_);
+  } catch (...) {
+    sleep_for_ever();
+  }
+}
+
 Location user_line() {
   nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
   while (frame.is_valid()) {
@@ -71,7 +93,7 @@ void note_user_line() { detail::note(user_line()); }
 
 void release_with_gil(void (*release)(void*), void* resource) noexcept {
   if (is_shutting_down()) return;
-  const nb::gil_scoped_acquire gil;
+  const WithGil gil;
   release(resource);
 }
 

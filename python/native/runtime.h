@@ -16,12 +16,41 @@ namespace nb = nanobind;
 void note_user_line();
 Location user_line();
 
+// While Python shuts down, it ends any other thread that asks for the GIL by unwinding its stack,
+// which would abort the process from a destructor. These two make that thread sleep instead.
+
+class WithGil {
+ public:
+  WithGil();
+  WithGil(const WithGil&) = delete;
+  WithGil& operator=(const WithGil&) = delete;
+  WithGil(WithGil&&) = delete;
+  WithGil& operator=(WithGil&&) = delete;
+  ~WithGil() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_ = PyGILState_UNLOCKED;
+};
+
+class WithoutGil {
+ public:
+  WithoutGil() = default;
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  WithoutGil(WithoutGil&&) = delete;
+  WithoutGil& operator=(WithoutGil&&) = delete;
+  ~WithoutGil();
+
+ private:
+  PyThreadState* thread_ = PyEval_SaveThread();
+};
+
 /// Runs `action` for the user's line, without the GIL. The library is never entered with the GIL
 /// where it might compile: a thread that holds one of its locks may be waiting for the GIL.
 template <class Action>
 auto in_library(const Action& action) {
   note_user_line();
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   return action();
 }
 
@@ -47,5 +76,9 @@ void bind_trees(nb::module_& module);
 void bind_jit(nb::module_& module);
 void bind_transforms(nb::module_& module);
 void bind_library(nb::module_& module);
+void bind_data_types(nb::module_& module);
+void bind_linalg(nb::module_& module);
+void bind_random(nb::module_& module);
+void bind_debug(nb::module_& module);
 
 }  // namespace adjoin::python

@@ -19,7 +19,7 @@ Leaves leaves(handle arrays) { return convert<Leaves>(arrays); }
 /// Calls Python from inside the library, and converts its result while the GIL is held.
 template <class Read, class... Arguments>
 auto call_back(Read read, handle function, const Arguments&... arguments) {
-  const nb::gil_scoped_acquire gil;
+  const WithGil gil;
   return read(function(to_python(arguments)...));
 }
 
