@@ -32,12 +32,21 @@ foreach(file ${ir_files})
                    $<TARGET_FILE:adjoin-cli> ${file})
 endforeach()
 
+# The tutorial's C++, as a program.
+set(tutorial ${PROJECT_SOURCE_DIR}/docs/tutorial.md)
+set(extract ${CMAKE_CURRENT_SOURCE_DIR}/python/doc_code.py)
+add_custom_command(OUTPUT tutorial.cpp DEPENDS ${tutorial} ${extract}
+                   COMMAND Python::Interpreter ${extract} ${tutorial} tutorial.cpp)
+add_executable(tutorial ${CMAKE_CURRENT_BINARY_DIR}/tutorial.cpp)
+target_compile_options(tutorial PRIVATE -O0)
+target_link_libraries(tutorial PRIVATE adjoin::adjoin)
+
+set(python_environment PYTHONPATH=${PROJECT_BINARY_DIR}/python ADJOIN_TUTORIAL=$<TARGET_FILE:tutorial>)
 file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
 foreach(file ${python_tests})
   cmake_path(GET file STEM name)
   add_test(NAME python.${name} COMMAND Python::Interpreter -m pytest -q -rs ${file})
-  set_tests_properties(python.${name} PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python
-                                                 TIMEOUT 600)
+  set_tests_properties(python.${name} PROPERTIES ENVIRONMENT "${python_environment}" TIMEOUT 600)
 endforeach()
 
 add_subdirectory(programs)
