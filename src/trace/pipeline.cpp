@@ -1,9 +1,12 @@
 #include "trace/pipeline.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <mutex>
 
-#include "interpreter/interpreter.h"
+#include "backend/cpu/code_cache.h"
+
 #include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "ir/derivations.h"
@@ -19,6 +22,7 @@
 #include "passes/order_updates.h"
 #include "passes/resolve_closures.h"
 #include "passes/simplify.h"
+
 #include "trace/pass_runner.h"
 #include "transforms/forward.h"
 
@@ -29,8 +33,6 @@ using ir::Function;
 
 /// Each round fuses one level deeper at the least.
 constexpr int max_rounds = 6;
-/// The interpreter does about this much in the time that a compilation takes.
-constexpr double max_interpreted_work = 1e6;
 
 template <auto change>
 Function on_a_copy(const Function& function) {
@@ -98,6 +100,15 @@ Function optimise_for(passes::Goal goal, const Function& function) {
   return passes::optimise_call_graph(function, goal, {.before = lower, .after = simplify_and_fuse});
 }
 
+/// A copy for callers that still need these arguments afterwards.
+Function leaving_intact(const Function& function, const std::vector<std::int64_t>& parameters) {
+  Function copy = ir::rewrite_with<ir::Cloner>(function);
+  std::erase_if(copy.properties().overwrites, [&](const ir::Overwrite& overwrite) {
+    return std::ranges::count(parameters, static_cast<std::int64_t>(overwrite.parameter)) > 0;
+  });
+  return copy;
+}
+
 /// Runs `step` on a function, and once on each that it leads to.
 Function with_callees(const Function& function, const std::string& key,
                       Function (*step)(const Function&), ir::Derivations& derivations) {
@@ -105,9 +116,13 @@ Function with_callees(const Function& function, const std::string& key,
   ir::walk(*result.body(), [&](ir::Op& op) {
     const Function* callee = op.attributes.callee;
     if (!callee) return;
+    const std::vector<std::int64_t> kept = std::exchange(op.attributes.ints, {});
+    const auto make = [=, &derivations] {
+      if (kept.empty()) return with_callees(*callee, key, step, derivations);
+      return with_callees(leaving_intact(*callee, kept), key, step, derivations);
+    };
     op.attributes.callee = &derivations.request(
-        *callee, key, callee->properties(),
-        [=, &derivations] { return with_callees(*callee, key, step, derivations); });
+        *callee, fmt::format("{}{}", key, fmt::join(kept, "_")), callee->properties(), make);
   });
   return result;
 }
@@ -181,19 +196,17 @@ Function plan_for_cpu(const Function& function) {
 }
 
 std::shared_ptr<const cpu::Executable> compile(const Function& function) {
-  const auto expand = [](const Function& planned) { return run_pass(expand_math, planned); };
-  return std::make_shared<const cpu::Executable>(
-      with_callees(plan_for_cpu(function), "code", expand), text_dumper());
-}
-
-ir::Tensors run_once(const Function& function, const ir::Tensors& arguments) {
-  double work = 0;
-  for (const Function* part : ir::reachable_functions(function))
-    work += ir::estimate_work(*part->body());
-  if (work <= max_interpreted_work) {
-    return interpreter::interpret(function, arguments);
+  std::optional<cpu::CacheEntry> entry;
+  if (const auto cache = FileCache::from_environment(); cache && !are_passes_watched())
+    entry.emplace(*cache, function);
+  std::optional<cpu::Program> program = entry ? entry->load() : std::nullopt;
+  if (!program) {
+    const auto expand = [](const Function& planned) { return run_pass(expand_math, planned); };
+    program =
+        cpu::generate_program(with_callees(plan_for_cpu(function), "code", expand), text_dumper());
+    if (entry) entry->store(*program);
   }
-  return (*compile(function))(arguments);
+  return std::make_shared<const cpu::Executable>(std::move(*program));
 }
 
 }  // namespace adjoin::trace

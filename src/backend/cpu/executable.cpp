@@ -2,7 +2,6 @@
 
 #include <exception>
 
-#include "backend/cpu/machine_code.h"
 #include "ops/callback.h"
 #include "runtime/host_context.h"
 #include "runtime/routines.h"
@@ -14,28 +13,11 @@ using ir::OpCode;
 using runtime::Tensor;
 using runtime::Tensors;
 
-struct ResultType {
-  DType dtype;
-  runtime::Extents shape;
-  bool is_constant;
-  Location where;
-};
-
-ResultType describe(const ir::Value& result) {
-  ResultType type{result.dtype(),
-                  {},
-                  result.type.constant_size().has_value(),
-                  result.op ? result.op->where : Location{}};
-  for (const ir::Dim& dim : result.type.dims) type.shape.push_back(dim.constant());
-  return type;
-}
-
-/// One call in progress. An exception from the host waits here until the generated code, which
-/// cannot unwind, has returned.
+/// One call in progress.
 class Call : public runtime::HostContext {
  public:
-  Call(const Program& program, const std::vector<ResultType>& types, int threads)
-      : HostContext(threads), program_(program), types_(types) {
+  Call(const Program& program, int threads)
+      : HostContext(threads), program_(program), types_(program.results) {
     allocate_result = make_result;
     callback = call_host;
   }
@@ -57,7 +39,7 @@ class Call : public runtime::HostContext {
 
  private:
   [[noreturn]] void raise_failure(const Site& site) const {
-    if (thrown_) std::rethrow_exception(thrown_);
+    if (thrown) std::rethrow_exception(thrown);
     switch (site.code) {
       case OpCode::check_index: runtime::raise_bad_index(site.where, details[0], details[1]);
       case OpCode::div:
@@ -90,7 +72,7 @@ class Call : public runtime::HostContext {
       self.results_[number] = Tensor(type.dtype, {shape, shape + type.shape.size()}, type.where);
       return self.results_[number].data();
     } catch (...) {
-      self.thrown_ = std::current_exception();
+      self.thrown = std::current_exception();
       return nullptr;
     }
   }
@@ -110,7 +92,7 @@ class Call : public runtime::HostContext {
                         {tensors.begin(), split});
       return 0;
     } catch (...) {
-      self.thrown_ = std::current_exception();
+      self.thrown = std::current_exception();
       return 1;
     }
   }
@@ -118,27 +100,16 @@ class Call : public runtime::HostContext {
   const Program& program_;
   const std::vector<ResultType>& types_;
   Tensors results_;
-  std::exception_ptr thrown_;
 };
 
 }  // namespace
 
-struct Executable::State {
-  MachineCode code;
-  std::vector<ResultType> results;
-  std::size_t parameter_count;
-};
-
-Executable::Executable(const ir::Function& function, const Dump& dump)
-    : state_(new State{generate_machine_code(function, dump), {}, function.parameters().size()}) {
-  for (const ir::Value* result : function.results()) state_->results.push_back(describe(*result));
-}
-
-Executable::~Executable() = default;
+Executable::Executable(Program program)
+    : program_(std::move(program)), code_(load_object(std::exchange(program_.object, {}))) {}
 
 Tensors Executable::operator()(const Tensors& arguments, int threads) const {
-  invariant(arguments.size() == state_->parameter_count, "wrong number of arguments");
-  return Call(state_->code.program, state_->results, threads).run(state_->code.entry, arguments);
+  invariant(arguments.size() == program_.parameter_count, "wrong number of arguments");
+  return Call(program_, threads).run(code_.entry, arguments);
 }
 
 }  // namespace adjoin::cpu
