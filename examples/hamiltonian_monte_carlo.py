@@ -25,9 +25,9 @@ def transition(energy: Energy, position: aj.Array, key: aj.Array) -> Pair:
 
     def leapfrog(_: aj.Array, state: Pair) -> Pair:
         q, p = state
-        q = q + h / 2 * p
-        p = p - h * slope(q)
-        return q + h / 2 * p, p
+        p = p - h / 2 * slope(q)
+        q = q + h * p
+        return q, p - h / 2 * slope(q)
 
     def total_energy(q: aj.Array, p: aj.Array) -> aj.Array:
         return energy(q) + p @ p / 2

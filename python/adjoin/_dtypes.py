@@ -11,8 +11,21 @@ from adjoin._errors import located
 from adjoin._typing import ArrayLike, DTypeLike
 
 __all__ = [
-    "DType", "bfloat16", "bool", "bool_", "float16", "float32", "float64", "int16", "int32",
-    "int64", "int8", "uint16", "uint32", "uint64", "uint8",
+    "DType",
+    "bfloat16",
+    "bool",
+    "bool_",
+    "float16",
+    "float32",
+    "float64",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
 ]  # fmt: skip
 
 NO_COMPLEX = "complex numbers are not supported; keep the real and imaginary parts in two arrays"

@@ -55,9 +55,8 @@ def _type_text(x: Array) -> str:
 
 
 def _restore(values: Any, dtype: _dtypes.DType, weak: bool) -> Array:
-    if not weak:
-        return _conversion.asarray(values, dtype)
-    return _conversion.as_operand(values.item()) if values.ndim == 0 else _conversion.array(values)
+    restored = _conversion.asarray(values, dtype)
+    return _core.weakened(restored) if weak else restored
 
 
 class Methods:

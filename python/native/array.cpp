@@ -120,6 +120,7 @@ void bind_conversions(nb::module_& module) {
     const auto wanted = convert<DType>(dtype);
     return in_library([&] { return interop::independent(detail::convert(x, wanted, {})); });
   });
+  module.def("weakened", interop::weakened);
   module.def("reinterpret", reinterpret);
   module.def("from_capsule", borrow_capsule);
   module.def("to_capsule", to_capsule);

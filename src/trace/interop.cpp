@@ -55,6 +55,10 @@ Array independent(const Array& array) {
   return trace::concrete(trace::owned(trace::tensor_of(array)), trace::is_weak(array));
 }
 
+Array weakened(const Array& array) {
+  return trace::concrete(trace::owned(trace::tensor_of(array)), true);
+}
+
 bool is_tracing() { return Trace::current() != nullptr; }
 
 bool is_traced(const Array& array) { return trace::is_traced(array); }

@@ -29,6 +29,9 @@ Elements elements_of(const Array& array, std::string_view used_as);
 /// The same value, but not a view, and not affected if `array` is donated.
 Array independent(const Array& array);
 
+/// A concrete i64 or f64 array, as one that takes the type of the array that it meets.
+Array weakened(const Array& array);
+
 bool is_tracing();
 bool is_traced(const Array& array);
 bool is_weak(const Array& array);

@@ -4,9 +4,10 @@ import os
 import subprocess
 import sys
 
-import adjoin as aj
 import numpy as np
 import pytest
+
+import adjoin as aj
 
 
 @pytest.fixture

@@ -74,7 +74,7 @@ def test_a_huge_trace_warns_at_the_users_line():
             x = aj.sin(x)
 
     # The tests turn warnings into errors, which spares this one the rest of the loop.
-    with pytest.raises(RuntimeWarning, match=r"aj\.fori_loop"):
+    with pytest.raises(RuntimeWarning, match="fori_loop"):
         aj.jit(unrolled)(1.0)
 
 

@@ -36,4 +36,6 @@ def test_the_reference_names_everything_public():
 
 def test_everything_public_has_a_docstring():
     members = {name: getattr(module, name) for module, name in PUBLIC}
-    assert [name for name, member in members.items() if callable(member) and not inspect.getdoc(member)] == []
+    assert [
+        name for name, member in members.items() if callable(member) and not inspect.getdoc(member)
+    ] == []

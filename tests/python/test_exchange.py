@@ -21,7 +21,7 @@ def layouts():
     yield from (x.astype(">f8"), packed["value"], x.view(np.recarray))
 
 
-@pytest.mark.parametrize("x", layouts())
+@pytest.mark.parametrize("x", list(layouts()))
 def test_numpy_arrays_of_any_layout_are_accepted(run, x):
     assert_close(run(aj.sin, x), np.sin(x))
 

@@ -1,4 +1,4 @@
-"""Each function's Python signature reaches the right C++ function. NumPy and SciPy are the judges."""
+"""Each Python signature reaches the right C++ function. NumPy and SciPy are the judges."""
 
 import numpy as np
 import pytest
