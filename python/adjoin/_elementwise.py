@@ -113,7 +113,7 @@ def _unary(name: str, doc: str) -> Callable[[ArrayLike], Array]:
     def function(x: ArrayLike, /) -> Array:
         return native(x)
 
-    native: Callable[..., Array] = vars(library).get(name, _named)
+    native: Callable[..., Array] = getattr(library, name)
     return _named(function, name, doc)
 
 
@@ -121,7 +121,7 @@ def _binary(name: str, doc: str) -> Callable[[ArrayLike, ArrayLike], Array]:
     def function(x1: ArrayLike, x2: ArrayLike, /) -> Array:
         return native(x1, x2)
 
-    native: Callable[..., Array] = vars(library).get(name, _named)
+    native: Callable[..., Array] = getattr(library, name)
     return _named(function, name, doc)
 
 
