@@ -167,7 +167,9 @@ Array each_element(X x, library::FunctionRef<Array(X)> f) {
 
 Array each_element(X x, Array (*value)(X), Array (*slope)(X x, X y)) {
   return each_element(x, [&](X element) {
-    return with_derivative(element, value, [&](X at, X y, X dx) { return dx * slope(at, y); });
+    return with_derivative(
+        element, [&](X at) { return value(at); },
+        [&](X at, X y, X dx) { return dx * slope(at, y); });
   });
 }
 

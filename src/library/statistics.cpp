@@ -37,12 +37,12 @@ Array wide_variance(const Array& x, const Axes& axes, KeepDims keep, double corr
          where(freedom > 0, freedom, not_a_number);
 }
 
-Leaves median_of_vector(const Leaves& operands) {
-  const Array sorted = sort(operands[0]);
+Array median_of_vector(const Array& x) {
+  const Array sorted = sort(x);
   const Size count = sorted.size();
   const auto at = [&](const Size& position) { return sorted.at(position).get(not_a_number); };
   const Array middle = (at((count - 1) / 2) + at(count / 2)) / 2;
-  return {middle * where(isnan(at(-1)), not_a_number, 1)};
+  return middle * where(isnan(at(-1)), not_a_number, 1);
 }
 
 using Combine = Array (*)(const Operand&, const Operand&);
@@ -105,7 +105,8 @@ Array median(const Operand& x, const Axes& axes, KeepDims keep) {
     rows.push_back(reduced_count(x, axes));
     const ElementType type = library::float_type(x);
     const Array vectors = reshape(permute_dims(widened(x, type), order), rows);
-    const Array medians = library::map_batch("median", {vectors}, 1, &median_of_vector).front();
+    const auto each = [](const Leaves& vector) { return Leaves{median_of_vector(vector[0])}; };
+    const Array medians = library::map_batch("median", {vectors}, 1, each).front();
     return library::convert(keep == keepdims ? reshape(medians, with_ones) : medians, type);
   });
 }

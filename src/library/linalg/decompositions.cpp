@@ -39,7 +39,7 @@ Array completed(X reduced, X complete, X a) {
 }
 
 /// `outputs`, which are constants, with the derivative in `a` that `rule` gives.
-Leaves with_rule(X a, const Leaves& outputs, FunctionRef<Leaves(X, const Leaves&, X)> rule) {
+Leaves with_rule(X a, const Leaves& outputs, Leaves (*rule)(X, const Leaves&, X)) {
   return with_derivative(
       Leaves{a}, [&](const Leaves& /*a*/) { return outputs; },
       [&](const Leaves& inputs, const Leaves& values, const Leaves& tangents) {
@@ -141,7 +141,7 @@ Array left_vector_tangents(X u, X s, X v, X tangent) {
   const Array inner = matmul(transpose(u), moved);
   const Array weighted = inner * s;
   const Array sums = where(eye(s.size(), DType::boolean), 1, s + expand_dims(s, 1));
-  const Array within = matmul(u, scaled(weighted + transpose(weighted), inverse_gaps(s) / sums));
+  Array within = matmul(u, scaled(weighted + transpose(weighted), inverse_gaps(s) / sums));
   if (are_same(u.shape(0), s.size())) return within;
   const Array is_tall = u.shape(0) > s.size();
   const Array reach =

@@ -109,7 +109,8 @@ Array large_cofactors(X a) {
 Array det_of_matrix(X a) {
   if (is_small(a, 1)) return a(0, 0);
   if (is_small(a, 2)) return (a(0, 0) * a(1, 1)) - (a(0, 1) * a(1, 0));
-  return with_derivative(a, &det_by_lu, [](X matrix, X /*det*/, X tangent) {
+  const auto value = [](X matrix) { return det_by_lu(matrix); };
+  return with_derivative(a, value, [](X matrix, X /*det*/, X tangent) {
     const Array cofactors = is_small(matrix, max_unrolled_dense_side)
                                 ? grad(expand_after_elimination)(matrix)
                                 : large_cofactors(matrix);

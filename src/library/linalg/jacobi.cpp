@@ -42,7 +42,7 @@ struct Sweeps {
   Array count;
 };
 
-Sweeps converge(const Matrix& a, FunctionRef<void(Sweeps&)> sweep) {
+Sweeps converge(const Matrix& a, void (*sweep)(Sweeps&)) {
   const auto step = [&](Sweeps state) {
     sweep(state);
     state.count += 1;
