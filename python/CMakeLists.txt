@@ -9,7 +9,8 @@ file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
 # nanobind's own CMake helpers serve only the one Python that CMake has found.
 function(add_native_module target headers folder)
   add_library(${target} MODULE ${ARGN} ${native_sources} ${nanobind_root}/src/nb_combined.cpp)
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME _core PREFIX "" CXX_VISIBILITY_PRESET hidden
+  string(REGEX REPLACE ".*python3\\.([0-9]+)$" "_core.cpython-3\\1-x86_64-linux-gnu" name ${headers})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} PREFIX "" CXX_VISIBILITY_PRESET hidden
                                              LIBRARY_OUTPUT_DIRECTORY ${folder})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(${target} SYSTEM PRIVATE ${headers} ${nanobind_root}/include

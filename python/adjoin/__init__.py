@@ -11,6 +11,7 @@ import math as _math
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from adjoin import _core, _data_types, _dtypes, _methods, _structure
+from adjoin import _hooks as _hooks  # Now, so that the native module never has to run an import.
 from adjoin import debug as debug
 from adjoin import linalg as linalg
 from adjoin import random as random
@@ -44,6 +45,7 @@ inf = _math.inf
 nan = _math.nan
 pi = _math.pi
 newaxis = None
+ndarray = Array
 
 _methods.complete_array_class()
 _structure.complete_structure_class()
@@ -58,4 +60,7 @@ if not _TYPE_CHECKING:
                 "adjoin has no fft, since it has no complex numbers; call NumPy's, with "
                 "aj.io_callback inside a compiled function"
             )
+        if name in ("numpy", "lax", "scipy", "tree_util"):
+            place = "adjoin.tree" if name == "tree_util" else "adjoin itself"
+            raise AttributeError(f"adjoin has no {name}; what it has of that module is in {place}")
         raise AttributeError(f"module 'adjoin' has no attribute {name!r}")

@@ -35,8 +35,15 @@ def _branch(
     return results.fill(_core.branch(selector, len(branches) if name == "switch" else None, trace))
 
 
-def cond(pred: ArrayLike, true_fun: Function, false_fun: Function, *operands: Tree) -> Tree:
-    """`true_fun(*operands) if pred else false_fun(*operands)`. Only the branch taken runs."""
+def cond(
+    pred: ArrayLike, true_fun: Function, false_fun: Function, *operands: Tree, operand: Tree = ...
+) -> Tree:
+    """`true_fun(*operands) if pred else false_fun(*operands)`. Only the branch taken runs.
+
+    The last operand can also be given by name.
+    """
+    if operand is not ...:
+        operands += (operand,)
     condition = as_operand(pred)
     if condition.dtype.kind != "b":
         condition = library.not_equal(condition, 0)

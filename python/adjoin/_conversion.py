@@ -119,7 +119,7 @@ def asarray(
         )
     else:
         x = as_operand(np.asarray(memoryview(obj)) if _is_plain_buffer(obj) else obj)
-    keeps_type = wanted is None or wanted is x.dtype
+    keeps_type = wanted is None or wanted is to_dtype(x.dtype)
     is_unreadable = isinstance(obj, np.ndarray) and not _is_readable_in_place(obj)
     if copy is False and (is_literal or is_unreadable or not keeps_type):
         raise located(_errors.ValueError, "this array cannot be made without a copy; use copy=None")
@@ -127,7 +127,7 @@ def asarray(
         return x if copy is False or (x is obj and not copy) else _core.independent(x)
     if _core.is_traced(x):
         return library.asarray(x, wanted)
-    return _core.convert_concrete(x, wanted or x.dtype)
+    return _core.convert_concrete(x, x.dtype if wanted is None else wanted)
 
 
 def _is_plain_buffer(obj: Any) -> bool:

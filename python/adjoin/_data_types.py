@@ -47,18 +47,18 @@ class IntegerInfo:
 
 def _dtype_of(value: Any) -> DType:
     array = _core.try_array(value)
-    return to_dtype(value) if array is None else array.dtype
+    return to_dtype(value if array is None else array.dtype)
 
 
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: object = None) -> Array:
     """`x` with another element type. Floats truncate and saturate, and integers wrap."""
     require_cpu(device)
-    if not copy and isinstance(x, Array) and x.dtype == dtype and not x.weak_type:
+    if not copy and isinstance(x, Array) and to_dtype(dtype) == x.dtype and not x.weak_type:
         return x
     return library.astype(x, dtype)
 
 
-def result_type(*arrays_and_dtypes: Any) -> DType:
+def result_type(*arrays_and_dtypes: Any) -> DTypeLike:
     """The type that these arrays, numbers and types are promoted to together."""
     converted = [(value, _core.try_array(value)) for value in arrays_and_dtypes]
     return _core.result_type(

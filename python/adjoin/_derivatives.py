@@ -24,15 +24,16 @@ class _Call:
         self._has_aux = has_aux
         self.arrays, self.inputs = flatten_arrays(tuple(inputs))
         self.value = Results()
-        self.aux = Results()
+        self._aux: Tree = None
 
     def trace(self, arrays: list[Array]) -> tuple[list[Array], int]:
         """The arrays of the value and then the auxiliary ones, and how many the value has."""
-        value, aux = self._function(*self.inputs.unflatten(arrays)), None
+        value = self._function(*self.inputs.unflatten(arrays))
         if self._has_aux:
-            value, aux = as_pair(value, "with has_aux, the function", "(value, aux)")
+            value, self._aux = as_pair(value, "with has_aux, the function", "(value, aux)")
         differentiated = self.value.record(value)
-        return differentiated + self.aux.record(aux), len(differentiated)
+        auxiliary = [leaf for leaf in _core.flatten(self._aux)[0] if isinstance(leaf, Array)]
+        return differentiated + auxiliary, len(differentiated)
 
     def trace_all(self, arrays: list[Array]) -> list[Array]:
         return self.trace(arrays)[0]
@@ -41,9 +42,12 @@ class _Call:
         return self.value.fill(results[: self.value.structure.num_leaves])
 
     def aux_of(self, results: list[Array]) -> tuple[Tree, ...]:
-        """Empty without `has_aux`."""
-        aux = self.aux.fill(results[self.value.structure.num_leaves :])
-        return (aux,) if self._has_aux else ()
+        """Empty without `has_aux`. Leaves that are not arrays are handed back as they are."""
+        if not self._has_aux:
+            return ()
+        arrays = iter(results[self.value.structure.num_leaves :])
+        leaves, structure = _core.flatten(self._aux)
+        return (structure.unflatten(next(arrays) if isinstance(x, Array) else x for x in leaves),)
 
 
 class _Chosen:

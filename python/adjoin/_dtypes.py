@@ -32,7 +32,10 @@ NO_COMPLEX = "complex numbers are not supported; keep the real and imaginary par
 
 
 class DType:
-    """An element type. It equals NumPy's of the same name, and NumPy accepts it in its place."""
+    """An element type, which converts what it is called on.
+
+    It equals NumPy's dtype of the same name, which is what an array's `dtype` gives.
+    """
 
     __slots__ = ("code", "itemsize", "kind", "name")
 
@@ -90,6 +93,9 @@ UNSIGNED = (uint8, uint16, uint32, uint64)
 # In the order of the library's enum.
 ALL = (bool, *SIGNED, *UNSIGNED, float16, bfloat16, float32, float64)
 _BY_NAME = {dtype.name: dtype for dtype in ALL}
+# What `x.dtype` gives. NumPy, and JAX through it, insist on one of NumPy's own there.
+REPORTED = tuple(dtype if dtype is bfloat16 else dtype.dtype for dtype in ALL)
+_BY_REPORTED = dict(zip(REPORTED, ALL, strict=True))
 
 
 def _name_of(dtype: DTypeLike) -> str | None:
@@ -105,6 +111,8 @@ def to_dtype(dtype: DTypeLike) -> DType:
     """From Adjoin's or NumPy's type, its name, or Python's bool, int or float."""
     if isinstance(dtype, DType):
         return dtype
+    if isinstance(dtype, np.dtype) and dtype in _BY_REPORTED:
+        return _BY_REPORTED[dtype]
     name = _name_of(dtype)
     if name in _BY_NAME:
         return _BY_NAME[name]

@@ -9,7 +9,7 @@ import numpy as np
 from adjoin import _errors
 from adjoin._conversion import foreign_array, index_array, sequence_array
 from adjoin._core import Array, Structure
-from adjoin._dtypes import ALL as dtypes
+from adjoin._dtypes import REPORTED as dtypes
 from adjoin._dtypes import to_dtype
 from adjoin._errors import located, make_error
 from adjoin._nodes import node_rules

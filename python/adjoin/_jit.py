@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import sys
 import types
 from collections.abc import Callable, Iterable
 from typing import Any, overload
@@ -19,6 +20,7 @@ class Jitted(_core.Compiled):
     """What `jit` returns."""
 
     __wrapped__: Function
+    _options: dict[str, Any]
 
     def ir(self, /, *args: Any, **kwargs: Any) -> str:
         """The IR that a call with these arguments is traced to, as text. Nothing is run."""
@@ -33,6 +35,13 @@ class Jitted(_core.Compiled):
 
     def __deepcopy__(self, memo: object) -> "Jitted":
         return self
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """By name if it is a module's own function, as a decorated one is."""
+        name = getattr(self, "__name__", "")
+        if getattr(sys.modules.get(self.__module__), name, None) is self:
+            return name
+        return functools.partial(jit, **self._options), (self.__wrapped__,)
 
     def __repr__(self) -> str:
         return f"<compiled {getattr(self, '__qualname__', None) or repr(self.__wrapped__)}>"
@@ -69,15 +78,15 @@ def jit(  # type: ignore[misc]
         threads: With 0, OpenMP decides, and so OMP_NUM_THREADS.
     """
     require_cpu(device)
+    options: dict[str, Any] = {
+        "static_argnums": static_argnums,
+        "static_argnames": static_argnames,
+        "donate_argnums": donate_argnums,
+        "dynamic_axes": dynamic_axes,
+        "threads": threads,
+    }
     if fun is None:
-        return functools.partial(
-            jit,
-            static_argnums=static_argnums,
-            static_argnames=static_argnames,
-            donate_argnums=donate_argnums,
-            dynamic_axes=dynamic_axes,
-            threads=threads,
-        )
+        return functools.partial(jit, **options)
     require_callable(fun, "jit")
     compiled = Jitted(
         fun,
@@ -86,4 +95,5 @@ def jit(  # type: ignore[misc]
         axis_triples(dynamic_axes),
         operator.index(threads),
     )
+    compiled._options = options
     return named_like(fun, compiled)

@@ -22,7 +22,7 @@ from adjoin import (
 from adjoin._core import Array
 from adjoin._errors import located
 from adjoin._indexing import Selector
-from adjoin._typing import Function, Size
+from adjoin._typing import DTypeLike, Function, Size
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
 _DLPACK_CPU = (1, 0)
@@ -44,7 +44,7 @@ def _for_numpy(function: Function) -> Function:
 def _values(x: Array) -> Any:
     """As a NumPy array, for reading only, whatever the type and whether or not it is traced."""
     constant = _core.library.stop_gradient(x) if _core.is_traced(x) else x
-    if x.dtype is _dtypes.bfloat16:
+    if _dtypes.to_dtype(x.dtype) is _dtypes.bfloat16:
         constant = _conversion.asarray(constant, _dtypes.float32)
     return constant.__array__()
 
@@ -54,7 +54,7 @@ def _type_text(x: Array) -> str:
     return f"{x.dtype}[{','.join(sizes)}]"
 
 
-def _restore(values: Any, dtype: _dtypes.DType, weak: bool) -> Array:
+def _restore(values: Any, dtype: DTypeLike, weak: bool) -> Array:
     restored = _conversion.asarray(values, dtype)
     return _core.weakened(restored) if weak else restored
 

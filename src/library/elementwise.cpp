@@ -228,7 +228,7 @@ Array floor_divide(const Operand& a, const Operand& b) {
   }
   // floor(a / b) is one too large where the quotient rounds up to an integer, as in 1 / 0.1.
   const Array exact = round((a - remainder(a, b)) / b);
-  return where(isnan(exact), floor(a / b), exact);
+  return where(isnan(exact), floor(a / b), copysign(exact, a / b));
 }
 
 Array pow(const Operand& a, const Operand& b) {

@@ -46,6 +46,7 @@ def test_element_types_are_interchangeable_with_numpys():
     assert aj.float64 == float and aj.float64 != aj.float32 and aj.float64 != None  # noqa: E711, E721
     assert {np.dtype("int8"): "found"}[aj.int8] == "found"
     assert np.zeros(1, aj.uint16).dtype == np.uint16
+    assert isinstance(aj.ones(1).dtype, np.dtype) and aj.ones(1).dtype != aj.bfloat16
     assert [aj.zeros(1, t).dtype for t in (int, bool, "bfloat16")] == [
         aj.int64,
         aj.bool,

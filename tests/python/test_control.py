@@ -12,6 +12,7 @@ def test_cond_and_switch(run):
 
     assert_close([run(aj.grad(f), *args) for args in [(2.0, 1), (-2.0, 9)]], [7, -2])
     assert run(lambda n: aj.cond(n, lambda: 1.0, lambda: 2.0), 0) == 2
+    assert aj.cond(True, aj.negative, aj.square, operand=3) == -3
 
 
 @pytest.mark.parametrize("checkpoint", [False, True])

@@ -6,6 +6,8 @@ import weakref
 
 import numpy as np
 import pytest
+from scipy.integrate import solve_ivp
+from scipy.optimize import minimize
 from support import assert_close, fails, sample
 
 import adjoin as aj
@@ -107,3 +109,26 @@ def test_peers_share_memory_both_ways(peer):
     theirs = pytest.importorskip(peer).from_dlpack(x)
     assert np.shares_memory(aj.from_dlpack(theirs), x)
     assert_close(aj.jit(aj.sum)(theirs.T), 15)
+
+
+@pytest.mark.parametrize("peer", ["torch", "jax.numpy"])
+@pytest.mark.filterwarnings("ignore")
+def test_peers_convert_our_arrays(peer):
+    theirs = pytest.importorskip(peer).asarray(aj.asarray([1.5, 2], aj.float32))
+    assert theirs.tolist() == [1.5, 2]
+
+
+@pytest.mark.parametrize("method", ["L-BFGS-B", "BFGS", "SLSQP", "trust-exact"])
+def test_scipy_minimises_with_our_derivatives(method):
+    def rosenbrock(x):
+        return aj.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2)
+
+    both = aj.jit(aj.value_and_grad(rosenbrock))
+    hessian = aj.jit(aj.hessian(rosenbrock)) if method == "trust-exact" else None
+    found = minimize(both, aj.zeros(3), method=method, jac=True, hess=hessian, tol=1e-12)
+    np.testing.assert_allclose(found.x, np.ones(3), rtol=1e-4)
+
+
+def test_scipy_integrates_a_compiled_function():
+    solution = solve_ivp(aj.jit(lambda t, y: -y), (0, 1), aj.ones(1), rtol=1e-9)
+    assert solution.y[0, -1] == pytest.approx(np.exp(-1), rel=1e-5)

@@ -1,6 +1,8 @@
 import dataclasses
 import gc
 import inspect
+import multiprocessing
+import pickle
 import threading
 import time
 import weakref
@@ -215,3 +217,19 @@ def test_threads_may_compile_and_call_back_at_once():
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda k: f(np.ones(1 + k % 3)).sum().item(), range(24)))
     assert results == [3, 6, 9] * 8
+
+
+@aj.jit(threads=2)
+def total_of_sines(n):
+    return aj.sum(aj.tabulate(n, aj.sin))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_forked_processes_can_call_after_threads_have_run():
+    expected = total_of_sines(10**6)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(total_of_sines, (10**6,)).get(timeout=60) == expected
+
+
+def test_pickles_with_its_options():
+    assert pickle.loads(pickle.dumps(aj.jit(aj.sum, static_argnums=1)))(np.ones((2, 3)), 0)[0] == 2

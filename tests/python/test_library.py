@@ -183,3 +183,8 @@ def test_a_bad_choice_lists_the_good_ones():
         aj.pad(V, 1, "mean")
     with fails(aj.ValueError, "ord cannot be 3"):
         aj.linalg.matrix_norm(A, ord=3)
+
+
+def test_a_zero_quotient_has_the_sign_of_the_division(run):
+    a, b = np.array([-0.0, -1, 0, 1]), np.array([-1, -np.inf, -1, 2])
+    assert aj.signbit(run(aj.floor_divide, a, b)).tolist() == [False, False, True, False]

@@ -53,6 +53,7 @@ MODELS = {
     "Nelson": lambda b, x1, x2: b[0] - b[1] * x1 * exp(-b[2] * x2),
     "Rat42": lambda b, x: b[0] / (1 + exp(b[1] - b[2] * x)),
     "Rat43": lambda b, x: b[0] / (1 + exp(b[1] - b[2] * x)) ** (1 / b[3]),
+    # Its certified b[0] is for the next branch of the arctangent, and so differs by exactly 1.
     "Roszman1": lambda b, x: b[0] - b[1] * x - aj.atan(b[2] / (x - b[3])) / pi,
 }
 

@@ -20,7 +20,13 @@ def test_grad_takes_argnums_aux_and_keywords(run):
     both = aj.value_and_grad(f, argnums=(0, -1), has_aux=True)
     (value, aux), (dp, dw) = run(lambda *args: both(*args, scale=2), Point(2.0, 3.0), {"a": 5.0})
     assert_close((value, aux, dp, dw), (60, {"twice": 4}, Point(30, 20), {"a": 12}))
-    assert_close(aj.grad(f, 1, True)(Point(2.0, 3.0), {"a": 5.0}, scale=1), ({"a": 6}, aux))
+    assert_close(
+        aj.grad(f, 1, True)(Point(aj.asarray(2.0), 3.0), {"a": 5.0}, scale=1), ({"a": 6}, aux)
+    )
+
+
+def test_aux_may_hold_anything():
+    assert aj.grad(lambda x: (x, ["text", x + 1, 3]), has_aux=True)(1.0) == (1, ["text", 2, 3])
 
 
 def test_grad_passes_other_arguments_as_they_are():
