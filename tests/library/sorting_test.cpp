@@ -49,6 +49,7 @@ TEST_P(Sorting, MasksSelectAndReplace) {
                array({{1, 7, 3}, {8, 5, 9}}));
   EXPECT_CLOSE(run([](X x) { return x.at(x(0, 0) > 0).multiply(2); }, m), 2 * m);
   EXPECT_EQ(run([](X x) { return x(x(0, 0) < 0); }, m).shape(), Shape({0, 2, 3}));
+  EXPECT_EQ(run([](X x) { return x(zeros(0, DType::boolean)); }, m).shape(), Shape({0, 3}));
   EXPECT_CLOSE(run(vmap([](X row) { return sum(row(row > 0)); }), m), array({4, 5}));
 }
 
@@ -61,6 +62,12 @@ TEST(SortingFunctions, HandleAMillionElementsEagerly) {
   const Array x = random::permutation(random::key(0), 1'000'000);
   EXPECT_TRUE(all(sort(x) == arange(1'000'000)));
   EXPECT_EQ(cumsum(x)(-1).item(), 499'999'500'000);
+}
+
+TEST(SortingFunctions, AreAsQuickWithJitDisabled) {
+  const auto disabled = debug::disable_jit();
+  const Array x = arange(1'000'000);
+  EXPECT_EQ(x(x % 2 == 0).size().value(), 500'000);
 }
 
 TEST(SortingFunctions, Errors) {
