@@ -86,7 +86,7 @@ Array nan_unless_finite(const Matrix& a) {
   return where(is_finite, 1, not_a_number);
 }
 
-Array map_columns(X b, FunctionRef<Vector(Vector)> f) {
+Array map_columns(X b, FunctionRef<Vector(const Vector&)> f) {
   if (!is_small(b, max_unrolled_dense_side) && !(is_small(b) && library::are_same(b.shape(1), 1))) {
     const auto column = [&](X j) { return stack(f(unstack(b(slice(), j)))); };
     return transpose(tabulate(b.shape(1), column));

@@ -22,7 +22,7 @@ Array scale_of(const Vector& elements);
 Array nan_unless_finite(const Matrix& a);
 
 /// The matrix whose columns are `f` of those of `b`, which may have any number of them.
-Array map_columns(X b, FunctionRef<Vector(Vector)> f);
+Array map_columns(X b, FunctionRef<Vector(const Vector&)> f);
 
 /// Solves with one triangle of `a`.
 Vector substitute(const Matrix& a, Vector b, Triangle triangle);
