@@ -32,6 +32,9 @@ Case on_vectors(const char* name, Array (*f)(X), int least_size = 0) {
 /// One size that is written out, and one that goes to LAPACK.
 Case on_matrices(const char* name, Array (*f)(X)) { return {name, f, 0, {3, 9}, 5e-3}; }
 
+/// The same with less code, since second derivatives of these take long to compile.
+Case on_factors(const char* name, Array (*f)(X)) { return {name, f, 0, {2, 7}, 5e-3}; }
+
 // The signs of vectors are arbitrary, so these results do not depend on them.
 Array spectral_function(X x) {
   const auto [w, v] = linalg::eigh(matrix(x));
@@ -126,18 +129,18 @@ const std::vector<Case> cases = {
     on_matrices("cholesky", [](X x) { return linalg::cho_solve(linalg::cholesky(matrix(x)), x); }),
     on_matrices("det", [](X x) { return linalg::det(shuffled(x) / 2); }),
     on_matrices("slogdet", [](X x) { return linalg::slogdet(shuffled(x)).logabsdet; }),
-    on_matrices("qr_tall", [](X x) { return both_factors(tall(x) / 8); }),
-    on_matrices("qr_wide", [](X x) { return both_factors(transpose(tall(x)) / 8); }),
-    on_matrices("eigh", spectral_function),
-    on_matrices("svd_tall", [](X x) { return singular_function(tall(x)); }),
-    on_matrices("svd_wide", [](X x) { return singular_function(transpose(tall(x))); }),
-    on_matrices("spectra",
-                [](X x) {
-                  return linalg::eigvalsh(matrix(x)) /
-                         linalg::matrix_norm(tall(x), MatrixNorm::nuclear);
-                }),
-    on_matrices("lstsq",
-                [](X x) { return linalg::lstsq(tall(x), pad(x, {{1, 0}}), 1e-3).solution; }),
+    on_factors("qr_tall", [](X x) { return both_factors(tall(x) / 8); }),
+    on_factors("qr_wide", [](X x) { return both_factors(transpose(tall(x)) / 8); }),
+    on_factors("eigh", spectral_function),
+    on_factors("svd_tall", [](X x) { return singular_function(tall(x)); }),
+    on_factors("svd_wide", [](X x) { return singular_function(transpose(tall(x))); }),
+    on_factors("spectra",
+               [](X x) {
+                 return linalg::eigvalsh(matrix(x)) /
+                        linalg::matrix_norm(tall(x), MatrixNorm::nuclear);
+               }),
+    on_factors("lstsq",
+               [](X x) { return linalg::lstsq(tall(x), pad(x, {{1, 0}}), 1e-3).solution; }),
 };
 
 INSTANTIATE_TEST_SUITE_P(Composed, EveryFloatOp, ::testing::ValuesIn(cases),

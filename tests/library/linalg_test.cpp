@@ -49,8 +49,7 @@ TEST_P(Linalg, FactorsMultiplyBack) {
                        w - sort(linalg::eigvalsh(gram(a)))};
   };
   const std::vector<Shape> shapes = {{0, 3}, {1, 1}, {4, 2}, {3, 4}, {6, 5}, {7, 12}, {12, 7}};
-  for (std::size_t k = 0; k < shapes.size(); ++k) {
-    const Shape& shape = shapes[k];
+  for (const Shape& shape : shapes) {
     const Array low_rank = outer(noise(shape[0]), noise(shape[1], 1));
     const Array batch = stack({noise(shape), low_rank, zeros(shape), eye(shape[0], shape[1])});
     const auto both = [&](X a) {
