@@ -8,7 +8,7 @@ The array functions follow the Python array API standard, and the transforms fol
 """
 
 import math as _math
-from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 from adjoin import _core, _data_types, _dtypes, _methods, _structure
 from adjoin import _hooks as _hooks  # Now, so that the native module never has to run an import.
@@ -20,6 +20,7 @@ from adjoin._control import *
 from adjoin._conversion import *
 from adjoin._core import Array as Array
 from adjoin._creation import *
+from adjoin._custom import *
 from adjoin._data_types import *
 from adjoin._definitions import *
 from adjoin._derivatives import *
@@ -50,7 +51,7 @@ ndarray = Array
 _methods.complete_array_class()
 _structure.complete_structure_class()
 
-if not _TYPE_CHECKING:
+if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name in ("complex64", "complex128"):
@@ -64,3 +65,6 @@ if not _TYPE_CHECKING:
             place = "adjoin.tree" if name == "tree_util" else "adjoin itself"
             raise AttributeError(f"adjoin has no {name}; what it has of that module is in {place}")
         raise AttributeError(f"module 'adjoin' has no attribute {name!r}")
+
+
+del TYPE_CHECKING

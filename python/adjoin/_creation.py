@@ -12,6 +12,9 @@ __all__ = [
 ]  # fmt: skip
 
 
+_BEYOND_ANY_AXIS = 2**60
+
+
 def _or_float(dtype: DTypeLike) -> DTypeLike:
     return _dtypes.float64 if dtype is None else dtype
 
@@ -105,7 +108,8 @@ def eye(
 ) -> Array:
     """Ones on the diagonal that lies `k` places above the main one."""
     require_cpu(device)
-    return library.eye(n_rows, n_rows if n_cols is None else n_cols, k, _or_float(dtype))
+    offset = max(-_BEYOND_ANY_AXIS, min(k, _BEYOND_ANY_AXIS))
+    return library.eye(n_rows, n_rows if n_cols is None else n_cols, offset, _or_float(dtype))
 
 
 def identity(n: Size, dtype: DTypeLike = None) -> Array:

@@ -1,4 +1,4 @@
-"""Functions that stay functions: named, recursive, checkpointed, or with their own derivative.
+"""Functions that stay functions: named, recursive or checkpointed.
 
 Under a transform their bodies are traced, so Python's `if` on an array is an error in them.
 """
@@ -7,7 +7,7 @@ import functools
 import inspect
 import itertools
 import types
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, TypeAlias
 
 from adjoin import _core, _errors
@@ -20,22 +20,22 @@ from adjoin._arguments import (
     to_positions,
 )
 from adjoin._control import flatten_like
-from adjoin._core import Array, Structure, library
-from adjoin._errors import located, require_callable
+from adjoin._core import Array, Structure
+from adjoin._errors import require_callable
 from adjoin._static import exact
-from adjoin._structure import Results, as_pair, flatten_arrays, subtrees
+from adjoin._structure import Results, flatten_arrays
 from adjoin._typing import Function, Positions, Tree
 
-__all__ = ["checkpoint", "custom_jvp", "custom_vjp", "function"]
+__all__ = ["checkpoint", "function"]
 
 Rules: TypeAlias = dict[str, Function]
 
 # The library's numbers for the kinds of definition.
-_NAMED, _CHECKPOINT, _CUSTOM = range(3)
+NAMED, CHECKPOINT, CUSTOM = range(3)
 _numbers = itertools.count()
 
 
-class _Call:
+class Call:
     """The arguments of one call: the static ones, and the arrays of the rest."""
 
     def __init__(self, args: Sequence[Any], kwargs: dict[str, Any], static: Sequence[int]) -> None:
@@ -55,7 +55,7 @@ class _Call:
         return tuple(each for k, each in enumerate(args) if k not in self.static_positions)
 
 
-class _Definition:
+class Definition:
     _static_option = "static_argnums"
 
     def __init__(
@@ -80,11 +80,11 @@ class _Definition:
         return self if instance is None else types.MethodType(self, instance)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if self._kind != _NAMED and not _core.is_tracing():
+        if self._kind != NAMED and not _core.is_tracing():
             return self._fun(*args, **kwargs)
-        if kwargs or self._kind == _CUSTOM or self._static:
+        if kwargs or self._kind == CUSTOM or self._static:
             args, kwargs = self._by_position(args, kwargs)
-        call = _Call(args, kwargs, resolve_positions(self._static, len(args), self._static_option))
+        call = Call(args, kwargs, resolve_positions(self._static, len(args), self._static_option))
         key = (call.structure, *map(self._static_key, call.statics))
         is_new = key not in self._keys
         number = self._keys.setdefault(key, next(_numbers))
@@ -94,7 +94,7 @@ class _Definition:
             )
         finally:
             # The unnamed kinds are traced anew for each call, except for calls from within it.
-            if is_new and self._kind != _NAMED:
+            if is_new and self._kind != NAMED:
                 self._keys.pop(key, None)
         return structure.unflatten(arrays)
 
@@ -106,7 +106,7 @@ class _Definition:
         except (TypeError, ValueError):
             return args, kwargs
         bound = signature.bind(*args, **kwargs)
-        if self._kind == _CUSTOM or self._static:
+        if self._kind == CUSTOM or self._static:
             bound.apply_defaults()
         return bound.args, bound.kwargs
 
@@ -114,18 +114,18 @@ class _Definition:
         try:
             return exact(value)
         except _errors.TypeError:
-            if self._kind == _NAMED:
+            if self._kind == NAMED:
                 raise
             return id(value)
 
-    def _rules(self, call: _Call) -> Rules:
+    def _rules(self, call: Call) -> Rules:
         return {"body": lambda arrays: flatten_arrays(call.apply(self._fun, arrays))}
 
 
-class _Named(_Definition):
+class _Named(Definition):
     result_like: Tree = None
 
-    def _rules(self, call: _Call) -> Rules:
+    def _rules(self, call: Call) -> Rules:
         if self.result_like is None:
             return super()._rules(call)
         results = Results(f"result_like and the result of {self._name!r}")
@@ -170,7 +170,7 @@ def function(
             static_argnums=static_argnums,
             dynamic_axes=dynamic_axes,
         )
-    named = _Named(fun, _NAMED, static_argnums, name, dynamic_axes)
+    named = _Named(fun, NAMED, static_argnums, name, dynamic_axes)
     named.result_like = result_like
     return named
 
@@ -182,115 +182,4 @@ def checkpoint(fun: Function | None = None, /, *, static_argnums: Positions = ()
     """
     if fun is None:
         return functools.partial(checkpoint, static_argnums=static_argnums)
-    return _Definition(fun, _CHECKPOINT, static_argnums)
-
-
-class _Custom(_Definition):
-    _static_option = "nondiff_argnums"
-
-    def __init__(self, fun: Function, nondiff_argnums: Positions = ()) -> None:
-        super().__init__(fun, _CUSTOM, nondiff_argnums)
-
-    def _body(self, call: _Call, has_rule: bool, method: str) -> tuple[Results, Function]:
-        if not has_rule:
-            message = f"{self._name!r} has no derivative rule yet; give it one with its {method}"
-            raise located(_errors.TraceError, message)
-        if call.structure.unflatten(call.arrays)[1]:
-            message = f"{self._name!r} has keyword-only parameters, which its rule cannot be given"
-            raise located(_errors.TypeError, message)
-        results = Results(f"the results of {self._name!r} and of its rule")
-
-        def body(arrays: list[Array]) -> tuple[list[Array], Structure]:
-            return results.record(call.apply(self._fun, arrays)), results.structure
-
-        return results, body
-
-
-class custom_jvp(_Custom):
-    """`fun`, with a derivative that `defjvp` gives. A linear rule serves reverse mode too.
-
-    The arguments at `nondiff_argnums` are passed on as they are, and come first in the rule.
-    """
-
-    _rule: Function | None = None
-
-    def defjvp(self, jvp: Function) -> Function:
-        """`jvp(*nondiff, primals, tangents)` gives `(result, tangent)`. Works as a decorator."""
-        require_callable(jvp, "defjvp")
-        self._rule = jvp
-        return jvp
-
-    def defjvps(self, *jvps: Function | None) -> None:
-        """A rule `jvp(tangent, result, *primals)` for each argument, or None for a zero."""
-        if self._static:
-            raise located(_errors.TypeError, "defjvps cannot have nondiff_argnums; use defjvp")
-
-        def rule(primals: tuple[Tree, ...], tangents: tuple[Tree, ...]) -> tuple[Tree, Tree]:
-            result = self(*primals)
-            arrays, structure = flatten_arrays(result)
-            total = [library.full_like(array, 0, None) for array in arrays]
-            for jvp, tangent in zip(jvps, tangents, strict=True):
-                if jvp is not None:
-                    terms = subtrees(structure, jvp(tangent, result, *primals), "the tangents")
-                    total = list(map(library.add, total, terms))
-            return result, structure.unflatten(total)
-
-        self.defjvp(rule)
-
-    def _rules(self, call: _Call) -> Rules:
-        rule: Any = self._rule
-        results, body = self._body(call, rule is not None, "defjvp")
-
-        def jvp(primals: list[Array], tangents: list[Array]) -> tuple[list[Array], list[Array]]:
-            both = rule(*call.statics, call.dynamic(primals), call.dynamic(tangents))
-            result, tangent = as_pair(both, "the rule of custom_jvp", "(result, tangent)")
-            return results.record(result), results.record(tangent)
-
-        return {"body": body, "jvp": jvp}
-
-
-class custom_vjp(_Custom):
-    """`fun`, with a derivative that `defvjp` gives. A linear rule serves forward mode too.
-
-    The arguments at `nondiff_argnums` are passed on as they are, and come first in `bwd`.
-    """
-
-    _halves: tuple[Function, Function] | None = None
-
-    def defvjp(self, fwd: Function, bwd: Callable[..., Sequence[Tree]]) -> None:
-        """`fwd(*args)` gives `(result, residuals)`, and `bwd(*nondiff, residuals, cotangent)` a
-        tuple with the cotangent of each other argument, in which None stands for zeros.
-        """
-        require_callable(fwd, "defvjp")
-        require_callable(bwd, "defvjp")
-        self._halves = (fwd, bwd)
-
-    def _rules(self, call: _Call) -> Rules:
-        halves: Any = self._halves
-        results, body = self._body(call, halves is not None, "defvjp")
-        saved = Results()
-
-        def forward(arrays: list[Array]) -> tuple[list[Array], list[Array]]:
-            both = call.apply(halves[0], arrays)
-            result, residuals = as_pair(both, "the fwd of custom_vjp", "(result, residuals)")
-            return results.record(result), saved.record(residuals)
-
-        def backward(residuals: list[Array], cotangent: list[Array]) -> list[Array]:
-            given = halves[1](*call.statics, saved.fill(residuals), results.fill(cotangent))
-            return _with_zeros(given, call.dynamic(call.arrays))
-
-        return {"body": body, "forward": forward, "backward": backward}
-
-
-def _with_zeros(cotangents: Any, arguments: tuple[Tree, ...]) -> list[Array]:
-    what = "the tuple that the bwd of custom_vjp returns and the arguments"
-    given = tuple(cotangents) if isinstance(cotangents, list) else cotangents
-    if not isinstance(given, tuple):
-        message = "the bwd of custom_vjp must return a tuple with a cotangent for each argument"
-        raise located(_errors.TypeError, message)
-    leaves, prefix = _core.flatten(given, lambda node: node is None)
-    arrays: list[Any] = []
-    for leaf, part in zip(leaves, subtrees(prefix, arguments, what), strict=True):
-        zeros = (library.full_like(array, 0, None) for array in _core.flatten(part)[0])
-        arrays += zeros if leaf is None else [leaf]
-    return _core.leaf_arrays(arrays)
+    return Definition(fun, CHECKPOINT, static_argnums)

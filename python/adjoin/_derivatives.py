@@ -7,6 +7,7 @@ from adjoin import _core, _errors
 from adjoin._arguments import named_like, replaced, resolve_positions, to_positions
 from adjoin._core import Array, library
 from adjoin._errors import located, require_callable
+from adjoin._nesting import differentiating
 from adjoin._structure import Results, arrays_like, as_pair, flatten_arrays
 from adjoin._typing import Function, Positions, Tree
 
@@ -28,7 +29,8 @@ class _Call:
 
     def trace(self, arrays: list[Array]) -> tuple[list[Array], int]:
         """The arrays of the value and then the auxiliary ones, and how many the value has."""
-        value = self._function(*self.inputs.unflatten(arrays))
+        with differentiating():
+            value = self._function(*self.inputs.unflatten(arrays))
         if self._has_aux:
             value, self._aux = as_pair(value, "with has_aux, the function", "(value, aux)")
         differentiated = self.value.record(value)

@@ -60,6 +60,8 @@ _SPELLINGS = {
     "switch_": "switch",
     "a C++ number": "a Python bool or number",
     "a C++ integer": "a Python integer",
+    "move the effect outside it": "move the effect outside it, or if a rule calls its function "
+    "with ever new nondiff_argnums, apply all the transforms in one nest",
     "aj::linalg::": "aj.linalg.",
     "aj::random::": "aj.random.",
     "aj::debug::": "aj.debug.",

@@ -5,7 +5,7 @@ import operator
 import sys
 import types
 from collections.abc import Callable, Iterable
-from typing import Any, overload
+from typing import Any, TypedDict, Unpack, overload
 
 from adjoin import _core
 from adjoin._arguments import DynamicAxes, axis_triples, named_like, static_parameters, to_positions
@@ -16,11 +16,20 @@ from adjoin._typing import Function, Positions
 __all__ = ["Jitted", "jit"]
 
 
+class _Options(TypedDict, total=False):
+    static_argnums: Positions | None
+    static_argnames: str | Iterable[str] | None
+    donate_argnums: Positions | None
+    dynamic_axes: DynamicAxes | None
+    device: str | None
+    threads: int
+
+
 class Jitted(_core.Compiled):
     """What `jit` returns."""
 
     __wrapped__: Function
-    _options: dict[str, Any]
+    _options: _Options
 
     def ir(self, /, *args: Any, **kwargs: Any) -> str:
         """The IR that a call with these arguments is traced to, as text. Nothing is run."""
@@ -48,10 +57,10 @@ class Jitted(_core.Compiled):
 
 
 @overload
-def jit(fun: Function, /, **options: Any) -> Jitted: ...
+def jit(fun: Function, /, **options: Unpack[_Options]) -> Jitted: ...
 @overload
-def jit(**options: Any) -> Callable[[Function], Jitted]: ...
-def jit(  # type: ignore[misc]
+def jit(**options: Unpack[_Options]) -> Callable[[Function], Jitted]: ...
+def jit(
     fun: Function | None = None,
     /,
     *,
@@ -78,7 +87,7 @@ def jit(  # type: ignore[misc]
         threads: With 0, OpenMP decides, and so OMP_NUM_THREADS.
     """
     require_cpu(device)
-    options: dict[str, Any] = {
+    options: _Options = {
         "static_argnums": static_argnums,
         "static_argnames": static_argnames,
         "donate_argnums": donate_argnums,

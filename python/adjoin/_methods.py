@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -22,17 +22,17 @@ from adjoin import (
 from adjoin._core import Array
 from adjoin._errors import located
 from adjoin._indexing import Selector
-from adjoin._typing import DTypeLike, Function, Size
+from adjoin._typing import DTypeLike, Size
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
 _DLPACK_CPU = (1, 0)
 
 
-def _for_numpy(function: Function) -> Function:
+def _for_numpy(function: Callable[..., Array]) -> Callable[..., Array]:
     """NumPy's functions call these methods, with None for the options that were not given."""
 
     @functools.wraps(function)
-    def method(self: Array, /, *args: Any, **kwargs: Any) -> Any:
+    def method(self: Array, /, *args: Any, **kwargs: Any) -> Array:
         for name in ("out", "dtype"):
             if kwargs.get(name, ...) is None:
                 del kwargs[name]

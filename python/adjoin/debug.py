@@ -2,6 +2,7 @@
 
 import builtins
 import contextlib
+import operator
 import string
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from adjoin._arguments import replaced
 from adjoin._control import io_callback
 from adjoin._core import Array, library
 from adjoin._errors import choose, located, require_callable
+from adjoin._nesting import differentiating
 from adjoin._structure import flatten_arrays
 from adjoin._typing import ArrayLike, Function, Tree
 
@@ -61,7 +63,8 @@ def check_grads(
     reverses = {choose("a mode", mode, {"fwd": False, "rev": True}) for mode in modes}
     arrays, structure = flatten_arrays(args)
     options = (order, False in reverses, True in reverses, eps or 0.0, rtol or 0.0)
-    _core.check_grads(lambda x: flatten_arrays(f(*structure.unflatten(x)))[0], arrays, options)
+    with differentiating(operator.index(order)):
+        _core.check_grads(lambda x: flatten_arrays(f(*structure.unflatten(x)))[0], arrays, options)
 
 
 @contextlib.contextmanager

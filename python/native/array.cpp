@@ -150,7 +150,7 @@ void bind_array(nb::module_& module) {
       .def("__getitem__", get_item, nb::arg().none());
   bind_operators(type);
 
-  nb::class_<Window>(module, "Window");
+  const nb::class_<Window> window_type(module, "Window");
   module.def("window", [](nb::handle start, nb::handle length) {
     return window(convert<Size>(start), convert<Size>(length));
   });

@@ -47,6 +47,7 @@ CALLS = [
     call("arange", 1, 2, 0.25),
     call("linspace", 0, 1, 4, endpoint=False),
     call("eye", 2, 3, k=1),
+    call("eye", 2, k=2**70),
     call("identity", 2),
     call("meshgrid", V, V[:2]),
     call("meshgrid", V, V[:2], indexing="ij"),

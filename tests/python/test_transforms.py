@@ -194,6 +194,46 @@ def test_a_rule_may_call_its_function_with_other_static_arguments(run):
     assert_close(run(aj.hessian(lambda x: power(x, 3)), 2.0), 12)
 
 
+@aj.partial(aj.custom_vjp, nondiff_argnums=(0,))
+def fixed_point(f, a, guess):
+    return aj.fori_loop(0, 30, lambda _, x: f(a, x), guess)
+
+
+def solve_adjoint(f, saved, cotangent):
+    def update(given, u):
+        a, x, cotangent = given
+        return cotangent + aj.vjp(lambda x: f(a, x), x)[1](u)[0]
+
+    a, x = saved
+    adjoint = fixed_point(update, (a, x, cotangent), cotangent)
+    return aj.vjp(lambda a: f(a, x), a)[1](adjoint)[0], None
+
+
+def solve_and_save(f, a, guess):
+    x = fixed_point(f, a, guess)
+    return x, (a, x)
+
+
+fixed_point.defvjp(solve_and_save, solve_adjoint)
+
+
+def test_an_implicit_rule_may_call_its_function_with_a_new_closure(run):
+    def root(a):
+        return fixed_point(lambda a, x: (x + a / x) / 2, a, a)
+
+    slope = aj.grad(root)
+    derivatives = [root, slope, aj.jacfwd(root), aj.grad(slope), aj.grad(aj.grad(slope))]
+    assert_close([run(f, 4.0) for f in derivatives], [2, 1 / 4, 1 / 4, -1 / 32, 3 / 256])
+
+
+def test_an_order_that_an_endless_rule_was_not_traced_to_is_an_error():
+    f = aj.custom_jvp(lambda n, x: x, nondiff_argnums=0)
+    f.defjvp(lambda n, x, dx: (f(n, *x), f(n + 1, *x) * dx[0]))
+    named = aj.function(lambda x: f(0, x))
+    with pytest.raises(aj.TraceError, match="ever new nondiff_argnums"):
+        aj.jit(lambda x: named(x) + aj.grad(aj.grad(named))(x))(1.0)
+
+
 def test_bad_rules_are_errors_at_the_users_line():
     f = aj.custom_vjp(lambda x: x)
     with fails(aj.TraceError, "no derivative rule yet"):

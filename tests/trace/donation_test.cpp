@@ -10,10 +10,10 @@ TEST(Donation, InvalidatesTheChosenArgumentAndItsCopies) {
                      {.donate_argnums = {1}});
   const Array kept = array({1.0, 2.0});
   const std::vector<Array> given = {array({10.0, 20.0}), array({0.0})};
-  const Array copy = given[0];
+  const std::vector<Array> copies = {given[0]};
   EXPECT_CLOSE(f(kept, given), array({11.0, 22.0}));
   EXPECT_CLOSE(kept, array({1.0, 2.0}));
-  EXPECT_ERROR(ValueError, "was donated", sum(copy));
+  EXPECT_ERROR(ValueError, "was donated", sum(copies[0]));
   EXPECT_ERROR(ValueError, "was donated", given[1].item());
   EXPECT_THROW(f(kept, given), ValueError);
 }
