@@ -62,9 +62,13 @@ def run_all(args: argparse.Namespace) -> bool:
     programs: list[partial[Row]] = []
     for name in args.only:
         if name in PROBLEMS:
-            problems += [partial(suites.run_gradbench, name, size, settings=settings) for size in args.sizes]
+            problems += [
+                partial(suites.run_gradbench, name, size, settings=settings) for size in args.sizes
+            ]
         elif name in DESCENTS:
-            problems += [partial(suites.run_descent, name, mode, settings=settings) for mode in MODES]
+            problems += [
+                partial(suites.run_descent, name, mode, settings=settings) for mode in MODES
+            ]
         else:
             programs += [partial(suites.run_program, name, settings=settings)]
 

@@ -105,12 +105,14 @@ def summary(gradbench: list[Row], programs: list[Row]) -> list[str]:
     lines = [line(["Geometric mean", "Cases", "Ratio"]), line(["---"] * 3)]
     for title, ratios in means.items():
         if known := [value for value in ratios if value]:
-            lines.append(line([title, str(len(known)), digits(statistics.geometric_mean(known), 2)]))
+            lines.append(
+                line([title, str(len(known)), digits(statistics.geometric_mean(known), 2)])
+            )
     return lines
 
 
 def draw_chart(gradbench: list[Row], programs: list[Row], file: Path) -> None:
-    from matplotlib import pyplot, rc_context  # noqa: PLC0415 - It is slow to import.
+    from matplotlib import pyplot, rc_context
 
     panels = {
         "GradBench, one thread: x hand-written C++": {

@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 import numpy as np
+
 from programs import PROGRAMS, lib, xp
 from timing import report
 

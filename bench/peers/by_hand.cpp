@@ -44,7 +44,8 @@ Numbers pendulum() {
   }
   std::array by_parameters = {0.0, 0.0};
   std::array by_y = {1.0, 0.0};
-  for (auto stages = tape.rbegin(); stages != tape.rend(); ++stages) {  // NOLINT(modernize-loop-convert)
+  for (auto stages = tape.rbegin(); stages != tape.rend();
+       ++stages) {  // NOLINT(modernize-loop-convert)
     const std::array by_end = by_y;
     std::array by_at = {0.0, 0.0};
     for (int k = 3; k >= 0; --k) {
@@ -128,7 +129,8 @@ Numbers particle() {
       using std::sqrt;
       const U across = x[0] - 10.0;
       const U up = x[1] - U(10.0 - w[0]);
-      return (1.0 / sqrt((across * across) + (up * up))) + (1.0 / sqrt((across * across) + (x[1] * x[1])));
+      return (1.0 / sqrt((across * across) + (up * up))) +
+             (1.0 / sqrt((across * across) + (x[1] * x[1])));
     };
     Vector<T, 2> x = {0.0, 8.0};
     Vector<T, 2> v = {0.75, 0.0};
@@ -148,7 +150,9 @@ Numbers saddle() {
     return (x[0] * x[0]) + (x[1] * x[1]) - ((y[0] * y[0]) + (y[1] * y[1]));
   };
   const auto best_reply = [&]<class T>(const Vector<T, 2>& x) {
-    const auto loss = [&]<class U>(const Vector<U, 2>& y) { return -1.0 * payoff(lifted<U>(x), y); };
+    const auto loss = [&]<class U>(const Vector<U, 2>& y) {
+      return -1.0 * payoff(lifted<U>(x), y);
+    };
     return argmin(loss, lifted<T>(start));
   };
   const auto x = argmin([&](const auto& at) { return payoff(at, best_reply(at)); }, start);
@@ -174,13 +178,15 @@ void report(Numbers (*program)(), std::chrono::duration<double> min_time) {
 }  // namespace by_hand
 
 int main(int count, char** arguments) try {
-  const std::map<std::string, by_hand::Numbers (*)()> programs = {
-      {"pendulum", by_hand::pendulum}, {"particle", by_hand::particle}, {"saddle", by_hand::saddle}};
+  const std::map<std::string, by_hand::Numbers (*)()> programs = {{"pendulum", by_hand::pendulum},
+                                                                  {"particle", by_hand::particle},
+                                                                  {"saddle", by_hand::saddle}};
   if (count != 3 || !programs.contains(arguments[1])) {
     std::cerr << "usage: adjoin-by-hand pendulum|particle|saddle SECONDS\n";
     return 2;
   }
-  by_hand::report(programs.at(arguments[1]), std::chrono::duration<double>(std::stod(arguments[2])));
+  by_hand::report(programs.at(arguments[1]),
+                  std::chrono::duration<double>(std::stod(arguments[2])));
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

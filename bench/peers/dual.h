@@ -13,8 +13,12 @@ struct Dual {
   Dual(const Constant& constant) : value(constant) {}
   Dual(T at, T change) : value(at), slope(change) {}
 
-  friend Dual operator+(const Dual& a, const Dual& b) { return {a.value + b.value, a.slope + b.slope}; }
-  friend Dual operator-(const Dual& a, const Dual& b) { return {a.value - b.value, a.slope - b.slope}; }
+  friend Dual operator+(const Dual& a, const Dual& b) {
+    return {a.value + b.value, a.slope + b.slope};
+  }
+  friend Dual operator-(const Dual& a, const Dual& b) {
+    return {a.value - b.value, a.slope - b.slope};
+  }
   friend Dual operator*(double a, const Dual& b) { return {a * b.value, a * b.slope}; }
   friend Dual operator*(const Dual& a, const Dual& b) {
     return {a.value * b.value, (a.slope * b.value) + (a.value * b.slope)};

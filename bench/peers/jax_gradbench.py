@@ -15,6 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jax.scipy.special import logsumexp, multigammaln
+
 from timing import report
 
 jax.config.update("jax_enable_x64", True)
@@ -116,8 +117,16 @@ def lstm(given: Input) -> Case:
 
     sequence = jnp.array(given["sequence"])
     width = sequence.shape[1]
-    network = jnp.array(given["main_params"]).reshape(-1, 2, 4, width), jnp.array(given["extra_params"])
-    return loss, gradient, (network, jnp.array(given["state"]).reshape(-1, 2, width), sequence), lists
+    network = (
+        jnp.array(given["main_params"]).reshape(-1, 2, 4, width),
+        jnp.array(given["extra_params"]),
+    )
+    return (
+        loss,
+        gradient,
+        (network, jnp.array(given["state"]).reshape(-1, 2, width), sequence),
+        lists,
+    )
 
 
 def rotate(v: Array, axis_angle: Array) -> Array:
@@ -141,10 +150,15 @@ def ba(given: Input) -> Case:
         return jax.vmap(error)(cameras[seen[0]], points[seen[1]], *seen[2:]), 1 - seen[2] ** 2
 
     def jacobian(cameras: Array, points: Array, seen: Any) -> Any:
-        blocks = jax.vmap(jax.jacrev(error, (0, 1, 2)))(cameras[seen[0]], points[seen[1]], *seen[2:])
+        blocks = jax.vmap(jax.jacrev(error, (0, 1, 2)))(
+            cameras[seen[0]], points[seen[1]], *seen[2:]
+        )
         values = jnp.concatenate([blocks[0], blocks[1], blocks[2][..., None]], 2)
         last = 11 * n + 3 * m + jnp.arange(p)
-        parts = 11 * seen[0][:, None] + jnp.arange(11), 11 * n + 3 * seen[1][:, None] + jnp.arange(3)
+        parts = (
+            11 * seen[0][:, None] + jnp.arange(11),
+            11 * n + 3 * seen[1][:, None] + jnp.arange(3),
+        )
         columns = jnp.tile(jnp.concatenate([*parts, last[:, None]], 1), 2)
         rows = jnp.arange(3 * p + 1)
         return {
@@ -170,7 +184,9 @@ def ba(given: Input) -> Case:
 
 def joint_rotation(bend: Array, spread: Array) -> Array:
     cx, sx, cz, sz = jnp.cos(bend), jnp.sin(bend), jnp.cos(spread), jnp.sin(spread)
-    return jnp.array([[cz, -sz * cx, sz * sx, 0], [sz, cz * cx, -cz * sx, 0], [0, sx, cx, 0], [0, 0, 0, 1]])
+    return jnp.array(
+        [[cz, -sz * cx, sz * sx, 0], [sz, cz * cx, -cz * sx, 0], [0, sx, cx, 0], [0, 0, 0, 1]]
+    )
 
 
 def ht(given: Input) -> Case:

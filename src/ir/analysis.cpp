@@ -280,6 +280,7 @@ double estimate_work(const Op& op) {
     case OpCode::routine_into: return cost * estimate_size(op.operands.back()->type);
     case OpCode::reduce: return estimate_size(op.operands[0]->type);
     case OpCode::view:
+      return op.result()->type.is_reference() ? 0 : estimate_size(op.result()->type);
     case OpCode::stack: return estimate_size(op.result()->type);
     case OpCode::update:
     case OpCode::acc_add:

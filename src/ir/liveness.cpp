@@ -9,6 +9,7 @@
 namespace adjoin::ir {
 
 bool is_view(const Op& op) {
+  if (op.code == OpCode::view) return op.result()->type.is_reference();
   return (op.code == OpCode::index || op.code == OpCode::reshape) && op.result()->type.rank() > 0 &&
          op.operands[0]->type.rank() > 0;
 }

@@ -8,7 +8,7 @@
 
 namespace adjoin::ir {
 
-/// A row or a reshape, which can share the memory of its first operand.
+/// A row, a reshape or a stretch of a buffer, which can share the memory of its first operand.
 bool is_view(const Op& op);
 
 /// A use of a view counts as a use of the array that it looks into.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/builder.h"
+
 namespace adjoin::ir {
 
 std::optional<std::int64_t> Loop::constant_count() const {
@@ -32,6 +34,15 @@ Value* add_branch_result(Function& function, Op& branch, Value* if_true, Value* 
   branch.regions[0]->yields.push_back(if_true);
   branch.regions[1]->yields.push_back(if_false);
   return function.new_result(&branch, if_true->type);
+}
+
+Value* pass_out_of_branch(Builder& builder, Value* value, const Block& side) {
+  Op& branch = *side.owner;
+  const bool is_first = &side == branch.regions[0];
+  const Builder::Scope scope(builder, branch.regions[is_first ? 1 : 0]);
+  Value* zeros = builder.zeros(value->type);
+  return add_branch_result(builder.function(), branch, is_first ? value : zeros,
+                           is_first ? zeros : value);
 }
 
 OpCode combining_op(Combine combine) {

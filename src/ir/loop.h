@@ -4,6 +4,8 @@
 
 namespace adjoin::ir {
 
+class Builder;
+
 inline bool is_loop(const Op& op) {
   return op.code == OpCode::for_loop || op.code == OpCode::while_loop;
 }
@@ -46,6 +48,8 @@ std::size_t add_state(Function& function, Op& loop, Value* initial);
 Value* add_output(Function& function, Op& loop, Value* output, Combine combine);
 /// Adds a result to a finished `branch`.
 Value* add_branch_result(Function& function, Op& branch, Value* if_true, Value* if_false);
+/// Adds one that is `value` if `side` is taken, and otherwise zeros.
+Value* pass_out_of_branch(Builder& builder, Value* value, const Block& side);
 
 /// The element-wise op that `combine` applies, and the value that it starts from.
 OpCode combining_op(Combine combine);

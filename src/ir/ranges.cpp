@@ -39,6 +39,13 @@ Range below(Range count) { return {0, std::max<std::int64_t>(count.high, 1) - 1}
 
 }  // namespace
 
+std::optional<std::int64_t> offset_from(const Value* index, const Value* value) {
+  if (value == index) return 0;
+  const Op* sum = value->defined_by(OpCode::add);
+  if (!sum || sum->operands[0] != index || !sum->operands[1]->is_constant()) return std::nullopt;
+  return sum->operands[1]->scalar.as_int();
+}
+
 const Value* Ranges::loop_count(const Value* index) const {
   if (const auto found = counts_.find(index); found != counts_.end()) return found->second;
   const Op* owner = index->block && !index->op ? index->block->owner : nullptr;

@@ -14,6 +14,9 @@ struct Range {
   std::int64_t high = std::numeric_limits<std::int64_t>::max();
 };
 
+/// The constant that is added to `index` to give `value`, if that is how it is computed.
+std::optional<std::int64_t> offset_from(const Value* index, const Value* value);
+
 class Ranges {
  public:
   /// Bounds of an i64 scalar, from how it is computed and what has been assumed.

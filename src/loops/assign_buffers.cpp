@@ -98,6 +98,10 @@ class BufferAssigner : public Cloner {
       if (block.yields[k]->block == &block) storage_.prefer(block.yields[k], slots[k]);
       moves.push_back({slots[k], block.yields[k]});
     }
+    for (Slot* slot : slots) {
+      if (slot && !block.owner && slot->result && slot->result->block == &block)
+        storage_.prefer_pieces(slot);
+    }
     for (const Op* op : block.ops) copy_op(*op);
     storage_.move_all(moves);
     storage_.close_block();
@@ -236,7 +240,8 @@ class BufferAssigner : public Cloner {
     Attributes attributes{.independent = has_independent_iterations(op)};
     for (std::size_t k = 0; k < loop.output_count(); ++k) {
       if (loop.combine(k) == Combine::stack) {
-        results[loop.state_count() + k] = fresh(loop.combined(k), op);
+        results[loop.state_count() + k] =
+            storage_.occupy(storage_.acquire_for_output(loop.combined(k), op), loop.combined(k));
       } else {
         attributes.outputs.push_back(loop.combine(k));
       }

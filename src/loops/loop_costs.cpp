@@ -146,6 +146,14 @@ int native_lanes(const Op& loop, int vector_bytes) {
   return vector_bytes / (has_single && !has_double ? 4 : 8);
 }
 
+bool can_have_any_width(const Op& loop) {
+  return std::ranges::all_of(loop.regions[0]->ops, [](const Op* op) {
+    const bool may_branch = op->code == OpCode::check_index || op->code == OpCode::require ||
+                            op->code == OpCode::sin || op->code == OpCode::cos;
+    return op->regions.empty() && !may_branch;
+  });
+}
+
 double cost_in_lanes(const Op& loop, const LaneAnalysis& lanes, int width) {
   const Loop parts(loop);
   const double trips = expected_trip_count(loop);

@@ -15,6 +15,10 @@ bool reads_own_row(const ir::Op& op, const ir::Op& loop);
 /// How many elements of the widest float type in the body one vector holds.
 int native_lanes(const ir::Op& loop, int vector_bytes);
 
+/// LLVM takes a vector apart where it passes from one block to another, unless it fits one register
+/// or its width is a power of two.
+bool can_have_any_width(const ir::Op& loop);
+
 /// For all iterations, `width` at a time.
 double cost_in_lanes(const ir::Op& loop, const LaneAnalysis& lanes, int width);
 

@@ -14,15 +14,33 @@ using namespace ir;
 /// How far back to look for free scratch; keeps the pass linear.
 constexpr std::size_t reuse_window = 64;
 
-/// The array whose memory `value` would like to take over, or null.
-const Value* predecessor(const Value* value) {
-  const Op* reshape = value->defined_by(OpCode::reshape);
-  if (!reshape) return updated_array(value);
-  const bool is_static = value->type.constant_size() && reshape->operands[0]->type.constant_size();
-  return is_static ? reshape->operands[0] : nullptr;
+/// Smaller arrays may live in registers, and gain nothing from sharing memory.
+constexpr std::int64_t smallest_shared_array = 256;
+
+bool is_large(const Value* array) {
+  return array->type.constant_size().value_or(smallest_shared_array) >= smallest_shared_array;
 }
 
 }  // namespace
+
+/// The array whose memory `value` would like to take over, or null.
+const Value* Storage::predecessor(const Value* value) const {
+  if (const Op* reshape = value->defined_by(OpCode::reshape)) {
+    const bool is_static =
+        value->type.constant_size() && reshape->operands[0]->type.constant_size();
+    return is_static ? reshape->operands[0] : nullptr;
+  }
+  for (const Overwritable& input : inputs_read_in_step(value)) {
+    if (is_last_read(input, *value->op)) return input.array;
+  }
+  return updated_array(value);
+}
+
+bool Storage::is_last_read(const Overwritable& input, const Op& loop) const {
+  return is_large(input.array) && !input.array->is_constant() &&
+         liveness_.uses_within(input.array, loop) == input.reads &&
+         !liveness_.used_after(input.array, loop);
+}
 
 void Storage::close_block() {
   for (Value* buffer : std::views::reverse(blocks_.back().to_release)) {
@@ -38,6 +56,36 @@ void Storage::prefer(const Value* value, Slot* slot) {
   }
 }
 
+void Storage::prefer_pieces(Slot* result) {
+  const Value* whole = result->result;
+  const std::vector<Piece> pieces = concatenated_pieces(whole);
+  if (pieces.empty() || preferred_.at(whole) != result || predecessor(whole)) return;
+  for (const auto [piece, offset] : pieces) {
+    // Nothing may write over a piece afterwards.
+    const Value* built = piece->defined_by(OpCode::reshape) ? predecessor(piece) : piece;
+    if (!built || built->block != whole->block || !is_large(piece) ||
+        liveness_.used_after(built, *whole->op) || liveness_.uses_within(built, *whole->op) != 1) {
+      continue;
+    }
+    // Not the arrays that it is an update of, which might stay in the slot beyond it.
+    preferred_.try_emplace(built, new_slot({.result = piece, .whole = result, .offset = offset}));
+  }
+}
+
+Slot* Storage::preferred_if_free(const Value* value, const Op& op) const {
+  const auto found = preferred_.find(value);
+  return found != preferred_.end() && is_free(*found->second, op) ? found->second : nullptr;
+}
+
+Slot* Storage::acquire_for_output(const Value* value, const Op& loop) {
+  if (Slot* slot = preferred_if_free(value, loop)) return slot;
+  for (const Overwritable& input : inputs_read_in_step(value)) {
+    Slot* slot = is_last_read(input, loop) ? reusable(input.array, loop) : nullptr;
+    if (slot) return slot;
+  }
+  return acquire(value, loop);
+}
+
 bool Storage::is_free(const Slot& slot, const Op& op) const {
   return !slot.occupant || (slot.occupant->op != &op && !liveness_.used_from(slot.occupant, op));
 }
@@ -48,9 +96,7 @@ Value* Storage::allocate(const Type& type) {
 
 Slot* Storage::acquire(const Value* value, const Op& op) {
   const Type type = copies_(value->type).with(Kind::buffer);
-  if (const auto found = preferred_.find(value); found != preferred_.end()) {
-    if (is_free(*found->second, op)) return found->second;
-  }
+  if (Slot* slot = preferred_if_free(value, op)) return slot;
   std::vector<Slot*>& scratch = blocks_.back().scratch;
   const auto oldest = scratch.rbegin() + std::ptrdiff_t(std::min(scratch.size(), reuse_window));
   const auto found = std::find_if(scratch.rbegin(), oldest, [&](const Slot* slot) {
@@ -70,7 +116,11 @@ Slot* Storage::reusable(const Value* array, const Op& op) const {
 }
 
 Value* Storage::buffer_as(Slot* slot, const Type& type) {
-  if (!slot->buffer) {
+  if (!slot->buffer && slot->whole) {
+    Value* whole = buffer_as(slot->whole, copies_(slot->whole->result->type));
+    slot->buffer = builder_.emit(OpCode::view, {whole, builder_.integer(slot->offset)},
+                                 {.ints = {0, 1}}, {slot->result->type});
+  } else if (!slot->buffer) {
     slot->buffer = builder_.emit(OpCode::result, {}, {.ints = {slot->result_number}},
                                  {copies_(slot->result->type)});
   }

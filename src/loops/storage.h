@@ -7,6 +7,7 @@
 
 #include "ir/cloner.h"
 #include "ir/liveness.h"
+#include "loops/placements.h"
 
 namespace adjoin::loops {
 
@@ -18,6 +19,10 @@ struct Slot {
   /// For such a result, the value that the function yields.
   const ir::Value* result = nullptr;
   std::int64_t result_number = 0;
+  /// For a stretch of such a result, which is also made late, that slot and where in it `result`
+  /// goes.
+  Slot* whole = nullptr;
+  std::int64_t offset = 0;
 };
 
 class Storage {
@@ -36,6 +41,10 @@ class Storage {
   void prefer(const ir::Value* value, Slot* slot);
   /// A slot that `value`, a result of `op`, can be written to while `op` runs.
   Slot* acquire(const ir::Value* value, const ir::Op& op);
+  /// The same for an output of a loop, which may write over an input as it goes.
+  Slot* acquire_for_output(const ir::Value* value, const ir::Op& loop);
+  /// Has the pieces of a concatenation built in their places within a result of the function.
+  void prefer_pieces(Slot* result);
   /// The slot of `array` if `op` may write over it, otherwise null.
   Slot* reusable(const ir::Value* array, const ir::Op& op) const;
 
@@ -80,6 +89,9 @@ class Storage {
     ir::Values to_release;
   };
 
+  const ir::Value* predecessor(const ir::Value* value) const;
+  bool is_last_read(const Overwritable& input, const ir::Op& loop) const;
+  Slot* preferred_if_free(const ir::Value* value, const ir::Op& op) const;
   bool is_free(const Slot& slot, const ir::Op& op) const;
   ir::Value* buffer_as(Slot* slot, const ir::Type& type);
   ir::Value* allocate(const ir::Type& type);

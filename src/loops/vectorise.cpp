@@ -1,12 +1,15 @@
 #include "loops/vectorise.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
 #include "loops/buffer_ops.h"
+#include "loops/jam.h"
+#include "loops/lane_count.h"
 #include "loops/loop_costs.h"
 
 namespace adjoin::loops {
@@ -15,9 +18,11 @@ namespace {
 using namespace ir;
 
 constexpr double max_private_bytes = 256 << 20;
-constexpr double cached_private_bytes = 512 << 10;
+
 constexpr std::int64_t max_unrolled_count = 16;
 constexpr std::size_t max_unrolled_ops = 96;
+/// Of the function's work without lanes, most of which will get many times faster.
+constexpr double negligible_share = 0.001;
 
 using Choices = std::unordered_map<const Op*, int>;
 
@@ -31,55 +36,37 @@ double private_bytes_per_lane(const Op& loop, const LaneAnalysis& lanes) {
   return bytes;
 }
 
-/// The most work in any stretch of the body that has no loop in it.
-double longest_stretch(const Block& block) {
-  double here = 0;
-  double longest = 0;
-  for (const Op* op : block.ops) {
-    if (op->regions.empty()) here += info(*op).cost;
-    for (const Block* region : op->regions) {
-      if (is_loop(*op)) {
-        longest = std::max(longest, longest_stretch(*region));
-      } else {
-        here += longest_stretch(*region);
-      }
-    }
-  }
-  return std::max(longest, here);
-}
-
-/// Several vectors in flight hide latency and share the uniform work. A long body has enough
-/// independent work of its own, and would only spill.
-int choose_lanes(const Op& loop, int native, double private_bytes) {
-  const double stretch = longest_stretch(*loop.regions[0]);
-  int vectors = 1;
-  if (stretch <= 300) vectors = 2;
-  if (stretch <= 100) vectors = 4;
-  while (vectors > 1 && private_bytes * vectors * native > cached_private_bytes) vectors /= 2;
-  const std::int64_t lanes = std::int64_t{vectors} * native;
-  // A short loop runs as one step, which needs no second copy of the body for a tail.
-  const auto count = Loop(loop).constant_count();
-  return static_cast<int>(count && *count < std::max<std::int64_t>(2 * lanes, 16) ? *count : lanes);
+bool has_known_work(Op& op) {
+  bool is_known = true;
+  walk(op, [&](const Op& inner) {
+    is_known &= !is_call(inner) && (!is_loop(inner) || Loop(inner).constant_count());
+  });
+  return is_known;
 }
 
 class Planner {
  public:
-  explicit Planner(int vector_bytes) : vector_bytes_(vector_bytes) {}
+  Planner(int vector_bytes, double negligible_work)
+      : vector_bytes_(vector_bytes), negligible_work_(negligible_work) {}
 
-  /// The cost of the best plan for the block.
-  double plan(const Block& block) {
+  /// The cost of the best plan for the block, which runs so many times.
+  double plan(const Block& block, double runs) {
     double cost = 0;
-    for (Op* op : block.ops) cost += plan(*op);
+    for (Op* op : block.ops) cost += plan(*op, runs);
     return cost;
   }
 
   Choices choices;
 
  private:
-  double plan(Op& op) {
+  double plan(Op& op, double runs) {
     if (op.regions.empty()) return estimate_work(op);
-    if (op.code == OpCode::branch) return 1 + std::max(plan(*op.regions[0]), plan(*op.regions[1]));
-    const double serial = expected_trip_count(op) * (1 + plan(*op.regions[0]));
+    if (op.code == OpCode::branch)
+      return 1 + std::max(plan(*op.regions[0], runs), plan(*op.regions[1], runs));
+    // Lanes make several times as much code to compile.
+    if (runs * estimate_work(op) < negligible_work_ && has_known_work(op)) return estimate_work(op);
+    const double trips = Loop(op).constant_count() ? expected_trip_count(op) : HUGE_VAL;
+    const double serial = expected_trip_count(op) * (1 + plan(*op.regions[0], runs * trips));
     if (!op.attributes.independent || expected_trip_count(op) < 2) return serial;
     const LaneAnalysis lanes(op);
     if (!lanes.is_possible()) return serial;
@@ -93,11 +80,13 @@ class Planner {
   }
 
   int vector_bytes_;
+  double negligible_work_;
 };
 
 class Vectoriser : public Cloner {
  public:
-  Vectoriser(Builder& builder, const Choices& choices) : Cloner(builder), choices_(choices) {}
+  Vectoriser(Builder& builder, const Choices& choices, int vector_bytes)
+      : Cloner(builder), choices_(choices), vector_bytes_(vector_bytes) {}
 
  protected:
   Values rewrite(const Op& op) override {
@@ -107,6 +96,8 @@ class Vectoriser : public Cloner {
     if (current_ && reads_own_row(op, *current_) && packed_rows_.contains(op.operands[0])) {
       return {builder().index(packed_rows_.at(op.operands[0]), (*this)(op.operands_from(2)))};
     }
+    if (const int factor = current_ ? choose_jam(op, vectors_) : 1; factor > 1)
+      return emit_jammed(builder(), op, factor, *this);
     return is_short_fill_or_copy(op) ? unroll(Loop(op)) : copy(op);
   }
 
@@ -121,6 +112,7 @@ class Vectoriser : public Cloner {
         packed_rows_[array] = row;
       }
       current_ = &op;
+      vectors_ = 1 + ((lanes - 1) / native_lanes(op, vector_bytes_));
       Values yields = splice(*op.regions[0], index);
       current_ = nullptr;
       packed_rows_.clear();
@@ -150,16 +142,19 @@ class Vectoriser : public Cloner {
   }
 
   const Choices& choices_;
+  int vector_bytes_;
+  /// The loop that is being put in lanes, and how many vectors those make.
   const Op* current_ = nullptr;
+  int vectors_ = 0;
   std::unordered_map<const Value*, Value*> packed_rows_;
 };
 
 }  // namespace
 
 Function vectorise(const Function& function, int vector_bytes) {
-  Planner planner(vector_bytes);
-  planner.plan(*function.body());
-  return rewrite_with<Vectoriser>(function, planner.choices);
+  Planner planner(vector_bytes, negligible_share * estimate_work(*function.body()));
+  planner.plan(*function.body(), 1);
+  return rewrite_with<Vectoriser>(function, planner.choices, vector_bytes);
 }
 
 }  // namespace adjoin::loops

@@ -37,8 +37,12 @@ void for_each_offset(const Extents& shape, const Extents& strides, std::int64_t 
 }
 
 Types view_type(const Op& op, const Types& declared) {
-  expect(op, !op.operands.empty() && !op.operands[0]->type.is_reference(), "takes an array");
+  expect(op, !op.operands.empty(), "takes an array");
   const Type& source = op.operands[0]->type;
+  const bool is_window =
+      source.kind == Kind::buffer && source.rank() == 1 && op.attributes.ints == Extents{0, 1};
+  expect(op, is_window || !source.is_reference(),
+         "takes an array, or a stretch of a buffer with one axis");
   expect(op, indexed_type(op, source, 1).is_scalar(), "needs a start for each axis");
   const Dims& dims = declared_type(op, declared).dims;
   const std::vector<std::int64_t>& map = op.attributes.ints;
@@ -46,7 +50,7 @@ Types view_type(const Op& op, const Types& declared) {
   for (std::size_t k = 0; k < map.size(); k += 2) {
     expect(op, map[k] >= -1 && map[k] < std::ssize(source.dims), "names an axis that is not there");
   }
-  return {{source.dtype, dims}};
+  return {{source.dtype, dims, source.kind}};
 }
 
 void evaluate_view(Evaluation& e) {
@@ -55,6 +59,12 @@ void evaluate_view(Evaluation& e) {
   std::int64_t start = 0;
   for (std::size_t axis = 0; axis < source.rank(); ++axis) {
     start += e.operands[axis + 1].scalar.as_int() * source_strides[axis];
+  }
+  if (e.op.result()->type.is_reference()) {
+    if (start < 0 || start > source.size() - e.shape[0])
+      raise(ErrorKind::index, e.op.where, "view: reaches outside its buffer");
+    e.results.emplace_back(source.part(start, e.shape));
+    return;
   }
   Extents strides;
   const std::vector<std::int64_t>& map = e.op.attributes.ints;

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "ir/analysis.h"
+#include "ir/builder.h"
 #include "ir/loop.h"
 #include "passes/dependence.h"
+#include "passes/repeated_loops.h"
 
 namespace adjoin::passes {
 namespace {
@@ -47,8 +49,30 @@ void replace_uses(Block& block, Value* from, Value* to) {
   }
 }
 
+/// A state that repeats one of `first` stays, with the same values, for `simplify` to remove.
+void move_state(Op& first, Op& second, const Repeats& repeats) {
+  Block& body = *first.regions[0];
+  for (std::size_t k = 0; k < repeats.size(); ++k) {
+    const Loop from(second);
+    const Loop to(first);
+    const std::optional<std::size_t> twin = repeats[k];
+    if (twin) replace_uses(*from.body(), from.state(k), to.state(*twin));
+    const auto place = static_cast<std::ptrdiff_t>(to.state_count());
+    first.operands.push_back(twin ? to.initial(*twin) : from.initial(k));
+    body.arguments.emplace_back(from.state(k))->block = &body;
+    first.results.insert(first.results.begin() + place, from.final(k));
+    from.final(k)->op = &first;
+    body.yields.insert(body.yields.begin() + place, twin ? to.next(*twin) : nullptr);
+  }
+  // Only now have all the replacements been made.
+  const std::size_t start = Loop(first).state_count() - repeats.size();
+  for (std::size_t k = 0; k < repeats.size(); ++k) {
+    if (!repeats[k]) body.yields[start + k] = Loop(second).next(k);
+  }
+}
+
 /// Moves the body and the results of `second` into `first`.
-void merge(Op& first, Op& second) {
+void merge_loops(Op& first, Op& second, const Repeats& repeats) {
   Block& body = *first.regions[0];
   Block& moved = *second.regions[0];
   replace_uses(moved, Loop(second).index(), Loop(first).index());
@@ -57,13 +81,39 @@ void merge(Op& first, Op& second) {
     op.operands[1] = body.yields[op.operands[0]->position()];
     op.operands.erase(op.operands.begin());
   });
+  move_state(first, second, repeats);
   for (Op* op : moved.ops) move_to_end(*op, body);
-  for (std::size_t k = 0; k < second.results.size(); ++k) {
+  for (std::size_t k = repeats.size(); k < second.results.size(); ++k) {
     second.results[k]->op = &first;
     first.results.push_back(second.results[k]);
-    first.attributes.outputs.push_back(second.attributes.outputs[k]);
+    first.attributes.outputs.push_back(second.attributes.outputs[k - repeats.size()]);
     body.yields.push_back(moved.yields[k]);
   }
+}
+
+/// Moves the sides and the results of `second` into `first`, which has the same condition.
+void merge_branches(Op& first, Op& second) {
+  for (const std::size_t k : {0, 1}) {
+    Block& side = *first.regions[k];
+    Block& moved = *second.regions[k];
+    for (Value* value : free_values(moved)) {
+      if (is_result_of(value, first)) replace_uses(moved, value, side.yields[value->position()]);
+    }
+    for (Op* op : moved.ops) move_to_end(*op, side);
+    side.yields = concat(side.yields, moved.yields);
+  }
+  for (Value* result : second.results) first.results.emplace_back(result)->op = &first;
+}
+
+/// A size must stay the value that the types outside the branch name.
+bool needs_a_size_from(const Op& later, const Op& earlier) {
+  const Values uses = free_values(later);
+  bool needs = false;
+  const auto check = [&](const Value* value) {
+    for_each_size(value->type, [&](const Value* size) { needs |= is_result_of(size, earlier); });
+  };
+  std::ranges::for_each(concat(uses, later.results), check);
+  return needs;
 }
 
 class Fuser {
@@ -83,8 +133,7 @@ class Fuser {
 
  private:
   bool can_fuse(const Op& op) {
-    return op.code == OpCode::for_loop && Loop(op).is_tabulate() &&
-           !dependences_.summary(op).is_stateful;
+    return !op.regions.empty() && !dependences_.summary(op).is_stateful;
   }
 
   bool share_data(const Op& earlier, const Op& later) {
@@ -95,24 +144,54 @@ class Fuser {
     });
   }
 
+  bool are_unrelated(const Op& earlier, const Op& later) {
+    const ValueSet& earlier_uses = dependences_.summary(earlier).uses;
+    return std::ranges::none_of(dependences_.summary(later).uses, [&](const Value* value) {
+      return is_result_of(value, earlier) ||
+             (value->type.is_reference() && earlier_uses.contains(value));
+    });
+  }
+
+  /// Whether they run alike, and have something to share.
+  bool is_candidate(const Op& earlier, const Op& later) {
+    if (earlier.code != later.code || !can_fuse(earlier)) return false;
+    if (later.code != OpCode::while_loop && earlier.operands[0] != later.operands[0]) return false;
+    if (later.code == OpCode::branch) return true;
+    if (Loop(earlier).is_tabulate() != Loop(later).is_tabulate()) return false;
+    return !Loop(later).is_tabulate() || share_data(earlier, later);
+  }
+
+  /// Nothing if they cannot be merged, and otherwise the state that they repeat.
+  std::optional<Repeats> plan_merge(const Op& earlier, const Op& later) {
+    if (later.code == OpCode::branch) {
+      return needs_a_size_from(later, earlier) ? std::nullopt : std::optional(Repeats());
+    }
+    if (Loop(later).is_tabulate()) {
+      const bool fits =
+          count_ops(*earlier.regions[0]) + count_ops(*later.regions[0]) <= max_merged_ops;
+      return fits && reads_own_rows(later, earlier) ? std::optional(Repeats()) : std::nullopt;
+    }
+    Repeats repeats =
+        are_unrelated(earlier, later) ? find_repeated_state(earlier, later) : Repeats();
+    return repeats.empty() ? std::nullopt : std::optional(std::move(repeats));
+  }
+
   bool merge_with_earlier(std::vector<Op*>& ops, std::size_t position) {
     Op& later = *ops[position];
     int candidates = 0;
     for (std::size_t distance = 1; distance <= std::min(position, search_window); ++distance) {
       const std::size_t k = position - distance;
       Op& earlier = *ops[k];
-      if (!can_fuse(earlier) || earlier.operands[0] != later.operands[0] ||
-          !share_data(earlier, later)) {
-        continue;
-      }
+      if (!is_candidate(earlier, later)) continue;
       if (++candidates > max_candidates) break;
-      if (count_ops(*earlier.regions[0]) + count_ops(*later.regions[0]) > max_merged_ops ||
-          !reads_own_rows(later, earlier)) {
-        continue;
-      }
-      const auto together = dependences_.bring_together(ops, k, position);
+      const std::optional<Repeats> repeats = plan_merge(earlier, later);
+      const auto together = repeats ? dependences_.bring_together(ops, k, position) : std::nullopt;
       if (!together) continue;
-      merge(earlier, later);
+      if (is_loop(later)) {
+        merge_loops(earlier, later, *repeats);
+      } else {
+        merge_branches(earlier, later);
+      }
       dependences_.forget(earlier);
       ops.erase(ops.begin() + static_cast<std::ptrdiff_t>(*together + 1));
       return true;

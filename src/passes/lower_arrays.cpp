@@ -16,6 +16,8 @@ using namespace ir;
 /// Below this many products, or this size of a side, a library call does not pay for its packing.
 constexpr double smallest_library_dot = 24 * 24 * 24;
 constexpr std::int64_t thinnest_library_dot = 4;
+constexpr std::int64_t most_narrow_columns = 16;
+constexpr std::int64_t largest_narrow_factor = 1024;
 
 Dims without_ones(Dims dims) {
   std::erase(dims, Dim(1));
@@ -24,7 +26,8 @@ Dims without_ones(Dims dims) {
 
 class ArrayLowering : public Cloner {
  public:
-  using Cloner::Cloner;
+  ArrayLowering(Builder& builder, bool lowers_narrow_dots)
+      : Cloner(builder), lowers_narrow_dots_(lowers_narrow_dots) {}
 
  protected:
   Values rewrite(const Op& op) override {
@@ -107,7 +110,16 @@ class ArrayLowering : public Cloner {
     });
   }
 
-  static bool suits_library(const Op& op) {
+  /// The library would spend as long packing the tall matrix as multiplying it.
+  static bool is_narrow(const Op& op) {
+    const Dim columns = op.result()->type.dims[1];
+    const auto size = op.operands[1]->type.constant_size();
+    return op.attributes.ints[0] == 0 && size && *size <= largest_narrow_factor &&
+           columns.constant() <= most_narrow_columns;
+  }
+
+  bool suits_library(const Op& op) const {
+    if (lowers_narrow_dots_ && is_narrow(op)) return false;
     const DType dtype = op.result()->dtype();
     const auto is_thin = [](Dim dim) {
       return dim.is_constant() && dim.constant() < thinnest_library_dot;
@@ -135,10 +147,18 @@ class ArrayLowering : public Cloner {
       return b.cast(b.tabulate({depth}, product, Combine::sum), type.dtype);
     });
   }
+
+  bool lowers_narrow_dots_;
 };
 
 }  // namespace
 
-Function lower_arrays(const Function& function) { return rewrite_with<ArrayLowering>(function); }
+Function lower_arrays(const Function& function) {
+  return rewrite_with<ArrayLowering>(function, false);
+}
+
+Function lower_arrays_to_run(const Function& function) {
+  return rewrite_with<ArrayLowering>(function, true);
+}
 
 }  // namespace adjoin::passes

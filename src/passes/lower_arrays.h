@@ -8,5 +8,8 @@
 namespace adjoin::passes {
 
 ir::Function lower_arrays(const ir::Function& function);
+/// Also lowers the products of a tall matrix and a small one, whose derivatives do suit the
+/// library.
+ir::Function lower_arrays_to_run(const ir::Function& function);
 
 }  // namespace adjoin::passes

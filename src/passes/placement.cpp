@@ -19,7 +19,7 @@ std::size_t hash_of(const Op& op) {
 
 }  // namespace
 
-Values Placement::settle(Op& op, bool may_hoist) {
+Values Placement::settle(Op& op, bool lingers) {
   if (!is_pure(op)) return op.results;
   if (op.regions.empty()) {
     const std::size_t hash = hash_of(op);
@@ -29,12 +29,23 @@ Values Placement::settle(Op& op, bool may_hoist) {
     }
     known_.emplace(hash, &op);
   }
-  Block* target = may_hoist ? outermost_block(op) : op.block;
-  if (target != op.block) {
-    op.block->ops.pop_back();
-    move_to_end(op, *target);
+  Block* target = outermost_block(op);
+  if (target == op.block) return op.results;
+  if (lingers) {
+    lingering_[&op] = target;
+  } else {
+    hoist(op, *target);
   }
   return op.results;
+}
+
+void Placement::hoist(Op& op, Block& target) {
+  for (const Value* value : lingering_.empty() ? Values() : free_values(op)) {
+    if (!value->block->contains(&target)) hoist(*value->op, target);
+  }
+  std::vector<Op*>& ops = op.block->ops;
+  ops.erase(std::find(ops.rbegin(), ops.rend(), &op).base() - 1);
+  move_to_end(op, target);
 }
 
 const Op* Placement::find_equal(const Op& op, std::size_t hash) const {
@@ -58,7 +69,11 @@ Block* Placement::outermost_block(const Op& op) const {
   const bool can_speculate = info(op).has(elementwise) && !(traits_of(op) & may_fail);
   for (auto loop = loops_.find(block); loop != loops_.end(); loop = loops_.find(block)) {
     if (!loop->second && !can_speculate) break;
-    if (std::ranges::any_of(uses, [&](const Value* value) { return value->block == block; })) break;
+    const auto belongs_here = [&](const Value* value) {
+      const auto found = lingering_.find(value->op);
+      return (found == lingering_.end() ? value->block : found->second) == block;
+    };
+    if (std::ranges::any_of(uses, belongs_here)) break;
     block = block->outer;
   }
   return block;

@@ -14,13 +14,18 @@ class Placement {
   void note_loop(const ir::Block* body, bool surely_runs) { loops_[body] = surely_runs; }
 
   /// Settles an op that has just been appended to its block, and gives the values to use for it.
-  ir::Values settle(ir::Op& op, bool may_hoist);
+  /// One that `lingers` is hoisted only when an op that needs it is.
+  ir::Values settle(ir::Op& op, bool lingers);
 
  private:
   const ir::Op* find_equal(const ir::Op& op, std::size_t hash) const;
   ir::Block* outermost_block(const ir::Op& op) const;
 
+  void hoist(ir::Op& op, ir::Block& target);
+
   std::unordered_map<const ir::Block*, bool> loops_;
+  /// Each with the block that it could be in.
+  std::unordered_map<const ir::Op*, const ir::Block*> lingering_;
   std::unordered_multimap<std::size_t, const ir::Op*> known_;
 };
 

@@ -63,7 +63,7 @@ class Simplifier : public Cloner {
     // An array that is cheap to build is better built in the place where it gets overwritten.
     const bool is_cheap_array =
         op.code == OpCode::stack || (op.results.size() == 1 && is_free(op.result()));
-    return placement_.settle(op, !is_cheap_array);
+    return placement_.settle(op, is_cheap_array);
   }
 
   const std::optional<Recipe>& recipe(Value* array) {
@@ -92,6 +92,13 @@ class Simplifier : public Cloner {
       Value* source = reshape->operands[0];
       if (source->type.rank() == 1 && is_free(source))
         return read(source, {flat_index(array->type, indices)}, false);
+      // Rows that were only split up are still rows, which loops can be fused along.
+      if (source->type.rank() == 2 && indices.size() > 2 &&
+          source->type.dims[0] == array->type.dims[0] && is_intact(source))
+        return read(
+            source,
+            {indices[0], flat_index(array->type.inner(), {indices.begin() + 1, indices.end()})},
+            false);
     }
     if (indices.size() == array->type.rank() && recipe(array)) {
       const Recipe steps = *recipe(array);
@@ -183,7 +190,8 @@ class Simplifier : public Cloner {
           placement_.note_loop(builder().block(), surely_runs);
           if (loop.is_counted()) ranges_.set_loop_count(arguments[0], operands[0]);
           for (std::size_t k = 0; k < loop.state_count(); ++k) {
-            if (never_changes(loop, k)) arguments[k + 1] = initial[k];
+            arguments[k + 1] =
+                never_changes(loop, k) ? initial[k] : arguments[first_equal_state(loop, k) + 1];
           }
           return splice(*loop.body(), arguments);
         });
@@ -192,7 +200,7 @@ class Simplifier : public Cloner {
     const bool moved_adds = loop.is_counted() && surely_runs && sum_before_adding(builder(), copy);
     if (!moved_adds) results = settle(copy);
     for (std::size_t k = 0; k < loop.state_count(); ++k) {
-      if (never_changes(loop, k)) results[k] = initial[k];
+      results[k] = never_changes(loop, k) ? initial[k] : results[first_equal_state(loop, k)];
     }
     for (std::size_t k = 0; k < loop.output_count(); ++k) {
       Value*& result = results[loop.state_count() + k];
@@ -205,6 +213,12 @@ class Simplifier : public Cloner {
 
   static bool never_changes(const Loop& loop, std::size_t k) {
     return loop.next(k) == loop.state(k) || loop.next(k) == loop.initial(k);
+  }
+
+  static std::size_t first_equal_state(const Loop& loop, std::size_t k) {
+    std::size_t first = 0;
+    while (loop.next(first) != loop.next(k) || loop.initial(first) != loop.initial(k)) ++first;
+    return first;
   }
 
   Values unroll(const Op& op, std::int64_t count, Values state) {

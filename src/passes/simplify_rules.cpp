@@ -18,6 +18,8 @@ constexpr std::size_t max_listed_parts = 32;
 constexpr double max_select_work = 8;
 constexpr double max_folded_work = 20000;
 constexpr double max_folded_size = 4096;
+/// A little over one, for a loop that also covers a margin, as that of a padding does.
+constexpr double most_reads_for_each_element = 1.1;
 
 bool runs_once_for_each_element(const Op& read) {
   const Value* array = read.operands[0];
@@ -28,7 +30,8 @@ bool runs_once_for_each_element(const Op& read) {
     if (!loop.is_tabulate() || !loop.constant_count()) return false;
     runs *= static_cast<double>(loop.constant_count().value_or(0));
   }
-  return runs <= static_cast<double>(array->type.constant_size().value_or(1));
+  return runs <=
+         most_reads_for_each_element * static_cast<double>(array->type.constant_size().value_or(1));
 }
 
 /// A loop that branches on its index, as a concatenation does, loses its branches when unrolled.

@@ -23,6 +23,9 @@
 #include "passes/resolve_closures.h"
 #include "passes/simplify.h"
 
+#include "loops/split_ranges.h"
+#include "passes/dissolve_accumulators.h"
+#include "passes/split_invariants.h"
 #include "trace/pass_runner.h"
 #include "transforms/forward.h"
 
@@ -45,6 +48,8 @@ constexpr Pass resolve_closures{"resolve-closures", "turn closures into plain ca
                                 passes::resolve_closures};
 constexpr Pass lower_arrays{"lower-arrays", "turn whole-array ops into loops", Stage::values,
                             passes::lower_arrays};
+constexpr Pass lower_arrays_to_run{lower_arrays.name, lower_arrays.summary, Stage::values,
+                                   passes::lower_arrays_to_run};
 constexpr Pass simplify{"simplify", "fold, share, hoist, prove checks, unroll, remove dead code",
                         Stage::values, passes::simplify};
 constexpr Pass dead_code{"dead-code", "remove dead code alone", Stage::values,
@@ -53,10 +58,18 @@ constexpr Pass fuse{"fuse", "merge loops of the same length", Stage::values,
                     on_a_copy<passes::fuse_loops>};
 constexpr Pass order_updates{"order-updates", "move reads ahead of updates", Stage::values,
                              on_a_copy<passes::order_updates>};
+constexpr Pass dissolve{"dissolve-accumulators", "turn scatters at known places into reads",
+                        Stage::values, on_a_copy<passes::dissolve_accumulators>};
+constexpr Pass split_invariants{"split-invariants",
+                                "separate the results of a loop that can be hoisted", Stage::values,
+                                on_a_copy<passes::split_invariants>};
 constexpr Pass whole_optimiser{"optimise", "all of the above until nothing changes, and inlining",
                                Stage::values, optimise};
 constexpr Pass assign_buffers{"assign-buffers", "give arrays memory, in place where possible",
                               Stage::values, loops::assign_buffers};
+constexpr Pass split_ranges{"split-ranges",
+                            "split loops where branches on their index change sides",
+                            Stage::buffers, loops::split_ranges};
 constexpr Pass vectorise{
     "vectorise", "choose the loops that run in SIMD lanes", Stage::buffers,
     [](const Function& f) { return loops::vectorise(f, cpu::vector_bytes()); }};
@@ -67,23 +80,33 @@ constexpr Pass expand_math{"expand-math", "replace exp, log and others with poly
                            Stage::either, passes::expand_math};
 
 constexpr std::array all_passes = {
-    resolve_closures, lower_arrays,   simplify,  dead_code,   fuse,       order_updates,
-    whole_optimiser,  assign_buffers, vectorise, parallelise, expand_math};
+    resolve_closures, lower_arrays, simplify,         dead_code,       fuse,
+    order_updates,    dissolve,     split_invariants, whole_optimiser, assign_buffers,
+    split_ranges,     vectorise,    parallelise,      expand_math};
 
-Function lower(const Function& function) {
-  if (passes::uses_closures(function)) return lower(run_pass(resolve_closures, function));
-  return run_pass(simplify, run_pass(lower_arrays, function));
+Function lower(passes::Goal goal, const Function& function) {
+  if (passes::uses_closures(function)) return lower(goal, run_pass(resolve_closures, function));
+  return run_pass(
+      simplify,
+      run_pass(goal == passes::Goal::execution ? lower_arrays_to_run : lower_arrays, function));
 }
 
 Function simplify_and_fuse(Function current) {
   for (int round = 0; round < max_rounds; ++round) {
     const std::size_t before = ir::count_ops(*current.body());
     current = run_pass(simplify, current);
+    const auto apply = [&](const Pass& pass, bool (*change)(Function&)) {
+      bool changed = false;
+      run_step(pass.name, current, [&] { changed = change(current); });
+      if (changed) current = run_pass(simplify, current);
+      return changed;
+    };
+    // Splitting comes before fusing, which would only join the same parts.
+    bool changed = apply(split_invariants, passes::split_invariants);
+    changed |= apply(dissolve, passes::dissolve_accumulators);
     run_step(order_updates.name, current, [&] { passes::order_updates(current); });
-    bool fused = false;
-    run_step(fuse.name, current, [&] { fused = passes::fuse_loops(current); });
-    if (!fused && ir::count_ops(*current.body()) == before) break;
-    if (fused) current = run_pass(simplify, current);
+    changed |= apply(fuse, passes::fuse_loops);
+    if (!changed && ir::count_ops(*current.body()) == before) break;
   }
   return current;
 }
@@ -97,7 +120,8 @@ std::unique_lock<std::recursive_mutex> lock_library(const Function& function) {
 
 Function optimise_for(passes::Goal goal, const Function& function) {
   const auto lock = lock_library(function);
-  return passes::optimise_call_graph(function, goal, {.before = lower, .after = simplify_and_fuse});
+  return passes::optimise_call_graph(
+      function, goal, {.before = std::bind_front(lower, goal), .after = simplify_and_fuse});
 }
 
 /// A copy for callers that still need these arguments afterwards.
@@ -137,7 +161,8 @@ Function with_callees(const Function& function, const std::string& key,
 }
 
 Function plan_body(const Function& function) {
-  return run_pass(parallelise, run_pass(vectorise, run_pass(assign_buffers, function)));
+  const Function in_memory = run_pass(split_ranges, run_pass(assign_buffers, function));
+  return run_pass(parallelise, run_pass(vectorise, in_memory));
 }
 
 /// Drops the residuals that turned out not to be needed, from both halves.

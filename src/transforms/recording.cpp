@@ -31,7 +31,11 @@ class Recorder {
     if (is_loop(root_)) {
       const Loop loop(root_);
       reuse_outputs(loop);
-      if (!loop.is_tabulate()) save_costly_results(loop, unsaved);
+      if (loop.is_tabulate()) {
+        save_costly_functions(loop);
+      } else {
+        save_costly_results(loop, unsaved);
+      }
       // Last, since saving can add state of its own.
       for (std::size_t k = 0; k < loop.state_count(); ++k) {
         if (!unsaved.contains(loop.state(k))) save(loop.state(k));
@@ -184,6 +188,19 @@ class Recorder {
     return true;
   }
 
+  /// If the two runs of the loop fuse, nothing is stored after all. Otherwise an element-wise
+  /// function takes no more memory than its argument.
+  void save_costly_functions(const Loop& loop) {
+    const auto reads_a_vector = [&](const Op* op) {
+      return op->code == OpCode::index && op->operands[0]->type.dims == Dims{loop.count()} &&
+             op->operands.back() == loop.index();
+    };
+    if (std::ranges::none_of(loop.body()->ops, reads_a_vector)) return;
+    for (const Op* op : loop.body()->ops) {
+      if (info(*op).has(elementwise) && is_costly(*op)) save(op->result());
+    }
+  }
+
   void save_costly_results(const Loop& loop, const ValueSet& unsaved) {
     Values values;
     for (const Op* op : loop.body()->ops) {
@@ -216,22 +233,13 @@ class Recorder {
         saved.storage = add_output(builder_.function(), owner, saved.storage, Combine::stack);
         saved.indices.insert(saved.indices.begin(), Loop(owner).index());
       } else if (through_branches && owner.code == OpCode::branch) {
-        saved.storage = out_of_branch(saved.storage, *block);
+        saved.storage = pass_out_of_branch(builder_, saved.storage, *block);
       } else {
         break;
       }
     }
     if (block != root_.block) write_to_tape(saved, block);
     recording_.saved[value] = std::move(saved);
-  }
-
-  Value* out_of_branch(Value* value, const Block& side) {
-    Op& branch = *side.owner;
-    const bool is_first = &side == branch.regions[0];
-    const Builder::Scope scope(builder_, branch.regions[is_first ? 1 : 0]);
-    Value* zeros = builder_.zeros(value->type);
-    return add_branch_result(builder_.function(), branch, is_first ? value : zeros,
-                             is_first ? zeros : value);
   }
 
   void write_to_tape(Saved& saved, Block* block) {

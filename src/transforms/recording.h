@@ -1,11 +1,12 @@
 // Decides what the forward run of a loop or branch saves, and makes it do so.
 //
 // The reverse sweep runs each iteration again before reversing it (see replay.h), so a sum of
-// independent terms saves nothing. Otherwise these are saved:
+// independent terms saves next to nothing. These are saved:
 //   - the state of each iteration, except an array that is updated in place;
 //   - what is read from such an array, so that a step that touches one element stays O(1);
 //   - the results of effects, which must not happen again;
 //   - comparisons of sums, whose last bits a replay might change;
+//   - in a loop along a vector, the results of functions such as exp;
 //   - in a loop with state, its branch conditions, and results that cost more to compute than load.
 // Whatever the reverse sweep turns out not to need is removed later as dead code.
 #pragma once

@@ -128,6 +128,76 @@ TEST(Structure, ConstantsFoldUpToACap) {
   EXPECT_GT(Plan(series(1'000'000), {}).count(OpCode::for_loop), 0);
 }
 
+TEST(Structure, AValueAndItsGradientShareOneRunOfEachSimulation) {
+  const auto simulate = [](X start) {
+    return while_loop([](X y) { return y < 100; }, [](X y) { return y + exp(-y); }, start);
+  };
+  const Unary both = [&](X x) {
+    const auto [value, gradient] = value_and_grad([&](X at) { return sum(vmap(simulate)(at)); })(x);
+    return value * gradient;
+  };
+  EXPECT_EQ(Plan(both, 1000).count(OpCode::while_loop), 1);
+}
+
+TEST(Structure, TheColumnsOfAJacobianShareTheWorkForTheValue) {
+  const Unary f = [](X x) {
+    const Array weights = tabulate(50, [&](X i) { return x(i % 20) * i; });
+    const Array total = sum(weights * weights);
+    return x * tanh(total);
+  };
+  const Plan plan(jacfwd(f), 20);
+  EXPECT_EQ(
+      plan.count_if([](const ir::Op& op) { return op.code == OpCode::tanh && !op.block->owner; }),
+      1);
+  EXPECT_EQ(plan.count(OpCode::tanh), 1);
+}
+
+TEST(Structure, AStencilAndItsReverseHaveNoBranchesOrScattersInTheirLanes) {
+  const Unary f = [](X x) {
+    const Array middle = x(slice(1, -1)) * x(slice(2, {})) - x(slice(0, -2));
+    return sum(x * pad(middle, {{1, 1}}));
+  };
+  for (const Unary& g : {f, Unary(grad(f))}) {
+    const Plan plan(g, 5000);
+    EXPECT_GT(plan.count_if([](const ir::Op& op) { return op.attributes.lanes > 0; }), 0);
+    EXPECT_EQ(plan.count_if([](const ir::Op& op) {
+      const bool is_in_lanes = op.block->owner && op.block->owner->attributes.lanes > 0;
+      return op.code == OpCode::acc_add || (op.code == OpCode::branch && is_in_lanes);
+    }),
+              0);
+  }
+}
+
+TEST(Structure, ASmallCotangentIsNeverInMemory) {
+  const Plan plan(grad([](X x) {
+                    return x(0) * cond(x(1) > 0, [&] { return sin(x(2)); }, [&] { return x(0); });
+                  }),
+                  9);
+  EXPECT_EQ(plan.count(OpCode::acc_add), 0);
+}
+
+TEST(Structure, ThePiecesOfAResultAreBuiltInPlace) {
+  const auto rows = [](X x) { return stack({sin(x), cos(x), x}); };
+  const Plan plan([&](X x) { return concat({x(slice(0, 3)), reshape(vmap(rows)(x), -1)}); }, 1000);
+  EXPECT_LT(plan.scratch(), 10);
+}
+
+TEST(Structure, TheGradientOfANormalisedSumTakesOneExpAndNoScratch) {
+  const Plan plan(grad([](X x) { return log(sum(exp(x))); }), 1000);
+  EXPECT_EQ(plan.count(OpCode::exp), 1);
+  EXPECT_EQ(plan.scratch(), 0);
+}
+
+TEST(Structure, ShortSumsAdvanceTogether) {
+  const auto row_times_matrix = [](X row) {
+    return tabulate(12, [&](X j) {
+      return sum(tabulate(20, [&](X k) { return row(k) * sqrt(1.0 * j + k); }));
+    });
+  };
+  const Plan plan(vmap(row_times_matrix), {100, 20});
+  EXPECT_EQ(plan.count_if([](const ir::Op& op) { return op.attributes.outputs.size() > 1; }), 1);
+}
+
 TEST(Structure, ScratchIsUsedAgain) {
   const auto normalise_often = [](Array x) {
     for (int k = 0; k < 10; ++k) x = exp(x) / sum(exp(x));

@@ -24,7 +24,7 @@ llvm::Value* capacity_of(IRBuilder& b, llvm::Value* tape) {
 
 /// The largest size among the active lanes, and no less than zero.
 llvm::Value* Emitter::longest(ir::Dim dim) {
-  if (dim.is_constant()) return b_.getInt64(dim.constant());
+  if (dim.is_constant()) return b_.getInt64(std::max<std::int64_t>(0, dim.constant()));
   llvm::Value* size = get_as(dim.value(), varies(dim.value()));
   if (varies(dim.value())) {
     if (mask_) size = b_.CreateSelect(mask_, size, llvm::Constant::getNullValue(size->getType()));

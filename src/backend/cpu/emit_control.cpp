@@ -1,12 +1,17 @@
 // Loops and branches: plain, under a mask, and the loop that starts the lanes.
+#include <bit>
+
 #include "backend/cpu/elementwise.h"
 #include "backend/cpu/emitter.h"
 #include "ir/analysis.h"
+#include "ir/ranges.h"
 #include "loops/loop_costs.h"
 
 namespace adjoin::cpu {
 namespace {
 
+/// In whole steps. Past this, a tail matters less than the code that it takes.
+constexpr std::int64_t longest_with_exact_tail = 16;
 constexpr double work_between_polls = 1 << 18;
 /// A loop that is known to do less than this ends within a few tenths of a second.
 constexpr double longest_unpolled_work = 1e9;
@@ -197,8 +202,6 @@ void Emitter::emit_branch(const ir::Op& op) {
   for (std::size_t k = 0; k < results.size(); ++k) scalars_[op.results[k]] = {results[k]};
 }
 
-/// Whole steps first. The rest is one narrower step if its length is known, and otherwise masked
-/// steps of one vector each.
 void Emitter::emit_in_lanes(const ir::Op& op) {
   const ir::Loop loop(op);
   const loops::LaneAnalysis analysis(op);
@@ -206,21 +209,34 @@ void Emitter::emit_in_lanes(const ir::Op& op) {
             "this loop cannot run in lanes");
   llvm::Value* count = longest(loop.count());
   analysis_ = &analysis;
-  const auto lanes = static_cast<unsigned>(op.attributes.lanes);
-  llvm::Value* rest = b_.CreateURem(count, b_.getInt64(lanes));
-  llvm::Value* whole = b_.CreateSub(count, rest);
-  Values totals = emit_lane_range(op, b_.getInt64(0), whole, lanes, false);
-  const auto* known = llvm::dyn_cast<llvm::ConstantInt>(rest);
-  if (!known || !known->isZero()) {
-    const auto width = static_cast<unsigned>(known ? known->getSExtValue()
-                                                   : loops::native_lanes(op, unit_.vector_bytes));
-    const Values tail = emit_lane_range(op, whole, count, width, !known);
-    for (std::size_t k = 0; k < totals.size(); ++k) {
+  const std::int64_t lanes = op.attributes.lanes;
+  llvm::Value* whole = b_.CreateSub(count, b_.CreateURem(count, b_.getInt64(lanes)));
+  Values totals;
+  if (whole != count && ir::Ranges().of(loop.count()).high <= 2 * lanes &&
+      !loops::can_have_any_width(op)) {
+    // One masked copy of the body serves a short loop.
+    totals = emit_lane_range(op, b_.getInt64(0), count, lanes, true);
+  } else {
+    totals = emit_lane_range(op, b_.getInt64(0), whole, lanes, false);
+    const Values tail = whole == count ? Values() : emit_tail(op, whole, count);
+    for (std::size_t k = 0; k < tail.size(); ++k) {
       totals[k] = emit_combine(b_, loop.combine(k), loop.output(k)->dtype(), totals[k], tail[k]);
     }
   }
   analysis_ = nullptr;
   for (std::size_t k = 0; k < totals.size(); ++k) scalars_[loop.combined(k)] = {totals[k]};
+}
+
+/// One narrower step if the loop is known to be short, and otherwise masked steps of one vector.
+Emitter::Values Emitter::emit_tail(const ir::Op& op, llvm::Value* first, llvm::Value* end) {
+  const unsigned native = loops::native_lanes(op, unit_.vector_bytes);
+  const std::int64_t count = ir::Loop(op).constant_count().value_or(0);
+  const auto rest = static_cast<unsigned>(count % op.attributes.lanes);
+  if (rest == 0 || (rest > native && count >= longest_with_exact_tail * op.attributes.lanes))
+    return emit_lane_range(op, first, end, native, true);
+  const unsigned width =
+      rest <= native || loops::can_have_any_width(op) ? rest : std::bit_ceil(rest);
+  return emit_lane_range(op, first, end, width, width != rest);
 }
 
 Emitter::Values Emitter::emit_lane_range(const ir::Op& op, llvm::Value* first, llvm::Value* end,
@@ -252,9 +268,12 @@ Emitter::Values Emitter::emit_lane_range(const ir::Op& op, llvm::Value* first, l
     return next;
   };
   const auto remains = [&](const Values& state) { return b_.CreateICmpSLT(state[0], end); };
-  const auto length = loop.constant_count() ? b_.CreateSub(end, first) : nullptr;
+  const auto* length =
+      loop.constant_count() ? llvm::cast<llvm::ConstantInt>(b_.CreateSub(end, first)) : nullptr;
   Values last;
-  if (length == b_.getInt64(width)) {
+  if (length && length->isZero()) {
+    last = initial;
+  } else if (length && length->getZExtValue() <= width) {
     last = step(initial);
   } else {
     last = is_masked ? build_loop(initial, remains, step)

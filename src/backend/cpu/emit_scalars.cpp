@@ -27,6 +27,7 @@ void Emitter::emit_op(const ir::Op& op) {
     case OpCode::branch: emit_branch(op); break;
     case OpCode::check_index:
     case OpCode::require: emit_check(op); break;
+    case OpCode::view:
     case OpCode::index: emit_index(op); break;
     case OpCode::reshape: buffers_[op.result()] = buffer_of(op.operands[0]); break;
     case OpCode::store:

@@ -143,6 +143,7 @@ class Emitter {
   void emit_branch(const ir::Op& op);
   Values emit_side(const ir::Op& op, std::size_t side);
   void emit_in_lanes(const ir::Op& op);
+  Values emit_tail(const ir::Op& op, llvm::Value* first, llvm::Value* end);
   Values emit_lane_range(const ir::Op& op, llvm::Value* first, llvm::Value* end, unsigned width,
                          bool is_masked);
 

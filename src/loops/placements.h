@@ -1,0 +1,25 @@
+// Finds arrays that can share memory with the one that is made from them, beyond plain updates.
+#pragma once
+
+#include "ir/ir.h"
+
+namespace adjoin::loops {
+
+struct Overwritable {
+  const ir::Value* array;
+  /// How many times the loop names it.
+  std::size_t reads;
+};
+
+/// The vectors that `output`'s loop reads only at its own index, and so could write it over.
+std::vector<Overwritable> inputs_read_in_step(const ir::Value* output);
+
+struct Piece {
+  const ir::Value* array;
+  std::int64_t offset;
+};
+
+/// The vectors that `whole` is a concatenation of, as far as they are copied unchanged.
+std::vector<Piece> concatenated_pieces(const ir::Value* whole);
+
+}  // namespace adjoin::loops
