@@ -39,34 +39,52 @@ void set_size(ir::Tensor& argument, std::int64_t size) {
   argument = ir::Tensor(ir::Scalar::from_int(DType::i64, size));
 }
 
-/// Donates the arrays of the chosen arguments when it ends, however the call does.
+/// The positions of the leaves that belong to the arguments at `argnums`.
+trace::Donated donated_leaves(const std::vector<int>& argnums,
+                              FunctionRef<LeafCounts()> count_leaves) {
+  if (argnums.empty()) return {};
+  trace::Donated positions;
+  const LeafCounts counts = count_leaves();
+  for (const int argument : argnums) {
+    if (argument < 0 || argument >= std::ssize(counts)) {
+      trace::reject(ErrorKind::value,
+                    "donate_argnums names argument {}, but the call has {}; count from 0", argument,
+                    counts.size());
+    }
+    const std::size_t first = std::reduce(counts.begin(), counts.begin() + argument);
+    for (std::size_t k = 0; k < counts[argument]; ++k) positions.push_back(first + k);
+  }
+  return positions;
+}
+
+/// Donates some leaves when it ends, however the call does, or before that when it is told to.
 class Donation {
  public:
-  Donation(const std::vector<int>& argnums, const Leaves& leaves,
-           FunctionRef<LeafCounts()> count_leaves) {
-    if (argnums.empty()) return;
-    const LeafCounts counts = count_leaves();
-    for (const int argument : argnums) {
-      if (argument < 0 || argument >= std::ssize(counts)) {
-        trace::reject(ErrorKind::value,
-                      "donate_argnums names argument {}, but the call has {}; count from 0",
-                      argument, counts.size());
-      }
-      const auto first = leaves.begin() + std::reduce(counts.begin(), counts.begin() + argument);
-      arrays_.insert(arrays_.end(), first, first + counts[argument]);
-    }
-  }
+  Donation(const Leaves& leaves, const trace::Donated& positions)
+      : leaves_(leaves), positions_(positions) {}
   Donation(const Donation&) = delete;
   Donation& operator=(const Donation&) = delete;
   Donation(Donation&&) = delete;
   Donation& operator=(Donation&&) = delete;
-  ~Donation() { std::ranges::for_each(arrays_, ArrayAccess::donate); }
+  ~Donation() { carry_out(); }
+
+  void carry_out() const {
+    for (const std::size_t position : positions_) ArrayAccess::donate(leaves_[position]);
+  }
 
  private:
-  Leaves arrays_;
+  const Leaves& leaves_;
+  const trace::Donated& positions_;
 };
 
-Compiled compile(ErasedFunction function, const Leaves& arguments, const trace::SizeSlots& slots) {
+/// The sizes come before the leaves among the parameters.
+trace::Donated as_parameters(trace::Donated leaves, const trace::SizeSlots& slots) {
+  for (std::size_t& position : leaves) position += slots.count;
+  return leaves;
+}
+
+Compiled compile(ErasedFunction function, const Leaves& arguments, const trace::SizeSlots& slots,
+                 const trace::Donated& donated) {
   Compiled compiled;
   Leaves stored = arguments;
   std::vector<trace::AxisOrder> orders;
@@ -86,8 +104,12 @@ Compiled compile(ErasedFunction function, const Leaves& arguments, const trace::
   const auto source =
       std::make_shared<const trace::Traced>(trace::trace_function(traced, stored, slots));
   if (trace::is_checking_nans()) compiled.source = source;
-  if (!compiled.source || !ir::has_effects(*source->function.body()))
+  if (!compiled.source) {
+    compiled.executable = trace::compile(source->function, as_parameters(donated, slots));
+  } else if (!ir::has_effects(*source->function.body())) {
+    // The search for a NaN runs it again, and so needs the arguments intact.
     compiled.executable = trace::compile(source->function);
+  }
   return compiled;
 }
 
@@ -145,7 +167,8 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
   if (trace::is_jit_disabled()) return function(arguments.leaves);
   if (Trace::current()) return call_inline(function, arguments.leaves);
 
-  const Donation donation(state_->options.donate_argnums, arguments.leaves, counts);
+  const trace::Donated donated = donated_leaves(state_->options.donate_argnums, counts);
+  const Donation donation(arguments.leaves, donated);
   std::string key = std::move(arguments.structure);
   key.reserve(key.size() + (32 * (arguments.leaves.size() + 1)));
   trace::SizeSlots slots;
@@ -178,7 +201,10 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
   append_bytes(key, trace::is_checking_nans());
 
   const Compiled* compiled = state_->find(key);
-  if (!compiled) compiled = state_->insert(key, compile(function, arguments.leaves, slots));
+  if (!compiled)
+    compiled = state_->insert(key, compile(function, arguments.leaves, slots, donated));
+  // From here on, `tensors` may be all that refers to the donated elements.
+  donation.carry_out();
 
   const int threads = state_->options.threads;
   ir::Tensors outputs = compiled->source
@@ -201,8 +227,10 @@ std::string JitCache::ir(const Leaves& arguments, const LeafCounts& counts, Eras
   const auto flat = [&](const Leaves& parameters) { return function(parameters).leaves; };
   const trace::Traced traced = trace::trace_function(flat, arguments, slots);
   const ir::PrintOptions options{.locations = false, .elide_large_constants = true};
-  return optimised ? ir::print(trace::plan_for_cpu(traced.function), options)
-                   : ir::print(traced.function, options);
+  if (!optimised) return ir::print(traced.function, options);
+  const trace::Donated donated =
+      donated_leaves(state_->options.donate_argnums, [&] { return counts; });
+  return ir::print(trace::plan_for_cpu(traced.function, as_parameters(donated, slots)), options);
 }
 
 }  // namespace adjoin::detail

@@ -136,6 +136,17 @@ Function with_callees(const Function& function, const std::string& key,
   return result;
 }
 
+/// The results that are updated forms of donated parameters, and so can be built in their memory.
+std::vector<ir::Overwrite> updates_in_place(const Function& function, const Donated& donated) {
+  std::vector<ir::Overwrite> overwrites = ir::find_overwrites(function);
+  std::erase_if(overwrites, [&](const ir::Overwrite& overwrite) {
+    const auto [parameter, result] = overwrite;
+    return !result || std::ranges::count(donated, parameter) == 0 ||
+           function.results()[*result]->type != function.parameters()[parameter]->type;
+  });
+  return overwrites;
+}
+
 Function plan_body(const Function& function) {
   return run_pass(parallelise, run_pass(vectorise, run_pass(assign_buffers, function)));
 }
@@ -191,19 +202,21 @@ transforms::ReverseDerivative differentiate_reverse(const Function& function,
   return derivative;
 }
 
-Function plan_for_cpu(const Function& function) {
-  return with_callees(optimise_for(passes::Goal::execution, function), "plan", plan_body);
+Function plan_for_cpu(const Function& function, const Donated& donated) {
+  Function optimised = optimise_for(passes::Goal::execution, function);
+  if (!donated.empty()) optimised.properties().overwrites = updates_in_place(optimised, donated);
+  return with_callees(optimised, "plan", plan_body);
 }
 
-std::shared_ptr<const cpu::Executable> compile(const Function& function) {
+std::shared_ptr<const cpu::Executable> compile(const Function& function, const Donated& donated) {
   std::optional<cpu::CacheEntry> entry;
   if (const auto cache = FileCache::from_environment(); cache && !are_passes_watched())
-    entry.emplace(*cache, function);
+    entry.emplace(*cache, function, donated);
   std::optional<cpu::Program> program = entry ? entry->load() : std::nullopt;
   if (!program) {
     const auto expand = [](const Function& planned) { return run_pass(expand_math, planned); };
-    program =
-        cpu::generate_program(with_callees(plan_for_cpu(function), "code", expand), text_dumper());
+    program = cpu::generate_program(with_callees(plan_for_cpu(function, donated), "code", expand),
+                                    text_dumper());
     if (entry) entry->store(*program);
   }
   return std::make_shared<const cpu::Executable>(std::move(*program));

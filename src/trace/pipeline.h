@@ -37,10 +37,14 @@ ir::Function differentiate_forward(const ir::Function& function,
 transforms::ReverseDerivative differentiate_reverse(const ir::Function& function,
                                                     const transforms::DerivativeRequest& request);
 
+/// The positions of the parameters whose memory a call may take.
+using Donated = std::vector<std::size_t>;
+
 /// Everything before the back end: `optimise`, then buffers, lanes and threads.
-ir::Function plan_for_cpu(const ir::Function& function);
+ir::Function plan_for_cpu(const ir::Function& function, const Donated& donated = {});
 
 /// Array constants become hidden arguments, which the result keeps.
-std::shared_ptr<const cpu::Executable> compile(const ir::Function& function);
+std::shared_ptr<const cpu::Executable> compile(const ir::Function& function,
+                                               const Donated& donated = {});
 
 }  // namespace adjoin::trace

@@ -22,6 +22,8 @@ using Code = std::shared_ptr<const cpu::Executable>;
 /// The interpreter does about this much in the time that a compilation takes. The choice must not
 /// depend on what has run before, since the two can differ in their last bits.
 constexpr double max_interpreted_work = 3e5;
+/// However cheap its op, an interpreted element takes some tens of nanoseconds.
+constexpr double most_interpreted_elements = 2e4;
 constexpr std::size_t most_kept_programs = 256;
 
 void for_each_use(const Function& function, const std::function<void(Value*)>& visit) {
@@ -67,6 +69,16 @@ class DataLifter : public Cloner {
 
   Tensors arguments_;
 };
+
+/// Reads and updates do not count: their positions would be compiled in, and so seldom met again.
+bool computes_a_large_array(const Function& function) {
+  return std::ranges::any_of(function.body()->ops, [](const Op* op) {
+    if (op->code == OpCode::reduce)
+      return estimate_size(op->operands[0]->type) > most_interpreted_elements;
+    return info(*op).has(elementwise) &&
+           estimate_size(op->result()->type) > most_interpreted_elements;
+  });
+}
 
 /// Whether its text says all there is to say of it.
 bool is_all_text(const Function& function) {
@@ -114,7 +126,8 @@ Code find_or_compile(const Function& function) {
 Tensors run_once(const Function& function) {
   double work = 0;
   for (const Function* part : reachable_functions(function)) work += estimate_work(*part->body());
-  if (work <= max_interpreted_work || (is_checking_nans() && has_effects(*function.body()))) {
+  const bool is_small = work <= max_interpreted_work && !computes_a_large_array(function);
+  if (is_small || (is_checking_nans() && has_effects(*function.body()))) {
     return is_checking_nans() ? run_without_nans(function, nullptr, {})
                               : interpreter::interpret(function, {});
   }

@@ -39,6 +39,18 @@ def test_the_same_program_is_found_again_and_other_constants_are_not(entries):
     assert len(entries()) == 2
 
 
+def test_donation_is_part_of_the_key_and_of_the_entry(entries):
+    def address(x):
+        return np.asarray(x).ctypes.data
+
+    for donated in [(), (0,), (), (0,)]:
+        x = aj.ones(100)
+        before = address(x)
+        y = aj.jit(lambda x: x.at[3].set(5), donate_argnums=donated)(x)
+        assert (y.sum(), address(y) == before) == (104, bool(donated))
+    assert len(entries()) == 2
+
+
 def test_a_hit_has_the_callbacks_and_lines_of_its_own_program(entries):
     def reader(number):
         return aj.jit(lambda x, i: x[i] + aj.io_callback(lambda: number, 0.0))

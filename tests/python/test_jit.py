@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from support import Counted, assert_close, fails
+from support import Counted, assert_close, fails, sample
 
 import adjoin as aj
 
@@ -130,6 +130,33 @@ def test_donation_invalidates_only_adjoins_arrays():
     step({"x": borrowed}, 1.0)
     for kept in (exported, copied, memory, borrowed):
         assert kept.tolist() == [1, 2]
+
+
+def rotate(a, b):
+    return b.at[0].set(a[1]), a.at[1].add(b[0]), a
+
+
+def shift(a, b):
+    return aj.fori_loop(1, len(a), lambda i, x: x.at[i].set(a[i - 1] + x[i - 1]), a), b[::-1]
+
+
+def swap_in_a_branch(a, b):
+    return aj.cond(a[0] > 0, lambda: (b.at[2].set(1), a), lambda: (a.at[3].set(2), b))
+
+
+def stencil(a, b):
+    return a.at[1:].add(a[:-1]), aj.checkpoint(lambda x: x.at[0].multiply(x.sum()))(b), b.sum()
+
+
+@pytest.mark.parametrize("f", [rotate, shift, swap_in_a_branch, stencil])
+@pytest.mark.parametrize("donated", [0, 1, (0, 1)])
+def test_donation_does_not_change_results(f, donated):
+    compiled = aj.jit(f, donate_argnums=donated)
+    a, b = sample(2, 50)
+    for x, y in [(a, b), (-a, b), (a, a)]:
+        expected = f(aj.asarray(x), aj.asarray(y))
+        first = aj.asarray(x)
+        assert_close(compiled(first, first if x is y else aj.asarray(y)), expected)
 
 
 def test_donation_happens_even_if_the_call_fails():

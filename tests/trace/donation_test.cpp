@@ -48,6 +48,22 @@ TEST(Donation, OneArrayMayBeDonatedAndReadInOneCall) {
   EXPECT_CLOSE(f(x, x), array({10.0, 4.0}));
 }
 
+TEST(Donation, AnUpdateIsMadeInTheDonatedMemory) {
+  const auto body = [](X i, X x) { return std::pair(x.at(i).add(1.0), x(0) + x(i)); };
+  for (const auto& axes : {std::vector<DynamicAxis>(), std::vector<DynamicAxis>{{1, 0}}}) {
+    const auto count = jit(body, {.dynamic_axes = axes, .donate_argnums = {1}});
+    Array x = zeros({100});
+    const double* memory = x.data<double>().data();
+    Array old_values;
+    for (const int i : {0, 7, 0, 0}) {
+      std::tie(x, old_values) = count(i, x);
+      EXPECT_EQ(x.data<double>().data(), memory);
+    }
+    EXPECT_CLOSE(old_values, 4.0);
+    EXPECT_CLOSE(x, zeros({100}).at(0).set(3.0).at(7).set(1.0));
+  }
+}
+
 TEST(Donation, NamesAnArgumentThatExists) {
   EXPECT_ERROR(ValueError, "donate_argnums names argument 1",
                jit([](X x) { return x; }, {.donate_argnums = {1}})(1.0));

@@ -116,6 +116,7 @@ class Writer {
     numbers(type.shape);
     number(type.is_constant);
     line(type.where);
+    number(type.parameter);
   }
 
   std::string bytes;
@@ -164,7 +165,7 @@ class Reader {
     return Tensor::borrow(dtype, shape, text().data()).copy();
   }
 
-  ResultType result() { return {number<DType>(), numbers(), number<bool>(), line()}; }
+  ResultType result() { return {number<DType>(), numbers(), number<bool>(), line(), number()}; }
 
  private:
   std::string_view take(std::size_t count) {
@@ -184,7 +185,9 @@ class Reader {
 
 }  // namespace
 
-CacheEntry::CacheEntry(FileCache cache, const ir::Function& traced) : cache_(std::move(cache)) {
+CacheEntry::CacheEntry(FileCache cache, const ir::Function& traced,
+                       const std::vector<std::size_t>& donated)
+    : cache_(std::move(cache)) {
   Hash hash;
   hash.add(build_notes()).add(describe_processor());
   hash.add(ir::print(traced, {.locations = false, .elide_large_constants = true}));
@@ -215,6 +218,7 @@ CacheEntry::CacheEntry(FileCache cache, const ir::Function& traced) : cache_(std
       tables_.callbacks.push_back(op.attributes.callback);
     });
   }
+  sharing.numbers({donated.begin(), donated.end()});
   key_ = hash.add(sharing.bytes).digits();
 }
 

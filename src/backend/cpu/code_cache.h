@@ -15,7 +15,7 @@ namespace adjoin::cpu {
 
 class CacheEntry {
  public:
-  CacheEntry(FileCache cache, const ir::Function& traced);
+  CacheEntry(FileCache cache, const ir::Function& traced, const std::vector<std::size_t>& donated);
 
   /// Nothing if it is missing or damaged.
   std::optional<Program> load() const;

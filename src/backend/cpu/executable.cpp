@@ -13,6 +13,14 @@ using ir::OpCode;
 using runtime::Tensor;
 using runtime::Tensors;
 
+/// Empty for a result that the code allocates once it knows the sizes.
+Tensor memory_for(const ResultType& type, const Tensors& arguments) {
+  if (type.parameter < 0)
+    return type.is_constant ? Tensor(type.dtype, type.shape, type.where) : Tensor();
+  const Tensor& donated = arguments[type.parameter];
+  return donated.is_unique() ? donated : donated.copy();
+}
+
 /// One call in progress.
 class Call : public runtime::HostContext {
  public:
@@ -27,11 +35,14 @@ class Call : public runtime::HostContext {
     pointers.reserve(types_.size() + arguments.size() + program_.hidden_arguments.size());
     results_.reserve(types_.size());
     for (const ResultType& type : types_) {
-      results_.push_back(type.is_constant ? Tensor(type.dtype, type.shape, type.where) : Tensor());
+      results_.push_back(memory_for(type, arguments));
       pointers.push_back(results_.back().data());
     }
     for (const Tensor& argument : arguments) pointers.push_back(argument.data());
     for (const Tensor& argument : program_.hidden_arguments) pointers.push_back(argument.data());
+    for (std::size_t k = 0; k < types_.size(); ++k) {
+      if (types_[k].parameter >= 0) pointers[types_.size() + types_[k].parameter] = pointers[k];
+    }
     const runtime::Status status = entry(this, pointers.data() + types_.size(), pointers.data());
     if (status != 0) raise_failure(program_.sites.at(status - 1));
     return std::move(results_);

@@ -9,7 +9,8 @@ class Executable {
  public:
   explicit Executable(Program program);
 
-  /// The arguments must have the parameters' types. With `threads` = 0, OpenMP decides.
+  /// The arguments must have the parameters' types. With `threads` = 0, OpenMP decides. A
+  /// donated one may be overwritten, if nothing but `arguments` refers to its elements.
   ir::Tensors operator()(const ir::Tensors& arguments, int threads = 0) const;
 
  private:

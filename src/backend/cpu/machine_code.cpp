@@ -121,6 +121,8 @@ ResultType describe(const ir::Value& result) {
                   result.type.constant_size().has_value(),
                   result.op ? result.op->where : Location{}};
   for (const ir::Dim& dim : result.type.dims) type.shape.push_back(dim.constant());
+  const bool is_written_parameter = !result.op && result.type.kind == ir::Kind::buffer;
+  if (is_written_parameter) type.parameter = static_cast<std::int64_t>(result.position());
   return type;
 }
 

@@ -24,6 +24,8 @@ struct ResultType {
   runtime::Extents shape;
   bool is_constant;
   Location where;
+  /// The donated parameter that it is built in, or else negative.
+  std::int64_t parameter = -1;
 };
 
 struct Program {
