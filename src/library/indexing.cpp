@@ -1,9 +1,14 @@
 #include "adjoin/indexing.h"
 
+#include <algorithm>
+
+#include "adjoin/derivatives.h"
+#include "adjoin/elementwise.h"
 #include "adjoin/manipulation.h"
 #include "library/compose.h"
 #include "library/index_plan.h"
 #include "library/masks.h"
+#include "library/primitives.h"
 
 namespace adjoin {
 namespace {
@@ -87,6 +92,25 @@ Array combine_rows(const Array& x, const std::vector<Index>& indices, const Arra
     };
     return RowWriter(trace, array, indices, values, name).for_each_row({array}, combine)[0];
   });
+}
+
+/// A chain of pairwise extrema would give the last of several ties half of the derivative.
+Array extremum_of_rows(const Array& x, const std::vector<Index>& indices, const Array& values,
+                       OpCode code, std::string_view name) {
+  Array best = combine_rows(x, indices, values, code, name);
+  const auto may_repeat = [](const Index& index) {
+    return index.kind() == Index::Kind::positions && index.positions().ndim() > 0;
+  };
+  if (!trace::is_traced(best) || !is_float(best.dtype()) ||
+      std::ranges::none_of(indices, may_repeat))
+    return best;
+  const Array stays = x == best;
+  const Array wins = values == best.at(indices).get();
+  const Array total = where(stays, x, 0).at(indices).add(where(wins, values, 0));
+  const Array count = astype(stays, DType::i64).at(indices).add(astype(wins, DType::i64));
+  return library::with_derivative(
+      astype(total / count, best.dtype()), [&](const Array&) { return stop_gradient(best); },
+      [](const Array&, const Array&, const Array& tangent) { return tangent; });
 }
 
 }  // namespace
@@ -185,12 +209,12 @@ Array Selection::multiply(const Operand& values) const {
 
 Array Selection::min(const Operand& values) const {
   if (has_mask(indices_)) return write_with_masks(array_, indices_, &Selection::min, values);
-  return combine_rows(array_, indices_, values, OpCode::min, "min");
+  return extremum_of_rows(array_, indices_, values, OpCode::min, "min");
 }
 
 Array Selection::max(const Operand& values) const {
   if (has_mask(indices_)) return write_with_masks(array_, indices_, &Selection::max, values);
-  return combine_rows(array_, indices_, values, OpCode::max, "max");
+  return extremum_of_rows(array_, indices_, values, OpCode::max, "max");
 }
 
 Array take(const Operand& x, const Operand& positions, int axis) {

@@ -43,7 +43,11 @@ Array interpolate(const Array& x, const Array& xp, const Array& fp, const Array&
   const Array rise = fp(high) - fp(low);
   const Array between =
       where(fraction < 0.5, fp(low) + (fraction * rise), fp(high) - ((1 - fraction) * rise));
-  const Array inside = where(is_point & !isnan(x), fp(high), between);
+  const Array beside_infinity =
+      where(fraction == 0, fp(low), where(fraction == 1, fp(high), fp(low) + fp(high) + fraction));
+  const Array is_bounded = isfinite(fp(low)) & isfinite(fp(high));
+  const Array inside =
+      where(is_point & !isnan(x), fp(high), where(is_bounded, between, beside_infinity));
   return where(x < xp(0), left, where(x > xp(last), right, inside));
 }
 

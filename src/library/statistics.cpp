@@ -41,7 +41,9 @@ Array median_of_vector(const Array& x) {
   const Array sorted = sort(x);
   const Size count = sorted.size();
   const auto at = [&](const Size& position) { return sorted.at(position).get(not_a_number); };
-  const Array middle = (at((count - 1) / 2) + at(count / 2)) / 2;
+  const Array low = at((count - 1) / 2);
+  const Array high = at(count / 2);
+  const Array middle = where(isinf(low + high), (low / 2) + (high / 2), (low + high) / 2);
   return middle * where(isnan(at(-1)), not_a_number, 1);
 }
 

@@ -1,6 +1,7 @@
 // Ops that rearrange or reduce a whole array. `view` and `reduce` have no derivative rules: they
 // become loops before anything is differentiated.
 #include <algorithm>
+#include <cstring>
 
 #include "ir/loop.h"
 #include "ops/rules.h"
@@ -72,11 +73,12 @@ void evaluate_view(Evaluation& e) {
     strides.push_back(map[k] < 0 ? 0 : source_strides[map[k]] * map[k + 1]);
   }
   Tensor result(source.dtype(), e.shape, e.op.where);
+  const std::int64_t bytes = byte_size(source.dtype());
   for_each_offset(e.shape, strides, start, [&](std::int64_t flat, std::int64_t offset) {
     if (offset < 0 || offset >= source.size()) {
       raise(ErrorKind::index, e.op.where, "view: reaches outside its array");
     }
-    result.set(flat, source.get(offset));
+    std::memcpy(result.data() + (flat * bytes), source.data() + (offset * bytes), bytes);
   });
   e.results = {Datum::value_of(std::move(result))};
 }

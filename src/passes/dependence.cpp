@@ -21,17 +21,20 @@ class Group {
     results_.insert(op.results.begin(), op.results.end());
     uses_.insert(summary.uses.begin(), summary.uses.end());
     is_stateful_ |= summary.is_stateful;
+    may_fail_ |= summary.may_fail;
   }
 
   bool precedes(const Dependences::Summary& later) const {
     return any_in(later.uses, results_) || any_in(later.references, uses_) ||
-           any_in(later.overwritten, uses_) || (later.is_stateful && is_stateful_);
+           any_in(later.overwritten, uses_) || (later.is_stateful && (is_stateful_ || may_fail_)) ||
+           (later.may_fail && is_stateful_);
   }
 
  private:
   ValueSet results_;
   ValueSet uses_;
   bool is_stateful_ = false;
+  bool may_fail_ = false;
 };
 
 }  // namespace
@@ -45,7 +48,9 @@ const Dependences::Summary& Dependences::summary(const Op& op) {
     if (value->type.is_reference()) summary.references.push_back(value);
   }
   summary.overwritten = overwritten_arrays(op);
-  summary.is_stateful = (traits_of(op) & stateful) != 0;
+  const unsigned traits = traits_of(op);
+  summary.is_stateful = (traits & stateful) != 0;
+  summary.may_fail = (traits & may_fail) != 0;
   return summary;
 }
 

@@ -14,6 +14,8 @@ class Dependences {
     ir::Values references;
     ir::Values overwritten;
     bool is_stateful = false;
+    /// Or may never end. It must then keep its side of every effect.
+    bool may_fail = false;
   };
 
   const Summary& summary(const ir::Op& op);

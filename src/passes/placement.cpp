@@ -39,6 +39,12 @@ Values Placement::settle(Op& op, bool lingers) {
   return op.results;
 }
 
+void Placement::note_effect(const Block* block) {
+  for (; block; block = block->outer) {
+    if (const auto loop = loops_.find(block); loop != loops_.end()) loop->second = false;
+  }
+}
+
 void Placement::hoist(Op& op, Block& target) {
   for (const Value* value : lingering_.empty() ? Values() : free_values(op)) {
     if (!value->block->contains(&target)) hoist(*value->op, target);

@@ -13,6 +13,9 @@ class Placement {
   /// Says that `body`, which is being built, is that of a loop.
   void note_loop(const ir::Block* body, bool surely_runs) { loops_[body] = surely_runs; }
 
+  /// What follows an effect may never be reached, so it stays in the loops around the effect.
+  void note_effect(const ir::Block* block);
+
   /// Settles an op that has just been appended to its block, and gives the values to use for it.
   /// One that `lingers` is hoisted only when an op that needs it is.
   ir::Values settle(ir::Op& op, bool lingers);

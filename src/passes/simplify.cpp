@@ -19,6 +19,9 @@ namespace {
 
 using namespace ir;
 
+/// Each link of a chain of loops would move all the earlier ones again. Fusion joins the long ones.
+constexpr std::size_t most_moved_ops = 100;
+
 class Simplifier : public Cloner {
  public:
   Simplifier(Builder& builder, const Function& source)
@@ -27,6 +30,7 @@ class Simplifier : public Cloner {
  protected:
   Values rewrite(const Op& op) override {
     if (iteration_) builder().locate(in_iteration(builder().where(), *iteration_));
+    if (is_effect(op)) placement_.note_effect(builder().block());
     if (op.code == OpCode::recall) return {(*this)(op.operands[1])};
     for (Value* array : overwritten_arrays(op)) overwritten_.insert((*this)(array));
     if (is_loop(op)) return rewrite_loop(op);
@@ -102,7 +106,8 @@ class Simplifier : public Cloner {
     }
     if (indices.size() == array->type.rank() && recipe(array)) {
       const Recipe steps = *recipe(array);
-      const bool pays = steps.is_free || (only_read && steps.has_light_rows);
+      const bool pays = steps.is_free || (only_read && steps.has_light_rows &&
+                                          steps.levels.back().ops.size() <= most_moved_ops);
       if (pays && std::ranges::all_of(steps.arrays, [&](Value* x) { return is_intact(x); })) {
         return follow(steps, indices);
       }

@@ -66,11 +66,39 @@ bool is_linear_use(const Op& op, const ValueSet& varying) {
   }
 }
 
+/// Which floats depend on which, through calls too: a derivative's call gives the function's own
+/// results beside the tangents, and those do not depend on the tangents that it takes.
+class FloatFlow {
+ public:
+  ValueSet made_from(const Function& function, const Values& sources) {
+    const auto passes = [this](const Op& op, const Value* from, const Value* to) {
+      if (!is_float(to->dtype())) return false;
+      if (op.code != OpCode::call || to->op != &op || !op.attributes.callee->is_defined())
+        return true;
+      for (std::size_t k = 0; k < op.operands.size(); ++k) {
+        if (op.operands[k] == from && reaches(*op.attributes.callee, k, to->position()))
+          return true;
+      }
+      return false;
+    };
+    return FlowGraph(*function.body(), passes).made_from(sources);
+  }
+
+ private:
+  /// A recursive call adds nothing to what its other paths show.
+  bool reaches(const Function& callee, std::size_t parameter, std::size_t result) {
+    Value* source = callee.parameters()[parameter];
+    if (known_.try_emplace(source).second)
+      known_.insert_or_assign(source, made_from(callee, {source}));
+    return known_[source].contains(callee.results()[result]);
+  }
+
+  std::unordered_map<const Value*, ValueSet> known_;
+};
+
 bool is_linear_in_last(const Function& rule, std::size_t count) {
-  const FlowGraph graph(
-      *rule.body(), [](const Op&, const Value*, const Value* to) { return is_float(to->dtype()); });
-  const ValueSet varying =
-      graph.made_from({rule.parameters().end() - std::ptrdiff_t(count), rule.parameters().end()});
+  const ValueSet varying = FloatFlow().made_from(
+      rule, {rule.parameters().end() - std::ptrdiff_t(count), rule.parameters().end()});
   bool is_linear = true;
   walk(*rule.body(), [&](const Op& op) { is_linear &= is_linear_use(op, varying); });
   return is_linear;

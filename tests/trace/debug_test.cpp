@@ -174,6 +174,8 @@ TEST_P(Debug, TheHostCanStopAnyLongCall) {
   };
   detail::set_interrupt_check([] { throw Interrupted(); });
   for (const auto& program : programs) EXPECT_THROW(run(program, 1.0), Interrupted);
+  const auto series = jit([](X n) { return sum(tabulate(n, [](X i) { return sin(1.0 * i); })); });
+  EXPECT_THROW(series(ages), Interrupted);
   detail::set_interrupt_check(nullptr);
 }
 

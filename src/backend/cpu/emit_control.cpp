@@ -16,17 +16,20 @@ constexpr double work_between_polls = 1 << 18;
 /// A loop that is known to do less than this ends within a few tenths of a second.
 constexpr double longest_unpolled_work = 1e9;
 
-/// An innermost loop over arrays is as short as they are.
+/// An innermost loop that goes along an array is as short as that is.
+
 bool may_run_long(const ir::Op& op) {
   const ir::Loop loop(op);
   bool has_unknown_length = !loop.is_tabulate() && !loop.constant_count();
   bool is_nest = false;
+  bool touches_memory = false;
   ir::walk(*loop.body(), [&](const ir::Op& inner) {
+    touches_memory |= inner.code == ir::OpCode::index || inner.code == ir::OpCode::store;
     is_nest |= ir::is_loop(inner) || ir::is_call(inner);
     has_unknown_length |=
         ir::is_call(inner) || (ir::is_loop(inner) && !ir::Loop(inner).constant_count());
   });
-  if (is_nest && !loop.constant_count()) return true;
+  if ((is_nest || !touches_memory) && !loop.constant_count()) return true;
   const double work = ir::estimate_work(op);
   return work > longest_unpolled_work ||
          (has_unknown_length && (!loop.constant_count() || work > work_between_polls));

@@ -32,7 +32,7 @@ llvm::Function* Emitter::declare(const std::string& name, llvm::Type* result,
 
 /// Leaves the builder in the prologue, which is finished last, when the frame's size is known.
 void Emitter::begin_function(llvm::Function* function) {
-  function_ = function;
+  whole_ = function_ = function;
   context_ = function_->getArg(0);
   auto* prologue = llvm::BasicBlock::Create(b_.getContext(), "prologue", function_);
   b_.SetInsertPoint(llvm::BasicBlock::Create(b_.getContext(), "start", function_));
@@ -43,6 +43,7 @@ void Emitter::begin_function(llvm::Function* function) {
 void Emitter::end_function(const Values& scalar_results) {
   if (first_in_frame_) release(frame_);
   return_status(b_.getInt32(0), scalar_results);
+  connect_segments();
   llvm::BasicBlock* start = frame_->getParent();
   b_.SetInsertPoint(&function_->getEntryBlock());
   if (first_in_frame_)
@@ -78,7 +79,7 @@ Emitter::Buffer Emitter::buffer_of(const ir::Value* value) {
     ir::Tensors& hidden = unit_.program.hidden_arguments;
     const auto [place, is_new] = unit_.constants.try_emplace(value, hidden.size());
     if (is_new) hidden.push_back(*value->tensor);
-    IRBuilder prologue(&function_->getEntryBlock());
+    IRBuilder prologue(&whole_->getEntryBlock());
     buffers_[value] = {.base = pointer_at(prologue, constants_, place->second)};
   }
   return buffers_.at(value);

@@ -1,4 +1,4 @@
-// The walk over a block, and scalars as one value or as lanes.
+// The choice of how to emit an op, and scalars as one value or as lanes.
 #include "backend/cpu/elementwise.h"
 #include "backend/cpu/emitter.h"
 #include "ir/analysis.h"
@@ -7,10 +7,6 @@
 namespace adjoin::cpu {
 
 using ir::OpCode;
-
-void Emitter::emit_block(const ir::Block& block) {
-  for (const ir::Op* op : block.ops) emit_op(*op);
-}
 
 void Emitter::emit_op(const ir::Op& op) {
   switch (op.code) {

@@ -94,8 +94,12 @@ class Emitter {
   llvm::Function* emit_task(const ir::Block& body, const ir::Values& captures,
                             llvm::StructType* layout);
 
-  // emit_scalars.cpp
+  // emit_segments.cpp
   void emit_block(const ir::Block& block);
+  void emit_segment(std::span<ir::Op* const> ops);
+  void connect_segments();
+
+  // emit_scalars.cpp
   void emit_op(const ir::Op& op);
   void emit_scalar(const ir::Op& op);
   void emit_check(const ir::Op& op);
@@ -150,7 +154,10 @@ class Emitter {
   Unit& unit_;
   IRBuilder b_;
 
+  /// `function_` is `whole_`, or the segment of it that is being emitted.
+  llvm::Function* whole_ = nullptr;
   llvm::Function* function_ = nullptr;
+  std::vector<llvm::Function*> segments_;
   llvm::Value* context_ = nullptr;
   llvm::Value* constants_ = nullptr;
   /// The entry has a table of its results' addresses, and a callee is given each one.

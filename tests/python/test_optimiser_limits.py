@@ -1,0 +1,76 @@
+"""Rewrites that would be tempting and wrong, and programs too long to compile in one piece."""
+
+import numpy as np
+import pytest
+
+import adjoin as aj
+
+
+def count_up(step):
+    return aj.while_loop(lambda t: t < 1, lambda t: t + step, 0.0)
+
+
+def test_a_loop_that_may_not_end_stays_behind_the_check_that_guards_it():
+    def in_branches(x, holds):
+        step = aj.cond(holds, lambda: aj.sum(aj.sin(x)), lambda: 1.0)
+        aj.debug.check(step > 0, "no progress")
+        return aj.cond(holds, lambda: count_up(step), lambda: 0.0)
+
+    def in_a_loop(x, _):
+        def body(_, total):
+            aj.debug.check(x[0] > 0, "no progress")
+            return total * count_up(x[0])
+
+        return aj.fori_loop(0, 10, body, 1.0)
+
+    for f in (in_branches, in_a_loop):
+        with pytest.raises(ValueError, match="no progress"):
+            aj.jit(f)(np.zeros(100), True)
+
+
+def test_a_rule_may_take_the_derivative_of_a_call(run):
+    f = aj.checkpoint(lambda x: x * x)
+    g = aj.custom_jvp(lambda x: aj.sin(f(x)))
+    g.defjvp(lambda primals, tangents: aj.jvp(lambda x: aj.sin(f(x)), primals, tangents))
+    assert float(run(aj.grad(g), 0.3)) == pytest.approx(0.6 * np.cos(0.09))
+
+
+def test_ties_in_a_scattered_maximum_share_the_derivative(run):
+    def f(x, u):
+        return aj.sum(x.at[np.array([0, 0, 0, 1, 1])].max(u))
+
+    by_x, by_u = run(aj.grad(f, (0, 1)), np.array([0.0, 2, 5]), np.array([1.0, 1, 1, 2, 0]))
+    np.testing.assert_allclose(by_x, [0, 1 / 2, 1])
+    np.testing.assert_allclose(by_u, [1 / 3, 1 / 3, 1 / 3, 1 / 2, 0])
+
+
+def test_huge_and_infinite_values_survive_interp_and_median(run):
+    table = np.array([1, 2, np.inf])
+    np.testing.assert_equal(
+        np.asarray(run(aj.interp, np.array([0, 1, 1.75, 2]), np.arange(3.0), table)),
+        [1, 2, np.inf, np.inf],
+    )
+    assert run(aj.median, np.array([1e308, 1.5e308, 1.7e308])) == 1.5e308
+
+
+def long_program(xp, x, place):
+    y = x[:3]
+    for k in range(150):
+        y = xp.stack([xp.sin(y[1]) + x[place], y[2] * x[k % 7], y[0] / 2])
+    return xp.sum(y)
+
+
+@pytest.mark.parametrize("batch", [None, 9])
+def test_a_block_that_is_cut_into_segments(batch):
+    x = np.linspace(0.1, 0.9, 7)
+    f = aj.value_and_grad(aj.partial(long_program, aj))
+    compiled = aj.jit(aj.vmap(f, (0, None)) if batch else f)
+    given = np.tile(x, (batch, 1)) if batch else x
+    value, gradient = compiled(given, 5)
+    slopes = [long_program(np, x + 1e-30j * step, 5).imag * 1e30 for step in np.eye(7)]
+    np.testing.assert_allclose(value, long_program(np, x, 5), rtol=1e-12)
+    np.testing.assert_allclose(
+        gradient, np.broadcast_to(slopes, given.shape), rtol=1e-9, atol=1e-14
+    )
+    with pytest.raises(IndexError):
+        compiled(given, 7)
