@@ -26,18 +26,20 @@ def pendulum() -> Case:
     """The gradient of a damped pendulum's last angle, through 10,000 RK4 steps."""
 
     def last_angle(parameters: Array, start: Array) -> Array:
-        def slope(y: Array) -> Array:
-            return xp.stack([y[1], -parameters[0] * xp.sin(y[0]) - parameters[1] * y[1]])
+        def slope(angle: Array, speed: Array) -> tuple[Array, Array]:
+            return speed, -parameters[0] * xp.sin(angle) - parameters[1] * speed
 
-        def step(_: Array, y: Array) -> Array:
-            h = 1e-3
-            k1 = slope(y)
-            k2 = slope(y + h / 2 * k1)
-            k3 = slope(y + h / 2 * k2)
-            k4 = slope(y + h * k3)
-            return y + h / 6 * (k1 + 2 * k2 + 2 * k3 + k4)
+        def step(_: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+            h, (angle, speed) = 1e-3, state
+            a1, b1 = slope(angle, speed)
+            a2, b2 = slope(angle + h / 2 * a1, speed + h / 2 * b1)
+            a3, b3 = slope(angle + h / 2 * a2, speed + h / 2 * b2)
+            a4, b4 = slope(angle + h * a3, speed + h * b3)
+            return angle + h / 6 * (a1 + 2 * a2 + 2 * a3 + a4), speed + h / 6 * (
+                b1 + 2 * b2 + 2 * b3 + b4
+            )
 
-        return lax.fori_loop(0, 10_000, step, start)[0]
+        return lax.fori_loop(0, 10_000, step, (start[0], start[1]))[0]
 
     return lib.grad(last_angle, (0, 1)), (np.array([9.81, 0.1]), np.array([1.0, 0.0]))
 

@@ -24,7 +24,7 @@ PROGRAMS = [
     "hessian_product",
 ]
 # Their results are where a descent stopped, which rounding moves.
-DESCENTS = {"particle": {"w": 0.0}, "saddle": {"start": [1.0, 1.0]}}
+DESCENTS: dict[str, dict[str, object]] = {"particle": {"w": 0.0}, "saddle": {"start": [1.0, 1.0]}}
 DESCENT_SLACK = 1e-4
 MODES = ("ff", "fr", "rf", "rr")
 

@@ -69,6 +69,7 @@ unsigned own_traits(const Op& op) {
   if (is_call(op)) {
     if (op.attributes.callee && op.attributes.callee->properties().is_pure) traits &= ~stateful;
     if (!written_references(op).empty()) traits |= touches_reference;
+    if (op.attributes.callee && meets_reverse_rule(*op.attributes.callee)) traits |= counted;
   }
   if ((op.code == OpCode::div || op.code == OpCode::rem) && !is_float(op.result()->dtype())) {
     const Value* divisor = op.operands[1];
@@ -168,7 +169,7 @@ unsigned traits_of(const Op& op) {
   for (const Block* region : op.regions) {
     walk(*region, [&](const Op& inner) {
       const unsigned own = own_traits(inner);
-      traits |= own & (stateful | may_fail);
+      traits |= own & (stateful | may_fail | counted);
       if (!(own & touches_reference)) return;
       for (const Value* operand : inner.operands) {
         if (operand->type.is_writable() && !region->contains(operand->block))
@@ -179,6 +180,10 @@ unsigned traits_of(const Op& op) {
   return traits;
 }
 
+bool meets_reverse_rule(const Function& function) {
+  return function.properties().rule.backward || function.properties().leads_to_reverse_rule;
+}
+
 bool is_effect(const Op& op) { return (own_traits(op) & stateful) != 0; }
 
 bool has_effects(const Block& block) {
@@ -186,7 +191,9 @@ bool has_effects(const Block& block) {
                              [](const Op* op) { return (traits_of(*op) & stateful) != 0; });
 }
 
-bool is_pure(const Op& op) { return (traits_of(op) & (stateful | touches_reference)) == 0; }
+bool is_pure(const Op& op) {
+  return (traits_of(op) & (stateful | touches_reference | counted)) == 0;
+}
 
 Value* updated_array(const Value* result) {
   const Op& op = *result->op;

@@ -30,12 +30,13 @@ Values free_values(const Block& block);
 Values free_values(const Op& op);
 
 /// The op's own traits that depend on its operand types too, and, from its regions, `stateful`,
-/// `may_fail`, and `touches_reference` if they touch one from outside.
+/// `may_fail`, `counted`, and `touches_reference` if they touch one from outside.
 unsigned traits_of(const Op& op);
 /// A stateful op that has no regions.
 bool is_effect(const Op& op);
 bool has_effects(const Block& block);
-/// Neither stateful nor touching a reference.
+bool meets_reverse_rule(const Function& function);
+/// Neither stateful, nor counted, nor touching a reference.
 bool is_pure(const Op& op);
 
 /// The arrays from outside that `op` would like to overwrite to make its results.

@@ -124,6 +124,8 @@ struct Properties {
   /// Reverse mode saves its arguments, and runs it again instead of saving what happens inside.
   bool is_checkpoint = false;
   CustomRule rule;
+  /// It calls, at some depth, a function with a `backward` rule.
+  bool leads_to_reverse_rule = false;
 
   // What the optimiser has found out.
   bool is_optimised = false;

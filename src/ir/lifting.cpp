@@ -5,6 +5,7 @@
 #include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "ir/flow.h"
+#include "ir/op_info.h"
 
 namespace adjoin::ir {
 namespace {
@@ -81,6 +82,10 @@ void Lifter::end(Function& function, Block* body) {
     for (const Pending& member : group) {
       bool& is_pure = member.function->properties().is_pure;
       if (is_pure && has_effects(*member.body)) changed = std::exchange(is_pure, false);
+      bool& leads_to_rule = member.function->properties().leads_to_reverse_rule;
+      const auto is_counted = [](const Op* op) { return (traits_of(*op) & counted) != 0; };
+      if (!leads_to_rule && std::ranges::any_of(member.body->ops, is_counted))
+        changed = leads_to_rule = true;
     }
   }
   // Every body is copied before any is defined, so that no call is checked against half a group.

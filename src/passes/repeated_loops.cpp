@@ -40,7 +40,9 @@ class Numbering {
       add(*region, depth + 1);
     }
     const auto is_reference = [](const Value* value) { return value->type.is_reference(); };
-    if (is_effect(op) || std::ranges::any_of(concat(op.operands, op.results), is_reference)) return;
+    if ((op.regions.empty() && !is_pure(op)) ||
+        std::ranges::any_of(concat(op.operands, op.results), is_reference))
+      return;
     const Key shared = describe(op);
     for (std::size_t k = 0; k < op.results.size(); ++k)
       set(op.results[k], describe_result(op, k, shared));

@@ -35,7 +35,8 @@ Properties derived_properties(const Function& origin) {
   const Properties& given = origin.properties();
   return {.type_parameters = given.type_parameters,
           .is_pure = given.is_pure,
-          .is_checkpoint = given.is_checkpoint};
+          .is_checkpoint = given.is_checkpoint,
+          .leads_to_reverse_rule = meets_reverse_rule(origin)};
 }
 
 ValueSet active_values(const Function& function, const DerivativeRequest& request) {

@@ -35,6 +35,23 @@ def test_a_rule_may_take_the_derivative_of_a_call(run):
     assert float(run(aj.grad(g), 0.3)) == pytest.approx(0.6 * np.cos(0.09))
 
 
+def test_a_clipping_rule_sees_each_use(run):
+    clipped = aj.custom_vjp(lambda x: x)
+    clipped.defvjp(lambda x: (x, None), lambda _, cotangent: (aj.clip(cotangent, -1, 1),))
+    named = aj.function(lambda x: clipped(x))  # noqa: PLW0108
+    looped = aj.grad(lambda x: aj.fori_loop(0, 10, lambda _, y: y + 0.8 * clipped(x), 0.0))
+    assert float(run(looped, 1.0)) == pytest.approx(8)
+    assert float(run(aj.grad(lambda x: 0.8 * named(x) + 0.9 * named(x)), 1.0)) == pytest.approx(1.7)
+
+
+def test_a_determinant_survives_partial_products_that_do_not(run):
+    for pivots in (np.logspace(2, -2, 100, dtype="f"), np.logspace(-2, 2, 100, dtype="f")):
+        value, gradient = run(aj.value_and_grad(aj.linalg.det), np.diag(pivots))
+        np.testing.assert_allclose(value, 1, rtol=1e-4)
+        np.testing.assert_allclose(np.diag(gradient) * pivots, 1, rtol=1e-4)
+    assert float(run(aj.linalg.det, np.diag([1e200, -1e200, 1e-300]))) == pytest.approx(-1e100)
+
+
 def test_ties_in_a_scattered_maximum_share_the_derivative(run):
     def f(x, u):
         return aj.sum(x.at[np.array([0, 0, 0, 1, 1])].max(u))

@@ -7,6 +7,7 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -49,10 +50,17 @@ int choose_vector_bytes() {
   fail(ErrorKind::value, {}, "ADJOIN_VECTOR_BITS is '{}'; set it to 128, 256 or 512", setting);
 }
 
+/// The processor reorders instructions by itself, and finding out which ones LLVM may reorder takes
+/// time in the square of the loads and stores.
+bool limit_scheduling() {
+  const std::array options = {"adjoin", "-disable-post-ra", "-dag-maps-huge-region=64"};
+  return llvm::cl::ParseCommandLineOptions(options.size(), options.data(), "", &llvm::errs());
+}
+
 void initialise_llvm() {
-  static const bool has_failed =
-      llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
-  invariant(!has_failed, "LLVM has no target for this processor");
+  static const bool is_ready = !llvm::InitializeNativeTarget() &&
+                               !llvm::InitializeNativeTargetAsmPrinter() && limit_scheduling();
+  invariant(is_ready, "LLVM cannot be set up for this processor");
 }
 
 /// Never destroyed, since compiled functions with static storage may outlive it.

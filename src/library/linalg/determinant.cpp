@@ -11,10 +11,20 @@ namespace {
 
 using library::with_derivative;
 
+/// By logarithms where a partial product has left the range, which the whole may not have.
+Array product_of_pivots(X pivots) {
+  const Array product = prod(pivots);
+  const auto by_logarithms = [&] {
+    const Array size = exp(sum(log(abs(astype(pivots, DType::f64)))));
+    return prod(sign(pivots)) * astype(size, pivots.dtype());
+  };
+  return cond((product == 0) | isinf(product), by_logarithms, [&] { return product; });
+}
+
 Array det_by_lu(X a) {
   const Lu lu = Lu::factor(a);
   // Adding zero turns -0 into 0.
-  return (lu.parity() * prod(lu.pivots())) + 0.0;
+  return (lu.parity() * product_of_pivots(lu.pivots())) + 0.0;
 }
 
 /// The determinant as a polynomial: the minors of the first rows, for each set of columns.
