@@ -4,8 +4,10 @@
 #include <bit>
 
 #include "ir/analysis.h"
+#include "ir/flow.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
+#include "loops/buffer_ops.h"
 #include "loops/loop_costs.h"
 
 namespace adjoin::loops {
@@ -13,6 +15,7 @@ namespace {
 
 using namespace ir;
 
+constexpr double nearest_cache_bytes = 24 << 10;
 constexpr double cached_private_bytes = 512 << 10;
 /// Compile time grows with the ops of the body times the vectors.
 constexpr std::size_t most_vector_ops = 2400;
@@ -24,11 +27,14 @@ constexpr double least_widest_steps = 8;
 struct Stretch {
   double work = 0;
   double runs = 1;
+  ValueSet arrays;
 };
 
 void add_stretches(const Block& block, std::size_t current, std::vector<Stretch>& stretches) {
   for (const Op* op : block.ops) {
     if (op->regions.empty()) stretches[current].work += info(*op).cost;
+    if (op->code == OpCode::index || is_write(*op))
+      stretches[current].arrays.insert(root_of(op->operands[0]));
     if (is_loop(*op))
       stretches.push_back({.runs = stretches[current].runs * expected_trip_count(*op)});
     for (const Block* region : op->regions)
@@ -37,9 +43,7 @@ void add_stretches(const Block& block, std::size_t current, std::vector<Stretch>
 }
 
 /// The work in a stretch, such that half of the time is spent in ones no longer than that.
-double typical_stretch(const Block& body) {
-  std::vector<Stretch> stretches(1);
-  add_stretches(body, 0, stretches);
+double typical_stretch(std::vector<Stretch> stretches) {
   std::ranges::sort(stretches, {}, &Stretch::work);
   double left = 0;
   for (const Stretch& stretch : stretches) left += stretch.work * stretch.runs / 2;
@@ -48,6 +52,21 @@ double typical_stretch(const Block& body) {
     if (left <= 0) return stretch.work;
   }
   return stretches.back().work;
+}
+
+/// For one lane, the scratch that the most frequent stretches go back and forth in.
+double busiest_bytes(const Block& body, const std::vector<Stretch>& stretches) {
+  const double most_runs = std::ranges::max(stretches, {}, &Stretch::runs).runs;
+  double bytes = 0;
+  walk(body, [&](const Op& op) {
+    const auto is_busy_with_it = [&](const Stretch& stretch) {
+      return 2 * stretch.runs >= most_runs && stretch.arrays.contains(op.result());
+    };
+    if (op.code == OpCode::alloc && std::ranges::any_of(stretches, is_busy_with_it))
+      bytes +=
+          estimate_size(op.result()->type) * static_cast<double>(byte_size(op.result()->dtype()));
+  });
+  return bytes;
 }
 
 /// The longest chain of dependent work in the body, through its loops as if they ran once.
@@ -65,10 +84,14 @@ double critical_path(const Block& body) {
 
 /// Several vectors in flight hide latency and share the uniform work. A long stretch has enough
 /// independent work of its own, and would only spill, unless it is mostly one chain.
-int vectors_in_flight(const Block& body) {
-  const double stretch = typical_stretch(body);
+int vectors_in_flight(const Block& body, int native) {
+  std::vector<Stretch> stretches(1);
+  add_stretches(body, 0, stretches);
+  const double stretch = typical_stretch(stretches);
   const bool is_nest = std::ranges::any_of(body.ops, [](const Op* op) { return is_loop(*op); });
-  if (stretch <= 24 && is_nest) return 8;
+  if (stretch <= 24 && is_nest &&
+      8 * native * busiest_bytes(body, stretches) <= nearest_cache_bytes)
+    return 8;
   if (stretch <= 100) return 4;
   return stretch <= 300 || stretch < 2.5 * critical_path(body) ? 2 : 1;
 }
@@ -77,7 +100,7 @@ int vectors_in_flight(const Block& body) {
 
 int choose_lanes(const Op& loop, int native, double private_bytes) {
   const Block& body = *loop.regions[0];
-  int vectors = vectors_in_flight(body);
+  int vectors = vectors_in_flight(body, native);
   const std::size_t ops = count_ops(body);
   if (vectors > 4 && expected_trip_count(loop) < least_widest_steps * vectors * native) vectors = 4;
   while (vectors > 1 && (private_bytes * vectors * native > cached_private_bytes ||

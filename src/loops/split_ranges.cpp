@@ -16,6 +16,8 @@ namespace {
 using namespace ir;
 
 constexpr std::int64_t shortest_stretch = 24;
+constexpr std::int64_t shortest_aligned_stretch = 2048;
+constexpr std::int64_t alignment = 16;
 /// For all the copies of a body together.
 constexpr std::size_t most_copied_ops = 1200;
 
@@ -23,6 +25,13 @@ struct Stretch {
   std::int64_t first;
   std::int64_t count;
 };
+
+/// A long stretch gives up its ends, so that its vectors are aligned and it needs no tail.
+Stretch aligned(std::int64_t first, std::int64_t end) {
+  if (end - first < shortest_aligned_stretch) return {first, end - first};
+  first += (alignment - (first % alignment)) % alignment;
+  return {first, (end - first) / alignment * alignment};
+}
 
 /// The indices from which on a comparison that a branch depends on has another outcome.
 void add_cuts(const Value* condition, const Loop& loop, std::set<std::int64_t>& cuts,
@@ -62,7 +71,7 @@ std::vector<Stretch> long_stretches(const Op& op) {
   for (const std::int64_t cut : cuts) {
     if (cut <= 0 || cut > count) continue;
     if (cut - first >= shortest_stretch && cut - first < count)
-      stretches.push_back({first, cut - first});
+      stretches.push_back(aligned(first, cut));
     first = cut;
   }
   if ((stretches.size() + 1) * count_ops(*loop.body()) > most_copied_ops) return {};

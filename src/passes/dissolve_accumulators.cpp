@@ -115,7 +115,7 @@ class Dissolver {
       Value* sums = is_small ? as_scalars(accumulator) : as_shifted_reads(accumulator);
       // Its result is kept, so that no use has to be found.
       accumulator.close->code = OpCode::index;
-      accumulator.close->operands = {sums};
+      accumulator.close->operands.front() = sums;
       removed_.insert(accumulator.adds.begin(), accumulator.adds.end());
       removed_.insert(accumulator.open);
       changed = true;

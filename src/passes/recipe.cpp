@@ -64,6 +64,7 @@ void judge(Recipe& recipe) {
         recipe.is_free = false;
       }
     }
+    recipe.element_work = work;
     if (&level != &recipe.levels.back() && work > max_light_row_work) recipe.has_light_rows = false;
   }
   if (would_repeat_a_loop(recipe)) recipe.has_light_rows = false;

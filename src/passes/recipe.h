@@ -25,6 +25,7 @@ struct Recipe {
   bool is_free = true;
   /// Whether nothing much is shared by a row's elements, so that the order of reading is no matter.
   bool has_light_rows = true;
+  double element_work = 0;
 };
 
 /// Nothing, unless the array is stacked by a pure loop without state.

@@ -22,10 +22,14 @@ using namespace ir;
 /// Each link of a chain of loops would move all the earlier ones again. Fusion joins the long ones.
 constexpr std::size_t most_moved_ops = 100;
 
+/// From this size on, a trip through memory costs about as much as this work for each element.
+constexpr std::int64_t smallest_uncached_array = 4096;
+constexpr double most_repeated_work = 24;
+
 class Simplifier : public Cloner {
  public:
   Simplifier(Builder& builder, const Function& source)
-      : Cloner(builder), read_once_(arrays_read_once(source)) {}
+      : Cloner(builder), sweeps_(count_sweeps(source)) {}
 
  protected:
   Values rewrite(const Op& op) override {
@@ -37,9 +41,9 @@ class Simplifier : public Cloner {
     if (op.code == OpCode::branch) return rewrite_branch(op);
     const Values operands = (*this)(op.operands);
     if (op.code == OpCode::index) {
-      const bool only_read =
-          read_once_.contains(op.operands[0]) && sole_outputs_.contains(operands[0]);
-      return {read(operands[0], {operands.begin() + 1, operands.end()}, only_read)};
+      const auto sweeps = sweeps_.find(op.operands[0]);
+      return {read(operands[0], {operands.begin() + 1, operands.end()},
+                   sweeps == sweeps_.end() ? 0 : sweeps->second)};
     }
     if (Value* known = decide_by_ranges(builder(), ranges_, op.code, operands)) return {known};
     if (op.code == OpCode::require && !op.attributes.ints.empty()) {
@@ -82,10 +86,20 @@ class Simplifier : public Cloner {
   /// Reading an array after its update would cost a copy of it.
   bool is_intact(const Value* array) const { return !overwritten_.contains(array); }
 
-  Value* read(Value* array, const Values& indices, bool only_read) {
+  /// Whether to compute the elements of an array wherever they are read, in so many sweeps.
+  bool pays_to_recompute(const Value* array, const Recipe& steps, int sweeps) const {
+    if (steps.is_free) return true;
+    if (sweeps == 0 || !steps.has_light_rows || steps.levels.back().ops.size() > most_moved_ops)
+      return false;
+    const int repeats = sole_outputs_.contains(array) ? sweeps - 1 : sweeps;
+    return repeats == 0 || (array->type.constant_size() >= smallest_uncached_array &&
+                            repeats * steps.element_work <= most_repeated_work);
+  }
+
+  Value* read(Value* array, const Values& indices, int sweeps = 0) {
     if (indices.empty()) return array;
     if (const Op* row = array->defined_by(OpCode::index); row && is_intact(row->operands[0])) {
-      return read(row->operands[0], concat(row->operands_from(1), indices), false);
+      return read(row->operands[0], concat(row->operands_from(1), indices));
     }
     if (const Op* update = array->defined_by(OpCode::update);
         update && update->operands[1]->type.is_scalar()) {
@@ -95,20 +109,17 @@ class Simplifier : public Cloner {
         reshape && indices.size() == array->type.rank()) {
       Value* source = reshape->operands[0];
       if (source->type.rank() == 1 && is_free(source))
-        return read(source, {flat_index(array->type, indices)}, false);
+        return read(source, {flat_index(array->type, indices)});
       // Rows that were only split up are still rows, which loops can be fused along.
       if (source->type.rank() == 2 && indices.size() > 2 &&
           source->type.dims[0] == array->type.dims[0] && is_intact(source))
-        return read(
-            source,
-            {indices[0], flat_index(array->type.inner(), {indices.begin() + 1, indices.end()})},
-            false);
+        return read(source, {indices[0], flat_index(array->type.inner(),
+                                                    {indices.begin() + 1, indices.end()})});
     }
     if (indices.size() == array->type.rank() && recipe(array)) {
       const Recipe steps = *recipe(array);
-      const bool pays = steps.is_free || (only_read && steps.has_light_rows &&
-                                          steps.levels.back().ops.size() <= most_moved_ops);
-      if (pays && std::ranges::all_of(steps.arrays, [&](Value* x) { return is_intact(x); })) {
+      if (pays_to_recompute(array, steps, sweeps) &&
+          std::ranges::all_of(steps.arrays, [&](Value* x) { return is_intact(x); })) {
         return follow(steps, indices);
       }
     }
@@ -132,7 +143,7 @@ class Simplifier : public Cloner {
       bind(level.index, *index++);
       for (const Op* op : level.ops) copy_op(*op);
     }
-    return after_checks(read((*this)(steps.element), {index, indices.end()}, false), unused);
+    return after_checks(read((*this)(steps.element), {index, indices.end()}), unused);
   }
 
   /// Makes a scalar depend on the checks behind indices that it was found without. They would
@@ -261,7 +272,7 @@ class Simplifier : public Cloner {
   Ranges ranges_;
   Placement placement_;
   /// Of the source function. The other sets are of the new one.
-  ValueSet read_once_;
+  ReadCounts sweeps_;
   ValueSet sole_outputs_;
   ValueSet overwritten_;
   /// Integers that are computed from the result of a check.

@@ -93,7 +93,7 @@ bool has_float_extremum(const Loop& loop) {
 
 }  // namespace
 
-ValueSet arrays_read_once(const Function& function) {
+ReadCounts count_sweeps(const Function& function) {
   std::unordered_map<const Value*, int> uses;
   std::vector<const Op*> reads;
   const auto count = [&](const Values& values) {
@@ -108,12 +108,12 @@ ValueSet arrays_read_once(const Function& function) {
     if (op.code == OpCode::index && op.operands[0]->defined_by(OpCode::for_loop))
       reads.push_back(&op);
   });
-  ValueSet arrays;
+  ReadCounts sweeps;
   for (const Op* read : reads) {
-    const Value* array = read->operands[0];
-    if (uses[array] == 1 && runs_once_for_each_element(*read)) arrays.insert(array);
+    if (runs_once_for_each_element(*read)) ++sweeps[read->operands[0]];
   }
-  return arrays;
+  std::erase_if(sweeps, [&](const auto& entry) { return entry.second != uses[entry.first]; });
+  return sweeps;
 }
 
 Value* decide_by_ranges(Builder& builder, const Ranges& ranges, OpCode code,

@@ -10,9 +10,10 @@
 
 namespace adjoin::passes {
 
-/// Arrays whose only use is a read that runs no more often than they have elements, and that lies
-/// in no loop with state.
-ir::ValueSet arrays_read_once(const ir::Function& function);
+/// For each array that is only swept, how many times. A sweep is a read that runs no more often
+/// than the array has elements, and that lies in no loop with state.
+using ReadCounts = std::unordered_map<const ir::Value*, int>;
+ReadCounts count_sweeps(const ir::Function& function);
 
 /// The result of a check, comparison, min, max or remainder that the ranges settle; else null.
 ir::Value* decide_by_ranges(ir::Builder& builder, const ir::Ranges& ranges, ir::OpCode code,

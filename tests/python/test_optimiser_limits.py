@@ -91,3 +91,26 @@ def test_a_block_that_is_cut_into_segments(batch):
     )
     with pytest.raises(IndexError):
         compiled(given, 7)
+
+
+@pytest.mark.parametrize("shape", [(37, 5, 3), (300, 20, 12), (1000, 7, 2)])
+def test_each_lane_finds_its_own_nearest_and_shares_ties(shape):
+    count, choices, size = shape
+    numbers = np.random.default_rng(count)
+    points, centres = numbers.random((count, size)), numbers.random((choices, size))
+    centres[1] = centres[0]
+    weights = numbers.random(count)
+
+    def cost(at, rows, scales):
+        return aj.sum(
+            aj.vmap(lambda row, w: w * aj.min(aj.sum((at - row) ** 2, axis=1)))(rows, scales)
+        )
+
+    gaps = centres - points[:, None]
+    distances = np.sum(gaps**2, axis=2)
+    wins = distances == distances.min(axis=1, keepdims=True)
+    shares = weights[:, None] * wins / wins.sum(axis=1, keepdims=True)
+    expected = np.sum(2 * gaps * shares[:, :, None], axis=0)
+    np.testing.assert_allclose(
+        aj.jit(aj.grad(cost))(centres, points, weights), expected, atol=1e-11
+    )

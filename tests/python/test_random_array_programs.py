@@ -111,7 +111,7 @@ def draw_chain(random, depth):
 @pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + SEED_COUNT))
 def test_values_and_derivatives_match_numpy(seed):
     random = Random(seed)
-    chain, kept, size = draw_chain(random, 0), random.random(), random.choice([312, 624, 1008])
+    chain, kept, size = draw_chain(random, 0), random.random(), random.choice([312, 1008, 4104])
 
     def program(xp, x, p):
         arrays = chain(xp, x, x[::-1] * p[2], p)

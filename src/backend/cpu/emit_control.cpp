@@ -12,6 +12,8 @@ namespace {
 
 /// In whole steps. Past this, a tail matters less than the code that it takes.
 constexpr std::int64_t longest_with_exact_tail = 16;
+/// A short loop with a longer body is emitted only once, under a mask.
+constexpr std::size_t longest_body_with_a_tail = 200;
 constexpr double work_between_polls = 1 << 18;
 /// A loop that is known to do less than this ends within a few tenths of a second.
 constexpr double longest_unpolled_work = 1e9;
@@ -181,6 +183,8 @@ void Emitter::emit_branch(const ir::Op& op) {
   if (!varies(op.operands[0])) {
     results =
         build_if(condition, [&] { return emit_side(op, 0); }, [&] { return emit_side(op, 1); });
+  } else if (is_for_few_lanes(op)) {
+    emit_lane_by_lane(*op.regions[0], masked(condition));
   } else {
     const auto skipped = [&] {
       Values zeros;
@@ -215,9 +219,8 @@ void Emitter::emit_in_lanes(const ir::Op& op) {
   const std::int64_t lanes = op.attributes.lanes;
   llvm::Value* whole = b_.CreateSub(count, b_.CreateURem(count, b_.getInt64(lanes)));
   Values totals;
-  if (whole != count && ir::Ranges().of(loop.count()).high <= 2 * lanes &&
-      !loops::can_have_any_width(op)) {
-    // One masked copy of the body serves a short loop.
+  const bool is_short = ir::Ranges().of(loop.count()).high <= 2 * lanes;
+  if (whole != count && is_short && ir::count_ops(*loop.body()) > longest_body_with_a_tail) {
     totals = emit_lane_range(op, b_.getInt64(0), count, lanes, true);
   } else {
     totals = emit_lane_range(op, b_.getInt64(0), whole, lanes, false);

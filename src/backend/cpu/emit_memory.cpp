@@ -27,7 +27,7 @@ Emitter::Buffer Emitter::locate(const ir::Op& op, std::size_t first_index) {
     }
   }
   Buffer part = buffer_of(whole);
-  part.offset = add(part.offset, position);
+  part.offset = add(part.offset, multiply(position, {b_.getInt64(part.spacing)}));
   const bool is_private = analysis_ && analysis_->is_private(whole);
   if (part.offset.value && part.offset.is_uniform()) {
     const Lanes elements = is_private ? multiply(part.offset, {b_.getInt64(width_)}) : part.offset;

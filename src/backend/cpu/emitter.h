@@ -47,6 +47,8 @@ class Emitter {
     Lanes offset;
     /// For a private buffer, the lanes that were active when it was made.
     llvm::Value* mask = nullptr;
+    /// From one element to the next. It is more than 1 for one lane's part of a private buffer.
+    std::int64_t spacing = 1;
   };
 
   struct Tape {
@@ -145,11 +147,16 @@ class Emitter {
   void emit_loop(const ir::Op& op);
   Values emit_iteration(const ir::Loop& loop, const Values& state);
   void emit_branch(const ir::Op& op);
+
   Values emit_side(const ir::Op& op, std::size_t side);
   void emit_in_lanes(const ir::Op& op);
   Values emit_tail(const ir::Op& op, llvm::Value* first, llvm::Value* end);
   Values emit_lane_range(const ir::Op& op, llvm::Value* first, llvm::Value* end, unsigned width,
                          bool is_masked);
+
+  // emit_sparse.cpp
+  bool is_for_few_lanes(const ir::Op& branch) const;
+  void emit_lane_by_lane(const ir::Block& side, llvm::Value* taken);
 
   Unit& unit_;
   IRBuilder b_;
