@@ -5,6 +5,7 @@
 #include <iomanip>
 #include <iostream>
 #include <map>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -44,12 +45,11 @@ Numbers pendulum() {
   }
   std::array by_parameters = {0.0, 0.0};
   std::array by_y = {1.0, 0.0};
-  for (auto stages = tape.rbegin(); stages != tape.rend();
-       ++stages) {  // NOLINT(modernize-loop-convert)
+  for (const auto& stages : std::views::reverse(tape)) {
     const std::array by_end = by_y;
     std::array by_at = {0.0, 0.0};
     for (int k = 3; k >= 0; --k) {
-      const auto [speed, sine, cosine] = (*stages)[k];
+      const auto [speed, sine, cosine] = stages[k];
       const double by_speed = (weight[k] * by_end[0]) + (lead[k] * by_at[0]);
       const double by_force = (weight[k] * by_end[1]) + (lead[k] * by_at[1]);
       by_parameters = {by_parameters[0] - (sine * by_force), by_parameters[1] - (speed * by_force)};

@@ -147,7 +147,9 @@ class RangeSplitter : public Cloner {
       return splice(*op.regions[0], {index_for({b, i[0]})});
     });
     if (copies_onto_itself(*body)) return;
-    Values parts = b.create(op.code, {b.integer(count)}, op.attributes, {}, {body});
+    // The remainder is too scattered for lanes or threads.
+    const Attributes attributes{.outputs = op.attributes.outputs, .independent = !is_in_remainder_};
+    Values parts = b.create(op.code, {b.integer(count)}, attributes, {}, {body});
     for (std::size_t k = 0; k < totals.size(); ++k)
       parts[k] = b.emit(combining_op(Loop(op).combine(k)), {totals[k], parts[k]});
     totals = parts;

@@ -13,7 +13,7 @@ using library::with_derivative;
 
 /// By logarithms where a partial product has left the range, which the whole may not have.
 Array product_of_pivots(X pivots) {
-  const Array product = prod(pivots);
+  Array product = prod(pivots);
   const auto by_logarithms = [&] {
     const Array size = exp(sum(log(abs(astype(pivots, DType::f64)))));
     return prod(sign(pivots)) * astype(size, pivots.dtype());
