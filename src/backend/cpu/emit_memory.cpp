@@ -135,12 +135,9 @@ void Emitter::add_lane_by_lane(const Address& address, llvm::Value* value) {
     }
     return;
   }
-  const auto lanes_left = [&](const Values& bits) { return b_.CreateIsNotNull(bits[0]); };
-  build_loop({b_.CreateBitCast(mask_, b_.getIntNTy(width_))}, lanes_left, [&](const Values& bits) {
-    llvm::Value* lane = first_lane(b_, b_.CreateBitCast(bits[0], mask_->getType()));
+  for_each_lane(mask_, [&](llvm::Value* lane) {
     llvm::Value* pointer = b_.CreateExtractElement(address.pointer, lane);
     add_one(pointer, b_.CreateExtractElement(value, lane));
-    return Values{b_.CreateAnd(bits[0], b_.CreateSub(bits[0], b_.getIntN(width_, 1)))};
   });
 }
 

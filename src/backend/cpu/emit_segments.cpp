@@ -72,13 +72,17 @@ void Emitter::emit_block(const ir::Block& block) {
   }
 }
 
+/// A segment is given the frame of the whole function.
+llvm::Value* Emitter::frame_in(llvm::Function* function) const {
+  if (function == whole_) return frame_;
+  return function->getArg(1);
+}
+
 void Emitter::emit_segment(std::span<ir::Op* const> ops) {
   if (!first_in_frame_) first_in_frame_ = ops.front();
   llvm::Function* segment =
       segments_.emplace_back(declare("segment", b_.getInt32Ty(), {b_.getPtrTy()}));
-  llvm::Value* frame =
-      function_ == whole_ ? static_cast<llvm::Value*>(frame_) : function_->getArg(1);
-  pass_on_failure(b_.CreateCall(segment, {context_, frame}));
+  pass_on_failure(b_.CreateCall(segment, {context_, frame_in(function_)}));
 
   const IRBuilder::InsertPointGuard guard(b_);
   llvm::Function* outer = std::exchange(function_, segment);
@@ -101,9 +105,7 @@ void Emitter::connect_segments() {
   }
   std::unordered_map<const llvm::Value*, std::int64_t> offsets;
   const auto address = [&](llvm::Value* value) {
-    llvm::Function* function = b_.GetInsertBlock()->getParent();
-    llvm::Value* frame =
-        function == whole_ ? static_cast<llvm::Value*>(frame_) : function->getArg(1);
+    llvm::Value* frame = frame_in(b_.GetInsertBlock()->getParent());
     return b_.CreateConstGEP1_64(b_.getInt8Ty(), frame, offsets.at(value));
   };
   for (llvm::Use* use : foreign_uses(functions)) {

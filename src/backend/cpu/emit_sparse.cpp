@@ -24,12 +24,19 @@ bool Emitter::is_for_few_lanes(const ir::Op& branch) const {
   return adds && is_plain;
 }
 
+/// A loop over the lanes that are set in `mask`, lowest first.
+void Emitter::for_each_lane(llvm::Value* mask, const std::function<void(llvm::Value*)>& emit) {
+  const auto lanes_left = [&](const Values& bits) { return b_.CreateIsNotNull(bits[0]); };
+  build_loop({b_.CreateBitCast(mask, b_.getIntNTy(width_))}, lanes_left, [&](const Values& bits) {
+    emit(first_lane(b_, b_.CreateBitCast(bits[0], mask->getType())));
+    return Values{b_.CreateAnd(bits[0], b_.CreateSub(bits[0], b_.getIntN(width_, 1)))};
+  });
+}
+
 /// Runs scalar code for each lane in `taken`, on that lane's values and buffers.
 void Emitter::emit_lane_by_lane(const ir::Block& side, llvm::Value* taken) {
-  const auto lanes_left = [&](const Values& bits) { return b_.CreateIsNotNull(bits[0]); };
-  build_loop({b_.CreateBitCast(taken, b_.getIntNTy(width_))}, lanes_left, [&](const Values& bits) {
-    llvm::Value* lane =
-        b_.CreateZExt(first_lane(b_, b_.CreateBitCast(bits[0], taken->getType())), b_.getInt64Ty());
+  for_each_lane(taken, [&](llvm::Value* number) {
+    llvm::Value* lane = b_.CreateZExt(number, b_.getInt64Ty());
     const auto pick = [&](Lanes x) {
       return x.value && !x.is_uniform()
                  ? Lanes{b_.CreateExtractElement(spread(b_, x, width_), lane)}
@@ -55,7 +62,6 @@ void Emitter::emit_lane_by_lane(const ir::Block& side, llvm::Value* taken) {
     mask_ = mask;
     for (const auto& [value, lanes] : scalars) scalars_[value] = lanes;
     for (const auto& [value, buffer] : buffers) buffers_[value] = buffer;
-    return Values{b_.CreateAnd(bits[0], b_.CreateSub(bits[0], b_.getIntN(width_, 1)))};
   });
 }
 

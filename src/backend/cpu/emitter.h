@@ -100,6 +100,7 @@ class Emitter {
   void emit_block(const ir::Block& block);
   void emit_segment(std::span<ir::Op* const> ops);
   void connect_segments();
+  llvm::Value* frame_in(llvm::Function* function) const;
 
   // emit_scalars.cpp
   void emit_op(const ir::Op& op);
@@ -156,6 +157,7 @@ class Emitter {
 
   // emit_sparse.cpp
   bool is_for_few_lanes(const ir::Op& branch) const;
+  void for_each_lane(llvm::Value* mask, const std::function<void(llvm::Value* lane)>& emit);
   void emit_lane_by_lane(const ir::Block& side, llvm::Value* taken);
 
   Unit& unit_;
