@@ -13,6 +13,11 @@ dependencies:
   # One thread pool: our kernels and OpenBLAS share LLVM's OpenMP.
   - llvm-openmp=23.1
   - openblas=0.3.34=openmp*
+  # It runs on that pool too, through an adapter.
+  - onednn=3.13=threadpool*
+  - libonnx=1.22
+  - libjpeg-turbo=3.2
+  - libpng=1.6
   - zlib=1.3
   - zstd=1.5
   - libxml2-devel=2.15

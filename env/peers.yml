@@ -10,3 +10,9 @@ dependencies:
   - onnxruntime=1.24
   - casadi=3.7
   - scipy=1.18
+  - torchvision=0.25
+  - pillow=12.3
+  - safetensors=0.8
+  - transformers=5.17
+  - timm=1.0
+  - onnxscript=0.5
