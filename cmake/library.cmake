@@ -2,6 +2,10 @@
 
 find_package(LLVM 21.1 REQUIRED CONFIG)
 find_package(fmt REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_library(OPENBLAS_LIBRARY openblas REQUIRED)
 llvm_map_components_to_libnames(llvm_libraries orcjit passes native)
@@ -24,6 +28,7 @@ target_compile_definitions(adjoin PRIVATE ADJOIN_BUILDING_LIBRARY)
 target_compile_options(adjoin PRIVATE -ffp-contract=off -fno-semantic-interposition
                                       -fvisibility-inlines-hidden)
 target_link_libraries(adjoin PRIVATE ${llvm_libraries} fmt::fmt OpenMP::OpenMP_CXX ${OPENBLAS_LIBRARY})
+target_link_libraries(adjoin PRIVATE simdjson::simdjson ZLIB::ZLIB JPEG::JPEG PNG::PNG)
 # The build id is part of the key of the compile cache.
 target_link_options(adjoin PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--no-undefined
                     LINKER:--build-id=md5

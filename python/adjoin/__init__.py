@@ -14,6 +14,8 @@ from adjoin import _core, _data_types, _dtypes, _methods, _structure
 from adjoin import _hooks as _hooks  # Now, so that the native module never has to run an import.
 from adjoin import debug as debug
 from adjoin import linalg as linalg
+from adjoin import nn as nn
+from adjoin import optim as optim
 from adjoin import random as random
 from adjoin import tree as tree
 from adjoin._control import *
@@ -27,6 +29,7 @@ from adjoin._derivatives import *
 from adjoin._dtypes import *
 from adjoin._elementwise import *
 from adjoin._errors import *
+from adjoin._files import *
 from adjoin._indexing import *
 from adjoin._jit import *
 from adjoin._manipulation import *

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from adjoin import _core
 
 __all__ = [
-    "Error", "IndexError", "InternalError", "MemoryError", "ShapeError", "TraceError", "TypeError",
-    "ValueError",
+    "Error", "FileError", "IndexError", "InternalError", "MemoryError", "ShapeError", "TraceError",
+    "TypeError", "ValueError",
 ]  # fmt: skip
 
 T = TypeVar("T")
@@ -40,6 +40,10 @@ class TraceError(Error, builtins.TypeError):
 
 class MemoryError(Error, builtins.MemoryError):
     """An allocation that failed, or recursion that ran out of stack."""
+
+
+class FileError(Error, OSError):
+    """A file that the system would not open, read or write."""
 
 
 class InternalError(Error, RuntimeError):

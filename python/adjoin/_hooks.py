@@ -42,6 +42,12 @@ def warn(file: str, line: int, message: bytes) -> None:
     warnings.warn_explicit(_errors.in_python_terms(message), RuntimeWarning, file, line)
 
 
+def encode_path(path: Any) -> bytes:
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise located(_errors.TypeError, f"expected a path, not {type(path).__name__}")
+    return os.fsencode(path)
+
+
 def dtype_code(dtype: DTypeLike) -> int:
     return to_dtype(dtype).code
 

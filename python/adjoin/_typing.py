@@ -1,5 +1,6 @@
 """Names for the types in signatures."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeAlias
 
@@ -19,3 +20,4 @@ Axes: TypeAlias = int | Sequence[int] | None
 Tree: TypeAlias = Any
 Function: TypeAlias = Callable[..., Any]
 Positions: TypeAlias = int | Sequence[int]
+PathLike: TypeAlias = str | bytes | os.PathLike[str]

@@ -16,4 +16,6 @@ NB_MODULE(_core, module) {
   bind_linalg(module);
   bind_random(module);
   bind_debug(module);
+  bind_files(module);
+  bind_networks(module);
 }

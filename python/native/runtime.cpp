@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "adjoin/array.h"
+#include "adjoin/files.h"
 
 namespace adjoin::python {
 namespace {
@@ -44,6 +44,7 @@ const char* class_name(const Error& error) {
   if (dynamic_cast<const ValueError*>(&error)) return "ValueError";
   if (dynamic_cast<const TraceError*>(&error)) return "TraceError";
   if (dynamic_cast<const MemoryError*>(&error)) return "MemoryError";
+  if (dynamic_cast<const FileError*>(&error)) return "FileError";
   if (dynamic_cast<const InternalError*>(&error)) return "InternalError";
   return "Error";
 }

@@ -1,0 +1,4 @@
+// Neural networks. Parameters are plain arrays, and the conventions are PyTorch's.
+#pragma once
+
+#include "adjoin/nn/functions.h"  // IWYU pragma: export

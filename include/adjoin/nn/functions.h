@@ -1,0 +1,81 @@
+// Activations, dense layers, attention, dropout, losses and initial weights.
+#pragma once
+
+#include <optional>
+
+#include "adjoin/elementwise.h"
+
+namespace adjoin::nn {
+
+using adjoin::relu;
+using adjoin::sigmoid;
+using adjoin::tanh;
+
+enum class Gelu : bool { exact, tanh };
+Array gelu(const Operand& x, Gelu form = Gelu::exact);
+/// x * sigmoid(x).
+Array silu(const Operand& x);
+/// log(1 + exp(x)), without overflow.
+Array softplus(const Operand& x);
+Array log_sigmoid(const Operand& x);
+Array leaky_relu(const Operand& x, const Operand& negative_slope = Operand(0.01, {}));
+Array elu(const Operand& x, const Operand& alpha = Operand(1.0, {}));
+
+/// x times the transpose of `weight`, which is (outputs, inputs), plus `bias`.
+Array linear(const Operand& x, const Operand& weight, const std::optional<Array>& bias = {});
+/// The rows of `table` at the integers `ids`, none of which may be negative.
+Array embedding(const Operand& ids, const Operand& table);
+/// Adds a last axis, which is 1 at each label. A label out of range gives zeros.
+Array one_hot(const Operand& labels, const Size& classes, DType dtype = DType::f32);
+/// Zeroes each element with probability `rate`, and scales the rest to keep the mean.
+Array dropout(const Operand& x, double rate, const Operand& key);
+
+struct AttentionOptions {
+  /// Bool, and true where a query may see a key; or floats to add to the scores. It broadcasts to
+  /// (..., queries, keys), or with `heads` to (..., heads, queries, keys).
+  std::optional<Array> mask;
+  /// Query i sees the keys up to i.
+  bool causal = false;
+  /// Splits the features into so many heads, and joins their results.
+  std::optional<std::int64_t> heads;
+  /// By default 1 / sqrt(features of a head).
+  std::optional<double> scale;
+  /// Drops attention weights at this rate, which needs `dropout_key`.
+  double dropout = 0;
+  std::optional<Array> dropout_key;
+};
+/// softmax(scale * query key^T + mask) value, for arrays of (..., positions, features). A query
+/// that sees no key gives zeros.
+Array attention(const Operand& query, const Operand& key, const Operand& value,
+                const AttentionOptions& options = {});
+
+enum class Reduction : std::uint8_t { mean, sum, none };
+
+struct CrossEntropyOptions {
+  /// The axis of the classes.
+  int axis = -1;
+  double label_smoothing = 0;
+  /// Labels with this value have no loss, and do not count towards the mean.
+  std::optional<std::int64_t> ignore_index;
+  Reduction reduction = Reduction::mean;
+};
+/// `targets` are integer labels, without the axis of the classes, or probabilities with it.
+Array cross_entropy(const Operand& logits, const Operand& targets,
+                    const CrossEntropyOptions& options = {});
+
+// The two arrays must have one shape: broadcasting a column against a row is a common mistake.
+Array binary_cross_entropy_with_logits(const Operand& logits, const Operand& targets,
+                                       Reduction reduction = Reduction::mean);
+Array mse_loss(const Operand& x, const Operand& targets, Reduction reduction = Reduction::mean);
+Array l1_loss(const Operand& x, const Operand& targets, Reduction reduction = Reduction::mean);
+/// Half the squared error up to `delta`, and linear beyond.
+Array huber_loss(const Operand& x, const Operand& targets, double delta = 1,
+                 Reduction reduction = Reduction::mean);
+
+// Random weights of shape (outputs, inputs, window...).
+/// With variance 2 / fan-in, which suits `relu`.
+Array he_normal(const Operand& key, const Shape& shape, DType dtype = DType::f32);
+/// With variance 2 / (fan-in + fan-out).
+Array glorot_uniform(const Operand& key, const Shape& shape, DType dtype = DType::f32);
+
+}  // namespace adjoin::nn

@@ -1,0 +1,145 @@
+"""Neural networks. Parameters are plain arrays, and the conventions are PyTorch's."""
+
+from typing import Literal, TypeAlias
+
+from adjoin._core import Array
+from adjoin._core import nn as _native
+from adjoin._dtypes import float32
+from adjoin._elementwise import relu, sigmoid, tanh
+from adjoin._errors import choose
+from adjoin._typing import ArrayLike, DTypeLike, ShapeLike, Size
+
+__all__ = [
+    "attention", "binary_cross_entropy_with_logits", "cross_entropy", "dropout", "elu",
+    "embedding", "gelu", "glorot_uniform", "he_normal", "huber_loss", "l1_loss", "leaky_relu",
+    "linear", "log_sigmoid", "mse_loss", "one_hot", "relu", "sigmoid", "silu", "softplus", "tanh",
+]  # fmt: skip
+
+_Reduction: TypeAlias = Literal["mean", "sum", "none"]
+
+
+def _reduction(name: _Reduction) -> int:
+    return choose("reduction", name, {"mean": 0, "sum": 1, "none": 2})
+
+
+def gelu(x: ArrayLike, approximate: Literal["none", "tanh"] = "none") -> Array:
+    """x times the normal distribution function of x, or the form of that with tanh."""
+    return _native.gelu(x, choose("approximate", approximate, {"none": 0, "tanh": 1}))
+
+
+def silu(x: ArrayLike) -> Array:
+    """x * sigmoid(x)."""
+    return _native.silu(x)
+
+
+def softplus(x: ArrayLike) -> Array:
+    """log(1 + exp(x)), without overflow."""
+    return _native.softplus(x)
+
+
+def log_sigmoid(x: ArrayLike) -> Array:
+    """log(sigmoid(x)), without overflow."""
+    return _native.log_sigmoid(x)
+
+
+def leaky_relu(x: ArrayLike, negative_slope: ArrayLike = 0.01) -> Array:
+    """x where it is positive, and otherwise negative_slope * x."""
+    return _native.leaky_relu(x, negative_slope)
+
+
+def elu(x: ArrayLike, alpha: ArrayLike = 1.0) -> Array:
+    """x where it is positive, and otherwise alpha * (exp(x) - 1)."""
+    return _native.elu(x, alpha)
+
+
+def linear(x: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -> Array:
+    """x @ weight.T + bias, for a weight of (outputs, inputs)."""
+    return _native.linear(x, weight, bias)
+
+
+def embedding(ids: ArrayLike, table: ArrayLike) -> Array:
+    """The rows of `table` at the integers `ids`, none of which may be negative."""
+    return _native.embedding(ids, table)
+
+
+def one_hot(labels: ArrayLike, classes: Size, dtype: DTypeLike = float32) -> Array:
+    """Adds a last axis, which is 1 at each label. A label out of range gives zeros."""
+    return _native.one_hot(labels, classes, dtype)
+
+
+def dropout(x: ArrayLike, rate: float, key: ArrayLike) -> Array:
+    """Zeroes each element with probability `rate`, and scales the rest to keep the mean."""
+    return _native.dropout(x, rate, key)
+
+
+def attention(
+    query: ArrayLike,
+    key: ArrayLike,
+    value: ArrayLike,
+    mask: ArrayLike | None = None,
+    *,
+    causal: bool = False,
+    heads: int | None = None,
+    scale: float | None = None,
+    dropout: float = 0.0,
+    dropout_key: ArrayLike | None = None,
+) -> Array:
+    """softmax(scale * query @ key.mT + mask) @ value, for arrays of (..., positions, features).
+
+    `mask` is bool, and true where a query may see a key, or floats to add to the scores. With
+    `causal`, query i sees the keys up to i. A query that sees no key gives zeros. `heads` splits
+    the features into so many heads and joins their results; the mask then broadcasts to
+    (..., heads, queries, keys). `scale` is by default 1 / sqrt(features of a head).
+    """
+    return _native.attention(query, key, value, (mask, causal, heads, scale, dropout, dropout_key))
+
+
+def cross_entropy(
+    logits: ArrayLike,
+    targets: ArrayLike,
+    *,
+    axis: int = -1,
+    label_smoothing: float = 0.0,
+    ignore_index: int | None = None,
+    reduction: _Reduction = "mean",
+) -> Array:
+    """The loss of the softmax along `axis`, against integer labels or probabilities.
+
+    Labels equal to `ignore_index` have no loss, and do not count towards the mean.
+    """
+    options = (axis, label_smoothing, ignore_index, _reduction(reduction))
+    return _native.cross_entropy(logits, targets, options)
+
+
+def binary_cross_entropy_with_logits(
+    logits: ArrayLike, targets: ArrayLike, *, reduction: _Reduction = "mean"
+) -> Array:
+    """The loss of sigmoid(logits) against probabilities of the same shape."""
+    return _native.binary_cross_entropy_with_logits(logits, targets, _reduction(reduction))
+
+
+def mse_loss(x: ArrayLike, targets: ArrayLike, *, reduction: _Reduction = "mean") -> Array:
+    """The squared difference of two arrays of one shape."""
+    return _native.mse_loss(x, targets, _reduction(reduction))
+
+
+def l1_loss(x: ArrayLike, targets: ArrayLike, *, reduction: _Reduction = "mean") -> Array:
+    """The absolute difference of two arrays of one shape."""
+    return _native.l1_loss(x, targets, _reduction(reduction))
+
+
+def huber_loss(
+    x: ArrayLike, targets: ArrayLike, *, delta: float = 1.0, reduction: _Reduction = "mean"
+) -> Array:
+    """Half the squared difference up to `delta`, and linear beyond."""
+    return _native.huber_loss(x, targets, delta, _reduction(reduction))
+
+
+def he_normal(key: ArrayLike, shape: ShapeLike, dtype: DTypeLike = float32) -> Array:
+    """Weights of (outputs, inputs, *window) with variance 2 / fan-in, which suits `relu`."""
+    return _native.he_normal(key, shape, dtype)
+
+
+def glorot_uniform(key: ArrayLike, shape: ShapeLike, dtype: DTypeLike = float32) -> Array:
+    """Weights of (outputs, inputs, *window) with variance 2 / (fan-in + fan-out)."""
+    return _native.glorot_uniform(key, shape, dtype)

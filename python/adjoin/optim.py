@@ -1,0 +1,142 @@
+"""Optimisers, clipping and schedules, on plain trees. The formulas are PyTorch's.
+
+A learning rate is a number, an array, or a schedule: any function of the step, counted from 0.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+from adjoin import _core, _errors
+from adjoin._conversion import as_operand
+from adjoin._core import Array
+from adjoin._core import optim as _native
+from adjoin._elementwise import maximum
+from adjoin._structure import arrays_like, flatten_arrays
+from adjoin._typing import ArrayLike, Tree
+
+__all__ = [
+    "Optimiser", "State", "adam", "adamw", "clip_by_global_norm", "clip_by_value", "cosine_decay",
+    "global_norm", "linear_decay", "sgd", "step_decay", "warmup",
+]  # fmt: skip
+
+_Schedule: TypeAlias = Callable[[ArrayLike], Array]
+_Rate: TypeAlias = ArrayLike | Callable[[Array], ArrayLike]
+
+
+class State(NamedTuple):
+    """The number of updates so far, and for each running average a tree like the parameters."""
+
+    step: Array
+    moments: tuple[Tree, ...]
+
+
+def _rate_at(rate: _Rate, step: Array) -> ArrayLike:
+    return rate(step) if callable(rate) else rate
+
+
+class Optimiser:
+    """What `sgd`, `adam` and `adamw` give. It holds no state of its own."""
+
+    def __init__(self, rule: _core.UpdateRule, learning_rate: _Rate) -> None:
+        self._rule = rule
+        self._learning_rate = learning_rate
+
+    def init(self, parameters: Tree) -> State:
+        """The state before the first update."""
+        leaves, structure = flatten_arrays(parameters)
+        step, moments = self._rule.init(leaves)
+        return State(step, tuple(map(structure.unflatten, moments)))
+
+    def update(self, parameters: Tree, gradients: Tree, state: State) -> tuple[Tree, State]:
+        """The new parameters, which keep their element types, and the new state."""
+        if not isinstance(state, State):
+            message = "update takes (parameters, gradients, state); make the state with init"
+            raise _errors.located(_errors.TypeError, message)
+        leaves, structure = flatten_arrays(parameters)
+        slopes = arrays_like(structure, gradients, "the parameters and their gradients")
+        moments = [arrays_like(structure, m, "the parameters and the state") for m in state.moments]
+        rate = _rate_at(self._learning_rate, state.step)
+        leaves, (step, moments) = self._rule.update(leaves, slopes, (state.step, moments), rate)
+        return structure.unflatten(leaves), State(step, tuple(map(structure.unflatten, moments)))
+
+
+def sgd(
+    learning_rate: _Rate,
+    momentum: float = 0.0,
+    *,
+    nesterov: bool = False,
+    weight_decay: float = 0.0,
+) -> Optimiser:
+    """Gradient descent. `weight_decay` times each parameter is added to its gradient."""
+    return Optimiser(_core.UpdateRule.sgd((momentum, nesterov, weight_decay)), learning_rate)
+
+
+def adam(
+    learning_rate: _Rate,
+    *,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    eps: float = 1e-8,
+    weight_decay: float = 0.0,
+) -> Optimiser:
+    """Adam. `weight_decay` times each parameter is added to its gradient."""
+    return Optimiser(_core.UpdateRule.adam((beta1, beta2, eps, weight_decay), False), learning_rate)
+
+
+def adamw(
+    learning_rate: _Rate,
+    *,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    eps: float = 1e-8,
+    weight_decay: float = 0.01,
+) -> Optimiser:
+    """Adam, where each step also shrinks the parameters by `weight_decay` times the rate."""
+    return Optimiser(_core.UpdateRule.adam((beta1, beta2, eps, weight_decay), True), learning_rate)
+
+
+def global_norm(gradients: Tree) -> Array:
+    """The Euclidean norm of all the leaves together."""
+    return _native.global_norm(flatten_arrays(gradients)[0])
+
+
+def clip_by_global_norm(gradients: Tree, max_norm: ArrayLike) -> Tree:
+    """The tree, scaled down if need be so that its `global_norm` is at most `max_norm`."""
+    leaves, structure = flatten_arrays(gradients)
+    return structure.unflatten(_native.clip_by_global_norm(leaves, max_norm))
+
+
+def clip_by_value(gradients: Tree, limit: ArrayLike) -> Tree:
+    """The tree, with each element kept between -limit and limit."""
+    leaves, structure = flatten_arrays(gradients)
+    return structure.unflatten(_native.clip_by_value(leaves, limit))
+
+
+def _checked(schedule: _Schedule) -> _Schedule:
+    """Reports bad settings at the line that gave them."""
+    schedule(0)
+    return schedule
+
+
+def linear_decay(initial: float, steps: int, final: float = 0.0) -> _Schedule:
+    """A straight line from `initial` to `final` over so many steps, and then `final`."""
+    return _checked(lambda step: _native.linear_decay(initial, steps, final, step))
+
+
+def cosine_decay(initial: float, steps: int, final: float = 0.0) -> _Schedule:
+    """Half a cosine from `initial` to `final` over so many steps, and then `final`."""
+    return _checked(lambda step: _native.cosine_decay(initial, steps, final, step))
+
+
+def step_decay(initial: float, steps: int, factor: float) -> _Schedule:
+    """Multiplies the rate by `factor` after every `steps` steps."""
+    return _checked(lambda step: _native.step_decay(initial, steps, factor, step))
+
+
+def warmup(steps: int, then: _Rate) -> _Schedule:
+    """Rises linearly over `steps` steps to where `then` starts, and goes on with that."""
+
+    def rate(step: ArrayLike) -> Array:
+        return _native.warmup(steps, step) * _rate_at(then, maximum(as_operand(step) - steps, 0))
+
+    return _checked(rate)

@@ -1,0 +1,96 @@
+// `nn` and `optim`.
+#include "adjoin/nn.h"
+#include "adjoin/optim.h"
+#include "functions.h"
+
+namespace adjoin::python {
+namespace {
+
+using detail::Leaves;
+using detail::UpdateRule;
+using optim::Schedule;
+
+nb::object to_state(const optim::State& state) {
+  nb::list moments;
+  for (const Leaves& moment : state.moments) moments.append(to_python(moment));
+  return nb::make_tuple(to_python(state.step), moments);
+}
+
+nb::object init(const UpdateRule& rule, nb::handle parameters) {
+  const auto leaves = convert<Leaves>(parameters);
+  return to_state(in_library([&] { return rule.init(leaves); }));
+}
+
+nb::object update(const UpdateRule& rule, nb::handle parameters, nb::handle gradients,
+                  nb::handle state, nb::handle rate) {
+  const auto values = convert<Leaves>(parameters);
+  const auto slopes = convert<Leaves>(gradients);
+  const auto before = convert<optim::State>(state);
+  const auto step_rate = convert<Array>(rate);
+  const auto [leaves, after] =
+      in_library([&] { return rule.update(values, slopes, before, step_rate); });
+  return nb::make_tuple(to_python(leaves), to_state(after));
+}
+
+/// The rate of one of the decaying schedules at a step.
+template <Schedule (*Make)(double, std::int64_t, double, Location)>
+Array rate_at(double initial, std::int64_t steps, double last, const Operand& step) {
+  return Make(initial, steps, last, {})(step);
+}
+
+Array warmup_factor(std::int64_t steps, const Operand& step) {
+  return optim::warmup(steps, 1.0)(step);
+}
+
+void bind_optim(nb::module_& module) {
+  const auto any = nb::arg().none();
+  nb::class_<UpdateRule>(module, "UpdateRule")
+      .def_static("sgd",
+                  [](nb::handle options) {
+                    note_user_line();
+                    return UpdateRule(convert<optim::SgdOptions>(options));
+                  })
+      .def_static("adam",
+                  [](nb::handle options, bool is_decay_decoupled) {
+                    note_user_line();
+                    return UpdateRule(convert<optim::AdamOptions>(options), is_decay_decoupled);
+                  })
+      .def("init", init)
+      .def("update", update, any, any, any, any);
+
+  Functions functions(module.def_submodule("optim"));
+  functions.add("global_norm", detail::global_norm);
+  functions.add("clip_by_global_norm", detail::clip_by_global_norm);
+  functions.add("clip_by_value", detail::clip_by_value);
+  functions.add("linear_decay", rate_at<optim::linear_decay>);
+  functions.add("cosine_decay", rate_at<optim::cosine_decay>);
+  functions.add("step_decay", rate_at<optim::step_decay>);
+  functions.add("warmup", warmup_factor);
+}
+
+}  // namespace
+
+void bind_networks(nb::module_& module) {
+  Functions functions(module.def_submodule("nn"));
+  functions.add("gelu", nn::gelu);
+  functions.add("silu", nn::silu);
+  functions.add("softplus", nn::softplus);
+  functions.add("log_sigmoid", nn::log_sigmoid);
+  functions.add("leaky_relu", nn::leaky_relu);
+  functions.add("elu", nn::elu);
+  functions.add("linear", nn::linear);
+  functions.add("embedding", nn::embedding);
+  functions.add("one_hot", nn::one_hot);
+  functions.add("dropout", nn::dropout);
+  functions.add("attention", nn::attention);
+  functions.add("cross_entropy", nn::cross_entropy);
+  functions.add("binary_cross_entropy_with_logits", nn::binary_cross_entropy_with_logits);
+  functions.add("mse_loss", nn::mse_loss);
+  functions.add("l1_loss", nn::l1_loss);
+  functions.add("huber_loss", nn::huber_loss);
+  functions.add("he_normal", nn::he_normal);
+  functions.add("glorot_uniform", nn::glorot_uniform);
+  bind_optim(module);
+}
+
+}  // namespace adjoin::python

@@ -1,0 +1,147 @@
+#include <cmath>
+
+#include "adjoin/creation.h"
+#include "adjoin/manipulation.h"
+#include "adjoin/nn/functions.h"
+#include "adjoin/reductions.h"
+#include "library/compose.h"
+
+namespace adjoin::nn {
+namespace {
+
+using X = const Array&;
+using library::ElementType;
+using library::reject;
+
+Array reduced(X losses, Reduction reduction) {
+  if (reduction == Reduction::none) return losses;
+  return reduction == Reduction::mean ? mean(losses) : sum(losses);
+}
+
+/// `targets`, which must have that shape.
+Array with_shape(X targets, const std::vector<Size>& shape, X predictions,
+                 std::string_view function) {
+  bool may_fit = targets.ndim() == std::ssize(shape);
+  for (int axis = 0; may_fit && axis < targets.ndim(); ++axis) {
+    const Size size = targets.shape(axis);
+    may_fit =
+        !size.is_constant() || !shape[axis].is_constant() || library::are_same(size, shape[axis]);
+  }
+  if (!may_fit) {
+    reject(ErrorKind::shape,
+           "the targets {} of {} do not fit the predictions {}; reshape one of them",
+           trace::type_of(targets), function, trace::type_of(predictions));
+  }
+  Array fitted = targets;
+  for (int axis = 0; axis < targets.ndim(); ++axis) {
+    fitted = library::with_size(fitted, axis, shape[axis], function);
+  }
+  return fitted;
+}
+
+Array elementwise_loss(std::string_view function, X x, X targets, Reduction reduction,
+                       library::FunctionRef<Array(X, X)> loss) {
+  return library::fused([&] {
+    const Array fitted = with_shape(targets, library::sizes_of(x), x, function);
+    const ElementType type = trace::promote_to_float(trace::common_type({x, targets}));
+    const Array losses = loss(library::widened(x, type), library::widened(fitted, type));
+    return library::convert(reduced(losses, reduction), type);
+  });
+}
+
+/// Logits with the classes last, less their largest, and the log of their softmax's denominator.
+struct Shifted {
+  explicit Shifted(X unshifted)
+      : logits(unshifted - max(stop_gradient(unshifted), -1, keepdims)),
+        log_total(log(sum(exp(logits), -1))) {}
+
+  Array smoothed(X losses, double smoothing) const {
+    if (smoothing == 0) return losses;
+    return ((1 - smoothing) * losses) + (smoothing * (log_total - mean(logits, -1)));
+  }
+
+  Array logits;
+  Array log_total;
+};
+
+Array against_probabilities(const Shifted& x, X probabilities, const CrossEntropyOptions& options) {
+  if (options.ignore_index) {
+    reject(ErrorKind::type,
+           "ignore_index needs integer labels; convert the targets, or leave it out");
+  }
+  const Array surprise = expand_dims(x.log_total, -1) - x.logits;
+  // A class that is ruled out, and not wanted, costs nothing.
+  const Array finite = where((probabilities == 0) & isinf(surprise), 0, surprise);
+  const Array losses = sum(astype(probabilities, finite.dtype()) * finite, -1);
+  return reduced(x.smoothed(losses, options.label_smoothing), options.reduction);
+}
+
+Array against_labels(const Shifted& x, X labels, const CrossEntropyOptions& options) {
+  const Size classes = x.logits.shape(-1);
+  const Array is_ignored = options.ignore_index ? labels == *options.ignore_index : Array(false);
+  const Array zero = library::checked(
+      0, all(is_ignored | ((labels >= 0) & (labels < classes))),
+      "a label of cross_entropy is not one of the classes; count them from 0, or set ignore_index");
+  // Comparing, unlike indexing, needs no scatter in the gradient.
+  const Array is_label = expand_dims(labels + zero, -1) == library::iota(classes);
+  const Array losses =
+      x.smoothed(x.log_total - sum(where(is_label, x.logits, 0), -1), options.label_smoothing);
+  if (!options.ignore_index) return reduced(losses, options.reduction);
+  const Array kept = where(is_ignored, 0, losses);
+  if (options.reduction != Reduction::mean) return reduced(kept, options.reduction);
+  return sum(kept) / astype(maximum(sum(~is_ignored), 1), kept.dtype());
+}
+
+}  // namespace
+
+Array cross_entropy(const Operand& logits, const Operand& targets,
+                    const CrossEntropyOptions& options) {
+  const double smoothing = options.label_smoothing;
+  if (std::isnan(smoothing) || smoothing < 0 || smoothing > 1) {
+    reject(ErrorKind::value, "label_smoothing is {}; give a number from 0 to 1", smoothing);
+  }
+  return library::fused([&] {
+    const ElementType type = library::float_type(logits);
+    const Shifted x(moveaxis(library::widened(logits, type), options.axis, -1));
+    if (is_float(targets.dtype())) {
+      const Array fitted = with_shape(targets, library::sizes_of(logits), logits,
+                                      "cross_entropy, as floats and so probabilities,");
+      return library::convert(against_probabilities(x, moveaxis(fitted, options.axis, -1), options),
+                              type);
+    }
+    const Array fitted =
+        with_shape(targets, library::sizes_of(x.log_total), logits, "cross_entropy");
+    return library::convert(against_labels(x, astype(fitted, DType::i64), options), type);
+  });
+}
+
+Array binary_cross_entropy_with_logits(const Operand& logits, const Operand& targets,
+                                       Reduction reduction) {
+  const auto loss = [](X x, X y) {
+    // By cases, so that a confident and right prediction keeps its small loss.
+    const Array is_positive = x > 0;
+    return (where(is_positive, 1 - y, -y) * x) + log1p(exp(where(is_positive, -x, x)));
+  };
+  return elementwise_loss("binary_cross_entropy_with_logits", logits, targets, reduction, loss);
+}
+
+Array mse_loss(const Operand& x, const Operand& targets, Reduction reduction) {
+  return elementwise_loss("mse_loss", x, targets, reduction,
+                          [](X a, X b) { return square(a - b); });
+}
+
+Array l1_loss(const Operand& x, const Operand& targets, Reduction reduction) {
+  return elementwise_loss("l1_loss", x, targets, reduction, [](X a, X b) { return abs(a - b); });
+}
+
+Array huber_loss(const Operand& x, const Operand& targets, double delta, Reduction reduction) {
+  if (std::isnan(delta) || delta <= 0) {
+    reject(ErrorKind::value, "the delta of huber_loss is {}; give a positive number", delta);
+  }
+  return elementwise_loss("huber_loss", x, targets, reduction, [&](X a, X b) {
+    const Array error = a - b;
+    return where(abs(error) < delta, 0.5 * square(error), delta * (abs(error) - (0.5 * delta)));
+  });
+}
+
+}  // namespace adjoin::nn
