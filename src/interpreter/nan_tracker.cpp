@@ -26,8 +26,6 @@ constexpr std::size_t most_events_in_halves = 31;
 /// The number of a NaN whose own does not fit.
 constexpr std::size_t lost = 0;
 
-bool is_nan(Scalar x) { return is_float(x.dtype()) && std::isnan(x.as_double()); }
-
 Scalar numbered_nan(DType dtype, std::size_t number) {
   if (is_half(dtype) && number > most_events_in_halves) number = lost;
   std::uint64_t bits = quiet_nan;
@@ -58,7 +56,7 @@ class NanTracker : public Observer {
   void end_iteration() override { loops_.pop_back(); }
 
   Scalar computed(const Op& op, std::span<const Scalar> operands, Scalar result) override {
-    if (!is_nan(result)) return result;
+    if (!result.is_nan()) return result;
     if (op.code == OpCode::select) operands = {&result, 1};
     std::optional<std::size_t> first;
     for (const Scalar operand : operands) {
@@ -66,8 +64,8 @@ class NanTracker : public Observer {
         first = std::min(*number, first.value_or(*number));
     }
     if (!first) {
-      first =
-          add_event(op, {operands.begin(), operands.end()}, std::ranges::any_of(operands, is_nan));
+      first = add_event(op, {operands.begin(), operands.end()},
+                        std::ranges::any_of(operands, &Scalar::is_nan));
     }
     return numbered_nan(result.dtype(), *first);
   }
@@ -75,7 +73,7 @@ class NanTracker : public Observer {
   void computed_whole(const Op& op, const Tensors& operands, const Tensor& result) override {
     std::optional<std::size_t> number;
     for (std::int64_t k = 0; is_float(result.dtype()) && k < result.size(); ++k) {
-      if (!is_nan(result.get(k)) || number_of(result.get(k))) continue;
+      if (!result.get(k).is_nan() || number_of(result.get(k))) continue;
       if (!number) number = first_number_in(operands);
       if (!number) number = add_event(op, {}, std::ranges::any_of(operands, holds_nan));
       result.set(k, numbered_nan(result.dtype(), *number));
@@ -113,7 +111,7 @@ class NanTracker : public Observer {
   };
 
   std::optional<std::size_t> number_of(Scalar x) const {
-    if (!is_nan(x)) return std::nullopt;
+    if (!x.is_nan()) return std::nullopt;
     std::size_t code = 0;
     for (int k = 0; k < payload_bits; ++k)
       code |= ((static_cast<std::uint64_t>(x.bits()) >> (top_payload_bit - k)) & 1) << k;
@@ -165,7 +163,7 @@ class NanTracker : public Observer {
 
 bool holds_nan(const Tensor& tensor) {
   for (std::int64_t k = 0; is_float(tensor.dtype()) && k < tensor.size(); ++k) {
-    if (is_nan(tensor.get(k))) return true;
+    if (tensor.get(k).is_nan()) return true;
   }
   return false;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "ir/convolution.h"
 #include "ir/flow.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
@@ -90,10 +91,30 @@ double estimate_dot(const Op& op, std::size_t first_operand) {
   return estimate_size(op.operands[first_operand]->type) * columns;
 }
 
+double estimate_convolution(const Op& op, const Values& arrays) {
+  const auto [input, weight, output] = Convolution::of(op).arrange(arrays[0], arrays[1], arrays[2]);
+  return estimate_size(output->type) * estimate_size(weight->type.inner());
+}
+
 }  // namespace
 
 void walk(const Block& block, const std::function<void(Op&)>& visit) {
   for (Op* op : block.ops) walk(*op, visit);
+}
+
+bool contains(const Block& block, OpCode code) {
+  return std::ranges::any_of(block.ops, [&](const Op* op) {
+    const auto has_it = [&](const Block* region) { return contains(*region, code); };
+    return op->code == code || std::ranges::any_of(op->regions, has_it);
+  });
+}
+
+void for_each_use(const Function& function, const std::function<void(Value*)>& visit) {
+  std::ranges::for_each(function.results(), visit);
+  walk(*function.body(), [&](const Op& op) {
+    std::ranges::for_each(op.operands, visit);
+    for (const Block* region : op.regions) std::ranges::for_each(region->yields, visit);
+  });
 }
 
 void walk(Op& op, const std::function<void(Op&)>& visit) {
@@ -283,6 +304,9 @@ double estimate_work(const Op& op) {
     case OpCode::call_into: return op.attributes.callee->properties().work;
     case OpCode::dot: return estimate_dot(op, 0);
     case OpCode::dot_into: return estimate_dot(op, 1);
+    case OpCode::convolve: return estimate_convolution(op, concat(op.results, op.operands));
+    case OpCode::convolve_into: return estimate_convolution(op, op.operands);
+    case OpCode::normalise: return cost * estimate_size(op.operands[0]->type);
     case OpCode::routine:
     case OpCode::routine_into: return cost * estimate_size(op.operands.back()->type);
     case OpCode::reduce: return estimate_size(op.operands[0]->type);

@@ -11,6 +11,9 @@ namespace adjoin::ir {
 void walk(const Block& block, const std::function<void(Op&)>& visit);
 void walk(Op& op, const std::function<void(Op&)>& visit);
 std::size_t count_ops(const Block& block);
+bool contains(const Block& block, OpCode code);
+/// Visits each operand and yield, at any depth.
+void for_each_use(const Function& function, const std::function<void(Value*)>& visit);
 
 /// Visits the run-time sizes in a type.
 void for_each_size(const Type& type, const std::function<void(Value*)>& visit);

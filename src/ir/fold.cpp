@@ -23,8 +23,6 @@ bool is_finite_constant(const Value* value) {
          (narrowest.as_double() != 0 || is_zero(value));
 }
 
-bool is_nan(Scalar x) { return std::isnan(x.as_double()); }
-
 Value* evaluate(Builder& builder, const Op& op) {
   if (!info(op).evaluate_scalar) return nullptr;
   if (!std::ranges::all_of(op.operands, &Value::is_scalar_constant)) return nullptr;
@@ -37,7 +35,7 @@ Value* evaluate(Builder& builder, const Op& op) {
   try {
     const Scalar result = info(op).evaluate_scalar(op, operands);
     // The op that makes a NaN is kept, so that it can be blamed.
-    const bool makes_nan = is_nan(result) && std::ranges::none_of(operands, is_nan);
+    const bool makes_nan = result.is_nan() && std::ranges::none_of(operands, &Scalar::is_nan);
     return makes_nan ? nullptr : builder.constant(result);
   } catch (const Error&) {
     return nullptr;  // It may lie on a path that is never taken.

@@ -52,7 +52,6 @@ enum class OpCode : std::uint8_t {
   eq,
   ne,
   lt,  // With `ints` = {at_a_kink}, either outcome gives a right derivative, so it is never saved.
-
   le,
   bit_and,  // Integers and bool.
   bit_or,
@@ -84,6 +83,11 @@ enum class OpCode : std::uint8_t {
   reshape,
   /// (a, b): the product of two matrices. `ints` = {transpose a, transpose b}.
   dot,
+  /// (two of input, weight and output): the third, whose type is declared. See convolution.h.
+  convolve,
+  /// (x, epsilon): (x - mean) / sqrt(variance + epsilon), the mean and the variance. `ints` = {0 to
+  /// take the mean as zero or else 1, the sorted axes...}.
+  normalise,
   /// (arrays...): the pure library routine named `text`, with the flags `ints`; see
   /// runtime/routines.h. The result types are declared. It has no derivative.
   routine,
@@ -126,13 +130,14 @@ enum class OpCode : std::uint8_t {
 
   // Only after buffer assignment. `index` and `reshape` then also apply to buffers, and `acc_add`
   // adds a scalar to an element of one.
-  alloc,         // (): uninitialised scratch of the declared type.
-  release,       // (buffer or tape): in the block that made it, latest first.
-  result,        // (): the buffer of the function's result number `ints[0]`.
-  store,         // (buffer, scalar, indices...)
-  tape_reserve,  // (tape, count): a buffer over its first `count` entries.
-  dot_into,      // (buffer, a, b)
-  routine_into,  // (buffers for the results..., arrays...)
+  alloc,          // (): uninitialised scratch of the declared type.
+  release,        // (buffer or tape): in the block that made it, latest first.
+  result,         // (): the buffer of the function's result number `ints[0]`.
+  store,          // (buffer, scalar, indices...)
+  tape_reserve,   // (tape, count): a buffer over its first `count` entries.
+  dot_into,       // (buffer, a, b), and perhaps a bias to add to each row.
+  convolve_into,  // The same.
+  routine_into,   // (buffers for the results..., arrays...)
   /// (buffers for the array results..., arguments...): gives the scalar results. The callee writes
   /// over the arguments that its `overwrites` name, except for those in `ints`.
   call_into,

@@ -7,6 +7,7 @@
 #include "adjoin/manipulation.h"
 #include "ir/expr.h"
 #include "library/compose.h"
+#include "library/reductions.h"
 
 namespace adjoin {
 namespace {
@@ -198,10 +199,17 @@ Array argmin(const Operand& x, std::optional<int> axis, KeepDims keep) {
   return position_of_extreme("argmin", x, axis, keep, Combine::min);
 }
 
+Array library::largest_or_lowest(const Array& x, const Axes& axes) {
+  const Reduction reduction(x, axes, keepdims);
+  return rearranged(stop_gradient(x), [&](ir::Builder& builder, Value* value) {
+    return reduction.emit_extreme(builder, value, Combine::max);
+  });
+}
+
 Array logsumexp(const Operand& x, const Axes& axes, KeepDims keep) {
   const ElementType type = float_type(x);
   const Array terms = widened(x, type);
-  const Array largest = stop_gradient(reduce(terms, axes, keepdims, Combine::max));
+  const Array largest = library::largest_or_lowest(terms, axes);
   const Array shift = where(isfinite(largest), largest, 0);
   const Array total = sum(exp(terms - shift), axes, keep);
   // With only -inf the total is 0. Keeping it from the log keeps 0 / 0 out of the derivative.

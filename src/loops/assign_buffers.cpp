@@ -66,7 +66,8 @@ class BufferAssigner : public Cloner {
       case OpCode::reshape: return is_view(op) ? Values{view(op)} : copy(op);
       case OpCode::update: return {update(op)};
       case OpCode::stack: return {stack(op)};
-      case OpCode::dot: return {dot(op)};
+      case OpCode::dot: return {product(op, OpCode::dot_into)};
+      case OpCode::convolve: return {product(op, OpCode::convolve_into)};
       case OpCode::routine: return routine(op);
       case OpCode::call: return call(op);
       case OpCode::callback: return callback(op);
@@ -153,9 +154,9 @@ class BufferAssigner : public Cloner {
     return buffer;
   }
 
-  Value* dot(const Op& op) {
+  Value* product(const Op& op, OpCode into) {
     Value* buffer = fresh(op.result(), op);
-    builder().create(OpCode::dot_into, concat({buffer}, (*this)(op.operands)), op.attributes);
+    builder().create(into, concat({buffer}, (*this)(op.operands)), op.attributes);
     return buffer;
   }
 

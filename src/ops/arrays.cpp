@@ -90,34 +90,25 @@ Types reduce_type(const Op& op, const Types& /*declared*/) {
          "combines by one of sum, max and min");
   const Type& source = op.operands[0]->type;
   expect(op, !source.is_reference(), "takes an array");
-  Type result{source.dtype};
-  std::size_t reduced = 0;
-  for (std::int64_t axis = 0; axis < std::ssize(source.dims); ++axis) {
-    if (reduced < attributes.ints.size() && attributes.ints[reduced] == axis) {
-      ++reduced;
-    } else {
-      result.dims.push_back(source.dims[axis]);
-    }
-  }
-  expect(op, reduced == attributes.ints.size(), "needs distinct axes of its array, in order");
   // Nested loops would share a tie's derivative level by level, and so unequally.
-  expect(op, reduced <= 1 || attributes.outputs[0] == Combine::sum || !is_float(source.dtype),
+  expect(op,
+         attributes.ints.size() <= 1 || attributes.outputs[0] == Combine::sum ||
+             !is_float(source.dtype),
          "takes the max or min of floats along one axis at most; reshape first");
-  return {result};
+  return {reduced_type(op, source, attributes.ints)};
 }
 
 void evaluate_reduce(Evaluation& e) {
   const Tensor source = e.operands[0].to_tensor();
   const Combine how = e.op.attributes.outputs[0];
-  Extents strides = dense_strides(e.shape);
-  for (const std::int64_t axis : e.op.attributes.ints) strides.insert(strides.begin() + axis, 0);
   // One long running sum in f32 would lose far more than compiled code's partial sums do.
   const DType wide = is_float(source.dtype()) ? DType::f64 : source.dtype();
   Tensor result(source.dtype(), e.shape, e.op.where);
   std::vector<Scalar> totals(result.size(), identity(how, wide));
-  for_each_offset(source.shape(), strides, 0, [&](std::int64_t flat, std::int64_t offset) {
-    totals[offset] = combine(how, totals[offset], source.get(flat).cast(wide));
-  });
+  for_each_reduced(source.shape(), e.op.attributes.ints,
+                   [&](std::int64_t flat, std::int64_t offset) {
+                     totals[offset] = combine(how, totals[offset], source.get(flat).cast(wide));
+                   });
   for (std::int64_t k = 0; k < result.size(); ++k) result.set(k, totals[k].cast(source.dtype()));
   e.results = {Datum::value_of(std::move(result))};
 }
@@ -167,6 +158,29 @@ constexpr std::array rows = {
 };
 
 }  // namespace
+
+Type reduced_type(const Op& op, const Type& source, const std::vector<std::int64_t>& axes) {
+  Type result{source.dtype};
+  std::size_t reduced = 0;
+  for (std::int64_t axis = 0; axis < std::ssize(source.dims); ++axis) {
+    if (reduced < axes.size() && axes[reduced] == axis) {
+      ++reduced;
+    } else {
+      result.dims.push_back(source.dims[axis]);
+    }
+  }
+  expect(op, reduced == axes.size(), "needs distinct axes of its array, in order");
+  return result;
+}
+
+void for_each_reduced(const Extents& shape, const std::vector<std::int64_t>& axes,
+                      const std::function<void(std::int64_t, std::int64_t)>& visit) {
+  Extents kept = shape;
+  for (const std::int64_t axis : axes) kept[axis] = 1;
+  Extents strides = dense_strides(kept);
+  for (const std::int64_t axis : axes) strides[axis] = 0;
+  for_each_offset(shape, strides, 0, visit);
+}
 
 std::span<const ir::OpInfo> array_ops() { return rows; }
 

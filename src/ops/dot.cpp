@@ -26,10 +26,12 @@ Types dot_type(const Op& op, const Types& /*declared*/) {
 }
 
 Types dot_into_type(const Op& op, const Types& /*declared*/) {
-  expect_operands(op, 3);
+  const bool has_bias = op.operands.size() == 4;
+  if (!has_bias) expect_operands(op, 3);
   const Type product = product_type(op, op.operands[1]->type, op.operands[2]->type);
   expect(op, product.dtype == DType::f32 || product.dtype == DType::f64, "takes f32 or f64");
   expect_type(op, op.operands[0]->type, product.with(Kind::buffer));
+  if (has_bias) expect_bias(op, op.operands[3]->type, product);
   return {};
 }
 
@@ -63,6 +65,7 @@ void evaluate_dot(Evaluation& e) {
 
 void evaluate_dot_into(Evaluation& e) {
   multiply(e.op, e.operands[0].tensor, e.operands[1].tensor, e.operands[2].tensor);
+  if (e.operands.size() == 4) add_bias(e.operands[0].tensor, e.operands[3].tensor);
 }
 
 void transpose_dot(const Op& op, Cotangents& cotangents) {
@@ -100,6 +103,16 @@ constexpr std::array rows = {
 };
 
 }  // namespace
+
+void expect_bias(const Op& op, const Type& bias, const Type& result) {
+  expect(op, bias.kind == Kind::value || bias.kind == Kind::buffer, "takes an array as its bias");
+  expect_type(op, bias.with(Kind::value), {result.dtype, {result.dims.back()}});
+}
+
+void add_bias(const Tensor& rows, const Tensor& bias) {
+  for (std::int64_t k = 0; k < rows.size(); ++k)
+    rows.set(k, combine(Combine::sum, rows.get(k), bias.get(k % bias.size())));
+}
 
 std::span<const ir::OpInfo> dot_ops() { return rows; }
 

@@ -90,6 +90,16 @@ const ir::Type& declared_type(const ir::Op& op, const ir::Types& declared);
 /// Checks the operands from `first` on as indices into `whole`, and gives the part's type.
 ir::Type indexed_type(const ir::Op& op, const ir::Type& whole, std::size_t first);
 
+/// What is left of `source` when the sorted `axes` are combined.
+ir::Type reduced_type(const ir::Op& op, const ir::Type& source,
+                      const std::vector<std::int64_t>& axes);
+/// Checks that `bias` has an element for each position along the last axis of `result`.
+void expect_bias(const ir::Op& op, const ir::Type& bias, const ir::Type& result);
+
+/// Calls `visit` with each flat position in `shape`, and its position once `axes` are gone.
+void for_each_reduced(const runtime::Extents& shape, const std::vector<std::int64_t>& axes,
+                      const std::function<void(std::int64_t, std::int64_t)>& visit);
+void add_bias(const ir::Tensor& rows, const ir::Tensor& bias);
 /// The part of `whole` that the operands from `first` on select, sharing its memory.
 ir::Tensor indexed_part(const Evaluation& evaluation, const ir::Tensor& whole, std::size_t first);
 void assign(const ir::Tensor& target, const Datum& source);
@@ -105,6 +115,8 @@ std::span<const ir::OpInfo> logic_ops();
 std::span<const ir::OpInfo> check_ops();
 std::span<const ir::OpInfo> array_ops();
 std::span<const ir::OpInfo> dot_ops();
+std::span<const ir::OpInfo> convolution_ops();
+std::span<const ir::OpInfo> composite_ops();
 std::span<const ir::OpInfo> routine_ops();
 std::span<const ir::OpInfo> element_ops();
 std::span<const ir::OpInfo> accumulator_ops();

@@ -7,6 +7,7 @@
 #include "ir/expr.h"
 #include "ir/flow.h"
 #include "ir/op_info.h"
+#include "passes/lower_convolution.h"
 
 namespace adjoin::passes {
 namespace {
@@ -42,6 +43,8 @@ class ArrayLowering : public Cloner {
     if (op.code == OpCode::reduce) lowered = reduce(op, x[0], type);
     if (op.code == OpCode::reshape && !type.is_reference()) lowered = reshape(x[0], type);
     if (op.code == OpCode::dot && !suits_library(op)) lowered = dot(op, x, type);
+    if (op.code == OpCode::convolve && type.dtype != DType::f32 && !is_variable(type.dtype))
+      lowered = lower_convolution(builder(), Convolution::of(op), x, type);
     return lowered ? Values{lowered} : copy(op);
   }
 

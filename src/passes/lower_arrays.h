@@ -1,5 +1,5 @@
 // Turns whole-array ops into loops over scalars. Afterwards the only ops on
-// arrays are reads, updates, `stack`, `reshape`, and dots that are large enough for a library.
+// arrays are reads, updates, `stack`, `reshape`, and the dots and convolutions that suit a library.
 // Differentiation and fusion then need to know loops alone.
 #pragma once
 

@@ -4,7 +4,7 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <cstring>
+
 #include <limits>
 
 namespace adjoin::runtime {
@@ -24,7 +24,7 @@ struct Tile {
 };
 
 template <class T, auto gemm>
-void multiply_tile(const DotCall& call, Tile tile) {
+void multiply_tile(const DotCall& call, bool adds, Tile tile) {
   const auto size = [](std::int64_t value) { return static_cast<blasint>(value); };
   const T* a = static_cast<const T*>(call.a) + (tile.row * (call.a_transposed ? 1 : call.depth));
   const T* b = static_cast<const T*>(call.b) + (tile.column * (call.b_transposed ? call.depth : 1));
@@ -32,17 +32,13 @@ void multiply_tile(const DotCall& call, Tile tile) {
   gemm(CblasRowMajor, call.a_transposed ? CblasTrans : CblasNoTrans,
        call.b_transposed ? CblasTrans : CblasNoTrans, size(tile.rows), size(tile.columns),
        size(call.depth), 1, a, size(call.a_transposed ? call.rows : call.depth), b,
-       size(call.b_transposed ? call.depth : call.columns), 0, product, size(call.columns));
+       size(call.b_transposed ? call.depth : call.columns), adds ? 1 : 0, product,
+       size(call.columns));
 }
 
 }  // namespace
 
-bool blas_dot(const DotCall& call, int threads) noexcept {
-  if (call.rows == 0 || call.columns == 0) return true;
-  if (call.depth == 0) {
-    std::memset(call.product, 0, call.rows * call.columns * call.element_bytes);
-    return true;
-  }
+bool blas_dot(const DotCall& call, bool adds, int threads) noexcept {
   if (std::max({call.rows, call.columns, call.depth}) > std::numeric_limits<blasint>::max()) {
     return false;
   }
@@ -64,9 +60,9 @@ bool blas_dot(const DotCall& call, int threads) noexcept {
     const Tile tile =
         by_rows ? Tile{first, count, 0, call.columns} : Tile{0, call.rows, first, count};
     if (call.element_bytes == sizeof(double)) {
-      multiply_tile<double, cblas_dgemm>(call, tile);
+      multiply_tile<double, cblas_dgemm>(call, adds, tile);
     } else {
-      multiply_tile<float, cblas_sgemm>(call, tile);
+      multiply_tile<float, cblas_sgemm>(call, adds, tile);
     }
   }
   return true;

@@ -31,6 +31,47 @@ struct DotCall {
   const void* a;
   const void* b;
   void* product;
+  /// If not null, added to each row.
+  const void* bias;
+};
+
+struct ConvolutionAxis {
+  std::int64_t positions;
+  std::int64_t windows;
+  std::int64_t taps;
+  std::int64_t stride;
+  std::int64_t dilation;
+  std::int64_t padding;
+
+  /// From the start of the first window to the end of the last.
+  std::int64_t reach() const { return ((windows - 1) * stride) + ((taps - 1) * dilation) + 1; }
+};
+
+/// Of f32, as ir/convolution.h describes. Every field is eight bytes wide.
+struct ConvolutionCall {
+  enum Part : std::uint8_t { of_input, of_weight, of_output };
+
+  /// Which of the three arrays is written.
+  std::int64_t part;
+  std::int64_t groups;
+  std::int64_t images;
+  std::int64_t channels;
+  std::int64_t outputs;
+  std::int64_t rank;
+  /// Those past the rank have one position, window and tap.
+  std::array<ConvolutionAxis, 3> axes;
+  float* input;
+  float* weight;
+  float* output;
+  /// If not null, added to each pixel of the output.
+  const float* bias;
+  std::int64_t has_constant_weight;
+
+  std::int64_t positions() const {
+    return axes[0].positions * axes[1].positions * axes[2].positions;
+  }
+  std::int64_t windows() const { return axes[0].windows * axes[1].windows * axes[2].windows; }
+  std::int64_t taps() const { return axes[0].taps * axes[1].taps * axes[2].taps; }
 };
 
 /// One of the routines of routines.h. Every field is eight bytes wide.
@@ -54,6 +95,7 @@ struct Context {
   Status (*parallel_for)(Context*, Task task, const void* captures, std::int64_t chunks);
   /// These give zero on success. `shapes` has the sizes of all the buffers, in order.
   Status (*dot)(Context*, const DotCall* call);
+  Status (*convolve)(Context*, const ConvolutionCall* call);
   Status (*routine)(Context*, const RoutineCall* call);
   Status (*callback)(Context*, std::int64_t place, void* const* buffers,
                      const std::int64_t* shapes);

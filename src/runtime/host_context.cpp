@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "runtime/blas.h"
 #include "runtime/interrupt.h"
 #include "runtime/routines.h"
 #include "runtime/stack.h"
@@ -19,18 +18,25 @@ constexpr std::int64_t calls_between_polls = 4096;
 
 HostContext& host(Context* context) { return *static_cast<HostContext*>(context); }
 
+Status report(Context* context, RoutineStatus status) {
+  context->details[0] = static_cast<std::int64_t>(status);
+  return status == RoutineStatus::done ? 0 : 1;
+}
+
 }  // namespace
 
-HostContext::HostContext(int threads)
+HostContext::HostContext(int threads, PackedWeights* packed)
     : Context{.allocate = allocate_memory,
               .release = release_memory,
               .parallel_for = run_chunks,
               .dot = multiply,
+              .convolve = slide_windows,
               .routine = call_routine,
               .poll = check_for_interrupt,
               .calls_until_poll = calls_between_polls,
               .stack_limit = runtime::stack_limit()},
-      threads_(threads) {}
+      threads_(threads),
+      packed_(packed) {}
 
 HostContext::~HostContext() {
   std::ranges::for_each(live_, pool_return);
@@ -81,7 +87,7 @@ Status HostContext::run_chunks(Context* context, Task task, const void* captures
   std::int64_t first_failure = chunks;
 #pragma omp parallel num_threads(threads)
   {
-    HostContext worker(1);
+    HostContext worker(1, host(context).packed_);
     worker.root_ = host(context).root_;
     worker.is_on_calling_thread_ = omp_get_thread_num() == 0;
     Status own = 0;
@@ -114,13 +120,16 @@ Status HostContext::check_for_interrupt(Context* context) noexcept {
 }
 
 Status HostContext::call_routine(Context* context, const RoutineCall* call) noexcept {
-  const RoutineStatus status = run_routine(*call, host(context).threads_);
-  context->details[0] = static_cast<std::int64_t>(status);
-  return status == RoutineStatus::done ? 0 : 1;
+  return report(context, run_routine(*call, host(context).threads_));
 }
 
 Status HostContext::multiply(Context* context, const DotCall* call) noexcept {
-  return blas_dot(*call, host(context).thread_count()) ? 0 : 1;
+  return report(context, run_dot(*call, host(context).thread_count()));
+}
+
+Status HostContext::slide_windows(Context* context, const ConvolutionCall* call) noexcept {
+  const HostContext& self = host(context);
+  return report(context, run_convolution(*call, self.thread_count(), self.packed_));
 }
 
 }  // namespace adjoin::runtime

@@ -1,4 +1,4 @@
-// The context for code that runs in this process: pooled memory, OpenMP and OpenBLAS.
+// The context for code that runs in this process: pooled memory, OpenMP and library kernels.
 #pragma once
 
 #include <atomic>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/context.h"
+#include "runtime/kernels.h"
 #include "runtime/memory.h"
 
 namespace adjoin::runtime {
@@ -13,7 +14,7 @@ namespace adjoin::runtime {
 class HostContext : public Context {
  public:
   /// With `threads` = 0, OpenMP decides. Results and callbacks are left to a derived class.
-  explicit HostContext(int threads);
+  HostContext(int threads, PackedWeights* packed);
   HostContext(const HostContext&) = delete;
   HostContext& operator=(const HostContext&) = delete;
   HostContext(HostContext&&) = delete;
@@ -31,6 +32,7 @@ class HostContext : public Context {
   static Status run_chunks(Context* context, Task task, const void* captures,
                            std::int64_t chunks) noexcept;
   static Status multiply(Context* context, const DotCall* call) noexcept;
+  static Status slide_windows(Context* context, const ConvolutionCall* call) noexcept;
   static Status call_routine(Context* context, const RoutineCall* call) noexcept;
 
   static Status check_for_interrupt(Context* context) noexcept;
@@ -38,6 +40,7 @@ class HostContext : public Context {
   int thread_count() const;
 
   int threads_;
+  PackedWeights* packed_;
   /// A worker has a context of its own, and this is that of the call.
   HostContext* root_ = this;
   bool is_on_calling_thread_ = true;

@@ -76,10 +76,17 @@ void raise_routine_failure(Location where, std::string_view name, std::int64_t s
   switch (static_cast<RoutineStatus>(status)) {
     case RoutineStatus::too_large:
       fail(ErrorKind::shape, where,
-           "this matrix is too large for {}, since LAPACK counts in 32 bits; split the problem",
+           "this matrix is too large for {}, since BLAS and LAPACK count in 32 bits; split the "
+           "problem",
            name);
     case RoutineStatus::out_of_memory:
       fail(ErrorKind::memory, where, "out of memory for the workspace of {}", name);
+    case RoutineStatus::no_library:
+      fail(ErrorKind::value, where,
+           "{} needs oneDNN, and libdnnl.so.3 could not be loaded; install Adjoin again", name);
+    case RoutineStatus::refused:
+      fail(ErrorKind::shape, where,
+           "oneDNN has no kernel for {} with these sizes; compute it in f64", name);
     default:
       fail(ErrorKind::shape, where, "the sizes of the results of {} do not fit its operand", name);
   }

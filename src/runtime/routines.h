@@ -14,7 +14,14 @@
 
 namespace adjoin::runtime {
 
-enum class RoutineStatus : std::uint8_t { done, too_large, out_of_memory, bad_sizes };
+enum class RoutineStatus : std::uint8_t {
+  done,
+  too_large,
+  out_of_memory,
+  bad_sizes,
+  no_library,
+  refused
+};
 
 enum RoutineFlag : std::uint8_t { transposed_matrix = 1, upper_triangle = 2 };
 

@@ -67,6 +67,8 @@ Scalar Scalar::from_int(DType dtype, std::int64_t value) {
   return {dtype, static_cast<std::int64_t>(top >> unused)};
 }
 
+bool Scalar::is_nan() const { return is_float(dtype_) && std::isnan(as_double()); }
+
 Scalar Scalar::lowest(DType dtype) {
   if (is_float(dtype)) return from_double(dtype, -infinity);
   return {dtype, is_signed_integer(dtype) ? ~highest(dtype).bits_ : 0};

@@ -29,6 +29,7 @@ class Scalar {
 
   DType dtype() const { return dtype_; }
   double as_double() const;
+  bool is_nan() const;
   /// For integers and bool. A u64 comes back as its bit pattern.
   std::int64_t as_int() const { return bits_; }
   /// Equal for equal values of one type; tells -0.0 from 0.0.

@@ -24,6 +24,8 @@
 #include "passes/simplify.h"
 
 #include "loops/split_ranges.h"
+#include "passes/carry_layouts.h"
+#include "passes/decompose.h"
 #include "passes/dissolve_accumulators.h"
 #include "passes/split_invariants.h"
 #include "trace/pass_runner.h"
@@ -46,6 +48,10 @@ Function on_a_copy(const Function& function) {
 
 constexpr Pass resolve_closures{"resolve-closures", "turn closures into plain calls", Stage::values,
                                 passes::resolve_closures};
+constexpr Pass decompose{"decompose", "turn norms into plain ops", Stage::values,
+                         passes::decompose};
+constexpr Pass carry_layouts{"carry-layouts", "keep images channels-last between convolutions",
+                             Stage::values, passes::carry_layouts};
 constexpr Pass lower_arrays{"lower-arrays", "turn whole-array ops into loops", Stage::values,
                             passes::lower_arrays};
 constexpr Pass lower_arrays_to_run{lower_arrays.name, lower_arrays.summary, Stage::values,
@@ -80,15 +86,22 @@ constexpr Pass expand_math{"expand-math", "replace exp, log and others with poly
                            Stage::either, passes::expand_math};
 
 constexpr std::array all_passes = {
-    resolve_closures, lower_arrays, simplify,         dead_code,       fuse,
-    order_updates,    dissolve,     split_invariants, whole_optimiser, assign_buffers,
-    split_ranges,     vectorise,    parallelise,      expand_math};
+    resolve_closures, decompose,      carry_layouts, lower_arrays, simplify,
+    dead_code,        fuse,           order_updates, dissolve,     split_invariants,
+    whole_optimiser,  assign_buffers, split_ranges,  vectorise,    parallelise,
+    expand_math};
+
+Function lower_plain_ops(passes::Goal goal, const Function& function) {
+  const Pass& pass = goal == passes::Goal::execution ? lower_arrays_to_run : lower_arrays;
+  return run_pass(simplify, run_pass(pass, function));
+}
 
 Function lower(passes::Goal goal, const Function& function) {
   if (passes::uses_closures(function)) return lower(goal, run_pass(resolve_closures, function));
-  return run_pass(
-      simplify,
-      run_pass(goal == passes::Goal::execution ? lower_arrays_to_run : lower_arrays, function));
+  const auto has = [&](ir::OpCode code) { return ir::contains(*function.body(), code); };
+  if (has(ir::OpCode::normalise)) return lower(goal, run_pass(decompose, function));
+  return has(ir::OpCode::convolve) ? lower_plain_ops(goal, run_pass(carry_layouts, function))
+                                   : lower_plain_ops(goal, function);
 }
 
 Function simplify_and_fuse(Function current) {

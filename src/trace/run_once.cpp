@@ -26,14 +26,6 @@ constexpr double max_interpreted_work = 3e5;
 constexpr double most_interpreted_elements = 2e4;
 constexpr std::size_t most_kept_programs = 256;
 
-void for_each_use(const Function& function, const std::function<void(Value*)>& visit) {
-  std::ranges::for_each(function.results(), visit);
-  walk(*function.body(), [&](const Op& op) {
-    std::ranges::for_each(op.operands, visit);
-    for (const Block* region : op.regions) std::ranges::for_each(region->yields, visit);
-  });
-}
-
 /// Makes parameters of the arrays, and of the numbers that whole arrays are combined with.
 class DataLifter : public Cloner {
  public:

@@ -56,6 +56,7 @@ bool is_linear_use(const Op& op, const ValueSet& varying) {
     case OpCode::mul:
     case OpCode::fma:
     case OpCode::guarded_mul:
+    case OpCode::convolve:
     case OpCode::dot: return !varies(0) || !varies(1);
     case OpCode::div:
     case OpCode::guarded_div: return !varies(1);

@@ -67,7 +67,8 @@ class ForwardSweep : public Cloner {
       if (info(op).has(bilinear)) {
         Values factors = operands;
         factors[k] = tangent;
-        total = arithmetic_.sum(total, builder().emit(op.code, factors, op.attributes));
+        total =
+            arithmetic_.sum(total, builder().emit(op.code, factors, op.attributes, {result->type}));
       } else {
         invariant(info(op).partial && result->type.is_scalar(), "an op has no derivative rule");
         total = arithmetic_.sum(

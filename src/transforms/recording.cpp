@@ -143,7 +143,7 @@ class Recorder {
       Values sums;
       Values comparisons;
       walk(*region, [&](const Op& op) {
-        if (op.code == OpCode::dot) sums.push_back(op.result());
+        if (op.code == OpCode::dot || op.code == OpCode::convolve) sums.push_back(op.result());
         for (std::size_t k = 0; is_loop(op) && k < Loop(op).output_count(); ++k) {
           if (Loop(op).combine(k) == Combine::sum) sums.push_back(Loop(op).combined(k));
         }

@@ -194,20 +194,16 @@ CacheEntry::CacheEntry(FileCache cache, const ir::Function& traced,
   // Which ops share a line, a callback or a constant is part of the key too.
   Writer sharing(tables_);
   std::map<std::pair<const void*, std::int64_t>, std::size_t> constant_numbers;
-  const auto add_constants = [&](const ir::Values& values) {
-    for (const ir::Value* value : values) {
-      if (!value->tensor) continue;
-      const auto [known, is_new] = constant_numbers.try_emplace(
-          {value->tensor->data(), value->tensor->bytes()}, tables_.constants.size());
-      if (is_new) hash.add(bytes_of(tables_.constants.emplace_back(*value->tensor)));
-      sharing.number(known->second);
-    }
+  const auto add_constant = [&](const ir::Value* value) {
+    if (!value->tensor) return;
+    const auto [known, is_new] = constant_numbers.try_emplace(
+        {value->tensor->data(), value->tensor->bytes()}, tables_.constants.size());
+    if (is_new) hash.add(bytes_of(tables_.constants.emplace_back(*value->tensor)));
+    sharing.number(known->second);
   };
   for (const ir::Function* function : ir::reachable_functions(traced)) {
-    add_constants(function->results());
+    ir::for_each_use(*function, add_constant);
     ir::walk(*function->body(), [&](const ir::Op& op) {
-      add_constants(op.operands);
-      for (const ir::Block* region : op.regions) add_constants(region->yields);
       if (tables_.line_numbers.try_emplace({op.where.file, op.where.line}, tables_.lines.size())
               .second)
         tables_.lines.push_back(op.where);

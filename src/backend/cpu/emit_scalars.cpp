@@ -35,6 +35,7 @@ void Emitter::emit_op(const ir::Op& op) {
     case OpCode::tape_reserve: emit_tape_reserve(op); break;
     case OpCode::call_into: emit_call(op); break;
     case OpCode::dot_into: emit_dot(op); break;
+    case OpCode::convolve_into: emit_convolution(op); break;
     case OpCode::routine_into: emit_routine(op); break;
     case OpCode::callback_into: emit_callback(op); break;
     default: emit_scalar(op);

@@ -80,6 +80,7 @@ class Emitter {
   void bind_parameter(const ir::Value* parameter, llvm::Value* argument);
   void emit_poll(const ir::Op& op);
   void emit_dot(const ir::Op& op);
+  void emit_convolution(const ir::Op& op);
   void emit_routine(const ir::Op& op);
   void emit_callback(const ir::Op& op);
   llvm::Value* call_context(std::size_t offset, llvm::Type* result, Values arguments);

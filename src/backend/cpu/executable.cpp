@@ -24,8 +24,8 @@ Tensor memory_for(const ResultType& type, const Tensors& arguments) {
 /// One call in progress.
 class Call : public runtime::HostContext {
  public:
-  Call(const Program& program, int threads)
-      : HostContext(threads), program_(program), types_(program.results) {
+  Call(const Program& program, int threads, runtime::PackedWeights& packed)
+      : HostContext(threads, &packed), program_(program), types_(program.results) {
     allocate_result = make_result;
     callback = call_host;
   }
@@ -59,9 +59,8 @@ class Call : public runtime::HostContext {
         runtime::raise_requirement(site.attributes.error, site.where, site.attributes.text,
                                    std::span(details).first(site.buffers.size() - 2));
       case OpCode::call_into: runtime::raise_stack_exhausted(site.where);
-      case OpCode::dot_into:
-        raise(ErrorKind::shape, site.where,
-              "a side of this matrix product has 2^31 elements or more; split it");
+      case OpCode::dot_into: runtime::raise_routine_failure(site.where, "matmul", details[0]);
+      case OpCode::convolve_into: runtime::raise_routine_failure(site.where, "conv", details[0]);
       case OpCode::routine_into:
         runtime::raise_routine_failure(site.where, site.attributes.text, details[0]);
       case OpCode::tape_reserve:
@@ -120,7 +119,7 @@ Executable::Executable(Program program)
 
 Tensors Executable::operator()(const Tensors& arguments, int threads) const {
   invariant(arguments.size() == program_.parameter_count, "wrong number of arguments");
-  return Call(program_, threads).run(code_.entry, arguments);
+  return Call(program_, threads, packed_).run(code_.entry, arguments);
 }
 
 }  // namespace adjoin::cpu

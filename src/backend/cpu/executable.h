@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backend/cpu/machine_code.h"
+#include "runtime/kernels.h"
 
 namespace adjoin::cpu {
 
@@ -16,6 +17,7 @@ class Executable {
  private:
   Program program_;
   LoadedCode code_;
+  mutable runtime::PackedWeights packed_;
 };
 
 }  // namespace adjoin::cpu

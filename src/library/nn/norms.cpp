@@ -1,0 +1,187 @@
+#include <cmath>
+
+#include "adjoin/elementwise.h"
+#include "adjoin/manipulation.h"
+#include "adjoin/nn/layers.h"
+#include "adjoin/reductions.h"
+#include "library/compose.h"
+#include "library/reductions.h"
+
+namespace adjoin::nn {
+namespace {
+
+using library::ElementType;
+using library::Leaves;
+using library::reject;
+
+enum class Centred : bool { no, yes };
+
+struct Normalised {
+  Array values;
+  Array mean;
+  Array variance;
+};
+
+void check_epsilon(double epsilon) {
+  if (std::isnan(epsilon) || epsilon < 0)
+    reject(ErrorKind::value, "a norm's epsilon must not be negative, and this is {}", epsilon);
+}
+
+/// Halves come back as f32.
+Normalised normalise(const Array& x, const Axes& axes, double epsilon,
+                     Centred centred = Centred::yes) {
+  check_epsilon(epsilon);
+  ir::Attributes attributes{.ints = {centred == Centred::yes ? 1 : 0}};
+  const std::vector<bool> is_reduced = library::axis_mask(axes, x.ndim());
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (is_reduced[axis]) attributes.ints.push_back(axis);
+  }
+  if (attributes.ints.size() == 1)
+    reject(ErrorKind::shape, "a norm of {} needs an axis to work along", trace::type_of(x));
+  const Array wide = library::widened(x, library::float_type(x));
+  const Leaves results = trace::Trace::apply([&](trace::Trace& trace) {
+    const ir::Values operands = {trace.value(wide),
+                                 trace.builder().constant(wide.dtype(), epsilon)};
+    return trace.wrap(trace.builder().create(ir::OpCode::normalise, operands, attributes),
+                      Leaves(3, wide));
+  });
+  return {results[0], results[1], results[2]};
+}
+
+/// `vector`, shaped to broadcast along the channels of `x`.
+Array along_channels(const Array& vector, const Array& x, std::string_view what) {
+  if (!trace::may_be_equal(trace::type_of(vector).dims, {trace::type_of(x).dims[1]})) {
+    reject(ErrorKind::shape,
+           "{} needs one element for each channel of {}, which is its second axis, and is {}", what,
+           trace::type_of(x), trace::type_of(vector));
+  }
+  std::vector<Size> shape(x.ndim() - 1, 1);
+  shape[0] = x.shape(1);
+  return reshape(vector, shape);
+}
+
+NormOptions along_channels(NormOptions options, const Array& x) {
+  if (options.scale) options.scale = along_channels(*options.scale, x, "the scale");
+  if (options.bias) options.bias = along_channels(*options.bias, x, "the bias");
+  return options;
+}
+
+/// Rounds to a half only once, at the end.
+Array scale_and_shift(Array y, const Array& x, const NormOptions& options) {
+  ElementType type = library::float_type(x);
+  const auto spread = [&](const Array& parameter) {
+    type = trace::promote(type, trace::element_type(parameter));
+    return broadcast_to(parameter, x.shape());
+  };
+  if (options.scale) y = y * spread(*options.scale);
+  if (options.bias) y = y + spread(*options.bias);
+  return library::convert(y, type);
+}
+
+Leaves normalise_batch(const Array& x, const RunningStatistics& running,
+                       const BatchNormOptions& options) {
+  std::vector<int> axes = {0};
+  Size count = x.shape(0);
+  for (int axis = 2; axis < x.ndim(); ++axis) count = count * x.shape(axes.emplace_back(axis));
+  constexpr std::string_view message =
+      "batch_norm needs more than one value in each channel to train; use a larger batch, or turn "
+      "training off";
+  if (count.is_constant() && count.value() < 2) reject(ErrorKind::value, "{}", message);
+  const Normalised batch = normalise(x, axes, options.epsilon);
+  const Array values = library::convert(library::checked(count, Array(count) > 1, message),
+                                        trace::element_type(batch.variance));
+  const auto moved = [&](const Array& before, const Array& target) {
+    const Array after = before * (1 - options.momentum) + stop_gradient(target) * options.momentum;
+    return library::convert(after, library::float_type(before));
+  };
+  return {batch.values, moved(running.mean, batch.mean),
+          moved(running.variance, batch.variance * (values / (values - 1)))};
+}
+
+/// `x` less its largest element along the axes, which nothing is differentiated through.
+Array shifted(const Array& x, const Axes& axes) {
+  const Array wide = library::widened(x, library::float_type(x));
+  return wide - library::largest_or_lowest(wide, axes);
+}
+
+}  // namespace
+
+Array layer_norm(const Operand& x, const NormOptions& options, const Axes& axes) {
+  return library::fused(
+      [&] { return scale_and_shift(normalise(x, axes, options.epsilon).values, x, options); });
+}
+
+Array rms_norm(const Operand& x, const NormOptions& options, const Axes& axes) {
+  return library::fused([&] {
+    return scale_and_shift(normalise(x, axes, options.epsilon, Centred::no).values, x, options);
+  });
+}
+
+Array group_norm(const Operand& x, std::int64_t groups, const NormOptions& options) {
+  library::require_rank(x, 2, "group_norm");
+  const Size channels = x.shape(1);
+  if (groups < 1 || (channels.is_constant() && channels.value() % groups != 0)) {
+    reject(ErrorKind::shape,
+           "group_norm cannot split the channels of {}, which are its second axis, into {} equal "
+           "groups",
+           trace::type_of(x), groups);
+  }
+  return library::fused([&] {
+    std::vector<Size> shape = {x.shape(0), groups, channels / groups};
+    std::vector<int> axes = {2};
+    for (int axis = 2; axis < x.ndim(); ++axis) {
+      shape.push_back(x.shape(axis));
+      axes.push_back(axis + 1);
+    }
+    const Array y = normalise(reshape(x, shape), axes, options.epsilon).values;
+    return scale_and_shift(reshape(y, x.shape()), x, along_channels(options, x));
+  });
+}
+
+Array instance_norm(const Operand& x, const NormOptions& options) {
+  library::require_rank(x, 3, "instance_norm");
+  std::vector<int> axes;
+  for (int axis = 2; axis < x.ndim(); ++axis) axes.push_back(axis);
+  return library::fused([&] { return layer_norm(x, along_channels(options, x), axes); });
+}
+
+std::pair<Array, RunningStatistics> batch_norm(const Operand& x, const RunningStatistics& running,
+                                               const BatchNormOptions& options) {
+  library::require_rank(x, 2, "batch_norm");
+  check_epsilon(options.epsilon);
+  if (std::isnan(options.momentum) || options.momentum < 0 || options.momentum > 1)
+    reject(ErrorKind::value, "batch_norm's momentum must be from 0 to 1, not {}", options.momentum);
+  const Leaves results = library::fused_all([&] {
+    const ElementType type = library::float_type(x);
+    const Array mean = along_channels(running.mean, x, "the running mean");
+    const Array variance = along_channels(running.variance, x, "the running variance");
+    const auto scaled = [&](const Array& y) {
+      return scale_and_shift(y, x, along_channels({options.scale, options.bias}, x));
+    };
+    if (!options.training) {
+      const Array spread = sqrt(library::widened(variance, type) + options.epsilon);
+      return Leaves{
+          scaled((library::widened(x, type) - library::widened(mean, type)) * (1 / spread))};
+    }
+    Leaves trained = normalise_batch(x, running, options);
+    trained[0] = scaled(trained[0]);
+    return trained;
+  });
+  return {results[0], options.training ? RunningStatistics{results[1], results[2]} : running};
+}
+
+Array softmax(const Operand& x, const Axes& axes) {
+  return library::fused([&] {
+    const Array terms = exp(shifted(x, axes));
+    return library::convert(terms * (1 / sum(terms, axes, keepdims)), library::float_type(x));
+  });
+}
+
+Array log_softmax(const Operand& x, const Axes& axes) {
+  return library::fused([&] {
+    const Array z = shifted(x, axes);
+    return library::convert(z - log(sum(exp(z), axes, keepdims)), library::float_type(x));
+  });
+}
+
+}  // namespace adjoin::nn

@@ -1,0 +1,71 @@
+// The composite op behind every norm. It has no derivative rule: `decompose` takes it apart first.
+#include <cmath>
+
+#include "ops/rules.h"
+
+namespace adjoin::ops {
+namespace {
+
+using namespace ir;
+
+std::vector<std::int64_t> axes_of(const Op& op) {
+  return {op.attributes.ints.begin() + 1, op.attributes.ints.end()};
+}
+
+Types normalise_type(const Op& op, const Types& /*declared*/) {
+  expect_operands(op, 2);
+  const Type& x = op.operands[0]->type;
+  expect(op, x.is_array() && is_float(x.dtype), "takes an array of floats");
+  expect_type(op, op.operands[1]->type, x.element());
+  expect(op, op.attributes.ints.size() > 1, "needs a flag for centring, and then axes");
+  const Type statistic = reduced_type(op, x, axes_of(op));
+  return {x, statistic, statistic};
+}
+
+void evaluate_normalise(Evaluation& e) {
+  const Tensor& x = e.operands[0].tensor;
+  const DType dtype = x.dtype();
+  const runtime::Extents kept = e.shape_of(e.op.results[1]->type);
+  const auto for_each_element = std::bind_front(for_each_reduced, x.shape(), axes_of(e.op));
+  const std::int64_t size = runtime::element_count(kept);
+  const double count = static_cast<double>(x.size()) / static_cast<double>(size);
+  std::vector<double> means(size);
+  std::vector<double> variances(size);
+  if (e.op.attributes.ints[0] != 0) {
+    for_each_element([&](std::int64_t k, std::int64_t at) { means[at] += x.get(k).as_double(); });
+    for (double& mean : means) mean /= count;
+  }
+  const auto centred = [&](std::int64_t k, std::int64_t at) {
+    return x.get(k).as_double() - means[at];
+  };
+  for_each_element(
+      [&](std::int64_t k, std::int64_t at) { variances[at] += centred(k, at) * centred(k, at); });
+  for (double& variance : variances) variance /= count;
+
+  const Tensor y(dtype, x.shape(), e.op.where);
+  for_each_element([&](std::int64_t k, std::int64_t at) {
+    const double spread = std::sqrt(variances[at] + e.operands[1].scalar.as_double());
+    y.set(k, Scalar::from_double(dtype, centred(k, at) / spread));
+  });
+  e.results = {y};
+  for (const std::vector<double>* values : {&means, &variances}) {
+    const Tensor statistic(dtype, kept, e.op.where);
+    for (std::int64_t k = 0; k < size; ++k)
+      statistic.set(k, Scalar::from_double(dtype, (*values)[k]));
+    e.results.push_back(Datum::value_of(statistic));
+  }
+}
+
+constexpr std::array rows = {
+    OpInfo{.code = OpCode::normalise,
+           .name = "normalise",
+           .cost = 8,
+           .infer = normalise_type,
+           .evaluate = evaluate_normalise},
+};
+
+}  // namespace
+
+std::span<const ir::OpInfo> composite_ops() { return rows; }
+
+}  // namespace adjoin::ops

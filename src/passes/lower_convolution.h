@@ -1,0 +1,11 @@
+// A convolution as plain loops, for the element types and sizes that no library kernel suits.
+#pragma once
+
+#include "ir/convolution.h"
+
+namespace adjoin::passes {
+
+ir::Value* lower_convolution(ir::Builder& builder, const ir::Convolution& convolution,
+                             const ir::Values& operands, const ir::Type& result);
+
+}  // namespace adjoin::passes
