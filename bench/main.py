@@ -1,4 +1,4 @@
-"""Times Adjoin beside hand-written C++ and JAX, and writes a table and a chart.
+"""Times Adjoin beside hand-written C++, JAX and PyTorch, and writes a table and a chart.
 
 The tools take turns in each pass, their results are compared before any time is believed, and each
 time is the fastest run of all passes. Times are in milliseconds, and a ratio above 1 means that
@@ -18,9 +18,10 @@ import report
 import suites
 from gradbench_inputs import PROBLEMS, SIZES
 from measure import BenchmarkError
+from network_inputs import WORKLOADS
 from suites import DESCENTS, MODES, PROGRAMS, Row, Settings
 
-NAMES = [*PROBLEMS, *DESCENTS, *PROGRAMS]
+NAMES = [*PROBLEMS, *DESCENTS, *PROGRAMS, *WORKLOADS]
 
 
 def processor() -> str:
@@ -60,6 +61,7 @@ def run_all(args: argparse.Namespace) -> bool:
     settings = Settings(args.manual, not args.no_peers, args.threads, args.passes, args.seconds)
     problems: list[partial[Row]] = []
     programs: list[partial[Row]] = []
+    networks: list[partial[Row]] = []
     for name in args.only:
         if name in PROBLEMS:
             problems += [
@@ -69,12 +71,15 @@ def run_all(args: argparse.Namespace) -> bool:
             problems += [
                 partial(suites.run_descent, name, mode, settings=settings) for mode in MODES
             ]
+        elif name in WORKLOADS:
+            networks += [partial(suites.run_network, name, settings=settings)]
         else:
             programs += [partial(suites.run_program, name, settings=settings)]
 
     log = Log()
     log.say(f"{processor()}; the fastest run of {args.passes} passes")
     rows = log.run(report.GRADBENCH, problems), log.run(report.PROGRAMS, programs)
+    log.run(report.network_columns(1e9 * args.bandwidth, 1e9 * args.gflops), networks)
     log.say("", *report.summary(*rows))
     if args.output:
         args.output.mkdir(parents=True, exist_ok=True)
@@ -107,12 +112,14 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
     add("--manual", type=Path, metavar="DIR", help="the built programs of GradBench's tools/manual")
-    add("--no-peers", action="store_true", help="leave out JAX and CasADi, and do not install them")
+    add("--no-peers", action="store_true", help="leave out the peers, and do not install them")
     add("--only", type=names_from(NAMES), default=NAMES, help=",".join(NAMES))
     add("--sizes", type=names_from(SIZES), default=SIZES, help=",".join(SIZES))
     add("--threads", type=counts, default=[1, 2], help="Adjoin's thread counts (default 1,2)")
     add("--passes", type=count, default=2, help="processes for each time (default 2)")
     add("--seconds", type=float, default=0.2, help="least time in each process (default 0.2)")
+    add("--bandwidth", type=count, default=42, help="GB/s, for the networks' floors (default 42)")
+    add("--gflops", type=count, default=178, help="f32 GFLOP/s, for the same (default 178)")
     add("--quick", action="store_true", help="one pass of 0.05 seconds")
     add("--output", type=Path, metavar="DIR", help="where results.md and results.svg go")
     args = parser.parse_args()

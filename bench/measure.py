@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 TOLERANCE = 1e-8
+F32_TOLERANCE = 5e-3
 # A child's peak memory starts at its parent's, so the parent must be smaller than this script is.
 LAUNCHER = """
 import os, sys
@@ -18,7 +19,8 @@ _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.enviro
 print(usage.ru_maxrss)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
-# Without this, page faults can be most of JAX's time.
+# Without this malloc, page faults can be most of their time.
+TUNED_PEERS = ("JAX", "PyTorch", "torch.compile")
 TUNED_MALLOC = {
     "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": "17179869184",
@@ -92,29 +94,37 @@ def numbers(value: Any) -> list[float]:
     return [math.nan if value is None else value]
 
 
-def require_agreement(name: str, expected: list[float], actual: list[float], slack: float) -> None:
+def require_agreement(
+    name: str, expected: list[float], actual: list[float], tolerance: float, slack: float
+) -> None:
     """Measures against the largest element, since GradBench's own test passes tiny gradients."""
     if len(expected) != len(actual):
         raise BenchmarkError(f"{name} gave {len(actual)} numbers, not {len(expected)}")
-    allowed = TOLERANCE * max(map(abs, expected)) + slack
+    allowed = tolerance * max(map(abs, expected)) + slack
     for position, (a, b) in enumerate(zip(expected, actual, strict=True)):
         if not abs(a - b) <= allowed:
             raise BenchmarkError(f"{name} differs at element {position}: {b}, not {a}")
 
 
-def measure(tools: list[Tool], passes: int, slack: float = 0) -> Results:
-    """JAX has the tuned malloc in every other pass. Each of Adjoin's passes has an empty cache."""
+def measure(tools: list[Tool], passes: int, slack: float = 0, is_f32: bool = False) -> Results:
+    """Every other pass of a peer has the tuned malloc. Each pass has empty compile caches.
+
+    Results in f32 are a list of arrays, each of which is compared on its own scale.
+    """
     results: Results = {}
     expected = None
     for number in range(passes):
         for tool in tools:
             with tempfile.TemporaryDirectory() as cache:
-                environment = {"ADJOIN_CACHE_DIR": cache}
-                is_tuned = tool.name == "JAX" and number % 2 == 0
-                output, measured = run(tool, TUNED_MALLOC if is_tuned else environment)
+                environment = {"ADJOIN_CACHE_DIR": cache, "TORCHINDUCTOR_CACHE_DIR": cache}
+                is_tuned = tool.name in TUNED_PEERS and number % 2 == 0
+                output, measured = run(tool, environment | (TUNED_MALLOC if is_tuned else {}))
                 if number == 0:
-                    expected = expected or numbers(output)
-                    require_agreement(tool.name, expected, numbers(output), slack)
+                    parts = [numbers(part) for part in (output if is_f32 else [output])]
+                    expected = expected or parts
+                    tolerance = F32_TOLERANCE if is_f32 else TOLERANCE
+                    for theirs, ours in zip(expected, parts, strict=True):
+                        require_agreement(tool.name, theirs, ours, tolerance, slack)
                 best = measured.best_with(results.get((tool.name, tool.threads), measured))
                 if tool.name == "Adjoin" and tool is tools[-1] and number == passes - 1:
                     cached = run(tool, environment)[1].first_call_seconds

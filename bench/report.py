@@ -5,7 +5,8 @@ import statistics
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from measure import Measurement, Results
+from measure import TUNED_PEERS, Measurement, Results
+from network_inputs import WORKLOADS
 from suites import DESCENTS, Row
 
 Column = tuple[str, Callable[[Row], str]]
@@ -77,6 +78,38 @@ PROGRAMS: list[Column] = [
     ("x JAX", ratio("JAX", None)),
     *COSTS,
 ]
+
+
+def network_columns(bytes_a_second: float, operations_a_second: float) -> list[Column]:
+    def floor(row: Row) -> float:
+        workload = WORKLOADS[row.name]
+        return workload.bytes_moved / bytes_a_second + workload.operations / operations_a_second
+
+    def over_floor(row: Row) -> str:
+        return digits(getattr(find(row.derivative, "Adjoin"), "seconds", 0) / floor(row), 2)
+
+    def least(name: str, scale: float) -> Callable[[Row], str]:
+        def cell(row: Row) -> str:
+            found = filter(None, (find(row.derivative, peer) for peer in TUNED_PEERS))
+            return digits(scale * min((getattr(peer, name) for peer in found), default=0))
+
+        return cell
+
+    def over_fastest(row: Row) -> str:
+        return digits(min(speedup(row, peer, None) or 0 for peer in TUNED_PEERS), 2)
+
+    return [
+        ("Network", lambda row: row.name),
+        *((peer, figure(peer, None, "seconds", 1e3)) for peer in TUNED_PEERS),
+        ("Ours", figure("Adjoin", None, "seconds", 1e3)),
+        ("x fastest", over_fastest),
+        ("Floor", lambda row: digits(1e3 * floor(row))),
+        ("Ours over floor", over_floor),
+        ("First call, JAX", figure("JAX", None, "first_call_seconds", 1e3)),
+        ("Ours", figure("Adjoin", None, "first_call_seconds", 1e3)),
+        ("MB, least peer", least("peak_bytes", 1e-6)),
+        ("Ours", figure("Adjoin", None, "peak_bytes", 1e-6)),
+    ]
 
 
 def line(cells: Iterable[str]) -> str:

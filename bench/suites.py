@@ -26,6 +26,8 @@ PROGRAMS = [
 # Their results are where a descent stopped, which rounding moves.
 DESCENTS: dict[str, dict[str, object]] = {"particle": {"w": 0.0}, "saddle": {"start": [1.0, 1.0]}}
 DESCENT_SLACK = 1e-4
+# The bias of an attention's keys has a gradient of zero, and so is only rounding.
+NETWORK_SLACK = 1e-4
 MODES = ("ff", "fr", "rf", "rr")
 
 
@@ -95,3 +97,23 @@ def run_program(name: str, settings: Settings) -> Row:
         tools += [Tool("CasADi", 1, casadi, {"PYTHONPATH": str(BENCH)})]
     tools += [Tool("Adjoin", n, [sys.executable, *script]) for n in settings.threads]
     return Row(name, "", measure(tools, settings.passes), {})
+
+
+def run_network(name: str, settings: Settings) -> Row:
+    arguments = [name, str(settings.seconds)]
+    threads = max(settings.threads)
+    tools = []
+    if settings.has_peers:
+        path = {"PYTHONPATH": str(BENCH)}
+        jax = [*PEERS_PYTHON, str(BENCH / "peers/jax_networks.py"), *arguments]
+        torch = [str(BENCH / "peers/torch_networks.py"), *arguments]
+        # Without SLEEF, conda-forge's torch.compile falls back to scalar code.
+        preloaded = ["sh", "-c", 'LD_PRELOAD=$CONDA_PREFIX/lib/libsleef.so exec python "$@"', "sh"]
+        compiled = [*PEERS_PYTHON[:-1], *preloaded, *torch, "compiled"]
+        tools += [
+            Tool("PyTorch", threads, [*PEERS_PYTHON, *torch, "eager"], path),
+            Tool("torch.compile", threads, compiled, path),
+            Tool("JAX", threads, jax, path),
+        ]
+    tools += [Tool("Adjoin", threads, [sys.executable, str(BENCH / "networks.py"), *arguments])]
+    return Row(name, "", measure(tools, settings.passes, NETWORK_SLACK, is_f32=True), {})

@@ -54,6 +54,13 @@ function(bundle_library name bundled_name)
   bundle_dependencies(${copy} $ORIGIN)
 endfunction()
 
+# See newer_cxx.cpp.
+function(bundle_onednn)
+  bundle_library(libdnnl.so.3 libadjoin-dnnl.so.3)
+  run(${PATCHELF} --replace-needed libstdc++.so.6 libadjoin-newer-cxx.so
+      $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/adjoin/libadjoin-dnnl.so.3)
+endfunction()
+
 # For a file that has just been installed in `destination`, below the prefix.
 function(bundle_for destination file_name)
   file(RELATIVE_PATH to_lib /prefix/${destination} /prefix/lib)

@@ -24,6 +24,14 @@ endfunction()
 
 adjoin_install(adjoin lib runtime EXPORT adjoin)
 
+# oneDNN is loaded by name, so nothing links it.
+add_library(adjoin-newer-cxx SHARED ${CMAKE_CURRENT_LIST_DIR}/newer_cxx.cpp)
+target_link_options(adjoin-newer-cxx PRIVATE
+                    LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/newer_cxx.map)
+add_dependencies(adjoin adjoin-newer-cxx)
+install(TARGETS adjoin-newer-cxx DESTINATION lib/adjoin COMPONENT runtime)
+install(CODE "bundle_onednn()" COMPONENT runtime)
+
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/adjoin DESTINATION include COMPONENT development)
 install(EXPORT adjoin NAMESPACE adjoin:: FILE adjoinConfig.cmake DESTINATION lib/cmake/adjoin
         COMPONENT development)

@@ -22,6 +22,7 @@ dependencies:
   - zstd=1.5
   - libxml2-devel=2.15
   - fmt=12.2
+  - unordered_dense=4.8
   - cli11=2.7
   - gtest=1.18
   - simdjson=4.6

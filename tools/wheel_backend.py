@@ -24,7 +24,10 @@ VERSION = re.findall(r"project\(adjoin VERSION (\S+)", (ROOT / "CMakeLists.txt")
 PLATFORM = "manylinux_2_35_x86_64"
 
 # The toolchain's packages whose code is in the wheel.
-BUNDLED_PACKAGES = "cli11 dlpack fmt libopenblas libzlib llvm-openmp llvmdev nanobind zstd"
+BUNDLED_PACKAGES = (
+    "cli11 dlpack fmt libjpeg-turbo libopenblas libpng libzlib llvm-openmp llvmdev nanobind onednn "
+    "simdjson unordered_dense zstd"
+)
 
 
 def _tag(python: str) -> str:

@@ -44,7 +44,7 @@ class FreeValues {
     found_.push_back(value);
   }
 
-  std::unordered_set<const Value*> seen_;
+  FlatSet<const Value*> seen_;
   Values found_;
 };
 

@@ -1,9 +1,9 @@
 // Copies IR through a builder. Most passes are a cloner that treats some ops differently.
 #pragma once
 
-#include <unordered_map>
 
 #include "ir/builder.h"
+#include "ir/flat_map.h"
 
 namespace adjoin::ir {
 
@@ -50,7 +50,7 @@ class Cloner {
  private:
   Builder& builder_;
   Substitution types_;
-  std::unordered_map<const Value*, Value*> copies_;
+  FlatMap<const Value*, Value*> copies_;
 };
 
 /// A function with the name and properties of `source` and nothing in it.

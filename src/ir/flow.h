@@ -2,14 +2,14 @@
 #pragma once
 
 #include <functional>
-#include <unordered_map>
-#include <unordered_set>
+
 
 #include "ir/ir.h"
+#include "ir/flat_map.h"
 
 namespace adjoin::ir {
 
-using ValueSet = std::unordered_set<const Value*>;
+using ValueSet = FlatSet<const Value*>;
 
 /// Whether the op puts its second operand into the reference that is its first.
 bool is_write(const Op& op);
@@ -25,7 +25,7 @@ class FlowGraph {
   ValueSet feeding(const Values& sinks) const { return reach(predecessors_, sinks); }
 
  private:
-  using Edges = std::unordered_map<const Value*, Values>;
+  using Edges = FlatMap<const Value*, Values>;
   static ValueSet reach(const Edges& edges, Values pending);
 
   Edges successors_;

@@ -1,6 +1,7 @@
 #include "ir/lifting.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "ir/analysis.h"
 #include "ir/cloner.h"

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "ir/ir.h"
+#include "ir/flat_map.h"
 
 namespace adjoin::ir {
 
@@ -39,9 +40,9 @@ class Liveness {
   const std::vector<std::size_t>& uses_of(const Value* array) const;
 
   std::size_t clock_ = 0;
-  std::unordered_map<const Op*, Span> op_spans_;
+  FlatMap<const Op*, Span> op_spans_;
   std::unordered_map<const Block*, Span> block_spans_;
-  std::unordered_map<const Value*, std::vector<std::size_t>> uses_;
+  FlatMap<const Value*, std::vector<std::size_t>> uses_;
   std::unordered_map<const Value*, std::vector<const Op*>> overwriters_;
   std::vector<const Op*> views_;
   std::unordered_set<const Op*> copied_views_;

@@ -8,6 +8,7 @@
 #include "ir/op_info.h"
 #include "loops/buffer_ops.h"
 #include "loops/storage.h"
+#include "loops/epilogues.h"
 
 namespace adjoin::loops {
 namespace {
@@ -26,7 +27,7 @@ bool has_independent_iterations(const Op& op) {
 class BufferAssigner : public Cloner {
  public:
   BufferAssigner(Builder& builder, const Function& source)
-      : Cloner(builder), liveness_(source), storage_(builder, *this, liveness_) {}
+      : Cloner(builder), liveness_(source), storage_(builder, *this, liveness_), epilogues_(find_epilogues(source)) {}
 
   void run(const Function& source) {
     Function& target = builder().function();
@@ -58,6 +59,8 @@ class BufferAssigner : public Cloner {
 
  protected:
   Values rewrite(const Op& op) override {
+    if (const auto done = epilogues_.loops.find(&op); done != epilogues_.loops.end())
+      return {storage_.occupy(storage_.slot_of(done->second), op.result())};
     switch (op.code) {
       case OpCode::for_loop:
       case OpCode::while_loop: return rewrite_loop(op);
@@ -156,7 +159,10 @@ class BufferAssigner : public Cloner {
 
   Value* product(const Op& op, OpCode into) {
     Value* buffer = fresh(op.result(), op);
-    builder().create(into, concat({buffer}, (*this)(op.operands)), op.attributes);
+    Values operands = concat({buffer}, (*this)(op.operands));
+    if (const auto bias = epilogues_.biases.find(&op); bias != epilogues_.biases.end())
+      operands.push_back((*this)(bias->second));
+    builder().create(into, operands, op.attributes);
     return buffer;
   }
 
@@ -306,6 +312,7 @@ class BufferAssigner : public Cloner {
 
   Liveness liveness_;
   Storage storage_;
+  Epilogues epilogues_;
 };
 
 }  // namespace

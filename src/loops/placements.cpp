@@ -4,15 +4,22 @@
 
 #include "ir/loop.h"
 #include "ir/ranges.h"
+#include "ir/analysis.h"
+#include "ir/flow.h"
 
 namespace adjoin::loops {
 namespace {
 
 using namespace ir;
 
-bool is_tabulated_vector(const Value* array) {
-  return array->defined_by(OpCode::for_loop) && Loop(*array->op).is_tabulate() &&
-         array->type.rank() == 1;
+bool is_tabulated(const Value* array) {
+  return array->defined_by(OpCode::for_loop) && Loop(*array->op).is_tabulate();
+}
+
+bool reads_a_neighbour_in_step(const Value* row) {
+  return std::ranges::any_of(inputs_read_in_step(row), [&](const Overwritable& input) {
+    return input.array->block == row->block;
+  });
 }
 
 /// `element` is what the loop yields for the indices from `first` up to `end`.
@@ -35,12 +42,21 @@ void add_pieces(const Loop& loop, const Value* element, std::int64_t first, std:
 }  // namespace
 
 std::vector<Overwritable> inputs_read_in_step(const Value* output) {
-  if (!is_tabulated_vector(output)) return {};
-  const Loop loop(*output->op);
+  Values indices;
+  const Block* innermost = nullptr;
+  for (const Value* row = output; row->type.is_array();) {
+    if (!is_tabulated(row) || (innermost && row->block != innermost)) return {};
+    // It would be built where such an input lies, and so in the row that has yet to be read.
+    if (innermost && reads_a_neighbour_in_step(row)) return {};
+    innermost = Loop(*row->op).body();
+    indices.push_back(Loop(*row->op).index());
+    row = Loop(*row->op).output(row->position());
+  }
   std::vector<Overwritable> inputs;
-  for (const Op* op : loop.body()->ops) {
-    if (op->code != OpCode::index || op->operands.back() != loop.index() ||
-        op->operands[0]->type != output->type || op->operands[0]->block == loop.body()) {
+  if (!innermost) return inputs;
+  for (const Op* op : innermost->ops) {
+    if (op->code != OpCode::index || op->operands[0]->type != output->type ||
+        op->operands_from(1) != indices || output->op->regions[0]->contains(op->operands[0]->block)) {
       continue;
     }
     const auto known = std::ranges::find(inputs, op->operands[0], &Overwritable::array);
@@ -50,9 +66,35 @@ std::vector<Overwritable> inputs_read_in_step(const Value* output) {
   return inputs;
 }
 
+std::vector<Overwrite> overwrites_of_donated(const Function& function,
+                                             const std::vector<std::size_t>& donated) {
+  const auto is_donated = [&](const Value* x) {
+    return !x->op && x->block == function.body() && std::ranges::count(donated, x->position()) > 0;
+  };
+  std::vector<std::pair<std::size_t, std::vector<const Value*>>> choices;
+  for (Value* result : function.results()) {
+    auto& [number, arrays] = choices.emplace_back(choices.size(), std::vector<const Value*>());
+    if (!result->type.is_array()) continue;
+    arrays.push_back(update_root(result, *function.body()));
+    for (const Overwritable& input : inputs_read_in_step(arrays[0])) arrays.push_back(input.array);
+    std::erase_if(arrays, [&](const Value* x) { return !is_donated(x) || x->type != result->type; });
+  }
+  // Adam's new weights read the old moments too, which the new moments have more need of.
+  std::ranges::stable_sort(choices, {}, [](const auto& choice) { return choice.second.size(); });
+  std::vector<Overwrite> overwrites;
+  ValueSet taken;
+  for (const auto& [number, arrays] : choices) {
+    const auto free = std::ranges::find_if(arrays, [&](const Value* x) { return !taken.contains(x); });
+    if (free == arrays.end()) continue;
+    taken.insert(*free);
+    overwrites.push_back({(*free)->position(), number});
+  }
+  return overwrites;
+}
+
 std::vector<Piece> concatenated_pieces(const Value* whole) {
   std::vector<Piece> pieces;
-  if (!is_tabulated_vector(whole)) return pieces;
+  if (!is_tabulated(whole) || whole->type.rank() != 1) return pieces;
   const Loop loop(*whole->op);
   if (const auto count = loop.constant_count())
     add_pieces(loop, loop.output(whole->position()), 0, *count, pieces);

@@ -11,8 +11,12 @@ struct Overwritable {
   std::size_t reads;
 };
 
-/// The vectors that `output`'s loop reads only at its own index, and so could write it over.
+/// The arrays that `output`'s loops read at their own indices, and so could write it over.
 std::vector<Overwritable> inputs_read_in_step(const ir::Value* output);
+
+/// For each result that is a donated parameter's next value, that it can be built in that memory.
+std::vector<ir::Overwrite> overwrites_of_donated(const ir::Function& function,
+                                                 const std::vector<std::size_t>& donated);
 
 struct Piece {
   const ir::Value* array;

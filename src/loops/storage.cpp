@@ -79,11 +79,13 @@ Slot* Storage::preferred_if_free(const Value* value, const Op& op) const {
 
 Slot* Storage::acquire_for_output(const Value* value, const Op& loop) {
   if (Slot* slot = preferred_if_free(value, loop)) return slot;
+  const auto wanted = preferred_.find(value);
+  Slot* chosen = nullptr;
   for (const Overwritable& input : inputs_read_in_step(value)) {
     Slot* slot = is_last_read(input, loop) ? reusable(input.array, loop) : nullptr;
-    if (slot) return slot;
+    if (!chosen || (wanted != preferred_.end() && slot == wanted->second)) chosen = slot;
   }
-  return acquire(value, loop);
+  return chosen ? chosen : acquire(value, loop);
 }
 
 bool Storage::is_free(const Slot& slot, const Op& op) const {

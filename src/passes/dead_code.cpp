@@ -54,7 +54,9 @@ class DeadCodeRemover {
 
   void trace_back(const Value* value) {
     for_each_size(value->type, [&](const Value* size) { use(size); });
-    for (const Op* writer : writers_[value]) need(*writer);
+    if (value->type.is_reference()) {
+      for (const Op* writer : writers_[value]) need(*writer);
+    }
     const Op* op = value->op ? value->op : value->block->owner;
     if (!op) return;
     need(*op);
@@ -95,8 +97,8 @@ class DeadCodeRemover {
     erase(op.results, k);
   }
 
-  std::unordered_map<const Value*, std::vector<const Op*>> writers_;
-  std::unordered_set<const Op*> needed_;
+  FlatMap<const Value*, std::vector<const Op*>> writers_;
+  FlatSet<const Op*> needed_;
   ValueSet live_;
   std::vector<const Value*> pending_;
 };

@@ -20,6 +20,11 @@ constexpr std::int64_t thinnest_library_dot = 4;
 constexpr std::int64_t most_narrow_columns = 16;
 constexpr std::int64_t largest_narrow_factor = 1024;
 
+/// Sums for each column stay in the nearest cache while the rows stream past.
+constexpr std::int64_t shortest_streamed_row = 16;
+constexpr std::int64_t most_streamed_sums = 4096;
+constexpr double smallest_streamed_array = 1 << 15;
+
 Dims without_ones(Dims dims) {
   std::erase(dims, Dim(1));
   return dims;
@@ -81,6 +86,7 @@ class ArrayLowering : public Cloner {
 
   Value* reduce(const Op& op, Value* array, const Type& type) {
     const std::vector<std::int64_t>& axes = op.attributes.ints;
+    if (suits_streaming(op, array->type, type)) return sum_in_memory_order(axes, array, type);
     Dims reduced;
     for (const std::int64_t axis : axes) reduced.push_back(array->type.dims[axis]);
     return builder().tabulate(type.dims, [&](const Values& kept) {
@@ -91,6 +97,36 @@ class ArrayLowering : public Cloner {
         return builder().index(array, indices);
       };
       return builder().tabulate(reduced, element, op.attributes.outputs[0]);
+    });
+  }
+
+  /// Whether a sum goes down the columns of a large array.
+  static bool suits_streaming(const Op& op, const Type& array, const Type& result) {
+    const std::vector<std::int64_t>& axes = op.attributes.ints;
+    if (op.attributes.outputs[0] != Combine::sum || axes.empty() ||
+        axes[0] >= std::ssize(result.dims) || (array.dtype != DType::f32 && array.dtype != DType::f64))
+      return false;
+    const Dim row = array.dims.back();
+    const auto sums = result.inner(axes[0]).constant_size();
+    return sums && *sums <= most_streamed_sums &&
+           (!row.is_constant() || row.constant() >= shortest_streamed_row) &&
+           estimate_size(array.inner(axes[0])) >= smallest_streamed_array;
+  }
+
+  /// These are the loops of an element-wise op, so they fuse with one, and so does their reverse.
+  Value* sum_in_memory_order(const std::vector<std::int64_t>& axes, Value* array, const Type& type) {
+    Builder& b = builder();
+    const Dims outer(type.dims.begin(), type.dims.begin() + axes[0]);
+    return b.tabulate(outer, [&](const Values& leading) {
+      Value* sums = b.emit(OpCode::acc_open, {b.zeros(type.inner(axes[0]))});
+      b.for_each(array->type.inner(axes[0]).dims, [&](const Values& rest) {
+        Values kept;
+        for (std::int64_t k = 0; k < std::ssize(rest); ++k) {
+          if (!std::ranges::binary_search(axes, axes[0] + k)) kept.push_back(rest[k]);
+        }
+        b.write(OpCode::acc_add, sums, b.index(array, concat(leading, rest)), kept);
+      });
+      return b.emit(OpCode::acc_close, {sums});
     });
   }
 
@@ -155,6 +191,17 @@ class ArrayLowering : public Cloner {
 };
 
 }  // namespace
+
+bool has_array_ops(const Function& function) {
+  bool found = false;
+  walk(*function.body(), [&](const Op& op) {
+    if (!op.regions.empty() || op.code == OpCode::index || op.code == OpCode::stack) return;
+    const auto is_array = [](const Value* x) { return x->type.is_array(); };
+    found |= op.code == OpCode::view || op.code == OpCode::reduce || op.code == OpCode::reshape ||
+             std::ranges::any_of(op.operands, is_array);
+  });
+  return found;
+}
 
 Function lower_arrays(const Function& function) {
   return rewrite_with<ArrayLowering>(function, false);

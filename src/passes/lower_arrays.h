@@ -7,6 +7,9 @@
 
 namespace adjoin::passes {
 
+/// False if there is nothing to lower.
+bool has_array_ops(const ir::Function& function);
+
 ir::Function lower_arrays(const ir::Function& function);
 /// Also lowers the products of a tall matrix and a small one, whose derivatives do suit the
 /// library.

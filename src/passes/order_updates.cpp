@@ -25,6 +25,8 @@ void order_block(Block& block, Dependences& dependences) {
   for (std::size_t k = 0; k < block.ops.size(); ++k) {
     const Op* op = block.ops[k];
     for (Block* region : op->regions) order_block(*region, dependences);
+    const auto is_scalar = [](const Value* x) { return x->type.is_scalar(); };
+    if (op->regions.empty() && std::ranges::all_of(op->operands, is_scalar)) continue;
     const Dependences::Summary& summary = dependences.summary(*op);
     std::vector<std::size_t> overtaken;
     for (const Value* value : summary.uses) {

@@ -27,7 +27,7 @@ Values Placement::settle(Op& op, bool lingers) {
       op.block->ops.pop_back();
       return equal->results;
     }
-    known_.emplace(hash, &op);
+    if (const Op* earlier = std::exchange(latest_with_hash_[hash], &op)) earlier_with_hash_[&op] = earlier;
   }
   Block* target = outermost_block(op);
   if (target == op.block) return op.results;
@@ -55,9 +55,13 @@ void Placement::hoist(Op& op, Block& target) {
 }
 
 const Op* Placement::find_equal(const Op& op, std::size_t hash) const {
-  const auto [first, last] = known_.equal_range(hash);
-  for (auto known = first; known != last; ++known) {
-    const Op& other = *known->second;
+  const auto find_in = [](const auto& map, auto key) {
+    const auto found = map.find(key);
+    return found == map.end() ? nullptr : found->second;
+  };
+  for (const Op* known = find_in(latest_with_hash_, hash); known;
+       known = find_in(earlier_with_hash_, known)) {
+    const Op& other = *known;
     // Code is only ever appended, so an op in a surrounding block comes before this one.
     if (other.code == op.code && other.operands == op.operands &&
         other.attributes == op.attributes && types_of(other.results) == types_of(op.results) &&

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "ir/ir.h"
+#include "ir/flat_map.h"
 
 namespace adjoin::passes {
 
@@ -29,7 +30,9 @@ class Placement {
   std::unordered_map<const ir::Block*, bool> loops_;
   /// Each with the block that it could be in.
   std::unordered_map<const ir::Op*, const ir::Block*> lingering_;
-  std::unordered_multimap<std::size_t, const ir::Op*> known_;
+  /// The ops with one hash are a chain, from the latest back.
+  ir::FlatMap<std::size_t, const ir::Op*> latest_with_hash_;
+  ir::FlatMap<const ir::Op*, const ir::Op*> earlier_with_hash_;
 };
 
 }  // namespace adjoin::passes

@@ -30,6 +30,7 @@
 #include "passes/split_invariants.h"
 #include "trace/pass_runner.h"
 #include "transforms/forward.h"
+#include "loops/placements.h"
 
 namespace adjoin::trace {
 namespace {
@@ -93,6 +94,7 @@ constexpr std::array all_passes = {
 
 Function lower_plain_ops(passes::Goal goal, const Function& function) {
   const Pass& pass = goal == passes::Goal::execution ? lower_arrays_to_run : lower_arrays;
+  if (!passes::has_array_ops(function)) return run_pass(simplify, function);
   return run_pass(simplify, run_pass(pass, function));
 }
 
@@ -173,20 +175,11 @@ Function with_callees(const Function& function, const std::string& key,
   return result;
 }
 
-/// The results that are updated forms of donated parameters, and so can be built in their memory.
-std::vector<ir::Overwrite> updates_in_place(const Function& function, const Donated& donated) {
-  std::vector<ir::Overwrite> overwrites = ir::find_overwrites(function);
-  std::erase_if(overwrites, [&](const ir::Overwrite& overwrite) {
-    const auto [parameter, result] = overwrite;
-    return !result || std::ranges::count(donated, parameter) == 0 ||
-           function.results()[*result]->type != function.parameters()[parameter]->type;
-  });
-  return overwrites;
-}
-
 Function plan_body(const Function& function) {
-  const Function in_memory = run_pass(split_ranges, run_pass(assign_buffers, function));
-  return run_pass(parallelise, run_pass(vectorise, in_memory));
+  Function planned = run_pass(assign_buffers, function);
+  if (!ir::contains(*planned.body(), ir::OpCode::for_loop)) return planned;
+  for (const Pass& pass : {split_ranges, vectorise, parallelise}) planned = run_pass(pass, planned);
+  return planned;
 }
 
 /// Drops the residuals that turned out not to be needed, from both halves.
@@ -242,7 +235,7 @@ transforms::ReverseDerivative differentiate_reverse(const Function& function,
 
 Function plan_for_cpu(const Function& function, const Donated& donated) {
   Function optimised = optimise_for(passes::Goal::execution, function);
-  if (!donated.empty()) optimised.properties().overwrites = updates_in_place(optimised, donated);
+  if (!donated.empty()) optimised.properties().overwrites = loops::overwrites_of_donated(optimised, donated);
   return with_callees(optimised, "plan", plan_body);
 }
 

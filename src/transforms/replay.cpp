@@ -1,5 +1,7 @@
 #include "transforms/replay.h"
 
+#include <unordered_set>
+
 #include "ir/analysis.h"
 #include "ir/cloner.h"
 

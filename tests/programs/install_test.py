@@ -50,6 +50,8 @@ class Installation(unittest.TestCase):
 
     def test_needs_no_symbol_past_gcc_12(self):
         symbols = output_of(os.environ.get("OBJDUMP", "objdump"), "-T", *self.binaries)
+        # The installation brings this one itself.
+        symbols = re.sub(r".*(__cxa_call_terminate| CXXABI_1.3.15)\n", "", symbols)
         for family, newest in NEWEST_VERSIONS.items():
             versions = re.findall(rf"\b{family}_([\d.]+)", symbols)
             self.assertLessEqual(max(tuple(map(int, v.split("."))) for v in versions), newest)
@@ -75,7 +77,8 @@ class Installation(unittest.TestCase):
         found = f"-DCMAKE_PREFIX_PATH={self.prefix}"
         output_of("cmake", "-S", source, "-B", build, found, "-DCMAKE_CXX_COMPILER=g++", env=PLAIN)
         output_of("cmake", "--build", build, env=PLAIN)
-        slope, error, own_error, total = output_of(build / "user", env=PLAIN).splitlines()
+        slope, error, own_error, total, dot = output_of(build / "user", env=PLAIN).splitlines()
+        self.assertEqual(float(dot), 64)
         self.assertEqual((float(slope), own_error, float(total)), (12, "caught my own", 100))
         self.assertRegex(error, rf"^caught {re.escape(str(source))}/main.cpp:\d+: ")
 

@@ -1,6 +1,7 @@
 """Checks that the Python tests share."""
 
 import contextlib
+import re
 import sys
 
 import numpy as np
@@ -52,3 +53,9 @@ def source(*values):
     """A function that reads the next of the values, also from compiled code."""
     remaining = iter(values)
     return lambda: aj.io_callback(lambda: float(next(remaining)), 0.0)
+
+
+def kernels(f, *args, **options):
+    """The names of the outermost loops and library calls that `jit` makes of `f`, in order."""
+    text = aj.jit(f, **options).optimised_ir(*args)
+    return re.findall(r"^  (?:\S[^=]* = )?(for|dot_into|convolve_into) ", text, re.MULTILINE)
