@@ -2,3 +2,4 @@
 #pragma once
 
 #include "adjoin/nn/functions.h"  // IWYU pragma: export
+#include "adjoin/nn/layers.h"     // IWYU pragma: export

@@ -7,12 +7,28 @@ from adjoin._core import nn as _native
 from adjoin._dtypes import float32
 from adjoin._elementwise import relu, sigmoid, tanh
 from adjoin._errors import choose
+from adjoin._layers import (
+    RunningStatistics,
+    average_pool,
+    batch_norm,
+    conv,
+    conv_transpose,
+    group_norm,
+    instance_norm,
+    layer_norm,
+    log_softmax,
+    max_pool,
+    rms_norm,
+    softmax,
+)
 from adjoin._typing import ArrayLike, DTypeLike, ShapeLike, Size
 
 __all__ = [
-    "attention", "binary_cross_entropy_with_logits", "cross_entropy", "dropout", "elu",
-    "embedding", "gelu", "glorot_uniform", "he_normal", "huber_loss", "l1_loss", "leaky_relu",
-    "linear", "log_sigmoid", "mse_loss", "one_hot", "relu", "sigmoid", "silu", "softplus", "tanh",
+    "RunningStatistics", "attention", "average_pool", "batch_norm",
+    "binary_cross_entropy_with_logits", "conv", "conv_transpose", "cross_entropy", "dropout", "elu",
+    "embedding", "gelu", "glorot_uniform", "group_norm", "he_normal", "huber_loss", "instance_norm",
+    "l1_loss", "layer_norm", "leaky_relu", "linear", "log_sigmoid", "log_softmax", "max_pool",
+    "mse_loss", "one_hot", "relu", "rms_norm", "sigmoid", "silu", "softmax", "softplus", "tanh",
 ]  # fmt: skip
 
 _Reduction: TypeAlias = Literal["mean", "sum", "none"]

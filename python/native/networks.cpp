@@ -4,6 +4,13 @@
 #include "functions.h"
 
 namespace adjoin::python {
+
+/// Outside the unnamed namespace, so that `convert` finds it.
+
+nn::PerAxis from_python(nb::handle object, As<nn::PerAxis> /*unused*/) {
+  return convert<std::vector<std::int64_t>>(object);
+}
+
 namespace {
 
 using detail::Leaves;
@@ -72,6 +79,17 @@ void bind_optim(nb::module_& module) {
 
 void bind_networks(nb::module_& module) {
   Functions functions(module.def_submodule("nn"));
+  functions.add("average_pool", nn::average_pool);
+  functions.add("batch_norm", nn::batch_norm);
+  functions.add("conv", nn::conv);
+  functions.add("conv_transpose", nn::conv_transpose);
+  functions.add("group_norm", nn::group_norm);
+  functions.add("instance_norm", nn::instance_norm);
+  functions.add("layer_norm", nn::layer_norm);
+  functions.add("log_softmax", nn::log_softmax);
+  functions.add("max_pool", nn::max_pool);
+  functions.add("rms_norm", nn::rms_norm);
+  functions.add("softmax", nn::softmax);
   functions.add("gelu", nn::gelu);
   functions.add("silu", nn::silu);
   functions.add("softplus", nn::softplus);
