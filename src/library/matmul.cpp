@@ -11,21 +11,30 @@ using ir::Value;
 using ir::Values;
 using library::reject;
 
-/// The matrix that `x` is the transpose of, or null.
-Value* transposed_source(const Builder& builder, const Value* x) {
+struct Factor {
+  Value* matrices;
+  bool is_transposed;
+};
+
+/// Looks through a view that only swaps the last two axes, which `dot` can do for nothing.
+Factor factor_of(const Builder& builder, Value* x) {
   const ir::Op* view = x->defined_by(ir::OpCode::view);
-  if (!view || view->attributes.ints != std::vector<std::int64_t>{1, 1, 0, 1}) return nullptr;
-  Value* source = view->operands[0];
-  const bool is_whole = source->type.dims == Dims{x->type.dims[1], x->type.dims[0]} &&
-                        view->operands_from(1) == Values(2, builder.integer(0));
-  return is_whole ? source : nullptr;
+  const std::size_t rank = x->type.rank();
+  if (!view || view->operands_from(1) != Values(rank, builder.integer(0))) return {x, false};
+  Dims dims = x->type.dims;
+  std::vector<std::int64_t> axes_and_steps;
+  for (std::int64_t axis = 0; axis < std::ssize(dims); ++axis)
+    axes_and_steps.insert(axes_and_steps.end(), {axis, 1});
+  std::swap(dims[rank - 2], dims[rank - 1]);
+  std::swap(axes_and_steps[2 * (rank - 2)], axes_and_steps[2 * (rank - 1)]);
+  const bool only_swaps =
+      view->attributes.ints == axes_and_steps && view->operands[0]->type.dims == dims;
+  return {only_swaps ? view->operands[0] : x, only_swaps};
 }
 
-Value* dot(Builder& builder, Value* a, Value* b) {
-  Value* a_source = transposed_source(builder, a);
-  Value* b_source = transposed_source(builder, b);
-  return builder.emit(ir::OpCode::dot, {a_source ? a_source : a, b_source ? b_source : b},
-                      {.ints = {a_source ? 1 : 0, b_source ? 1 : 0}});
+Value* dot(Builder& builder, Factor a, Factor b) {
+  return builder.emit(ir::OpCode::dot, {a.matrices, b.matrices},
+                      {.ints = {a.is_transposed ? 1 : 0, b.is_transposed ? 1 : 0}});
 }
 
 Dims batch_dims(const Value* x) { return {x->type.dims.begin(), x->type.dims.end() - 2}; }
@@ -56,16 +65,17 @@ Value* batched_dot(Builder& builder, Value* a, Value* b) {
     dims.pop_back();
     const Dims flat = {trace::product(builder, dims), a->type.dims.back()};
     dims.push_back(b->type.dims.back());
-    Value* product = dot(builder, trace::reshape_unchecked(builder, a, flat), b);
+    Value* product = dot(builder, factor_of(builder, trace::reshape_unchecked(builder, a, flat)),
+                         factor_of(builder, b));
     return trace::reshape_unchecked(builder, product, dims);
   }
   const Dims batch =
       trace::broadcast_dims(batch_dims(a), batch_dims(b), "the leading axes of matmul");
-  a = conform_batch(builder, a, batch);
-  b = conform_batch(builder, b, batch);
+  const Factor left = factor_of(builder, conform_batch(builder, a, batch));
+  const Factor right = factor_of(builder, conform_batch(builder, b, batch));
   return builder.tabulate(batch, [&](const Values& indices) {
-    Value* left = matrix_at(builder, a, indices);
-    return dot(builder, left, matrix_at(builder, b, indices));
+    const Factor first{matrix_at(builder, left.matrices, indices), left.is_transposed};
+    return dot(builder, first, {matrix_at(builder, right.matrices, indices), right.is_transposed});
   });
 }
 

@@ -23,6 +23,8 @@ constexpr std::int64_t max_unrolled_count = 16;
 constexpr std::size_t max_unrolled_ops = 96;
 /// Of the function's work without lanes, most of which will get many times faster.
 constexpr double negligible_share = 0.001;
+/// A function may have thousands of loops, or spend most of its work in a library.
+constexpr double most_negligible_work = 20000;
 
 using Choices = std::unordered_map<const Op*, int>;
 
@@ -152,7 +154,8 @@ class Vectoriser : public Cloner {
 }  // namespace
 
 Function vectorise(const Function& function, int vector_bytes) {
-  Planner planner(vector_bytes, negligible_share * estimate_work(*function.body()));
+  Planner planner(vector_bytes, std::min(most_negligible_work,
+                                         negligible_share * estimate_work(*function.body())));
   planner.plan(*function.body(), 1);
   return rewrite_with<Vectoriser>(function, planner.choices, vector_bytes);
 }

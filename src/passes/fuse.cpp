@@ -120,6 +120,12 @@ class Fuser {
  public:
   bool run(Block& block) {
     bool changed = false;
+    // First, since a repeat would be merged with its nearest neighbour, and not with its twin.
+    if (merged_bodies_.contains(&block)) {
+      for (const auto& [repeat, first] : find_repeated_sums(block)) {
+        if (is_float(repeat->dtype())) replace_uses(block, repeat, first);
+      }
+    }
     for (std::size_t k = 0; k < block.ops.size();) {
       const bool merged = can_fuse(*block.ops[k]) && merge_with_earlier(block.ops, k);
       changed |= merged;
@@ -189,6 +195,7 @@ class Fuser {
       if (!together) continue;
       if (is_loop(later)) {
         merge_loops(earlier, later, *repeats);
+        merged_bodies_.insert(earlier.regions[0]);
       } else {
         merge_branches(earlier, later);
       }
@@ -200,6 +207,7 @@ class Fuser {
   }
 
   Dependences dependences_;
+  FlatSet<const Block*> merged_bodies_;
 };
 
 }  // namespace

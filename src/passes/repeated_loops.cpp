@@ -55,8 +55,11 @@ class Numbering {
   Key describe(const Op& op) {
     const Attributes& attributes = op.attributes;
     Key key = {static_cast<std::int64_t>(op.code),
-               reinterpret_cast<std::int64_t>(attributes.callee), std::ssize(op.operands),
-               std::ssize(attributes.ints), std::ssize(attributes.text)};
+               reinterpret_cast<std::int64_t>(attributes.callee),
+               reinterpret_cast<std::int64_t>(attributes.callback.get()),
+               std::ssize(op.operands),
+               std::ssize(attributes.ints),
+               std::ssize(attributes.text)};
     for (const Value* operand : op.operands) key.push_back(of(operand));
     key.insert(key.end(), attributes.ints.begin(), attributes.ints.end());
     key.insert(key.end(), attributes.text.begin(), attributes.text.end());
@@ -115,6 +118,25 @@ Key classes_by_initial_value(const std::vector<State>& states) {
 }
 
 }  // namespace
+
+std::vector<std::pair<Value*, Value*>> find_repeated_sums(const Block& block) {
+  Values sums;
+  for (const Op* op : block.ops) {
+    if (op->code != OpCode::for_loop || !Loop(*op).is_tabulate()) continue;
+    std::ranges::copy_if(op->results, std::back_inserter(sums),
+                         [](const Value* result) { return result->type.is_scalar(); });
+  }
+  std::vector<std::pair<Value*, Value*>> repeats;
+  if (sums.size() < 2) return repeats;
+  Numbering numbering;
+  numbering.add(block, 0);
+  std::unordered_map<std::int64_t, Value*> first_with_number;
+  for (Value* sum : sums) {
+    Value* first = first_with_number.try_emplace(numbering.of(sum), sum).first->second;
+    if (first->op != sum->op) repeats.emplace_back(sum, first);
+  }
+  return repeats;
+}
 
 /// Takes states that start out equal to stay so, and tells them apart until that holds.
 Repeats find_repeated_state(const Op& earlier, const Op& later) {

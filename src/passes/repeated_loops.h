@@ -1,5 +1,5 @@
-// Recognises a loop that computes some of the same state as another, as the replay of a loop does
-// once reverse mode's iteration has been fused with the forward one.
+// Recognises a loop that computes some of the same state or sums as another, as the replay of a
+// loop does once reverse mode's iteration has been fused with the forward one.
 #pragma once
 
 #include <optional>
@@ -13,5 +13,8 @@ namespace adjoin::passes {
 /// count.
 using Repeats = std::vector<std::optional<std::size_t>>;
 Repeats find_repeated_state(const ir::Op& earlier, const ir::Op& later);
+
+/// The sums and extrema in `block` that repeat an earlier one there, each with that one.
+std::vector<std::pair<ir::Value*, ir::Value*>> find_repeated_sums(const ir::Block& block);
 
 }  // namespace adjoin::passes

@@ -83,6 +83,23 @@ bool uses_an_array_or_reduces(Op& op) {
          std::ranges::all_of(op.results, [](const Value* x) { return x->type.is_scalar(); });
 }
 
+/// The array from outside that an output is a plain copy of, or null.
+Value* copied_array(const Loop& loop, std::size_t k) {
+  if (loop.combine(k) != Combine::stack) return nullptr;
+  Values indices = {loop.index()};
+  const Value* row = loop.output(k);
+  while (row->defined_by(OpCode::for_loop) && row->type.is_array() &&
+         Loop(*row->op).is_tabulate()) {
+    indices.push_back(Loop(*row->op).index());
+    row = Loop(*row->op).output(row->position());
+  }
+  const Op* read = row->defined_by(OpCode::index);
+  if (!read || read->operands_from(1) != indices) return nullptr;
+  Value* array = read->operands[0];
+  return !loop.body()->contains(array->block) && array->type == loop.combined(k)->type ? array
+                                                                                       : nullptr;
+}
+
 bool has_float_extremum(const Loop& loop) {
   for (std::size_t k = 0; k < loop.output_count(); ++k) {
     const bool is_extremum = loop.combine(k) == Combine::max || loop.combine(k) == Combine::min;
@@ -220,14 +237,7 @@ bool sum_before_adding(Builder& builder, Op& loop) {
 }
 
 Value* equivalent_output(const Loop& loop, std::size_t k) {
-  if (const Op* read = loop.output(k)->defined_by(OpCode::index);
-      read && loop.combine(k) == Combine::stack) {
-    Value* array = read->operands[0];
-    if (read->operands_from(1) == Values{loop.index()} && array->block != loop.body() &&
-        array->type == loop.combined(k)->type) {
-      return array;
-    }
-  }
+  if (Value* array = copied_array(loop, k)) return array;
   std::size_t first = 0;
   while (loop.output(first) != loop.output(k) || loop.combine(first) != loop.combine(k)) ++first;
   return loop.combined(first);

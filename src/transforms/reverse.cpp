@@ -248,6 +248,7 @@ class ReverseSweep {
     if (const Op* recall = array->defined_by(OpCode::recall))
       return is_made_whole(recall->operands[0]);
     const OpCode code = array->op->code;
+    if (code == OpCode::reshape) return is_made_whole(array->op->operands[0]);
     return info(code).has(bilinear) ||
            (code == OpCode::for_loop && update_root(array, *array->block) == array);
   }

@@ -27,6 +27,13 @@ void check_epsilon(double epsilon) {
     reject(ErrorKind::value, "a norm's epsilon must not be negative, and this is {}", epsilon);
 }
 
+void require_channels(const Array& x, std::string_view name) {
+  if (x.ndim() >= 2) return;
+  reject(ErrorKind::shape,
+         "{} takes [batch, channels, ...], not {}; add an axis with aj::expand_dims", name,
+         trace::type_of(x));
+}
+
 /// Halves come back as f32.
 Normalised normalise(const Array& x, const Axes& axes, double epsilon,
                      Centred centred = Centred::yes) {
@@ -118,7 +125,7 @@ Array rms_norm(const Operand& x, const NormOptions& options, const Axes& axes) {
 }
 
 Array group_norm(const Operand& x, std::int64_t groups, const NormOptions& options) {
-  library::require_rank(x, 2, "group_norm");
+  require_channels(x, "group_norm");
   const Size channels = x.shape(1);
   if (groups < 1 || (channels.is_constant() && channels.value() % groups != 0)) {
     reject(ErrorKind::shape,
@@ -139,7 +146,7 @@ Array group_norm(const Operand& x, std::int64_t groups, const NormOptions& optio
 }
 
 Array instance_norm(const Operand& x, const NormOptions& options) {
-  library::require_rank(x, 3, "instance_norm");
+  require_channels(x, "instance_norm");
   std::vector<int> axes;
   for (int axis = 2; axis < x.ndim(); ++axis) axes.push_back(axis);
   return library::fused([&] { return layer_norm(x, along_channels(options, x), axes); });
@@ -147,7 +154,7 @@ Array instance_norm(const Operand& x, const NormOptions& options) {
 
 std::pair<Array, RunningStatistics> batch_norm(const Operand& x, const RunningStatistics& running,
                                                const BatchNormOptions& options) {
-  library::require_rank(x, 2, "batch_norm");
+  require_channels(x, "batch_norm");
   check_epsilon(options.epsilon);
   if (std::isnan(options.momentum) || options.momentum < 0 || options.momentum > 1)
     reject(ErrorKind::value, "batch_norm's momentum must be from 0 to 1, not {}", options.momentum);
