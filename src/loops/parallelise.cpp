@@ -18,8 +18,12 @@ using namespace ir;
 
 /// A fork and join takes from one to twenty microseconds, so a chunk should take longer.
 constexpr double min_chunk_cost = 60000;
+constexpr double min_repeated_chunk_cost = 30000;
+constexpr double least_repeats = 8;
+constexpr std::int64_t widest_band = 64;
 /// Clearing and adding up a chunk's own accumulators should be a small part of its work.
 constexpr double min_cost_per_private_element = 24;
+constexpr double most_cached_private_elements = 1 << 16;
 constexpr std::int64_t max_chunks = 64;
 constexpr std::int64_t max_chunks_with_accumulators = 16;
 
@@ -39,10 +43,39 @@ bool may_be_one(const Value* a, const Value* b) {
   return a != b && !a->op && !b->op && a->dtype() == b->dtype() && !sizes_differ;
 }
 
-/// The accumulators from outside in which two iterations might add to the same element.
-Values contended_accumulators(const Loop& loop) {
+/// Where a loop adds to one accumulator from outside.
+struct Adds {
+  /// The index along each axis if all adds have the same, and otherwise null.
+  Values shared_indices;
+  /// The least and greatest offset from the loop's index along the first axis, if all have one.
+  std::optional<Range> offsets;
+
+  void note(const Op& add, const Loop& loop, bool is_first) {
+    const Values indices = add.operands_from(2);
+    const auto offset = indices.empty() ? std::nullopt : offset_from(loop.index(), indices[0]);
+    if (is_first) shared_indices = indices;
+    for (std::size_t axis = 0; axis < shared_indices.size(); ++axis) {
+      if (shared_indices[axis] != indices[axis]) shared_indices[axis] = nullptr;
+    }
+    if (!offset || *offset < -widest_band || *offset > widest_band || !(is_first || offsets)) {
+      offsets.reset();
+      return;
+    }
+    const Range known = offsets.value_or(Range{*offset, *offset});
+    offsets = {std::min(known.low, *offset), std::max(known.high, *offset)};
+  }
+};
+
+struct Contention {
+  /// Any two iterations might add to the same element of these.
+  Values accumulators;
+  /// For the others, only two that lie at most this far apart.
+  std::int64_t band = 0;
+};
+
+Contention find_contention(const Loop& loop) {
   Values targets;
-  std::unordered_map<const Value*, Values> shared_indices;
+  std::unordered_map<const Value*, Adds> adds;
   walk(*loop.body(), [&](const Op& op) {
     if (op.code == OpCode::call_into) {
       // Where a callee adds is not known.
@@ -51,48 +84,67 @@ Values contended_accumulators(const Loop& loop) {
       for (std::size_t k = 0; k < arguments.size(); ++k) {
         if (!parameters[k]->type.is_writable() || loop.body()->contains(arguments[k]->block))
           continue;
-        if (shared_indices.insert_or_assign(arguments[k], Values{}).second)
-          targets.push_back(arguments[k]);
+        if (adds.insert_or_assign(arguments[k], Adds{}).second) targets.push_back(arguments[k]);
       }
     }
     if (op.code != OpCode::acc_add || loop.body()->contains(op.operands[0]->block)) return;
-    const auto [shared, is_first] = shared_indices.try_emplace(op.operands[0], op.operands_from(2));
+    const auto [known, is_first] = adds.try_emplace(op.operands[0]);
     if (is_first) targets.push_back(op.operands[0]);
-    for (std::size_t axis = 0; axis < shared->second.size(); ++axis) {
-      if (shared->second[axis] != op.operands[axis + 2]) shared->second[axis] = nullptr;
+    known->second.note(op, loop, is_first);
+  });
+  Contention contention;
+  for (Value* target : targets) {
+    const auto& [indices, offsets] = adds[target];
+    const bool is_alone = std::ranges::none_of(
+        targets, [&](const Value* other) { return may_be_one(target, other); });
+    if (is_alone && offsets) {
+      contention.band = std::max(contention.band, offsets->high - offsets->low);
+    } else if (!is_alone || std::ranges::none_of(indices, [&](const Value* i) {
+                 return i && is_shifted_index(i, loop);
+               })) {
+      contention.accumulators.push_back(target);
     }
-  });
-  const Values all = targets;
-  std::erase_if(targets, [&](const Value* target) {
-    return std::ranges::none_of(all,
-                                [&](const Value* other) { return may_be_one(target, other); }) &&
-           std::ranges::any_of(shared_indices[target],
-                               [&](const Value* i) { return i && is_shifted_index(i, loop); });
-  });
-  return targets;
+  }
+  return contention;
 }
 
 struct Split {
   Values accumulators;
+  /// Neighbouring chunks add to the same elements, so the even ones run before the odd ones.
+  bool alternates = false;
   std::int64_t least_iterations = 0;
   std::int64_t most_chunks = 0;
 };
+
+/// Whether it runs again and again, so that the other threads are still awake.
+bool is_repeated(const Op& op) {
+  for (const Block* block = op.block; block->owner; block = block->outer) {
+    if (is_loop(*block->owner) && expected_trip_count(*block->owner) >= least_repeats) return true;
+  }
+  return false;
+}
 
 std::optional<Split> choose_split(const Op& op, int vector_bytes) {
   const Loop loop(op);
   const double iteration_cost =
       std::max(0.1, planned_cost(op, vector_bytes) / std::max(1.0, expected_trip_count(op)));
-  Split split{.accumulators = contended_accumulators(loop)};
+  const Contention contention = find_contention(loop);
+  Split split{.accumulators = contention.accumulators, .alternates = contention.band > 0};
   double private_elements = 0;
   for (const Value* accumulator : split.accumulators) {
     if (!accumulator->type.constant_size()) return std::nullopt;
     private_elements += estimate_size(accumulator->type);
   }
+  const double private_cost = min_cost_per_private_element * private_elements *
+                              (private_elements > most_cached_private_elements ? 4 : 1);
   const double chunk_cost =
-      std::max(min_chunk_cost, min_cost_per_private_element * private_elements);
+      std::max(is_repeated(op) ? min_repeated_chunk_cost : min_chunk_cost, private_cost);
   const double least =
-      std::max<double>(std::ceil(chunk_cost / iteration_cost), op.attributes.lanes);
-  if (2 * least > static_cast<double>(Ranges().of(loop.count()).high)) return std::nullopt;
+      std::max({std::ceil(chunk_cost / iteration_cost), static_cast<double>(op.attributes.lanes),
+                static_cast<double>(contention.band)});
+  const double fewest_chunks = split.alternates ? 4 : 2;
+  if (fewest_chunks * least > static_cast<double>(Ranges().of(loop.count()).high))
+    return std::nullopt;
   split.least_iterations = static_cast<std::int64_t>(least);
   split.most_chunks = split.accumulators.empty() ? max_chunks : max_chunks_with_accumulators;
   // A power of two divides evenly among the usual numbers of cores.
@@ -114,8 +166,12 @@ class Paralleliser : public Cloner {
   Values rewrite(const Op& op) override {
     if (op.code != OpCode::for_loop || !may_split_) return copy(op);
     const auto split = op.attributes.independent ? choose_split(op, vector_bytes_) : std::nullopt;
-    may_split_ = !split && op.attributes.lanes == 0;
+    // A batch whose size comes at run time may be one chunk, which leaves all threads to its rows.
+    const bool may_be_short = !is_in_chunk_ && !Loop(op).constant_count();
+    may_split_ = (!split || may_be_short) && op.attributes.lanes == 0;
+    const bool was_in_chunk = std::exchange(is_in_chunk_, is_in_chunk_ || split);
     Values results = split ? run_in_chunks(op, *split) : copy(op);
+    is_in_chunk_ = was_in_chunk;
     may_split_ = true;
     return results;
   }
@@ -139,7 +195,7 @@ class Paralleliser : public Cloner {
     }
     const Values copies(partials.begin() + std::ssize(op.results), partials.end());
 
-    Block* task = b.region({{DType::i64}}, [&](const Values& chunk) {
+    for_each_chunk(chunks, split.alternates, [&](const Values& chunk) {
       for (std::size_t k = 0; k < copies.size(); ++k) {
         bind(split.accumulators[k], cleared(b.index(copies[k], chunk)));
       }
@@ -147,9 +203,7 @@ class Paralleliser : public Cloner {
       const Values totals = run_range(op, first, (count - first).apply(OpCode::min, size));
       for (std::size_t k = 0; k < totals.size(); ++k)
         b.write(OpCode::store, partials[k], totals[k], chunk);
-      return Values{};
     });
-    b.create(OpCode::for_loop, {chunks}, {.independent = true, .threaded = true}, {}, {task});
     bind(split.accumulators, targets);
 
     for (std::size_t k = 0; k < copies.size(); ++k) add_up(targets[k], copies[k], chunks);
@@ -160,6 +214,23 @@ class Paralleliser : public Cloner {
     }
     for (; !partials.empty(); partials.pop_back()) b.create(OpCode::release, {partials.back()});
     return results;
+  }
+
+  void for_each_chunk(Expr chunks, bool alternates, const std::function<void(const Values&)>& run) {
+    Builder& b = builder();
+    const auto in_threads = [&](Value* count, Value* first, int step) {
+      Block* task = b.region({{DType::i64}}, [&](const Values& k) {
+        run({Expr(b, k[0]) * step + first});
+        return Values{};
+      });
+      b.create(OpCode::for_loop, {count}, {.independent = true, .threaded = true}, {}, {task});
+    };
+    if (alternates) {
+      b.for_each({2},
+                 [&](const Values& odd) { in_threads(divide_up(chunks - odd[0], 2), odd[0], 2); });
+    } else {
+      in_threads(chunks, b.integer(0), 1);
+    }
   }
 
   Values run_range(const Op& op, Expr first, Value* count) {
@@ -197,6 +268,7 @@ class Paralleliser : public Cloner {
 
   int vector_bytes_;
   bool may_split_ = true;
+  bool is_in_chunk_ = false;
 };
 
 }  // namespace

@@ -38,13 +38,22 @@ std::vector<const Op*> slice(const Block& body, ValueSet& needed, Values& arrays
   return ops;
 }
 
-/// The reads of a short row get unrolled. Their copies of plain ops are merged again, but not those
-/// of a loop or a branch.
-bool would_repeat_a_loop(const Recipe& recipe) {
+bool makes_a_row_slowly(const Op& op) {
+  const auto is_array = [](const Value* x) { return x->type.is_array(); };
+  return op.code != OpCode::stack && std::ranges::any_of(op.results, is_array) &&
+         estimate_work(op) > max_light_row_work;
+}
+
+/// A row that is not tabulated is made whole for each element that is read of it. The copies of
+/// plain ops are merged or hoisted again, but not those of a dot or a loop that makes the row, nor
+/// those of any loop or branch in the unrolled reads of a short row.
+bool would_repeat_a_row(const Recipe& recipe) {
   const auto is_short = [](Dim size) { return size.is_constant() && size.constant() <= short_row; };
-  return std::ranges::any_of(recipe.element->type.dims, is_short) &&
-         std::ranges::any_of(recipe.levels.back().ops,
-                             [](const Op* op) { return !op->regions.empty(); });
+  const bool is_unrolled = std::ranges::any_of(recipe.element->type.dims, is_short);
+  return recipe.element->type.is_array() &&
+         std::ranges::any_of(recipe.levels.back().ops, [&](const Op* op) {
+           return (is_unrolled && !op->regions.empty()) || makes_a_row_slowly(*op);
+         });
 }
 
 void judge(Recipe& recipe) {
@@ -60,14 +69,14 @@ void judge(Recipe& recipe) {
       } else if (info(*op).evaluate_scalar) {
         cost += info(*op).cost;
         computes_floats |= is_float(op->result()->dtype()) && info(*op).cost > 0;
-      } else {
+      } else if (op->code != OpCode::stack || op->operands.size() > 1) {
         recipe.is_free = false;
       }
     }
     recipe.element_work = work;
     if (&level != &recipe.levels.back() && work > max_light_row_work) recipe.has_light_rows = false;
   }
-  if (would_repeat_a_loop(recipe)) recipe.has_light_rows = false;
+  if (would_repeat_a_row(recipe)) recipe.has_light_rows = false;
   if (cost > max_free_cost || reads > (computes_floats ? 0 : 1)) recipe.is_free = false;
 }
 

@@ -15,6 +15,8 @@ constexpr std::int64_t max_unrolled_count = 4;
 constexpr std::int64_t max_unrolled_pieces = 16;
 constexpr std::size_t max_unrolled_ops = 1200;
 constexpr std::size_t max_listed_parts = 32;
+constexpr double least_work_of_a_large_row = 1024;
+constexpr std::int64_t smallest_flat_sweep = 256;
 constexpr double max_select_work = 8;
 constexpr double max_folded_work = 20000;
 constexpr double max_folded_size = 4096;
@@ -98,6 +100,43 @@ Value* copied_array(const Loop& loop, std::size_t k) {
   Value* array = read->operands[0];
   return !loop.body()->contains(array->block) && array->type == loop.combined(k)->type ? array
                                                                                        : nullptr;
+}
+
+bool has_a_large_row(const Loop& loop) {
+  return std::ranges::any_of(loop.body()->ops, [](const Op* op) {
+    const bool is_sweep = op->code == OpCode::for_loop && Loop(*op).is_tabulate();
+    return (is_sweep || op->code == OpCode::dot) && estimate_work(*op) >= least_work_of_a_large_row;
+  });
+}
+
+/// Whether the loop is one axis of a large element-wise op, which `collapse` makes a single loop
+/// of.
+bool is_axis_of_a_flat_sweep(const Op& loop) {
+  const auto is_sweep = [](const Op* op) {
+    return op && op->code == OpCode::for_loop && Loop(*op).is_tabulate();
+  };
+  const Op* outermost = &loop;
+  while (is_sweep(outermost->block->owner) && outermost->block->ops.size() == 1)
+    outermost = outermost->block->owner;
+  Values indices;
+  Dims dims;
+  const Block* body = nullptr;
+  for (const Op* op = outermost; is_sweep(op);
+       op = body->ops.size() == 1 ? body->ops[0] : nullptr) {
+    body = op->regions[0];
+    indices.push_back(Loop(*op).index());
+    dims.emplace_back(Loop(*op).count());
+  }
+  if (!is_sweep(&loop) || Type{DType::f64, dims}.constant_size() < smallest_flat_sweep)
+    return false;
+  return std::ranges::all_of(body->ops, [&](const Op* op) {
+    if (op->code == OpCode::index) {
+      const Type& source = op->operands[0]->type;
+      return source.is_scalar() || (op->operands_from(1) == indices && source.dims == dims);
+    }
+    return info(*op).evaluate_scalar &&
+           std::ranges::find_first_of(op->operands, indices) == op->operands.end();
+  });
 }
 
 bool has_float_extremum(const Loop& loop) {
@@ -203,7 +242,9 @@ std::optional<Values> evaluate_if_constant(Builder& builder, Op& op) {
 
 bool should_unroll(const Op& loop, std::int64_t count) {
   if (count <= 0) return std::ranges::count(loop.attributes.outputs, Combine::stack) == 0;
-  if (count == 1) return true;
+  // A batch of one is left like any other: unrolled, its row would be made apart and then copied.
+  if (count == 1) return !Loop(loop).is_tabulate() || !has_a_large_row(Loop(loop));
+  if (count <= max_unrolled_count && is_axis_of_a_flat_sweep(loop)) return false;
   // A chain of pairwise maxima would not share a tie's derivative equally.
   if (count > 2 && has_float_extremum(Loop(loop))) return false;
   return count <= longest_unrolled(Loop(loop)) &&

@@ -23,6 +23,8 @@
 #include "passes/resolve_closures.h"
 #include "passes/simplify.h"
 
+#include "loops/collapse.h"
+#include "loops/placements.h"
 #include "loops/split_ranges.h"
 #include "passes/carry_layouts.h"
 #include "passes/decompose.h"
@@ -30,7 +32,6 @@
 #include "passes/split_invariants.h"
 #include "trace/pass_runner.h"
 #include "transforms/forward.h"
-#include "loops/placements.h"
 
 namespace adjoin::trace {
 namespace {
@@ -77,6 +78,8 @@ constexpr Pass assign_buffers{"assign-buffers", "give arrays memory, in place wh
 constexpr Pass split_ranges{"split-ranges",
                             "split loops where branches on their index change sides",
                             Stage::buffers, loops::split_ranges};
+constexpr Pass collapse{"collapse", "merge short loops that walk along memory with the outer one",
+                        Stage::buffers, loops::collapse_loops};
 constexpr Pass vectorise{
     "vectorise", "choose the loops that run in SIMD lanes", Stage::buffers,
     [](const Function& f) { return loops::vectorise(f, cpu::vector_bytes()); }};
@@ -89,8 +92,8 @@ constexpr Pass expand_math{"expand-math", "replace exp, log and others with poly
 constexpr std::array all_passes = {
     resolve_closures, decompose,      carry_layouts, lower_arrays, simplify,
     dead_code,        fuse,           order_updates, dissolve,     split_invariants,
-    whole_optimiser,  assign_buffers, split_ranges,  vectorise,    parallelise,
-    expand_math};
+    whole_optimiser,  assign_buffers, split_ranges,  collapse,     vectorise,
+    parallelise,      expand_math};
 
 Function lower_plain_ops(passes::Goal goal, const Function& function) {
   const Pass& pass = goal == passes::Goal::execution ? lower_arrays_to_run : lower_arrays;
@@ -178,7 +181,8 @@ Function with_callees(const Function& function, const std::string& key,
 Function plan_body(const Function& function) {
   Function planned = run_pass(assign_buffers, function);
   if (!ir::contains(*planned.body(), ir::OpCode::for_loop)) return planned;
-  for (const Pass& pass : {split_ranges, vectorise, parallelise}) planned = run_pass(pass, planned);
+  for (const Pass& pass : {split_ranges, collapse, vectorise, parallelise})
+    planned = run_pass(pass, planned);
   return planned;
 }
 
@@ -235,7 +239,8 @@ transforms::ReverseDerivative differentiate_reverse(const Function& function,
 
 Function plan_for_cpu(const Function& function, const Donated& donated) {
   Function optimised = optimise_for(passes::Goal::execution, function);
-  if (!donated.empty()) optimised.properties().overwrites = loops::overwrites_of_donated(optimised, donated);
+  if (!donated.empty())
+    optimised.properties().overwrites = loops::overwrites_of_donated(optimised, donated);
   return with_callees(optimised, "plan", plan_body);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <unordered_set>
 
 #include "ir/analysis.h"
 #include "ir/cloner.h"

@@ -120,7 +120,7 @@ def test_images_stay_channels_last_and_a_lone_bias_is_the_kernels_to_add():
         y = nn.conv(nn.relu(y + nn.conv(y, weight, padding=1)), weight, bias)
         return nn.conv(y, weight)
 
-    inputs = (np.ones(shape, np.float32) for shape in [(1, 16, 8, 8), (16, 16, 3, 3), 16])
+    inputs = (np.ones(shape, np.float32) for shape in [(1, 16, 12, 12), (16, 16, 3, 3), 16])
     conv = "convolve_into"
     assert kernels(layers, *inputs) == ["for", conv, "for", conv, "for", conv, conv, "for"]
 

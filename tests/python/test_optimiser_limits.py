@@ -1,7 +1,10 @@
 """Rewrites that would be tempting and wrong, and programs too long to compile in one piece."""
 
+import re
+
 import numpy as np
 import pytest
+from support import assert_close, sample
 
 import adjoin as aj
 
@@ -114,3 +117,103 @@ def test_each_lane_finds_its_own_nearest_and_shares_ties(shape):
     np.testing.assert_allclose(
         aj.jit(aj.grad(cost))(centres, points, weights), expected, atol=1e-11
     )
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3])
+def test_adds_at_neighbouring_places_share_threads_without_copies(threads):
+    def f(x, w):
+        def step(_, y):
+            return aj.concat([y[:3], aj.tanh(y[3:] * w[:-3]) + y[:-3] * w[3:] * 0.5])
+
+        return aj.sum(aj.fori_loop(0, 8, step, x) ** 2)
+
+    x, w = sample(100_000), sample(100_000, seed=1)
+    compiled = aj.jit(aj.grad(f, 1), threads=threads)
+    text = compiled.optimised_ir(x, w)
+    assert re.search(r"for 2 \(.*\n(.*\n){1,9}.*threaded", text)
+    assert not re.search(r"\[(2|4|16), 100000\] = alloc", text)
+    direction = sample(100_000, seed=2)
+    slope = aj.jit(lambda w: aj.jvp(lambda w: f(x, w), (w,), (direction,))[1])(w)
+    assert_close(aj.sum(compiled(x, w) * direction), slope, 1e-9)
+    assert_close(compiled(x, w), aj.jit(aj.grad(f, 1), threads=1)(x, w), 0)
+
+
+@pytest.mark.parametrize("batch", [1, 5])
+def test_the_rows_of_a_batch_of_any_size_can_go_to_threads(batch):
+    def f(x, scale):
+        return aj.sum(aj.tanh(x * scale) ** 2)
+
+    x, scale = sample(batch, 700, 256), sample(256, seed=1)
+    compiled = aj.jit(aj.grad(f, (0, 1)), dynamic_axes={0: (0, 1)})
+    assert re.search(r"^ {6,}for .*threaded", compiled.optimised_ir(x, scale), re.MULTILINE)
+    slopes = 2 * np.tanh(x * scale) / np.cosh(x * scale) ** 2
+    assert_close(compiled(x, scale), (slopes * scale, (slopes * x).sum((0, 1))), 1e-10)
+
+
+def test_a_product_is_not_repeated_for_each_row_of_its_transpose():
+    def f(a, b):
+        return aj.swapaxes(a @ b, 0, 1)
+
+    a, b = sample(6, 50, 40), sample(6, 40, 30, seed=1)
+    assert "[6, 50, 30] = alloc" in aj.jit(f).optimised_ir(a, b)
+    assert_close(aj.jit(f)(a, b), np.swapaxes(a @ b, 0, 1))
+
+
+def test_a_step_writes_over_its_donated_matrices():
+    def step(state, x):
+        weight, momentum = state
+        gradient = aj.grad(lambda w: aj.sum(aj.tanh(x @ w)))(weight)
+        momentum = 0.9 * momentum + gradient
+        return weight - 0.1 * momentum, momentum
+
+    x, before = sample(30, 40), (sample(40, 50, seed=1), sample(40, 50, seed=2))
+    state = aj.tree.map(aj.asarray, before)
+    addresses = {np.asarray(array).ctypes.data for array in state}
+    compiled = aj.jit(step, donate_argnums=0)
+    assert len(re.findall(r"f64\[40, 50\] = (alloc|result)", compiled.optimised_ir(state, x))) == 1
+    after = compiled(state, x)
+    assert {np.asarray(array).ctypes.data for array in after} == addresses
+    assert_close(after, step(aj.tree.map(aj.asarray, before), x))
+
+
+def test_a_row_is_not_overwritten_before_its_last_use():
+    def f(x):
+        y = aj.sin(x)
+        sums = aj.cumulative_sum(y, axis=1)
+        return aj.vmap(lambda a, b: aj.exp(aj.flip(b) * 0.1)[aj.arange(40) * 7 % 40] * a)(y, sums)
+
+    x = sample(30, 40)
+    assert_close(aj.jit(f, donate_argnums=0)(aj.asarray(x)), f(aj.asarray(x)))
+
+
+def test_nested_solvers_of_small_vectors_take_no_memory_in_their_loops():
+    def flight(w):
+        def advance(state):
+            x, v = state
+            force = aj.grad(lambda x: 1 / aj.norm(x - aj.stack([10.0, 10 - w])))(x)
+            return x + 0.1 * v, v - 0.1 * force
+
+        start = aj.asarray([0.0, 8.0]), aj.asarray([0.75, -0.1])
+        return aj.while_loop(lambda state: state[0][1] > 0, advance, start)[0][0] ** 2
+
+    def descend(slope):
+        return aj.jit(lambda w: aj.while_loop(lambda w: slope(w) > 1, lambda w: w - 1e-3, w))
+
+    forward, reverse = (descend(mode(flight)).optimised_ir(0.0) for mode in (aj.jacfwd, aj.grad))
+    # Arrays of such a size are on the stack. Only reverse mode's tapes come from the context.
+    assert set(re.findall(r"f64\[(.*)\] = alloc", forward + reverse)) <= {"2", "1", "1, 2", "2, 1"}
+    assert "tape_open" not in forward
+    assert "tape_open" in reverse
+
+
+@pytest.mark.parametrize("shape", [(20, 7, 3, 3), (700, 3), (9, 11, 7, 7)])
+def test_short_axes_of_an_elementwise_op_are_one_loop(shape):
+    def f(w, g):
+        moment = 0.9 * w + g
+        return moment, w - moment * g, aj.sum(moment * moment)
+
+    w, g = sample(*shape), sample(*shape, seed=1)
+    assert aj.jit(f).optimised_ir(w, g).count("for ") == 1
+    assert_close(aj.jit(f)(w, g), f(w, g), 1e-10)
+    assert_close(aj.jit(f, dynamic_axes={0: 0, 1: 0})(w, g), f(w, g), 1e-10)
+    assert_close(aj.jit(lambda w: w[:, 1:] * w[:, :-1])(w), w[:, 1:] * w[:, :-1])

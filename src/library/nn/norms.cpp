@@ -140,8 +140,14 @@ Array group_norm(const Operand& x, std::int64_t groups, const NormOptions& optio
       shape.push_back(x.shape(axis));
       axes.push_back(axis + 1);
     }
-    const Array y = normalise(reshape(x, shape), axes, options.epsilon).values;
-    return scale_and_shift(reshape(y, x.shape()), x, along_channels(options, x));
+    // Scaled while still in groups, since a reshape in between would keep the loops apart.
+    NormOptions grouped = along_channels(options, x);
+    std::vector<Size> of_channels(x.ndim(), 1);
+    of_channels[0] = groups;
+    of_channels[1] = shape[2];
+    if (grouped.scale) grouped.scale = reshape(*grouped.scale, of_channels);
+    if (grouped.bias) grouped.bias = reshape(*grouped.bias, of_channels);
+    return reshape(layer_norm(reshape(x, shape), grouped, axes), x.shape());
   });
 }
 
