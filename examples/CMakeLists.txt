@@ -1,2 +1,7 @@
 add_executable(throw_ball throw_ball.cpp)
 target_link_libraries(throw_ball PRIVATE adjoin::adjoin)
+
+add_executable(fashion_mnist fashion_mnist.cpp)
+# Its C++ runs once, to be traced. Optimising it would only slow the build.
+target_compile_options(fashion_mnist PRIVATE -O0)
+target_link_libraries(fashion_mnist PRIVATE adjoin::adjoin)

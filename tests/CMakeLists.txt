@@ -41,7 +41,8 @@ add_executable(tutorial ${CMAKE_CURRENT_BINARY_DIR}/tutorial.cpp)
 target_compile_options(tutorial PRIVATE -O0)
 target_link_libraries(tutorial PRIVATE adjoin::adjoin)
 
-set(python_environment PYTHONPATH=${PROJECT_BINARY_DIR}/python ADJOIN_TUTORIAL=$<TARGET_FILE:tutorial>)
+set(python_environment PYTHONPATH=${PROJECT_BINARY_DIR}/python ADJOIN_TUTORIAL=$<TARGET_FILE:tutorial>
+                       ADJOIN_FASHION_MNIST=$<TARGET_FILE:fashion_mnist>)
 file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
 foreach(file ${python_tests})
   cmake_path(GET file STEM name)

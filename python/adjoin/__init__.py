@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from adjoin import _core, _data_types, _dtypes, _methods, _structure
 from adjoin import _hooks as _hooks  # Now, so that the native module never has to run an import.
+from adjoin import data as data
 from adjoin import debug as debug
 from adjoin import linalg as linalg
 from adjoin import nn as nn

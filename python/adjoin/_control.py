@@ -16,8 +16,8 @@ from adjoin._structure import Results, arrays_like, as_pair, flatten_arrays
 from adjoin._typing import ArrayLike, DTypeLike, Function, ShapeLike, Size, Tree
 
 __all__ = [
-    "ShapeDtypeStruct", "cond", "fori_loop", "io_callback", "scan", "switch", "tabulate",
-    "while_loop",
+    "ShapeDtypeStruct", "cond", "find_op", "fori_loop", "io_callback", "scan", "switch",
+    "tabulate", "while_loop",
 ]  # fmt: skip
 
 
@@ -187,3 +187,17 @@ def io_callback(
         return arrays_like(outputs, result, "result_like and the result of the callback")
 
     return outputs.unflatten(_core.io_callback(call, like, arrays))
+
+
+def find_op(name: str) -> Function:
+    """The op that C++ code in this process has registered under that name.
+
+    It takes arrays, and gives its one result or a tuple of them.
+    """
+    op = _core.find_op(name)
+
+    def call(*arrays: ArrayLike) -> Tree:
+        results = op(arrays)
+        return results[0] if len(results) == 1 else tuple(results)
+
+    return call

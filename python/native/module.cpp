@@ -18,4 +18,5 @@ NB_MODULE(_core, module) {
   bind_debug(module);
   bind_files(module);
   bind_networks(module);
+  bind_data(module);
 }

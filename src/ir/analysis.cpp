@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "ir/callbacks.h"
 #include "ir/convolution.h"
 #include "ir/flow.h"
 #include "ir/loop.h"
@@ -66,7 +67,7 @@ std::vector<Overwrite> overwrites_of(const Op& call) {
 
 unsigned own_traits(const Op& op) {
   unsigned traits = info(op).traits;
-  if (op.attributes.derivative_only) return traits & ~stateful;
+  if (op.attributes.derivative_only || is_pure_callback(op)) return traits & ~stateful;
   if (is_call(op)) {
     if (op.attributes.callee && op.attributes.callee->properties().is_pure) traits &= ~stateful;
     if (!written_references(op).empty()) traits |= touches_reference;

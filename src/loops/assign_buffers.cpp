@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/analysis.h"
+#include "ir/callbacks.h"
 #include "ir/expr.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
@@ -14,8 +15,22 @@ namespace {
 
 using namespace ir;
 
+/// Even a pure callback runs on the calling thread alone.
+bool calls_the_host(const Block& block) {
+  bool found = false;
+  const auto look = [&](const Op& op) { found |= is_callback(op); };
+  walk(block, [&](const Op& op) {
+    look(op);
+    if (found || !op.attributes.callee) return;
+    for (const Function* callee : reachable_functions(*op.attributes.callee))
+      walk(*callee->body(), look);
+  });
+  return found;
+}
+
 bool has_independent_iterations(const Op& op) {
-  if (op.code != OpCode::for_loop || !Loop(op).is_tabulate() || (traits_of(op) & stateful)) {
+  if (op.code != OpCode::for_loop || !Loop(op).is_tabulate() || (traits_of(op) & stateful) ||
+      calls_the_host(*Loop(op).body())) {
     return false;
   }
   // A tape moves as it grows.
@@ -199,6 +214,7 @@ class BufferAssigner : public Cloner {
     for (const Value* result : op.results) results.push_back(fresh(result, op));
     Attributes attributes = op.attributes;
     attributes.ints.assign(1, std::ssize(results));
+    if (is_pure_callback(op)) attributes.ints.push_back(pure_callback_mark);
     builder().create(OpCode::callback_into, concat(results, (*this)(op.operands)), attributes);
     for (Value*& result : results) result = builder().index(result, {});
     return results;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "ir/callbacks.h"
 #include "ops/rules.h"
 
 namespace adjoin::ops {
@@ -22,7 +23,9 @@ Types callback_type(const Op& op, const Types& declared) {
 
 Types callback_into_type(const Op& op, const Types& /*declared*/) {
   const std::vector<std::int64_t>& ints = op.attributes.ints;
-  expect(op, ints.size() == 1 && ints[0] >= 0 && ints[0] <= std::ssize(op.operands),
+  expect(op,
+         ints.size() == (is_pure_callback(op) ? 2 : 1) && ints[0] >= 0 &&
+             ints[0] <= std::ssize(op.operands),
          "needs the number of its results");
   for (std::int64_t k = 0; k < std::ssize(op.operands); ++k) {
     const Kind kind = op.operands[k]->type.kind;

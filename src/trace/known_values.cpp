@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "ir/analysis.h"
+#include "ir/callbacks.h"
 #include "ir/cloner.h"
 #include "ir/derivations.h"
 #include "ir/op_info.h"
@@ -37,7 +38,8 @@ class Recorders {
  public:
   void attach(ir::Op& op) {
     ir::walk(op, [this](ir::Op& inner) {
-      if (inner.code == ir::OpCode::callback) attach_to_callback(inner.attributes);
+      if (inner.code == ir::OpCode::callback && !ir::is_pure_callback(inner))
+        attach_to_callback(inner.attributes);
       if (inner.code == ir::OpCode::call && ir::is_effect(inner)) attach_to_call(inner);
     });
   }

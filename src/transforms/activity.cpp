@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "ir/analysis.h"
+#include "ir/callbacks.h"
 #include "ir/op_info.h"
 
 namespace adjoin::transforms {
@@ -62,8 +63,11 @@ ValueSet active_values(const Block& block, const Values& sources, Values sinks) 
       }
       if (op.code != OpCode::callback || !active.contains(result)) continue;
       fail(ErrorKind::trace, op.where,
-           "cannot differentiate through io_callback: its result is used, and its arguments depend "
-           "on what is differentiated; pass them through stop_gradient to treat it as a constant");
+           "cannot differentiate through {}: its result is used, and its arguments depend on what "
+           "is "
+           "differentiated; pass them through stop_gradient to treat it as a constant{}",
+           op.attributes.text,
+           is_pure_callback(op) ? ", or give it a rule with custom_jvp or custom_vjp" : "");
     }
   });
   return active;

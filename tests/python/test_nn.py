@@ -209,3 +209,29 @@ def test_mistakes():
         nn.dropout(X, 50, aj.random.key(0))
     with fails(ValueError, "use one of 'mean'"):
         nn.l1_loss(X, X, reduction="average")
+
+
+def test_hard_case_variance(run):
+    normalised = run(nn.layer_norm, np.array([30000, 30001, 30002, 30005], np.float32))
+    assert normalised.dtype == aj.float32
+    assert_close(normalised, [-1.069043, -0.534522, 0, 1.603565], 1e-6)
+
+
+def test_hard_case_pad_then_pool(run):
+    def pooled(x):
+        return nn.max_pool(aj.pad(x, 1)[None, None], 2, 2)[0, 0]
+
+    assert_close(run(pooled, np.array([-3.0, -1, -2, -4])), [0, -1, 0])
+
+
+def test_hard_case_dropout_in_a_checkpoint(run):
+    generator = aj.random.Generator(1)
+    dropout = aj.checkpoint(lambda x: nn.dropout(x, 0.5, generator.key()))
+
+    def total(x):
+        output = dropout(x)
+        return output.sum(), output
+
+    gradient, output = run(aj.grad(total, has_aux=True), np.ones(64))
+    assert_close(gradient, output)
+    assert set(output.tolist()) == {0, 2}

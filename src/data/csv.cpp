@@ -1,0 +1,239 @@
+// Samples from the rows of a CSV file.
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "data/csv_text.h"
+#include "data/pipeline.h"
+
+namespace adjoin::data {
+namespace {
+
+using files::excerpt;
+using runtime::Scalar;
+using Cells = std::vector<std::string>;
+
+constexpr std::string_view delimiters = "\t;,|";
+
+bool is_missing(std::string_view cell) {
+  return cell.empty() || cell == "NA" || cell == "N/A" || cell == "#N/A";
+}
+
+bool is_number(const std::string& cell) {
+  return parse_number(cell, '.', DType::f64) || parse_number(cell, ',', DType::f64);
+}
+
+class Table {
+ public:
+  Table(const files::InputFile& file, std::string_view text, const CsvOptions& options)
+      : file_(file), options_(options), reader_(file, text) {
+    for (std::int64_t k = 0; k < options.skip_lines && !reader_.rest().empty(); ++k)
+      reader_.skip_line();
+    find_delimiter();
+    read_header();
+    for (const Columns& columns : options.arrays) positions_.push_back(find_columns(columns));
+    survey();
+  }
+
+  Pipeline read() {
+    Tensors arrays;
+    for (std::size_t k = 0; k < positions_.size(); ++k) {
+      const Columns& columns = options_.arrays[k];
+      const Extents shape =
+          columns.is_scalar ? Extents{row_count_} : Extents{row_count_, std::ssize(positions_[k])};
+      arrays.emplace_back(columns.dtype, shape, file_.where());
+    }
+    std::set<std::int64_t> damaged;
+    for (std::int64_t row = 0; reader_.next_row(delimiter_); ++row) {
+      const std::optional<std::string> damage = read_row(row, arrays);
+      if (!damage) continue;
+      if (!options_.skip_damaged)
+        file_.reject("line {}{}, or pass skip_damaged", reader_.line(), *damage);
+      damaged.insert(row);
+    }
+    Pipeline pipeline = rows_of(arrays);
+    pipeline.get = [get = pipeline.get, damaged = std::make_shared<const std::set<std::int64_t>>(
+                                            std::move(damaged))](const Request& request) {
+      return damaged->contains(request.index) ? Item{.rows = 0, .skipped = 1} : get(request);
+    };
+    return pipeline;
+  }
+
+ private:
+  /// The first that splits the first row. Commas come late, since they also stand in numbers.
+  void find_delimiter() {
+    // Excel's own way to say it.
+    const std::string_view start = reader_.rest();
+    const bool is_stated = start.starts_with("sep=") && start.find_first_of("\r\n") == 5;
+    if (is_stated) reader_.skip_line();
+    if (options_.delimiter || is_stated) {
+      delimiter_ = options_.delimiter ? *options_.delimiter : start[4];
+      return;
+    }
+    const std::string_view rest = reader_.rest();
+    std::string unquoted;
+    bool is_quoted = false;
+    for (const char letter : rest.substr(std::min(rest.find_first_not_of(" \r\n"), rest.size()))) {
+      is_quoted ^= letter == '"';
+      if (!is_quoted && (letter == '\r' || letter == '\n')) break;
+      if (!is_quoted) unquoted += letter;
+    }
+    const auto* const found = std::ranges::find_if(
+        delimiters, [&](char each) { return unquoted.find(each) != std::string::npos; });
+    delimiter_ = found == delimiters.end() ? ',' : *found;
+  }
+
+  void read_header() {
+    CsvReader ahead = reader_;
+    if (!ahead.next_row(delimiter_)) file_.reject("it has no rows; check the path");
+    names_ = ahead.cells();
+    if (!options_.header && std::ranges::any_of(names_, is_number)) {
+      file_.reject("line {} has a number, so it may be names or data; set header to true or false",
+                   ahead.line());
+    }
+    header_line_ = ahead.line();
+    if (options_.header.value_or(true)) {
+      reader_.next_row(delimiter_);
+      return;
+    }
+    for (std::size_t k = 0; k < names_.size(); ++k) names_[k] = std::to_string(k);
+  }
+
+  /// Spreadsheets leave empty columns at the edges.
+  bool is_blank(std::size_t column) const {
+    if (options_.header.value_or(true) && !names_[column].empty()) return false;
+    for (CsvReader ahead = reader_; ahead.next_row(delimiter_);) {
+      if (column < ahead.cells().size() && !ahead.cells()[column].empty()) return false;
+    }
+    return true;
+  }
+
+  std::vector<std::size_t> find_columns(const Columns& columns) const {
+    std::vector<std::size_t> positions;
+    for (std::size_t k = 0; columns.names.empty() && k < names_.size(); ++k) {
+      if (is_blank(k)) continue;
+      if (names_[k].empty()) {
+        file_.reject(
+            "column {} has no name in line {}; choose the columns by name, or pass over a title "
+            "with skip_lines",
+            k + 1, header_line_);
+      }
+      positions.push_back(k);
+    }
+    for (const std::string& name : columns.names) {
+      if (const auto count = std::ranges::count(names_, name); count != 1) {
+        file_.reject(
+            "{} columns are named {}, among {} in line {}; choose a name that one has, or pass "
+            "over a title with skip_lines",
+            count, excerpt(name), excerpt(fmt::format("{}", fmt::join(names_, ", "))),
+            header_line_);
+      }
+      positions.push_back(std::ranges::find(names_, name) - names_.begin());
+    }
+    if (columns.is_scalar && positions.size() != 1) {
+      reject(ErrorKind::value, "a scalar cannot come from {} columns; name one", positions.size());
+    }
+    return positions;
+  }
+
+  /// Counts the rows. Semicolons are a sign that the decimal mark may be a comma.
+  void survey() {
+    std::set<char> sure_marks;
+    std::string doubt;
+    for (CsvReader ahead = reader_; ahead.next_row(delimiter_); ++row_count_) {
+      if (options_.decimal || delimiter_ != ';') continue;
+      for (const auto& positions : positions_) {
+        for (const std::size_t column : positions) {
+          const std::string& cell = ahead.cells()[std::min(column, ahead.cells().size() - 1)];
+          const std::size_t at = cell.find_first_of(".,");
+          if (at == std::string::npos || !is_number(cell)) continue;
+          if (!may_be_grouped(cell, cell[at])) {
+            sure_marks.insert(cell[at]);
+          } else if (doubt.empty()) {
+            doubt = fmt::format("{} in line {}", excerpt(cell), ahead.line());
+          }
+        }
+      }
+    }
+    if (sure_marks.size() > 1)
+      file_.reject("both . and , stand as decimal marks; set decimal to one");
+    if (sure_marks.empty() && !doubt.empty()) {
+      file_.reject("{} may be a fraction or thousands; set decimal to the decimal mark", doubt);
+    }
+    decimal_ = options_.decimal.value_or(sure_marks.contains(',') ? ',' : '.');
+  }
+
+  /// Says what is wrong, if anything is.
+  std::optional<std::string> read_row(std::int64_t row, const Tensors& arrays) const {
+    const Cells& cells = reader_.cells();
+    const auto is_unnamed_or_empty = [&](const Cells& longer, std::size_t from) {
+      return std::ranges::all_of(std::span(longer).subspan(from), &std::string::empty);
+    };
+    if (!is_unnamed_or_empty(cells.size() > names_.size() ? cells : names_,
+                             std::min(cells.size(), names_.size()))) {
+      return fmt::format(
+          " has {} cells, and line {} has {}; repair it, set delimiter or skip_lines", cells.size(),
+          header_line_, names_.size());
+    }
+    for (std::size_t k = 0; k < arrays.size(); ++k) {
+      std::int64_t flat = row * std::ssize(positions_[k]);
+      for (const std::size_t column : positions_[k]) {
+        const std::string& cell = column < cells.size() ? cells[column] : nothing_;
+        const std::optional<Scalar> value = value_of(cell, arrays[k].dtype());
+        if (!value) return describe_damage(cell, column, arrays[k].dtype());
+        arrays[k].set(flat++, *value);
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Scalar> value_of(const std::string& cell, DType dtype) const {
+    if (!is_missing(cell)) return parse_number(cell, decimal_, dtype);
+    return options_.missing ? as_element(*options_.missing, dtype) : std::nullopt;
+  }
+
+  std::string describe_damage(const std::string& cell, std::size_t column, DType dtype) const {
+    const std::string place = fmt::format(", column {}", excerpt(names_[column]));
+    if (is_missing(cell))
+      return fmt::format("{} has no value; set missing to a number that {} can hold", place, dtype);
+    const bool has_mark = cell.find(decimal_ == '.' ? ',' : '.') != std::string::npos;
+    return fmt::format(
+        "{} has {}, which is not a number that {} can hold; {}, choose other columns", place,
+        excerpt(cell), dtype,
+        has_mark ? "set decimal, save it without thousands marks" : "repair it");
+  }
+
+  const files::InputFile& file_;
+  const CsvOptions& options_;
+  const std::string nothing_;
+  CsvReader reader_;
+  char delimiter_ = ',';
+  char decimal_ = '.';
+  Cells names_;
+  std::int64_t header_line_ = 1;
+  std::int64_t row_count_ = 0;
+  /// For each array, its columns.
+  std::vector<std::vector<std::size_t>> positions_;
+};
+
+}  // namespace
+
+Dataset from_csv(const std::filesystem::path& file, const CsvOptions& options, Location where) {
+  detail::note(where);
+  if (options.skip_lines < 0)
+    reject(ErrorKind::value, "skip_lines is negative; give a count of lines");
+  if (options.decimal.value_or('.') != '.' && options.decimal != ',') {
+    reject(ErrorKind::value, "decimal is {:?}; give '.' or ','", *options.decimal);
+  }
+  if (options.delimiter &&
+      std::string_view("\" \r\n").find(*options.delimiter) != std::string_view::npos) {
+    reject(ErrorKind::value, "the delimiter cannot be {:?}; give another, such as ',' or a tab",
+           *options.delimiter);
+  }
+  const files::InputFile input(file, trace::here());
+  const std::string text = read_text(input);
+  return Dataset(Table(input, text, options).read());
+}
+
+}  // namespace adjoin::data

@@ -1,0 +1,147 @@
+#include "data/csv_text.h"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "adjoin/data_types.h"
+#include "files/stream.h"
+
+namespace adjoin::data {
+namespace {
+
+using runtime::Scalar;
+
+constexpr std::size_t longest_text = std::size_t{1} << 32;
+constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
+
+std::string from_utf16(const files::InputFile& file, std::string_view bytes, bool is_big_endian) {
+  std::u16string units;
+  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
+    const auto unit = static_cast<std::uint16_t>(files::little_endian(bytes, at, 2));
+    units.push_back(is_big_endian ? std::rotl(unit, 8) : unit);
+  }
+  try {
+    // The standard library's one conversion that is not deprecated.
+    return files::Path(units).string();
+  } catch (const std::system_error&) {
+    file.reject("its UTF-16 is damaged; save it as UTF-8");
+  }
+}
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
+template <class T>
+std::optional<T> parse_whole(std::string_view text) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
+}
+
+std::optional<Scalar> as_integer(std::int64_t value, DType dtype) {
+  const IntegerInfo range = dtype == DType::boolean ? IntegerInfo{1, 0, 1} : iinfo(dtype);
+  if (value < range.min || std::cmp_greater(value, range.max)) return std::nullopt;
+  return Scalar::from_int(dtype, value);
+}
+
+}  // namespace
+
+std::string read_text(const files::InputFile& file) {
+  const auto require_within_limit = [&](std::size_t size) {
+    if (size <= longest_text) return;
+    file.reject("it has more than {} bytes of text; split it, or convert it to .npy", longest_text);
+  };
+  require_within_limit(file.size());
+  files::Stream stream(file);
+  std::string text;
+  std::string piece(std::size_t{1} << 16, '\0');
+  while (const std::int64_t count = stream.read_some(std::as_writable_bytes(std::span(piece)))) {
+    require_within_limit(text.append(piece, 0, count).size());
+  }
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    text = from_utf16(file, text, text[0] == '\xfe');
+  if (text.starts_with(utf8_mark)) text.erase(0, utf8_mark.size());
+  if (text.find('\0') != std::string::npos)
+    file.reject("this is not text; save it as CSV, in UTF-8");
+  return text;
+}
+
+void CsvReader::skip_line() {
+  rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
+  if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
+  ++line_;
+}
+
+std::string CsvReader::read_cell(char delimiter) {
+  std::string cell;
+  while (rest_.starts_with(' ')) rest_.remove_prefix(1);
+  // Two quotes stand for one, and look like the end of one quoted part and the start of the next.
+  for (bool is_first = true; rest_.starts_with('"'); is_first = false) {
+    const std::size_t end = rest_.find('"', 1);
+    if (end == std::string_view::npos)
+      file_->reject("line {} opens a quote that is never closed; close it", line_);
+    const std::string_view part = rest_.substr(1, end - 1);
+    cell.append(is_first ? "" : "\"").append(part);
+    line_ += std::ranges::count(part, '\n');
+    rest_.remove_prefix(end + 1);
+  }
+  const auto* const end = std::ranges::find_if(
+      rest_, [&](char letter) { return letter == delimiter || letter == '\n' || letter == '\r'; });
+  cell.append(rest_.begin(), end);
+  rest_ = {end, rest_.end()};
+  return std::string(trimmed(cell));
+}
+
+bool CsvReader::next_row(char delimiter) {
+  while (!rest_.empty()) {
+    row_line_ = line_;
+    cells_.assign(1, read_cell(delimiter));
+    while (rest_.starts_with(delimiter)) {
+      rest_.remove_prefix(1);
+      cells_.push_back(read_cell(delimiter));
+    }
+    skip_line();
+    if (!std::ranges::all_of(cells_, &std::string::empty)) return true;
+  }
+  return false;
+}
+
+std::optional<Scalar> as_element(double value, DType dtype) {
+  if (is_float(dtype)) {
+    const Scalar rounded = Scalar::from_double(dtype, value);
+    return std::isinf(rounded.as_double()) == std::isinf(value) ? std::optional(rounded)
+                                                                : std::nullopt;
+  }
+  // Beyond this, a double may have lost the integer's last digits.
+  constexpr double exact_limit = 0x1p53;
+  if (value != std::trunc(value) || std::abs(value) >= exact_limit) return std::nullopt;
+  return as_integer(static_cast<std::int64_t>(value), dtype);
+}
+
+std::optional<Scalar> parse_number(std::string cell, char decimal, DType dtype) {
+  if (strcasecmp(cell.c_str(), "true") == 0) return as_element(1, dtype);
+  if (strcasecmp(cell.c_str(), "false") == 0) return as_element(0, dtype);
+  if (cell.starts_with('+') && !cell.starts_with("+-")) cell.erase(0, 1);
+  if (decimal != '.') {
+    if (cell.find('.') != std::string::npos) return std::nullopt;
+    std::ranges::replace(cell, decimal, '.');
+  }
+  if (const auto integer = is_float(dtype) ? std::nullopt : parse_whole<std::int64_t>(cell)) {
+    return as_integer(*integer, dtype);
+  }
+  const std::optional<double> value = parse_whole<double>(cell);
+  return value ? as_element(*value, dtype) : std::nullopt;
+}
+
+bool may_be_grouped(std::string_view cell, char mark) {
+  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
+  const std::size_t at = cell.find(mark);
+  return at >= 1 && at <= 3 && cell[0] != '0' && cell.size() == at + 4;
+}
+
+}  // namespace adjoin::data

@@ -1,0 +1,141 @@
+// Samples from a folder of images.
+#include <algorithm>
+
+#include "adjoin/files.h"
+#include "data/decode.h"
+
+namespace adjoin::data {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// What a folder holds that might be data, in the order of the names' bytes.
+struct Listing {
+  explicit Listing(const fs::path& folder) {
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+      const std::string name = entry->path().filename();
+      // Hidden files, and the copies of attributes that macOS leaves under images' names.
+      if (name.starts_with('.') || name == "__MACOSX") continue;
+      const std::string extension = files::lower_case_extension(name);
+      std::error_code unreadable;
+      if (entry->is_directory(unreadable)) {
+        folders.push_back(name);
+      } else if (extension == ".jpg" || extension == ".jpeg" || extension == ".jfif" ||
+                 extension == ".png") {
+        images.push_back(name);
+      }
+    }
+    if (error) files::fail_to("list", folder, error.value(), trace::here());
+    std::ranges::sort(folders);
+    std::ranges::sort(images);
+  }
+
+  std::vector<std::string> folders;
+  std::vector<std::string> images;
+};
+
+/// The names of the images, end to end so that millions of them take little memory.
+class Catalogue {
+ public:
+  explicit Catalogue(fs::path root) : root_(std::move(root)) {}
+
+  void add(const fs::path& folder, const std::vector<std::string>& images, std::int64_t label) {
+    if (images.empty()) return;
+    groups_.push_back({size(), folder, label});
+    for (const std::string& name : images) starts_.push_back((names_ += name).size());
+  }
+
+  void add_all_below(const fs::path& folder, std::int64_t label) {
+    // A link can lead back to a folder above it.
+    for (fs::path above = folder; !above.empty();) {
+      above = above.parent_path();
+      std::error_code error;
+      if (fs::equivalent(root_ / above, root_ / folder, error)) return;
+    }
+    const Listing listing(root_ / folder);
+    add(folder, listing.images, label);
+    for (const std::string& name : listing.folders) add_all_below(folder / name, label);
+  }
+
+  std::int64_t size() const { return std::ssize(starts_) - 1; }
+
+  std::pair<fs::path, std::int64_t> path_and_label(std::int64_t index) const {
+    const Group& group = *std::prev(std::ranges::upper_bound(groups_, index, {}, &Group::first));
+    return {
+        root_ / group.folder / names_.substr(starts_[index], starts_[index + 1] - starts_[index]),
+        group.label};
+  }
+
+  /// The same wherever the folder is moved to.
+  std::uint64_t fingerprint() const {
+    std::uint64_t hash = 0;
+    for (const unsigned char letter : names_) hash = mix(hash, letter);
+    for (const Group& group : groups_) hash = mix(mix(hash, group.first), group.label);
+    return hash;
+  }
+
+ private:
+  struct Group {
+    std::int64_t first;
+    fs::path folder;
+    std::int64_t label;
+  };
+
+  fs::path root_;
+  std::vector<Group> groups_;
+  std::string names_;
+  std::vector<std::size_t> starts_ = {0};
+};
+
+Item read_image(const Catalogue& catalogue, const ImageOptions& options, const Request& request,
+                Location where) {
+  const auto [path, label] = catalogue.path_and_label(request.index);
+  try {
+    const Tensor image =
+        decode_image(files::InputFile(path, where), options.channels, request.wanted);
+    return {.arrays = {image, Tensor(runtime::Scalar::from_int(DType::i64, label))},
+            .is_cropped = request.wanted != nullptr,
+            .origin = path};
+  } catch (const ValueError&) {
+    // A file that cannot be read at all is not skipped: that may be a passing fault of the disk.
+    if (!options.skip_damaged) throw;
+    return {.rows = 0, .skipped = 1};
+  }
+}
+
+}  // namespace
+
+Dataset from_images(const fs::path& folder, const ImageOptions& options, Location where) {
+  detail::note(where);
+  if (options.channels != 1 && options.channels != 3) {
+    reject(ErrorKind::value, "images cannot have {} channels; give 3 for RGB, or 1 for grey",
+           options.channels);
+  }
+  Listing top(folder);
+  // The working folder may change while the images are still being read.
+  const auto catalogue = std::make_shared<Catalogue>(fs::absolute(folder));
+  for (std::int64_t label = 0; label < std::ssize(top.folders); ++label) {
+    catalogue->add_all_below(top.folders[label], label);
+  }
+  if (catalogue->size() == 0) {
+    top.folders.clear();
+    catalogue->add({}, top.images, 0);
+  }
+  if (catalogue->size() == 0) {
+    reject(ErrorKind::value,
+           "{} has no JPEG or PNG files; give the folder that has a subfolder for each class",
+           folder.string());
+  }
+  Pipeline pipeline =
+      source({{DType::u8, {options.channels, varies, varies}}, {DType::i64, {}}}, catalogue->size(),
+             [catalogue, options, at = trace::here()](const Request& request) {
+               return read_image(*catalogue, options, request, at);
+             });
+  pipeline.fingerprint = mix(pipeline.fingerprint, catalogue->fingerprint());
+  pipeline.classes = std::move(top.folders);
+  return Dataset(std::move(pipeline));
+}
+
+}  // namespace adjoin::data

@@ -1,0 +1,185 @@
+// `Loader`: `next` as an op, and the saved position.
+#include <omp.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "adjoin/creation.h"
+#include "data/queue.h"
+#include "data/work_gate.h"
+#include "trace/host_call.h"
+#include "trace/tracer.h"
+
+namespace adjoin::data {
+namespace {
+
+using runtime::Scalar;
+
+constexpr int most_default_threads = 8;
+constexpr int most_threads = 256;
+constexpr int most_prefetched = 1 << 16;
+constexpr std::int64_t most_steps = std::int64_t{1} << 60;
+
+/// The i64 vector that `position` gives. Later versions must go on reading this one.
+struct SavedPosition {
+  /// "AJDL".
+  std::int64_t magic = 0x414a444c;
+  std::int64_t version = 1;
+  std::uint64_t fingerprint = 0;
+  std::uint64_t seed = 0;
+  Cursor cursor;
+};
+using PositionWords = std::array<std::int64_t, sizeof(SavedPosition) / sizeof(std::int64_t)>;
+
+SavedPosition read_position(const Array& position) {
+  const SavedPosition ours;
+  const bool is_vector = position.dtype() == DType::i64 && position.ndim() == 1;
+  const auto words = is_vector ? position.to_vector<std::int64_t>() : std::vector<std::int64_t>();
+  const bool is_position = words.size() >= 2 && words[0] == ours.magic;
+  if (is_position && words[1] > ours.version) {
+    reject(ErrorKind::value,
+           "this position has version {} of the format, and this release reads {}; upgrade Adjoin",
+           words[1], ours.version);
+  }
+  PositionWords fixed{};
+  const auto is_count = [](std::int64_t word) { return word >= 0 && word <= most_steps; };
+  if (!is_position || words[1] != ours.version || words.size() != fixed.size() ||
+      !std::ranges::all_of(std::span(words).last(3), is_count)) {
+    reject(ErrorKind::value,
+           "this {} is not a loader's position; pass what position() gave, unchanged",
+           trace::type_of(position));
+  }
+  std::ranges::copy(words, fixed.begin());
+  return std::bit_cast<SavedPosition>(fixed);
+}
+
+void require_no_trace(std::string_view method, Location where) {
+  detail::note(where);
+  if (!trace::Trace::current()) return;
+  reject(ErrorKind::trace,
+         "a loader's {} would act once, while this function is traced; call it outside", method);
+}
+
+}  // namespace
+
+class Loader::State {
+ public:
+  explicit State(QueueSettings given)
+      : settings(std::move(given)), owner_(new Owner{{settings, {}}}) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  State(State&&) = delete;
+  State& operator=(State&&) = delete;
+  ~State() {
+    if (owner_.load()->generation == process_generation()) delete owner_.load();
+  }
+
+  /// The child of a fork has none of the threads, so it abandons their queue and starts its own.
+  Queue& queue() {
+    Owner* owner = owner_;
+    if (owner->generation == process_generation()) return owner->queue;
+    std::unique_ptr<Owner> fresh(new Owner{{settings, owner->queue.cursor_without_lock()}});
+    return owner_.compare_exchange_strong(owner, fresh.get()) ? fresh.release()->queue
+                                                              : owner->queue;
+  }
+
+  /// The arrays, then whether there were any, then the count of rows.
+  Tensors next() {
+    std::optional<Item> item = queue().take();
+    Tensors results = item ? std::move(item->arrays) : zeros();
+    results.emplace_back(Scalar::from_int(DType::boolean, item ? 1 : 0));
+    results.emplace_back(Scalar::from_int(DType::i64, item ? item->rows : 0));
+    return results;
+  }
+
+  const QueueSettings settings;
+
+ private:
+  struct Owner {
+    Queue queue;
+    std::uint64_t generation = process_generation();
+  };
+
+  Tensors zeros() const {
+    Tensors tensors;
+    for (Field field : settings.dataset.pipeline().fields) {
+      std::ranges::replace(field.shape, varies, 0);
+      const Tensor& tensor = tensors.emplace_back(field.dtype, field.shape, settings.where);
+      std::fill_n(tensor.data(), tensor.bytes(), std::byte{0});
+    }
+    return tensors;
+  }
+
+  std::atomic<Owner*> owner_;
+};
+
+Loader::Loader(const Dataset& dataset, const LoaderOptions& options, Location where) {
+  detail::note(where);
+  const int threads = options.threads.value_or(std::min(omp_get_num_procs(), most_default_threads));
+  require_between(threads, 0, most_threads, "the count of threads");
+  const int capacity = options.prefetch.value_or(std::max(2 * threads, 1));
+  require_between(capacity, 1, most_prefetched, "prefetch");
+  state_ = std::make_shared<State>(
+      QueueSettings{dataset, options.seed, threads, capacity, trace::here()});
+}
+
+Batch Loader::next(Location where) const {
+  detail::note(where);
+  Sample results;
+  if (trace::Trace::current()) {
+    const Pipeline& pipeline = state_->settings.dataset.pipeline();
+    pipeline.require_fixed_shapes("next, in a traced function,");
+    std::vector<ArrayType> types;
+    for (const Field& field : pipeline.fields) types.push_back({field.dtype, field.shape});
+    types.insert(types.end(), {{DType::boolean, {}}, {DType::i64, {}}});
+    results = trace::call_host("next", Purity::stateful, {}, types,
+                               [state = state_](const Tensors&) { return state->next(); });
+  } else {
+    for (const Tensor& tensor : state_->next()) results.push_back(trace::concrete(tensor));
+  }
+  return {{results.begin(), results.end() - 2}, results[results.size() - 2], results.back()};
+}
+
+std::int64_t Loader::epoch(Location where) const {
+  require_no_trace("epoch", where);
+  return state_->queue().cursor().epoch;
+}
+
+void Loader::start_epoch(std::int64_t epoch, Location where) const {
+  require_no_trace("start_epoch", where);
+  require_between(epoch, 0, most_steps, "the epoch");
+  state_->queue().seek({.epoch = epoch, .skipped = state_->queue().cursor().skipped});
+}
+
+std::int64_t Loader::skipped(Location where) const {
+  require_no_trace("skipped", where);
+  return state_->queue().cursor().skipped;
+}
+
+Array Loader::position(Location where) const {
+  require_no_trace("position", where);
+  return array(std::bit_cast<PositionWords>(
+      SavedPosition{.fingerprint = state_->settings.dataset.pipeline().fingerprint,
+                    .seed = state_->settings.seed,
+                    .cursor = state_->queue().cursor()}));
+}
+
+void Loader::restore(const Operand& position) const {
+  require_no_trace("restore", {});
+  const SavedPosition saved = read_position(position);
+  const Pipeline& pipeline = state_->settings.dataset.pipeline();
+  if (saved.seed != state_->settings.seed) {
+    reject(ErrorKind::value,
+           "this position is for the seed {}, not {}; make the loader with that seed", saved.seed,
+           state_->settings.seed);
+  }
+  if (saved.fingerprint != pipeline.fingerprint ||
+      saved.cursor.index > pipeline.size.value_or(most_steps)) {
+    reject(ErrorKind::value,
+           "this position is for other data, or for another shuffle, shard, batch or repeat; build "
+           "the data set as it was, or use start_epoch");
+  }
+  state_->queue().seek(saved.cursor);
+}
+
+}  // namespace adjoin::data
