@@ -16,3 +16,4 @@ dependencies:
   - transformers=5.17
   - timm=1.0
   - onnxscript=0.5
+  - pytest=9.1

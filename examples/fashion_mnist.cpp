@@ -3,10 +3,6 @@
 // Stop it at any time and run it again: it goes on from its checkpoint, and ends with the same
 // bits.
 #include <adjoin/adjoin.h>
-#include <adjoin/data.h>
-#include <adjoin/files.h>
-#include <adjoin/nn.h>
-#include <adjoin/optim.h>
 
 #include <cstdio>
 #include <string>

@@ -17,7 +17,7 @@ enum class Purity : bool {
   /// It happens once each time the program gets there, and in order among the other effects.
   stateful,
   /// Its results depend on its arguments alone, and it changes nothing. Calls may be merged, moved,
-  /// dropped, made while compiling, or made again by a derivative.
+  /// dropped, or made again by a derivative.
   pure
 };
 
@@ -44,7 +44,8 @@ class Output {
 struct OpDefinition {
   std::string name;
   Purity purity = Purity::stateful;
-  /// The types of the results, from those of the arguments. It throws to refuse them.
+  /// The types of the results, from those of the arguments. It throws to refuse them, and is
+  /// asked again for each run of the kernel.
   std::function<std::vector<ArrayType>(const std::vector<ArrayType>&)> result_types;
   /// Runs on the thread that called the program, with dense, concrete arguments. What it throws
   /// reaches that caller.
@@ -63,7 +64,8 @@ class CustomOp {
                                 Location where = Location::current()) const;
 
  private:
-  std::shared_ptr<const OpDefinition> definition_;
+  struct State;
+  std::shared_ptr<const State> state_;
 };
 
 /// Makes an op known by its name for the life of the process, also to Python's `find_op`.

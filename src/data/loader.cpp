@@ -93,6 +93,7 @@ class Loader::State {
   }
 
   const QueueSettings settings;
+  const runtime::Callback callback = [this](const Tensors& /*arguments*/) { return next(); };
 
  private:
   struct Owner {
@@ -132,8 +133,7 @@ Batch Loader::next(Location where) const {
     std::vector<ArrayType> types;
     for (const Field& field : pipeline.fields) types.push_back({field.dtype, field.shape});
     types.insert(types.end(), {{DType::boolean, {}}, {DType::i64, {}}});
-    results = trace::call_host("next", Purity::stateful, {}, types,
-                               [state = state_](const Tensors&) { return state->next(); });
+    results = trace::call_host("next", Purity::stateful, {}, types, {state_, &state_->callback});
   } else {
     for (const Tensor& tensor : state_->next()) results.push_back(trace::concrete(tensor));
   }

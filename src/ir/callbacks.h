@@ -16,4 +16,7 @@ inline bool is_pure_callback(const Op& op) {
          op.attributes.ints.back() == pure_callback_mark;
 }
 
+/// Whether there is a callback in its regions, or in what those call.
+bool calls_the_host(const Op& op);
+
 }  // namespace adjoin::ir

@@ -8,30 +8,18 @@
 #include "ir/loop.h"
 #include "ir/op_info.h"
 #include "loops/buffer_ops.h"
-#include "loops/storage.h"
 #include "loops/epilogues.h"
+#include "loops/storage.h"
 
 namespace adjoin::loops {
 namespace {
 
 using namespace ir;
 
-/// Even a pure callback runs on the calling thread alone.
-bool calls_the_host(const Block& block) {
-  bool found = false;
-  const auto look = [&](const Op& op) { found |= is_callback(op); };
-  walk(block, [&](const Op& op) {
-    look(op);
-    if (found || !op.attributes.callee) return;
-    for (const Function* callee : reachable_functions(*op.attributes.callee))
-      walk(*callee->body(), look);
-  });
-  return found;
-}
-
 bool has_independent_iterations(const Op& op) {
+  // Even a pure callback runs on the calling thread alone.
   if (op.code != OpCode::for_loop || !Loop(op).is_tabulate() || (traits_of(op) & stateful) ||
-      calls_the_host(*Loop(op).body())) {
+      calls_the_host(op)) {
     return false;
   }
   // A tape moves as it grows.
@@ -42,7 +30,10 @@ bool has_independent_iterations(const Op& op) {
 class BufferAssigner : public Cloner {
  public:
   BufferAssigner(Builder& builder, const Function& source)
-      : Cloner(builder), liveness_(source), storage_(builder, *this, liveness_), epilogues_(find_epilogues(source)) {}
+      : Cloner(builder),
+        liveness_(source),
+        storage_(builder, *this, liveness_),
+        epilogues_(find_epilogues(source)) {}
 
   void run(const Function& source) {
     Function& target = builder().function();

@@ -4,6 +4,7 @@
 
 #include "interpreter/interpreter.h"
 #include "ir/analysis.h"
+#include "ir/callbacks.h"
 #include "ir/op_info.h"
 
 namespace adjoin::passes {
@@ -188,6 +189,9 @@ std::optional<Values> evaluate_if_constant(Builder& builder, Op& op) {
   for (const Value* result : op.results) {
     if (estimate_size(result->type) > max_folded_size) return std::nullopt;
   }
+  // The compile cache cannot tell one host function from another, so it must not hold their
+  // results.
+  if (calls_the_host(op)) return std::nullopt;
   interpreter::Stepper stepper;
   try {
     stepper.run(op);

@@ -37,15 +37,18 @@ ArrayType constant_type(const Array& argument, const std::string& op) {
   return {type.dtype, argument.shape().values()};
 }
 
-Tensors run_kernel(const OpDefinition& definition, const Tensors& operands,
-                   const std::vector<ArrayType>& types, Location where) {
+Tensors run_kernel(const OpDefinition& definition, const Tensors& operands) {
   const trace::Trace::Suspension suspension;
   Leaves arguments;
-  for (const Tensor& operand : operands) arguments.push_back(trace::concrete(operand));
+  std::vector<ArrayType> given;
+  for (const Tensor& operand : operands) {
+    arguments.push_back(trace::concrete(operand));
+    given.push_back({operand.dtype(), operand.shape()});
+  }
   Tensors results;
   std::vector<Output> outputs;
-  for (const ArrayType& type : types) {
-    const Tensor& result = results.emplace_back(type.dtype, type.shape, where);
+  for (const ArrayType& type : definition.result_types(given)) {
+    const Tensor& result = results.emplace_back(type.dtype, type.shape, trace::here());
     std::fill_n(result.data(), result.bytes(), std::byte{0});
     outputs.emplace_back(type, std::span(result.data(), result.bytes()));
   }
@@ -56,15 +59,15 @@ Tensors run_kernel(const OpDefinition& definition, const Tensors& operands,
 }  // namespace
 
 Leaves trace::call_host(const std::string& name, Purity purity, const Leaves& arguments,
-                        const std::vector<ArrayType>& results, runtime::Callback callback) {
+                        const std::vector<ArrayType>& results,
+                        std::shared_ptr<const runtime::Callback> callback) {
   ir::Types types;
   for (const ArrayType& result : results) {
     runtime::element_count(result.shape, here());
     types.push_back({.dtype = result.dtype, .dims = {result.shape.begin(), result.shape.end()}});
   }
-  ir::Attributes attributes{
-      .text = name, .callback = std::make_shared<const runtime::Callback>(std::move(callback))};
-  if (purity == Purity::pure) attributes.ints = {ir::pure_callback_mark};
+  ir::Attributes attributes{.text = name, .callback = std::move(callback)};
+  if (purity == Purity::pure) attributes.ints.push_back(ir::pure_callback_mark);
   return Trace::apply([&](Trace& trace) {
     const ir::Values operands = trace.values(arguments);
     if (purity == Purity::stateful) trace.expect_effects();
@@ -83,26 +86,31 @@ void Output::require_type(DType dtype, Location where) const {
        type_.dtype, dtype);
 }
 
-CustomOp::CustomOp(OpDefinition definition, Location where)
-    : definition_(std::make_shared<const OpDefinition>(std::move(definition))) {
+struct CustomOp::State {
+  explicit State(OpDefinition given) : definition(std::move(given)) {}
+
+  const OpDefinition definition;
+  const runtime::Callback callback = [this](const Tensors& x) { return run_kernel(definition, x); };
+};
+
+CustomOp::CustomOp(OpDefinition definition, Location where) {
   detail::note(where);
-  if (definition_->name.empty() || !definition_->result_types || !definition_->kernel) {
+  if (definition.name.empty() || !definition.result_types || !definition.kernel) {
     reject(ErrorKind::value, "an op needs a name, result_types and a kernel; set all three");
   }
+  state_ = std::make_shared<const State>(std::move(definition));
 }
 
 Leaves CustomOp::operator()(const Leaves& arguments, Location where) const {
   detail::note(where);
   const Location at = trace::here();
+  const OpDefinition& definition = state_->definition;
   std::vector<ArrayType> given;
-  for (const Array& argument : arguments)
-    given.push_back(constant_type(argument, definition_->name));
-  const std::vector<ArrayType> types = definition_->result_types(given);
+  for (const Array& argument : arguments) given.push_back(constant_type(argument, definition.name));
+  const std::vector<ArrayType> types = definition.result_types(given);
   detail::note(at);
-  return trace::call_host(definition_->name, definition_->purity, arguments, types,
-                          [definition = definition_, types, at](const Tensors& operands) {
-                            return run_kernel(*definition, operands, types, at);
-                          });
+  return trace::call_host(definition.name, definition.purity, arguments, types,
+                          {state_, &state_->callback});
 }
 
 CustomOp register_op(OpDefinition definition, Location where) {

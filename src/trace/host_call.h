@@ -5,8 +5,10 @@
 
 namespace adjoin::trace {
 
-/// Calls native code each time the program gets here. Each argument's size must be a constant.
+/// Calls native code each time the program gets here. Pure calls can be merged only if they
+/// share their `callback`.
 Leaves call_host(const std::string& name, Purity purity, const Leaves& arguments,
-                 const std::vector<ArrayType>& results, runtime::Callback callback);
+                 const std::vector<ArrayType>& results,
+                 std::shared_ptr<const runtime::Callback> callback);
 
 }  // namespace adjoin::trace

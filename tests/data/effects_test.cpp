@@ -1,8 +1,6 @@
 // The loader's `next`, and users' own ops.
 #include <thread>
 
-#include "adjoin/custom_op.h"
-#include "adjoin/data.h"
 #include "support/arrays.h"
 
 namespace adjoin::test {
@@ -72,9 +70,10 @@ TEST(Next, IsAnEffect) {
   EXPECT_THAT(liberties_taken([] { return as_an_op(Purity::stateful); }), IsEmpty());
 }
 
-TEST(Next, FailsEachCheckWithoutItsEffectTrait) {
+/// It is still not folded: no host function is ever run while compiling.
+TEST(Next, FailsTheChecksWithoutItsEffectTrait) {
   EXPECT_THAT(liberties_taken([] { return as_an_op(Purity::pure); }),
-              ElementsAre("folded", "merged", "hoisted", "dropped", "replayed"));
+              ElementsAre("merged", "hoisted", "dropped", "replayed"));
 }
 
 OpDefinition elementwise(std::string name, double (*f)(double)) {
@@ -98,6 +97,16 @@ Array root_with_rule(X x) {
       [](X a) { return cube_root()({a})[0]; },
       [](X a, X da) { return std::pair(root_with_rule(a), da / (3 * square(root_with_rule(a)))); });
   return root(x);
+}
+
+TEST(PureOps, LeaveNoResultsInCodeThatMayBeCached) {
+  static double offset = 0;
+  const CustomOp shifted(elementwise("shifted", [](double x) { return x + offset; }));
+  const auto total =
+      jit([&] { return fori_loop(0, 20, [&](X, X y) { return shifted({y})[0]; }, 0.0); });
+  EXPECT_CLOSE(total(), 0.0);
+  offset = 1;
+  EXPECT_CLOSE(total(), 20.0);
 }
 
 ADJOIN_TEST_IN_BOTH_MODES(CustomOps);

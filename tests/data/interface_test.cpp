@@ -3,10 +3,6 @@
 
 #include <fstream>
 
-#include "adjoin/data.h"
-#include "adjoin/files.h"
-#include "adjoin/nn.h"
-#include "adjoin/optim.h"
 #include "support/arrays.h"
 
 namespace adjoin::test {

@@ -51,7 +51,9 @@ def test_samples_are_trees():
     x_before, x[:] = x.copy(), 0
     (batch,) = Loader(dataset.batch(8))
     assert_close(batch, {"x": x_before, "more": (x_before[:, 0] > 0, x[:, :0])})
-    swapped = dataset.map(lambda s: [s["x"][::-1], 1]).batch(3).map(lambda b: b[0].T.T * b[1][:, None])
+    swapped = (
+        dataset.map(lambda s: [s["x"][::-1], 1]).batch(3).map(lambda b: b[0].T.T * b[1][:, None])
+    )
     assert read(swapped) == [x_before[:, ::-1].tolist()]
 
 
@@ -111,8 +113,8 @@ def test_a_restored_loader_goes_on_alike(tmp_path, done):
 
 
 # Saved by release 0.1. Every later release must restore it, and go on with these batches.
-FIRST_VERSION = @POSITION@
-FOLLOWING = @FOLLOWING@
+FIRST_VERSION = [1095386188, 1, -5400883916361677571, 42, 1, 15, 0]
+FOLLOWING = [[265, 556, 224], [256, 471, 198], [269, 466, 61]]
 
 
 def stored_dataset():
@@ -129,7 +131,11 @@ def test_a_position_of_the_first_version_is_restored():
 
 def test_a_position_must_fit():
     position = Loader(numbers(8).shuffle().batch(2)).position()
-    for other in (numbers(9).shuffle().batch(2), numbers(8).batch(2), numbers(8).shuffle().batch(4)):
+    for other in (
+        numbers(9).shuffle().batch(2),
+        numbers(8).batch(2),
+        numbers(8).shuffle().batch(4),
+    ):
         with fails(ValueError, "for other data"):
             Loader(other).restore(position)
     loader = Loader(numbers(8).shuffle().batch(2), 1)
@@ -235,7 +241,9 @@ for k in range(12):
 
 
 def test_the_process_can_end_in_the_middle_of_an_epoch():
-    assert run_script("read(); import ctypes; ctypes.pythonapi.Py_IncRef(ctypes.py_object(read))") == 0
+    assert (
+        run_script("read(); import ctypes; ctypes.pythonapi.Py_IncRef(ctypes.py_object(read))") == 0
+    )
 
 
 def test_a_signal_handler_can_save_the_position_and_stop_an_epoch():
@@ -252,7 +260,9 @@ epoch(10**9)
     assert run_script(script) == 5
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, lambda b: gzip.compress(b[:5]) + gzip.compress(b[5:])])
+@pytest.mark.parametrize(
+    "pack", [bytes, gzip.compress, lambda b: gzip.compress(b[:5]) + gzip.compress(b[5:])]
+)
 def test_idx(tmp_path, pack):
     path = tmp_path / "data"
     for code, dtype in {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}.items():
@@ -262,7 +272,9 @@ def test_idx(tmp_path, pack):
         assert read(from_idx(path)) == x.tolist()
     huge = struct.pack(">HBBII", 0, 8, 2, 2**20, 2**20)
     damaged = {"ends before": pack(contents)[:-1], "more data": pack(contents + b"\0")}
-    for cause, bad in (damaged | {"not an IDX": pack(b"<html>"), "data: it ends": pack(huge)}).items():
+    for cause, bad in (
+        damaged | {"not an IDX": pack(b"<html>"), "data: it ends": pack(huge)}
+    ).items():
         path.write_bytes(bad)
         with fails(ValueError, cause):
             from_idx(path)

@@ -62,7 +62,9 @@ def test_decoding(tmp_path, kind, mode, options):
 
     # A random crop decodes only its own part of the file.
     sources = (from_images(tmp_path), from_arrays(whole[None]))
-    partial, full = (images_of(s.repeat(40).random_resized_crop(48, 48, (0.001, 1))) for s in sources)
+    partial, full = (
+        images_of(s.repeat(40).random_resized_crop(48, 48, (0.001, 1))) for s in sources
+    )
     np.testing.assert_array_equal(partial, full)
 
 
@@ -86,7 +88,15 @@ def test_sixteen_bits_and_interlacing(tmp_path):
 
 
 def test_classes_and_stray_files(tmp_path):
-    names = ["b/2.JPG", "b/10.Png", "b/deep/1.jpeg", "a/é.jpg", "b/._2.JPG", ".cache/1.jpg", "top.png"]
+    names = [
+        "b/2.JPG",
+        "b/10.Png",
+        "b/deep/1.jpeg",
+        "a/é.jpg",
+        "b/._2.JPG",
+        ".cache/1.jpg",
+        "top.png",
+    ]
     for k, name in enumerate([*names, "__MACOSX/a/1.jpg", "a/Thumbs.db", "README"]):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(encoded(picture(1, k + 1), "PNG"))
@@ -150,7 +160,9 @@ def test_resize(size):
     assert distance(resized, planes(image.resize(size[::-1], Image.Resampling.BILINEAR))) <= 1
     floats = image.convert("F")
     (resized,) = images_of(from_arrays(np.asarray(floats)[None]).resize(*size))
-    assert distance(resized, np.asarray(floats.resize(size[::-1], Image.Resampling.BILINEAR))) < 1e-3
+    assert (
+        distance(resized, np.asarray(floats.resize(size[::-1], Image.Resampling.BILINEAR))) < 1e-3
+    )
 
 
 def test_the_usual_steps_for_evaluation(tmp_path):
@@ -184,7 +196,10 @@ def test_random_resized_crops_keep_to_their_ranges():
     places = np.mgrid[:200, :300].astype("f4")[None]
     crops = from_arrays(places).repeat(100).random_resized_crop(300, 300, (0.2, 0.4), (1, 2))
     heights, widths = np.transpose([np.ptp(crop, axis=(1, 2)) + 1 for crop in images_of(crops)])
-    for values, (least, most) in [(heights * widths / 60000, (0.2, 0.4)), (widths / heights, (1, 2))]:
+    for values, (least, most) in [
+        (heights * widths / 60000, (0.2, 0.4)),
+        (widths / heights, (1, 2)),
+    ]:
         assert (values.min(), values.max()) == pytest.approx((least, most), rel=0.08)
 
 

@@ -16,7 +16,9 @@ PUBLIC = [(aj, name) for name in dir(aj) if not name.startswith("_")]
 PUBLIC += [(module, name) for module in MODULES for name in module.__all__]
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "from-jax.md", "python-api.md", "networks.md", "data.md"])
+@pytest.mark.parametrize(
+    "page", ["tutorial.md", "from-jax.md", "python-api.md", "networks.md", "data.md"]
+)
 def test_python_prints_what_the_page_says(page):
     blocks = code_blocks(DOCS / page, "python")
     output = subprocess.check_output([sys.executable, "-c", "\n".join(blocks)], text=True)

@@ -26,7 +26,9 @@ def folder(tmp_path_factory):
     for part, count in (("train", 1290), ("t10k", 260)):
         labels = rng.integers(10, size=count, dtype="u1")
         bands = np.arange(28) // 2 == labels[:, None]
-        images = rng.integers(150, size=(count, 28, 28), dtype="u1") + np.uint8(100) * bands[..., None]
+        images = (
+            rng.integers(150, size=(count, 28, 28), dtype="u1") + np.uint8(100) * bands[..., None]
+        )
         header = struct.pack(">4I", 0x803, count, 28, 28)
         (folder / f"{part}-images-idx3-ubyte").write_bytes(header + images.tobytes())
         packed = gzip.compress(struct.pack(">2I", 0x801, count) + labels.tobytes())
@@ -54,12 +56,17 @@ def test_it_learns_and_resumes_bit_for_bit(folder, tmp_path, language):
     if language == "C++":
         program = [os.environ.get("ADJOIN_FASHION_MNIST") or pytest.skip("./dev test builds it")]
     whole, resumed = tmp_path / "whole.safetensors", tmp_path / "resumed.safetensors"
-    first = subprocess.run([*program, folder, whole, "4"], capture_output=True, text=True, check=True)
+    first = subprocess.run(
+        [*program, folder, whole, "4"], capture_output=True, text=True, check=True
+    )
     assert first.stdout == "Test accuracy: 100.00%\n"
     assert "] 40/40" in first.stderr
 
     # It stops at its first progress bar, in the middle of an epoch.
-    with full_pipe() as pipe, subprocess.Popen([*program, folder, resumed, "4"], stderr=pipe) as run:
+    with (
+        full_pipe() as pipe,
+        subprocess.Popen([*program, folder, resumed, "4"], stderr=pipe) as run,
+    ):
         while not resumed.exists() and run.poll() is None:
             time.sleep(0.05)
         run.kill()
@@ -103,4 +110,6 @@ def test_the_first_losses_are_pytorchs(folder):
     ours, expected = np.transpose(losses)
     print(f"The losses differ by {abs(ours - expected).max():.1e} at most")
     assert ours == pytest.approx(expected, abs=1e-3)
-    assert state.statistics[1].variance.tolist() == pytest.approx(model[5].running_var.tolist(), 1e-2)
+    assert state.statistics[1].variance.tolist() == pytest.approx(
+        model[5].running_var.tolist(), 1e-2
+    )
