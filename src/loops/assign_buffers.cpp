@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "ir/analysis.h"
+#include "ir/callbacks.h"
 #include "ir/expr.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
 #include "loops/buffer_ops.h"
-#include "loops/storage.h"
 #include "loops/epilogues.h"
+#include "loops/storage.h"
 
 namespace adjoin::loops {
 namespace {
@@ -16,7 +17,9 @@ namespace {
 using namespace ir;
 
 bool has_independent_iterations(const Op& op) {
-  if (op.code != OpCode::for_loop || !Loop(op).is_tabulate() || (traits_of(op) & stateful)) {
+  // Even a pure callback runs on the calling thread alone.
+  if (op.code != OpCode::for_loop || !Loop(op).is_tabulate() || (traits_of(op) & stateful) ||
+      calls_the_host(op)) {
     return false;
   }
   // A tape moves as it grows.
@@ -27,7 +30,10 @@ bool has_independent_iterations(const Op& op) {
 class BufferAssigner : public Cloner {
  public:
   BufferAssigner(Builder& builder, const Function& source)
-      : Cloner(builder), liveness_(source), storage_(builder, *this, liveness_), epilogues_(find_epilogues(source)) {}
+      : Cloner(builder),
+        liveness_(source),
+        storage_(builder, *this, liveness_),
+        epilogues_(find_epilogues(source)) {}
 
   void run(const Function& source) {
     Function& target = builder().function();
@@ -205,6 +211,7 @@ class BufferAssigner : public Cloner {
     for (const Value* result : op.results) results.push_back(fresh(result, op));
     Attributes attributes = op.attributes;
     attributes.ints.assign(1, std::ssize(results));
+    if (is_pure_callback(op)) attributes.ints.push_back(pure_callback_mark);
     builder().create(OpCode::callback_into, concat(results, (*this)(op.operands)), attributes);
     for (Value*& result : results) result = builder().index(result, {});
     return results;
