@@ -1,7 +1,6 @@
 // Copies IR through a builder. Most passes are a cloner that treats some ops differently.
 #pragma once
 
-
 #include "ir/builder.h"
 #include "ir/flat_map.h"
 

@@ -3,9 +3,8 @@
 
 #include <functional>
 
-
-#include "ir/ir.h"
 #include "ir/flat_map.h"
+#include "ir/ir.h"
 
 namespace adjoin::ir {
 

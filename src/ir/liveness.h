@@ -4,8 +4,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "ir/ir.h"
 #include "ir/flat_map.h"
+#include "ir/ir.h"
 
 namespace adjoin::ir {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "ir/loop.h"
-#include "ir/ranges.h"
 #include "ir/analysis.h"
 #include "ir/flow.h"
+#include "ir/loop.h"
+#include "ir/ranges.h"
 
 namespace adjoin::loops {
 namespace {
@@ -56,7 +56,8 @@ std::vector<Overwritable> inputs_read_in_step(const Value* output) {
   if (!innermost) return inputs;
   for (const Op* op : innermost->ops) {
     if (op->code != OpCode::index || op->operands[0]->type != output->type ||
-        op->operands_from(1) != indices || output->op->regions[0]->contains(op->operands[0]->block)) {
+        op->operands_from(1) != indices ||
+        output->op->regions[0]->contains(op->operands[0]->block)) {
       continue;
     }
     const auto known = std::ranges::find(inputs, op->operands[0], &Overwritable::array);
@@ -77,14 +78,16 @@ std::vector<Overwrite> overwrites_of_donated(const Function& function,
     if (!result->type.is_array()) continue;
     arrays.push_back(update_root(result, *function.body()));
     for (const Overwritable& input : inputs_read_in_step(arrays[0])) arrays.push_back(input.array);
-    std::erase_if(arrays, [&](const Value* x) { return !is_donated(x) || x->type != result->type; });
+    std::erase_if(arrays,
+                  [&](const Value* x) { return !is_donated(x) || x->type != result->type; });
   }
   // Adam's new weights read the old moments too, which the new moments have more need of.
   std::ranges::stable_sort(choices, {}, [](const auto& choice) { return choice.second.size(); });
   std::vector<Overwrite> overwrites;
   ValueSet taken;
   for (const auto& [number, arrays] : choices) {
-    const auto free = std::ranges::find_if(arrays, [&](const Value* x) { return !taken.contains(x); });
+    const auto free =
+        std::ranges::find_if(arrays, [&](const Value* x) { return !taken.contains(x); });
     if (free == arrays.end()) continue;
     taken.insert(*free);
     overwrites.push_back({(*free)->position(), number});

@@ -104,7 +104,8 @@ class ArrayLowering : public Cloner {
   static bool suits_streaming(const Op& op, const Type& array, const Type& result) {
     const std::vector<std::int64_t>& axes = op.attributes.ints;
     if (op.attributes.outputs[0] != Combine::sum || axes.empty() ||
-        axes[0] >= std::ssize(result.dims) || (array.dtype != DType::f32 && array.dtype != DType::f64))
+        axes[0] >= std::ssize(result.dims) ||
+        (array.dtype != DType::f32 && array.dtype != DType::f64))
       return false;
     const Dim row = array.dims.back();
     const auto sums = result.inner(axes[0]).constant_size();
@@ -114,7 +115,8 @@ class ArrayLowering : public Cloner {
   }
 
   /// These are the loops of an element-wise op, so they fuse with one, and so does their reverse.
-  Value* sum_in_memory_order(const std::vector<std::int64_t>& axes, Value* array, const Type& type) {
+  Value* sum_in_memory_order(const std::vector<std::int64_t>& axes, Value* array,
+                             const Type& type) {
     Builder& b = builder();
     const Dims outer(type.dims.begin(), type.dims.begin() + axes[0]);
     return b.tabulate(outer, [&](const Values& leading) {

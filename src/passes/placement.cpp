@@ -27,7 +27,8 @@ Values Placement::settle(Op& op, bool lingers) {
       op.block->ops.pop_back();
       return equal->results;
     }
-    if (const Op* earlier = std::exchange(latest_with_hash_[hash], &op)) earlier_with_hash_[&op] = earlier;
+    if (const Op* earlier = std::exchange(latest_with_hash_[hash], &op))
+      earlier_with_hash_[&op] = earlier;
   }
   Block* target = outermost_block(op);
   if (target == op.block) return op.results;

@@ -47,7 +47,8 @@ void LogPlan::find_arrays(const Function& function, const Positions& unread) {
   Values from_recursions;
   // A loop comes before the ops in it, and a call before the closing of what it is given.
   walk(*function.body(), [&](const Op& op) {
-    if (is_loop(op)) for (const Value* array : arrays_updated_in_place(op)) loop_state_.insert(array);
+    if (is_loop(op))
+      for (const Value* array : arrays_updated_in_place(op)) loop_state_.insert(array);
     if (is_call(op)) passed_to_calls_.insert(op.operands.begin(), op.operands.end());
     if (closes_what_a_call_wrote(op) && loop_state_.contains(op.result()))
       sources.push_back(op.result());

@@ -100,7 +100,9 @@ def test_the_kernels_of_batch_norm(parameters, training, forward, in_all):
     x, vectors = np.ones((32, 32, 64, 64), np.float32), np.ones((2, 32), np.float32)
 
     def f(x, *rest):
-        return nn.relu(nn.batch_norm(x, nn.RunningStatistics(*vectors), *rest, training=training)[0])
+        return nn.relu(
+            nn.batch_norm(x, nn.RunningStatistics(*vectors), *rest, training=training)[0]
+        )
 
     assert sweeps(f, x, *vectors[:parameters]) == forward
     assert sweeps(forward_and_backward(f), x, x, *vectors[:parameters]) == in_all
@@ -108,7 +110,9 @@ def test_the_kernels_of_batch_norm(parameters, training, forward, in_all):
 
 def test_a_small_norm_in_a_loop_is_one_kernel():
     x = np.ones((8, 32))
-    assert kernels(lambda x: aj.fori_loop(0, 9, lambda _, y: nn.layer_norm(y), x), x)[-1:] == ["for"]
+    assert kernels(lambda x: aj.fori_loop(0, 9, lambda _, y: nn.layer_norm(y), x), x)[-1:] == [
+        "for"
+    ]
     assert kernels(lambda x: nn.layer_norm(nn.layer_norm(x) * x), x) == ["for"]
 
 

@@ -206,7 +206,7 @@ def test_nested_solvers_of_small_vectors_take_no_memory_in_their_loops():
     assert "tape_open" in reverse
 
 
-@pytest.mark.parametrize("shape", [(20, 7, 3, 3), (700, 3), (9, 11, 7, 7)])
+@pytest.mark.parametrize("shape", [(20, 7, 3, 3), (700, 3), (19, 5, 7, 7)])
 def test_short_axes_of_an_elementwise_op_are_one_loop(shape):
     def f(w, g):
         moment = 0.9 * w + g

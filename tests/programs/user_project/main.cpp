@@ -1,4 +1,5 @@
-// Uses the JIT, LAPACK, oneDNN and threads, and sends an exception each way across the library's edge.
+// Uses the JIT, LAPACK, oneDNN and threads, and sends an exception each way across the library's
+// edge.
 #include <adjoin/adjoin.h>
 
 #include <iostream>
@@ -21,5 +22,6 @@ int main() {
   const auto inverse_sum = aj::jit([](const aj::Array& a) { return sum(aj::linalg::inv(a)); });
   std::cout << inverse_sum(4 * aj::eye(400)).item() << '\n';
   const aj::Array matrix = aj::ones({64, 64}, aj::DType::f32);
-  std::cout << aj::jit([](const aj::Array& a) { return matmul(a, a); })(matrix)(0, 0).item() << '\n';
+  std::cout << aj::jit([](const aj::Array& a) { return matmul(a, a); })(matrix)(0, 0).item()
+            << '\n';
 }
