@@ -36,9 +36,9 @@ def run(command: Sequence[str], files: Sequence[Path]) -> bool:
     return result.returncode == 0
 
 
-def tidy(build: Path, files: Sequence[Path]) -> bool:
+def tidy(program: str, build: Path, files: Sequence[Path]) -> bool:
     """Headers are checked as part of the files that include them."""
-    command = ["clang-tidy", "--quiet", f"-p={build}"]
+    command = [program, "--quiet", f"-p={build}"]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         outcomes = list(pool.map(lambda file: run(command, [file]), files))
     return all(outcomes)
@@ -49,6 +49,7 @@ def main() -> int:
     mode = parser.add_mutually_exclusive_group(required=True)
     mode.add_argument("--build", type=Path, help="check, with this folder's compile commands")
     mode.add_argument("--fix", action="store_true", help="reformat")
+    parser.add_argument("--tidy", default="clang-tidy", help="the clang-tidy to run")
     parser.add_argument("files", nargs="*", type=Path, help="files or folders (default: all)")
     args = parser.parse_args()
     for path in args.files:
@@ -70,7 +71,7 @@ def main() -> int:
             run(["ruff", "check"], python),
             run(["ruff", "format", "--diff"], python),
             run(["mypy"], [file for file in python if not file.is_relative_to(ROOT / "tests")]),
-            tidy(args.build.resolve(), [file for file in cpp if file.suffix == ".cpp"]),
+            tidy(args.tidy, args.build.resolve(), [file for file in cpp if file.suffix == ".cpp"]),
         ]
     print(f"lint: {len(sources)} files, {'ok' if all(outcomes) else 'FAILED'}")
     return 0 if all(outcomes) else 1
