@@ -1,6 +1,6 @@
 # A tree that can be moved, and needs only the system's C and C++ libraries.
 #
-#   runtime      bin/adjoin, lib/libadjoin.so, and in lib/adjoin/ the libraries that they use
+#   runtime      bin/adjoin, lib/libadjoin.so, lib/libadjoin_onnx.so, and in lib/adjoin/ what they use
 #   development  include/adjoin/ and lib/cmake/adjoin/
 
 include(CMakePackageConfigHelpers)
@@ -17,12 +17,14 @@ function(adjoin_install target destination component)
     set(PATCHELF [[${PATCHELF}]])
     set(STRIP [[${CMAKE_STRIP}]])
     set(DEPENDENCY_FOLDER [[${dependency_folder}]])
+    set(PRIVATE_FOLDER [[${private_folder}]])
     include([[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/bundle.cmake]])
     bundle_for([[${destination}]] [[$<TARGET_FILE_NAME:${target}>]])"
     COMPONENT ${component} ${on_request})
 endfunction()
 
 adjoin_install(adjoin lib runtime EXPORT adjoin)
+adjoin_install(adjoin_onnx lib runtime EXPORT adjoin)
 
 # oneDNN is loaded by name, so nothing links it.
 add_library(adjoin-newer-cxx SHARED ${CMAKE_CURRENT_LIST_DIR}/newer_cxx.cpp)

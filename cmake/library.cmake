@@ -1,4 +1,4 @@
-# libadjoin: everything under src/, with LLVM linked statically and hidden.
+# libadjoin: everything under src/ but src/onnx, with LLVM linked statically and hidden.
 
 find_package(LLVM 21.1 REQUIRED CONFIG)
 find_package(fmt REQUIRED)
@@ -11,6 +11,8 @@ find_library(OPENBLAS_LIBRARY openblas REQUIRED)
 llvm_map_components_to_libnames(llvm_libraries orcjit passes native)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
+file(GLOB_RECURSE onnx_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/onnx/*.cpp)
+list(REMOVE_ITEM sources ${onnx_sources})
 add_library(adjoin SHARED ${sources})
 add_library(adjoin::adjoin ALIAS adjoin)
 # The toolchain's own library folder is one that CMake leaves out of the search path by itself.

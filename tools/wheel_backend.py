@@ -25,8 +25,8 @@ PLATFORM = "manylinux_2_35_x86_64"
 
 # The toolchain's packages whose code is in the wheel.
 BUNDLED_PACKAGES = (
-    "cli11 dlpack fmt libjpeg-turbo libopenblas libpng libzlib llvm-openmp llvmdev nanobind onednn "
-    "simdjson unordered_dense zstd"
+    "cli11 dlpack fmt libabseil libjpeg-turbo libonnx libopenblas libpng libprotobuf libzlib "
+    "llvm-openmp llvmdev nanobind onednn simdjson unordered_dense zstd"
 )
 
 

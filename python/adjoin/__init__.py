@@ -7,6 +7,7 @@
 The array functions follow the Python array API standard, and the transforms follow JAX.
 """
 
+import importlib as _importlib
 import math as _math
 from typing import TYPE_CHECKING
 
@@ -55,9 +56,14 @@ ndarray = Array
 _methods.complete_array_class()
 _structure.complete_structure_class()
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from adjoin import onnx as onnx
+else:
 
     def __getattr__(name: str) -> object:
+        if name == "onnx":
+            # On first use, since it loads ONNX's library and protobuf.
+            return _importlib.import_module("adjoin.onnx")
         if name in ("complex64", "complex128"):
             raise AttributeError(f"adjoin has no {name}: {_dtypes.NO_COMPLEX}")
         if name == "fft":

@@ -2,52 +2,231 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "commands.h"
 #include "opt.h"
 
+namespace adjoin::cli {
 namespace {
 
 constexpr int bad_input = 1;
 constexpr int bad_usage = 2;
 
-int run(int argc, char** argv) {
-  namespace cli = adjoin::cli;
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "adjoin " ADJOIN_VERSION);
+    app_.require_subcommand(1);
+    app_.get_formatter()->enable_footer_formatting(false);
+    add_common(app_);
+    app_.footer(R"(FILE is an ONNX model (.onnx or .onnxtxt), or else IR text. Arrays are read and written as
+.npy, .npz or .safetensors. `adjoin COMMAND --help` has each command's options.
 
-  CLI::App app("A compiler for differentiable array programs.", "adjoin");
-  app.set_version_flag("--version", "adjoin " ADJOIN_VERSION);
-  app.require_subcommand(1);
-  app.footer("The exit status is 0 for success, 1 for bad input and 2 for bad usage.");
+Examples:
+  adjoin inspect model.onnx
+  adjoin run model.onnx -i x=batch.npy -o outputs.npz
+  adjoin grad model.onnx -i inputs.npz --of energy --wrt positions -o slopes.npy
 
-  cli::OptRequest request;
-  bool list_passes = false;
-  CLI::App* opt = app.add_subcommand("opt", "Verify IR text, run passes on it and print it.");
-  CLI::Option* file = opt->add_option("FILE", request.file, "The IR, or - for standard input");
-  opt->add_option("--passes", request.passes, "The passes to run, in order")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->check(CLI::IsMember(cli::pass_names()))
-      ->option_text("A,B,...");
-  opt->add_flag("--locations", request.locations, "Print each op's source location");
-  opt->add_flag("--list-passes", list_passes, "List the passes")->excludes(file);
-
-  try {
-    app.parse(argc, argv);
-    if (!list_passes && file->empty()) throw CLI::RequiredError("FILE");
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : bad_usage;
+The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
+    add_inspect();
+    add_run();
+    add_grad();
+    add_check();
+    add_opt();
+    add_bench();
   }
 
-  std::cout << (list_passes ? cli::describe_passes() : cli::opt(request)) << std::flush;
-  if (!std::cout) throw std::runtime_error("cannot write to standard output");
-  return 0;
-}
+  int execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+      if (request_.program.file.empty() && !lists_passes_) throw CLI::RequiredError("FILE");
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : bad_usage;
+    }
+    Report report;
+    try {
+      Progress progress(is_quiet_);
+      report = action_(request_, progress);
+    } catch (const std::exception& error) {
+      report = {"", Json::object({{"error", std::string(error.what())}}), error.what()};
+    }
+    std::cout << (request_.as_json ? report.json.text() + "\n" : report.text) << std::flush;
+    if (!std::cout) report.failure = "cannot write to standard output";
+    if (report.failure.empty()) return 0;
+    std::cerr << "adjoin: " << report.failure << '\n';
+    return bad_input;
+  }
+
+ private:
+  using Action = std::function<Report(const Request&, Progress&)>;
+
+  void add_common(CLI::App& app) {
+    app.add_flag("--json", request_.as_json, "Print one JSON object in place of text");
+    app.add_flag("-q,--quiet", is_quiet_, "Show no progress on standard error");
+  }
+
+  CLI::App& add_command(const std::string& name, const std::string& summary,
+                        const std::string& examples, const Action& action) {
+    CLI::App& command = *app_.add_subcommand(name, summary);
+    command.footer("Examples:\n" + examples);
+    command.callback([this, action] { action_ = action; });
+    command.add_option("FILE", request_.program.file, "A model, IR text, or - for IR on standard input");
+    add_common(command);
+    if (name != "opt") {
+      command.add_option("--function", request_.program.function, "Which function of the IR; by default, main")
+          ->option_text("NAME");
+    }
+    return command;
+  }
+
+  static CLI::Option* add_list(CLI::App& command, const std::string& name, auto& list,
+                               const std::string& form, const std::string& help) {
+    return command.add_option(name, list, help)->allow_extra_args(false)->option_text(form);
+  }
+
+  void add_inputs(CLI::App& command, bool always_made_up) {
+    add_list(command, "-i,--input", request_.inputs, "[NAME=]FILE",
+             "An input, as a file or a number, or a file of inputs by name; can be repeated");
+    command.add_option("--weights", request_.weights, "Replace the weights that this file names")
+        ->option_text("FILE");
+    const auto record_size = [this](const Names& settings) {
+      for (const std::string& setting : settings) {
+        const std::size_t sign = setting.rfind('=');
+        std::int64_t size = -1;
+        if (sign == std::string::npos || !CLI::detail::lexical_cast(setting.substr(sign + 1), size) || size < 0)
+          throw CLI::ValidationError("--dim", "write NAME=SIZE, not " + setting);
+        request_.dimensions.emplace_back(setting.substr(0, sign), size);
+      }
+    };
+    command
+        .add_option_function<Names>("--dim", record_size,
+                                    "A named size of the inputs that are made up; by default, 1")
+        ->allow_extra_args(false)
+        ->option_text("NAME=SIZE");
+    if (always_made_up) {
+      command.parse_complete_callback([this] { request_.makes_inputs = true; });
+    } else {
+      command.add_flag("--random", request_.makes_inputs,
+                       "Make up the inputs that are not given: normal floats, and ones");
+    }
+  }
+
+  void add_output(CLI::App& command) {
+    const auto is_known_format = [](const std::string& path) -> std::string {
+      const std::string extension = CLI::detail::to_lower(std::filesystem::path(path).extension());
+      if (extension == ".npy" || extension == ".npz" || extension == ".safetensors") return "";
+      return "the name must end in .npy, .npz or .safetensors";
+    };
+    command.add_option("-o,--output", request_.output, "Write the arrays to this file")
+        ->check(is_known_format)
+        ->option_text("FILE");
+  }
+
+  void add_derivative(CLI::App& command) {
+    add_list(command, "--of", request_.tensors, "NAME",
+             "An output or intermediate tensor; by default, all float outputs");
+    add_list(command, "--wrt", request_.with_respect_to, "PATTERN",
+             "Inputs or weights, with * for any text; by default, float inputs and parameters");
+  }
+
+  void add_inspect() {
+    add_command("inspect", "List the inputs, outputs, weights and ops.",
+                "  adjoin inspect model.onnx --json\n"
+                "  adjoin inspect model.onnx --dot | dot -Tsvg > model.svg",
+                inspect)
+        .add_flag("--dot", request_.as_dot, "Print the graph for Graphviz instead");
+  }
+
+  void add_run() {
+    CLI::App& command = add_command("run", "Compile it and compute its outputs.",
+                                    "  adjoin run model.onnx -i x=batch.npy -o outputs.npz\n"
+                                    "  adjoin run program.ir -i arg0=0.7 -i arg1=0.02",
+                                    run);
+    add_inputs(command, false);
+    add_list(command, "--tensor", request_.tensors, "NAME",
+             "An output or intermediate tensor to compute; by default, all outputs");
+    add_output(command);
+  }
+
+  void add_grad() {
+    CLI::App& command =
+        add_command("grad", "Compute the gradient of the sum of its outputs.",
+                    "  adjoin grad model.onnx -i inputs.npz --of energy --wrt positions -o slopes.npy\n"
+                    "  adjoin grad model.onnx -i x.npy --wrt 'fc.*' -o gradients.safetensors",
+                    grad);
+    add_inputs(command, false);
+    add_derivative(command);
+    command.add_option("--cotangent", request_.cotangent, "Weigh the outputs' elements by these arrays")
+        ->option_text("FILE");
+    add_output(command);
+  }
+
+  void add_check() {
+    const auto in_double_precision = [](Request request, Progress& progress) {
+      request.program.double_precision = true;
+      return check(request, progress);
+    };
+    CLI::App& command = add_command("check", "Compare both modes of derivative with finite differences.",
+                                    "  adjoin check model.onnx --dim batch=2\n"
+                                    "  adjoin check program.ir -i arg0=0.7 --tolerance 1e-7",
+                                    in_double_precision);
+    add_inputs(command, true);
+    add_derivative(command);
+    command.add_option("--tolerance", request_.tolerance, "Relative; by default, 6e-5 in f64")
+        ->check(CLI::PositiveNumber)
+        ->option_text("X");
+  }
+
+  void add_opt() {
+    const auto optimise = [this](const Request& request, Progress& progress) -> Report {
+      if (lists_passes_) {
+        const Names names = pass_names();
+        return {describe_passes(), Json::object({{"passes", Json::list({names.begin(), names.end()})}})};
+      }
+      progress.stage("running the passes");
+      opt_.file = request.program.file;
+      const std::string text = opt(opt_);
+      return {text, request.as_json ? Json::object({{"ir", text}}) : Json()};
+    };
+    CLI::App& command = add_command("opt", "Verify its IR, run passes on it and print it.",
+                                    "  adjoin opt program.ir --passes simplify,expand-math\n"
+                                    "  adjoin opt model.onnx --passes vjp",
+                                    optimise);
+    add_list(command, "--passes", opt_.passes, "A,B,...", "The passes to run, in order")
+        ->delimiter(',')
+        ->check(CLI::IsMember(pass_names()));
+    command.add_flag("--locations", opt_.locations, "Print each op's source location");
+    command.add_flag("--list-passes", lists_passes_, "List the passes")->excludes("FILE");
+  }
+
+  void add_bench() {
+    CLI::App& command = add_command("bench", "Time loading, compiling and running it.",
+                                    "  adjoin bench model.onnx --dim batch=8 --dim tokens=128\n"
+                                    "  OMP_NUM_THREADS=1 adjoin bench model.onnx --grad --json",
+                                    bench);
+    add_inputs(command, true);
+    command.add_flag("--grad", request_.with_gradient, "Time the gradient, as `grad` computes it");
+    add_derivative(command);
+    command.add_option("--runs", request_.runs, "How many to time; by default, 10")
+        ->check(CLI::Range(1, 1'000'000'000))
+        ->option_text("N");
+  }
+
+  CLI::App app_{"A compiler for differentiable array programs.", "adjoin"};
+  Request request_;
+  OptRequest opt_;
+  bool lists_passes_ = false;
+  bool is_quiet_ = false;
+  Action action_;
+};
 
 }  // namespace
+}  // namespace adjoin::cli
 
 int main(int argc, char** argv) {
   try {
-    return run(argc, argv);
+    return adjoin::cli::CommandLine().execute(argc, argv);
   } catch (const std::exception& error) {
     std::cerr << "adjoin: " << error.what() << '\n';
-    return bad_input;
+    return adjoin::cli::bad_input;
   }
 }

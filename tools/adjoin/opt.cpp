@@ -11,6 +11,7 @@
 #include "ir/printer.h"
 #include "ir/verifier.h"
 #include "module_passes.h"
+#include "program.h"
 
 namespace adjoin::cli {
 namespace {
@@ -29,7 +30,8 @@ std::string read_all(std::istream& stream, const std::string& name) {
   return text;
 }
 
-std::unique_ptr<ir::Module> read_module(const std::string& file) {
+std::unique_ptr<ir::Module> parse_file(const std::string& file) {
+  if (is_model(file)) return ir::parse(model_as_ir(file), file);
   if (file == "-") return ir::parse(read_all(std::cin, "standard input"), "<stdin>");
   std::ifstream stream(file, std::ios::binary);
   return ir::parse(read_all(stream, file), file);
@@ -40,6 +42,12 @@ void verify_all(const ir::Module& module) {
 }
 
 }  // namespace
+
+std::unique_ptr<ir::Module> read_module(const std::string& file) {
+  std::unique_ptr<ir::Module> module = parse_file(file);
+  verify_all(*module);
+  return module;
+}
 
 std::vector<std::string> pass_names() {
   std::vector<std::string> names;
@@ -59,7 +67,6 @@ std::string opt(const OptRequest& request) {
   // Each may call into those before it.
   std::vector<std::unique_ptr<ir::Module>> modules;
   modules.push_back(read_module(request.file));
-  verify_all(*modules.back());
   const std::vector<ModulePass> passes = module_passes();
   for (const std::string& name : request.passes) {
     const auto pass = std::ranges::find(passes, name, &ModulePass::name);

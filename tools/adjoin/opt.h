@@ -1,10 +1,18 @@
 // `adjoin opt`: runs passes on IR text.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
+namespace adjoin::ir {
+class Module;
+}  // namespace adjoin::ir
+
 namespace adjoin::cli {
+
+/// The verified IR of a file of text, of standard input for "-", or of a model.
+std::unique_ptr<ir::Module> read_module(const std::string& file);
 
 struct OptRequest {
   /// "-" is standard input.

@@ -1,0 +1,117 @@
+// A model as plain structs, so that only the files in proto/ need protobuf's headers.
+#pragma once
+
+#include <variant>
+
+#include "adjoin/onnx.h"
+#include "adjoin/random.h"
+#include "support/dtype.h"
+#include "trace/location.h"
+
+namespace adjoin::onnx {
+
+using trace::reject;
+using Integers = std::vector<std::int64_t>;
+using Floats = std::vector<double>;
+
+inline constexpr int newest_opset = 27;
+
+struct Function;
+struct Graph;
+struct Op;
+struct Schema;
+struct Source;
+
+/// Within a function, stands for the attribute of that name of the node that calls it.
+struct Reference {
+  std::string name;
+};
+
+using Attribute = std::variant<std::int64_t, double, std::string, Integers, Floats, Names, Array,
+                               std::shared_ptr<const Graph>, Reference>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+struct Node {
+  std::string type;
+  std::string name;
+  /// Among the nodes of its graph, as written, from 1.
+  int number = 0;
+  int opset = 0;
+  /// An empty name leaves an optional one out.
+  Names inputs;
+  Names outputs;
+  /// What its subgraphs use of the graphs around them.
+  Names captures;
+  Attributes attributes;
+  /// For the attributes that it does not give.
+  std::shared_ptr<const Attributes> defaults;
+
+  // It is computed by the first of these that it has.
+  std::shared_ptr<const Function> function;
+  const Op* op = nullptr;
+  std::shared_ptr<const Schema> schema;
+
+  /// Set if it has a seed of its own.
+  std::optional<random::Generator> generator;
+};
+
+struct Graph {
+  Names inputs;
+  Names outputs;
+  /// Those of the main graph are the model's weights instead.
+  Tensors initializers;
+  /// Each comes after those that it uses.
+  std::vector<Node> nodes;
+};
+
+struct Function {
+  Graph body;
+  std::shared_ptr<const Attributes> defaults;
+};
+
+/// All of a model but its weights.
+struct Contents {
+  /// For messages.
+  std::string file;
+  LoadOptions options;
+  int opset = 0;
+  Graph graph;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  random::Generator generator{options.seed};
+  std::shared_ptr<const Source> source;
+};
+
+/// For messages: "Conv node 'stem'", or "Conv node 3" if it has no name.
+std::string describe(const Node& node);
+/// "f32[batch, 3, ?]".
+std::string describe(const TensorInfo& info);
+/// "'a', 'b'", cut short if there are many.
+std::string quoted(const Names& names);
+Names names_of(const Tensors& tensors);
+Names names_of(const std::vector<TensorInfo>& infos);
+
+/// The node's inputs that are given, and its captures.
+Names uses_of(const Node& node);
+/// What a graph uses and does not define.
+Names free_names(const Graph& graph);
+/// Puts the nodes in order. Throws ValueError for a cycle, or a name that is defined twice.
+void sort_nodes(Graph& graph, std::string_view file);
+/// The nodes that `outputs` depend on, in order.
+std::vector<const Node*> needed_nodes(const Graph& graph, const Names& outputs);
+
+/// The weights that reach an op in a place where training should change them.
+Names trainable_names(const Graph& graph, const Tensors& weights);
+
+/// The element type with that number in ONNX. Throws TypeError, which names `what`, if there is none.
+DType to_dtype(std::int64_t code, const LoadOptions& options, std::string_view what);
+/// Its number in ONNX.
+int to_code(DType dtype);
+
+/// The body that ONNX defines an op by, for these attributes and inputs. An input that is left out
+/// is null.
+std::shared_ptr<const Function> standard_body(const Node& node, const Attributes& attributes,
+                                              const std::vector<const Array*>& inputs,
+                                              const LoadOptions& options);
+
+}  // namespace adjoin::onnx

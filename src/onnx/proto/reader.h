@@ -1,0 +1,61 @@
+// Turns protobuf's graphs into plain ones, and finds what computes each node.
+#pragma once
+
+#include <onnx/defs/schema.h>
+
+#include "onnx/proto/proto.h"
+
+namespace adjoin::onnx {
+
+/// ONNX's definition of an op that it gives a function body for.
+struct Schema {
+  const pb::OpSchema* definition = nullptr;
+};
+
+template <class Proto>
+using List = google::protobuf::RepeatedPtrField<Proto>;
+
+/// "ai.onnx" is another name for the default domain, "".
+std::string plain_domain(const std::string& domain);
+bool has_body(const pb::OpSchema& schema);
+
+class Reader {
+ public:
+  /// The version of each domain.
+  using Opsets = std::map<std::string, int>;
+
+  /// `functions` are the model's, or null for one of ONNX's own function bodies.
+  Reader(const Origin& origin, List<pb::FunctionProto>* functions);
+
+  Opsets opsets(const List<pb::OperatorSetIdProto>& imports) const;
+
+  // These also bring external data into the protos, so that those can be saved anywhere.
+  /// The main graph's nodes are read without its weights, which `graph` has empty entries for.
+  void read_nodes(List<pb::NodeProto>& nodes, const Opsets& opsets, Graph& graph);
+  std::shared_ptr<const Function> read_function(pb::FunctionProto& proto, const Opsets& around);
+
+  /// Throws one ValueError for all the ops so far that are not supported.
+  void require_support() const;
+  /// Throws ValueError if the graph uses a name that it does not define.
+  void require_closed(const Graph& graph) const;
+
+ private:
+  Array read_embedded(pb::TensorProto& tensor) const;
+  Graph read_subgraph(pb::GraphProto& proto, const Opsets& opsets);
+  Attribute read_attribute(pb::AttributeProto& proto, const Opsets& opsets);
+  Node read_node(pb::NodeProto& proto, int number, const Opsets& opsets);
+  bool resolve_local(const pb::NodeProto& proto, const Opsets& opsets, Node& node);
+  void resolve_standard(const pb::NodeProto& proto, Node& node);
+
+  const Origin& origin_;
+  bool is_standard_body_;
+  std::map<std::tuple<std::string, std::string, std::string>, pb::FunctionProto*> local_protos_;
+  /// Null while it is being read.
+  std::map<const pb::FunctionProto*, std::shared_ptr<const Function>> local_functions_;
+  int open_functions_ = 0;
+  std::map<const pb::OpSchema*, std::shared_ptr<const Attributes>> defaults_;
+  /// The nodes of each such op.
+  std::map<std::string, Names> unsupported_;
+};
+
+}  // namespace adjoin::onnx

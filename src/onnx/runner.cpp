@@ -1,0 +1,112 @@
+#include "onnx/runner.h"
+
+#include <fmt/ranges.h>
+
+#include "trace/interop.h"
+
+namespace adjoin::onnx {
+namespace {
+
+/// The arguments of a compiled function, and what is compiled into it.
+struct Arguments {
+  Names names;
+  Arrays passed;
+  std::vector<DynamicAxis> axes;
+  Tensors fixed;
+  /// Differs if anything above does, apart from the arrays that are passed.
+  std::string key;
+
+  void pass(const std::string& name, const Array& array) {
+    names.push_back(name);
+    passed.push_back(array);
+    key += fmt::format("{:?};", name);
+  }
+
+  void fix(const std::string& name, const Array& array) {
+    fixed[name] = interop::independent(array);
+    const interop::Elements elements = interop::elements_of(fixed[name], "an input");
+    key += fmt::format("{:?}={};", name, interop::type_text(array));
+    key.append(static_cast<const char*>(elements.data),
+               array.size().value() * byte_size(elements.dtype));
+  }
+
+  void make_dynamic(const TensorInfo& info) {
+    for (int axis = 0; info.shape && axis < std::ssize(*info.shape); ++axis) {
+      const auto& [size, name] = (*info.shape)[axis];
+      if (!size) axes.push_back({static_cast<int>(passed.size()) - 1, axis, name});
+    }
+  }
+};
+
+}  // namespace
+
+Tensors Runner::run(const Model& model, const Tensors& inputs, const Names& outputs) {
+  // A mistake of the caller's must not be taken for a limit of the plan.
+  NamedSizes named;
+  for (const TensorInfo& info : model.inputs()) {
+    if (inputs.contains(info.name)) checked_input(info, inputs.at(info.name), named);
+  }
+  std::unique_lock lock(mutex_);
+  Plan plan = plans_[outputs];
+  lock.unlock();
+  const auto be_less_general = [&] {
+    plan.mode = plan.mode == Mode::dynamic_sizes ? Mode::fixed_sizes : Mode::node_by_node;
+  };
+  const Location where = trace::here();
+  while (true) {
+    const bool is_last_resort = plan.mode == Mode::node_by_node;
+    try {
+      Tensors results = is_last_resort ? model.apply({}, inputs, outputs, where)
+                                       : run_compiled(model, inputs, outputs, plan);
+      lock.lock();
+      plans_[outputs] = plan;
+      return results;
+    } catch (const NotKnown& error) {
+      if (is_last_resort) throw;
+      if ((error.sources & ~plan.specialised) == 0) be_less_general();
+      plan.specialised |= error.sources;
+    } catch (const ShapeError&) {
+      if (is_last_resort) throw;
+      be_less_general();
+    } catch (const TraceError&) {
+      if (is_last_resort) throw;
+      be_less_general();
+    }
+  }
+}
+
+Tensors Runner::run_compiled(const Model& model, const Tensors& inputs, const Names& outputs,
+                             Plan plan) {
+  Arguments arguments{.key = fmt::format("{}{}", static_cast<int>(plan.mode), outputs)};
+  Tensors others = inputs;
+  for (std::size_t k = 0; k < model.inputs().size(); ++k) {
+    const TensorInfo& info = model.inputs()[k];
+    const auto given = others.extract(info.name);
+    if (!given) continue;
+    if ((plan.specialised & source_bit(k)) != 0) {
+      arguments.fix(info.name, given.mapped());
+      continue;
+    }
+    arguments.pass(info.name, given.mapped());
+    if (plan.mode == Mode::dynamic_sizes) arguments.make_dynamic(info);
+  }
+  for (const auto& [name, array] : others) arguments.pass(name, array);
+
+  const Location where = trace::here();
+  std::unique_lock lock(mutex_);
+  const JitOptions options{.dynamic_axes = arguments.axes};
+  const detail::JitCache& cache =
+      compiled_.try_emplace(arguments.key, options, Location()).first->second;
+  lock.unlock();
+  const auto function = [&](const Arrays& leaves) {
+    Tensors all = arguments.fixed;
+    for (std::size_t k = 0; k < leaves.size(); ++k) all[arguments.names[k]] = leaves[k];
+    auto results = std::make_shared<Tensors>(model.apply({}, all, outputs, where));
+    return detail::ErasedTree{detail::take_leaves(*results).leaves, results};
+  };
+  const auto one_leaf_each = [&] { return detail::LeafCounts(arguments.passed.size(), 1); };
+  const detail::ErasedTree results = cache.call(this, {arguments.passed}, one_leaf_each, function);
+  return detail::with_leaves(*static_cast<const Tensors*>(results.pattern.get()), results.leaves);
+}
+
+}  // namespace adjoin::onnx

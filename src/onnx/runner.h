@@ -1,0 +1,37 @@
+// `Model::run`: compiles a model as generally as it can be.
+#pragma once
+
+#include <mutex>
+
+#include "onnx/value.h"
+
+namespace adjoin::onnx {
+
+/// The first choice is one compilation for all sizes and values. An input that turns out to decide a
+/// rank or an axis is then compiled in. If the graph needs the sizes too, they are. The last resort,
+/// as for a loop whose state grows, is to run one node at a time.
+class Runner {
+ public:
+  Tensors run(const Model& model, const Tensors& inputs, const Names& outputs);
+
+ private:
+  enum class Mode : std::uint8_t { dynamic_sizes, fixed_sizes, node_by_node };
+  struct Plan {
+    Mode mode = Mode::dynamic_sizes;
+    std::uint64_t specialised = 0;
+  };
+
+  Tensors run_compiled(const Model& model, const Tensors& inputs, const Names& outputs, Plan plan);
+
+  std::mutex mutex_;
+  /// For each list of outputs, the first that has worked.
+  std::map<Names, Plan> plans_;
+  std::map<std::string, detail::JitCache> compiled_;
+};
+
+/// `input`, with the sizes that `info` fixes as constants. `named` holds the sizes that have names,
+/// each with the input that gave it. Throws if it does not fit.
+using NamedSizes = std::map<std::string, std::pair<Size, std::string>>;
+Array checked_input(const TensorInfo& info, const Array& input, NamedSizes& named);
+
+}  // namespace adjoin::onnx

@@ -1,0 +1,37 @@
+// The commands that take a model or IR.
+#pragma once
+
+#include "program.h"
+#include "report.h"
+
+namespace adjoin::cli {
+
+/// Each command reads the part that it has options for.
+struct Request {
+  ProgramRequest program;
+  /// Each is NAME=FILE, NAME=NUMBER, or a file of named arrays.
+  Names inputs;
+  /// Whether inputs that are not given are made up, with the named sizes in `dimensions`.
+  bool makes_inputs = false;
+  std::vector<std::pair<std::string, std::int64_t>> dimensions;
+  std::string weights;
+  /// The tensors to compute.
+  Names tensors;
+  /// Patterns for the inputs and weights to differentiate in.
+  Names with_respect_to;
+  std::string cotangent;
+  std::string output;
+  bool as_json = false;
+  bool as_dot = false;
+  bool with_gradient = false;
+  std::optional<double> tolerance;
+  int runs = 10;
+};
+
+Report inspect(const Request& request, Progress& progress);
+Report run(const Request& request, Progress& progress);
+Report grad(const Request& request, Progress& progress);
+Report check(const Request& request, Progress& progress);
+Report bench(const Request& request, Progress& progress);
+
+}  // namespace adjoin::cli

@@ -1,0 +1,76 @@
+// What a command tells its user: progress while it works, and then text or JSON.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace adjoin::cli {
+
+class Json {
+ public:
+  using Fields = std::vector<std::pair<std::string, Json>>;
+
+  Json() = default;
+  Json(std::string_view text);
+  Json(const std::string& text) : Json(std::string_view(text)) {}
+  /// JSON has no NaN or infinity, so they become null.
+  Json(double number);
+  Json(std::int64_t number) : text_(std::to_string(number)) {}
+  Json(std::uint64_t number) : text_(std::to_string(number)) {}
+  explicit Json(bool flag) : text_(flag ? "true" : "false") {}
+  static Json list(const std::vector<Json>& items);
+  static Json object(const Fields& fields);
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_ = "null";
+};
+
+struct Report {
+  std::string text;
+  Json json;
+  /// Why the command should exit with 1 after all, if it should.
+  std::string failure;
+};
+
+/// Rows as lines, with each column as wide as its widest cell.
+std::string table(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
+
+/// Once the work has taken a while, says on standard error which stage it is at.
+class Progress {
+ public:
+  explicit Progress(bool is_quiet);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  Progress(Progress&&) = delete;
+  Progress& operator=(Progress&&) = delete;
+  ~Progress();
+
+  void stage(std::string name);
+
+ private:
+  void watch();
+
+  std::mutex mutex_;
+  std::condition_variable finished_;
+  bool is_finished_ = false;
+  std::string stage_;
+  std::thread watcher_;
+};
+
+class Stopwatch {
+ public:
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace adjoin::cli
