@@ -38,6 +38,19 @@ struct Arguments {
   }
 };
 
+/// What fails here may lie in a branch that a less general plan can leave out.
+Tensors trace_model(const Model& model, const Tensors& inputs, const Names& outputs, Location where) {
+  try {
+    return model.apply({}, inputs, outputs, where);
+  } catch (const NotKnown&) {
+    throw;
+  } catch (const InternalError&) {
+    throw;
+  } catch (const Error& error) {
+    throw NotKnown(0, error.what());
+  }
+}
+
 }  // namespace
 
 Tensors Runner::run(const Model& model, const Tensors& inputs, const Names& outputs) {
@@ -66,9 +79,7 @@ Tensors Runner::run(const Model& model, const Tensors& inputs, const Names& outp
       if ((error.sources & ~plan.specialised) == 0) be_less_general();
       plan.specialised |= error.sources;
     } catch (const ShapeError&) {
-      if (is_last_resort) throw;
-      be_less_general();
-    } catch (const TraceError&) {
+      // A dynamic size of 1 does not broadcast, and loop state cannot change its size.
       if (is_last_resort) throw;
       be_less_general();
     }
@@ -101,7 +112,7 @@ Tensors Runner::run_compiled(const Model& model, const Tensors& inputs, const Na
   const auto function = [&](const Arrays& leaves) {
     Tensors all = arguments.fixed;
     for (std::size_t k = 0; k < leaves.size(); ++k) all[arguments.names[k]] = leaves[k];
-    auto results = std::make_shared<Tensors>(model.apply({}, all, outputs, where));
+    auto results = std::make_shared<Tensors>(trace_model(model, all, outputs, where));
     return detail::ErasedTree{detail::take_leaves(*results).leaves, results};
   };
   const auto one_leaf_each = [&] { return detail::LeafCounts(arguments.passed.size(), 1); };

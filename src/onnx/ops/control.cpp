@@ -149,7 +149,7 @@ class Loop {
         const auto* inner = std::get_if<std::shared_ptr<const Graph>>(&attribute);
         if (inner && draws_numbers(**inner)) return true;
       }
-      return node.op ? node.op->has(draws) : node.type == "Bernoulli";
+      return node.op && node.op->has(draws);
     });
   }
 

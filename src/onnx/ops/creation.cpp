@@ -84,6 +84,11 @@ Array random_normal(const Call& call) {
   return call.number("mean") + (call.number("scale") * call.generator().normal(shape, dtype));
 }
 
+// ONNX's own body for this op gives 1 with probability 1 - p.
+Array bernoulli(const Call& call) {
+  return astype(call.generator().bernoulli(widened(call[0])), call.dtype("dtype", call[0].dtype()));
+}
+
 Array multinomial(const Call& call) {
   require_rank(call[0], 2, 2, "the input");
   const Array logits = astype(call[0], DType::f64);
@@ -122,6 +127,7 @@ Ops creation_ops() {
       {"RandomUniformLike", 1, random_uniform, drawn},
       {"RandomNormal", 1, random_normal, drawn},
       {"RandomNormalLike", 1, random_normal, drawn},
+      {"Bernoulli", 15, bernoulli, drawn},
       {"Multinomial", 7, multinomial, drawn},
       {"Dropout", 10, dropout, draws, 1},
   };

@@ -193,6 +193,28 @@ Array grid_sample(const Call& call) {
   return astype(moveaxis(sum(terms, axes_from(1 + spatial, 1 + (2 * spatial))), -1, 1), x.dtype());
 }
 
+// ONNX's own body for this op fails on a batch of one.
+Array affine_grid(const Call& call) {
+  const Array& transforms = call[0];
+  require_rank(transforms, 3, 3, "theta");
+  const Sizes sizes = call.sizes(1);
+  require_count(sizes.size(), sizes.size() > 4 ? 5 : 4, "size");
+  const int spatial = static_cast<int>(sizes.size()) - 2;
+  const auto column = [&](int k) {
+    Array entries = library::with_size(transforms, 1, spatial, "theta")(ellipsis, k);
+    for (int axis = 0; axis < spatial; ++axis) entries = expand_dims(entries, 1);
+    return entries;
+  };
+  Array grid = column(spatial);
+  for (int axis = 0; axis < spatial; ++axis) {
+    const Size& length = sizes[axis + 2];
+    const Array doubled = 2 * real(count_up(length));
+    const Array share = call.flag("align_corners") ? doubled / maximum(length - 1, 1) : (doubled + 1) / length;
+    grid += column(spatial - 1 - axis) * aligned(astype(share - 1, grid.dtype()), axis, spatial + 1);
+  }
+  return grid;
+}
+
 /// For one side of a region: pixels and shares, as [bins, samples in a bin, 2].
 std::pair<Array, Array> bin_taps(const Call& call, const Array& from, const Array& to,
                                  std::int64_t bins, const Size& length) {
@@ -275,6 +297,7 @@ Ops sampling_ops() {
   return {
       {"Resize", 11, resize, plain, 1},
       {"GridSample", 16, grid_sample},
+      {"AffineGrid", 20, affine_grid},
       {"RoiAlign", 10, roi_align, plain, 1},
       {"NonMaxSuppression", 10, suppress_boxes, discrete},
   };

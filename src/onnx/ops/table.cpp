@@ -41,7 +41,7 @@ const Op* find_op(std::string_view name) {
 }
 
 bool is_differentiable_body(std::string_view name) {
-  return name != "Bernoulli" && name != "DynamicQuantizeLinear" && !name.ends_with("Window");
+  return name != "DynamicQuantizeLinear" && !name.ends_with("Window");
 }
 
 Values compute(const Call& call) {
