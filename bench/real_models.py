@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,36 @@ def make_inputs(name: str, batch: int, tokens: int) -> Inputs:
     return {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
 
 
+def make_targets(name: str, inputs: Inputs) -> np.ndarray[Any, Any]:
+    """Embeddings for the encoder, and labels for the others."""
+    generator = np.random.default_rng(0)
+    if name == "resnet18":
+        return generator.integers(0, 1000, len(inputs["images"]))
+    if name == "distilgpt2":
+        return np.roll(inputs["input_ids"], -1, axis=1)
+    return generator.normal(size=(*inputs["input_ids"].shape, 384)).astype(np.float32)
+
+
+def adjoin_loss(model: Any) -> Callable[[Any, Any, Any], Any]:
+    import adjoin as aj
+
+    def loss(parameters: Any, inputs: Any, targets: Any) -> Any:
+        (output,) = model.apply(parameters, inputs).values()
+        if targets.ndim == output.ndim:
+            return aj.nn.mse_loss(output, targets)
+        return aj.nn.cross_entropy(output, targets)
+
+    return loss
+
+
+def torch_loss(output: Any, targets: Any) -> Any:
+    from torch.nn import functional
+
+    if targets.ndim == output.ndim:
+        return functional.mse_loss(output, targets)
+    return functional.cross_entropy(output.flatten(0, -2), targets.flatten())
+
+
 def torch_module(name: str) -> Any:
     """In evaluation mode. It takes `make_inputs`' values in order, and gives one tensor."""
     import torch
@@ -44,7 +74,7 @@ def torch_module(name: str) -> Any:
 
     import transformers
 
-    class Encoder(torch.nn.Module):
+    class Encoder(torch.nn.Module):  # type: ignore[misc]
         def __init__(self) -> None:
             super().__init__()
             self.net = transformers.AutoModel.from_pretrained(
@@ -56,7 +86,7 @@ def torch_module(name: str) -> Any:
                 input_ids=input_ids, attention_mask=attention_mask, token_type_ids=token_type_ids
             ).last_hidden_state
 
-    class Decoder(torch.nn.Module):
+    class Decoder(torch.nn.Module):  # type: ignore[misc]
         def __init__(self) -> None:
             super().__init__()
             self.net = transformers.AutoModelForCausalLM.from_pretrained(SOURCES[name])

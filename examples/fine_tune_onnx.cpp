@@ -59,11 +59,11 @@ void fine_tune(const char* source, const char* destination, const aj::onnx::Name
     return aj::nn::cross_entropy(logits, batch.labels);
   };
   const aj::optim::Optimiser optimiser = aj::optim::adam(aj::optim::cosine_decay(2e-3, steps));
-  const auto step = aj::jit([&](const Tensors& parameters, const aj::optim::State& state,
-                                const Batch& batch) {
-    const auto [value, gradient] = aj::value_and_grad(loss)(parameters, batch);
-    return std::pair(value, optimiser.update(parameters, gradient, state));
-  });
+  const auto step =
+      aj::jit([&](const Tensors& parameters, const aj::optim::State& state, const Batch& batch) {
+        const auto [value, gradient] = aj::value_and_grad(loss)(parameters, batch);
+        return std::pair(value, optimiser.update(parameters, gradient, state));
+      });
 
   report("before", model);
   aj::optim::State state = optimiser.init(trained);

@@ -25,8 +25,8 @@ Location location_of(const Node& node, const Scope& scope) {
 }
 
 Scope without_values(const Scope& scope) {
-  return {scope.model,  scope.outer,           scope.arguments,
-          scope.caller, scope.is_standard_body, scope.generator};
+  return {scope.model,    scope.outer, scope.arguments, scope.caller, scope.is_standard_body,
+          scope.generator};
 }
 
 void reject_ambiguous(const Call& call) {

@@ -106,7 +106,8 @@ Values compute_folded(const Call& call) {
     if (!result.tensor || result.elements || !trace::is_traced(*result.tensor)) return false;
     return is_small(*result.tensor) || !constant_count(*result.tensor);
   };
-  if (op.has(draws | has_subgraphs) || std::ranges::none_of(traced, is_worth_folding)) return traced;
+  if (op.has(draws | has_subgraphs) || std::ranges::none_of(traced, is_worth_folding))
+    return traced;
   try {
     if (std::ranges::all_of(call.values(), is_constant))
       return at_once([&] { return compute(call); });

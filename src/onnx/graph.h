@@ -103,7 +103,8 @@ std::vector<const Node*> needed_nodes(const Graph& graph, const Names& outputs);
 /// The weights that reach an op in a place where training should change them.
 Names trainable_names(const Graph& graph, const Tensors& weights);
 
-/// The element type with that number in ONNX. Throws TypeError, which names `what`, if there is none.
+/// The element type with that number in ONNX. Throws TypeError, which names `what`, if there is
+/// none.
 DType to_dtype(std::int64_t code, const LoadOptions& options, std::string_view what);
 /// Its number in ONNX.
 int to_code(DType dtype);

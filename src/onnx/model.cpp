@@ -17,8 +17,8 @@ namespace {
 Array with_type(const Array& given, DType dtype, std::string_view what) {
   const bool adapts = trace::is_weak(given) && (is_float(dtype) || !is_float(given.dtype()));
   if (given.dtype() != dtype && !adapts) {
-    reject(ErrorKind::type, "{} must be of type {}, not {}; convert it with aj::astype", what, dtype,
-           given.dtype());
+    reject(ErrorKind::type, "{} must be of type {}, not {}; convert it with aj::astype", what,
+           dtype, given.dtype());
   }
   return trace::is_weak(given) ? asarray(given, dtype) : given;
 }
@@ -97,10 +97,12 @@ Array checked_input(const TensorInfo& info, const Array& input, NamedSizes& name
     const auto& [declared, name] = (*info.shape)[axis];
     const Size given = input.shape(axis);
     if (!declared && name.empty()) continue;
-    const auto& [needed, source] = declared ? std::pair<Size, std::string>(*declared, "")
-                                            : named.try_emplace(name, given, info.name).first->second;
+    const auto& [needed, source] = declared
+                                       ? std::pair<Size, std::string>(*declared, "")
+                                       : named.try_emplace(name, given, info.name).first->second;
     if (given.is_constant() && needed.is_constant() && given.value() != needed.value()) {
-      refuse(declared ? "" : fmt::format(", with {} = {} as in '{}'", name, needed.value(), source));
+      refuse(declared ? ""
+                      : fmt::format(", with {} = {} as in '{}'", name, needed.value(), source));
     }
     result = library::with_size(result, axis, needed, what);
   }
@@ -132,7 +134,8 @@ Model Model::with_weights(const Tensors& weights, Location where) const {
   for (const auto& [name, weight] : weights) {
     if (trace::is_traced(weight)) {
       reject(ErrorKind::trace,
-             "a model cannot keep the traced array '{}'; inside a transform, pass it to apply", name);
+             "a model cannot keep the traced array '{}'; inside a transform, pass it to apply",
+             name);
     }
     const trace::Trace::Suspension at_once;
     all[name] = interop::independent(checked_weight(*weights_, name, weight));
@@ -143,7 +146,8 @@ Model Model::with_weights(const Tensors& weights, Location where) const {
 Tensors Model::apply(const Tensors& weights, const Tensors& inputs, const Names& outputs,
                      Location where) const {
   detail::note(where);
-  Scope scope{.model = contents_.get(), .caller = trace::here(), .generator = &contents_->generator};
+  Scope scope{
+      .model = contents_.get(), .caller = trace::here(), .generator = &contents_->generator};
   scope.values.insert(weights_->begin(), weights_->end());
   for (const auto& [name, weight] : weights)
     scope.values[name] = checked_weight(*weights_, name, weight);

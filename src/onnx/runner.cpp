@@ -39,7 +39,8 @@ struct Arguments {
 };
 
 /// What fails here may lie in a branch that a less general plan can leave out.
-Tensors trace_model(const Model& model, const Tensors& inputs, const Names& outputs, Location where) {
+Tensors trace_model(const Model& model, const Tensors& inputs, const Names& outputs,
+                    Location where) {
   try {
     return model.apply({}, inputs, outputs, where);
   } catch (const NotKnown&) {

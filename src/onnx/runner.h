@@ -7,9 +7,9 @@
 
 namespace adjoin::onnx {
 
-/// The first choice is one compilation for all sizes and values. An input that turns out to decide a
-/// rank or an axis is then compiled in. If the graph needs the sizes too, they are. The last resort,
-/// as for a loop whose state grows, is to run one node at a time.
+/// The first choice is one compilation for all sizes and values. An input that turns out to decide
+/// a rank or an axis is then compiled in. If the graph needs the sizes too, they are. The last
+/// resort, as for a loop whose state grows, is to run one node at a time.
 class Runner {
  public:
   Tensors run(const Model& model, const Tensors& inputs, const Names& outputs);

@@ -23,7 +23,8 @@ struct Value {
   /// among them stay constants, and the sizes stay the same sizes.
   std::optional<Arrays> elements;
   std::optional<Arrays> sequence;
-  /// A bit for each of the model's inputs whose elements it depends on. From the 64th on, they share.
+  /// A bit for each of the model's inputs whose elements it depends on. From the 64th on, they
+  /// share.
   std::uint64_t sources = 0;
 };
 using Values = std::vector<Value>;

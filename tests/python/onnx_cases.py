@@ -76,7 +76,9 @@ def parts(z):
 
 
 def bilinear(image, rows, columns):
-    return ndimage.map_coordinates(image, np.broadcast_arrays(rows, columns), order=1, mode="nearest")
+    return ndimage.map_coordinates(
+        image, np.broadcast_arrays(rows, columns), order=1, mode="nearest"
+    )
 
 
 def rotated(x, cos, sin):

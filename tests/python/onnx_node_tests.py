@@ -21,7 +21,19 @@ from adjoin.onnx import backend
 DATA = Path(onnx.__file__).parent / "backend/test/data/node"
 OUR_TYPES = {
     getattr(TensorProto, name)
-    for name in "BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64 FLOAT16 BFLOAT16".split()
+    for name in [
+        "BOOL",
+        "INT8",
+        "INT16",
+        "INT32",
+        "INT64",
+        "UINT8",
+        "UINT16",
+        "UINT32",
+        "UINT64",
+        "FLOAT16",
+        "BFLOAT16",
+    ]
 } | {TensorProto.FLOAT, TensorProto.DOUBLE}
 
 

@@ -82,7 +82,9 @@ def test_run_takes_other_weights_and_gives_intermediates():
 def test_grad_matches_the_library(model):
     cotangent = floats(2, 4)
     np.save("c.npy", cotangent)
-    adjoin("grad model.onnx -i images=images.npy --wrt conv.* --wrt images --cotangent c.npy -o g.npz")
+    adjoin(
+        "grad model.onnx -i images=images.npy --wrt conv.* --wrt images --cotangent c.npy -o g.npz"
+    )
     variables = {"conv.weight": model.parameters["conv.weight"], "images": IMAGES}
     expected = aj.grad(lambda v: aj.sum(model.apply({}, v)["logits"] * cotangent))(variables)
     assert_close(aj.load("g.npz"), expected, 1e-5)
@@ -147,10 +149,16 @@ def test_long_work_shows_progress():
     [
         ("%y: f64 = index %x, %k", "index 1000000000000 is out of range for size 3"),
         ("%y: f64[3] = update %x, 1.0, %k", "out of range"),
-        ("%a: accumulator f64[3] = acc_open %x\nacc_add %a, 1.0, -1\n%y: f64[3] = acc_close %a", "out of range"),
+        (
+            "%a: accumulator f64[3] = acc_open %x\nacc_add %a, 1.0, -1\n%y: f64[3] = acc_close %a",
+            "out of range",
+        ),
         ("%y: f64[2] = view %x, %k <ints=[0, 1]>", "runs outside an axis of size 3"),
         ("%y: f64[3] = view %x, 0 <ints=[0, -9223372036854775807]>", "runs outside"),
-        ("%r: f64[%k] = reshape %x\n%y: f64 = index %r, 99999999999", "change the number of elements"),
+        (
+            "%r: f64[%k] = reshape %x\n%y: f64 = index %r, 99999999999",
+            "change the number of elements",
+        ),
         ("%t: tape f64 = tape_open\n%y: f64[%k] = tape_close %t, %k", "`tape_open` cannot be run"),
         ("%y: f64[3] = ghost", "`ghost` cannot be run"),
     ],

@@ -25,7 +25,9 @@ heads (float[batch, length, 6] x, float[batch, length] mask) => (float[batch, le
   wide = Unsqueeze(mask, last)
   y = Mul(parts, wide)
 }"""
-SUM_ALONG = "g (float[a, b] x, int64[1] axes) => (float[?] y) { y = ReduceSum<keepdims = 0>(x, axes) }"
+SUM_ALONG = (
+    "g (float[a, b] x, int64[1] axes) => (float[?] y) { y = ReduceSum<keepdims = 0>(x, axes) }"
+)
 # Doubles x until it reaches the limit, and collects the squares on the way.
 DOUBLING = """
 g (float x, float limit) => (float last, float[?] squares) <bool start = {1}> {
@@ -64,7 +66,10 @@ def test_gives_intermediate_tensors_and_their_gradients(classifier, run):
         return aj.sum(results["logits"]), results["features"]
 
     gradient, features = run(aj.grad(total, has_aux=True), head)
-    expected = {"fc.bias": [4] * 4, "fc.weight": np.tile(2 * np.sum(np.asarray(features), 0), (4, 1))}
+    expected = {
+        "fc.bias": [4] * 4,
+        "fc.weight": np.tile(2 * np.sum(np.asarray(features), 0), (4, 1)),
+    }
     assert_close(gradient, expected, 1e-6)
 
 
@@ -211,14 +216,20 @@ def test_integers_follow_onnx_and_not_python(run):
       total = ReduceSum<keepdims = 0>(a)
     }""")
     got = run(model.apply, {}, {"a": np.int32([7, -7, 7, -1]), "b": np.int32([2, 2, -2, 2])})
-    assert aj.tree.map(lambda x: x.tolist(), got) == {"q": [3, -3, -3, 0], "r": [1, -1, 1, -1], "total": 6}
+    assert aj.tree.map(lambda x: x.tolist(), got) == {
+        "q": [3, -3, -3, 0],
+        "r": [1, -1, 1, -1],
+        "total": 6,
+    }
     assert got["total"].dtype == np.int32
 
 
 def test_a_quantised_product_saturates():
     model = load("""g (int8[1, 1] a, int8[1, 2] b) => (int8[1, 2] y) <float s = {1}, int8 z = {0}>
         { y = QLinearMatMul(a, s, z, b, s, z, s, z) }""")
-    assert model.run({"a": np.int8([[100]]), "b": np.int8([[2, -2]])})["y"].tolist() == [[127, -128]]
+    assert model.run({"a": np.int8([[100]]), "b": np.int8([[2, -2]])})["y"].tolist() == [
+        [127, -128]
+    ]
 
 
 def test_softmax_before_opset_13_joins_the_later_axes():
@@ -231,7 +242,9 @@ def test_saves_new_weights_in_their_own_type(classifier):
     precise = load(CLASSIFIER, double_precision=True)
     tuned = aj.onnx.load(as_bytes(precise.with_weights({"fc.bias": np.arange(4.0)})))
     assert tuned.parameters["fc.bias"].dtype == np.float32
-    assert_close(tuned.run(IMAGES)["logits"] - classifier.run(IMAGES)["logits"], [[0, 2, 4, 6]] * 2, 1e-6)
+    assert_close(
+        tuned.run(IMAGES)["logits"] - classifier.run(IMAGES)["logits"], [[0, 2, 4, 6]] * 2, 1e-6
+    )
 
 
 def test_reads_external_data_and_saves_it_within(tmp_path):
@@ -245,7 +258,9 @@ def test_reads_external_data_and_saves_it_within(tmp_path):
 
 def test_donating_the_parameters_leaves_the_model_whole(classifier):
     before = classifier.run(IMAGES)
-    aj.jit(lambda p: aj.tree.map(lambda w: w.at[0].set(9), p), donate_argnums=0)(classifier.parameters)
+    aj.jit(lambda p: aj.tree.map(lambda w: w.at[0].set(9), p), donate_argnums=0)(
+        classifier.parameters
+    )
     assert_close(classifier.apply(classifier.parameters, IMAGES), before, 1e-6)
 
 

@@ -25,7 +25,9 @@ def test_one_message_lists_every_unsupported_op():
     nodes = """[first] a = Frobnicate(x) [second] b = Frobnicate(a) c = local.Fused(b)
         y = If(c) <then_branch = t () => (float[2] d) { [inner] d = ImageDecoder(c) },
                    else_branch = e () => (float[2] f) { f = Neg(c) }>"""
-    listed = "Frobnicate (nodes 'first', 'second'), ImageDecoder (node 'inner'), local.Fused (node 3)"
+    listed = (
+        "Frobnicate (nodes 'first', 'second'), ImageDecoder (node 'inner'), local.Fused (node 3)"
+    )
     with pytest.raises(aj.ValueError, match=re.escape(listed)):
         load(graph(nodes))
 
@@ -41,12 +43,21 @@ def test_one_message_lists_every_unsupported_op():
         (graph("y = Softmax<axis = 1.0>(x)"), aj.ValueError, "Mismatched attribute type"),
         (graph("y = Add(x, w)", "int64 w = {1}"), aj.TypeError, r"ill-typed: \(op_type:Add"),
         (graph("y = Cast<to = 7>(x)"), aj.TypeError, "ill-typed"),
-        (graph("y = Add(x, w)", "float[2] w = {1}"), aj.ShapeError, "takes 8 bytes, but its data has 4"),
-        (graph("y = Add(x, w)", "float[4611686018427387904, 4] w = {1}"), aj.ShapeError, "its data has 4"),
+        (
+            graph("y = Add(x, w)", "float[2] w = {1}"),
+            aj.ShapeError,
+            "takes 8 bytes, but its data has 4",
+        ),
+        (
+            graph("y = Add(x, w)", "float[4611686018427387904, 4] w = {1}"),
+            aj.ShapeError,
+            "its data has 4",
+        ),
         ("g (string x) => (string y) { y = Identity(x) }", aj.TypeError, r"'x' .* \(string\)"),
         ("g (seq(float) x) => (int64 y) { y = SequenceLength(x) }", aj.TypeError, "as a tensor"),
         (
-            graph("y = local.F(x)") + '<domain: "local", opset_import: ["local": 1]> F (a) => (b) { b = local.F(a) }',
+            graph("y = local.F(x)")
+            + '<domain: "local", opset_import: ["local": 1]> F (a) => (b) { b = local.F(a) }',
             aj.ValueError,
             "function F is in a cycle",
         ),

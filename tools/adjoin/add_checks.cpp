@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/analysis.h"
+#include "ir/convolution.h"
 #include "ir/expr.h"
 #include "ir/op_info.h"
 #include "trace/shapes.h"
@@ -16,16 +17,19 @@ using namespace ir;
 /// that fits in memory.
 Expr real(Builder& builder, Value* integer) { return Expr(builder, integer).cast(DType::f64); }
 
-Expr length(Builder& builder, Dim dim) { return real(builder, builder.size(dim)).apply(OpCode::max, 0); }
+Expr length(Builder& builder, Dim dim) {
+  return real(builder, builder.size(dim)).apply(OpCode::max, 0);
+}
 
 void check_indices(Builder& builder, Op& op, std::size_t first) {
   for (std::size_t k = first; k < op.operands.size(); ++k) {
     const Expr index(builder, op.operands[k]);
     Value* size = builder.size(op.operands[0]->type.dims[k - first]);
-    op.operands[k] = trace::require(
-        builder, index, (index.like(0) <= index) & (index < size),
-        {ErrorKind::index, "index {} is out of range for size {}; keep it from 0 up to that",
-         {index, size}});
+    op.operands[k] =
+        trace::require(builder, index, (index.like(0) <= index) & (index < size),
+                       {ErrorKind::index,
+                        "index {} is out of range for size {}; keep it from 0 up to that",
+                        {index, size}});
   }
 }
 
@@ -45,31 +49,48 @@ void check_view(Builder& builder, Op& op) {
       end = end + ((length(builder, result[k]) - 1) * step);
     }
     const Expr is_within = (lowest.like(0) <= lowest) & (highest < length(builder, source[axis]));
-    start = trace::require(
-        builder, start, is_empty | is_within,
-        {ErrorKind::index, "a view from {} runs outside an axis of size {}; shorten or move it",
-         {start, builder.size(source[axis])}});
+    start = trace::require(builder, start, is_empty | is_within,
+                           {ErrorKind::index,
+                            "a view from {} runs outside an axis of size {}; shorten or move it",
+                            {start, builder.size(source[axis])}});
   }
 }
 
-/// `reshape` takes no scalar to hang a check on, so it reads a view of its operand that does.
-void check_reshape(Builder& builder, Op& op) {
+/// For an op that takes no scalar to hang a check on: it reads a view of its first operand that
+/// does.
+void require_before(Builder& builder, Op& op, Value* holds, std::string_view message) {
   Value*& source = op.operands[0];
-  if (source->type.constant_size() && op.result()->type.constant_size()) return;
-  const auto count = [&](const Type& type) {
-    Expr product(builder, builder.constant(DType::f64, 1));
-    for (const Dim& dim : type.dims) product = product * length(builder, dim);
-    return product;
-  };
-  Value* start = trace::require(
-      builder, builder.integer(0), equal(count(source->type), count(op.result()->type)),
-      {ErrorKind::shape, "reshape would change the number of elements; check its sizes"});
+  if (holds == builder.constant(Scalar::from_bool(true))) return;
+  Value* start = trace::require(builder, builder.integer(0), holds, {ErrorKind::shape, message});
   if (source->type.is_scalar()) source = builder.emit(OpCode::stack, {source});
   trace::View view(builder, source);
   view.start_at(0, start);
   for (std::size_t axis = 0; axis < source->type.rank(); ++axis)
     view.add_axis(axis, source->type.dims[axis]);
   source = view.emit();
+}
+
+void check_reshape(Builder& builder, Op& op) {
+  const auto count = [&](const Type& type) {
+    Expr product(builder, builder.constant(DType::f64, 1));
+    for (const Dim& dim : type.dims) product = product * length(builder, dim);
+    return product;
+  };
+  require_before(builder, op, equal(count(op.operands[0]->type), count(op.result()->type)),
+                 "reshape would change the number of elements; check its sizes");
+}
+
+void check_convolution(Builder& builder, Op& op) {
+  const Convolution convolution = Convolution::of(op);
+  const auto [input, weight, output] =
+      convolution.arrange(op.result()->type, op.operands[0]->type, op.operands[1]->type);
+  for (std::size_t axis = 0; axis < convolution.axes.size(); ++axis) {
+    const auto [stride, dilation, padding] = convolution.axes[axis];
+    const Expr extent = ((length(builder, weight.dims[axis + 2]) - 1) * dilation) + 1;
+    const Expr last_start = length(builder, input.dims[axis + 1]) + padding - extent;
+    require_before(builder, op, last_start < length(builder, output.dims[axis + 1]) * stride,
+                   "convolve has fewer windows than fit in its input; check its sizes");
+  }
 }
 
 bool is_planned(const Attributes& attributes) {
@@ -86,6 +107,7 @@ bool make_safe(Builder& builder, Op& op) {
     case OpCode::acc_add: check_indices(builder, op, 2); return true;
     case OpCode::view: check_view(builder, op); return true;
     case OpCode::reshape: check_reshape(builder, op); return true;
+    case OpCode::convolve: check_convolution(builder, op); return true;
     case OpCode::require:
       // This flag promises that the condition holds.
       op.attributes.ints.clear();
@@ -93,6 +115,7 @@ bool make_safe(Builder& builder, Op& op) {
     case OpCode::check_index:
     case OpCode::reduce:
     case OpCode::dot:
+    case OpCode::normalise:
     case OpCode::stack:
     case OpCode::acc_open:
     case OpCode::acc_close:

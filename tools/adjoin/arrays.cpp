@@ -39,7 +39,8 @@ Array array_from(const std::string& text) {
 Tensors arrays_from(const std::string& argument, const Names& input_names) {
   // Names and paths may both hold "=".
   for (const std::string& name : input_names) {
-    if (argument.starts_with(name + "=")) return {{name, array_from(argument.substr(name.size() + 1))}};
+    if (argument.starts_with(name + "="))
+      return {{name, array_from(argument.substr(name.size() + 1))}};
   }
   if (std::error_code ignored;
       argument.find('=') != std::string::npos && !std::filesystem::exists(argument, ignored)) {
@@ -47,8 +48,8 @@ Tensors arrays_from(const std::string& argument, const Names& input_names) {
   }
   if (files::lower_case_extension(argument) != ".npy") return load(argument);
   if (input_names.size() != 1) {
-    fail(ErrorKind::value, {}, "{} does not name its array; write NAME={}, with one of {}", argument,
-         argument, onnx::quoted(input_names));
+    fail(ErrorKind::value, {}, "{} does not name its array; write NAME={}, with one of {}",
+         argument, argument, onnx::quoted(input_names));
   }
   return {{input_names.front(), load_array(argument)}};
 }
@@ -70,7 +71,8 @@ NamedSizes named_sizes(const Request& request, const std::vector<TensorInfo>& in
   }
   for (const auto& [name, size] : request.dimensions) {
     if (std::ranges::count(names, name) == 0)
-      fail(ErrorKind::value, {}, "no size is named '{}'; the named ones are {}", name, onnx::quoted(names));
+      fail(ErrorKind::value, {}, "no size is named '{}'; the named ones are {}", name,
+           onnx::quoted(names));
     sizes[name] = size;
   }
   return sizes;
@@ -91,8 +93,10 @@ Tensors read_inputs(const Request& request, const std::vector<TensorInfo>& infos
     for (const auto& [name, array] : arrays_from(argument, names)) {
       const auto info = std::ranges::find(infos, name, &TensorInfo::name);
       if (info == infos.end())
-        fail(ErrorKind::value, {}, "there is no input '{}'; the inputs are {}", name, onnx::quoted(names));
-      if (inputs.contains(name)) fail(ErrorKind::value, {}, "the input '{}' is given twice; keep one", name);
+        fail(ErrorKind::value, {}, "there is no input '{}'; the inputs are {}", name,
+             onnx::quoted(names));
+      if (inputs.contains(name))
+        fail(ErrorKind::value, {}, "the input '{}' is given twice; keep one", name);
       inputs[name] = converted(array, info->dtype, fmt::format("the input '{}'", name));
     }
   }
@@ -131,7 +135,8 @@ std::vector<Json> as_json(const Array& array) {
 Json elements_as_json(const Array& array) {
   if (array.dtype() == DType::boolean) return Json::list(as_json<bool>(array));
   if (array.dtype() == DType::u64) return Json::list(as_json<std::uint64_t>(array));
-  return Json::list(is_float(array.dtype()) ? as_json<double>(array) : as_json<std::int64_t>(array));
+  return Json::list(is_float(array.dtype()) ? as_json<double>(array)
+                                            : as_json<std::int64_t>(array));
 }
 
 std::string summary_of(const Array& array) {
@@ -146,9 +151,9 @@ std::string summary_of(const Array& array) {
   const auto [least, greatest] = std::ranges::minmax(numbers);
   const auto nans = std::ranges::count_if(numbers, [](double x) { return std::isnan(x); });
   if (nans > 0) return fmt::format("{} NaN", nans);
-  return fmt::format("min {:.6g}, mean {:.6g}, max {:.6g}", least,
-                     std::reduce(numbers.begin(), numbers.end()) / static_cast<double>(numbers.size()),
-                     greatest);
+  return fmt::format(
+      "min {:.6g}, mean {:.6g}, max {:.6g}", least,
+      std::reduce(numbers.begin(), numbers.end()) / static_cast<double>(numbers.size()), greatest);
 }
 
 }  // namespace
@@ -166,8 +171,9 @@ Array converted(const Array& array, DType dtype, std::string_view what) {
   Array result = astype(array, dtype);
   if (is_float(dtype) || array.dtype() == dtype) return result;
   if (!all(astype(result, DType::f64) == astype(array, DType::f64))) {
-    fail(ErrorKind::type, {}, "{} must be of type {}, which cannot hold these {} values; check the file",
-         what, dtype, array.dtype());
+    fail(ErrorKind::type, {},
+         "{} must be of type {}, which cannot hold these {} values; check the file", what, dtype,
+         array.dtype());
   }
   return result;
 }
@@ -180,7 +186,8 @@ Report deliver(const Tensors& arrays, const Request& request) {
   const std::string& path = request.output;
   if (files::lower_case_extension(path) == ".npy") {
     if (arrays.size() != 1) {
-      fail(ErrorKind::value, {}, "a .npy file holds one array, not {}; write a .npz or .safetensors file",
+      fail(ErrorKind::value, {},
+           "a .npy file holds one array, not {}; write a .npz or .safetensors file",
            onnx::quoted(onnx::names_of(arrays)));
     }
     save(path, arrays.begin()->second);

@@ -27,12 +27,16 @@ class Differentiable {
     if (!request.with_respect_to.empty()) floats.merge(job.program->state());
     floats.insert(job.inputs.begin(), job.inputs.end());
     std::erase_if(floats, [](const auto& entry) { return !is_float(entry.second.dtype()); });
-    if (floats.empty()) fail(ErrorKind::type, {}, "no input or parameter is a float, so there is no derivative");
-    variables = request.with_respect_to.empty() ? floats : onnx::split(floats, request.with_respect_to).first;
+    if (floats.empty())
+      fail(ErrorKind::type, {}, "no input or parameter is a float, so there is no derivative");
+    variables = request.with_respect_to.empty()
+                    ? floats
+                    : onnx::split(floats, request.with_respect_to).first;
     for (const TensorInfo& output : job.program->description().outputs) {
       if (request.tensors.empty() && is_float(output.dtype)) outputs_.push_back(output.name);
     }
-    if (outputs_.empty()) fail(ErrorKind::type, {}, "no output is a float; choose a tensor with --of");
+    if (outputs_.empty())
+      fail(ErrorKind::type, {}, "no output is a float; choose a tensor with --of");
   }
 
   Tensors operator()(Tensors arguments) const {
@@ -40,7 +44,8 @@ class Differentiable {
     Tensors results = job_.program->apply(arguments, outputs_);
     for (const auto& [name, result] : results) {
       if (!is_float(result.dtype()))
-        fail(ErrorKind::type, {}, "'{}' is of type {}, so it has no derivative; choose a float", name, result.dtype());
+        fail(ErrorKind::type, {}, "'{}' is of type {}, so it has no derivative; choose a float",
+             name, result.dtype());
     }
     return results;
   }
@@ -89,8 +94,8 @@ Tensors read_cotangents(const std::string& path, Names outputs) {
   if (arrays.size() == 1 && outputs.size() == 1) return {{outputs.front(), arrays.begin()->second}};
   std::ranges::sort(outputs);
   if (onnx::names_of(arrays) != outputs) {
-    fail(ErrorKind::value, {}, "{} must hold a cotangent for each of {}; choose others with --of", path,
-         onnx::quoted(outputs));
+    fail(ErrorKind::value, {}, "{} must hold a cotangent for each of {}; choose others with --of",
+         path, onnx::quoted(outputs));
   }
   return arrays;
 }
@@ -111,7 +116,8 @@ class Checker {
     tolerance = given_tolerance.value_or(10 * std::cbrt(precision_));
     const double value = weighted(results);
     if (!std::isfinite(value))
-      fail(ErrorKind::value, {}, "the outputs are not finite at these inputs; give others with --input");
+      fail(ErrorKind::value, {},
+           "the outputs are not finite at these inputs; give others with --input");
     if (value != weighted(compiled_(f.variables))) {
       fail(ErrorKind::value, {},
            "two runs give different outputs, so finite differences mean nothing; export the model "
@@ -132,7 +138,8 @@ class Checker {
     const auto tangents_of = jit([this](const Tensors& variables, const Tensors& directions) {
       return jvp(std::cref(f_), variables, directions).second;
     });
-    return compare(onnx::names_of(f_.variables), weighted(tangents_of(f_.variables, directions_)), 0);
+    return compare(onnx::names_of(f_.variables), weighted(tangents_of(f_.variables, directions_)),
+                   0);
   }
 
   double tolerance = 0;
@@ -206,7 +213,8 @@ Report check(const Request& request, Progress& progress) {
   std::vector<Names> rows = {{"mode", "in", "derivative", "difference", "error", "verdict"}};
   std::vector<Json> entries;
   int failures = 0;
-  const auto record = [&](const std::string& mode, const std::string& name, Checker::Finding found) {
+  const auto record = [&](const std::string& mode, const std::string& name,
+                          Checker::Finding found) {
     const bool agrees = found.error <= checker.tolerance;
     failures += agrees ? 0 : 1;
     rows.push_back({mode, name, fmt::format("{:.8g}", found.derivative),
@@ -245,7 +253,9 @@ Report bench(const Request& request, Progress& progress) {
   std::optional<Differentiable> f;
   std::function<void()> call = [&] { job.program->run(job.inputs, request.tensors); };
   if (request.with_gradient)
-    call = [&, gradient = compiled_gradient(f.emplace(job, request))] { gradient(f->variables, {}); };
+    call = [&, gradient = compiled_gradient(f.emplace(job, request))] {
+      gradient(f->variables, {});
+    };
   const auto timed = [&](std::string stage) {
     progress.stage(std::move(stage));
     const Stopwatch stopwatch;
@@ -254,7 +264,8 @@ Report bench(const Request& request, Progress& progress) {
   };
   const double first = timed("compiling");
   std::vector<double> times;
-  for (int k = 1; k <= request.runs; ++k) times.push_back(timed(fmt::format("run {} of {}", k, request.runs)));
+  for (int k = 1; k <= request.runs; ++k)
+    times.push_back(timed(fmt::format("run {} of {}", k, request.runs)));
   std::ranges::sort(times);
   const double median = times[times.size() / 2];
   rusage usage{};
@@ -262,7 +273,8 @@ Report bench(const Request& request, Progress& progress) {
   const std::int64_t peak_bytes = usage.ru_maxrss * 1024;
 
   std::vector<Names> rows;
-  for (const auto& [name, input] : job.inputs) rows.push_back({"input " + name, interop::type_text(input)});
+  for (const auto& [name, input] : job.inputs)
+    rows.push_back({"input " + name, interop::type_text(input)});
   const auto in_ms = [](double seconds) { return fmt::format("{:.3f} ms", seconds * 1e3); };
   rows.insert(rows.end(), {{"load", in_ms(load_seconds)},
                            {"first call", in_ms(first)},

@@ -70,8 +70,8 @@ class Listing {
     std::vector<Json> entries;
     for (const auto& [name, weight] : weights) {
       const std::vector<std::int64_t> sizes = weight.shape().values();
-      entries.push_back(
-          as_json({name, weight.dtype(), std::vector<onnx::Dimension>(sizes.begin(), sizes.end())}));
+      entries.push_back(as_json(
+          {name, weight.dtype(), std::vector<onnx::Dimension>(sizes.begin(), sizes.end())}));
       elements += weight.size().value();
     }
     if (!weights.empty())
@@ -81,7 +81,8 @@ class Listing {
 
   void add_ops(const std::map<std::string, std::int64_t>& counts) {
     std::vector<std::pair<std::string, std::int64_t>> sorted(counts.begin(), counts.end());
-    std::ranges::stable_sort(sorted, [](const auto& a, const auto& b) { return a.second > b.second; });
+    std::ranges::stable_sort(sorted,
+                             [](const auto& a, const auto& b) { return a.second > b.second; });
     std::vector<Names> rows;
     for (const auto& [op, count] : sorted) rows.push_back({op, std::to_string(count)});
     text += "ops:\n" + table(rows, "  ");

@@ -21,7 +21,8 @@ const ir::Function& chosen_function(const ir::Module& module, const std::string&
   if (!function) {
     Names names;
     for (const ir::Function& each : module.functions()) names.push_back(each.name());
-    fail(ErrorKind::value, {}, "there is no function '{}'; choose among {}", name, onnx::quoted(names));
+    fail(ErrorKind::value, {}, "there is no function '{}'; choose among {}", name,
+         onnx::quoted(names));
   }
   const auto is_reference = [](const ir::Value* value) { return value->type.is_reference(); };
   if (function->properties().type_parameters > 0 ||
@@ -70,7 +71,8 @@ class IrProgram : public Program {
     for (const std::string& name : outputs.empty() ? names : outputs) {
       const auto found = std::ranges::find(names, name);
       if (found == names.end())
-        fail(ErrorKind::value, {}, "there is no result '{}'; choose among {}", name, onnx::quoted(names));
+        fail(ErrorKind::value, {}, "there is no result '{}'; choose among {}", name,
+             onnx::quoted(names));
       named[name] = results[found - names.begin()];
     }
     return named;

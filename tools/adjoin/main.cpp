@@ -18,7 +18,8 @@ class CommandLine {
     app_.require_subcommand(1);
     app_.get_formatter()->enable_footer_formatting(false);
     add_common(app_);
-    app_.footer(R"(FILE is an ONNX model (.onnx or .onnxtxt), or else IR text. Arrays are read and written as
+    app_.footer(
+        R"(FILE is an ONNX model (.onnx or .onnxtxt), or else IR text. Arrays are read and written as
 .npy, .npz or .safetensors. `adjoin COMMAND --help` has each command's options.
 
 Examples:
@@ -69,10 +70,13 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
     CLI::App& command = *app_.add_subcommand(name, summary);
     command.footer("Examples:\n" + examples);
     command.callback([this, action] { action_ = action; });
-    command.add_option("FILE", request_.program.file, "A model, IR text, or - for IR on standard input");
+    command.add_option("FILE", request_.program.file,
+                       "A model, IR text, or - for IR on standard input");
     add_common(command);
     if (name != "opt") {
-      command.add_option("--function", request_.program.function, "Which function of the IR; by default, main")
+      command
+          .add_option("--function", request_.program.function,
+                      "Which function of the IR; by default, main")
           ->option_text("NAME");
     }
     return command;
@@ -92,7 +96,8 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
       for (const std::string& setting : settings) {
         const std::size_t sign = setting.rfind('=');
         std::int64_t size = -1;
-        if (sign == std::string::npos || !CLI::detail::lexical_cast(setting.substr(sign + 1), size) || size < 0)
+        if (sign == std::string::npos ||
+            !CLI::detail::lexical_cast(setting.substr(sign + 1), size) || size < 0)
           throw CLI::ValidationError("--dim", "write NAME=SIZE, not " + setting);
         request_.dimensions.emplace_back(setting.substr(0, sign), size);
       }
@@ -148,14 +153,16 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
   }
 
   void add_grad() {
-    CLI::App& command =
-        add_command("grad", "Compute the gradient of the sum of its outputs.",
-                    "  adjoin grad model.onnx -i inputs.npz --of energy --wrt positions -o slopes.npy\n"
-                    "  adjoin grad model.onnx -i x.npy --wrt 'fc.*' -o gradients.safetensors",
-                    grad);
+    CLI::App& command = add_command(
+        "grad", "Compute the gradient of the sum of its outputs.",
+        "  adjoin grad model.onnx -i inputs.npz --of energy --wrt positions -o slopes.npy\n"
+        "  adjoin grad model.onnx -i x.npy --wrt 'fc.*' -o gradients.safetensors",
+        grad);
     add_inputs(command, false);
     add_derivative(command);
-    command.add_option("--cotangent", request_.cotangent, "Weigh the outputs' elements by these arrays")
+    command
+        .add_option("--cotangent", request_.cotangent,
+                    "Weigh the outputs' elements by these arrays")
         ->option_text("FILE");
     add_output(command);
   }
@@ -165,10 +172,11 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
       request.program.double_precision = true;
       return check(request, progress);
     };
-    CLI::App& command = add_command("check", "Compare both modes of derivative with finite differences.",
-                                    "  adjoin check model.onnx --dim batch=2\n"
-                                    "  adjoin check program.ir -i arg0=0.7 --tolerance 1e-7",
-                                    in_double_precision);
+    CLI::App& command =
+        add_command("check", "Compare both modes of derivative with finite differences.",
+                    "  adjoin check model.onnx --dim batch=2\n"
+                    "  adjoin check program.ir -i arg0=0.7 --tolerance 1e-7",
+                    in_double_precision);
     add_inputs(command, true);
     add_derivative(command);
     command.add_option("--tolerance", request_.tolerance, "Relative; by default, 6e-5 in f64")
@@ -180,7 +188,8 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
     const auto optimise = [this](const Request& request, Progress& progress) -> Report {
       if (lists_passes_) {
         const Names names = pass_names();
-        return {describe_passes(), Json::object({{"passes", Json::list({names.begin(), names.end()})}})};
+        return {describe_passes(),
+                Json::object({{"passes", Json::list({names.begin(), names.end()})}})};
       }
       progress.stage("running the passes");
       opt_.file = request.program.file;

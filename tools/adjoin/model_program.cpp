@@ -31,7 +31,8 @@ class ModelProgram : public Program {
  public:
   explicit ModelProgram(onnx::Model model) : model_(std::move(model)) {
     const onnx::Contents& contents = model_.contents();
-    description_ = {fmt::format("ONNX, opset {}", contents.opset), contents.inputs, contents.outputs};
+    description_ = {fmt::format("ONNX, opset {}", contents.opset), contents.inputs,
+                    contents.outputs};
     std::set<const onnx::Function*> seen;
     count_ops(contents.graph, description_.op_counts, seen);
     for (const onnx::Node& node : contents.graph.nodes)
@@ -79,7 +80,8 @@ std::string model_as_ir(const std::string& file) {
     }
     std::vector<Size> sizes;
     for (const auto& [size, name] : *input.shape) {
-      if (!size) axes.push_back({static_cast<int>(names.size()), static_cast<int>(sizes.size()), name});
+      if (!size)
+        axes.push_back({static_cast<int>(names.size()), static_cast<int>(sizes.size()), name});
       sizes.emplace_back(size.value_or(1));
     }
     names.push_back(input.name);

@@ -10,7 +10,8 @@ namespace adjoin::cli {
 
 Json::Json(std::string_view text) : text_("\"") {
   for (const char letter : text) {
-    const bool is_plain = static_cast<unsigned char>(letter) >= ' ' && letter != '"' && letter != '\\';
+    const bool is_plain =
+        static_cast<unsigned char>(letter) >= ' ' && letter != '"' && letter != '\\';
     text_ += is_plain ? std::string(1, letter) : fmt::format("\\u{:04x}", static_cast<int>(letter));
   }
   text_ += '"';
@@ -30,7 +31,8 @@ Json Json::object(const Fields& fields) {
   Json json;
   json.text_ = "{";
   for (const auto& [name, value] : fields)
-    json.text_ += fmt::format("{}{}: {}", json.text_.size() > 1 ? ", " : "", Json(name).text_, value.text_);
+    json.text_ +=
+        fmt::format("{}{}: {}", json.text_.size() > 1 ? ", " : "", Json(name).text_, value.text_);
   json.text_ += "}";
   return json;
 }
@@ -44,7 +46,8 @@ std::string table(const std::vector<std::vector<std::string>>& rows, std::string
   std::string text;
   for (const auto& row : rows) {
     text += indent;
-    for (std::size_t k = 0; k + 1 < row.size(); ++k) text += fmt::format("{:{}}  ", row[k], widths[k]);
+    for (std::size_t k = 0; k + 1 < row.size(); ++k)
+      text += fmt::format("{:{}}  ", row[k], widths[k]);
     text += row.back() + "\n";
   }
   return text;

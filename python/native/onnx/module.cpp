@@ -63,13 +63,16 @@ nb::object to_python(const onnx::TensorInfo& info) {
                         info.shape ? to_python(*info.shape) : nb::none());
 }
 
-std::filesystem::path path_from(const nb::bytes& path) { return std::string(path.c_str(), path.size()); }
+std::filesystem::path path_from(const nb::bytes& path) {
+  return std::string(path.c_str(), path.size());
+}
 
 Model load(const nb::bytes& source, bool is_path, bool double_precision, nb::handle seed) {
   const onnx::LoadOptions options{double_precision, convert<std::uint64_t>(seed)};
   const std::span bytes(static_cast<const std::byte*>(source.data()), source.size());
   const std::filesystem::path path = is_path ? path_from(source) : "";
-  return in_library([&] { return is_path ? onnx::load(path, options) : onnx::load(bytes, options); });
+  return in_library(
+      [&] { return is_path ? onnx::load(path, options) : onnx::load(bytes, options); });
 }
 
 void save(const Model& model, const nb::bytes& name) {
@@ -113,10 +116,9 @@ void bind_onnx(nb::module_& module) {
       .def("with_weights", with_weights)
       .def("apply", apply)
       .def("run", run);
-  module.def("load", load)
-      .def("save", save)
-      .def("matching", matching)
-      .def("coverage", [] { return to_python(onnx::coverage()); });
+  module.def("load", load).def("save", save).def("matching", matching).def("coverage", [] {
+    return to_python(onnx::coverage());
+  });
 }
 
 }  // namespace

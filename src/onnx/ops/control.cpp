@@ -50,7 +50,7 @@ class Loop {
         limit_(call.has(0) ? call.scalar(0) : Array(std::numeric_limits<std::int64_t>::max())),
         starts_(call.has(1) ? call.scalar(1) : Array(true)),
         initial_(call.values().begin() + std::min<std::ptrdiff_t>(2, std::ssize(call.values())),
- call.values().end()) {
+                 call.values().end()) {
     require_count(body_.outputs.size(), 1 + std::max(initial_.size(), call.node().outputs.size()),
                   "the body's output list");
   }
@@ -78,8 +78,8 @@ class Loop {
   };
 
   Step step(const Array& index, const Values& state) const {
-    const Values results = evaluate_subgraph(
-        call_, body_, joined(Values{asarray(index), Array(true)}, state));
+    const Values results =
+        evaluate_subgraph(call_, body_, joined(Values{asarray(index), Array(true)}, state));
     const std::span<const Value> rest = std::span(results).subspan(1);
     const Array said = Call(call_.node(), call_.scope(), {results.front()}).scalar(0);
     // Without a condition among the loop's inputs, the body's is ignored.
@@ -94,8 +94,9 @@ class Loop {
   Values unrolled() const {
     const auto holds = [](const Array& condition) {
       if (interop::has_value(condition)) return condition.item<bool>();
-      throw NotKnown(~std::uint64_t{0},
-                     "a loop over a sequence needs a known length; call `run`, or `apply` outside jit");
+      throw NotKnown(
+          ~std::uint64_t{0},
+          "a loop over a sequence needs a known length; call `run`, or `apply` outside jit");
     };
     Step last{starts_, initial_};
     std::vector<Arrays> rows(body_.outputs.size() - 1 - initial_.size());
@@ -135,9 +136,10 @@ class Loop {
     if (!has_outputs()) return {last.carried.begin(), last.carried.end()};
     // That run only counted the rows. A second one, of known length, collects them.
     if (draws_numbers(body_)) {
-      reject(ErrorKind::trace,
-             "a loop with random ops, a condition and scan outputs cannot be traced; call `run`, or "
-             "`apply` outside any transform");
+      reject(
+          ErrorKind::trace,
+          "a loop with random ops, a condition and scan outputs cannot be traced; call `run`, or "
+          "`apply` outside any transform");
     }
     return counted(last.index, false);
   }
@@ -230,7 +232,8 @@ Array concatenated(const Call& call) {
 }
 
 Values content(const Call& call) {
-  if (!call.has(0)) reject(ErrorKind::value, "the optional is empty; test it with OptionalHasElement");
+  if (!call.has(0))
+    reject(ErrorKind::value, "the optional is empty; test it with OptionalHasElement");
   return call.values();
 }
 

@@ -18,7 +18,8 @@ Array modulo(const Call& call) {
 Array power(In base, In exponent) {
   if (is_float(base.dtype())) {
     const bool is_wider = byte_size(exponent.dtype()) > byte_size(base.dtype());
-    if (is_wider && is_half(base.dtype())) return astype(pow(widened(base), exponent), base.dtype());
+    if (is_wider && is_half(base.dtype()))
+      return astype(pow(widened(base), exponent), base.dtype());
     return pow(base, astype(exponent, base.dtype()));
   }
   if (is_float(exponent.dtype()))
@@ -70,7 +71,9 @@ Array with_attributes(const Call& call) {
   return activation(call.node().type, call[0], optional("alpha"), optional("beta"));
 }
 
-Array selu(const Call& call) { return call.number("gamma") * nn::elu(call[0], call.number("alpha")); }
+Array selu(const Call& call) {
+  return call.number("gamma") * nn::elu(call[0], call.number("alpha"));
+}
 
 Array celu(const Call& call) {
   const double alpha = call.number("alpha");
@@ -189,7 +192,7 @@ Ops elementwise_ops() {
 
       {"Cast", 6, [](const Call& call) { return astype(call[0], call.dtype("to")); }, smooth},
       {"CastLike", 15, [](const Call& call) { return astype(call[0], call[1].dtype()); },
- smooth | types_second, 1},
+       smooth | types_second, 1},
       {"BitCast", 26, reinterpreted, steps},
       {"QuantizeLinear", 10, quantise, discrete},
       {"DequantizeLinear", 10, dequantise, plain, 1},

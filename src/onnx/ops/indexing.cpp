@@ -128,7 +128,8 @@ Values unique(const Call& call) {
 
 Ops indexing_ops() {
   return {
-      {"Gather", 1, [](const Call& call) { return take(call[0], call[1], call.axis(call[0].ndim())); },
+      {"Gather", 1,
+       [](const Call& call) { return take(call[0], call[1], call.axis(call[0].ndim())); },
        moves_first},
       {"GatherElements", 11, gather_elements, moves_first},
       {"GatherND", 11, gather_tuples, moves_first},

@@ -53,7 +53,8 @@ Array transposed_convolution(const Call& call) {
   Integers extra = call.integers("output_padding", windows.rank(), 0);
   const std::size_t mode = call.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
   std::vector<std::pair<Size, Size>> margins(x.ndim());
-  for (std::size_t axis = 0; (mode > 0 || call.has("output_shape")) && axis < windows.rank(); ++axis) {
+  for (std::size_t axis = 0; (mode > 0 || call.has("output_shape")) && axis < windows.rank();
+       ++axis) {
     const std::int64_t stride = windows.strides[axis];
     std::int64_t total = mode == 1 ? 0 : extra[axis] + windows.extent(axis) - stride;
     if (call.has("output_shape")) {
@@ -66,8 +67,12 @@ Array transposed_convolution(const Call& call) {
     windows.share_padding(axis, std::max<std::int64_t>(total, 0), mode == 2);
   }
   const Array y = pad(nn::conv_transpose(x, call[1],
-                                         {{}, windows.strides, windows.before, windows.after,
-                                          windows.dilations, call.integer("group")},
+                                         {{},
+                                          windows.strides,
+                                          windows.before,
+                                          windows.after,
+                                          windows.dilations,
+                                          call.integer("group")},
                                          extra),
                       margins);
   return call.has(2) ? y + aligned(call[2], 1, x.ndim()) : y;
@@ -100,7 +105,9 @@ Values batch_norm(const Call& call) {
   return results;
 }
 
-Axes trailing_axes(const Call& call) { return axes_from(call.axis(call[0].ndim()), call[0].ndim()); }
+Axes trailing_axes(const Call& call) {
+  return axes_from(call.axis(call[0].ndim()), call[0].ndim());
+}
 
 Values layer_norm(const Call& call) {
   const Axes axes = trailing_axes(call);
@@ -129,7 +136,8 @@ Array local_response(const Call& call) {
   const std::int64_t size = call.integer("size");
   const Array neighbours = expand_dims(count_up(x.shape(1)), 1) + count_up(size) - ((size - 1) / 2);
   const Array squares = square(x).at(slice(), where(neighbours < 0, x.shape(1), neighbours)).get(0);
-  return x / pow(call.number("bias") + (call.number("alpha") * mean(squares, 2)), call.number("beta"));
+  return x /
+         pow(call.number("bias") + (call.number("alpha") * mean(squares, 2)), call.number("beta"));
 }
 
 /// Before opset 13, these ops took all the axes from `axis` on as one.
@@ -143,14 +151,16 @@ Array hardmax(const Call& call) {
   const int end = call.opset() < 13 ? rank : axis + 1;
   const Array x = reshape(call[0], {count_of(call[0], 0, axis), count_of(call[0], axis, end),
                                     count_of(call[0], end, rank)});
-  return reshape(astype(positions_along(x, 1) == argmax(x, 1, keepdims), x.dtype()), call[0].shape());
+  return reshape(astype(positions_along(x, 1) == argmax(x, 1, keepdims), x.dtype()),
+                 call[0].shape());
 }
 
 }  // namespace
 
 Ops layer_ops() {
   return {
-      {"Conv", 1, [](const Call& call) { return convolve(call, call[0], call[1], call.optional(2)); }},
+      {"Conv", 1,
+       [](const Call& call) { return convolve(call, call[0], call[1], call.optional(2)); }},
       {"ConvTranspose", 1, transposed_convolution},
       {"ConvInteger", 10, integer_convolution, discrete},
       {"QLinearConv", 10, quantised_convolution, discrete},

@@ -136,7 +136,8 @@ Values split_to_sequence(const Call& call) {
     if (!total.is_constant())
       throw NotKnown(0, "the number of parts is dynamic; compile without dynamic_axes");
     const std::int64_t each = call.has(1) ? call.known(1).at(0) : 1;
-    if (each < 1) reject(ErrorKind::value, "the parts cannot have length {}; check the model", each);
+    if (each < 1)
+      reject(ErrorKind::value, "the parts cannot have length {}; check the model", each);
     for (std::int64_t left = total.value(); left > 0; left -= each)
       lengths.emplace_back(std::min(left, each));
   }
@@ -152,7 +153,8 @@ Values split_to_sequence(const Call& call) {
 Slice slice_of(const Size& start, const Size& stop, std::int64_t step, const Size& length) {
   // Exporters write "to the end" as a huge number. An open end keeps a dynamic size the same size.
   constexpr std::int64_t huge = std::numeric_limits<std::int32_t>::max();
-  const bool is_open = stop.is_constant() && (step > 0 ? stop.value() >= huge : stop.value() <= -huge);
+  const bool is_open =
+      stop.is_constant() && (step > 0 ? stop.value() >= huge : stop.value() <= -huge);
   const Bound end = is_open ? Bound() : Bound(stop);
   // Going backwards, a start before the first element means the first, unlike in Python.
   if (step < 0) return slice(maximum(start, 0 - length), end, std::max(step, -huge));
@@ -251,7 +253,8 @@ Ops layout_ops() {
       {"Transpose", 1, transposed, moves_first},
       {"Expand", 8, expanded, moves_first},
       {"Tile", 6, tiled, moves_first},
-      {"Concat", 4, [](const Call& call) { return concat(call.tensors(), call.axis(call[0].ndim())); },
+      {"Concat", 4,
+       [](const Call& call) { return concat(call.tensors(), call.axis(call[0].ndim())); },
        moves_all},
       {"Split", 2, split_up, moves_first},
       {"SplitToSequence", 11, split_to_sequence},

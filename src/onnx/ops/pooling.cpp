@@ -40,8 +40,9 @@ struct Cover {
     for (int axis = 0; axis < rank; ++axis) {
       later = later / windows.sizes[axis];
       const Array within = floor_divide(element, later) % windows.sizes[axis];
-      const Array position = (aligned(count_up(counts[axis]), axis, rank + 1) * windows.strides[axis]) +
-                             (within * windows.dilations[axis]) - windows.before[axis];
+      const Array position =
+          (aligned(count_up(counts[axis]), axis, rank + 1) * windows.strides[axis]) +
+          (within * windows.dilations[axis]) - windows.before[axis];
       is_inside = is_inside & (position >= 0) & (position < image[axis]);
       positions.push_back(clip(position, 0, image[axis] - 1));
     }
@@ -141,7 +142,8 @@ Array columns_to_image(const Call& call) {
   whole.insert(whole.end(), image.begin(), image.end());
   const Cover cover(windows, counts, image);
   const Array blocks = moveaxis(reshape(x, parts), 2, -1);
-  return cover.in(zeros(whole, x.dtype())).add(where(cover.is_inside, blocks, asarray(0, x.dtype())));
+  return cover.in(zeros(whole, x.dtype()))
+      .add(where(cover.is_inside, blocks, asarray(0, x.dtype())));
 }
 
 void require_within(const Integers& values, std::int64_t least, std::string_view what) {
@@ -192,7 +194,8 @@ Ops pooling_ops() {
       {"MaxPool", 1, max_pool},
       {"AveragePool", 1, average_pool},
       {"LpPool", 2, norm_pool},
-      {"GlobalMaxPool", 1, [](const Operand& x) { return max(x, axes_from(2, x.ndim()), keepdims); }},
+      {"GlobalMaxPool", 1,
+       [](const Operand& x) { return max(x, axes_from(2, x.ndim()), keepdims); }},
       {"GlobalAveragePool", 1,
        [](const Operand& x) { return mean(x, axes_from(2, x.ndim()), keepdims); }},
       {"GlobalLpPool", 2, global_norm_pool},

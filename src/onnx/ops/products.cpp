@@ -42,8 +42,8 @@ Array quantised_product(const Call& call) {
   return quantised(product * scale, astype(of_rows(6), DType::f64), of_rows(7));
 }
 
-/// The first `count` terms of the transform of length `length` along the last axis but one. The last
-/// axis holds the real part, and perhaps the imaginary one. It takes quadratic time.
+/// The first `count` terms of the transform of length `length` along the last axis but one. The
+/// last axis holds the real part, and perhaps the imaginary one. It takes quadratic time.
 Array fourier(const Array& signal, const Size& length, const Size& count, double sign) {
   const Array x = widened(along(signal, -2, slice({}, length)));
   const Array turns = (expand_dims(count_up(x.shape(-2)), 1) * count_up(count)) % length;
@@ -51,7 +51,8 @@ Array fourier(const Array& signal, const Size& length, const Size& count, double
   const Array cosines = astype(cos(angles), x.dtype());
   const Array sines = astype(sin(angles), x.dtype());
   if (!x.shape(-1).is_constant())
-    throw NotKnown(0, "it must be known whether the signal is complex; compile without dynamic_axes");
+    throw NotKnown(0,
+                   "it must be known whether the signal is complex; compile without dynamic_axes");
   const Array real = x(ellipsis, 0);
   if (x.shape(-1).value() == 1) return stack({matmul(real, cosines), matmul(real, sines)}, -1);
   require_count(x.shape(-1).value(), 2, "the signal's last axis");
@@ -82,8 +83,9 @@ Array discrete_fourier(const Call& call) {
   const bool is_half = call.flag("onesided");
   const Size own_length = is_inverse && is_half ? 2 * (x.shape(-2) - 1) : x.shape(-2);
   const Size length = call.has(1) ? Size(call.scalar(1)) : own_length;
-  const Array result = !is_inverse ? fourier(x, length, is_half ? (length / 2) + 1 : length, -1)
-                                   : (is_half ? real_inverse(x, length) : fourier(x, length, length, 1)) / length;
+  const Array result =
+      !is_inverse ? fourier(x, length, is_half ? (length / 2) + 1 : length, -1)
+                  : (is_half ? real_inverse(x, length) : fourier(x, length, length, 1)) / length;
   return astype(moveaxis(result, -2, axis), x.dtype());
 }
 

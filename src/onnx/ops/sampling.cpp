@@ -36,8 +36,9 @@ struct Stretch {
 
 std::vector<Stretch> stretches_of(const Call& call) {
   const Array& x = call[0];
-  const std::vector<int> axes = call.has("axes") ? resolve_axes(call.get<Integers>("axes"), x.ndim())
-                                                 : axes_from(0, x.ndim());
+  const std::vector<int> axes = call.has("axes")
+                                    ? resolve_axes(call.get<Integers>("axes"), x.ndim())
+                                    : axes_from(0, x.ndim());
   const bool has_sizes = call.has(3) && constant_count(call[3]) != 0;
   const Arrays given = call.elements(has_sizes ? 3 : 2);
   require_count(given.size(), axes.size(), has_sizes ? "the list of sizes" : "the list of scales");
@@ -90,7 +91,8 @@ Array source_positions(const Call& call, const Stretch& stretch, const Size& old
 }
 
 Array nearest_pixels(const Call& call, const Array& positions) {
-  switch (call.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})) {
+  switch (
+      call.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})) {
     case 0: return ceil(positions - 0.5);
     case 1: return floor(positions + 0.5);
     case 2: return floor(positions);
@@ -98,8 +100,8 @@ Array nearest_pixels(const Call& call, const Array& positions) {
   }
 }
 
-Array resample_axis(const Call& call, const Array& x, const Stretch& stretch, const Array& positions,
-                    Filter filter) {
+Array resample_axis(const Call& call, const Array& x, const Stretch& stretch,
+                    const Array& positions, Filter filter) {
   const int axis = stretch.axis;
   const auto read = [&](const Array& pixels) {
     return take(x, clip(astype(pixels, DType::i64), 0, x.shape(axis) - 1), axis);
@@ -112,7 +114,8 @@ Array resample_axis(const Call& call, const Array& x, const Stretch& stretch, co
   const Array centres = expand_dims(positions, 1);
   const Array pixels = floor(centres) + (count_up(2 * reach) - reach + 1);
   Array shares = share_at(filter, (pixels - centres) * narrowing, call.number("cubic_coeff_a"));
-  if (call.flag("exclude_outside")) shares = where((pixels >= 0) & (pixels < x.shape(axis)), shares, 0);
+  if (call.flag("exclude_outside"))
+    shares = where((pixels >= 0) & (pixels < x.shape(axis)), shares, 0);
   if (call.flag("antialias") || call.flag("exclude_outside")) shares /= sum(shares, 1, keepdims);
   for (int later = axis + 1; later < x.ndim(); ++later) shares = expand_dims(shares, -1);
   return sum(read(pixels) * astype(shares, x.dtype()), axis + 1);
@@ -139,14 +142,16 @@ Array resize(const Call& call) {
     }
     const Array positions = source_positions(call, stretch, old);
     x = resample_axis(call, x, stretch, positions, filter);
-    is_outside = is_outside | aligned((positions < 0) | (positions > old - 1), stretch.axis, x.ndim());
+    is_outside =
+        is_outside | aligned((positions < 0) | (positions > old - 1), stretch.axis, x.ndim());
   }
   if (crops(call)) x = where(is_outside, asarray(call.number("extrapolation_value"), x.dtype()), x);
   return astype(is_rounded ? round(x) : x, dtype);
 }
 
 /// The pixels along one axis that a point is read from, along a new last axis, and their shares.
-std::pair<Array, Array> grid_taps(const Call& call, const Array& unit_position, const Size& length) {
+std::pair<Array, Array> grid_taps(const Call& call, const Array& unit_position,
+                                  const Size& length) {
   const std::size_t mode =
       call.choice("mode", {"linear", "bilinear", "cubic", "bicubic", "nearest"}) / 2;
   const bool at_corners = call.flag("align_corners");
@@ -158,7 +163,8 @@ std::pair<Array, Array> grid_taps(const Call& call, const Array& unit_position, 
     const Array below = floor(position);
     const Array steps = count_up(2 * (mode + 1)) - mode;
     pixels = astype(below, DType::i64) + steps;
-    shares = share_at(mode == 0 ? Filter::linear : Filter::cubic, steps - (position - below), -0.75);
+    shares =
+        share_at(mode == 0 ? Filter::linear : Filter::cubic, steps - (position - below), -0.75);
   }
   const std::size_t padding = call.choice("padding_mode", {"zeros", "border", "reflection"});
   if (padding == 0) shares = where((pixels >= 0) & (pixels < length), shares, 0);
@@ -209,8 +215,10 @@ Array affine_grid(const Call& call) {
   for (int axis = 0; axis < spatial; ++axis) {
     const Size& length = sizes[axis + 2];
     const Array doubled = 2 * real(count_up(length));
-    const Array share = call.flag("align_corners") ? doubled / maximum(length - 1, 1) : (doubled + 1) / length;
-    grid += column(spatial - 1 - axis) * aligned(astype(share - 1, grid.dtype()), axis, spatial + 1);
+    const Array share =
+        call.flag("align_corners") ? doubled / maximum(length - 1, 1) : (doubled + 1) / length;
+    grid +=
+        column(spatial - 1 - axis) * aligned(astype(share - 1, grid.dtype()), axis, spatial + 1);
   }
   return grid;
 }

@@ -12,9 +12,10 @@ namespace {
 std::map<std::string_view, Op> make_table() {
   std::map<std::string_view, Op> table;
   for (const auto family :
-       {control_ops, creation_ops, elementwise_ops, indexing_ops, layer_ops, layout_ops, pooling_ops,
-        product_ops, recurrent_ops, reduction_ops, sampling_ops}) {
-    for (const Op& op : family()) invariant(table.emplace(op.name, op).second, "an op has two rows");
+       {control_ops, creation_ops, elementwise_ops, indexing_ops, layer_ops, layout_ops,
+        pooling_ops, product_ops, recurrent_ops, reduction_ops, sampling_ops}) {
+    for (const Op& op : family())
+      invariant(table.emplace(op.name, op).second, "an op has two rows");
   }
   return table;
 }

@@ -89,7 +89,8 @@ Model load(const fs::path& path, const LoadOptions& options, Location where) {
   auto source = std::make_shared<Source>();
   if (path.extension() == ".onnxtxt") {
     parse_text(file.text(0, file.size()), source->model, origin);
-  } else if (std::ifstream stream(path, std::ios::binary); !source->model.ParseFromIstream(&stream)) {
+  } else if (std::ifstream stream(path, std::ios::binary);
+             !source->model.ParseFromIstream(&stream)) {
     reject_damaged(origin);
   }
   return checked_model(std::move(source), origin);

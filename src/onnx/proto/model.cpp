@@ -26,7 +26,8 @@ TensorInfo read_info(const pb::ValueInfoProto& proto, std::string_view role, con
   for (const pb::TensorShapeProto::Dimension& declared : type.shape().dim()) {
     Dimension& dimension = info.shape->emplace_back();
     // Exporters also write "any size" as -1, "?" and "None".
-    if (declared.has_dim_value() && declared.dim_value() >= 0) dimension.size = declared.dim_value();
+    if (declared.has_dim_value() && declared.dim_value() >= 0)
+      dimension.size = declared.dim_value();
     if (declared.dim_param() != "?" && declared.dim_param() != "None")
       dimension.name = declared.dim_param();
   }

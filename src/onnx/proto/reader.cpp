@@ -28,7 +28,8 @@ bool has_body(const pb::OpSchema& schema) {
          schema.Name() != "SequenceMap";
 }
 
-Reader::Reader(const Origin& origin, List<pb::FunctionProto>* functions) : origin_(origin), is_standard_body_(!functions) {
+Reader::Reader(const Origin& origin, List<pb::FunctionProto>* functions)
+    : origin_(origin), is_standard_body_(!functions) {
   if (!functions) return;
   for (pb::FunctionProto& proto : *functions)
     local_protos_[{plain_domain(proto.domain()), proto.name(), proto.overload()}] = &proto;

@@ -124,9 +124,11 @@ class TensorReader {
              what_, location.string());
     }
     if (std::error_code ignored; !fs::is_regular_file(file, ignored)) {
-      throw FileError(trace::here(), fmt::format(
-             "{} has its data in '{}', which is missing; copy that file along with the model",
-             what_, file.string()));
+      throw FileError(
+          trace::here(),
+          fmt::format(
+              "{} has its data in '{}', which is missing; copy that file along with the model",
+              what_, file.string()));
     }
     return file;
   }
