@@ -16,13 +16,16 @@ using Cells = std::vector<std::string>;
 
 constexpr std::string_view delimiters = "\t;,|";
 
-bool is_missing(std::string_view cell) {
-  return cell.empty() || cell == "NA" || cell == "N/A" || cell == "#N/A";
+/// The decimal marks under which a cell is a number. "1,234" has both, and so has "12".
+std::string possible_marks(const std::string& cell) {
+  std::string marks;
+  for (const char mark : {'.', ','}) {
+    if (!is_missing(cell) && parse_number(cell, mark, DType::f64)) marks += mark;
+  }
+  return marks;
 }
 
-bool is_number(const std::string& cell) {
-  return parse_number(cell, '.', DType::f64) || parse_number(cell, ',', DType::f64);
-}
+bool is_number(const std::string& cell) { return !possible_marks(cell).empty(); }
 
 class Table {
  public:
@@ -146,11 +149,11 @@ class Table {
       for (const auto& positions : positions_) {
         for (const std::size_t column : positions) {
           const std::string& cell = ahead.cells()[std::min(column, ahead.cells().size() - 1)];
-          const std::size_t at = cell.find_first_of(".,");
-          if (at == std::string::npos || !is_number(cell)) continue;
-          if (!may_be_grouped(cell, cell[at])) {
-            sure_marks.insert(cell[at]);
-          } else if (doubt.empty()) {
+          if (cell.find_first_of(".,") == std::string::npos) continue;
+          const std::string marks = possible_marks(cell);
+          if (marks.size() == 1) {
+            sure_marks.insert(marks[0]);
+          } else if (marks.size() == 2 && doubt.empty()) {
             doubt = fmt::format("{} in line {}", excerpt(cell), ahead.line());
           }
         }
@@ -189,19 +192,29 @@ class Table {
   }
 
   std::optional<Scalar> value_of(const std::string& cell, DType dtype) const {
-    if (!is_missing(cell)) return parse_number(cell, decimal_, dtype);
-    return options_.missing ? as_element(*options_.missing, dtype) : std::nullopt;
+    if (is_missing(cell))
+      return options_.missing ? as_element(*options_.missing, dtype) : std::nullopt;
+    // A mark that was only inferred is not enough to make a thousand of what may be a fraction.
+    if (!options_.decimal && has_other_mark(cell) && possible_marks(cell).size() == 2)
+      return std::nullopt;
+    return parse_number(cell, decimal_, dtype);
+  }
+
+  bool has_other_mark(const std::string& cell) const {
+    return cell.find(decimal_ == '.' ? ',' : '.') != std::string::npos;
   }
 
   std::string describe_damage(const std::string& cell, std::size_t column, DType dtype) const {
     const std::string place = fmt::format(", column {}", excerpt(names_[column]));
     if (is_missing(cell))
       return fmt::format("{} has no value; set missing to a number that {} can hold", place, dtype);
-    const bool has_mark = cell.find(decimal_ == '.' ? ',' : '.') != std::string::npos;
+    if (!options_.decimal && has_other_mark(cell) && is_number(cell)) {
+      return fmt::format("{} has {}, whose decimal mark is in doubt; set decimal", place,
+                         excerpt(cell));
+    }
     return fmt::format(
-        "{} has {}, which is not a number that {} can hold; {}, choose other columns", place,
-        excerpt(cell), dtype,
-        has_mark ? "set decimal, save it without thousands marks" : "repair it");
+        "{} has {}, which is not a number that {} can hold; repair it, choose other columns", place,
+        excerpt(cell), dtype);
   }
 
   const files::InputFile& file_;

@@ -15,6 +15,7 @@ namespace {
 using runtime::Scalar;
 
 constexpr std::size_t longest_text = std::size_t{1} << 32;
+constexpr std::string_view minus_sign = "\u2212";
 constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
 
 std::string from_utf16(const files::InputFile& file, std::string_view bytes, bool is_big_endian) {
@@ -41,6 +42,25 @@ std::optional<T> parse_whole(std::string_view text) {
   T value{};
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
+}
+
+/// Takes out the marks between thousands, if they are all where they should be.
+std::string ungrouped(const std::string& cell, char decimal) {
+  constexpr std::string_view digits = "0123456789";
+  const std::size_t start = cell.starts_with('-') ? 1 : 0;
+  std::size_t at = cell.find_first_not_of(digits, start);
+  if (at == start || at > start + 3 || cell[start] == '0') return cell;
+  std::string plain = cell.substr(0, at);
+  // The last two are spaces that do not break.
+  for (const std::string_view mark : {decimal == '.' ? "," : ".", "'", " ", "\u00a0", "\u202f"}) {
+    while (cell.compare(at, mark.size(), mark) == 0) {
+      at += mark.size();
+      if (std::min(cell.find_first_not_of(digits, at), cell.size()) != at + 3) return cell;
+      plain.append(cell, at, 3);
+      at += 3;
+    }
+  }
+  return plain.append(cell, at);
 }
 
 std::optional<Scalar> as_integer(std::int64_t value, DType dtype) {
@@ -127,6 +147,8 @@ std::optional<Scalar> parse_number(std::string cell, char decimal, DType dtype) 
   if (strcasecmp(cell.c_str(), "true") == 0) return as_element(1, dtype);
   if (strcasecmp(cell.c_str(), "false") == 0) return as_element(0, dtype);
   if (cell.starts_with('+') && !cell.starts_with("+-")) cell.erase(0, 1);
+  if (cell.starts_with(minus_sign)) cell.replace(0, minus_sign.size(), "-");
+  cell = ungrouped(cell, decimal);
   if (decimal != '.') {
     if (cell.find('.') != std::string::npos) return std::nullopt;
     std::ranges::replace(cell, decimal, '.');
@@ -138,10 +160,9 @@ std::optional<Scalar> parse_number(std::string cell, char decimal, DType dtype) 
   return value ? as_element(*value, dtype) : std::nullopt;
 }
 
-bool may_be_grouped(std::string_view cell, char mark) {
-  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
-  const std::size_t at = cell.find(mark);
-  return at >= 1 && at <= 3 && cell[0] != '0' && cell.size() == at + 4;
+bool is_missing(const std::string& cell) {
+  const auto matches = [&](const char* word) { return strcasecmp(cell.c_str(), word) == 0; };
+  return std::ranges::any_of(std::array{"", "na", "n/a", "#n/a", "nan", "null"}, matches);
 }
 
 }  // namespace adjoin::data

@@ -37,11 +37,11 @@ class CsvReader {
   std::int64_t row_line_ = 1;
 };
 
-/// Nothing unless the whole cell is a number that `dtype` can hold. TRUE and FALSE count.
+/// Nothing unless the whole cell is a number that `dtype` can hold. TRUE and FALSE count, and
+/// thousands may be set off.
 std::optional<runtime::Scalar> parse_number(std::string cell, char decimal, DType dtype);
 /// `value`, unless `dtype` cannot hold it.
 std::optional<runtime::Scalar> as_element(double value, DType dtype);
-/// Whether it could be a whole number whose thousands are set off by `mark`, as 1,234 could.
-bool may_be_grouped(std::string_view cell, char mark);
+bool is_missing(const std::string& cell);
 
 }  // namespace adjoin::data

@@ -47,6 +47,12 @@ def test_as_spreadsheets_save_it(csv, contents):
     assert rows(csv(contents)) == rows(csv(contents, ["größe", "weight", "label"])) == ROWS
 
 
+def test_thousands(csv):
+    assert rows(csv('a,b\n"1,234.5","\u22121,000,000"')) == [[1234.5, -1e6]]
+    assert rows(csv("a;b;c\n1.234,5;1\xa0000;2'000")) == [[1234.5, 1000, 2000]]
+    assert rows(csv("a;b\n1,250;1.250", decimal=",")) == [[1.25, 1250]]
+
+
 def test_columns_and_types(csv):
     text = 'id,"a ""b""; c",note,y\n9007199254740993,1.5,"two\nlines, é",3.0\n'.encode("cp1252")
     columns = {"x": ['a "b"; c'], "y": "y", "id": "id"}
@@ -69,7 +75,7 @@ def test_columns_and_types(csv):
         ("a;b\n1,234;5", {}, '"1,234" in line 2 may be a fraction or thousands'),
         ("a;b\n1.234;5", {}, "fraction or thousands"),
         ("a;b\n1.5;2,5", {}, "both . and ,"),
-        ("a;b\n1.234;2,5", {}, 'line 2, column "a" has "1.234".*thousands marks'),
+        ("a;b\n1.234;2,5", {}, 'line 2, column "a" has "1.234", whose decimal mark is in doubt'),
         ('a,b\n"1,234",5', {}, "set decimal"),
         (",a\n0,1.5", {}, "column 1 has no name"),
         ("Results\n" + PLAIN, {}, "line 2 has 3 cells, and line 1 has 1.*skip_lines"),
@@ -77,6 +83,9 @@ def test_columns_and_types(csv):
         (PLAIN, {"columns": "size"}, '0 columns are named "size", among "größe, weight, label"'),
         ("a,a\n1,2", {"columns": "a"}, "2 columns are named"),
         ('a,b\n"x\ny",2\n\n3,12%', {"columns": "b"}, 'line 5, column "b" has "12%"'),
+        ("a\nNaN", {}, "has no value"),
+        ('a\n"12,34.5"', {}, "not a number"),
+        ('a\n"1,2345"', {"decimal": "."}, "not a number"),
         ("a,b\n1,\n", {}, 'column "b" has no value; set missing'),
         ("a,b\n1\n", {}, "line 2 has 1 cells"),
         ("a\n256", {"dtype": aj.uint8}, "not a number that u8 can hold"),
