@@ -280,6 +280,7 @@ class BufferAssigner : public Cloner {
         slots[k] = storage_.new_slot({.buffer = builder().index(buffers[k], {i})});
       }
     }
+    save_state_first(loop, slots);
     const Values yielded = emit_block(*loop.body(), slots);
     Values yields;
     auto next = yielded.begin();
@@ -288,6 +289,20 @@ class BufferAssigner : public Cloner {
       if (buffers[k] && !slots[k]) builder().write(OpCode::store, buffers[k], *next++, {i});
     }
     return yields;
+  }
+
+  /// A state that the loop also gives out is read from that copy, which frees its own buffer for
+  /// the next state to be built in.
+  void save_state_first(const Loop& loop, const std::vector<Slot*>& slots) {
+    for (std::size_t k = loop.state_count(); k < slots.size(); ++k) {
+      Value* state = loop.body()->yields[k];
+      if (!slots[k] || state->op || state->block != loop.body() || !is_large(state)) continue;
+      Slot* own = slots[state->position() - 1];
+      if (own->occupant != state) continue;
+      copy_into(builder(), slots[k]->buffer, (*this)(state));
+      storage_.occupy(own, nullptr);
+      bind(state, storage_.occupy(slots[k], state));
+    }
   }
 
   Values rewrite_branch(const Op& op) {

@@ -18,8 +18,6 @@ using namespace ir;
 
 /// A fork and join takes from one to twenty microseconds, so a chunk should take longer.
 constexpr double min_chunk_cost = 60000;
-constexpr double min_repeated_chunk_cost = 30000;
-constexpr double least_repeats = 8;
 constexpr std::int64_t widest_band = 64;
 /// Clearing and adding up a chunk's own accumulators should be a small part of its work.
 constexpr double min_cost_per_private_element = 24;
@@ -116,14 +114,6 @@ struct Split {
   std::int64_t most_chunks = 0;
 };
 
-/// Whether it runs again and again, so that the other threads are still awake.
-bool is_repeated(const Op& op) {
-  for (const Block* block = op.block; block->owner; block = block->outer) {
-    if (is_loop(*block->owner) && expected_trip_count(*block->owner) >= least_repeats) return true;
-  }
-  return false;
-}
-
 std::optional<Split> choose_split(const Op& op, int vector_bytes) {
   const Loop loop(op);
   const double iteration_cost =
@@ -137,8 +127,7 @@ std::optional<Split> choose_split(const Op& op, int vector_bytes) {
   }
   const double private_cost = min_cost_per_private_element * private_elements *
                               (private_elements > most_cached_private_elements ? 4 : 1);
-  const double chunk_cost =
-      std::max(is_repeated(op) ? min_repeated_chunk_cost : min_chunk_cost, private_cost);
+  const double chunk_cost = std::max(min_chunk_cost, private_cost);
   const double least =
       std::max({std::ceil(chunk_cost / iteration_cost), static_cast<double>(op.attributes.lanes),
                 static_cast<double>(contention.band)});

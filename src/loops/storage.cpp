@@ -14,14 +14,13 @@ using namespace ir;
 /// How far back to look for free scratch; keeps the pass linear.
 constexpr std::size_t reuse_window = 64;
 
-/// Smaller arrays may live in registers, and gain nothing from sharing memory.
 constexpr std::int64_t smallest_shared_array = 256;
+
+}  // namespace
 
 bool is_large(const Value* array) {
   return array->type.constant_size().value_or(smallest_shared_array) >= smallest_shared_array;
 }
-
-}  // namespace
 
 /// The array whose memory `value` would like to take over, or null.
 const Value* Storage::predecessor(const Value* value) const {

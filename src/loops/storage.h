@@ -11,6 +11,9 @@
 
 namespace adjoin::loops {
 
+/// A smaller array may live in registers, and gains nothing from sharing memory.
+bool is_large(const ir::Value* array);
+
 /// Memory for one array at a time. `buffer` is of the new function and `occupant` of the old.
 struct Slot {
   /// Null for a result of the function until it is first needed, since its sizes may come late.

@@ -13,11 +13,22 @@ namespace {
 
 /// Fewer products take less time than waking a thread does.
 constexpr double least_threaded_products = 1 << 19;
-/// Past either, the second matrix does not stay in the cache unless it is packed.
+/// The second matrix stays in the cache where it lies up to this width and size.
 constexpr std::int64_t widest_unpacked = 1000;
 constexpr std::int64_t largest_unpacked = 1 << 19;
-/// With fewer rows packing is much of the work, and OpenBLAS does that faster.
+/// Packing pays from so many rows and products on.
 constexpr std::int64_t fewest_packed_rows = 256;
+constexpr double fewest_packed_products = 1 << 26;
+
+enum class Kernel : std::uint8_t { in_place, packed, blas };
+
+Kernel choose_kernel(const DotCall& call, double products) {
+  if (call.element_bytes != sizeof(float) || products == 0) return Kernel::blas;
+  const bool is_wide = !call.b_transposed && call.columns > widest_unpacked;
+  if (call.rows < fewest_packed_rows) return is_wide ? Kernel::blas : Kernel::in_place;
+  if (is_wide || call.depth * call.columns > largest_unpacked) return Kernel::packed;
+  return call.bias || products < fewest_packed_products ? Kernel::in_place : Kernel::packed;
+}
 
 template <class Run>
 RoutineStatus status_of(const Run& run) noexcept {
@@ -60,10 +71,9 @@ RoutineStatus multiply(const DotCall& call, int threads) {
   const double products =
       static_cast<double>(call.rows * call.columns) * static_cast<double>(call.depth);
   if (products < least_threaded_products) threads = 1;
-  const bool is_single = call.element_bytes == sizeof(float) && products > 0;
+  const Kernel kernel = choose_kernel(call, products);
   onednn::Product product = product_of(call);
-  if (is_single && call.depth * call.columns <= largest_unpacked &&
-      (call.b_transposed || call.columns <= widest_unpacked)) {
+  if (kernel == Kernel::in_place) {
     product.bias = static_cast<const float*>(call.bias);
     onednn::multiply_in_place(product, threads);
     return RoutineStatus::done;
@@ -71,7 +81,7 @@ RoutineStatus multiply(const DotCall& call, int threads) {
   if (call.bias || products == 0)
     fill_rows(call.product, call.rows, call.columns * call.element_bytes, call.bias, threads);
   if (products == 0) return RoutineStatus::done;
-  if (is_single && call.rows >= fewest_packed_rows) {
+  if (kernel == Kernel::packed) {
     product.adds_to_result = call.bias != nullptr;
     onednn::multiply_packed(product, threads);
     return RoutineStatus::done;

@@ -29,6 +29,7 @@
 #include "passes/carry_layouts.h"
 #include "passes/decompose.h"
 #include "passes/dissolve_accumulators.h"
+#include "passes/separate_shifted_adds.h"
 #include "passes/split_invariants.h"
 #include "trace/pass_runner.h"
 #include "transforms/forward.h"
@@ -73,6 +74,9 @@ constexpr Pass split_invariants{"split-invariants",
                                 on_a_copy<passes::split_invariants>};
 constexpr Pass whole_optimiser{"optimise", "all of the above until nothing changes, and inlining",
                                Stage::values, optimise};
+constexpr Pass separate_adds{"separate-shifted-adds",
+                             "give each offset of a repeated add its own sums", Stage::values,
+                             on_a_copy<passes::separate_shifted_adds>};
 constexpr Pass assign_buffers{"assign-buffers", "give arrays memory, in place where possible",
                               Stage::values, loops::assign_buffers};
 constexpr Pass split_ranges{"split-ranges",
@@ -90,10 +94,10 @@ constexpr Pass expand_math{"expand-math", "replace exp, log and others with poly
                            Stage::either, passes::expand_math};
 
 constexpr std::array all_passes = {
-    resolve_closures, decompose,      carry_layouts, lower_arrays, simplify,
-    dead_code,        fuse,           order_updates, dissolve,     split_invariants,
-    whole_optimiser,  assign_buffers, split_ranges,  collapse,     vectorise,
-    parallelise,      expand_math};
+    resolve_closures, decompose,     carry_layouts,  lower_arrays, simplify,
+    dead_code,        fuse,          order_updates,  dissolve,     split_invariants,
+    whole_optimiser,  separate_adds, assign_buffers, split_ranges, collapse,
+    vectorise,        parallelise,   expand_math};
 
 Function lower_plain_ops(passes::Goal goal, const Function& function) {
   const Pass& pass = goal == passes::Goal::execution ? lower_arrays_to_run : lower_arrays;
@@ -179,7 +183,9 @@ Function with_callees(const Function& function, const std::string& key,
 }
 
 Function plan_body(const Function& function) {
-  Function planned = run_pass(assign_buffers, function);
+  Function planned = ir::contains(*function.body(), ir::OpCode::acc_open)
+                         ? run_pass(assign_buffers, run_pass(separate_adds, function))
+                         : run_pass(assign_buffers, function);
   if (!ir::contains(*planned.body(), ir::OpCode::for_loop)) return planned;
   for (const Pass& pass : {split_ranges, collapse, vectorise, parallelise})
     planned = run_pass(pass, planned);

@@ -119,23 +119,43 @@ def test_each_lane_finds_its_own_nearest_and_shares_ties(shape):
     )
 
 
-@pytest.mark.parametrize("threads", [1, 2, 3])
+def neighbours(x, w, steps):
+    def step(_, y):
+        return aj.concat([y[:3], aj.tanh(y[3:] * w[:-3]) + y[:-3] * w[3:] * 0.5])
+
+    return aj.sum(aj.fori_loop(0, steps, step, x) ** 2)
+
+
+def assert_is_the_gradient_in_w(gradient, x, w, steps):
+    direction = sample(*w.shape, seed=2)
+    slope = aj.jit(lambda w: aj.jvp(lambda w: neighbours(x, w, steps), (w,), (direction,))[1])(w)
+    assert_close(aj.sum(gradient * direction), slope, 1e-9)
+
+
+@pytest.mark.parametrize("threads", [2, 3])
 def test_adds_at_neighbouring_places_share_threads_without_copies(threads):
-    def f(x, w):
-        def step(_, y):
-            return aj.concat([y[:3], aj.tanh(y[3:] * w[:-3]) + y[:-3] * w[3:] * 0.5])
+    def gradient(x, w):
+        return aj.grad(neighbours, 1)(x, w, 3)
 
-        return aj.sum(aj.fori_loop(0, 8, step, x) ** 2)
-
-    x, w = sample(100_000), sample(100_000, seed=1)
-    compiled = aj.jit(aj.grad(f, 1), threads=threads)
+    x, w = sample(200_000), sample(200_000, seed=1)
+    compiled = aj.jit(gradient, threads=threads)
     text = compiled.optimised_ir(x, w)
     assert re.search(r"for 2 \(.*\n(.*\n){1,9}.*threaded", text)
-    assert not re.search(r"\[(2|4|16), 100000\] = alloc", text)
-    direction = sample(100_000, seed=2)
-    slope = aj.jit(lambda w: aj.jvp(lambda w: f(x, w), (w,), (direction,))[1])(w)
-    assert_close(aj.sum(compiled(x, w) * direction), slope, 1e-9)
-    assert_close(compiled(x, w), aj.jit(aj.grad(f, 1), threads=1)(x, w), 0)
+    assert not re.search(r"\[(2|4|8|16), 200000\] = alloc", text)
+    assert_is_the_gradient_in_w(compiled(x, w), x, w, 3)
+    assert_close(compiled(x, w), aj.jit(gradient, threads=1)(x, w), 0)
+
+
+def test_a_long_stencil_adds_to_each_array_at_one_offset_and_copies_its_state_once():
+    x, w = sample(1000), sample(1000, seed=1)
+    compiled = aj.jit(lambda x, w: aj.grad(neighbours, 1)(x, w, 9))
+    text = compiled.optimised_ir(x, w)
+    reverse = re.findall(r"^  for 9 .*?^  }", text, re.MULTILINE | re.DOTALL)[-1]
+    assert (
+        len({to for to in re.findall(r"acc_add (%\d+)", reverse) if f"{to}:" not in reverse}) == 2
+    )
+    assert len(re.findall(r"{\n *(%\d+): f64 = index .*\n *store %\d+, \1, .*\n    }", text)) == 1
+    assert_is_the_gradient_in_w(compiled(x, w), x, w, 9)
 
 
 @pytest.mark.parametrize("batch", [1, 5])

@@ -86,7 +86,7 @@ Array apply_layer(const Layer& layer, const Array& x, const Array& weight,
            layer.name, layer.result_channels, trace::type_of(*bias));
   }
   return library::fused([&] {
-    const Array y = trace::apply(type.weak, [&](trace::Trace& trace) {
+    Array y = trace::apply(type.weak, [&](trace::Trace& trace) {
       Value* image = trace.value(x, working);
       Value* filters = trace.value(weight, working);
       return trace.builder().cast(emit_layer(trace.builder(), layer, image, filters, size),
