@@ -150,11 +150,13 @@ def test_a_long_stencil_adds_to_each_array_at_one_offset_and_copies_its_state_on
     x, w = sample(1000), sample(1000, seed=1)
     compiled = aj.jit(lambda x, w: aj.grad(neighbours, 1)(x, w, 9))
     text = compiled.optimised_ir(x, w)
-    reverse = re.findall(r"^  for 9 .*?^  }", text, re.MULTILINE | re.DOTALL)[-1]
+    forward, reverse = re.findall(r"^  for 9 .*?^  }", text, re.MULTILINE | re.DOTALL)
     assert (
         len({to for to in re.findall(r"acc_add (%\d+)", reverse) if f"{to}:" not in reverse}) == 2
     )
-    assert len(re.findall(r"{\n *(%\d+): f64 = index .*\n *store %\d+, \1, .*\n    }", text)) == 1
+    assert (
+        len(re.findall(r"{\n *(%\d+): f64 = index .*\n *store %\d+, \1, .*\n    }", forward)) == 1
+    )
     assert_is_the_gradient_in_w(compiled(x, w), x, w, 9)
 
 
