@@ -39,7 +39,7 @@ struct Convolution {
 
   /// The input, weight and output.
   template <class T>
-  std::array<T, 3> arrange(T result, T first, T second) const {
+  std::array<T, 3> arrange(const T& result, const T& first, const T& second) const {
     if (part == input) return {result, first, second};
     return part == weight ? std::array{first, result, second} : std::array{first, second, result};
   }

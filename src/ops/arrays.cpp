@@ -23,7 +23,7 @@ Extents dense_strides(const Extents& shape) {
 /// adds that axis's stride to the offset.
 template <class Visit>
 void for_each_offset(const Extents& shape, const Extents& strides, std::int64_t offset,
-                     Visit visit) {
+                     const Visit& visit) {
   Extents position(shape.size(), 0);
   const std::int64_t count = runtime::element_count(shape);
   for (std::int64_t flat = 0; flat < count; ++flat) {
