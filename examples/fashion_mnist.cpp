@@ -147,7 +147,7 @@ double accuracy(const Training& state, const aj::data::Dataset& samples) {
 int main(int argc, char** argv) try {
   const fs::path folder = argc > 1 ? argv[1] : "/usr/share/datasets/fashion-mnist";
   const fs::path checkpoint = argc > 2 ? argv[2] : "fashion_mnist_cpp.safetensors";
-  const int epochs = argc > 3 ? std::stoi(argv[3]) : 3;
+  const int epochs = argc > 3 ? std::stoi(argv[3]) : 4;
   const aj::data::Dataset test_samples = read(folder, "t10k");
   const Training state = train(read(folder, "train"), epochs, checkpoint);
   std::printf("Test accuracy: %.2f%%\n", 100 * accuracy(state, test_samples));

@@ -136,7 +136,7 @@ def main() -> None:
         help="with the four IDX files (default: that of Debian's dataset-fashion-mnist)",
     )
     parser.add_argument("checkpoint", nargs="?", type=Path, default="fashion_mnist_py.safetensors")
-    parser.add_argument("epochs", nargs="?", type=int, default=3)
+    parser.add_argument("epochs", nargs="?", type=int, default=4)
     args = parser.parse_args()
     try:
         test_samples = read(args.folder, "t10k")

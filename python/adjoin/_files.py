@@ -24,7 +24,7 @@ def _child_keys(node: Node) -> Sequence[Any]:
     if owner is OrderedDict:
         return list(static)
     if issubclass(owner, tuple) and len(getattr(owner, "_fields", ())) == count:
-        return list(owner._fields)  # type: ignore[attr-defined]
+        return list(owner._fields)
     if dataclasses.is_dataclass(owner):
         fields = [f.name for f in dataclasses.fields(owner) if not f.metadata.get("static")]
         if len(fields) == count:

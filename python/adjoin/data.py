@@ -217,7 +217,7 @@ class Loader:
 
     What it gives depends on the seed and the position alone. `threads` is by default one for each
     core, up to 8; with 0, `next` does the work. At most `prefetch` batches are ready or being made,
-    by default two for each thread.
+    by default two for each thread, as far as 2 GiB allows.
     """
 
     def __init__(

@@ -104,18 +104,25 @@ class Table {
   }
 
   /// Spreadsheets leave empty columns at the edges.
-  bool is_blank(std::size_t column) const {
-    if (options_.header.value_or(true) && !names_[column].empty()) return false;
-    for (CsvReader ahead = reader_; ahead.next_row(delimiter_);) {
-      if (column < ahead.cells().size() && !ahead.cells()[column].empty()) return false;
+  std::vector<bool> find_blank_columns() const {
+    std::vector<bool> is_blank;
+    for (const std::string& name : names_)
+      is_blank.push_back(name.empty() || !options_.header.value_or(true));
+    for (CsvReader ahead = reader_;
+         std::ranges::count(is_blank, true) > 0 && ahead.next_row(delimiter_);) {
+      for (std::size_t k = 0; k < std::min(names_.size(), ahead.cells().size()); ++k) {
+        if (!ahead.cells()[k].empty()) is_blank[k] = false;
+      }
     }
-    return true;
+    return is_blank;
   }
 
   std::vector<std::size_t> find_columns(const Columns& columns) const {
     std::vector<std::size_t> positions;
-    for (std::size_t k = 0; columns.names.empty() && k < names_.size(); ++k) {
-      if (is_blank(k)) continue;
+    const std::vector<bool> is_blank =
+        columns.names.empty() ? find_blank_columns() : std::vector<bool>();
+    for (std::size_t k = 0; k < is_blank.size(); ++k) {
+      if (is_blank[k]) continue;
       if (names_[k].empty()) {
         file_.reject(
             "column {} has no name in line {}; choose the columns by name, or pass over a title "

@@ -16,6 +16,7 @@ namespace {
 using runtime::Scalar;
 
 constexpr int most_default_threads = 8;
+constexpr std::int64_t default_bytes_ahead = std::int64_t{1} << 31;
 constexpr int most_threads = 256;
 constexpr int most_prefetched = 1 << 16;
 constexpr std::int64_t most_steps = std::int64_t{1} << 60;
@@ -118,7 +119,10 @@ Loader::Loader(const Dataset& dataset, const LoaderOptions& options, Location wh
   detail::note(where);
   const int threads = options.threads.value_or(std::min(omp_get_num_procs(), most_default_threads));
   require_between(threads, 0, most_threads, "the count of threads");
-  const int capacity = options.prefetch.value_or(std::max(2 * threads, 1));
+  const std::int64_t fitting =
+      default_bytes_ahead / std::max<std::int64_t>(dataset.pipeline().bytes(), 1);
+  const int capacity =
+      options.prefetch.value_or(std::clamp<std::int64_t>(fitting, 1, std::max(2 * threads, 1)));
   require_between(capacity, 1, most_prefetched, "prefetch");
   state_ = std::make_shared<State>(
       QueueSettings{dataset, options.seed, threads, capacity, trace::here()});

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::int64_t most_samples = std::int64_t{1} << 60;
 constexpr std::int64_t most_rows = std::int64_t{1} << 30;
+constexpr std::int64_t largest_batch = std::int64_t{1} << 32;
 constexpr std::int64_t most_shards = std::int64_t{1} << 20;
 
 /// What each step adds to the fingerprint. Saved positions rely on these numbers.
@@ -92,6 +93,15 @@ void Pipeline::require_fixed_shapes(std::string_view step) const {
   }
 }
 
+std::int64_t Pipeline::bytes() const {
+  std::int64_t total = 0;
+  for (const Field& field : fields) {
+    if (std::ranges::count(field.shape, varies) > 0) continue;
+    total += runtime::element_count(field.shape, trace::here()) * byte_size(field.dtype);
+  }
+  return total;
+}
+
 Dataset::Dataset(Pipeline pipeline)
     : pipeline_(std::make_shared<const Pipeline>(std::move(pipeline))) {}
 
@@ -156,9 +166,11 @@ Dataset Dataset::batch(std::int64_t size, Remainder remainder, Location where) c
     reject(ErrorKind::value, "this data is already in batches; batch it once");
   pipeline_->require_fixed_shapes("batch");
   Pipeline next = *pipeline_;
-  for (Field& field : next.fields) {
-    field.shape.insert(field.shape.begin(), size);
-    runtime::element_count(field.shape, trace::here());
+  for (Field& field : next.fields) field.shape.insert(field.shape.begin(), size);
+  if (next.bytes() > largest_batch) {
+    reject(ErrorKind::memory,
+           "a batch would take {} bytes, and {} bytes is the limit; make it smaller", next.bytes(),
+           largest_batch);
   }
   if (next.size) next.size = (*next.size + (remainder == Remainder::keep ? size - 1 : 0)) / size;
   next.is_batched = true;

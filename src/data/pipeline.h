@@ -69,6 +69,8 @@ struct Pipeline {
 
   /// Throws ShapeError, which names `step`, if a size varies.
   void require_fixed_shapes(std::string_view step) const;
+  /// Of one item. An array whose size varies does not count.
+  std::int64_t bytes() const;
 };
 
 /// A source of `size` samples.

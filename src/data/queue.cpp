@@ -35,8 +35,10 @@ void Queue::make_next(Lock& lock) {
   Outcome outcome;
   try {
     outcome.item = pipeline_.get(request);
-  } catch (...) {
+  } catch (const Error&) {
     outcome.error = std::current_exception();
+  } catch (...) {
+    outcome = {.error = std::current_exception(), .is_worth_retrying = true};
   }
   lock.lock();
   if (*is_cancelled) return;
@@ -73,6 +75,10 @@ std::optional<Item> Queue::take_any() {
     const auto found = ready_.extract(cursor_.index);
     if (!found) continue;
     Outcome& outcome = found.mapped();
+    if (outcome.is_worth_retrying) {
+      restart_from(cursor_);
+      std::rethrow_exception(outcome.error);
+    }
     ++cursor_.index;
     cursor_.skipped += outcome.item.skipped;
     has_room_.notify_one();
@@ -100,6 +106,10 @@ Cursor Queue::cursor() {
 
 void Queue::seek(Cursor cursor) {
   const Lock lock(mutex_);
+  restart_from(cursor);
+}
+
+void Queue::restart_from(Cursor cursor) {
   *is_cancelled_ = true;
   is_cancelled_ = std::make_shared<std::atomic<bool>>(false);
   ready_.clear();

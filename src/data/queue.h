@@ -35,7 +35,8 @@ class Queue {
   /// Waits for one sample at most from each thread.
   ~Queue();
 
-  /// Nothing at the end of the epoch. If making an item threw, this throws that, and moves past it.
+  /// Nothing at the end of the epoch. It throws what making the item threw, and moves past one that
+  /// is at fault.
   std::optional<Item> take();
   Cursor cursor();
   /// For the child of a fork, in which the lock may belong to a thread that is gone.
@@ -47,11 +48,14 @@ class Queue {
   struct Outcome {
     Item item;
     std::exception_ptr error;
+    /// The error is not the data's fault, as Ctrl-C is not.
+    bool is_worth_retrying = false;
   };
 
   bool can_claim() const;
   void make_next(Lock& lock);
   void work();
+  void restart_from(Cursor cursor);
   std::optional<Item> take_any();
 
   const QueueSettings settings_;

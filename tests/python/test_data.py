@@ -147,7 +147,7 @@ def test_a_position_must_fit():
         with fails(ValueError, "not a loader's position"):
             loader.restore(damaged)
     with fails(aj.TraceError, "call it outside"):
-        aj.jit(lambda: loader.position())()
+        aj.jit(loader.position)()
 
 
 @pytest.mark.parametrize("wrap", [lambda f: f, aj.jit])
@@ -260,6 +260,22 @@ epoch(10**9)
     assert run_script(script) == 5
 
 
+def test_an_interruption_loses_no_batch():
+    script = """
+def stop(*_):
+    raise KeyboardInterrupt
+spin = lambda x: (x, aj.fori_loop(0, 2 * 10**7, lambda i, y: aj.sin(y) + x, 0.0))
+loader = aj.data.Loader(aj.data.from_arrays(np.arange(1.0, 4)).map(spin), threads=0)
+signal.signal(signal.SIGALRM, stop)
+signal.setitimer(signal.ITIMER_REAL, 0.02)
+try:
+    loader.next()
+except KeyboardInterrupt:
+    raise SystemExit(int(loader.next().data[0]) + 10)
+"""
+    assert run_script(script) == 11
+
+
 @pytest.mark.parametrize(
     "pack", [bytes, gzip.compress, lambda b: gzip.compress(b[:5]) + gzip.compress(b[5:])]
 )
@@ -299,6 +315,7 @@ def test_npy(tmp_path):
     [
         (lambda d: d.batch(0), "size of a batch is 0"),
         (lambda d: d.batch(2**40), "size of a batch"),
+        (lambda d: d.batch(2**30), "bytes is the limit"),
         (lambda d: d.batch(2).batch(2), "already in batches"),
         (lambda d: d.shard(2, 2), "index of the shard is 2"),
         (lambda d: d.repeat(2**62), "count of repeat"),
@@ -308,7 +325,7 @@ def test_npy(tmp_path):
         (list, "read it with aj.data.Loader"),
         (lambda d: d.resize(4, 4), "needs an image"),
         (lambda d: d.batch(2).map(aj.sum), "keep the batch as the first axis"),
-        (lambda d: d.map(lambda x: aj.arange(x)), "depends on the data"),
+        (lambda d: d.map(aj.arange), "depends on the data"),
         (lambda d: d.map(lambda x: aj.random.Generator(0).uniform()), "use random_map"),
         (lambda d: Loader(d, threads=10**6), "count of threads"),
         (lambda d: Loader(d, prefetch=0), "prefetch is 0"),

@@ -8,7 +8,6 @@ import adjoin as aj
 from adjoin import optim
 
 START = np.array([1.0, -2.0])
-# PyTorch 2.10's results for five steps on sum(x^4) from START, with these settings and a rate of 0.01.
 CASES = {
     "SGD": ("sgd", {}),
     "SGD with momentum": ("sgd", {"momentum": 0.9, "weight_decay": 0.1}),
@@ -16,6 +15,7 @@ CASES = {
     "Adam": ("adam", {"weight_decay": 0.1, "eps": 0.1}),
     "AdamW": ("adamw", {}),
 }
+# PyTorch's, after five steps on sum(x^4) from START at a rate of 0.01.
 RESULTS = {
     "SGD": [0.838663794966141, -1.178177921508724],
     "SGD with momentum": [0.5769740445391537, 0.19130081867610596],

@@ -41,7 +41,7 @@ Array silu(const Operand& x) {
   return activate(x, [](X a) { return a * sigmoid(a); });
 }
 
-Array softplus(const Operand& x) { return activate(x, &log_one_plus_exp); }
+Array softplus(const Operand& x) { return activate(x, [](X a) { return log_one_plus_exp(a); }); }
 
 Array log_sigmoid(const Operand& x) {
   return activate(x, [](X a) { return -log_one_plus_exp(-a); });

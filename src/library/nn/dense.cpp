@@ -41,7 +41,7 @@ Array linear(const Operand& x, const Operand& weight, const std::optional<Array>
   return fused([&] {
     const Array rows =
         library::with_size(x, -1, weight.shape(1), "linear, whose weight is (outputs, inputs)");
-    const Array product = inner(rows, weight);
+    Array product = inner(rows, weight);
     if (!bias) return product;
     library::require_rank(*bias, 1, "the bias of linear");
     return product + library::with_size(*bias, 0, weight.shape(0), "the bias of linear");
