@@ -41,7 +41,9 @@ Array silu(const Operand& x) {
   return activate(x, [](X a) { return a * sigmoid(a); });
 }
 
-Array softplus(const Operand& x) { return activate(x, [](X a) { return log_one_plus_exp(a); }); }
+Array softplus(const Operand& x) {
+  return activate(x, [](X a) { return log_one_plus_exp(a); });
+}
 
 Array log_sigmoid(const Operand& x) {
   return activate(x, [](X a) { return -log_one_plus_exp(-a); });
