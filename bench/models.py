@@ -55,7 +55,8 @@ def main() -> None:
     subprocess.run([*PEERS_PYTHON, BENCH / "real_models.py"], check=True, stdout=subprocess.DEVNULL)
 
     print(
-        f"{processor()}, {options.threads} threads, batch {options.batch}, {options.tokens} tokens\n"
+        f"{processor()}, {options.threads} threads, "
+        f"batch {options.batch}, {options.tokens} tokens\n"
     )
     print("| Model | Task | Tool | Time, ms | Over the first tool's | Start-up, s | Peak, MB |")
     print("| --- | --- | --- | --- | --- | --- | --- |")

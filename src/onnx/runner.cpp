@@ -55,13 +55,19 @@ Tensors trace_model(const Model& model, const Tensors& inputs, const Names& outp
 }  // namespace
 
 Tensors Runner::run(const Model& model, const Tensors& inputs, const Names& outputs) {
-  // A mistake of the caller's must not be taken for a limit of the plan.
   NamedSizes named;
-  for (const TensorInfo& info : model.inputs()) {
-    if (inputs.contains(info.name)) checked_input(info, inputs.at(info.name), named);
+  // Inputs that hold data would be compiled in anew at each call.
+  std::uint64_t data = 0;
+  for (std::size_t k = 0; k < model.inputs().size(); ++k) {
+    const TensorInfo& info = model.inputs()[k];
+    if (!inputs.contains(info.name)) continue;
+    // A mistake of the caller's must not be taken for a limit of the plan.
+    const Array input = checked_input(info, inputs.at(info.name), named);
+    if (is_float(info.dtype) || !is_small(input)) data |= source_bit(k);
   }
   std::unique_lock lock(mutex_);
   Plan plan = plans_[outputs];
+  plan.specialised &= ~data;
   lock.unlock();
   const auto be_less_general = [&] {
     plan.mode = plan.mode == Mode::dynamic_sizes ? Mode::fixed_sizes : Mode::node_by_node;
@@ -77,8 +83,9 @@ Tensors Runner::run(const Model& model, const Tensors& inputs, const Names& outp
       return results;
     } catch (const NotKnown& error) {
       if (is_last_resort) throw;
-      if ((error.sources & ~plan.specialised) == 0) be_less_general();
-      plan.specialised |= error.sources;
+      const std::uint64_t more = error.sources & ~plan.specialised & ~data;
+      if (more == 0) be_less_general();
+      plan.specialised |= more;
     } catch (const ShapeError&) {
       // A dynamic size of 1 does not broadcast, and loop state cannot change its size.
       if (is_last_resort) throw;

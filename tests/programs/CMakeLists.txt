@@ -23,6 +23,6 @@ foreach(problem hello lse llsq gmm kmeans ode lstm ba ht det particle saddle)
   set_tests_properties(programs.gradbench_samples.${problem} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
 
-# Never linked here. It gives clang-tidy a compile command for the file.
-add_library(user_project OBJECT EXCLUDE_FROM_ALL user_project/main.cpp)
+# Never linked here. It gives clang-tidy a compile command for the files.
+add_library(user_project OBJECT EXCLUDE_FROM_ALL user_project/main.cpp user_project/importer.cpp)
 target_link_libraries(user_project PRIVATE adjoin::adjoin)

@@ -81,6 +81,7 @@ class Installation(unittest.TestCase):
         self.assertEqual(float(dot), 64)
         self.assertEqual((float(slope), own_error, float(total)), (12, "caught my own", 100))
         self.assertRegex(error, rf"^caught {re.escape(str(source))}/main.cpp:\d+: ")
+        self.assertEqual(float(output_of(build / "importer", cwd=source, env=PLAIN)), 6)
 
 
 if __name__ == "__main__":

@@ -44,6 +44,10 @@ import numba, numpy
 assert numba.njit(parallel=True)(lambda x: (x + 1).sum())(numpy.ones(10**5)) == 2 * 10**5
 """,
 }
+ONNX_WORK = f"""
+model = aj.onnx.load({str(ROOT / "tests/programs/user_project/square.onnxtxt")!r})
+assert model.run(dict(x=3.0))["y"] == 9
+"""
 SHARING = {
     "jax": "import jax; theirs = jax.dlpack.from_dlpack(x)",
     "torch": "import torch; theirs = torch.from_dlpack(x)",
@@ -74,7 +78,8 @@ class Installed(unittest.TestCase):
         return output_of(venv / "bin/python", "-c", script, env=environment, cwd="/", timeout=600)
 
     def check_works_alone(self, venv):
-        maps = self.run_python(venv, WORK["adjoin"] + "print(open('/proc/self/maps').read())")
+        script = WORK["adjoin"] + ONNX_WORK
+        maps = self.run_python(venv, script + "print(open('/proc/self/maps').read())")
         for library in {line.split()[-1] for line in maps.splitlines() if ".so" in line}:
             self.assertTrue(library.startswith((str(venv), "/usr/", "/lib")), library)
         self.assertRegex(output_of(venv / "bin/adjoin", "--version", env=PLAIN), r"^adjoin \d")

@@ -152,7 +152,10 @@ CASES = [
     case("y = Swish(x)", lambda x: x * special.expit(x), 24),
     case("y = Pow(p, x)", np.power, p=(3, 4), x=(4,)),
     case("y = Clip(x, a, b)", lambda x: x.clip(-0.25, 0.5), **X, a=-0.25, b=0.5),
-    case("y = Where(c, x, p)", lambda x, p: np.where([1, 0], x, p), c=[True, False], x=(2,), p=(2,)),
+    case(
+        "y = Where(c, x, p)",
+        lambda x, p: np.where([1, 0], x, p), c=[True, False], x=(2,), p=(2,),
+    ),
     case("y = DequantizeLinear(q, x)", lambda x: [3, -4] * x, q=np.int8([3, -4]), x=()),
     case("y = OneHot(i, n, x)", lambda x: x[[[0, 1], [1, 0]]], i=[1, -2], n=2, x=(2,)),
     case("y = CumSum<reverse = 1>(x, a)", lambda x: x[::-1].cumsum(0)[::-1], **X, a=0),
@@ -173,13 +176,22 @@ CASES = [
     case("y = GatherND(x, i)", lambda x: x[[0, 2], [3, 1]], **X, i=[[0, 3], [2, 1]]),
     case("y = Compress<axis = 0>(x, c)", lambda x: x[[0, 2]], **X, c=[True, False, True]),
     case("y, i = TopK(x, k)", lambda x: -np.sort(-x)[:, :2], **X, k=[2]),
-    case("y = ReverseSequence(x, n)", lambda x: x[[[1, 2], [0, 1], [2, 0]], [0, 1]], x=(3, 2), n=[2, 3]),
+    case(
+        "y = ReverseSequence(x, n)",
+        lambda x: x[[[1, 2], [0, 1], [2, 0]], [0, 1]], x=(3, 2), n=[2, 3],
+    ),
     case("y = ScatterND(x, i, p)", lambda x, p: with_item(x, [1], p), **X, i=[[1]], p=(1, 4)),
     *(
-        case(f"y = {op}(x, i, p)", lambda x, p: with_item(x, ([2, 0], [0, 1]), p[0]), opset, **X, i=[[2, 0]], p=(1, 2))
+        case(
+            f"y = {op}(x, i, p)",
+            lambda x, p: with_item(x, ([2, 0], [0, 1]), p[0]), opset, **X, i=[[2, 0]], p=(1, 2),
+        )
         for op, opset in (("Scatter", 10), ("ScatterElements", 22))
     ),
-    case("y = TensorScatter(x, p, i)", lambda x, p: with_item(x, (0, [1]), p), 24, x=(1, 3, 2), p=(1, 1, 2), i=[1]),
+    case(
+        "y = TensorScatter(x, p, i)",
+        lambda x, p: with_item(x, (0, [1]), p), 24, x=(1, 3, 2), p=(1, 1, 2), i=[1],
+    ),
     case("s = SplitToSequence(x) y = SequenceAt(s, i)", lambda x: x[2:], **X, i=-1),
     case(
         "a = SequenceConstruct(x, x) b = SequenceInsert(a, p, i) c = SequenceErase(b)"
@@ -187,10 +199,14 @@ CASES = [
         lambda x, p: np.vstack([p, x]), **X, p=(2, 4), i=0,
     ),
     # Layers.
-    case("y = Gemm<alpha = 2.0, transA = 1>(x, p, b)", lambda x, p, b: 2 * x.T @ p + b, **X, p=(3, 2), b=(2,)),
+    case(
+        "y = Gemm<alpha = 2.0, transA = 1>(x, p, b)",
+        lambda x, p, b: 2 * x.T @ p + b, **X, p=(3, 2), b=(2,),
+    ),
     case(
         'y = Conv<auto_pad = "SAME_UPPER">(x, w)',
-        lambda x, w: signal.correlate(x, w, "full")[:, 1:2, 1:-1, 1:], x=(1, 2, 4, 4), w=(1, 2, 3, 2),
+        lambda x, w: signal.correlate(x, w, "full")[:, 1:2, 1:-1, 1:],
+        x=(1, 2, 4, 4), w=(1, 2, 3, 2),
     ),
     case("y = ConvTranspose(x, w)", signal.convolve, x=(1, 1, 3, 3), w=(1, 1, 2, 2)),
     case(
@@ -221,7 +237,8 @@ CASES = [
     ),
     case("y = Attention(q, k, v)", attention, 23, q=(2, 1, 3, 4), k=(2, 1, 5, 4), v=(2, 1, 5, 2)),
     case(
-        'y, s = LinearAttention<q_num_heads = 1, kv_num_heads = 1, update_rule = "linear">(q, k, v)',
+        'y, s = LinearAttention<q_num_heads = 1, kv_num_heads = 1, update_rule = "linear">'
+        "(q, k, v)",
         lambda q, k, v: np.tril(q @ k.swapaxes(1, 2)) @ v / 2,
         27, q=(2, 3, 4), k=(2, 3, 4), v=(2, 3, 2),
     ),
@@ -230,7 +247,10 @@ CASES = [
         lambda x, w: signal.correlate(x, w)[..., :4], 27, x=(2, 1, 4), w=(1, 1, 3),
     ),
     case("y = RotaryEmbedding(x, c, s)", rotated, 23, x=(1, 2, 3, 4), c=(1, 3, 2), s=(1, 3, 2)),
-    case("y = NegativeLogLikelihoodLoss(x, i)", lambda x: -x[[0, 1, 2], [3, 0, 1]].mean(), **X, i=[3, 0, 1]),
+    case(
+        "y = NegativeLogLikelihoodLoss(x, i)",
+        lambda x: -x[[0, 1, 2], [3, 0, 1]].mean(), **X, i=[3, 0, 1],
+    ),
     case(
         "y = SoftmaxCrossEntropyLoss(x, i)",
         lambda x: -special.log_softmax(x, 1)[[0, 1, 2], [3, 0, 1]].mean(), **X, i=[3, 0, 1],

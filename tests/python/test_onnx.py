@@ -120,8 +120,17 @@ def test_specialises_on_an_input_that_decides_an_axis():
     for axis in (0, 1, 0):
         assert_close(model.run({"x": x, "axes": np.array([axis])})["y"], x.sum(axis), 1e-6)
     assert aj.jit(lambda x: model.apply({}, {"x": x, "axes": [1]}))(x)["y"].shape == (2,)
-    with pytest.raises(aj.TraceError, match="ReduceSum node 1 .* capture 'axes' as a constant"):
+    with pytest.raises(aj.TraceError, match=r"ReduceSum node 1 .* capture 'axes' as a constant"):
         aj.jit(model.apply)({}, {"x": x, "axes": np.array([0])})
+
+
+def test_run_does_not_compile_data_in(tmp_path, monkeypatch):
+    monkeypatch.setenv("ADJOIN_CACHE_DIR", str(tmp_path))
+    monkeypatch.delenv("ADJOIN_VERIFY", raising=False)
+    model = load("g (float[2] x) => (float[?, ?] y) { axis = ArgMax(x) y = Unsqueeze(x, axis) }")
+    assert model.run({"x": np.float32([2, 1])})["y"].shape == (1, 2)
+    assert model.run({"x": np.float32([1, 2])})["y"].shape == (2, 1)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_run_broadcasts_a_dynamic_size_of_one():
@@ -152,6 +161,19 @@ def test_a_loop_runs_until_its_condition_fails(run):
 
     assert_close(run(f, 1.5), {"last": 12, "squares": [2.25, 9, 36]})
     assert run(aj.grad(lambda x: aj.sum(f(x)["squares"])), 1.5) == 2 * 1.5 * (1 + 4 + 16)
+
+
+def test_a_loop_can_collect_slices_of_one_row(run):
+    model = load("""g (float[3] x) => (float[3, 1] y)
+    <int64 n = {3}, int64[1] zero = {0}, int64[1] one = {1}> {
+      y = Loop(n, "") <body = step (int64 i, bool go) => (bool on, float[1] row) {
+        on = Identity(go)
+        start = Unsqueeze(i, zero)
+        stop = Add(start, one)
+        row = Slice(x, start, stop)
+      }>
+    }""")
+    assert run(model.apply, {}, {"x": np.float32([4, 5, 6])})["y"].tolist() == [[4], [5], [6]]
 
 
 def test_run_lets_a_loops_state_grow():

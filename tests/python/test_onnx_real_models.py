@@ -56,27 +56,45 @@ def test_outputs_match_onnx_runtimes(name):
         assert error < TOLERANCE
 
 
-@pytest.mark.parametrize("name", real_models.NAMES)
-def test_gradients_match_pytorchs(name):
+def gradient_errors(name, sizes, dtype):
+    """For each size: the error of the whole gradient, and that of the worst parameter's."""
     torch = pytest.importorskip("torch")
-    model = aj.onnx.load(path_of(name))
-    module = real_models.torch_module(name)
+    model = aj.onnx.load(path_of(name), double_precision=dtype == "float64")
+    module = real_models.torch_module(name).to(getattr(torch, dtype))
     assert len(model.parameters) == len(list(module.parameters()))
     axes = model.dynamic_axes(1)
     gradient = aj.jit(aj.grad(real_models.adjoin_loss(model)), dynamic_axes=axes | {2: axes[1]})
-    for batch, tokens in SIZES:
-        inputs = real_models.make_inputs(name, batch, tokens)
+    for batch, tokens in sizes:
+        made = real_models.make_inputs(name, batch, tokens)
+        inputs = {info.name: made[info.name].astype(info.dtype) for info in model.inputs}
         targets = real_models.make_targets(name, inputs)
         module.zero_grad()
         output = module(*map(torch.from_numpy, inputs.values()))
         real_models.torch_loss(output, torch.from_numpy(targets)).backward()
         expected = {key: counterpart(weight, module) for key, weight in model.parameters.items()}
+        actual = gradient(model.parameters, inputs, targets)
+        gaps = [np.linalg.norm(np.asarray(actual[key]) - expected[key]) for key in expected]
+        whole = np.linalg.norm(gaps) / np.linalg.norm(list(map(np.linalg.norm, expected.values())))
         # The keys' biases have a gradient of zero, of which only rounding is left.
         floor = 1e-4 * max(np.abs(array).max() for array in expected.values())
-        actual = gradient(model.parameters, inputs, targets)
-        errors = {key: relative_error(actual[key], expected[key], floor) for key in expected}
-        print(f"{name}, batch {batch}: gradients within {max(errors.values()):.1e}")
-        assert {key: error for key, error in errors.items() if not error < TOLERANCE} == {}
+        worst = max(relative_error(actual[key], expected[key], floor) for key in expected)
+        print(
+            f"{name}, batch {batch}, {dtype}: gradient within {whole:.1e}, each within {worst:.1e}"
+        )
+        yield whole, worst
+
+
+@pytest.mark.parametrize("name", real_models.NAMES)
+def test_gradients_match_pytorchs(name):
+    for whole, worst in gradient_errors(name, SIZES, "float32"):
+        assert whole < TOLERANCE
+        # Rounding can move a ReLU or a maximum across its kink, as between PyTorch's f32 and f64.
+        assert worst < (1e-2 if name == "resnet18" else TOLERANCE)
+
+
+def test_each_of_resnets_gradients_matches_in_double_precision():
+    ((_, worst),) = gradient_errors("resnet18", SIZES[:1], "float64")
+    assert worst < 1e-9
 
 
 def test_the_example_fine_tunes_resnet_for_onnx_runtime(tmp_path):

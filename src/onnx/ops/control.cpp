@@ -92,11 +92,11 @@ class Loop {
 
   /// One step at a time, so that the state may change its shape.
   Values unrolled() const {
-    const auto holds = [](const Array& condition) {
+    const auto holds = [&](const Array& condition) {
       if (interop::has_value(condition)) return condition.item<bool>();
-      throw NotKnown(
-          ~std::uint64_t{0},
-          "a loop over a sequence needs a known length; call `run`, or `apply` outside jit");
+      throw NotKnown(call_.values().at(0).sources,
+                     "a loop over a sequence needs a known length; compile without dynamic_axes, "
+                     "or call `run`");
     };
     Step last{starts_, initial_};
     std::vector<Arrays> rows(body_.outputs.size() - 1 - initial_.size());

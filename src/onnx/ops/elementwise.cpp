@@ -128,7 +128,7 @@ Array quantised(const Array& x, const Array& scale, const Array& zero_point) {
 }
 
 Array centred(const Array& x, const std::optional<Array>& zero_point, int axis) {
-  const Array wide = astype(x, DType::i32);
+  Array wide = astype(x, DType::i32);
   if (!zero_point) return wide;
   return wide - (zero_point->ndim() == 1 ? aligned(*zero_point, axis, x.ndim()) : *zero_point);
 }

@@ -176,8 +176,15 @@ Array sliced(const Call& call) {
   for (const std::size_t count : {stops.size(), axes.size(), steps.size()})
     require_count(count, starts.size(), "each of ends, axes and steps");
   Array result = x;
-  for (std::size_t k = 0; k < axes.size(); ++k)
-    result = along(result, axes[k], slice_of(starts[k], stops[k], steps[k], x.shape(axes[k])));
+  for (std::size_t k = 0; k < axes.size(); ++k) {
+    // A loop's x[i : i + 1] has a fixed size only if it is checked instead of clamped.
+    const bool is_one_row = !starts[k].is_constant() && steps[k] == 1 &&
+                            is(stops[k] - starts[k], 1) &&
+                            trace::Trace::current()->is_conditional();
+    result = along(result, axes[k],
+                   is_one_row ? Index(window(starts[k], 1))
+                              : slice_of(starts[k], stops[k], steps[k], x.shape(axes[k])));
+  }
   return result;
 }
 

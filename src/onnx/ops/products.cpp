@@ -16,7 +16,7 @@ Array gemm(const Call& call) {
   const auto scaled = [&](const Array& x, std::string_view name) {
     return call.number(name) == 1 ? x : astype(x * call.number(name), x.dtype());
   };
-  const Array product = scaled(matmul(operand(0, "transA"), operand(1, "transB")), "alpha");
+  Array product = scaled(matmul(operand(0, "transA"), operand(1, "transB")), "alpha");
   if (!call.has(2) || call.number("beta") == 0) return product;
   return product + broadcast_to(scaled(call[2], "beta"), product.shape());
 }

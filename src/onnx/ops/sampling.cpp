@@ -73,7 +73,7 @@ Array source_positions(const Call& call, const Stretch& stretch, const Size& old
   const Array pixel = real(count_up(stretch.length));
   const auto unscaled = [&](const Array& y) { return y * stretch.denominator / stretch.numerator; };
   const Array exact_length = old * stretch.numerator / stretch.denominator;
-  const Array centred = unscaled(pixel + 0.5) - 0.5;
+  Array centred = unscaled(pixel + 0.5) - 0.5;
   const Array share = pixel * (old - 1) / (exact_length - 1);
   switch (call.choice("coordinate_transformation_mode",
                       {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",

@@ -105,7 +105,7 @@ Array highest(DType dtype) { return is_float(dtype) ? -lowest(dtype) : ~lowest(d
 
 Array divided(const Array& a, const Array& b) {
   if (is_float(a.dtype())) return a / b;
-  const Array rounded_down = floor_divide(a, b);
+  Array rounded_down = floor_divide(a, b);
   if (is_unsigned_integer(a.dtype())) return rounded_down;
   return where((rounded_down < 0) & (a % b != 0), rounded_down + 1, rounded_down);
 }

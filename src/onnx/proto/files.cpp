@@ -87,7 +87,7 @@ Model load(const fs::path& path, const LoadOptions& options, Location where) {
   reject_impostors(file.text(0, std::min<std::int64_t>(file.size(), 64)), origin);
   if (std::cmp_greater(file.size(), most_bytes)) reject_damaged(origin);
   auto source = std::make_shared<Source>();
-  if (path.extension() == ".onnxtxt") {
+  if (files::lower_case_extension(path) == ".onnxtxt") {
     parse_text(file.text(0, file.size()), source->model, origin);
   } else if (std::ifstream stream(path, std::ios::binary);
              !source->model.ParseFromIstream(&stream)) {
@@ -108,7 +108,7 @@ Model load(std::span<const std::byte> bytes, const LoadOptions& options, Locatio
 
 void save(const Model& model, const fs::path& path, Location where) {
   detail::note(where);
-  if (path.extension() == ".onnxtxt") {
+  if (files::lower_case_extension(path) == ".onnxtxt") {
     reject(ErrorKind::value, "save writes the binary format, so {} must not end in .onnxtxt",
            path.string());
   }

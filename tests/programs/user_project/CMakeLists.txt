@@ -6,3 +6,7 @@ find_package(adjoin 0.1 REQUIRED)
 add_executable(user main.cpp)
 target_compile_options(user PRIVATE -Wall -Wextra -Werror)
 target_link_libraries(user PRIVATE adjoin::adjoin)
+
+add_executable(importer importer.cpp)
+target_compile_options(importer PRIVATE -Wall -Wextra -Werror)
+target_link_libraries(importer PRIVATE adjoin::onnx)
