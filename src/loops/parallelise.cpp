@@ -9,6 +9,7 @@
 #include "ir/loop.h"
 #include "ir/ranges.h"
 #include "loops/buffer_ops.h"
+#include "loops/contention.h"
 #include "loops/loop_costs.h"
 
 namespace adjoin::loops {
@@ -18,93 +19,13 @@ using namespace ir;
 
 /// A fork and join takes from one to twenty microseconds, so a chunk should take longer.
 constexpr double min_chunk_cost = 60000;
-constexpr std::int64_t widest_band = 64;
 /// Clearing and adding up a chunk's own accumulators should be a small part of its work.
 constexpr double min_cost_per_private_element = 24;
+/// Larger ones are cleared and added up in main memory.
 constexpr double most_cached_private_elements = 1 << 16;
+constexpr double uncached_slowdown = 4;
 constexpr std::int64_t max_chunks = 64;
 constexpr std::int64_t max_chunks_with_accumulators = 16;
-
-/// Whether the value is the loop's index, shifted by an amount that is fixed outside the loop.
-bool is_shifted_index(const Value* value, const Loop& loop) {
-  const Op* sum = value->defined_by(OpCode::add);
-  if (!sum) return value == loop.index();
-  const auto is_outside = [&](const Value* x) { return !loop.body()->contains(x->block); };
-  return (is_outside(sum->operands[1]) && is_shifted_index(sum->operands[0], loop)) ||
-         (is_outside(sum->operands[0]) && is_shifted_index(sum->operands[1], loop));
-}
-
-/// A caller may pass the same accumulator for two parameters.
-bool may_be_one(const Value* a, const Value* b) {
-  const bool sizes_differ =
-      a->type.constant_size() && b->type.constant_size() && a->type != b->type;
-  return a != b && !a->op && !b->op && a->dtype() == b->dtype() && !sizes_differ;
-}
-
-/// Where a loop adds to one accumulator from outside.
-struct Adds {
-  /// The index along each axis if all adds have the same, and otherwise null.
-  Values shared_indices;
-  /// The least and greatest offset from the loop's index along the first axis, if all have one.
-  std::optional<Range> offsets;
-
-  void note(const Op& add, const Loop& loop, bool is_first) {
-    const Values indices = add.operands_from(2);
-    const auto offset = indices.empty() ? std::nullopt : offset_from(loop.index(), indices[0]);
-    if (is_first) shared_indices = indices;
-    for (std::size_t axis = 0; axis < shared_indices.size(); ++axis) {
-      if (shared_indices[axis] != indices[axis]) shared_indices[axis] = nullptr;
-    }
-    if (!offset || *offset < -widest_band || *offset > widest_band || !(is_first || offsets)) {
-      offsets.reset();
-      return;
-    }
-    const Range known = offsets.value_or(Range{*offset, *offset});
-    offsets = {std::min(known.low, *offset), std::max(known.high, *offset)};
-  }
-};
-
-struct Contention {
-  /// Any two iterations might add to the same element of these.
-  Values accumulators;
-  /// For the others, only two that lie at most this far apart.
-  std::int64_t band = 0;
-};
-
-Contention find_contention(const Loop& loop) {
-  Values targets;
-  std::unordered_map<const Value*, Adds> adds;
-  walk(*loop.body(), [&](const Op& op) {
-    if (op.code == OpCode::call_into) {
-      // Where a callee adds is not known.
-      const Values& parameters = op.attributes.callee->parameters();
-      const Values arguments = op.operands_from(op.operands.size() - parameters.size());
-      for (std::size_t k = 0; k < arguments.size(); ++k) {
-        if (!parameters[k]->type.is_writable() || loop.body()->contains(arguments[k]->block))
-          continue;
-        if (adds.insert_or_assign(arguments[k], Adds{}).second) targets.push_back(arguments[k]);
-      }
-    }
-    if (op.code != OpCode::acc_add || loop.body()->contains(op.operands[0]->block)) return;
-    const auto [known, is_first] = adds.try_emplace(op.operands[0]);
-    if (is_first) targets.push_back(op.operands[0]);
-    known->second.note(op, loop, is_first);
-  });
-  Contention contention;
-  for (Value* target : targets) {
-    const auto& [indices, offsets] = adds[target];
-    const bool is_alone = std::ranges::none_of(
-        targets, [&](const Value* other) { return may_be_one(target, other); });
-    if (is_alone && offsets) {
-      contention.band = std::max(contention.band, offsets->high - offsets->low);
-    } else if (!is_alone || std::ranges::none_of(indices, [&](const Value* i) {
-                 return i && is_shifted_index(i, loop);
-               })) {
-      contention.accumulators.push_back(target);
-    }
-  }
-  return contention;
-}
 
 struct Split {
   Values accumulators;
@@ -125,8 +46,9 @@ std::optional<Split> choose_split(const Op& op, int vector_bytes) {
     if (!accumulator->type.constant_size()) return std::nullopt;
     private_elements += estimate_size(accumulator->type);
   }
-  const double private_cost = min_cost_per_private_element * private_elements *
-                              (private_elements > most_cached_private_elements ? 4 : 1);
+  const double private_cost =
+      min_cost_per_private_element * private_elements *
+      (private_elements > most_cached_private_elements ? uncached_slowdown : 1);
   const double chunk_cost = std::max(min_chunk_cost, private_cost);
   const double least =
       std::max({std::ceil(chunk_cost / iteration_cost), static_cast<double>(op.attributes.lanes),

@@ -12,6 +12,7 @@
 #include "passes/placement.h"
 #include "passes/recipe.h"
 #include "passes/simplify_rules.h"
+#include "passes/unrolling.h"
 #include "support/origin.h"
 
 namespace adjoin::passes {

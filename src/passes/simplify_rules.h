@@ -25,7 +25,6 @@ ir::Value* update_listed(ir::Builder& builder, const ir::Values& operands);
 /// The results of a loop or dot that uses only constants, within a cap on work and size.
 std::optional<ir::Values> evaluate_if_constant(ir::Builder& builder, ir::Op& op);
 
-bool should_unroll(const ir::Op& loop, std::int64_t count);
 /// Whether both sides are a few scalar ops that cannot fail.
 bool is_better_as_select(const ir::Op& branch);
 
