@@ -7,17 +7,13 @@ The first run downloads and exports the models, into $ADJOIN_MODELS.
 
 import argparse
 import os
-import platform
-import re
 import subprocess
-from pathlib import Path
 
+from main import processor
 from measure import Results, Tool, measure
 from real_models import NAMES
-from suites import BENCH, PEERS_PYTHON
+from suites import BENCH, COMPILING_PYTHON, PEERS_PYTHON
 
-# Without SLEEF, conda-forge's torch.compile falls back to scalar code.
-WITH_SLEEF = ["sh", "-c", 'LD_PRELOAD=$CONDA_PREFIX/lib/libsleef.so exec python "$@"', "sh"]
 TASKS = {
     "inference": ["ONNX Runtime", "Adjoin, fixed sizes", "Adjoin"],
     "gradient": ["PyTorch", "torch.compile", "Adjoin, dynamic sizes", "Adjoin"],
@@ -27,17 +23,12 @@ TASKS = {
 def measure_task(name: str, task: str, options: argparse.Namespace) -> Results:
     tools = []
     for tool in TASKS[task]:
-        python = [*PEERS_PYTHON[:-1], *WITH_SLEEF] if tool == "torch.compile" else PEERS_PYTHON
+        python = COMPILING_PYTHON if tool == "torch.compile" else PEERS_PYTHON
         settings = map(str, (options.batch, options.tokens, options.seconds))
         command = [*python, str(BENCH / "run_model.py"), name, task, tool, *settings]
         if tool not in options.without:
             tools.append(Tool(tool, options.threads, command))
     return measure(tools, options.passes, is_f32=True)
-
-
-def processor() -> str:
-    names = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return str(names[0]) if names else platform.machine()
 
 
 def main() -> None:

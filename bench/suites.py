@@ -11,6 +11,9 @@ from measure import Results, Tool, measure
 
 BENCH = Path(__file__).resolve().parent
 PEERS_PYTHON = [str(BENCH.parent / "dev"), "peers", "python"]
+# Without SLEEF, conda-forge's torch.compile falls back to scalar code.
+WITH_SLEEF = 'LD_PRELOAD=$CONDA_PREFIX/lib/libsleef.so exec python "$@"'
+COMPILING_PYTHON = [*PEERS_PYTHON[:-1], "sh", "-c", WITH_SLEEF, "sh"]
 PROGRAMS = [
     "pendulum",
     "adaptive_ode",
@@ -107,9 +110,7 @@ def run_network(name: str, settings: Settings) -> Row:
         path = {"PYTHONPATH": str(BENCH)}
         jax = [*PEERS_PYTHON, str(BENCH / "peers/jax_networks.py"), *arguments]
         torch = [str(BENCH / "peers/torch_networks.py"), *arguments]
-        # Without SLEEF, conda-forge's torch.compile falls back to scalar code.
-        preloaded = ["sh", "-c", 'LD_PRELOAD=$CONDA_PREFIX/lib/libsleef.so exec python "$@"', "sh"]
-        compiled = [*PEERS_PYTHON[:-1], *preloaded, *torch, "compiled"]
+        compiled = [*COMPILING_PYTHON, *torch, "compiled"]
         tools += [
             Tool("PyTorch", threads, [*PEERS_PYTHON, *torch, "eager"], path),
             Tool("torch.compile", threads, compiled, path),

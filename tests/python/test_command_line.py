@@ -57,6 +57,28 @@ def test_inspect_lists_the_model():
     assert as_json("inspect -", SQUARES)["ops"] == {"mul": 2, "for": 1, "index": 1}
 
 
+def test_inspect_lists_a_model_that_cannot_run(tmp_path):
+    graph = "g (float x) => (float y) { a = Unheard(x) y = Neg(a) }"
+    (tmp_path / "odd.onnxtxt").write_text(with_header(graph))
+    command = [PROGRAM, "inspect", "odd.onnxtxt", "--json"]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert json.loads(result.stdout)["ops"] == {"Neg": 1, "Unheard": 1}
+    assert result.returncode == 1 and "not supported: Unheard (node 1)" in result.stderr
+
+
+def test_a_model_may_have_any_name(tmp_path):
+    (tmp_path / "model.onnx").rename("model.pb")
+    assert "logits" in adjoin("run model.pb --random")
+
+
+def test_an_input_is_converted_only_if_it_fits(tmp_path):
+    graph = "g (float16 x, uint8 n) => (float16 y) { y = Neg(x) }"
+    (tmp_path / "narrow.onnxtxt").write_text(with_header(graph))
+    assert as_json("run narrow.onnxtxt -i x=2 -i n=3.0")["arrays"][0]["elements"] == [-2]
+    for inputs in ("-i x=1e6 -i n=3", "-i x=2 -i n=-1", "-i x=2 -i n=0.5"):
+        assert "cannot hold" in adjoin(f"run narrow.onnxtxt {inputs}", status=1)
+
+
 def test_names_stay_text_in_dot_and_json(tmp_path):
     graph = r'g (float "a\"];\\") => (float y) { y = Neg("a\"];\\") }'
     (tmp_path / "odd.onnxtxt").write_text(with_header(graph))
@@ -186,6 +208,8 @@ def test_planned_ir_is_refused():
         ("grad model.onnx --random --wrt head", 1, "matches none"),
         ("grad model.onnx --random --cotangent x.npy", 1, "must be f32[1, 4], not f64[3]"),
         ("grad model.onnx --random -o g.npy", 1, "holds one array"),
+        ("run model.onnx -i images.npy --dim batch=5", 1, "as both 2 and 5"),
+        ("frob", 2, "frob"),
         ("run", 2, "FILE"),
         ("run model.onnx -o out.txt", 2, "must end in .npy"),
         ("bench model.onnx --dim batch", 2, "NAME=SIZE"),

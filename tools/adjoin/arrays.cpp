@@ -73,7 +73,10 @@ NamedSizes named_sizes(const Request& request, const std::vector<TensorInfo>& in
     if (std::ranges::count(names, name) == 0)
       fail(ErrorKind::value, {}, "no size is named '{}'; the named ones are {}", name,
            onnx::quoted(names));
-    sizes[name] = size;
+    if (sizes.try_emplace(name, size).first->second != size) {
+      fail(ErrorKind::value, {}, "the size '{}' is given as both {} and {}; leave this --dim out",
+           name, sizes[name], size);
+    }
   }
   return sizes;
 }
@@ -169,8 +172,10 @@ Job prepare(const Request& request, Progress& progress) {
 
 Array converted(const Array& array, DType dtype, std::string_view what) {
   Array result = astype(array, dtype);
-  if (is_float(dtype) || array.dtype() == dtype) return result;
-  if (!all(astype(result, DType::f64) == astype(array, DType::f64))) {
+  if (array.dtype() == dtype) return result;
+  const Array is_kept = is_float(dtype) ? isinf(result) == isinf(array)
+                                        : astype(result, DType::f64) == astype(array, DType::f64);
+  if (!all(is_kept)) {
     fail(ErrorKind::type, {},
          "{} must be of type {}, which cannot hold these {} values; check the file", what, dtype,
          array.dtype());

@@ -12,7 +12,8 @@ struct Job {
 };
 Job prepare(const Request& request, Progress& progress);
 
-/// A file's array in the type that is needed. Throws TypeError if integers would change.
+/// A file's array in the type that is needed. Throws TypeError if integers would change, or floats
+/// overflow.
 Array converted(const Array& array, DType dtype, std::string_view what);
 /// Standard normal floats, the same on every run.
 Array random_floats(std::int64_t seed, const Shape& shape, DType dtype);

@@ -97,16 +97,20 @@ class Listing {
 
 Report inspect(const Request& request, Progress& progress) {
   progress.stage("loading " + request.program.file);
-  const std::unique_ptr<Program> program = open_program(request.program);
+  ProgramRequest wanted = request.program;
+  wanted.is_only_described = true;
+  const std::unique_ptr<Program> program = open_program(wanted);
   const Description& description = program->description();
-  if (request.as_dot) return {as_dot(description), Json::object({{"dot", as_dot(description)}})};
+  if (request.as_dot)
+    return {as_dot(description), Json::object({{"dot", as_dot(description)}}), description.fault};
   Listing listing{description.format + "\n", {{"format", description.format}}};
   listing.add_tensors("inputs", description.inputs);
   listing.add_tensors("outputs", description.outputs);
   listing.add_weights("parameters", program->parameters());
   listing.add_weights("state", program->state());
   listing.add_ops(description.op_counts);
-  return {listing.text, Json::object(listing.fields)};
+  if (!description.fault.empty()) listing.fields.emplace_back("error", description.fault);
+  return {listing.text, Json::object(listing.fields), description.fault};
 }
 
 }  // namespace adjoin::cli

@@ -15,7 +15,7 @@ class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", "adjoin " ADJOIN_VERSION);
-    app_.require_subcommand(1);
+    app_.require_subcommand(0, 1);
     app_.get_formatter()->enable_footer_formatting(false);
     add_common(app_);
     app_.footer(
@@ -39,6 +39,8 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
   int execute(int argc, char** argv) {
     try {
       app_.parse(argc, argv);
+      // Asked for here, so that a word that is no command is named first.
+      if (!action_) throw CLI::RequiredError::Subcommand(1);
       if (request_.program.file.empty() && !lists_passes_) throw CLI::RequiredError("FILE");
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : bad_usage;

@@ -1,11 +1,13 @@
 // An ONNX model as a `Program`.
 #include <algorithm>
+#include <fstream>
 #include <set>
 
 #include "adjoin/creation.h"
 #include "files/file_io.h"
 #include "ir/printer.h"
 #include "onnx/graph.h"
+#include "onnx/unchecked.h"
 #include "passes/dead_code.h"
 #include "program.h"
 #include "trace/to_ir.h"
@@ -29,10 +31,11 @@ void count_ops(const onnx::Graph& graph, std::map<std::string, std::int64_t>& co
 
 class ModelProgram : public Program {
  public:
-  explicit ModelProgram(onnx::Model model) : model_(std::move(model)) {
+  explicit ModelProgram(onnx::Model model, std::string fault = "") : model_(std::move(model)) {
     const onnx::Contents& contents = model_.contents();
     description_ = {fmt::format("ONNX, opset {}", contents.opset), contents.inputs,
                     contents.outputs};
+    description_.fault = std::move(fault);
     std::set<const onnx::Function*> seen;
     count_ops(contents.graph, description_.op_counts, seen);
     for (const onnx::Node& node : contents.graph.nodes)
@@ -58,14 +61,22 @@ class ModelProgram : public Program {
 
 bool is_model(const std::string& file) {
   const std::string extension = files::lower_case_extension(file);
-  return extension == ".onnx" || extension == ".onnxtxt";
+  if (extension == ".onnx" || extension == ".onnxtxt") return true;
+  // A model starts with the tag of its version, which no text does. A pipe cannot be read twice.
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(file, ignored) && std::ifstream(file).get() == 0x08;
 }
 
 std::unique_ptr<Program> open_model(const ProgramRequest& request) {
   if (!request.function.empty())
     fail(ErrorKind::value, {}, "--function chooses among the functions of IR; leave it out");
-  return std::make_unique<ModelProgram>(
-      onnx::load(request.file, {.double_precision = request.double_precision}));
+  try {
+    return std::make_unique<ModelProgram>(
+        onnx::load(request.file, {.double_precision = request.double_precision}));
+  } catch (const Error& error) {
+    if (!request.is_only_described) throw;
+    return std::make_unique<ModelProgram>(onnx::load_unchecked(request.file), error.what());
+  }
 }
 
 std::string model_as_ir(const std::string& file) {

@@ -26,6 +26,8 @@ struct Description {
   std::map<std::string, std::int64_t> op_counts;
   /// The outermost graph.
   std::vector<Vertex> vertices;
+  /// Why it cannot run, if it is only described.
+  std::string fault;
 };
 
 class Program {
@@ -57,6 +59,8 @@ struct ProgramRequest {
   /// Which function of the IR. By default the one named main, or else the first.
   std::string function;
   bool double_precision = false;
+  /// Whether a model that cannot run will do.
+  bool is_only_described = false;
 };
 
 /// Whether the file is to be read as ONNX, and not as IR.

@@ -6,6 +6,7 @@
 
 #include "files/file_io.h"
 #include "onnx/proto/proto.h"
+#include "onnx/unchecked.h"
 
 namespace adjoin::onnx {
 namespace {
@@ -78,12 +79,9 @@ void move_weights_out(pb::GraphProto& graph, const fs::path& path) {
   file.commit();
 }
 
-}  // namespace
-
-Model load(const fs::path& path, const LoadOptions& options, Location where) {
-  detail::note(where);
+Model read_file(const fs::path& path, const LoadOptions& options, bool is_to_run) {
   const files::InputFile file(path, trace::here());
-  const Origin origin{path.string(), fs::absolute(path), options};
+  const Origin origin{path.string(), fs::absolute(path), options, is_to_run};
   reject_impostors(file.text(0, std::min<std::int64_t>(file.size(), 64)), origin);
   if (std::cmp_greater(file.size(), most_bytes)) reject_damaged(origin);
   auto source = std::make_shared<Source>();
@@ -95,6 +93,15 @@ Model load(const fs::path& path, const LoadOptions& options, Location where) {
   }
   return checked_model(std::move(source), origin);
 }
+
+}  // namespace
+
+Model load(const fs::path& path, const LoadOptions& options, Location where) {
+  detail::note(where);
+  return read_file(path, options, true);
+}
+
+Model load_unchecked(const fs::path& path) { return read_file(path, {}, false); }
 
 Model load(std::span<const std::byte> bytes, const LoadOptions& options, Location where) {
   detail::note(where);

@@ -153,7 +153,7 @@ Model read_model(std::shared_ptr<Source> source, const Origin& origin) {
   }
   for (const pb::ValueInfoProto& output : graph.output()) plain.outputs.push_back(output.name());
   reader.read_nodes(*graph.mutable_node(), opsets, plain);
-  reader.require_support();
+  if (origin.is_to_run) reader.require_support();
   reader.require_closed(plain);
 
   for (const pb::ValueInfoProto& input : graph.input()) {
@@ -167,7 +167,7 @@ Model read_model(std::shared_ptr<Source> source, const Origin& origin) {
     weights[tensor.name()] = read_tensor(tensor, origin);
     drop_elements(tensor);
   }
-  check_types(model, origin);
+  if (origin.is_to_run) check_types(model, origin);
   contents->source = std::move(source);
   return {std::move(contents), std::move(weights)};
 }

@@ -21,6 +21,8 @@ struct Origin {
   /// Empty if it was given as bytes.
   std::filesystem::path path;
   LoadOptions options;
+  /// Whether its ops must be supported and well typed.
+  bool is_to_run = true;
 };
 
 /// Throws unless the data are of the declared size, and, if external, within the model's folder.
