@@ -67,6 +67,15 @@ bool walks_along_memory(const Access& access, const Nest& nest) {
   return true;
 }
 
+/// Threads must see what the iterations of a loop add to, which a view within the loop would hide.
+bool is_shared_by_outer_iterations(const Value* accumulator, const Nest& nest) {
+  for (const Block* block = nest.front().body()->outer; block != accumulator->block;
+       block = block->outer) {
+    if (block->owner->attributes.independent) return true;
+  }
+  return false;
+}
+
 bool can_collapse(const Nest& nest) {
   const Block& body = *nest.back().body();
   const auto is_from_a_loop = [&](const Value* x) {
@@ -76,8 +85,10 @@ bool can_collapse(const Nest& nest) {
     if (info(*op).evaluate_scalar) return std::ranges::none_of(op->operands, is_from_a_loop);
     const bool is_load = op->code == OpCode::index && !is_row_view(op);
     const bool is_store = op->code == OpCode::store || op->code == OpCode::acc_add;
-    return (is_load || (is_store && !is_from_a_loop(op->operands[1]))) &&
-           walks_along_memory(resolve(*op, *nest.front().body()), nest);
+    if (!is_load && (!is_store || is_from_a_loop(op->operands[1]))) return false;
+    const Access access = resolve(*op, *nest.front().body());
+    return walks_along_memory(access, nest) &&
+           (op->code != OpCode::acc_add || !is_shared_by_outer_iterations(access.array, nest));
   };
   return std::ranges::all_of(body.ops, is_fit) && std::ranges::none_of(body.yields, is_from_a_loop);
 }

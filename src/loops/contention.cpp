@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/analysis.h"
+#include "ir/liveness.h"
 #include "ir/ranges.h"
 
 namespace adjoin::loops {
@@ -26,6 +27,19 @@ bool may_be_one(const Value* a, const Value* b) {
   const bool sizes_differ =
       a->type.constant_size() && b->type.constant_size() && a->type != b->type;
   return a != b && !a->op && !b->op && a->dtype() == b->dtype() && !sizes_differ;
+}
+
+/// Whether memory that is named within the loop is new there, or is the iteration's row of an
+/// output.
+bool is_private(const Value* buffer, const Loop& loop) {
+  while (buffer->op && is_view(*buffer->op)) {
+    const Op& view = *buffer->op;
+    buffer = view.operands[0];
+    if (loop.body()->contains(buffer->block)) continue;
+    return view.code == OpCode::index && view.operands.size() > 1 &&
+           is_shifted_index(view.operands[1], loop);
+  }
+  return true;
 }
 
 /// Where a loop adds to one accumulator from outside.
@@ -54,6 +68,7 @@ struct Adds {
 }  // namespace
 
 Contention find_contention(const Loop& loop) {
+  Contention contention;
   Values targets;
   std::unordered_map<const Value*, Adds> adds;
   walk(*loop.body(), [&](const Op& op) {
@@ -67,12 +82,15 @@ Contention find_contention(const Loop& loop) {
         if (adds.insert_or_assign(arguments[k], Adds{}).second) targets.push_back(arguments[k]);
       }
     }
-    if (op.code != OpCode::acc_add || loop.body()->contains(op.operands[0]->block)) return;
+    if (op.code != OpCode::acc_add) return;
+    if (loop.body()->contains(op.operands[0]->block)) {
+      contention.is_hidden |= !is_private(op.operands[0], loop);
+      return;
+    }
     const auto [known, is_first] = adds.try_emplace(op.operands[0]);
     if (is_first) targets.push_back(op.operands[0]);
     known->second.note(op, loop, is_first);
   });
-  Contention contention;
   for (Value* target : targets) {
     const auto& [indices, offsets] = adds[target];
     const bool is_alone = std::ranges::none_of(

@@ -10,6 +10,8 @@ struct Contention {
   ir::Values accumulators;
   /// For the others, only two that lie at most this far apart.
   std::int64_t band = 0;
+  /// It adds to shared memory through a view, so that neither of those is known.
+  bool is_hidden = false;
 };
 
 Contention find_contention(const ir::Loop& loop);

@@ -40,6 +40,7 @@ std::optional<Split> choose_split(const Op& op, int vector_bytes) {
   const double iteration_cost =
       std::max(0.1, planned_cost(op, vector_bytes) / std::max(1.0, expected_trip_count(op)));
   const Contention contention = find_contention(loop);
+  if (contention.is_hidden) return std::nullopt;
   Split split{.accumulators = contention.accumulators, .alternates = contention.band > 0};
   double private_elements = 0;
   for (const Value* accumulator : split.accumulators) {

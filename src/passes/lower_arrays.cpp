@@ -23,6 +23,7 @@ constexpr std::int64_t largest_narrow_factor = 1024;
 /// Sums for each column stay in the nearest cache while the rows stream past.
 constexpr std::int64_t shortest_streamed_row = 16;
 constexpr std::int64_t most_streamed_sums = 4096;
+constexpr double fewest_rows_of_a_part = 64;
 constexpr double smallest_streamed_array = 1 << 15;
 
 Dims without_ones(Dims dims) {
@@ -120,16 +121,35 @@ class ArrayLowering : public Cloner {
     Builder& b = builder();
     const Dims outer(type.dims.begin(), type.dims.begin() + axes[0]);
     return b.tabulate(outer, [&](const Values& leading) {
-      Value* sums = b.emit(OpCode::acc_open, {b.zeros(type.inner(axes[0]))});
-      b.for_each(array->type.inner(axes[0]).dims, [&](const Values& rest) {
-        Values kept;
-        for (std::int64_t k = 0; k < std::ssize(rest); ++k) {
-          if (!std::ranges::binary_search(axes, axes[0] + k)) kept.push_back(rest[k]);
-        }
-        b.write(OpCode::acc_add, sums, b.index(array, concat(leading, rest)), kept);
-      });
-      return b.emit(OpCode::acc_close, {sums});
+      return sum_rows(axes, array, leading, type.inner(axes[0]));
     });
+  }
+
+  /// The sums over all axes after `leading`. A long running total would lose too much, so each part
+  /// along the next axis is added up by itself if it has many rows.
+  Value* sum_rows(const std::vector<std::int64_t>& axes, Value* array, const Values& leading,
+                  const Type& type) {
+    Builder& b = builder();
+    const Type rest = array->type.inner(leading.size());
+    const auto is_reduced = [&](std::size_t k) {
+      return std::ranges::binary_search(axes, static_cast<std::int64_t>(leading.size() + k));
+    };
+    Value* sums = b.emit(OpCode::acc_open, {b.zeros(type)});
+    if (is_reduced(1) &&
+        estimate_size(rest.inner()) >= fewest_rows_of_a_part * estimate_size(type)) {
+      b.for_each({rest.dims[0]}, [&](const Values& i) {
+        add_elements({sums, sum_rows(axes, array, concat(leading, i), type)});
+      });
+    } else {
+      b.for_each(rest.dims, [&](const Values& at) {
+        Values kept;
+        for (std::size_t k = 0; k < at.size(); ++k) {
+          if (!is_reduced(k)) kept.push_back(at[k]);
+        }
+        b.write(OpCode::acc_add, sums, b.index(array, concat(leading, at)), kept);
+      });
+    }
+    return b.emit(OpCode::acc_close, {sums});
   }
 
   /// Adding or dropping axes of size one becomes a loop, which fuses. Any other reshape is free

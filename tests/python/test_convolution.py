@@ -184,6 +184,8 @@ def test_bad_layers_are_named():
         nn.conv(x, weight, dilation=3)
     with fails(aj.ValueError, "the stride must be from 1"):
         nn.max_pool(x, 2, 0)
+    with fails(aj.ValueError, "windows of 2 that hold only padding"):
+        nn.max_pool(x, 2, 1, 2)
     with fails(aj.ShapeError, "the window has 3 values for 2 spatial axes"):
         nn.average_pool(x, (2, 2, 2))
     with fails(aj.ShapeError, "an axis of 5 into one of -1"):

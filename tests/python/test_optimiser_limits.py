@@ -239,3 +239,26 @@ def test_short_axes_of_an_elementwise_op_are_one_loop(shape):
     assert_close(aj.jit(f)(w, g), f(w, g), 1e-10)
     assert_close(aj.jit(f, dynamic_axes={0: 0, 1: 0})(w, g), f(w, g), 1e-10)
     assert_close(aj.jit(lambda w: w[:, 1:] * w[:, :-1])(w), w[:, 1:] * w[:, :-1])
+
+
+@pytest.mark.parametrize("dynamic", [{}, {0: 0}])
+def test_rows_that_several_iterations_add_to_are_not_shared_by_threads(dynamic):
+    def f(u, w):
+        return aj.sum(aj.sin((aj.roll(u, -1, 0) * 0.2 + aj.roll(u, 1, 0) * 0.4) * w))
+
+    u, w = sample(40, 40, 130), sample(40, 130, seed=1)
+    compiled = aj.jit(aj.grad(f, (0, 1)), threads=2, dynamic_axes=dynamic)
+    text = compiled.optimised_ir(u, w)
+    for task in re.findall(r"^( *)for .*threaded.*\n((?:\1 .*\n)*)", text, re.MULTILINE):
+        for target in re.findall(r"acc_add (%\d+)", task[1]):
+            assert not re.search(rf"{target}: .* = reshape", task[1])
+    mixed = np.roll(u, -1, 0) * 0.2 + np.roll(u, 1, 0) * 0.4
+    slopes = np.cos(mixed * w)
+    of_u = np.roll(slopes * w, 1, 0) * 0.2 + np.roll(slopes * w, -1, 0) * 0.4
+    for _ in range(30):
+        assert_close(compiled(u, w), (of_u, (slopes * mixed).sum(0)))
+
+
+def test_sums_down_the_columns_of_images_are_nested():
+    x = np.full((16, 256, 256, 16), 0.1, np.float32)
+    assert_close(aj.jit(lambda x: aj.mean(x, axis=(0, 1, 2)))(x), np.full(16, 0.1), 1e-6)

@@ -23,7 +23,16 @@ class Pooling {
             options.padding_after)),
         keeps_overhang_(options.ceil_mode),
         counts_padding_(options.count_padding) {
-    for (const Sliding& axis : axes_) taps_ *= axis.window;
+    for (const Sliding& axis : axes_) {
+      taps_ *= axis.window;
+      if (const std::int64_t most = std::max(axis.padding, axis.padding_after);
+          most >= axis.reach()) {
+        library::reject(ErrorKind::value,
+                        "{} with a padding of {} would have windows of {} that hold only padding; "
+                        "use less, or pad with aj::pad",
+                        name, most, axis.reach());
+      }
+    }
   }
 
   Value* emit(Builder& builder, Value* x, Combine combine) const {
