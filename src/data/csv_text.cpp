@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "adjoin/data_types.h"
+#include "files/formats.h"
 #include "files/stream.h"
 
 namespace adjoin::data {
@@ -30,6 +31,14 @@ std::string from_utf16(const files::InputFile& file, std::string_view bytes, boo
   } catch (const std::system_error&) {
     file.reject("its UTF-16 is damaged; save it as UTF-8");
   }
+}
+
+/// Excel's plain CSV is in the system's code page, which in the West has Latin-1's letters.
+std::string as_utf8(std::string_view cell) {
+  if (files::is_utf8(cell)) return std::string(cell);
+  std::u16string units;
+  for (const char byte : cell) units.push_back(static_cast<unsigned char>(byte));
+  return files::Path(units).string();
 }
 
 std::string_view trimmed(std::string_view text) {
@@ -114,18 +123,21 @@ std::string CsvReader::read_cell(char delimiter) {
       rest_, [&](char letter) { return letter == delimiter || letter == '\n' || letter == '\r'; });
   cell.append(rest_.begin(), end);
   rest_ = {end, rest_.end()};
-  return std::string(trimmed(cell));
+  return as_utf8(trimmed(cell));
 }
 
 bool CsvReader::next_row(char delimiter) {
   while (!rest_.empty()) {
     row_line_ = line_;
+    const bool starts_quoted = rest_.starts_with('"');
     cells_.assign(1, read_cell(delimiter));
     while (rest_.starts_with(delimiter)) {
       rest_.remove_prefix(1);
       cells_.push_back(read_cell(delimiter));
     }
     skip_line();
+    // A lone "" is how a table of one column tells a missing value from an empty line.
+    if (starts_quoted && cells_.size() == 1) return true;
     if (!std::ranges::all_of(cells_, &std::string::empty)) return true;
   }
   return false;

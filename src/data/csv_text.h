@@ -20,7 +20,7 @@ class CsvReader {
   std::string_view rest() const { return rest_; }
   void skip_line();
 
-  /// Passes over rows whose cells are all empty. False at the end.
+  /// Passes over rows whose cells are all empty, except a lone "". False at the end.
   bool next_row(char delimiter);
   /// Without their quotes, and the spaces around them.
   const std::vector<std::string>& cells() const { return cells_; }

@@ -31,6 +31,7 @@ def rows(dataset):
         PLAIN.rstrip(),
         PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
         PLAIN.replace("\n", "\r"),
+        PLAIN.encode("cp1252"),
         PLAIN.replace(",", "\t").encode("utf-16"),
         ("\ufeff" + PLAIN).encode("utf-16-be"),
         PLAIN.replace(",", ";"),
@@ -50,6 +51,7 @@ def test_as_spreadsheets_save_it(csv, contents):
 def test_thousands(csv):
     assert rows(csv('a,b\n"1,234.5","\u22121,000,000"')) == [[1234.5, -1e6]]
     assert rows(csv("a;b;c\n1.234,5;1\xa0000;2'000")) == [[1234.5, 1000, 2000]]
+    assert rows(csv("a;b\n1\xa0234,5;2".encode("cp1252"))) == [[1234.5, 2]]
     assert rows(csv("a;b\n1,250;1.250", decimal=",")) == [[1.25, 1250]]
 
 
@@ -64,6 +66,7 @@ def test_columns_and_types(csv):
     assert rows(csv("Results; 2020\n\n" + PLAIN, skip_lines=1)) == ROWS
     assert rows(csv('a,b\n"1,250",NA\n,2', decimal=",", missing=-1)) == [[1.25, -1], [-1, 2]]
     assert math.isnan(rows(csv("a,b\n,1", "a", missing=math.nan))[0])
+    assert rows(csv('a\n1\n""\n\n3\n', "a", missing=-1)) == [1, -1, 3]
     assert rows(csv("a,b\n")) == []
 
 

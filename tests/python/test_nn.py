@@ -149,6 +149,17 @@ def test_a_query_that_sees_nothing_gives_zeros(run, additive):
     aj.debug.check_grads(f, (X,), order=2)
 
 
+@pytest.mark.parametrize("dtype", [aj.float16, aj.bfloat16])
+@pytest.mark.parametrize("size", [5, 100])
+def test_attention_in_halves_keeps_its_scores_in_f32(dtype, size):
+    q, k, v = (aj.astype(size * sample(8, 64, seed=seed), dtype) for seed in range(3))
+    for key in (k, q):
+        result = nn.attention(q, key, v)
+        exact = nn.attention(*(x.astype(aj.float64) for x in (q, key, v)))
+        assert result.dtype == v.dtype
+        np.testing.assert_allclose(result.astype(aj.float64), exact, atol=0.01 * size)
+
+
 def test_heads(run):
     q, k, v = sample(2, 3, 8), sample(2, 5, 8, seed=1), sample(2, 5, 4, seed=2)
     mask = sample(2, 1, 1, 5) > -0.2

@@ -63,10 +63,12 @@ Array weights_of(X scores) {
 Array attend(X query, X key, X value, const AttentionOptions& options) {
   const Array keys = library::with_size(key, -1, query.shape(-1), "the key of attention");
   const Array values = library::with_size(value, -2, key.shape(-2), "the value of attention");
-  const Array products = matmul(query, matrix_transpose(keys));
-  const library::ElementType type = library::float_type(products);
+  // Halves would overflow before the scale, and their rounding would be in the exponent.
+  const library::ElementType type = trace::promote_to_float(trace::common_type({query, key}));
+  const Array products =
+      matmul(library::widened(query, type), matrix_transpose(library::widened(keys, type)));
   const Array scale = options.scale ? Array(*options.scale) : 1 / sqrt(1.0 * query.shape(-1));
-  Array scores = library::widened(products, type) * scale;
+  Array scores = products * scale;
   if (options.mask) scores = with_mask(scores, *options.mask, options.heads.has_value());
   if (options.causal) {
     const Array is_visible =
