@@ -4,40 +4,26 @@
 
 #include "ir/analysis.h"
 #include "ir/convolution.h"
-#include "ir/loop.h"
+
+#include "ir/nest.h"
 
 namespace adjoin::loops {
 namespace {
 
 using namespace ir;
 
-bool is_simple_tabulate(const Op& op) {
-  return op.code == OpCode::for_loop && op.results.size() == 1 && op.result()->type.is_array() &&
-         Loop(op).is_tabulate();
-}
-
-/// The array that `element` is read from at exactly these indices, or null.
-Value* array_read_at(const Value* element, const Values& indices) {
-  const Op* read = element->defined_by(OpCode::index);
-  return read && read->operands_from(1) == indices ? read->operands[0] : nullptr;
-}
-
 /// The two arrays of a loop nest that is x[..., j] + bias[j], and nothing else.
-std::optional<std::pair<Value*, Value*>> as_bias_loop(const Op& nest) {
-  Values indices;
-  const Op* inner = &nest;
-  while (is_simple_tabulate(*inner)) {
-    const Loop loop(*inner);
-    indices.push_back(loop.index());
-    inner = loop.output(0)->op;
-    if (!inner || inner->block != loop.body()) return std::nullopt;
-  }
-  if (inner->code != OpCode::add || count_ops(*nest.regions[0]) != indices.size() + 2)
+std::optional<std::pair<Value*, Value*>> as_bias_loop(const Op& op) {
+  if (op.code != OpCode::for_loop || op.results.size() != 1) return std::nullopt;
+  const TabulateNest nest = TabulateNest::of(op.result());
+  const Op* sum = nest.element->defined_by(OpCode::add);
+  if (!sum || sum->block != nest.innermost || count_ops(*op.regions[0]) != nest.indices.size() + 2)
     return std::nullopt;
+  const TabulateNest row = TabulateNest::of(nest.arrays.back());
   for (const std::size_t k : {0, 1}) {
-    Value* x = array_read_at(inner->operands[k], indices);
-    Value* bias = array_read_at(inner->operands[1 - k], {indices.back()});
-    if (x && bias && x->type == nest.result()->type && bias->type.dims[0] == x->type.dims.back())
+    Value* x = nest.read_in_step(sum->operands[k]);
+    Value* bias = row.read_in_step(sum->operands[1 - k]);
+    if (x && bias && x->type == op.result()->type && bias->type.dims[0] == x->type.dims.back())
       return std::pair(x, bias);
   }
   return std::nullopt;
@@ -62,7 +48,7 @@ Epilogues find_epilogues(const Function& function) {
   FlatMap<const Value*, int> uses;
   for_each_use(function, [&](const Value* value) { ++uses[value]; });
   walk(body, [&](const Op& op) {
-    const auto arrays = is_simple_tabulate(op) ? as_bias_loop(op) : std::nullopt;
+    const auto arrays = as_bias_loop(op);
     if (!arrays) return;
     const auto [x, bias] = *arrays;
     const Value* product = x->defined_by(OpCode::reshape) ? x->op->operands[0] : x;

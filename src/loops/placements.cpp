@@ -5,6 +5,7 @@
 #include "ir/analysis.h"
 #include "ir/flow.h"
 #include "ir/loop.h"
+#include "ir/nest.h"
 #include "ir/ranges.h"
 
 namespace adjoin::loops {
@@ -42,27 +43,18 @@ void add_pieces(const Loop& loop, const Value* element, std::int64_t first, std:
 }  // namespace
 
 std::vector<Overwritable> inputs_read_in_step(const Value* output) {
-  Values indices;
-  const Block* innermost = nullptr;
-  for (const Value* row = output; row->type.is_array();) {
-    if (!is_tabulated(row) || (innermost && row->block != innermost)) return {};
-    // It would be built where such an input lies, and so in the row that has yet to be read.
-    if (innermost && reads_a_neighbour_in_step(row)) return {};
-    innermost = Loop(*row->op).body();
-    indices.push_back(Loop(*row->op).index());
-    row = Loop(*row->op).output(row->position());
-  }
+  const TabulateNest nest = TabulateNest::of(output);
   std::vector<Overwritable> inputs;
-  if (!innermost) return inputs;
-  for (const Op* op : innermost->ops) {
-    if (op->code != OpCode::index || op->operands[0]->type != output->type ||
-        op->operands_from(1) != indices ||
-        output->op->regions[0]->contains(op->operands[0]->block)) {
+  if (!nest.innermost || nest.element->type.is_array()) return inputs;
+  // A row would be built where such an input lies, and so in the row that has yet to be read.
+  if (std::any_of(nest.arrays.begin() + 1, nest.arrays.end(), reads_a_neighbour_in_step))
+    return inputs;
+  for (const Op* op : nest.innermost->ops) {
+    const Value* array = op->code == OpCode::index ? nest.read_in_step(op->result()) : nullptr;
+    if (!array || array->type != output->type || output->op->regions[0]->contains(array->block))
       continue;
-    }
-    const auto known = std::ranges::find(inputs, op->operands[0], &Overwritable::array);
-    ++(known == inputs.end() ? inputs.emplace_back(Overwritable{op->operands[0], 0}) : *known)
-          .reads;
+    const auto known = std::ranges::find(inputs, array, &Overwritable::array);
+    ++(known == inputs.end() ? inputs.emplace_back(Overwritable{array, 0}) : *known).reads;
   }
   return inputs;
 }

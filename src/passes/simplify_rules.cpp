@@ -5,6 +5,7 @@
 #include "interpreter/interpreter.h"
 #include "ir/analysis.h"
 #include "ir/callbacks.h"
+#include "ir/nest.h"
 #include "ir/op_info.h"
 
 namespace adjoin::passes {
@@ -56,19 +57,11 @@ bool uses_an_array_or_reduces(Op& op) {
 
 /// The array from outside that an output is a plain copy of, or null.
 Value* copied_array(const Loop& loop, std::size_t k) {
-  if (loop.combine(k) != Combine::stack) return nullptr;
-  Values indices = {loop.index()};
-  const Value* row = loop.output(k);
-  while (row->defined_by(OpCode::for_loop) && row->type.is_array() &&
-         Loop(*row->op).is_tabulate()) {
-    indices.push_back(Loop(*row->op).index());
-    row = Loop(*row->op).output(row->position());
-  }
-  const Op* read = row->defined_by(OpCode::index);
-  if (!read || read->operands_from(1) != indices) return nullptr;
-  Value* array = read->operands[0];
-  return !loop.body()->contains(array->block) && array->type == loop.combined(k)->type ? array
-                                                                                       : nullptr;
+  const TabulateNest nest = TabulateNest::of(loop.combined(k));
+  Value* array = nest.innermost ? nest.read_in_step(nest.element) : nullptr;
+  const bool is_copy =
+      array && !loop.body()->contains(array->block) && array->type == loop.combined(k)->type;
+  return is_copy ? array : nullptr;
 }
 
 }  // namespace

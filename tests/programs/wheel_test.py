@@ -24,6 +24,7 @@ import numpy as np
 a = np.full((400, 400), 0.5)
 assert aj.jit(aj.grad(lambda a: aj.sum(aj.square(a @ a))))(a)[0, 0] == 80000
 assert abs(aj.linalg.solve(a + np.eye(400), np.ones(400))[0] - 1 / 201) < 1e-12
+assert aj.jit(lambda a: a @ a)(a.astype(np.float32))[0, 0] == 100
 try:
     aj.jit(lambda x, i: x[i])(a, 400)
     raise SystemExit("an index out of range went unnoticed")

@@ -1,0 +1,21 @@
+// The loops without state that stack an array, one inside the other.
+#pragma once
+
+#include "ir/ir.h"
+
+namespace adjoin::ir {
+
+struct TabulateNest {
+  /// What each loop stacks, and its index, outermost first. Empty if no such loop makes the array.
+  std::vector<const Value*> arrays;
+  Values indices;
+  const Block* innermost = nullptr;
+  /// What the innermost loop yields, which may still be a row.
+  const Value* element = nullptr;
+
+  static TabulateNest of(const Value* array);
+  /// The array that `value` is read from at exactly the nest's indices, or null.
+  Value* read_in_step(const Value* value) const;
+};
+
+}  // namespace adjoin::ir
