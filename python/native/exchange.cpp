@@ -109,6 +109,7 @@ template <class Managed>
 nb::object make_capsule(Elements elements, bool is_copy) {
   struct Export {
     Elements elements;
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the device is set below.
     Managed managed{};
   };
   auto exported = std::make_unique<Export>(with_strides(std::move(elements)));
