@@ -96,7 +96,7 @@ class Paralleliser : public Cloner {
     const int lanes = std::max(1, op.attributes.lanes);
     const Expr even_share = divide_up(count, split.most_chunks);
     const Expr size =
-        divide_up(even_share.apply(OpCode::max, split.least_iterations), lanes) * lanes;
+        divide_up(even_share.apply(OpCode::max, least_iterations(op, split)), lanes) * lanes;
     const Expr chunks = divide_up(count, size);
 
     const Values targets = (*this)(split.accumulators);
@@ -126,6 +126,21 @@ class Paralleliser : public Cloner {
     }
     for (; !partials.empty(); partials.pop_back()) b.create(OpCode::release, {partials.back()});
     return results;
+  }
+
+  /// The plan could only guess the length of a row whose size comes at run time.
+  Value* least_iterations(const Op& op, const Split& split) {
+    Builder& b = builder();
+    const Expr planned(b, b.integer(split.least_iterations));
+    const Block& body = *op.regions[0];
+    const auto row = std::ranges::find_if(body.ops, [&](const Op* inner) {
+      return inner->code == OpCode::for_loop && !Loop(*inner).constant_count() &&
+             !body.contains(Loop(*inner).count()->block);
+    });
+    if (row == body.ops.end() || split.alternates) return planned;
+    const Expr length = Expr(b, (*this)(Loop(**row).count())).apply(OpCode::max, 1);
+    const auto guess = static_cast<std::int64_t>(std::max(1.0, expected_trip_count(**row)));
+    return divide_up(planned * guess, length).apply(OpCode::min, planned);
   }
 
   void for_each_chunk(Expr chunks, bool alternates, const std::function<void(const Values&)>& run) {

@@ -15,7 +15,8 @@ constexpr std::int64_t alignment = 64;
 constexpr std::int64_t huge_page = std::int64_t{2} << 20;
 // malloc recycles smaller blocks well enough by itself.
 constexpr std::int64_t smallest_pooled = std::int64_t{32} << 10;
-constexpr std::size_t most_idle_blocks = 64;
+/// A network whose sizes come at run time takes a block for each activation and gradient.
+constexpr std::size_t most_idle_blocks = 2048;
 
 /// Eight sizes to each doubling: close requests share blocks, and at most an eighth is wasted.
 std::int64_t size_class(std::int64_t bytes) {
