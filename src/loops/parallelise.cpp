@@ -68,6 +68,19 @@ std::optional<Split> choose_split(const Op& op, int vector_bytes) {
   return split;
 }
 
+struct Chunk {
+  const Block* body;
+  /// Those that it has a copy of.
+  Values accumulators;
+
+  /// Copies are added to the whole of an accumulator, of which other chunks may have other rows.
+  bool owns_all(const Values& targets) const {
+    return std::ranges::all_of(targets, [&](const Value* target) {
+      return body->contains(target->block) || std::ranges::count(accumulators, target) > 0;
+    });
+  }
+};
+
 Expr divide_up(Expr a, auto b) { return (a - 1) / b + 1; }
 
 class Paralleliser : public Cloner {
@@ -77,13 +90,15 @@ class Paralleliser : public Cloner {
  protected:
   Values rewrite(const Op& op) override {
     if (op.code != OpCode::for_loop || !may_split_) return copy(op);
-    const auto split = op.attributes.independent ? choose_split(op, vector_bytes_) : std::nullopt;
+    auto split = op.attributes.independent ? choose_split(op, vector_bytes_) : std::nullopt;
+    if (split && outer_ && !outer_->owns_all(split->accumulators)) split.reset();
     // A batch whose size comes at run time may be one chunk, which leaves all threads to its rows.
-    const bool may_be_short = !is_in_chunk_ && !Loop(op).constant_count();
+    const bool may_be_short = !outer_ && !Loop(op).constant_count();
     may_split_ = (!split || may_be_short) && op.attributes.lanes == 0;
-    const bool was_in_chunk = std::exchange(is_in_chunk_, is_in_chunk_ || split);
+    const bool starts_chunks = split && !outer_;
+    if (starts_chunks) outer_ = Chunk{op.regions[0], split->accumulators};
     Values results = split ? run_in_chunks(op, *split) : copy(op);
-    is_in_chunk_ = was_in_chunk;
+    if (starts_chunks) outer_.reset();
     may_split_ = true;
     return results;
   }
@@ -195,7 +210,8 @@ class Paralleliser : public Cloner {
 
   int vector_bytes_;
   bool may_split_ = true;
-  bool is_in_chunk_ = false;
+  /// The one that is being emitted, if any.
+  std::optional<Chunk> outer_;
 };
 
 }  // namespace

@@ -262,3 +262,17 @@ def test_rows_that_several_iterations_add_to_are_not_shared_by_threads(dynamic):
 def test_sums_down_the_columns_of_images_are_nested():
     x = np.full((16, 256, 256, 16), 0.1, np.float32)
     assert_close(aj.jit(lambda x: aj.mean(x, axis=(0, 1, 2)))(x), np.full(16, 0.1), 1e-6)
+
+
+def test_threads_within_threads_do_not_add_copies_to_rows_that_are_not_theirs():
+    def f(w, x, n):
+        def row(i):
+            return aj.sum(aj.tabulate(len(x), lambda j: aj.sum(aj.sin(w[i] * x[j]))))
+
+        return aj.sum(aj.tabulate(aj.clip(n, 0, len(w)), row))
+
+    w, x = sample(64, 32), sample(3000, 32, seed=1)
+    compiled = aj.jit(aj.grad(f), threads=2)
+    assert not re.search(r"f64\[\d+, 64, 32\] = alloc", compiled.optimised_ir(w, x, 60))
+    expected = (np.cos(w[:, None] * x) * x).sum(1) * (np.arange(64) < 60)[:, None]
+    assert_close(compiled(w, x, 60), expected, 1e-10)
