@@ -35,6 +35,8 @@ dependencies:
   - patchelf=0.19
   # For the tests and examples.
   - eigen=5.0
+  - ceres-solver=2.2=cpu*
+  - ipopt=3.14
   - numpy=2.5
   - scipy=1.18
   - matplotlib-base=3.11
