@@ -19,6 +19,7 @@ from adjoin import linalg as linalg
 from adjoin import nn as nn
 from adjoin import optim as optim
 from adjoin import random as random
+from adjoin import sparse as sparse
 from adjoin import tree as tree
 from adjoin._control import *
 from adjoin._conversion import *

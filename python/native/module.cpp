@@ -19,4 +19,5 @@ NB_MODULE(_core, module) {
   bind_files(module);
   bind_networks(module);
   bind_data(module);
+  bind_sparse(module);
 }

@@ -1,0 +1,148 @@
+"""Sparse Jacobians and Hessians, with patterns that hold for all values of the arguments."""
+
+import importlib
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from adjoin import _core, _errors
+from adjoin._arguments import resolve_positions
+from adjoin._core import Array
+from adjoin._errors import choose, located, require_callable
+from adjoin._nesting import differentiating
+from adjoin._structure import arrays_like, flatten_arrays
+from adjoin._typing import Function, Tree
+
+__all__ = ["Derivative", "Pattern", "hessian", "jacobian"]
+
+_Format: TypeAlias = Literal["csr", "csc", "coo"]
+_Method: TypeAlias = Literal["automatic", "colours", "direct"]
+_METHODS = {"automatic": 0, "colours": 1, "direct": 2}
+_FORMATS = {"csr": 0, "csc": 1, "coo": 0}
+_TRIANGLES = {"both": 0, "lower": 1, "upper": 2}
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """The entries that can be non-zero, sorted and each listed once, under SciPy's names.
+
+    `row` and `col` give each entry's place in every format. `indptr` and `indices` are by columns
+    for "csc", and otherwise by rows.
+    """
+
+    shape: tuple[int, int]
+    format: _Format
+    row: NDArray[np.int32]
+    col: NDArray[np.int32]
+    indptr: NDArray[np.int32]
+
+    @property
+    def indices(self) -> NDArray[np.int32]:
+        return self.row if self.format == "csc" else self.col
+
+    @property
+    def nnz(self) -> int:
+        return len(self.row)
+
+    def to_scipy(self, values: Any = None) -> Any:
+        """A SciPy array of this format with a copy of `values`, or else with True at each entry."""
+        data = np.ones(self.nnz, bool) if values is None else np.asarray(values)
+        if data.shape != (self.nnz,):
+            raise located(
+                _errors.ShapeError,
+                f"the pattern has {self.nnz} entries, but the values have shape {data.shape}; "
+                "pass what the same derivative returned",
+            )
+        places = ((self.row, self.col),) if self.format == "coo" else (self.indices, self.indptr)
+        make = getattr(importlib.import_module("scipy.sparse"), f"{self.format}_array")
+        return make((data, *places), shape=self.shape, copy=True)
+
+
+class Derivative:
+    """What `jacobian` and `hessian` return: the function that gives the values of the `pattern`.
+
+    `jit` and the other transforms take it like any other. `colours` is the number of groups of
+    columns or rows, each of which one derivative gives at once, and `method` is the one that was
+    chosen.
+    """
+
+    def __init__(
+        self, plan: "_core.SparsePlan", arguments: _core.Structure, format: _Format
+    ) -> None:
+        self._plan = plan
+        self._arguments = arguments
+        shape, parts = plan.pattern()
+        self.pattern = Pattern(shape, format, *map(np.asarray, parts))
+        self.colours = plan.colours()
+        self.method: _Method = "direct" if plan.is_direct() else "colours"
+
+    def __call__(self, *args: Tree) -> Array:
+        what = "the examples of a sparse derivative and its arguments"
+        return self._plan.evaluate(arrays_like(self._arguments, args, what))
+
+
+def _plan(
+    fun: Function,
+    examples: Sequence[Tree],
+    argnums: int,
+    format: _Format,
+    triangle: int | None,
+    method: _Method,
+) -> Derivative:
+    require_callable(fun, "sparse.jacobian" if triangle is None else "sparse.hessian")
+    if not hasattr(argnums, "__index__"):
+        message = f"argnums must be one integer here, not {argnums!r}; pass the arrays as one tuple"
+        raise located(_errors.TypeError, message)
+    (position,) = resolve_positions([operator.index(argnums)], len(examples), "argnums")
+    arrays, structure = flatten_arrays(tuple(examples))
+    counts = [len(flatten_arrays(example)[0]) for example in examples]
+
+    def flat(leaves: list[Array]) -> list[Array]:
+        with differentiating(1 if triangle is None else 2):
+            return flatten_arrays(fun(*structure.unflatten(leaves)))[0]
+
+    order = choose("format", format, _FORMATS)
+    way = choose("method", method, _METHODS)
+    request = (sum(counts[:position]), counts[position], order, triangle, way)
+    return Derivative(_core.plan_sparse(flat, arrays, request), structure, format)
+
+
+def jacobian(
+    fun: Function,
+    /,
+    *examples: Tree,
+    argnums: int = 0,
+    format: _Format = "csr",
+    method: _Method = "automatic",
+) -> Derivative:
+    """The sparse Jacobian of `fun` in one argument, for arguments like `examples`.
+
+    Only their types and shapes count. The rows are the elements of the result's leaves in order,
+    and the columns are those of the argument's. `fun` is traced now, once, and what it captures is
+    fixed.
+
+    The method "colours" takes one derivative for each group of columns or rows, and suits every
+    function. "direct" carries just the non-zero slopes through each loop, and is several times
+    faster where it suits. "automatic" takes the one that has less work.
+    """
+    return _plan(fun, examples, argnums, format, None, method)
+
+
+def hessian(
+    fun: Function,
+    /,
+    *examples: Tree,
+    argnums: int = 0,
+    format: _Format = "csr",
+    triangle: Literal["both", "lower", "upper"] = "both",
+    method: _Method = "automatic",
+) -> Derivative:
+    """The same as `jacobian` for the Hessian of a function that gives a scalar.
+
+    Either triangle includes the diagonal.
+    """
+    return _plan(fun, examples, argnums, format, choose("triangle", triangle, _TRIANGLES), method)
