@@ -15,6 +15,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 include(cmake/library.cmake)
 include(cmake/onnx.cmake)
 include(cmake/install.cmake)
+include(cmake/adjoinCompile.cmake)
 
 foreach(folder tools examples bench python)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)

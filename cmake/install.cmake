@@ -35,8 +35,9 @@ install(TARGETS adjoin-newer-cxx DESTINATION lib/adjoin COMPONENT runtime)
 install(CODE "bundle_onednn()" COMPONENT runtime)
 
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/adjoin DESTINATION include COMPONENT development)
-install(EXPORT adjoin NAMESPACE adjoin:: FILE adjoinConfig.cmake DESTINATION lib/cmake/adjoin
+install(EXPORT adjoin NAMESPACE adjoin:: FILE adjoinTargets.cmake DESTINATION lib/cmake/adjoin
         COMPONENT development)
 write_basic_package_version_file(adjoinConfigVersion.cmake COMPATIBILITY SameMinorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/adjoinConfigVersion.cmake DESTINATION lib/cmake/adjoin
-        COMPONENT development)
+install(FILES ${PROJECT_BINARY_DIR}/adjoinConfigVersion.cmake ${CMAKE_CURRENT_LIST_DIR}/adjoinConfig.cmake
+              ${CMAKE_CURRENT_LIST_DIR}/adjoinCompile.cmake
+        DESTINATION lib/cmake/adjoin COMPONENT development)

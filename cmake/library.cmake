@@ -8,7 +8,7 @@ find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_library(OPENBLAS_LIBRARY openblas REQUIRED)
-llvm_map_components_to_libnames(llvm_libraries orcjit passes native)
+llvm_map_components_to_libnames(llvm_libraries orcjit passes asmparser x86codegen aarch64codegen)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
 file(GLOB_RECURSE onnx_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/onnx/*.cpp)

@@ -9,3 +9,5 @@ target_link_libraries(fashion_mnist PRIVATE adjoin::adjoin)
 add_executable(fine_tune_onnx fine_tune_onnx.cpp)
 target_compile_options(fine_tune_onnx PRIVATE -O0)
 target_link_libraries(fine_tune_onnx PRIVATE adjoin::onnx)
+
+add_subdirectory(hanging_chain)

@@ -20,6 +20,7 @@ endforeach()
 
 find_package(Eigen3 REQUIRED NO_MODULE)
 target_link_libraries(library_tests PRIVATE Eigen3::Eigen)
+target_link_libraries(standalone_tests PRIVATE ${CMAKE_DL_LIBS})
 
 find_package(Python 3.12 REQUIRED COMPONENTS Interpreter)
 

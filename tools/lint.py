@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 SOURCE_FOLDERS = ("bench", "examples", "include", "python", "src", "tests", "tools")
 PYTHON_SUFFIXES = (".py", ".pyi")
-SUFFIXES = (".cpp", ".h", *PYTHON_SUFFIXES)
+SUFFIXES = (".c", ".cpp", ".h", *PYTHON_SUFFIXES)
 
 
 def sources_in(paths: Sequence[Path]) -> list[Path]:
@@ -71,7 +71,7 @@ def main() -> int:
             run(["ruff", "check"], python),
             run(["ruff", "format", "--diff"], python),
             run(["mypy"], [file for file in python if not file.is_relative_to(ROOT / "tests")]),
-            tidy(args.tidy, args.build.resolve(), [file for file in cpp if file.suffix == ".cpp"]),
+            tidy(args.tidy, args.build.resolve(), [file for file in cpp if file.suffix != ".h"]),
         ]
     print(f"lint: {len(sources)} files, {'ok' if all(outcomes) else 'FAILED'}")
     return 0 if all(outcomes) else 1

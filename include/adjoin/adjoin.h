@@ -2,6 +2,7 @@
 #pragma once
 
 #include "adjoin/array.h"         // IWYU pragma: export
+#include "adjoin/compiled.h"      // IWYU pragma: export
 #include "adjoin/control.h"       // IWYU pragma: export
 #include "adjoin/creation.h"      // IWYU pragma: export
 #include "adjoin/custom_op.h"     // IWYU pragma: export
@@ -14,6 +15,7 @@
 #include "adjoin/error.h"         // IWYU pragma: export
 #include "adjoin/files.h"         // IWYU pragma: export
 #include "adjoin/function.h"      // IWYU pragma: export
+#include "adjoin/host.h"          // IWYU pragma: export
 #include "adjoin/indexing.h"      // IWYU pragma: export
 #include "adjoin/jit.h"           // IWYU pragma: export
 #include "adjoin/linalg.h"        // IWYU pragma: export

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "adjoin/compiled.h"
 #include "adjoin/tree.h"
 
 namespace adjoin {
@@ -43,6 +44,18 @@ LeafCounts leaf_counts(const std::tuple<Arguments...>& arguments) {
                     arguments);
 }
 
+/// A function, and arguments of the types that it is to be compiled for.
+struct Specimen {
+  const JitOptions& options;
+  const Leaves& arguments;
+  const LeafCounts& counts;
+  FunctionRef<ErasedTree(const Leaves&)> function;
+};
+
+Compiled compile_standalone(const Specimen& specimen);
+void export_standalone(const Specimen& specimen, const std::filesystem::path& folder,
+                       const ExportOptions& options);
+
 /// The compiled forms of one function. Copies share them, and any thread may call.
 class JitCache {
  public:
@@ -55,6 +68,9 @@ class JitCache {
   /// The text form of what `call` would compile, as traced or as planned for the back end.
   std::string ir(const Leaves& arguments, const LeafCounts& counts,
                  FunctionRef<ErasedTree(const Leaves&)> function, bool optimised) const;
+
+  /// Also makes the line of the `jit` the one that errors report.
+  const JitOptions& options() const;
 
  private:
   struct State;
@@ -90,7 +106,36 @@ class Jitted {
     return detail::with_leaves(*static_cast<const Result*>(result.pattern.get()), result.leaves);
   }
 
+  /// Compiles it now, for real-time calls. Of the examples, only types, shapes and static values
+  /// count.
+  template <class... Arguments>
+  Compiled compile(const Arguments&... examples) const {
+    return with_specimen(detail::compile_standalone, examples...);
+  }
+
+  /// Writes NAME.o, which needs no runtime, and the C header NAME.h.
+  template <class... Arguments>
+  void export_to(const std::filesystem::path& folder, const ExportOptions& options,
+                 const Arguments&... examples) const {
+    const auto write = [&](const detail::Specimen& specimen) {
+      detail::export_standalone(specimen, folder, options);
+    };
+    with_specimen(write, examples...);
+  }
+
  private:
+  template <class Action, class... Arguments>
+  auto with_specimen(const Action& action, const Arguments&... examples) const {
+    const std::tuple<detail::Lifted<Arguments>...> inputs(detail::lift(examples)...);
+    const auto function = [&](const detail::Leaves& leaves) {
+      return detail::ErasedTree{
+          detail::flatten(detail::apply_lifted(f_, detail::with_leaves(inputs, leaves))).leaves,
+          {}};
+    };
+    return action(
+        {cache_.options(), detail::flatten(inputs).leaves, detail::leaf_counts(inputs), function});
+  }
+
   mutable F f_;
   detail::JitCache cache_;
 };

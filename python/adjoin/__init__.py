@@ -20,6 +20,7 @@ from adjoin import nn as nn
 from adjoin import optim as optim
 from adjoin import random as random
 from adjoin import tree as tree
+from adjoin._compiled import *
 from adjoin._control import *
 from adjoin._conversion import *
 from adjoin._core import Array as Array

@@ -1,14 +1,17 @@
 """Compilation to machine code. The call itself is native: see python/native/jit.cpp."""
 
 import functools
+import inspect
 import operator
+import os
 import sys
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypedDict, Unpack, overload
 
 from adjoin import _core
 from adjoin._arguments import DynamicAxes, axis_triples, named_like, static_parameters, to_positions
+from adjoin._compiled import Compiled
 from adjoin._dtypes import require_cpu
 from adjoin._errors import require_callable
 from adjoin._typing import Function, Positions
@@ -25,7 +28,22 @@ class _Options(TypedDict, total=False):
     threads: int
 
 
-class Jitted(_core.Compiled):
+def _leaf_names(function: Function, counts: Sequence[int]) -> list[str]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    named = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    if len(named) < len(counts):
+        return []
+    return [
+        name if count == 1 else f"{name}_{k}"
+        for name, count in zip(named, counts, strict=False)
+        for k in range(count)
+    ]
+
+
+class Jitted(_core.JitFunction):
     """What `jit` returns."""
 
     __wrapped__: Function
@@ -38,6 +56,44 @@ class Jitted(_core.Compiled):
     def optimised_ir(self, /, *args: Any, **kwargs: Any) -> str:
         """The same after fusion, with its buffers, SIMD lanes and threads."""
         return self._ir(True, args, kwargs)
+
+    def compile(self, /, *examples: Any) -> Compiled:
+        """Compiles it now, to run on the caller's buffers with one thread and no library.
+
+        Of the examples, only types, shapes and static values count.
+        """
+        return Compiled(self._compile(examples))
+
+    def export_to(
+        self,
+        folder: str | os.PathLike[str],
+        /,
+        *examples: Any,
+        name: str,
+        input_names: Sequence[str] | None = None,
+        output_names: Sequence[str] = (),
+        target: str = "",
+        cpu: str = "",
+        threads: int = 1,
+        blas: bool = False,
+        shared: bool = False,
+    ) -> None:
+        """Writes NAME.o, which needs no runtime, and the C header NAME.h.
+
+        Args:
+            input_names, output_names: For the header: a name for each leaf. By default inputs are
+                named after the function's parameters, and outputs are numbered.
+            target: "x86_64", "aarch64" or a triple. By default, this machine's.
+            cpu: Such as "x86-64-v3" or "cortex-a72". By default the oldest of `target`, or without
+                that, this very processor.
+            threads: With more than one, the object needs OpenMP.
+            blas: Large dots call CBLAS.
+            shared: Writes libNAME.so in place of NAME.o, with the C compiler in $CC as the linker.
+        """
+        if input_names is None:
+            input_names = _leaf_names(self.__wrapped__, self._leaf_counts(examples))
+        names = [[each] if isinstance(each, str) else each for each in (input_names, output_names)]
+        self._export_to(folder, (name, *names, target, cpu, threads, blas, shared), examples)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)

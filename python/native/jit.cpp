@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "paths.h"
 #include "structure.h"
 
 namespace adjoin::python {
@@ -43,10 +44,10 @@ nb::object unflatten(const Structure& structure, Leaves leaves) {
   return structure.unflatten(objects);
 }
 
-class Compiled {
+class JitFunction {
  public:
-  Compiled(nb::object function, nb::handle statics, nb::handle donated, nb::handle dynamic_axes,
-           int threads)
+  JitFunction(nb::object function, nb::handle statics, nb::handle donated, nb::handle dynamic_axes,
+              int threads)
       : function_(std::move(function)),
         statics_(statics),
         needs_counts_(nb::len(donated) + nb::len(dynamic_axes) > 0),
@@ -79,21 +80,52 @@ class Compiled {
     return nb::str(text.data(), text.size());
   }
 
+  Compiled compile(const nb::tuple& positional) const {
+    return with_specimen(positional, detail::compile_standalone);
+  }
+
+  void export_to(nb::handle folder, nb::handle options, const nb::tuple& positional) const {
+    with_specimen(positional,
+                  [path = convert<std::filesystem::path>(folder),
+                   chosen = convert<ExportOptions>(options)](const detail::Specimen& specimen) {
+                    detail::export_standalone(specimen, path, chosen);
+                  });
+  }
+
+  nb::list leaf_counts(const nb::tuple& positional) const {
+    detail::LeafCounts counts;
+    flatten(positional, nb::dict(), &counts);
+    nb::list list;
+    for (const std::size_t count : counts) list.append(count);
+    return list;
+  }
+
   // A compiled method, or a static argument that holds its function, makes a cycle.
   static int traverse(PyObject* self, visitproc visit, void* arg) {
     Py_VISIT(Py_TYPE(self));
     if (!nb::inst_ready(self)) return 0;
-    Py_VISIT(nb::inst_ptr<Compiled>(self)->function_.ptr());
-    Py_VISIT(nb::inst_ptr<Compiled>(self)->numbers_.ptr());
+    Py_VISIT(nb::inst_ptr<JitFunction>(self)->function_.ptr());
+    Py_VISIT(nb::inst_ptr<JitFunction>(self)->numbers_.ptr());
     return 0;
   }
 
   static int clear(PyObject* self) {
-    if (nb::inst_ready(self)) nb::inst_ptr<Compiled>(self)->function_ = nb::none();
+    if (nb::inst_ready(self)) nb::inst_ptr<JitFunction>(self)->function_ = nb::none();
     return 0;
   }
 
  private:
+  template <class Action>
+  std::invoke_result_t<Action, detail::Specimen> with_specimen(const nb::tuple& positional,
+                                                               const Action& action) const {
+    detail::LeafCounts counts;
+    const Call call = flatten(positional, nb::dict(), &counts);
+    return in_library([&] {
+      const auto function = [&](const Leaves& parameters) { return trace(call, parameters); };
+      return action({cache_.options(), call.leaves, counts, function});
+    });
+  }
+
   /// `counts`, if given, receives the number of leaves in each positional argument.
   Call flatten(const nb::tuple& positional, const nb::dict& named,
                detail::LeafCounts* counts) const {
@@ -146,13 +178,16 @@ std::vector<DynamicAxis> to_dynamic_axes(nb::handle triples) {
 
 void bind_jit(nb::module_& module) {
   static const std::array<PyType_Slot, 3> slots = {
-      {{Py_tp_traverse, reinterpret_cast<void*>(Compiled::traverse)},
-       {Py_tp_clear, reinterpret_cast<void*>(Compiled::clear)},
+      {{Py_tp_traverse, reinterpret_cast<void*>(JitFunction::traverse)},
+       {Py_tp_clear, reinterpret_cast<void*>(JitFunction::clear)},
        {0, nullptr}}};
-  nb::class_<Compiled>(module, "Compiled", nb::type_slots(slots.data()))
+  nb::class_<JitFunction>(module, "JitFunction", nb::type_slots(slots.data()))
       .def(nb::init<nb::object, nb::handle, nb::handle, nb::handle, int>())
-      .def("__call__", &Compiled::call)
-      .def("_ir", &Compiled::ir);
+      .def("__call__", &JitFunction::call)
+      .def("_ir", &JitFunction::ir)
+      .def("_compile", &JitFunction::compile)
+      .def("_export_to", &JitFunction::export_to)
+      .def("_leaf_counts", &JitFunction::leaf_counts);
 }
 
 }  // namespace adjoin::python

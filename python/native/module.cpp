@@ -9,6 +9,7 @@ NB_MODULE(_core, module) {
   bind_errors();
   bind_array(module);
   bind_trees(module);
+  bind_compiled(module);
   bind_jit(module);
   bind_transforms(module);
   bind_library(module);

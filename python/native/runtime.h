@@ -74,6 +74,7 @@ void bind_errors();
 void bind_array(nb::module_& module);
 void bind_trees(nb::module_& module);
 void bind_jit(nb::module_& module);
+void bind_compiled(nb::module_& module);
 void bind_transforms(nb::module_& module);
 void bind_library(nb::module_& module);
 void bind_data_types(nb::module_& module);

@@ -71,9 +71,9 @@ std::vector<std::optional<Scalar>> constant_sizes(const Op& call) {
   return constants;
 }
 
-std::string instance_key(const Substitution& types,
+std::string instance_key(Goal goal, const Substitution& types,
                          const std::vector<std::optional<Scalar>>& sizes) {
-  std::string key = "at";
+  std::string key = goal == Goal::standalone ? "alone" : "at";
   for (const DType dtype : types) key += fmt::format("_{}", dtype);
   for (std::size_t k = 0; k < sizes.size(); ++k) {
     if (const std::optional<Scalar>& size = sizes[k])
@@ -154,10 +154,10 @@ class CallGraphOptimiser {
     const Function& callee = *call.attributes.callee;
     const Substitution& types = call.attributes.types;
     auto sizes = constant_sizes(call);
-    if (const Function* known = Derivations::find(callee, instance_key(types, sizes)))
+    if (const Function* known = Derivations::find(callee, instance_key(goal_, types, sizes)))
       return *known;
     if (++specialisations_[&callee] > max_size_specialisations) sizes.clear();
-    const std::string key = instance_key(types, sizes);
+    const std::string key = instance_key(goal_, types, sizes);
     if (const Function* known = Derivations::find(callee, key)) return *known;
     const Properties& generic = callee.properties();
     const bool stays_generic = std::ranges::any_of(types, is_variable);

@@ -13,6 +13,8 @@ enum class Goal : std::uint8_t {
   differentiation,
   /// Callees are specialised on their types, and on sizes that are constant.
   execution,
+  /// The same, for code that has no library to call.
+  standalone,
 };
 
 struct BodyPasses {

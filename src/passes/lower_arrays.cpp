@@ -33,8 +33,7 @@ Dims without_ones(Dims dims) {
 
 class ArrayLowering : public Cloner {
  public:
-  ArrayLowering(Builder& builder, bool lowers_narrow_dots)
-      : Cloner(builder), lowers_narrow_dots_(lowers_narrow_dots) {}
+  ArrayLowering(Builder& builder, Goal goal) : Cloner(builder), goal_(goal) {}
 
  protected:
   Values rewrite(const Op& op) override {
@@ -49,7 +48,8 @@ class ArrayLowering : public Cloner {
     if (op.code == OpCode::reduce) lowered = reduce(op, x[0], type);
     if (op.code == OpCode::reshape && !type.is_reference()) lowered = reshape(x[0], type);
     if (op.code == OpCode::dot && !suits_library(op)) lowered = dot(op, x, type);
-    if (op.code == OpCode::convolve && type.dtype != DType::f32 && !is_variable(type.dtype))
+    if (op.code == OpCode::convolve && (type.dtype != DType::f32 || goal_ == Goal::standalone) &&
+        !is_variable(type.dtype))
       lowered = lower_convolution(builder(), Convolution::of(op), x, type);
     return lowered ? Values{lowered} : copy(op);
   }
@@ -180,7 +180,7 @@ class ArrayLowering : public Cloner {
   }
 
   bool suits_library(const Op& op) const {
-    if (lowers_narrow_dots_ && is_narrow(op)) return false;
+    if (goal_ != Goal::differentiation && is_narrow(op)) return false;
     const DType dtype = op.result()->dtype();
     const auto is_thin = [](Dim dim) {
       return dim.is_constant() && dim.constant() < thinnest_library_dot;
@@ -209,7 +209,7 @@ class ArrayLowering : public Cloner {
     });
   }
 
-  bool lowers_narrow_dots_;
+  Goal goal_;
 };
 
 }  // namespace
@@ -225,12 +225,8 @@ bool has_array_ops(const Function& function) {
   return found;
 }
 
-Function lower_arrays(const Function& function) {
-  return rewrite_with<ArrayLowering>(function, false);
-}
-
-Function lower_arrays_to_run(const Function& function) {
-  return rewrite_with<ArrayLowering>(function, true);
+Function lower_arrays(const Function& function, Goal goal) {
+  return rewrite_with<ArrayLowering>(function, goal);
 }
 
 }  // namespace adjoin::passes

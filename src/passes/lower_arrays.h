@@ -4,15 +4,15 @@
 #pragma once
 
 #include "ir/ir.h"
+#include "passes/call_graph.h"
 
 namespace adjoin::passes {
 
 /// False if there is nothing to lower.
 bool has_array_ops(const ir::Function& function);
 
-ir::Function lower_arrays(const ir::Function& function);
-/// Also lowers the products of a tall matrix and a small one, whose derivatives do suit the
-/// library.
-ir::Function lower_arrays_to_run(const ir::Function& function);
+/// The product of a tall matrix and a small one stays whole for differentiation, since its
+/// derivatives do suit the library.
+ir::Function lower_arrays(const ir::Function& function, Goal goal);
 
 }  // namespace adjoin::passes

@@ -20,8 +20,7 @@ void raise_bad_index(Location where, std::int64_t index, std::int64_t size) {
        index, size);
 }
 
-void raise_requirement(ErrorKind kind, Location where, std::string_view text,
-                       std::span<const std::int64_t> details) {
+std::string with_details(std::string_view text, std::span<const std::int64_t> details) {
   std::string message;
   for (const std::int64_t detail : details) {
     const std::size_t gap = text.find("{}");
@@ -29,7 +28,12 @@ void raise_requirement(ErrorKind kind, Location where, std::string_view text,
     message.append(text.substr(0, gap)).append(std::to_string(detail));
     text.remove_prefix(gap + 2);
   }
-  raise(kind, where, message.append(text));
+  return message.append(text);
+}
+
+void raise_requirement(ErrorKind kind, Location where, std::string_view text,
+                       std::span<const std::int64_t> details) {
+  raise(kind, where, with_details(text, details));
 }
 
 }  // namespace adjoin::runtime

@@ -43,8 +43,6 @@ HostContext::~HostContext() {
   std::ranges::for_each(spare_, pool_return);
 }
 
-int HostContext::thread_count() const { return threads_ > 0 ? threads_ : omp_get_max_threads(); }
-
 void* HostContext::allocate_memory(Context* context, std::int64_t bytes) noexcept {
   if (bytes < 0 || bytes > max_allocation_bytes) return nullptr;
   HostContext& self = host(context);
@@ -78,7 +76,7 @@ void HostContext::release_memory(Context* context, void* memory) noexcept {
 Status HostContext::run_chunks(Context* context, Task task, const void* captures,
                                std::int64_t chunks) noexcept {
   const auto threads =
-      static_cast<int>(std::min<std::int64_t>(host(context).thread_count(), chunks));
+      static_cast<int>(std::min<std::int64_t>(allowed_threads(host(context).threads_), chunks));
   Status status = 0;
   if (threads <= 1) {
     for (std::int64_t k = 0; k < chunks && status == 0; ++k) status = task(context, captures, k);
@@ -111,25 +109,28 @@ Status HostContext::check_for_interrupt(Context* context) noexcept {
   HostContext& root = *host(context).root_;
   context->calls_until_poll = calls_between_polls;
   try {
+    stop_if_requested(root.stop_scope_);
     if (host(context).is_on_calling_thread_ && !root.is_interrupted_) poll_for_interrupt();
   } catch (...) {
-    root.thrown = std::current_exception();
-    root.is_interrupted_ = true;
+    if (!root.is_interrupted_.exchange(true)) root.thrown = std::current_exception();
   }
   return root.is_interrupted_ ? 1 : 0;
 }
 
 Status HostContext::call_routine(Context* context, const RoutineCall* call) noexcept {
+  if (check_for_interrupt(context) != 0) return 1;
   return report(context, run_routine(*call, host(context).threads_));
 }
 
 Status HostContext::multiply(Context* context, const DotCall* call) noexcept {
-  return report(context, run_dot(*call, host(context).thread_count()));
+  if (check_for_interrupt(context) != 0) return 1;
+  return report(context, run_dot(*call, allowed_threads(host(context).threads_)));
 }
 
 Status HostContext::slide_windows(Context* context, const ConvolutionCall* call) noexcept {
+  if (check_for_interrupt(context) != 0) return 1;
   const HostContext& self = host(context);
-  return report(context, run_convolution(*call, self.thread_count(), self.packed_));
+  return report(context, run_convolution(*call, allowed_threads(self.threads_), self.packed_));
 }
 
 }  // namespace adjoin::runtime

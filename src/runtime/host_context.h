@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/context.h"
+#include "runtime/host.h"
 #include "runtime/kernels.h"
 #include "runtime/memory.h"
 
@@ -37,9 +38,8 @@ class HostContext : public Context {
 
   static Status check_for_interrupt(Context* context) noexcept;
 
-  int thread_count() const;
-
   int threads_;
+  const StopScope* stop_scope_ = stop_scope();
   PackedWeights* packed_;
   /// A worker has a context of its own, and this is that of the call.
   HostContext* root_ = this;

@@ -1,5 +1,7 @@
 #include "runtime/interrupt.h"
 
+#include "runtime/host.h"
+
 #include <atomic>
 #include <cstdint>
 #include <ctime>
@@ -24,6 +26,7 @@ std::int64_t rough_milliseconds() {
 void set_interrupt_check(InterruptCheck check) { installed_check = check; }
 
 void poll_for_interrupt() {
+  stop_if_requested();
   const InterruptCheck check = installed_check.load(std::memory_order_relaxed);
   if (!check || rough_milliseconds() < next_check) return;
   next_check = rough_milliseconds() + milliseconds_between_checks;

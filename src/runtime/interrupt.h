@@ -7,7 +7,8 @@ namespace adjoin::runtime {
 using InterruptCheck = void (*)();
 void set_interrupt_check(InterruptCheck check);
 
-/// Long loops call this every few microseconds, and it runs the check every few milliseconds.
+/// Long loops call this every few microseconds. It looks at this thread's `StopScope`, and runs the
+/// check every few milliseconds.
 void poll_for_interrupt();
 
 }  // namespace adjoin::runtime

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstdlib>
 #include <mutex>
@@ -25,12 +26,26 @@ std::int64_t size_class(std::int64_t bytes) {
   return std::max(alignment, (bytes + step - 1) / step * step);
 }
 
+std::atomic<std::int64_t> held_bytes = 0;
+std::atomic<std::int64_t> most_held_bytes = 0;
+
 std::byte* allocate(std::int64_t capacity) {
+  const std::int64_t held = held_bytes.fetch_add(capacity, std::memory_order_relaxed) + capacity;
+  const std::int64_t limit = most_held_bytes.load(std::memory_order_relaxed);
   const bool huge = capacity >= 2 * huge_page;
   void* data = nullptr;
-  if (posix_memalign(&data, huge ? huge_page : alignment, capacity) != 0) return nullptr;
+  if ((limit > 0 && held > limit) ||
+      posix_memalign(&data, huge ? huge_page : alignment, capacity) != 0) {
+    held_bytes.fetch_sub(capacity, std::memory_order_relaxed);
+    return nullptr;
+  }
   if (huge) madvise(data, capacity, MADV_HUGEPAGE);
   return static_cast<std::byte*>(data);
+}
+
+void deallocate(Allocation allocation) {
+  std::free(allocation.data);
+  held_bytes.fetch_sub(allocation.capacity, std::memory_order_relaxed);
 }
 
 /// Keeps idle blocks only while idle and used together stay under twice the most ever used.
@@ -63,6 +78,11 @@ class Pool {
     if (idle_.size() > most_idle_blocks) free_oldest();
   }
 
+  void drop_idle() {
+    const std::scoped_lock lock(mutex_);
+    trim(0);
+  }
+
  private:
   std::byte* reuse(std::int64_t capacity) {
     const auto found = std::find_if(idle_.rbegin(), idle_.rend(),
@@ -80,7 +100,7 @@ class Pool {
 
   void free_oldest() {
     idle_bytes_ -= idle_.front().capacity;
-    std::free(idle_.front().data);
+    deallocate(idle_.front());
     idle_.erase(idle_.begin());
   }
 
@@ -102,12 +122,20 @@ Pool& pool() {
 Allocation pool_acquire(std::int64_t bytes) noexcept {
   if (bytes < 0 || bytes > max_allocation_bytes) return {};
   const std::int64_t capacity = size_class(bytes);
-  return {capacity < smallest_pooled ? allocate(capacity) : pool().acquire(capacity), capacity};
+  if (capacity >= smallest_pooled) return {pool().acquire(capacity), capacity};
+  if (std::byte* data = allocate(capacity)) return {data, capacity};
+  pool().drop_idle();
+  return {allocate(capacity), capacity};
+}
+
+void limit_memory(std::int64_t bytes) {
+  most_held_bytes = bytes;
+  pool().drop_idle();
 }
 
 void pool_return(Allocation allocation) noexcept {
   if (allocation.capacity < smallest_pooled) {
-    std::free(allocation.data);
+    deallocate(allocation);
   } else {
     pool().give_back(allocation);
   }

@@ -18,4 +18,7 @@ struct Allocation {
 Allocation pool_acquire(std::int64_t bytes) noexcept;
 void pool_return(Allocation allocation) noexcept;
 
+/// For all blocks together, idle ones too. 0 is no limit.
+void limit_memory(std::int64_t bytes);
+
 }  // namespace adjoin::runtime

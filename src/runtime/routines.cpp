@@ -6,6 +6,7 @@
 #include <new>
 #include <vector>
 
+#include "runtime/host.h"
 #include "runtime/lapack.h"
 #include "support/errors.h"
 
@@ -61,7 +62,7 @@ RoutineStatus run_routine(const RoutineCall& call, int threads) noexcept {
   // OpenBLAS takes its number of threads from this thread's setting.
   const int setting = omp_get_max_threads();
   if (std::ranges::max(arguments.sizes) < min_threaded_side) threads = 1;
-  if (threads > 0) omp_set_num_threads(threads);
+  omp_set_num_threads(allowed_threads(threads));
   RoutineStatus status{};
   try {
     status = (call.element_bytes == sizeof(float) ? routine.on_f32 : routine.on_f64)(arguments);

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <mutex>
 #include <vector>
 
 #include "support/errors.h"
@@ -25,6 +26,16 @@ constexpr std::string_view suffix = ".adjoin-code";
 std::string_view setting(const char* name) {
   const char* value = std::getenv(name);
   return value ? value : "";
+}
+
+std::mutex choice_mutex;
+std::optional<fs::path> chosen_folder;
+
+fs::path cache_folder() {
+  if (const std::scoped_lock lock(choice_mutex); chosen_folder) return *chosen_folder;
+  if (!setting("ADJOIN_CACHE_DIR").empty()) return setting("ADJOIN_CACHE_DIR");
+  if (!setting("XDG_CACHE_HOME").empty()) return fs::path(setting("XDG_CACHE_HOME")) / "adjoin";
+  return setting("HOME").empty() ? fs::path() : fs::path(setting("HOME")) / ".cache/adjoin";
 }
 
 class File {
@@ -68,6 +79,11 @@ void remove_least_recently_used(const fs::path& shelf, std::uintmax_t most_bytes
 
 }  // namespace
 
+void FileCache::choose_folder(const fs::path& folder) {
+  const std::scoped_lock lock(choice_mutex);
+  chosen_folder = folder.empty() ? folder : fs::absolute(folder);
+}
+
 std::optional<FileCache> FileCache::from_environment() {
   std::uint32_t megabytes = default_megabytes;
   if (const std::string_view text = setting("ADJOIN_CACHE_MB"); !text.empty()) {
@@ -77,11 +93,7 @@ std::optional<FileCache> FileCache::from_environment() {
            "ADJOIN_CACHE_MB is '{}'; set it to a whole number, or to 0 for no cache", text);
     }
   }
-  fs::path folder = setting("ADJOIN_CACHE_DIR");
-  if (folder.empty() && !setting("XDG_CACHE_HOME").empty())
-    folder = fs::path(setting("XDG_CACHE_HOME")) / "adjoin";
-  if (folder.empty() && !setting("HOME").empty())
-    folder = fs::path(setting("HOME")) / ".cache/adjoin";
+  const fs::path folder = cache_folder();
   if (folder.empty() || megabytes == 0) return std::nullopt;
   return FileCache(folder, std::uintmax_t{megabytes} << 20U);
 }

@@ -15,6 +15,8 @@ class FileCache {
   FileCache(std::filesystem::path folder, std::uintmax_t most_bytes)
       : folder_(std::move(folder)), most_bytes_(most_bytes) {}
 
+  /// Takes the place of ADJOIN_CACHE_DIR. An empty path switches the cache off.
+  static void choose_folder(const std::filesystem::path& folder);
   /// As ADJOIN_CACHE_DIR and ADJOIN_CACHE_MB say. Nothing if it is switched off or has no home.
   static std::optional<FileCache> from_environment();
 

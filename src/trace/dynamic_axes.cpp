@@ -28,7 +28,9 @@ SizeSlots find_size_slots(const std::vector<DynamicAxis>& axes, const detail::Le
         reject(ErrorKind::value, "dynamic_axes names axis {} of argument {} twice; keep one", axis,
                argument);
       slot = name.empty() ? slots.count : named.try_emplace(name, slots.count).first->second;
-      if (slot == slots.count) ++slots.count;
+      if (slot != slots.count) continue;
+      ++slots.count;
+      slots.names.push_back(name);
     }
     if (!found) {
       reject(ErrorKind::index,

@@ -12,6 +12,8 @@ struct SizeSlots {
   /// For each axis of each leaf, the number of its size parameter if it has one.
   std::vector<std::vector<std::optional<std::size_t>>> of_axis;
   std::size_t count = 0;
+  /// Empty for a size that has none.
+  std::vector<std::string> names;
 };
 
 /// Throws if an entry names an argument or an axis that is not there.

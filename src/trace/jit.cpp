@@ -20,7 +20,7 @@ namespace {
 using trace::Trace;
 using ErasedFunction = FunctionRef<ErasedTree(const Leaves&)>;
 
-struct Compiled {
+struct Instance {
   std::shared_ptr<const cpu::Executable> executable;
   /// Kept only under `debug::nans`, which does not compile a function that has effects.
   std::shared_ptr<const trace::Traced> source;
@@ -83,9 +83,9 @@ trace::Donated as_parameters(trace::Donated leaves, const trace::SizeSlots& slot
   return leaves;
 }
 
-Compiled compile(ErasedFunction function, const Leaves& arguments, const trace::SizeSlots& slots,
+Instance compile(ErasedFunction function, const Leaves& arguments, const trace::SizeSlots& slots,
                  const trace::Donated& donated) {
-  Compiled compiled;
+  Instance compiled;
   Leaves stored = arguments;
   std::vector<trace::AxisOrder> orders;
   for (Array& argument : stored) {
@@ -135,16 +135,16 @@ struct JitCache::State {
   Location where;
   std::shared_mutex mutex;
   /// Entries are never removed, so references to them stay valid.
-  std::unordered_map<std::string, Compiled> entries;
+  std::unordered_map<std::string, Instance> entries;
 
-  const Compiled* find(const std::string& key) {
+  const Instance* find(const std::string& key) {
     const std::shared_lock lock(mutex);
     const auto found = entries.find(key);
     return found == entries.end() ? nullptr : &found->second;
   }
 
   /// If two threads compiled the same function, both go on with the first result.
-  const Compiled* insert(const std::string& key, const Compiled& compiled) {
+  const Instance* insert(const std::string& key, const Instance& compiled) {
     const std::scoped_lock lock(mutex);
     return &entries.try_emplace(key, compiled).first->second;
   }
@@ -159,6 +159,11 @@ JitCache::JitCache(JitOptions options, Location where) : state_(std::make_shared
   }
   state_->options = std::move(options);
   state_->where = where;
+}
+
+const JitOptions& JitCache::options() const {
+  note(state_->where);
+  return state_->options;
 }
 
 ErasedTree JitCache::call(const void* signature, FlatTree arguments,
@@ -200,7 +205,7 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
   append_bytes(key, signature);
   append_bytes(key, trace::is_checking_nans());
 
-  const Compiled* compiled = state_->find(key);
+  const Instance* compiled = state_->find(key);
   if (!compiled)
     compiled = state_->insert(key, compile(function, arguments.leaves, slots, donated));
   // From here on, `tensors` may be all that refers to the donated elements.

@@ -24,12 +24,14 @@
 #include "passes/simplify.h"
 
 #include "loops/collapse.h"
+#include "loops/generate_dots.h"
 #include "loops/placements.h"
 #include "loops/split_ranges.h"
 #include "passes/carry_layouts.h"
 #include "passes/decompose.h"
 #include "passes/dissolve_accumulators.h"
 #include "passes/separate_shifted_adds.h"
+#include "passes/split_fma.h"
 #include "passes/split_invariants.h"
 #include "trace/pass_runner.h"
 #include "transforms/forward.h"
@@ -38,6 +40,7 @@ namespace adjoin::trace {
 namespace {
 
 using ir::Function;
+using Step = std::function<Function(const Function&)>;
 
 /// Each round fuses one level deeper at the least.
 constexpr int max_rounds = 6;
@@ -55,10 +58,9 @@ constexpr Pass decompose{"decompose", "turn norms into plain ops", Stage::values
                          passes::decompose};
 constexpr Pass carry_layouts{"carry-layouts", "keep images channels-last between convolutions",
                              Stage::values, passes::carry_layouts};
-constexpr Pass lower_arrays{"lower-arrays", "turn whole-array ops into loops", Stage::values,
-                            passes::lower_arrays};
-constexpr Pass lower_arrays_to_run{lower_arrays.name, lower_arrays.summary, Stage::values,
-                                   passes::lower_arrays_to_run};
+constexpr Pass lower_arrays{
+    "lower-arrays", "turn whole-array ops into loops", Stage::values,
+    [](const Function& f) { return passes::lower_arrays(f, passes::Goal::differentiation); }};
 constexpr Pass simplify{"simplify", "fold, share, hoist, prove checks, unroll, remove dead code",
                         Stage::values, passes::simplify};
 constexpr Pass dead_code{"dead-code", "remove dead code alone", Stage::values,
@@ -99,10 +101,17 @@ constexpr std::array all_passes = {
     whole_optimiser,  separate_adds, assign_buffers, split_ranges, collapse,
     vectorise,        parallelise,   expand_math};
 
+/// For a pass that needs more than the function.
+Function run_with(std::string_view name, const std::function<Function()>& pass) {
+  Function result;
+  run_step(name, result, [&] { result = pass(); });
+  return result;
+}
+
 Function lower_plain_ops(passes::Goal goal, const Function& function) {
-  const Pass& pass = goal == passes::Goal::execution ? lower_arrays_to_run : lower_arrays;
   if (!passes::has_array_ops(function)) return run_pass(simplify, function);
-  return run_pass(simplify, run_pass(pass, function));
+  return run_pass(
+      simplify, run_with(lower_arrays.name, [&] { return passes::lower_arrays(function, goal); }));
 }
 
 Function lower(passes::Goal goal, const Function& function) {
@@ -156,8 +165,8 @@ Function leaving_intact(const Function& function, const std::vector<std::int64_t
 }
 
 /// Runs `step` on a function, and once on each that it leads to.
-Function with_callees(const Function& function, const std::string& key,
-                      Function (*step)(const Function&), ir::Derivations& derivations) {
+Function with_callees(const Function& function, const std::string& key, const Step& step,
+                      ir::Derivations& derivations) {
   Function result = step(function);
   ir::walk(*result.body(), [&](ir::Op& op) {
     const Function* callee = op.attributes.callee;
@@ -173,8 +182,7 @@ Function with_callees(const Function& function, const std::string& key,
   return result;
 }
 
-Function with_callees(const Function& function, const std::string& key,
-                      Function (*step)(const Function&)) {
+Function with_callees(const Function& function, const std::string& key, const Step& step) {
   const auto lock = lock_library(function);
   ir::Derivations derivations;
   Function result = with_callees(function, key, step, derivations);
@@ -182,13 +190,20 @@ Function with_callees(const Function& function, const std::string& key,
   return result;
 }
 
-Function plan_body(const Function& function) {
+Function plan_body(int vector_bytes, bool generates_dots, const Function& function) {
   Function planned = ir::contains(*function.body(), ir::OpCode::acc_open)
                          ? run_pass(assign_buffers, run_pass(separate_adds, function))
                          : run_pass(assign_buffers, function);
-  if (!ir::contains(*planned.body(), ir::OpCode::for_loop)) return planned;
-  for (const Pass& pass : {split_ranges, collapse, vectorise, parallelise})
-    planned = run_pass(pass, planned);
+  const auto has = [&](ir::OpCode code) { return ir::contains(*planned.body(), code); };
+  const auto apply = [&](std::string_view name, Function (*pass)(const Function&, int)) {
+    planned = run_with(name, [&] { return pass(planned, vector_bytes); });
+  };
+  if (has(ir::OpCode::for_loop)) {
+    planned = run_pass(collapse, run_pass(split_ranges, planned));
+    apply(vectorise.name, loops::vectorise);
+  }
+  if (generates_dots && has(ir::OpCode::dot_into)) apply("generate-dots", loops::generate_dots);
+  if (has(ir::OpCode::for_loop)) apply(parallelise.name, loops::parallelise);
   return planned;
 }
 
@@ -247,7 +262,29 @@ Function plan_for_cpu(const Function& function, const Donated& donated) {
   Function optimised = optimise_for(passes::Goal::execution, function);
   if (!donated.empty())
     optimised.properties().overwrites = loops::overwrites_of_donated(optimised, donated);
-  return with_callees(optimised, "plan", plan_body);
+  return with_callees(optimised, "plan", std::bind_front(plan_body, cpu::vector_bytes(), false));
+}
+
+Function plan_standalone(const Function& function, const cpu::Target& target, bool uses_blas,
+                         Function (*expand_routines)(const Function&)) {
+  constexpr passes::Goal goal = passes::Goal::standalone;
+  const auto lower_routines_too = [=](const Function& body) {
+    Function lowered = lower(goal, body);
+    if (!ir::contains(*lowered.body(), ir::OpCode::routine)) return lowered;
+    return lower(goal, run_with("expand-routines", [&] { return expand_routines(lowered); }));
+  };
+  const auto plan = [&](const Function& body) {
+    const Function planned = plan_body(target.vector_bytes, !uses_blas, body);
+    // The polynomials need exact multiply-adds, so without those libm is quicker.
+    return target.has_fma ? run_pass(expand_math, planned)
+                          : run_with("split-fma", [&] { return passes::split_fma(planned); });
+  };
+  const auto lock = lock_library(function);
+  const Function optimised = passes::optimise_call_graph(
+      function, goal, {.before = lower_routines_too, .after = simplify_and_fuse});
+  return with_callees(optimised,
+                      fmt::format("for_{}_{}_{}_", target.vector_bytes, target.has_fma, uses_blas),
+                      plan);
 }
 
 std::shared_ptr<const cpu::Executable> compile(const Function& function, const Donated& donated) {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "backend/cpu/executable.h"
+#include "backend/cpu/target.h"
 #include "ir/ir.h"
 #include "transforms/reverse.h"
 
@@ -42,6 +43,10 @@ using Donated = std::vector<std::size_t>;
 
 /// Everything before the back end: `optimise`, then buffers, lanes and threads.
 ir::Function plan_for_cpu(const ir::Function& function, const Donated& donated = {});
+
+/// The same for code that calls no library but libm and perhaps BLAS, with its maths expanded.
+ir::Function plan_standalone(const ir::Function& function, const cpu::Target& target,
+                             bool uses_blas, ir::Function (*expand_routines)(const ir::Function&));
 
 /// Array constants become hidden arguments, which the result keeps.
 std::shared_ptr<const cpu::Executable> compile(const ir::Function& function,

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "backend/cpu/standalone.h"
 #include "compiler/numbers.h"
 #include "interpreter/interpreter.h"
 #include "ir/analysis.h"
@@ -11,6 +12,7 @@
 #include "ir/parser.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
+#include "standalone/expand_routines.h"
 #include "trace/pipeline.h"
 
 namespace adjoin::testing {
@@ -88,6 +90,7 @@ class Checker {
       case Check::compiled_batch: return check_batch(true);
       case Check::compiled_second:
         return expect_close(compiled(*second_), *hessian_product_, "compiled reverse over reverse");
+      case Check::standalone: return check_standalone();
     }
   }
 
@@ -184,6 +187,29 @@ class Checker {
         compiles ? (*trace::compile(whole))(batch) : interpret(trace::optimise(whole), batch);
     expect_close(std::exchange(*program_.effects, {}), effects, "the effects of a batch");
     expect_close(numbers(results), looped, "a batch against a loop");
+  }
+
+  void check_standalone() {
+    const cpu::Target& target = cpu::host_target();
+    const Function planned =
+        trace::plan_standalone(*gradient_, target, false, standalone::expand_routines);
+    for (const Function* function : reachable_functions(planned)) {
+      if (contains(*function->body(), OpCode::callback_into)) return;
+    }
+    const cpu::Standalone code = cpu::generate_standalone(planned, {.target = target});
+    Tensors results;
+    for (const Tensor& argument : program_.arguments)
+      results.emplace_back(DType::f64, argument.shape());
+    std::vector<const void*> table;
+    for (const Tensor& tensor : joined(program_.arguments, results)) table.push_back(tensor.data());
+    const std::int64_t room_for_tapes = code.is_workspace_bounded ? 0 : 16 << 20;
+    const Tensor workspace(DType::u8, {code.workspace_bytes.value() + room_for_tapes + 1});
+    const cpu::LoadedCode loaded = cpu::load_object(code.object, {cpu::table_function_names[0]});
+    cpu::CallRecord record;
+    const int status = reinterpret_cast<cpu::TableCall>(loaded.functions[0])(
+        table.data(), workspace.data() + 1, workspace.bytes() - 1, &record);
+    require(status == 0, record.message);
+    expect_close(numbers(results), *partials_, "standalone");
   }
 
   Numbers forward_over_reverse() {

@@ -24,6 +24,7 @@ enum class Check : std::uint8_t {
   compiled_reverse,
   compiled_batch,
   compiled_second,
+  standalone,  // The gradient with no runtime, in the workspace that it asks for.
 };
 
 struct Failure {

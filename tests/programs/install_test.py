@@ -83,6 +83,17 @@ class Installation(unittest.TestCase):
         self.assertRegex(error, rf"^caught {re.escape(str(source))}/main.cpp:\d+: ")
         self.assertEqual(float(output_of(build / "importer", cwd=source, env=PLAIN)), 6)
 
+    @unittest.skipUnless(has_system_tools(), "the system lacks cmake, make or g++ 12")
+    def test_compiles_a_model_as_a_step_of_a_c_project(self):
+        source, build = HERE.parents[1] / "examples/hanging_chain", self.folder / "chain"
+        output_of(
+            "cmake", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={self.prefix}", env=PLAIN
+        )
+        output_of("cmake", "--build", build, env=PLAIN)
+        printed = output_of(build / "hanging_chain", "10", env=PLAIN)
+        self.assertIn("supports carry 98.1000, and it weighs 98.1000", printed)
+        self.assertNotIn("adjoin", output_of("ldd", build / "hanging_chain", env=PLAIN))
+
 
 if __name__ == "__main__":
     unittest.main()

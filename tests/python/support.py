@@ -59,3 +59,18 @@ def kernels(f, *args, **options):
     """The names of the outermost loops and library calls that `jit` makes of `f`, in order."""
     text = aj.jit(f, **options).optimised_ir(*args)
     return re.findall(r"^  (?:\S[^=]* = )?(for|dot_into|convolve_into) ", text, re.MULTILINE)
+
+
+def run_compiled(f, *args, sizes=0):
+    """The leaves that a real-time call gives, in a workspace that is just as large as it asks."""
+    compiled = f if isinstance(f, aj.Compiled) else aj.jit(f).compile(*args)
+    types = compiled.output_types(*args[:sizes])
+    outputs = [np.full(shape, 77, np.asarray(aj.zeros((), dtype)).dtype) for dtype, shape in types]
+    length = compiled.workspace_bytes(*args[:sizes])
+    # It starts just after a boundary, which wastes the most, and lies between guards.
+    memory = np.full(length + 256, 0xFF, np.uint8)
+    start = 65 - memory.ctypes.data % 64
+    compiled.run(aj.tree.leaves(args), outputs, memory[start : start + length])
+    assert (memory[:start] == 0xFF).all()
+    assert (memory[start + length :] == 0xFF).all()
+    return outputs

@@ -1,6 +1,7 @@
 // The commands that take a model or IR.
 #pragma once
 
+#include "adjoin/compiled.h"
 #include "program.h"
 #include "report.h"
 
@@ -26,6 +27,7 @@ struct Request {
   bool with_gradient = false;
   std::optional<double> tolerance;
   int runs = 10;
+  ExportOptions exported;
 };
 
 Report inspect(const Request& request, Progress& progress);
@@ -33,5 +35,6 @@ Report run(const Request& request, Progress& progress);
 Report grad(const Request& request, Progress& progress);
 Report check(const Request& request, Progress& progress);
 Report bench(const Request& request, Progress& progress);
+Report compile(const Request& request, Progress& progress);
 
 }  // namespace adjoin::cli

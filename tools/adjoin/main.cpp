@@ -26,6 +26,7 @@ Examples:
   adjoin inspect model.onnx
   adjoin run model.onnx -i x=batch.npy -o outputs.npz
   adjoin grad model.onnx -i inputs.npz --of energy --wrt positions -o slopes.npy
+  adjoin compile model.onnx --grad positions --name forces -o generated
 
 The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
     add_inspect();
@@ -34,6 +35,7 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
     add_check();
     add_opt();
     add_bench();
+    add_compile();
   }
 
   int execute(int argc, char** argv) {
@@ -92,6 +94,16 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
   void add_inputs(CLI::App& command, bool always_made_up) {
     add_list(command, "-i,--input", request_.inputs, "[NAME=]FILE",
              "An input, as a file or a number, or a file of inputs by name; can be repeated");
+    add_weights_and_sizes(command, "A named size of the inputs that are made up; by default, 1");
+    if (always_made_up) {
+      command.parse_complete_callback([this] { request_.makes_inputs = true; });
+    } else {
+      command.add_flag("--random", request_.makes_inputs,
+                       "Make up the inputs that are not given: normal floats, and ones");
+    }
+  }
+
+  void add_weights_and_sizes(CLI::App& command, const std::string& help_for_sizes) {
     command.add_option("--weights", request_.weights, "Replace the weights that this file names")
         ->option_text("FILE");
     const auto record_size = [this](const Names& settings) {
@@ -104,17 +116,9 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
         request_.dimensions.emplace_back(setting.substr(0, sign), size);
       }
     };
-    command
-        .add_option_function<Names>("--dim", record_size,
-                                    "A named size of the inputs that are made up; by default, 1")
+    command.add_option_function<Names>("--dim", record_size, help_for_sizes)
         ->allow_extra_args(false)
         ->option_text("NAME=SIZE");
-    if (always_made_up) {
-      command.parse_complete_callback([this] { request_.makes_inputs = true; });
-    } else {
-      command.add_flag("--random", request_.makes_inputs,
-                       "Make up the inputs that are not given: normal floats, and ones");
-    }
   }
 
   void add_output(CLI::App& command) {
@@ -220,6 +224,42 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
     command.add_option("--runs", request_.runs, "How many to time; by default, 10")
         ->check(CLI::Range(1, 1'000'000'000))
         ->option_text("N");
+  }
+
+  void add_compile() {
+    CLI::App& command = add_command(
+        "compile", "Write an object file that needs no runtime, and its C header.",
+        "  adjoin compile model.onnx --grad positions --name forces -o generated\n"
+        "  adjoin compile model.onnx --name f --dim batch=1 --target aarch64 --cpu cortex-a72",
+        compile);
+    ExportOptions& exported = request_.exported;
+    command.add_option("--name", exported.name, "Of the C function and its files")
+        ->required()
+        ->option_text("NAME");
+    command.add_option("-o,--output", request_.output, "The folder; by default, this one")
+        ->option_text("DIR");
+    add_list(command, "--grad", request_.with_respect_to, "A,B,...",
+             "Also give the gradient of the sum of the outputs in these inputs or weights, with * "
+             "for any text")
+        ->delimiter(',');
+    add_list(command, "--of", request_.tensors, "NAME",
+             "An output or intermediate tensor; by default, all outputs");
+    add_weights_and_sizes(command, "Fix a named size; by default, each is given at run time");
+    command
+        .add_option("--target", exported.target,
+                    "x86_64, aarch64 or a triple; by default, this machine")
+        ->option_text("NAME");
+    command
+        .add_option(
+            "--cpu", exported.cpu,
+            "Such as x86-64-v3; by default the target's oldest, or without one, this processor")
+        ->option_text("NAME");
+    command.add_option("--threads", exported.threads, "With more than 1, link with -fopenmp")
+        ->check(CLI::PositiveNumber)
+        ->option_text("N");
+    command.add_flag("--blas", exported.blas, "Large dots call CBLAS");
+    command.add_flag("--shared", exported.shared,
+                     "Write libNAME.so, linked by $CC, in place of NAME.o");
   }
 
   CLI::App app_{"A compiler for differentiable array programs.", "adjoin"};

@@ -33,12 +33,16 @@ llvm::Value* Emitter::longest(ir::Dim dim) {
   return b_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, size, b_.getInt64(0));
 }
 
+/// With a copy for each lane, if the buffer is private.
+std::int64_t Emitter::element_bytes(const ir::Value* buffer) const {
+  return (analysis_ && analysis_->is_private(buffer) ? width_ : 1) * byte_size(buffer->dtype());
+}
+
 /// Saturates, so that an absurd size fails to allocate instead of wrapping to a small one.
 llvm::Value* Emitter::bytes_of(const ir::Value* buffer, llvm::Value* first_size) {
-  const std::int64_t copies = analysis_ && analysis_->is_private(buffer) ? width_ : 1;
   llvm::Type* wide = b_.getInt128Ty();
   llvm::Value* limit = llvm::ConstantInt::get(wide, runtime::max_allocation_bytes + 1);
-  llvm::Value* bytes = llvm::ConstantInt::get(wide, copies * byte_size(buffer->dtype()));
+  llvm::Value* bytes = llvm::ConstantInt::get(wide, element_bytes(buffer));
   for (std::size_t axis = 0; axis < buffer->type.rank(); ++axis) {
     llvm::Value* size = axis == 0 ? first_size : longest(buffer->type.dims[axis]);
     bytes = b_.CreateMul(bytes, b_.CreateZExt(size, wide));
@@ -51,6 +55,7 @@ llvm::Value* Emitter::allocate(const ir::Op& op, llvm::Value* bytes) {
   llvm::Value* memory = call_context(offsetof(Context, allocate), b_.getPtrTy(), {bytes});
   llvm::cast<llvm::CallInst>(memory)->addRetAttr(llvm::Attribute::NoAlias);
   fail_if(b_.CreateIsNull(memory), op, {{bytes}});
+  if (op.code != ir::OpCode::tape_reserve) unit_.program.sites.back().code = ir::OpCode::alloc;
   return memory;
 }
 
@@ -68,6 +73,8 @@ void Emitter::emit_alloc(const ir::Op& op) {
   if (!known || size > max_frame_buffer) {
     memory = allocate(op, bytes);
     on_heap_.insert(buffer);
+    std::int64_t& most = unit_.memory.element_bytes[&op];
+    most = std::max(most, element_bytes(buffer));
   } else if (size <= max_stack_buffer &&
              stack_bytes_ + size <= (may_recurse_ ? max_stack_buffer : max_stack_bytes)) {
     stack_bytes_ += size;

@@ -48,7 +48,7 @@ void Emitter::emit_callee(const ir::Function& function) {
   for (const ir::Value* result : function.results()) {
     if (result->type.is_scalar()) scalars.push_back(get(result).value);
   }
-  end_function(scalars);
+  end_function(*function.body(), scalars);
 }
 
 void Emitter::count_call(const ir::Op& op) {
@@ -105,7 +105,7 @@ llvm::Function* Emitter::emit_task(const ir::Block& body, const ir::Values& capt
   bind_parameter(body.arguments[0], function_->getArg(2));
   b_.SetInsertPoint(frame_->getParent());
   emit_block(body);
-  end_function();
+  end_function(body);
   return function_;
 }
 

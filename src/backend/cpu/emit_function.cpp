@@ -39,14 +39,17 @@ void Emitter::begin_function(llvm::Function* function) {
   b_.SetInsertPoint(prologue);
 }
 
-void Emitter::end_function(const Values& scalar_results) {
+void Emitter::end_function(const ir::Block& body, const Values& scalar_results) {
   if (first_in_frame_) release(frame_);
   return_status(b_.getInt32(0), scalar_results);
   connect_segments();
   llvm::BasicBlock* start = frame_->getParent();
   b_.SetInsertPoint(&function_->getEntryBlock());
-  if (first_in_frame_)
+  if (first_in_frame_) {
     frame_->replaceAllUsesWith(allocate(*first_in_frame_, b_.getInt64(frame_bytes_)));
+    std::int64_t& most = unit_.memory.frame_bytes[&body];
+    most = std::max(most, frame_bytes_);
+  }
   frame_->eraseFromParent();
   b_.CreateBr(start);
 }
@@ -121,11 +124,12 @@ void Emitter::emit_entry(const ir::Function& function, const std::string& name) 
     if (!result->type.is_scalar()) continue;
     b_.CreateStore(to_memory(b_, get(result).value, result->dtype()), pointer_at(b_, results_, k));
   }
-  end_function();
+  end_function(*function.body());
 }
 
 void Emitter::emit_poll(const ir::Op& op) {
   fail_if(b_.CreateIsNotNull(call_context(offsetof(Context, poll), b_.getInt32Ty(), {})), op);
+  unit_.program.sites.back().code = poll_site;
 }
 
 void Emitter::emit_callback(const ir::Op& op) {

@@ -12,6 +12,7 @@
 #include "backend/cpu/vectors.h"
 #include "ir/loop.h"
 #include "loops/lane_analysis.h"
+#include "loops/size_queries.h"
 
 namespace adjoin::cpu {
 
@@ -25,6 +26,9 @@ struct Unit {
   std::vector<const ir::Function*> waiting;
   /// Places among the program's hidden arguments.
   std::unordered_map<const ir::Value*, std::size_t> constants;
+  loops::MemoryUse memory;
+  /// Without one there is no frame, so long blocks stay whole.
+  bool has_context = true;
 };
 
 /// Emits the entry under `name`, and every function that it leads to.
@@ -71,7 +75,7 @@ class Emitter {
   llvm::Function* declare(const std::string& name, llvm::Type* result,
                           std::vector<llvm::Type*> parameters);
   void begin_function(llvm::Function* function);
-  void end_function(const Values& scalar_results = {});
+  void end_function(const ir::Block& body, const Values& scalar_results = {});
   void return_status(llvm::Value* status, const Values& scalar_results = {});
   void pass_on_failure(llvm::Value* status);
 
@@ -133,6 +137,7 @@ class Emitter {
   void emit_tape_open(const ir::Op& op);
   void emit_tape_reserve(const ir::Op& op);
   llvm::Value* longest(ir::Dim dim);
+  std::int64_t element_bytes(const ir::Value* buffer) const;
   llvm::Value* bytes_of(const ir::Value* buffer, llvm::Value* first_size);
   llvm::Value* allocate(const ir::Op& op, llvm::Value* bytes);
   void release(llvm::Value* memory);

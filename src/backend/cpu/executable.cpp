@@ -115,11 +115,14 @@ class Call : public runtime::HostContext {
 }  // namespace
 
 Executable::Executable(Program program)
-    : program_(std::move(program)), code_(load_object(std::exchange(program_.object, {}))) {}
+    : program_(std::move(program)),
+      code_(load_object(std::exchange(program_.object, {}), {entry_name})) {}
 
 Tensors Executable::operator()(const Tensors& arguments, int threads) const {
+  runtime::stop_if_requested();
   invariant(arguments.size() == program_.parameter_count, "wrong number of arguments");
-  return Call(program_, threads, packed_).run(code_.entry, arguments);
+  return Call(program_, threads, packed_)
+      .run(reinterpret_cast<runtime::Entry>(code_.functions[0]), arguments);
 }
 
 }  // namespace adjoin::cpu

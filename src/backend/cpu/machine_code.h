@@ -1,4 +1,4 @@
-// LLVM's side of a compilation: a short list of passes, the code generator, and the ORC linker.
+// Machine code for this process, and the ORC linker that loads it.
 #pragma once
 
 #include <functional>
@@ -20,11 +20,11 @@ using Dump = std::function<void(const std::string& title, const std::string& tex
 Program generate_program(const ir::Function& function, const Dump& dump = {});
 
 struct LoadedCode {
-  runtime::Entry entry = nullptr;
+  std::vector<void*> functions;
   /// The code is unloaded when this goes.
   std::shared_ptr<void> owner;
 };
 
-LoadedCode load_object(const std::string& object);
+LoadedCode load_object(const std::string& object, const std::vector<std::string>& names);
 
 }  // namespace adjoin::cpu

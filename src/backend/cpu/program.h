@@ -8,8 +8,11 @@
 
 namespace adjoin::cpu {
 
+inline constexpr ir::OpCode poll_site = ir::OpCode::while_loop;
+
 /// A place in the code that can fail, or that calls the host.
 struct Site {
+  /// `alloc` for any array that cannot be had, and `poll_site` for a poll.
   ir::OpCode code;
   Location where;
   /// Only `ints`, `text`, `error` and `callback` count.

@@ -1,0 +1,19 @@
+// What code without a runtime reports for a place that fails.
+#pragma once
+
+#include "adjoin/compiled.h"
+#include "backend/cpu/program.h"
+
+namespace adjoin::cpu {
+
+struct Failure {
+  Status::Code code;
+  /// Each "{}" stands for the next detail.
+  std::string message;
+};
+
+/// Cancelled at the start; each site's; a bad size; bad buffers. Messages name a source file
+/// without its folders, so that an object is the same wherever it was built.
+std::vector<Failure> list_failures(const std::vector<Site>& sites);
+
+}  // namespace adjoin::cpu

@@ -1,0 +1,47 @@
+// LLVM's side of any compilation: a short list of passes, and the code generator.
+#pragma once
+
+#include <chrono>
+#include <memory>
+
+#include "backend/cpu/machine_code.h"
+#include "backend/cpu/target.h"
+
+namespace llvm {
+class LLVMContext;
+class Module;
+class Target;
+class TargetMachine;
+}  // namespace llvm
+
+namespace adjoin::cpu {
+
+/// Also sets LLVM up, the first time.
+const llvm::Target& llvm_target(const std::string& triple);
+
+/// One LLVM module on its way to an object file.
+class Compilation {
+ public:
+  /// The module starts out with what the LLVM IR `text` defines.
+  Compilation(const Target& target, Dump dump, const std::string& text = "");
+  Compilation(const Compilation&) = delete;
+  Compilation& operator=(const Compilation&) = delete;
+  Compilation(Compilation&&) = delete;
+  Compilation& operator=(Compilation&&) = delete;
+  ~Compilation();
+
+  llvm::Module& module() const { return *module_; }
+  std::string finish();
+
+ private:
+  /// Gives "name (time since the last lap)".
+  std::string lap(std::string_view name);
+
+  Dump dump_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::unique_ptr<llvm::TargetMachine> machine_;
+  std::unique_ptr<llvm::LLVMContext> context_;
+  std::unique_ptr<llvm::Module> module_;
+};
+
+}  // namespace adjoin::cpu

@@ -1,0 +1,66 @@
+// An object file that needs no runtime. Its constants are inside it, and its memory is the
+// caller's.
+//
+// With a name, it defines the C functions that standalone/c_header.h declares. Without one it
+// defines the three below, which take their sizes and buffers from a table of addresses.
+#pragma once
+
+#include <optional>
+
+#include "backend/cpu/machine_code.h"
+#include "backend/cpu/target.h"
+
+namespace adjoin::cpu {
+
+/// The header's `adjoin_call`.
+struct CallRecord {
+  int (*should_stop)(void* user) = nullptr;
+  void* user = nullptr;
+  std::size_t stack_bytes = 0;
+  const char* message = "";
+  std::array<std::int64_t, runtime::max_fault_details> details{};
+};
+
+/// The table holds the sizes, the inputs and the outputs. It gives a `Status::Code`.
+using TableCall = int (*)(const void* const* table, void* workspace, std::size_t bytes,
+                          CallRecord*);
+using TableWorkspace = std::size_t (*)(const void* const* sizes);
+using TableShapes = void (*)(const void* const* sizes, std::int64_t* shapes);
+inline constexpr std::array table_function_names = {"adjoin.run", "adjoin.workspace_bytes",
+                                                    "adjoin.output_shapes"};
+
+struct StandaloneOptions {
+  Target target;
+  std::string name;
+  /// The first so many parameters are sizes.
+  std::size_t size_count = 0;
+  int threads = 1;
+  bool uses_blas = false;
+};
+
+/// A constant, one of the sizes, or with neither, computed from them.
+struct Extent {
+  std::optional<std::int64_t> constant;
+  std::optional<std::size_t> size;
+};
+
+struct BufferLayout {
+  DType dtype = DType::f64;
+  std::vector<Extent> shape;
+};
+
+struct Standalone {
+  std::string object;
+  std::size_t size_count = 0;
+  std::vector<BufferLayout> inputs;
+  std::vector<BufferLayout> outputs;
+  /// If the sizes make no difference to it.
+  std::optional<std::int64_t> workspace_bytes;
+  bool is_workspace_bounded = true;
+};
+
+/// The function has buffers, and no callback, routine or convolution.
+Standalone generate_standalone(const ir::Function& function, const StandaloneOptions& options,
+                               const Dump& dump = {});
+
+}  // namespace adjoin::cpu

@@ -1,0 +1,14 @@
+// Writes out the dots that would go to a library, for code that has none. Needs buffers.
+//
+// Columns come outermost, and each copies its column of the second matrix. Once `vectorise` has put
+// them in lanes, that copy is a packed panel, and a few rows at a time keep their sums in
+// registers.
+#pragma once
+
+#include "ir/ir.h"
+
+namespace adjoin::loops {
+
+ir::Function generate_dots(const ir::Function& function, int vector_bytes);
+
+}  // namespace adjoin::loops

@@ -1,0 +1,16 @@
+// What the host application has asked for, through adjoin/host.h.
+#pragma once
+
+#include "adjoin/host.h"
+
+namespace adjoin::runtime {
+
+/// With `requested` = 0, OpenMP decides.
+int allowed_threads(int requested);
+
+/// This thread's innermost, or null.
+const StopScope* stop_scope();
+/// Throws Cancelled.
+void stop_if_requested(const StopScope* scope = stop_scope());
+
+}  // namespace adjoin::runtime

@@ -1,0 +1,43 @@
+#include "standalone/build.h"
+
+#include "ir/analysis.h"
+#include "standalone/expand_routines.h"
+#include "trace/pass_runner.h"
+#include "trace/to_ir.h"
+#include "trace/tracer.h"
+
+namespace adjoin::standalone {
+namespace {
+
+void refuse_callbacks(const ir::Function& planned) {
+  for (const ir::Function* function : ir::reachable_functions(planned)) {
+    ir::walk(*function->body(), [](const ir::Op& op) {
+      if (op.code != ir::OpCode::callback_into) return;
+      fail(ErrorKind::value, op.where,
+           "`{}` calls back into the host, which real-time and exported code cannot do; remove it, "
+           "or pass in what it gives as an argument",
+           op.attributes.text);
+    });
+  }
+}
+
+}  // namespace
+
+Built build(const detail::Specimen& specimen, cpu::StandaloneOptions options) {
+  if (trace::Trace::current()) {
+    trace::reject(
+        ErrorKind::trace,
+        "a function cannot be compiled or exported while another is traced; do it before");
+  }
+  const trace::SizeSlots slots = trace::find_size_slots(
+      specimen.options.dynamic_axes, specimen.counts, trace::types_of(specimen.arguments));
+  const auto flat = [&](const detail::Leaves& leaves) { return specimen.function(leaves).leaves; };
+  const trace::Traced traced = trace::trace_function(flat, specimen.arguments, slots);
+  const ir::Function planned =
+      trace::plan_standalone(traced.function, options.target, options.uses_blas, expand_routines);
+  refuse_callbacks(planned);
+  options.size_count = slots.count;
+  return {cpu::generate_standalone(planned, options, trace::text_dumper()), slots.names};
+}
+
+}  // namespace adjoin::standalone

@@ -1,0 +1,71 @@
+#include "standalone/expand_routines.h"
+
+#include <algorithm>
+
+#include "ir/analysis.h"
+#include "ir/cloner.h"
+#include "standalone/plain_routines.h"
+#include "trace/tracer.h"
+
+namespace adjoin::standalone {
+namespace {
+
+using namespace ir;
+
+/// Takes the run-time sizes, which are put in `sizes`, and then the operands.
+Function traced_routine(const Op& op, const Types& operands, const Types& results, Values& sizes) {
+  trace::Trace trace(trace::Trace::Purpose::compile);
+  Function& function = trace.function();
+  const auto local = [&](const Type& type) {
+    return substitute(type, {}, [&](Value* size) -> Dim {
+      return function.parameters()[std::ranges::find(sizes, size) - sizes.begin()];
+    });
+  };
+  for (const Types* types : {&operands, &results}) {
+    for (const Type& type : *types) {
+      for_each_size(type, [&](Value* size) {
+        if (std::ranges::count(sizes, size) > 0) return;
+        sizes.push_back(size);
+        function.add_argument(function.body(), {DType::i64});
+      });
+    }
+  }
+  library::Leaves arguments;
+  library::Leaves examples;
+  for (const Type& type : operands)
+    arguments.push_back(trace.wrap(function.add_argument(function.body(), local(type))));
+  for (const Type& type : results)
+    examples.push_back(trace.wrap(trace.builder().zeros(local(type))));
+  function.body()->yields =
+      trace.values(plain_routine(op.attributes.text, op.attributes.ints[0], arguments, examples));
+  invariant(callees(function).empty(), "a plain routine calls a function");
+  return std::move(function);
+}
+
+class RoutineExpander : public Cloner {
+ public:
+  using Cloner::Cloner;
+
+ protected:
+  Values rewrite(const Op& op) override {
+    if (op.code != OpCode::routine) return copy(op);
+    const Values operands = (*this)(op.operands);
+    const Types types = result_types(op);
+    Values sizes;
+    const Function plain = traced_routine(op, types_of(operands), types, sizes);
+    walk(*plain.body(), [&](Op& inner) { inner.where = op.where; });
+    Values results = inline_function(builder(), plain, concat(sizes, operands));
+    // Sizes that are equal may have been computed differently.
+    for (std::size_t k = 0; k < results.size(); ++k)
+      results[k] = builder().emit(OpCode::reshape, {results[k]}, {}, {types[k]});
+    return results;
+  }
+};
+
+}  // namespace
+
+Function expand_routines(const Function& function) {
+  return rewrite_with<RoutineExpander>(function);
+}
+
+}  // namespace adjoin::standalone

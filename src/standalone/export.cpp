@@ -1,0 +1,45 @@
+// Writes an exported function's files.
+#include "files/file_io.h"
+#include "standalone/c_header.h"
+#include "standalone/shared_library.h"
+#include "trace/location.h"
+
+namespace adjoin::detail {
+namespace {
+
+constexpr int most_threads = 1024;
+
+}  // namespace
+
+void export_standalone(const Specimen& specimen, const std::filesystem::path& folder,
+                       const ExportOptions& options) {
+  const Location where = trace::here();
+  standalone::require_c_name(options.name);
+  if (options.threads < 1 || options.threads > most_threads) {
+    fail(ErrorKind::value, where, "exported code cannot use {} threads; give from 1 to {}",
+         options.threads, most_threads);
+  }
+  const cpu::Target target = cpu::find_target(options.target, options.cpu, where);
+  standalone::Built built = standalone::build(specimen, {.target = target,
+                                                         .name = options.name,
+                                                         .threads = options.threads,
+                                                         .uses_blas = options.blas});
+  note(where);
+  const std::string header = standalone::c_header(built, options, target);
+  const std::string file_name = options.shared ? "lib" + options.name + ".so" : options.name + ".o";
+  std::string& code = built.code.object;
+  if (options.shared) code = standalone::link_shared_library(code, file_name, options.threads > 1);
+
+  std::error_code error;
+  if (!folder.empty()) std::filesystem::create_directories(folder, error);
+  if (error) files::fail_to("make the folder", folder, error.value(), where);
+  // Both are written in full before either takes its place.
+  files::AtomicFile code_file(folder / file_name, where);
+  files::AtomicFile header_file(folder / (options.name + ".h"), where);
+  code_file.write(code);
+  header_file.write(header);
+  code_file.commit();
+  header_file.commit();
+}
+
+}  // namespace adjoin::detail

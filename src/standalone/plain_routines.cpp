@@ -1,0 +1,288 @@
+// Matrices are column-major, as in LAPACK, so a(j) is column j.
+#include "standalone/plain_routines.h"
+
+#include <algorithm>
+
+#include "adjoin/sorting.h"
+#include "library/linalg/common.h"
+#include "runtime/routines.h"
+
+namespace adjoin::standalone {
+namespace {
+
+using library::iota;
+using library::Leaves;
+using linalg::not_a_number;
+using X = const Array&;
+
+/// Convergence is quadratic, and takes about ten. This only ends a loop that rounding keeps going.
+constexpr int max_sweeps = 60;
+
+/// Merges runs of twice the length in each pass.
+Array sorted_positions(X keys) {
+  const Array n = keys.size();
+  const auto merge = [&](const std::pair<Array, Array>& state) {
+    X order = state.first;
+    X width = state.second;
+    const auto take = [&](const std::pair<Array, Array>& heads, X i) {
+      const Array start = i - (i % (2 * width));
+      const Array left = where(i == start, start, heads.first);
+      const Array right = where(i == start, start + width, heads.second);
+      const Array first = order(minimum(left, n - 1));
+      const Array second = order(minimum(right, n - 1));
+      const Array is_left = (left < start + width) & ((right >= minimum(start + (2 * width), n)) |
+                                                      (keys(first) <= keys(second)));
+      return std::pair(std::pair(left + is_left, right + !is_left), where(is_left, first, second));
+    };
+    return std::pair(scan(take, std::pair(0, 0), iota(keys.size())).second, 2 * width);
+  };
+  const auto goes_on = [&](const std::pair<Array, Array>& state) { return state.second < n; };
+  return while_loop(goes_on, merge, std::pair(astype(iota(keys.size()), DType::i64), 1)).first;
+}
+
+Array swapped(X x, X i, X j) { return x.at(i).set(x(j)).at(j).set(x(i)); }
+
+Leaves lu(X matrix) {
+  const Size n = matrix.shape(0);
+  const auto eliminate = [&](X a, X k) {
+    const Array partner = maximum(argmax(where(iota(n) >= k, abs(a(k)), -1)), k);
+    const auto entry = [&](X j, X i) {
+      return where(i == k, a(j, partner), where(i == partner, a(j, k), a(j, i)));
+    };
+    const Array pivot = a(k, partner);
+    const Array multipliers =
+        tabulate(n, [&](X i) { return entry(k, i) / where(pivot == 0, 1, pivot); });
+    const Array next = tabulate(n, n, [&](X j, X i) {
+      const Array reduced = entry(j, i) - (multipliers(i) * a(j, partner));
+      return where((i <= k) | (j < k), entry(j, i), where(j == k, multipliers(i), reduced));
+    });
+    return std::pair(next, partner);
+  };
+  const auto [factors, partners] = scan(eliminate, matrix, iota(n));
+  return {factors, partners};
+}
+
+/// Solves with one triangle of a row-major matrix.
+Array substitute(X rows, X b, bool is_lower, bool has_unit_diagonal = false) {
+  const Size n = b.size();
+  const auto solve_for = [&](X step, X x) {
+    const Array i = is_lower ? step : Array(n) - 1 - step;
+    const Array rest = x(i) - sum(where(is_lower ? iota(n) < i : iota(n) > i, rows(i) * x, 0));
+    return x.at(i).set(has_unit_diagonal ? rest : rest / rows(i, i));
+  };
+  return fori_loop(0, n, solve_for, b);
+}
+
+Array lu_solve(X factors, X partners, X columns, bool is_transposed) {
+  const Size n = partners.size();
+  const Array rows = is_transposed ? factors : transpose(factors);
+  const auto swap = [&](X step, X x) {
+    const Array i = is_transposed ? Array(n) - 1 - step : step;
+    return swapped(x, i, partners(i));
+  };
+  return tabulate(columns.shape(0), [&](X k) {
+    if (is_transposed)
+      return fori_loop(0, n, swap,
+                       substitute(rows, substitute(rows, columns(k), true), false, true));
+    return substitute(rows, substitute(rows, fori_loop(0, n, swap, columns(k)), true, true), false);
+  });
+}
+
+Array cholesky(X matrix) {
+  const Size n = matrix.shape(0);
+  const auto finish_column = [&](X j, X a) {
+    const auto subtract = [&](X k, X column) { return column - (a(k) * a(k, j)); };
+    const Array column = fori_loop(0, j, subtract, a(j));
+    const Array root = sqrt(where(column(j) > 0, column(j), not_a_number));
+    return a.at(j).set(where(iota(n) > j, column / root, where(iota(n) == j, root, 0)));
+  };
+  const Array factor = fori_loop(0, n, finish_column, matrix);
+  return where(any(isnan(factor)), not_a_number, factor);
+}
+
+/// The largest magnitude, or 1 if all are zero. Dividing by it keeps squares in range.
+Array scale_of(X x) {
+  const Array largest = max(concat({ravel(abs(x)), zeros({1}, x.dtype())}));
+  return where(largest == 0, 1, largest);
+}
+
+Array length_of(X x) {
+  const Array scale = scale_of(x);
+  return scale * sqrt(sum(square(x / scale)));
+}
+
+Array leading_identity(const Size& rows, const Size& columns, DType dtype) {
+  return tabulate(rows, columns, [&](X i, X j) { return astype(i == j, dtype); });
+}
+
+/// Householder reflections, with LAPACK's signs.
+Leaves qr(X matrix, const Size& width) {
+  const Size columns = matrix.shape(0);
+  const Size rows = matrix.shape(1);
+  const auto reflect = [](X vectors, X normal, X factor) {
+    return vectors - (expand_dims(factor * sum(vectors * normal, 1), 1) * normal);
+  };
+  const auto clear_column = [&](X a, X j) {
+    const Array head = a(j, j);
+    const Array tail = length_of(where(iota(rows) > j, a(j), 0));
+    const Array diagonal = where(tail == 0, head, -copysign(hypot(head, tail), head));
+    const Array factor = where(tail == 0, 0, (diagonal - head) / diagonal);
+    const Array normal = where((iota(rows) > j) & (tail != 0), a(j) / (head - diagonal),
+                               astype(iota(rows) == j, a.dtype()));
+    const Array next = where(expand_dims(iota(columns) > j, 1), reflect(a, normal, factor), a);
+    return std::pair(next.at(j, j).set(diagonal), std::pair(normal, factor));
+  };
+  const Size steps = library::smaller(rows, columns);
+  const auto reduced = scan(clear_column, matrix, iota(steps));
+  const auto reflect_back = [&](X step, X basis) {
+    const Array j = Array(steps) - 1 - step;
+    return reflect(basis, reduced.second.first(j), reduced.second.second(j));
+  };
+  return {
+      fori_loop(0, steps, reflect_back, leading_identity(width, rows, matrix.dtype())),
+      tabulate(columns, width, [&](X j, X i) { return where(i <= j, reduced.first(j, i), 0); })};
+}
+
+struct Rotated {
+  Array columns;
+  /// The same rotations, applied to an identity.
+  Array basis;
+  Array goes_on;
+  Array sweeps;
+};
+
+/// One-sided Jacobi: rotates pairs of columns, whose size is near 1, until all are orthogonal.
+Rotated orthogonalised(X columns) {
+  const Size n = columns.shape(0);
+  const double eps = linalg::epsilon(columns);
+  const Array tolerance = eps * sqrt(astype(Array(columns.shape(1)), columns.dtype()) + 4);
+  const auto rotate = [&](X p, X q, Rotated state) {
+    const Array first = sum(square(state.columns(p)));
+    const Array second = sum(square(state.columns(q)));
+    const Array overlap = sum(state.columns(p) * state.columns(q));
+    // A column this short is rounding error, which no rotation makes orthogonal.
+    const Array is_needed = (abs(overlap) > tolerance * sqrt(first) * sqrt(second)) &
+                            (minimum(first, second) > std::pow(eps, 4));
+    const Array cotangent = (second - first) / (2 * overlap);
+    const Array tangent =
+        where(is_needed, copysign(1 / (abs(cotangent) + hypot(cotangent, 1)), cotangent), 0);
+    const Array cosine = 1 / sqrt(square(tangent) + 1);
+    for (Array* matrix : {&state.columns, &state.basis}) {
+      const Array x = (*matrix)(p)*cosine;
+      const Array y = (*matrix)(q)*cosine;
+      *matrix = matrix->at(p).set(x - (tangent * y)).at(q).set(y + (tangent * x));
+    }
+    state.goes_on |= is_needed;
+    return state;
+  };
+  const auto sweep = [&](const Rotated& before) {
+    const auto pair_with = [&](X p, const Rotated& state) {
+      return fori_loop(p + 1, n, [&](X q, const Rotated& s) { return rotate(p, q, s); }, state);
+    };
+    return fori_loop(0, n, pair_with,
+                     Rotated{before.columns, before.basis, false, before.sweeps + 1});
+  };
+  return while_loop([](const Rotated& s) { return s.goes_on & (s.sweeps < max_sweeps); }, sweep,
+                    Rotated{columns, leading_identity(n, n, columns.dtype()), true, 0});
+}
+
+/// Of numbers that are not negative, whose bits are in the same order.
+Array ascending_positions(X lengths) {
+  const Array bits = library::bitcast(lengths, library::signed_bits(lengths.dtype()));
+  return sorted_positions(bits);
+}
+
+/// A shift makes the matrix positive definite, and then its singular vectors are its eigenvectors.
+Leaves eigh(X lower) {
+  const Size n = lower.shape(0);
+  const Array a = tabulate(n, n, [&](X j, X i) { return where(i >= j, lower(j, i), lower(i, j)); });
+  const Array scaled = a / scale_of(a);
+  const Array shift = 2 * maximum(sqrt(sum(square(scaled))), 1);
+  const Array vectors = orthogonalised(scaled + (shift * leading_identity(n, n, a.dtype()))).basis;
+  const Array values = tabulate(
+      n, [&](X k) { return sum(sum(a * vectors(k), 1) * vectors(k)) / sum(square(vectors(k))); });
+  // Distinct values may have one shifted value, so they are ordered as they are.
+  const Array ranks = tabulate(
+      n, [&](X k) { return sum((values < values(k)) | ((values == values(k)) & (iota(n) < k))); });
+  const Array order = sorted_positions(ranks);
+  return {tabulate(n, [&](X k) { return values(order(k)); }),
+          tabulate(n, [&](X k) { return vectors(order(k)); })};
+}
+
+/// (left vectors, values, right vectors) of a matrix with no more columns than rows.
+Leaves tall_svd(X a, const Size& lefts, const Size& count, const Size& rights) {
+  const Size n = a.shape(0);
+  const Array scale = scale_of(a);
+  const Rotated rotated = orthogonalised(a / scale);
+  const Array lengths = tabulate(n, [&](X j) { return length_of(rotated.columns(j)); });
+  const Array ascending = ascending_positions(lengths);
+  const auto nth = [&](X x) { return [&](X j) { return x(ascending(Array(n) - 1 - j)); }; };
+  // Columns of length zero have no direction until QR gives them one.
+  const Leaves factors = qr(tabulate(n, nth(rotated.columns)), lefts);
+  const auto left = [&](X j) { return factors[0](j) * copysign(1, factors[1].at(j, j).get(1)); };
+  return {tabulate(lefts, left), scale * tabulate(count, nth(lengths)),
+          tabulate(rights, nth(rotated.basis))};
+}
+
+Leaves svd(X a, const Size& lefts, const Size& count, const Size& rights) {
+  const auto tall = [&] { return tall_svd(a, lefts, count, rights); };
+  const auto wide = [&] {
+    const Leaves mirrored = tall_svd(transpose(a), rights, count, lefts);
+    return Leaves{mirrored[2], mirrored[1], mirrored[0]};
+  };
+  Leaves parts;
+  if (a.shape(0).is_constant() && a.shape(1).is_constant()) {
+    parts = a.shape(0).value() <= a.shape(1).value() ? tall() : wide();
+  } else {
+    parts = cond(Array(a.shape(0)) <= Array(a.shape(1)), tall, wide);
+  }
+  return {parts[0], parts[1], transpose(parts[2])};
+}
+
+Leaves nan_unless_finite(X a, Leaves results) {
+  for (Array& result : results) result = where(all(isfinite(a)), result, not_a_number);
+  return results;
+}
+
+bool is_empty(X x) {
+  return std::ranges::any_of(library::sizes_of(x),
+                             [](const Size& size) { return library::are_same(size, 0); });
+}
+
+}  // namespace
+
+Leaves plain_routine(std::string_view name, std::int64_t flags, const Leaves& operands,
+                     const Leaves& results) {
+  X a = operands[0];
+  if (is_empty(operands.back())) {
+    // All that can be left is a complete basis.
+    return tree::map(
+        [](X like) {
+          return like.ndim() == 2 ? leading_identity(like.shape(0), like.shape(1), like.dtype())
+                                  : like;
+        },
+        results);
+  }
+  const bool is_transposed = (flags & runtime::transposed_matrix) != 0;
+  if (name == "argsort") return {sorted_positions(a)};
+  if (name == "lu") return lu(a);
+  if (name == "lu_solve") return {lu_solve(a, operands[1], operands[2], is_transposed)};
+  if (name == "triangular_solve") {
+    const Array rows = is_transposed ? a : transpose(a);
+    const bool is_lower = ((flags & runtime::upper_triangle) != 0) == is_transposed;
+    return {tabulate(operands[1].shape(0),
+                     [&](X k) { return substitute(rows, operands[1](k), is_lower); })};
+  }
+  if (name == "cholesky") return {cholesky(a)};
+  if (name == "qr") return nan_unless_finite(a, qr(a, results[0].shape(0)));
+  if (name == "eigh") return nan_unless_finite(a, eigh(a));
+  if (name == "eigvalsh") return nan_unless_finite(a, {eigh(a)[0]});
+  if (name == "svd")
+    return nan_unless_finite(a,
+                             svd(a, results[0].shape(0), results[1].size(), results[2].shape(1)));
+  invariant(name == "svdvals", "a routine has no plain form");
+  const Size count = results[0].size();
+  return nan_unless_finite(a, {svd(a, count, count, count)[1]});
+}
+
+}  // namespace adjoin::standalone

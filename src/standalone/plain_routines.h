@@ -1,0 +1,13 @@
+// LAPACK's routines and sorting as plain loops, for code that links no library.
+#pragma once
+
+#include "library/compose.h"
+
+namespace adjoin::standalone {
+
+/// What the routine of runtime/routines.h gives, except for rounding and the signs of eigenvectors
+/// and singular vectors. `results` has arrays of the results' types.
+library::Leaves plain_routine(std::string_view name, std::int64_t flags,
+                              const library::Leaves& operands, const library::Leaves& results);
+
+}  // namespace adjoin::standalone
