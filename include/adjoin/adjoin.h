@@ -14,6 +14,7 @@
 #include "adjoin/error.h"         // IWYU pragma: export
 #include "adjoin/files.h"         // IWYU pragma: export
 #include "adjoin/function.h"      // IWYU pragma: export
+#include "adjoin/implicit.h"      // IWYU pragma: export
 #include "adjoin/indexing.h"      // IWYU pragma: export
 #include "adjoin/jit.h"           // IWYU pragma: export
 #include "adjoin/linalg.h"        // IWYU pragma: export
@@ -24,6 +25,7 @@
 #include "adjoin/products.h"      // IWYU pragma: export
 #include "adjoin/random.h"        // IWYU pragma: export
 #include "adjoin/reductions.h"    // IWYU pragma: export
+#include "adjoin/scalar.h"        // IWYU pragma: export
 #include "adjoin/sorting.h"       // IWYU pragma: export
 #include "adjoin/special.h"       // IWYU pragma: export
 #include "adjoin/statistics.h"    // IWYU pragma: export

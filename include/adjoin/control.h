@@ -98,7 +98,7 @@ template <class F>
 auto tabulate(const Size& count, F f, Location where = Location::current()) {
   detail::Pattern<detail::LiftedResult<F, Array>> result;
   const auto element = [&](const Array& i) { return result.record(detail::call_lifted(f, i)); };
-  return result.fill(detail::tabulate(count, element, where));
+  return result.fill_stacked(detail::tabulate(count, element, where));
 }
 
 /// The matrix of `f(i, j)`.
@@ -145,18 +145,21 @@ template <class F, class Initial, class Inputs>
 auto scan(F f, const Initial& initial, const Inputs& xs, const ScanOptions& options = {},
           Location where = Location::current()) {
   using State = detail::Lifted<Initial>;
-  using Input = detail::Lifted<Inputs>;
+  using Input = detail::Retyped<detail::TakingRows, detail::Lifted<Inputs>>;
   detail::Pattern<State> state;
-  detail::Pattern<Input> input;
+
   detail::Pattern<std::tuple_element_t<1, detail::LiftedResult<F, State, Input>>> output;
   const detail::FlatTree first = state.record(detail::lift(initial));
-  const detail::FlatTree inputs = input.record(detail::lift(xs));
+  auto all = detail::lift(xs);
+  const Input row = detail::retype<detail::TakingRows>(all);
+  const detail::FlatTree inputs = detail::take_leaves(all);
   const auto step = [&](const detail::Leaves& carried, const detail::Leaves& x) {
-    const auto [next, y] = detail::call_lifted(f, state.fill(carried), input.fill(x));
+    const auto [next, y] = detail::call_lifted(f, state.fill(carried), detail::with_leaves(row, x));
     return detail::Step{detail::flatten<State>(next), output.record(y).leaves};
   };
   const detail::Leaves results = detail::scan(step, first, inputs.leaves, options, where);
-  return detail::with_leaves(std::pair(state.tree(), output.tree()), results);
+  return detail::with_leaves(
+      std::pair(state.tree(), detail::retype<detail::Stacking>(output.tree())), results);
 }
 
 /// The `result_like` of a callback that returns nothing.

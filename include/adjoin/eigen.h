@@ -1,9 +1,12 @@
-// Eigen's dense types as arrays, and arrays as Eigen's maps. adjoin.h leaves this header out.
+// Eigen's dense types as arrays and as trees, arrays as Eigen's maps, and `Scalar` as Eigen's
+// scalar type. adjoin.h leaves this header out.
 #pragma once
 
 #include <Eigen/Core>
 
 #include "adjoin/creation.h"
+#include "adjoin/detail/eigen_algorithms.h"
+#include "adjoin/detail/eigen_trees.h"
 
 namespace adjoin {
 
@@ -61,5 +64,35 @@ template <Element T = double>
 void as_eigen_matrix(const Array&&) = delete;
 template <Element T = double>
 void as_eigen_vector(const Array&&) = delete;
+
+/// An f64 array with a copy of the elements, which are `Scalar`s or floats. Its rank is as in
+/// `view`.
+template <detail::EigenOfFloats M>
+Array from_eigen(const M& matrix) {
+  return detail::Packing<detail::Lifted<M>>::pack(detail::lift(matrix));
+}
+
+/// The elements of an array, traced or not, as `M`: a matrix or vector of `Scalar`s.
+template <detail::EigenOfScalars M>
+M to_eigen(const Operand& x) {
+  return detail::Packing<M>::unpack(x);
+}
+
+/// `select` for whole matrices of one size, whose scalar type may be `Scalar` or a number.
+template <class Condition, class A, class B>
+  requires std::same_as<Condition, bool> || std::same_as<Condition, Comparison>
+typename A::PlainObject select(const Condition& condition, const Eigen::DenseBase<A>& if_true,
+                               const Eigen::DenseBase<B>& if_false,
+                               Location where = Location::current()) {
+  if (if_true.rows() != if_false.rows() || if_true.cols() != if_false.cols()) {
+    throw ShapeError(where, "the two sides of select differ in size; give them one size");
+  }
+  typename A::PlainObject result = if_true;
+  const typename A::PlainObject other = if_false;
+  for (Eigen::Index k = 0; k < result.size(); ++k) {
+    result(k) = adjoin::select(condition, result(k), other(k));
+  }
+  return result;
+}
 
 }  // namespace adjoin

@@ -37,6 +37,11 @@ class LeafNamer {
   void walk(T& node, const std::string& path) {
     if constexpr (std::same_as<T, Array>) {
       leaves.emplace_back(path.empty() ? "array" : path.substr(1), node);
+    } else if constexpr (Packed<T>) {
+      Array leaf = Packing<T>::pack(node);
+      walk(leaf, path);
+    } else if constexpr (requires { StaticParts<T>::of(node); }) {
+      // It has no leaves.
     } else if constexpr (!std::is_const_v<T> && requires { node.tree_fields(); }) {
       walk_each(node.tree_fields(), path);
     } else if constexpr (std::is_class_v<T> && !std::is_const_v<T> && !std::same_as<T, Size>) {

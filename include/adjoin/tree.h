@@ -3,7 +3,8 @@
 // A tree is an `Array`; a tuple, pair, vector, std::array, map or optional of trees; an aggregate
 // struct; or a copyable class with a member `auto tree_fields() { return std::tie(a, b); }`. Its
 // arrays are its leaves. All else in it is static: it is not traced, and `jit` compiles again when
-// it changes. A C++ number becomes a leaf, unless it is within a struct or a `Static`.
+// it changes. A C++ number becomes a leaf, unless it is within a struct or a `Static`. scalar.h and
+// eigen.h add `Scalar` and Eigen's matrices, each of which is one leaf.
 #pragma once
 
 #include <array>
@@ -18,6 +19,7 @@
 #include "adjoin/array.h"
 #include "adjoin/detail/fields.h"
 #include "adjoin/detail/function_ref.h"
+#include "adjoin/detail/retyping.h"
 
 namespace adjoin {
 
@@ -50,15 +52,30 @@ inline constexpr bool is_instance<Template<Ts...>, Template> = true;
 template <class T>
 concept TupleLike = requires { std::tuple_size<T>::value; };
 
+/// Specialised for a class of another library that is static in a tree, with `of(node)`, which
+/// gives a tuple of what tells its values apart.
+template <class T>
+struct StaticParts;
+
 /// Walks a tree in a fixed order, handing over its leaves and recording everything else.
 class TreeWalker {
  public:
-  explicit TreeWalker(FunctionRef<void(Array&)> on_leaf) : on_leaf_(on_leaf) {}
+  /// What `on_leaf` does with a leaf.
+  enum class Access : std::uint8_t { read, write, both };
+
+  explicit TreeWalker(FunctionRef<void(Array&)> on_leaf, Access access = Access::both)
+      : on_leaf_(on_leaf), access_(access) {}
 
   template <class T>
   void walk(T& node) {
     if constexpr (std::same_as<T, Array>) {
       on_leaf_(node);
+    } else if constexpr (Packed<T>) {
+      Array leaf = access_ == Access::write ? Array() : Packing<T>::pack(node);
+      on_leaf_(leaf);
+      if (access_ != Access::read) node = Packing<T>::unpack(leaf);
+    } else if constexpr (requires { StaticParts<T>::of(node); }) {
+      walk_each(StaticParts<T>::of(node));
     } else if constexpr (std::is_const_v<T>) {
       walk_static(node);
     } else if constexpr (requires { node.tree_fields(); }) {
@@ -110,7 +127,7 @@ class TreeWalker {
   /// A map's key, or a const field.
   template <class T>
   void walk_static(const T& node) {
-    static_assert(!std::same_as<T, Array>, "an Array in a tree cannot be const");
+    static_assert(!Leaf<T>, "a leaf of a tree cannot be const");
     T copy = node;
     walk(copy);
   }
@@ -127,75 +144,8 @@ class TreeWalker {
   }
 
   FunctionRef<void(Array&)> on_leaf_;
+  Access access_;
   std::string structure_;
-};
-
-/// Turns the numbers in a tree into arrays.
-template <class T>
-struct Lift {
-  using Type = std::conditional_t<std::convertible_to<T, Array>, Array, T>;
-  static Type apply(const T& tree) { return tree; }
-};
-
-template <class T>
-using Lifted = typename Lift<std::decay_t<T>>::Type;
-
-template <class T>
-Lifted<T> lift(const T& tree) {
-  return Lift<std::decay_t<T>>::apply(tree);
-}
-
-template <class... Ts>
-struct Lift<std::tuple<Ts...>> {
-  using Type = std::tuple<Lifted<Ts>...>;
-  static Type apply(const std::tuple<Ts...>& tree) {
-    return std::apply([](const auto&... child) { return Type(detail::lift(child)...); }, tree);
-  }
-};
-
-template <class A, class B>
-struct Lift<std::pair<A, B>> {
-  using Type = std::pair<Lifted<A>, Lifted<B>>;
-  static Type apply(const std::pair<A, B>& tree) {
-    return {detail::lift(tree.first), detail::lift(tree.second)};
-  }
-};
-
-template <class T>
-struct Lift<std::optional<T>> {
-  using Type = std::optional<Lifted<T>>;
-  static Type apply(const std::optional<T>& tree) {
-    return tree ? Type(detail::lift(*tree)) : Type();
-  }
-};
-
-template <class T>
-struct Lift<std::vector<T>> {
-  using Type = std::vector<Lifted<T>>;
-  static Type apply(const std::vector<T>& tree) {
-    Type lifted;
-    lifted.reserve(tree.size());
-    for (const T& child : tree) lifted.push_back(detail::lift(child));
-    return lifted;
-  }
-};
-
-template <class T, std::size_t N>
-struct Lift<std::array<T, N>> {
-  using Type = std::array<Lifted<T>, N>;
-  static Type apply(const std::array<T, N>& tree) {
-    return std::apply([](const auto&... child) { return Type{detail::lift(child)...}; }, tree);
-  }
-};
-
-template <class Key, class T, class Less>
-struct Lift<std::map<Key, T, Less>> {
-  using Type = std::map<Key, Lifted<T>, Less>;
-  static Type apply(const std::map<Key, T, Less>& tree) {
-    Type lifted(tree.key_comp());
-    for (const auto& [key, child] : tree) lifted.emplace(key, detail::lift(child));
-    return lifted;
-  }
 };
 
 /// Moves the leaves out of a tree, which can then serve as the pattern for `with_leaves`.
@@ -203,7 +153,7 @@ template <class T>
 FlatTree take_leaves(T& tree) {
   FlatTree flat;
   const auto take = [&flat](Array& leaf) { flat.leaves.push_back(std::move(leaf)); };
-  TreeWalker walker(take);
+  TreeWalker walker(take, TreeWalker::Access::read);
   walker.walk(tree);
   flat.structure = walker.take_structure();
   return flat;
@@ -218,7 +168,7 @@ FlatTree flatten(T tree) {
 template <class T>
 T with_leaves(T pattern, const Leaves& leaves, std::size_t& next) {
   const auto put = [&](Array& leaf) { leaf = leaves.at(next++); };
-  TreeWalker(put).walk(pattern);
+  TreeWalker(put, TreeWalker::Access::write).walk(pattern);
   return pattern;
 }
 
@@ -235,6 +185,10 @@ class Pattern {
   FlatTree record(T tree) { return take_leaves(tree_.emplace(std::move(tree))); }
   const T& tree() const { return tree_.value(); }
   T fill(const Leaves& leaves) const { return with_leaves(tree(), leaves); }
+  /// For leaves that have gained an axis.
+  Stacked<T> fill_stacked(const Leaves& leaves) const {
+    return with_leaves(detail::retype<Stacking>(tree()), leaves);
+  }
 
  private:
   std::optional<T> tree_;

@@ -26,12 +26,14 @@ Leaves vmap(FlatFunction function, const std::vector<Leaves>& arguments, const V
 template <class F>
 auto vmap(F f, VmapOptions options = {}, Location where = Location::current()) {
   return [f = std::move(f), options = std::move(options), where](const auto&... arguments) {
-    const auto inputs = std::make_tuple(detail::lift(arguments)...);
+    const auto inputs =
+        detail::retype<detail::Slicing>(std::make_tuple(detail::lift(arguments)...));
     detail::Pattern<detail::AppliedResult<const F, decltype(inputs)>> result;
     const auto function = [&](const detail::Leaves& leaves) {
       return result.record(detail::apply_lifted(f, detail::with_leaves(inputs, leaves)));
     };
-    return result.fill(detail::vmap(function, {tree::leaves(arguments)...}, options, where));
+    return result.fill_stacked(
+        detail::vmap(function, {tree::leaves(arguments)...}, options, where));
   };
 }
 

@@ -32,6 +32,7 @@ from adjoin._dtypes import *
 from adjoin._elementwise import *
 from adjoin._errors import *
 from adjoin._files import *
+from adjoin._implicit import *
 from adjoin._indexing import *
 from adjoin._jit import *
 from adjoin._manipulation import *

@@ -3,6 +3,7 @@
 #include "adjoin/control.h"
 #include "adjoin/derivatives.h"
 #include "adjoin/function.h"
+#include "adjoin/implicit.h"
 #include "adjoin/vmap.h"
 #include "jit.h"
 
@@ -153,6 +154,27 @@ nb::object host_callback(handle callback, handle result_like, handle arguments) 
   return to_python(in_library([&] { return detail::io_callback(call, like, x, {}); }));
 }
 
+nb::object at_root(handle function, handle solution, handle tangent_solve) {
+  const FlatTree root = read_flat(solution);
+  detail::LinearSolver solver;
+  if (!tangent_solve.is_none()) {
+    solver = [tangent_solve](const detail::LinearMap& map, const Leaves& y) {
+      const WithGil gil;
+      return leaves(tangent_solve(LinearMap{map}, to_python(y)));
+    };
+  }
+  return to_python(in_library(
+      [&] { return detail::at_root(callable<read_flat>(function), root, root, solver, {}); }));
+}
+
+nb::object fixed_point_leaves(handle function, handle guess, handle tolerance, handle max_steps) {
+  const FlatTree start = read_flat(guess);
+  const FixedPointOptions options{convert<std::optional<double>>(tolerance),
+                                  convert<std::int64_t>(max_steps)};
+  return to_python(in_library(
+      [&] { return detail::fixed_point(callable<read_flat>(function), start, options, {}); }));
+}
+
 /// `rules` has the members of `detail::Bodies` that apply, by their names.
 nb::tuple call_definition(const detail::Definition& definition, const nb::bytes& key, handle arrays,
                           handle leaf_counts, const nb::dict& rules) {
@@ -198,6 +220,8 @@ void bind_transforms(nb::module_& module) {
       .def("fori_loop", counted_loop, any, any, any, any, any)
       .def("while_loop", open_loop)
       .def("scan", scan_leaves, any, any, any, any, any)
+      .def("at_root", at_root, any, any, any)
+      .def("fixed_point", fixed_point_leaves, any, any, any, any)
       .def("io_callback", host_callback);
 }
 

@@ -56,12 +56,12 @@ Array matched(X x, X parameter, std::string_view what) {
 }
 
 /// A parameter and its moments, before or after a step.
-struct Leaf {
+struct Slot {
   Array value;
   Leaves moments;
 };
 
-Leaf sgd_step(const optim::SgdOptions& options, const Leaf& leaf, Array gradient, X rate) {
+Slot sgd_step(const optim::SgdOptions& options, const Slot& leaf, Array gradient, X rate) {
   if (options.weight_decay != 0) gradient += options.weight_decay * leaf.value;
   if (options.momentum == 0) return {leaf.value - (rate * gradient)};
   const Array velocity = (options.momentum * leaf.moments[0]) + gradient;
@@ -80,7 +80,7 @@ class AdamStep {
     shrinkage_ = 1 - (rate * *options.weight_decay);
   }
 
-  Leaf operator()(const Leaf& leaf, Array gradient) const {
+  Slot operator()(const Slot& leaf, Array gradient) const {
     const DType dtype = leaf.value.dtype();
     Array value = leaf.value;
     if (*options_.weight_decay != 0 && is_decay_decoupled_) {
@@ -177,7 +177,7 @@ std::pair<Leaves, optim::State> UpdateRule::update(const Leaves& parameters,
   for (std::size_t k = 0; k < parameters.size(); ++k) {
     const Leaves results = library::fused_all([&] {
       X parameter = parameters[k];
-      Leaf leaf{astype(parameter, working_type(parameter))};
+      Slot leaf{astype(parameter, working_type(parameter))};
       for (const Leaves& moment : state.moments)
         leaf.moments.push_back(matched(moment[k], parameter, "state"));
       const Array gradient = matched(gradients.at(k), parameter, "gradient");

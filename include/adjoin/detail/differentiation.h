@@ -144,10 +144,10 @@ auto value_and_grad(Call& call, Location where) {
 template <class Result, class Input>
 auto nest_blocks(const Result& result, const Input& input, const Leaves& blocks,
                  std::size_t& next) {
-  if constexpr (std::same_as<Result, Array>) {
-    return with_leaves(input, blocks, next);
-  } else if constexpr (std::same_as<Input, Array>) {
-    return with_leaves(result, blocks, next);
+  if constexpr (Leaf<Result>) {
+    return with_leaves(detail::retype<BlocksOf<Result>>(input), blocks, next);
+  } else if constexpr (Leaf<Input>) {
+    return with_leaves(detail::retype<BlocksIn<Input>>(result), blocks, next);
   } else if constexpr (TupleLike<Result>) {
     const auto nest_each = [&](const auto&... part) {
       using Nested = std::tuple<decltype(nest_blocks(part, input, blocks, next))...>;

@@ -1,0 +1,126 @@
+// Forms of Eigen's algorithms for `Scalar` that do not branch on values, and so work inside `jit`.
+#pragma once
+
+#include <Eigen/Cholesky>
+#include <Eigen/Geometry>
+#include <Eigen/LU>
+
+#include "adjoin/detail/eigen_trees.h"
+#include "adjoin/linalg.h"
+
+namespace adjoin::detail {
+
+/// Eigen has formulas up to 4 by 4, and pivots beyond that.
+template <int Size>
+concept NeedsPivots = Size == Eigen::Dynamic || Size > 4;
+
+}  // namespace adjoin::detail
+
+namespace Eigen {
+
+namespace internal {
+
+template <adjoin::detail::HoldsScalars M, class Result, int Size>
+  requires adjoin::detail::NeedsPivots<Size>
+struct compute_inverse<M, Result, Size> {
+  static void run(const M& matrix, Result& result) {
+    using Packing = adjoin::detail::Packing<MatrixX<typename M::Scalar>>;
+    result = Packing::unpack(adjoin::linalg::inv({Packing::pack(matrix), {}}));
+  }
+};
+
+template <adjoin::detail::HoldsScalars M, int Size>
+  requires adjoin::detail::NeedsPivots<Size>
+struct determinant_impl<M, Size> {
+  static adjoin::Scalar run(const M& matrix) {
+    using Packing = adjoin::detail::Packing<MatrixX<typename M::Scalar>>;
+    return adjoin::linalg::det({Packing::pack(matrix), {}});
+  }
+};
+
+}  // namespace internal
+
+template <>
+inline Quaternion<adjoin::Scalar> QuaternionBase<Quaternion<adjoin::Scalar>>::inverse() const {
+  const adjoin::Scalar square = squaredNorm();
+  const adjoin::Scalar divisor = adjoin::select(square > 0, square, 1);
+  return {w() / divisor, -x() / divisor, -y() / divisor, -z() / divisor};
+}
+
+/// Cholesky's factorisation. Where the matrix is not positive definite, the factor holds NaN.
+template <int Rows, int Columns, int Options, int MaxRows, int MaxColumns, int UpLo>
+class LLT<Matrix<adjoin::Scalar, Rows, Columns, Options, MaxRows, MaxColumns>, UpLo> {
+ public:
+  using Scalar = adjoin::Scalar;
+  using MatrixType = Matrix<Scalar, Rows, Columns, Options, MaxRows, MaxColumns>;
+
+  LLT() = default;
+  explicit LLT(Index /*size*/) {}
+  template <class Input>
+  explicit LLT(const EigenBase<Input>& matrix) {
+    compute(matrix);
+  }
+
+  template <class Input>
+  LLT& compute(const EigenBase<Input>& matrix) {
+    require(matrix.rows() == matrix.cols(), "LLT needs a square matrix");
+    lower_ = matrix.derived();
+    for (Index j = 0; j < cols(); ++j) {
+      for (Index i = j; i < rows(); ++i) {
+        Scalar rest = UpLo == Lower ? lower_(i, j) : lower_(j, i);
+        for (Index k = 0; k < j; ++k) rest -= lower_(i, k) * lower_(j, k);
+        lower_(j, i) = 0;
+        lower_(i, j) = i == j ? sqrt(rest) : rest / lower_(j, j);
+      }
+    }
+    return *this;
+  }
+
+  template <class Rhs>
+  auto solve(const MatrixBase<Rhs>& b) const {
+    auto x = adjoin::detail::lift(b.derived());
+    solveInPlace(x);
+    return x;
+  }
+
+  template <class Rhs>
+  void solveInPlace(const MatrixBase<Rhs>& b) const {
+    require(b.rows() == rows(), "LLT::solve needs a right side with as many rows as the matrix");
+    Rhs& x = b.const_cast_derived();
+    for (Index column = 0; column < x.cols(); ++column) {
+      for (Index i = 0; i < rows(); ++i) {
+        for (Index k = 0; k < i; ++k) x(i, column) -= lower_(i, k) * x(k, column);
+        x(i, column) /= lower_(i, i);
+      }
+      for (Index i = rows() - 1; i >= 0; --i) {
+        for (Index k = i + 1; k < rows(); ++k) x(i, column) -= lower_(k, i) * x(k, column);
+        x(i, column) /= lower_(i, i);
+      }
+    }
+  }
+
+  /// This alone needs values.
+  ComputationInfo info(adjoin::Location where = adjoin::Location::current()) const {
+    adjoin::Comparison is_definite = true;
+    for (Index i = 0; i < rows(); ++i) {
+      is_definite = is_definite & (lower_(i, i) > adjoin::detail::Located<Scalar>(0, where));
+    }
+    return is_definite ? Success : NumericalIssue;
+  }
+
+  auto matrixL() const { return lower_.template triangularView<Lower>(); }
+  auto matrixU() const { return lower_.transpose().template triangularView<Upper>(); }
+  MatrixType matrixLLT() const { return UpLo == Lower ? lower_ : MatrixType(lower_.transpose()); }
+  MatrixType reconstructedMatrix() const { return lower_ * lower_.transpose(); }
+  Index rows() const { return lower_.rows(); }
+  Index cols() const { return lower_.cols(); }
+
+ private:
+  static void require(bool holds, const char* message) {
+    if (!holds) throw adjoin::ShapeError({}, message);
+  }
+
+  MatrixType lower_;
+};
+
+}  // namespace Eigen

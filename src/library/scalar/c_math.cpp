@@ -1,0 +1,73 @@
+// The functions of <cmath> that `Scalar` cannot hand to an array function of the same name.
+#include "library/compose.h"
+#include "library/scalar/access.h"
+
+namespace adjoin {
+namespace {
+
+/// An odd function, from its positive half. Unlike `abs`, this keeps the slope at zero.
+Array odd(const Array& x, detail::FunctionRef<Array(const Array&)> positive_half) {
+  const Array is_negative = signbit(x);
+  const Array magnitude = positive_half(where(is_negative, -x, x));
+  return where(is_negative, -magnitude, magnitude);
+}
+
+Array ignoring_nan(const Array& a, const Array& b, const Array& otherwise) {
+  return where(isnan(a), b, where(isnan(b), a, otherwise));
+}
+
+}  // namespace
+
+Array detail::c_math::round(const Operand& x) {
+  // Adding a whole half would round up the float just below it.
+  return trunc(x + copysign(std::nextafter(0.5, 0.0), x));
+}
+
+Array detail::c_math::cbrt(const Operand& x) {
+  return odd(x, [](const Array& positive) {
+    // A Newton step mends the error of the exponent, and makes the roots of cubes exact.
+    const Array rough = pow(positive, 1.0 / 3);
+    const Array step = stop_gradient(((positive / square(rough)) - rough) / 3);
+    return rough + where(isnan(step), 0, step);
+  });
+}
+
+Array detail::c_math::exp2(const Operand& x) { return pow(2.0, x); }
+
+Array detail::c_math::fmod(const Operand& a, const Operand& b) {
+  return odd(a, [&](const Array& positive) { return remainder(positive, abs(b)); });
+}
+
+Array detail::c_math::fmin(const Operand& a, const Operand& b) {
+  return ignoring_nan(a, b, adjoin::minimum(a, b));
+}
+
+Array detail::c_math::fmax(const Operand& a, const Operand& b) {
+  return ignoring_nan(a, b, adjoin::maximum(a, b));
+}
+
+double detail::c_math::minimum(double a, double b) { return a < b || std::isnan(a) ? a : b; }
+double detail::c_math::maximum(double a, double b) { return b < a || std::isnan(a) ? a : b; }
+
+Scalar detail::c_math::hypot(const Scalar& a, const Scalar& b, const Scalar& c, Location where) {
+  if (!is_within_eigen(where)) note(where);
+  // Scaling by a power of two is exact, and keeps the squares in range without a division.
+  const Scalar size = abs(a) + abs(b) + abs(c);
+  const auto by_size = [&](double if_huge, double if_tiny) {
+    return select(size > 0x1p400, if_huge, select(size < 0x1p-400, if_tiny, 1));
+  };
+  const Scalar scale = by_size(0x1p-600, 0x1p600);
+  const auto scaled_square = [&](const Scalar& x) { return (x * scale) * (x * scale); };
+  const Scalar squares = scaled_square(a) + scaled_square(b) + scaled_square(c);
+  return select(squares == 0, 0, sqrt(squares)) * by_size(0x1p600, 0x1p-600);
+}
+
+Scalar Scalar::category() const {
+  const Scalar size = abs(*this);
+  const Scalar finite =
+      select(size < std::numeric_limits<double>::min(), FP_SUBNORMAL, Scalar(FP_NORMAL));
+  const Scalar nonzero = select(isnan(size), FP_NAN, select(isinf(size), FP_INFINITE, finite));
+  return select(size == 0, FP_ZERO, nonzero);
+}
+
+}  // namespace adjoin
