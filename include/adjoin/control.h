@@ -42,7 +42,7 @@ Leaves scan(FunctionRef<Step(const Leaves&, const Leaves&)> step, const FlatTree
             const Leaves& inputs, const ScanOptions& options, Location where);
 
 Leaves io_callback(std::function<FlatTree(const Leaves&)> callback, const FlatTree& result_like,
-                   const Leaves& arguments, Location where);
+                   const Leaves& arguments, Location where, const char* name = "io_callback");
 
 template <class F, class Like, class Arguments>
 Like emit_callback(F callback, const Like& like, Arguments arguments, Location where) {

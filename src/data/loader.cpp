@@ -137,7 +137,8 @@ Batch Loader::next(Location where) const {
     std::vector<ArrayType> types;
     for (const Field& field : pipeline.fields) types.push_back({field.dtype, field.shape});
     types.insert(types.end(), {{DType::boolean, {}}, {DType::i64, {}}});
-    results = trace::call_host("next", Purity::stateful, {}, types, {state_, &state_->callback});
+    results =
+        trace::call_host("Loader.next", Purity::stateful, {}, types, {state_, &state_->callback});
   } else {
     for (const Tensor& tensor : state_->next()) results.push_back(trace::concrete(tensor));
   }

@@ -230,8 +230,11 @@ Generator::Generator(std::uint64_t seed) : state_(std::make_shared<State>()) {
 }
 
 Array Generator::key(Location where) const {
-  const auto reserve = [state = state_] { return state->draws.fetch_add(1); };
-  const Array number = io_callback(reserve, std::int64_t{0}, where);
+  const auto reserve = [state = state_](const detail::Leaves&) {
+    return detail::flatten<Array>(state->draws.fetch_add(1));
+  };
+  const Array number = detail::io_callback(reserve, detail::flatten<Array>(std::int64_t{0}), {},
+                                           where, "random.Generator")[0];
   return fold_in(array(state_->seed), number);
 }
 

@@ -68,13 +68,14 @@ class CheckedCallback {
 }  // namespace
 
 Leaves detail::io_callback(std::function<FlatTree(const Leaves&)> callback,
-                           const FlatTree& result_like, const Leaves& arguments, Location where) {
+                           const FlatTree& result_like, const Leaves& arguments, Location where,
+                           const char* name) {
   note(where);
   const CheckedCallback checked(std::move(callback), result_like, arguments);
   return Trace::apply([&](Trace& trace) {
     const ir::Values operands = trace.values(arguments);
     trace.expect_effects();
-    const ir::Attributes attributes{.text = "io_callback",
+    const ir::Attributes attributes{.text = name,
                                     .callback = std::make_shared<const runtime::Callback>(checked)};
     Leaves results;
     for (ir::Value* result : trace.builder().create(ir::OpCode::callback, operands, attributes,

@@ -137,16 +137,15 @@ def test_runaway_recursion_is_an_error():
 
 
 def test_what_needs_the_host_is_refused_by_name():
-    def printing(x):
-        aj.debug.print("{}", x)
-        return x
-
     loader = aj.data.Loader(aj.data.from_arrays(np.arange(6.0)).batch(2))
-    for f, name in [(printing, "print"), (lambda x: x + source(1)(), "callback")]:
-        with pytest.raises(aj.ValueError, match=f"{name}.*calls back into the host"):
-            aj.jit(f).compile(0.0)
-    with pytest.raises(aj.ValueError, match=r"loader.*calls back into the host"):
-        aj.jit(lambda: next(loader)).compile()
+    functions = {
+        "io_callback": source(1),
+        "Loader.next": lambda: next(loader),
+        "random.Generator": lambda: aj.random.Generator(0).normal((2,)),
+    }
+    for name, f in functions.items():
+        with pytest.raises(aj.ValueError, match=f"`{name}` calls back into the host"):
+            aj.jit(f).compile()
 
 
 def test_a_result_whose_shape_depends_on_values_is_refused():

@@ -250,7 +250,7 @@ def test_the_program_names_its_faults(tmp_path):
     model = tmp_path / "m.onnxtxt"
     model.write_text(with_header("g (float[n] x) => (float[n] y) { y = RandomNormalLike(x) }"))
     to = ["--name", "f", "-o", tmp_path / "out"]
-    assert "calls back into the host" in adjoin_compile(model, *to, status=1)
+    assert "`random.Generator` calls back" in adjoin_compile(model, *to, status=1)
     assert "no input has a size named 'm'" in adjoin_compile(model, *to, "--dim", "m=2", status=1)
     assert "'z'" in adjoin_compile(model, *to, "--grad", "z", status=1)
     assert "--name" in adjoin_compile(model, status=2)
