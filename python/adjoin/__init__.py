@@ -21,6 +21,7 @@ from adjoin import optim as optim
 from adjoin import random as random
 from adjoin import sparse as sparse
 from adjoin import tree as tree
+from adjoin._compiled import *
 from adjoin._control import *
 from adjoin._conversion import *
 from adjoin._core import Array as Array
@@ -33,6 +34,7 @@ from adjoin._dtypes import *
 from adjoin._elementwise import *
 from adjoin._errors import *
 from adjoin._files import *
+from adjoin._implicit import *
 from adjoin._indexing import *
 from adjoin._jit import *
 from adjoin._manipulation import *
