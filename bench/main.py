@@ -10,18 +10,23 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from pathlib import Path
 
 import report
 import suites
+from collocation import suite as collocation
 from gradbench_inputs import PROBLEMS, SIZES
 from measure import BenchmarkError
 from network_inputs import WORKLOADS
 from suites import DESCENTS, MODES, PROGRAMS, Row, Settings
 
-NAMES = [*PROBLEMS, *DESCENTS, *PROGRAMS, *WORKLOADS]
+# Each of these gives the lines of a table of its own.
+TABLES: dict[str, Callable[[Settings], Iterable[str]]] = {
+    "collocation": collocation.table,
+}
+NAMES = [*PROBLEMS, *DESCENTS, *PROGRAMS, *WORKLOADS, *TABLES]
 
 
 def processor() -> str:
@@ -42,6 +47,14 @@ class Log:
     def say(self, *lines: str) -> None:
         self.lines += lines
         print(*lines, sep="\n", flush=True)
+
+    def copy(self, table: Iterable[str]) -> None:
+        try:
+            for line in table:
+                self.say(line)
+        except BenchmarkError as error:
+            self.say(report.line([f"FAILED: {error}"]))
+            self.has_failed = True
 
     def run(self, columns: list[report.Column], cases: list[partial[Row]]) -> list[Row]:
         rows = []
@@ -73,13 +86,16 @@ def run_all(args: argparse.Namespace) -> bool:
             ]
         elif name in WORKLOADS:
             networks += [partial(suites.run_network, name, settings=settings)]
-        else:
+        elif name in PROGRAMS:
             programs += [partial(suites.run_program, name, settings=settings)]
 
     log = Log()
     log.say(f"{processor()}; the fastest run of {args.passes} passes")
     rows = log.run(report.GRADBENCH, problems), log.run(report.PROGRAMS, programs)
     log.run(report.network_columns(1e9 * args.bandwidth, 1e9 * args.gflops), networks)
+    for name in args.only:
+        if name in TABLES:
+            log.copy(TABLES[name](settings))
     log.say("", *report.summary(*rows))
     if args.output:
         args.output.mkdir(parents=True, exist_ok=True)
