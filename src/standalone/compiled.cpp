@@ -8,35 +8,7 @@
 #include "trace/location.h"
 
 namespace adjoin {
-
-struct Compiled::Code {
-  explicit Code(cpu::Standalone built)
-      : layouts(std::move(built)),
-        loaded(cpu::load_object(
-            std::exchange(layouts.object, {}),
-            {cpu::table_function_names.begin(), cpu::table_function_names.end()})) {
-    for (const cpu::BufferLayout& output : layouts.outputs) output_axes += output.shape.size();
-  }
-
-  template <class Function>
-  Function function(std::size_t position) const {
-    return reinterpret_cast<Function>(loaded.functions[position]);
-  }
-
-  cpu::Standalone layouts;
-  cpu::LoadedCode loaded;
-  std::size_t output_axes = 0;
-};
-
 namespace {
-
-/// Any integer will do, since a size is often an `int` or a `size_t`.
-std::optional<std::int64_t> as_size(const InputBuffer& buffer) {
-  if (!is_integer(buffer.dtype) || buffer.size != 1 || !buffer.data) return std::nullopt;
-  const std::int64_t size =
-      runtime::Scalar::load(buffer.dtype, static_cast<const std::byte*>(buffer.data)).as_int();
-  return size >= 0 && size <= runtime::max_allocation_bytes ? std::optional(size) : std::nullopt;
-}
 
 /// `computed` has this buffer's shape, if that depends on the sizes. Saturates.
 std::int64_t length_of(const cpu::BufferLayout& layout, const std::int64_t* sizes,
@@ -50,6 +22,60 @@ std::int64_t length_of(const cpu::BufferLayout& layout, const std::int64_t* size
   return length;
 }
 
+/// What a buffer must hold.
+struct Need {
+  DType dtype;
+  std::int64_t length;
+};
+
+/// Writes those of the inputs and then the outputs, whose shapes follow one another in `shapes`.
+void find_needs(const cpu::Standalone& layouts, const std::int64_t* sizes,
+                const std::int64_t* shapes, Need* needs) {
+  for (const cpu::BufferLayout& layout : layouts.inputs)
+    *needs++ = {layout.dtype, length_of(layout, sizes, shapes)};
+  for (const cpu::BufferLayout& layout : layouts.outputs) {
+    *needs++ = {layout.dtype, length_of(layout, sizes, shapes)};
+    shapes += layout.shape.size();
+  }
+}
+
+}  // namespace
+
+struct Compiled::Code {
+  explicit Code(cpu::Standalone built)
+      : layouts(std::move(built)),
+        loaded(cpu::load_object(
+            std::exchange(layouts.object, {}),
+            {cpu::table_function_names.begin(), cpu::table_function_names.end()})) {
+    for (const cpu::BufferLayout& output : layouts.outputs) output_axes += output.shape.size();
+    if (layouts.size_count > 0) return;
+    fixed_needs.resize(layouts.inputs.size() + layouts.outputs.size());
+    const std::vector<std::int64_t> unused(output_axes);
+    find_needs(layouts, unused.data(), unused.data(), fixed_needs.data());
+  }
+
+  template <class Function>
+  Function function(std::size_t position) const {
+    return reinterpret_cast<Function>(loaded.functions[position]);
+  }
+
+  cpu::Standalone layouts;
+  cpu::LoadedCode loaded;
+  std::size_t output_axes = 0;
+  /// Found once, if there are no dynamic sizes.
+  std::vector<Need> fixed_needs;
+};
+
+namespace {
+
+/// Any integer will do, since a size is often an `int` or a `size_t`.
+std::optional<std::int64_t> as_size(const InputBuffer& buffer) {
+  if (!is_integer(buffer.dtype) || buffer.size != 1 || !buffer.data) return std::nullopt;
+  const std::int64_t size =
+      runtime::Scalar::load(buffer.dtype, static_cast<const std::byte*>(buffer.data)).as_int();
+  return size >= 0 && size <= runtime::max_allocation_bytes ? std::optional(size) : std::nullopt;
+}
+
 /// A message for each element type. They are made when the library is loaded, since a call cannot.
 const auto needed_types = [] {
   std::array<std::string, all_dtypes.size()> messages;
@@ -60,19 +86,24 @@ const auto needed_types = [] {
   return messages;
 }();
 
+/// Cold, or the compiler takes the path past so many early returns to be the rare one.
 template <class... Details>
-Status refusal(const char* message, Details... details) {
+[[gnu::cold]] Status refusal(const char* message, Details... details) {
   return {Status::bad_argument, message, {static_cast<std::int64_t>(details)...}};
 }
 
 template <class Memory>
-Status check(const Buffer<Memory>& buffer, std::size_t position, DType dtype, std::int64_t length) {
-  if (buffer.dtype != dtype)
-    return refusal(needed_types[static_cast<int>(dtype)].c_str(), position);
-  if (std::cmp_equal(buffer.size, length)) return {};
+bool fits(const Buffer<Memory>& buffer, Need need) {
+  return buffer.dtype == need.dtype && buffer.size == static_cast<std::size_t>(need.length);
+}
+
+template <class Memory>
+[[gnu::cold]] Status misfit(const Buffer<Memory>& buffer, std::size_t position, Need need) {
+  if (buffer.dtype != need.dtype)
+    return refusal(needed_types[static_cast<int>(need.dtype)].c_str(), position);
   return refusal(
       "buffer {} must have {} elements, not {}, counting the inputs and then the outputs from 0",
-      position, length, buffer.size);
+      position, need.length, buffer.size);
 }
 
 int is_stop_requested(void* token) {
@@ -109,35 +140,39 @@ Status Compiled::run(std::span<const InputBuffer> inputs, std::span<const Output
 
   auto* table =
       static_cast<const void**>(alloca(sizeof(void*) * (inputs.size() + outputs.size() + 1)));
-  auto* sizes = static_cast<std::int64_t*>(
-      alloca(sizeof(std::int64_t) * (size_count + code_->output_axes + 1)));
-  std::size_t next = 0;
-  for (; next < size_count; ++next) {
-    const std::optional<std::int64_t> size = as_size(inputs[next]);
-    if (!size) return refusal("input {} is a size, and must be one integer, not negative", next);
-    sizes[next] = *size;
-    table[next] = &sizes[next];
+  const Need* needs = code_->fixed_needs.data();
+  if (size_count > 0) {
+    auto* sizes = static_cast<std::int64_t*>(
+        alloca(sizeof(std::int64_t) * (size_count + code_->output_axes)));
+    for (std::size_t k = 0; k < size_count; ++k) {
+      const std::optional<std::int64_t> size = as_size(inputs[k]);
+      if (!size) return refusal("input {} is a size, and must be one integer, not negative", k);
+      sizes[k] = *size;
+      table[k] = &sizes[k];
+    }
+    code_->function<cpu::TableShapes>(2)(table, sizes + size_count);
+    auto* found = static_cast<Need*>(alloca(sizeof(Need) * (inputs.size() + outputs.size())));
+    find_needs(layouts, sizes, sizes + size_count, found);
+    needs = found;
   }
-  std::int64_t* shape = sizes + size_count;
-  if (size_count > 0) code_->function<cpu::TableShapes>(2)(table, shape);
-  for (const cpu::BufferLayout& layout : layouts.inputs) {
-    if (Status s = check(inputs[next], next, layout.dtype, length_of(layout, sizes, shape)); !s)
-      return s;
-    table[next] = inputs[next].data;
-    ++next;
+  std::size_t next = size_count;
+  for (const InputBuffer& input : inputs.subspan(size_count)) {
+    if (!fits(input, *needs)) return misfit(input, next, *needs);
+    table[next++] = input.data;
+    ++needs;
   }
-  for (const cpu::BufferLayout& layout : layouts.outputs) {
-    const OutputBuffer& output = outputs[next - inputs.size()];
-    if (Status s = check(output, next, layout.dtype, length_of(layout, sizes, shape)); !s) return s;
+  for (const OutputBuffer& output : outputs) {
+    if (!fits(output, *needs)) return misfit(output, next, *needs);
     table[next++] = output.data;
-    shape += layout.shape.size();
+    ++needs;
   }
   // NOLINTNEXTLINE(*-const-cast): C's interface has no const here, and it is only read.
   cpu::CallRecord record{.user = const_cast<std::stop_token*>(&stop)};
   if (stop.stop_possible()) record.should_stop = is_stop_requested;
   const int code =
       code_->function<cpu::TableCall>(0)(table, workspace.data(), workspace.size(), &record);
-  if (code == Status::ok) return {};
+  if (code == Status::ok) [[likely]]
+    return {};
   return {static_cast<Status::Code>(code), record.message, record.details};
 }
 

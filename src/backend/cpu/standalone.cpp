@@ -169,6 +169,36 @@ class Wrappers {
     return counts;
   }
 
+  /// For a few buffers the test is written out, since its loops take as long as a small function.
+  llvm::Value* buffers_fit(const Values& buffers, const Values& counts) {
+    constexpr std::size_t most_written_out = 12;
+    const std::size_t first_output = layouts_.inputs.size();
+    if (buffers.size() > most_written_out) {
+      return call("adjoin.buffers_fit", {on_stack(buffers), on_stack(counts),
+                                         b_.getInt64(first_output), b_.getInt64(buffers.size())});
+    }
+    llvm::Value* fits = b_.getTrue();
+    const auto require_unless_empty = [&](llvm::Value* holds, std::size_t j, std::size_t k) {
+      llvm::Value* is_empty = b_.CreateOr(b_.CreateIsNull(counts[j]), b_.CreateIsNull(counts[k]));
+      fits = b_.CreateAnd(fits, b_.CreateOr(holds, is_empty));
+    };
+    const auto start = [&](std::size_t k) {
+      return b_.CreatePtrToInt(buffers[k], b_.getInt64Ty());
+    };
+    for (std::size_t k = 0; k < buffers.size(); ++k) {
+      require_unless_empty(b_.CreateIsNotNull(buffers[k]), k, k);
+      if (k < first_output) continue;
+      // They overlap if this one's last byte is within the other, or less than its own length past.
+      llvm::Value* reach = b_.CreateSub(counts[k], b_.getInt64(1));
+      llvm::Value* last = b_.CreateAdd(start(k), reach);
+      for (std::size_t j = 0; j < k; ++j) {
+        require_unless_empty(
+            b_.CreateICmpUGE(b_.CreateSub(last, start(j)), b_.CreateAdd(counts[j], reach)), j, k);
+      }
+    }
+    return fits;
+  }
+
   void emit_run() {
     const Values x = begin(table_function_names[0], b_.getInt32Ty(),
                            {b_.getPtrTy(), b_.getPtrTy(), b_.getInt64Ty(), b_.getPtrTy()});
@@ -199,10 +229,7 @@ class Wrappers {
     Values counts = byte_counts(table, sizes);
     buffers.push_back(workspace);
     counts.push_back(b_.CreateSelect(b_.CreateIsNull(workspace), b_.getInt64(0), bytes));
-    refuse_unless(call("adjoin.buffers_fit",
-                       {on_stack(buffers), on_stack(counts), b_.getInt64(layouts_.inputs.size()),
-                        b_.getInt64(buffers.size())}),
-                  failures.size() - 1);
+    refuse_unless(buffers_fit(buffers, counts), failures.size() - 1);
 
     addresses.resize(parameters);
     for (const ir::Tensor& tensor : program_.hidden_arguments) {
