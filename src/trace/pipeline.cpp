@@ -26,6 +26,7 @@
 #include "loops/collapse.h"
 #include "loops/generate_dots.h"
 #include "loops/placements.h"
+#include "loops/speculate_guards.h"
 #include "loops/split_ranges.h"
 #include "passes/carry_layouts.h"
 #include "passes/decompose.h"
@@ -92,6 +93,9 @@ constexpr Pass vectorise{
 constexpr Pass parallelise{
     "parallelise", "split loops among threads", Stage::buffers,
     [](const Function& f) { return loops::parallelise(f, cpu::vector_bytes()); }};
+constexpr Pass speculate{
+    "speculate-guards", "try guarded products without their guards first", Stage::buffers,
+    on_a_copy<[](Function& f) { loops::speculate_guards(f, cpu::vector_bytes()); }>};
 constexpr Pass expand_math{"expand-math", "replace exp, log and others with polynomials",
                            Stage::either, passes::expand_math};
 
@@ -99,7 +103,7 @@ constexpr std::array all_passes = {
     resolve_closures, decompose,     carry_layouts,  lower_arrays, simplify,
     dead_code,        fuse,          order_updates,  dissolve,     split_invariants,
     whole_optimiser,  separate_adds, assign_buffers, split_ranges, collapse,
-    vectorise,        parallelise,   expand_math};
+    vectorise,        parallelise,   speculate,      expand_math};
 
 /// For a pass that needs more than the function.
 Function run_with(std::string_view name, const std::function<Function()>& pass) {
@@ -204,6 +208,8 @@ Function plan_body(int vector_bytes, bool generates_dots, const Function& functi
   }
   if (generates_dots && has(ir::OpCode::dot_into)) apply("generate-dots", loops::generate_dots);
   if (has(ir::OpCode::for_loop)) apply(parallelise.name, loops::parallelise);
+  if (has(ir::OpCode::guarded_mul))
+    run_step(speculate.name, planned, [&] { loops::speculate_guards(planned, vector_bytes); });
   return planned;
 }
 

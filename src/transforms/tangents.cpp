@@ -50,8 +50,33 @@ Value* Tangents::or_zeros(Value* tangent, const Type& type) {
   return tangent ? tangent : builder_.zeros(type);
 }
 
+bool Tangents::is_always_zero(const Value* value, int depth) {
+  constexpr int deepest = 64;  // Bounds the stack.
+  if (value->is_scalar_constant()) return value->scalar.as_double() == 0;
+  if (!value->op || depth == deepest) return false;
+  if (const auto found = always_zero_.find(value); found != always_zero_.end())
+    return found->second;
+  const auto zero = [&](std::size_t k) {
+    return is_always_zero(value->op->operands[k], depth + 1);
+  };
+  const auto decide = [&] {
+    switch (value->op->code) {
+      case OpCode::neg: return zero(0);
+      case OpCode::add:
+      case OpCode::sub: return zero(0) && zero(1);
+      case OpCode::mul: return zero(1) || zero(0);
+      case OpCode::fma: return zero(2) && (zero(1) || zero(0));
+      default: return false;
+    }
+  };
+  const bool is_zero = decide();
+  return always_zero_[value] = is_zero;
+}
+
 Value* Tangents::through(const Op& op, std::size_t operand, Value* tangent, DType target,
                          std::span<Value* const> operands, Value* result) {
+  const bool is_factor = (op.code == OpCode::mul || op.code == OpCode::fma) && operand < 2;
+  if (is_factor && is_always_zero(operands[1 - operand])) return nullptr;
   const bool counts = counts_everywhere(tangent);
   Value* product = info(op).partial({.op = op,
                                      .operand = operand,
