@@ -160,8 +160,6 @@ class Scalar {
   ADJOIN_ARITHMETIC(*, multiply)
   ADJOIN_ARITHMETIC(/, divide)
 
-  ADJOIN_RELATION(==, equal, a, b.value())
-  ADJOIN_RELATION(!=, not_equal, a, b.value())
   ADJOIN_RELATION(<, less, a, b.value())
   ADJOIN_RELATION(<=, less_equal, a, b.value())
   ADJOIN_RELATION(>, less, b.value(), a)
@@ -222,10 +220,10 @@ class Scalar {
   }
 
   friend Comparison isnan(const Scalar& x, Location where = Location::current()) {
-    return x != Right(x, where);
+    return detail::compare(detail::Relation::not_equal, x, x, where);
   }
   friend Comparison isinf(const Scalar& x, Location where = Location::current()) {
-    return abs(x, where) == Right(std::numeric_limits<double>::infinity(), where);
+    return abs(x, where) > Right(std::numeric_limits<double>::max(), where);
   }
   friend Comparison isfinite(const Scalar& x, Location where = Location::current()) {
     return abs(x, where) < Right(std::numeric_limits<double>::infinity(), where);
@@ -255,6 +253,17 @@ class Scalar {
 #undef ADJOIN_UNARY
 #undef ADJOIN_LIKE_C
 #undef ADJOIN_BINARY
+
+// As hidden friends, these would also be tried with their operands swapped, which is ambiguous.
+template <detail::ScalarOrNumber A>
+Comparison operator==(const A& a, const detail::Located<Scalar>& b) {
+  return detail::compare(detail::Relation::equal, a, b.value(), b.where);
+}
+
+template <detail::ScalarOrNumber A>
+Comparison operator!=(const A& a, const detail::Located<Scalar>& b) {
+  return detail::compare(detail::Relation::not_equal, a, b.value(), b.where);
+}
 
 /// Prints the value, or "traced" where there is none yet.
 std::ostream& operator<<(std::ostream& stream, const Scalar& x);

@@ -50,9 +50,9 @@ def fixed_point(
 ) -> Tree:
     """The x with `f(x) = x`, found by applying `f` again and again. Derivatives reach its captures.
 
-    It has converged when a step moves no element by more than `tolerance`, times the largest element
-    if that is above 1. The default is the element type's epsilon to the power 3/4. Raises ValueError
-    if that takes more than `max_steps`.
+    It has converged when a step moves no element by more than `tolerance`, times the largest
+    element if that is above 1. The default is the element type's epsilon to the power 3/4. Raises
+    ValueError if that takes more than `max_steps`.
     """
     require_callable(f, "fixed_point")
     unknowns = Results("the guess of fixed_point and the result of its function")

@@ -282,7 +282,7 @@ Leaves at_root(FlatFunction f, const FlatTree& guess, const FlatTree& solution,
   require_floats(guess.leaves, "custom_root");
   require_floats(solution.leaves, "custom_root");
   return Trace::apply([&](Trace& trace) {
-    const Leaves root = constants(solution.leaves);
+    Leaves root = constants(solution.leaves);
     const auto residual = [&](const Leaves& x) {
       const FlatTree value = f(x);
       require_same_structure(guess, value, "the guess and the function's result", where);

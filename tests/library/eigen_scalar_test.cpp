@@ -74,6 +74,50 @@ TEST(EigenScalar, DynamicSizesAndFactorisationsAreThoseOfDouble) {
   EXPECT_CLOSE(from_eigen(jit(unit)(Vector3d::Zero())), zeros(3));
 }
 
+TEST_P(EigenScalars, ATriangularSolveHasDerivativesAtZero) {
+  const Matrix lower = Eigen::Matrix2d{{2, 0}, {1, 4}}.cast<Scalar>();
+  const auto solve = [&](const Vector& b) -> Vector {
+    return lower.triangularView<Eigen::Lower>().solve(b);
+  };
+  EXPECT_CLOSE(from_eigen(run(jacrev(solve), VectorXd(VectorXd::Zero(2)))),
+               array({{0.5, 0.0}, {-0.125, 0.25}}));
+}
+
+TEST(EigenScalar, CholeskyHasItsParts) {
+  const Eigen::Matrix2d m{{4, 2}, {2, 10}};
+  const auto parts = jit([](const Matrix& x) {
+    const Eigen::LLT<Matrix> factor(x);
+    return std::tuple(Matrix(factor.matrixU()), factor.matrixLLT(), factor.reconstructedMatrix());
+  });
+  const auto [upper, lower, whole] = parts(MatrixXd(m));
+  EXPECT_CLOSE(from_eigen(upper), array({{2.0, 1.0}, {0.0, 3.0}}));
+  EXPECT_CLOSE(from_eigen(lower), transpose(from_eigen(upper)));
+  EXPECT_CLOSE(from_eigen(whole), view(m));
+  EXPECT_TRUE(std::isnan(std::get<1>(parts(MatrixXd(-m)))(0, 0).value()));
+}
+
+template <class T>
+Eigen::Vector2<T> project(const Eigen::Vector3<T>& point) {
+  return point.normalized().template head<2>();
+}
+
+TEST(EigenScalar, TheManualsFirstExampleRuns) {
+  auto jacobian = jit(jacfwd(project<Scalar>));
+  const Eigen::Matrix<double, 2, 3> slopes = jacobian(Vector3d(1, 2, 2)).cast<double>();
+  EXPECT_CLOSE(view(slopes), array({{8.0, -2.0, -2.0}, {-2.0, 5.0, -4.0}}) / 27);
+  EXPECT_CLOSE(from_eigen(jacobian(Eigen::Vector3f(1, 2, 2))), view(slopes));
+}
+
+TEST(EigenScalar, QuaternionsAreLeavesAndInterpolate) {
+  const Eigen::Quaterniond from(1, 0, 0, 0);
+  const Eigen::Quaterniond to(0.8, 0.36, 0.48, 0);
+  EXPECT_CLOSE(tree::leaves(to)[0], array({0.36, 0.48, 0.0, 0.8}));
+  using Rotation = Eigen::Quaternion<Scalar>;
+  const auto between = [](const Rotation& a, const Rotation& b) { return a.slerp(0.3, b); };
+  EXPECT_CLOSE(from_eigen(jit(trace_branches(between))(from, to).coeffs()),
+               from_eigen(from.slerp(0.3, to).coeffs()));
+}
+
 TEST(EigenScalar, OtherBranchesAreRefusedOrTraced) {
   const auto convert = [](const Eigen::Matrix3<Scalar>& m) { return Eigen::Quaternion<Scalar>(m); };
   EXPECT_THAT([&] { jit(convert)(Matrix3d::Identity()); },
@@ -125,6 +169,9 @@ TEST_P(EigenScalars, BatchesAreRows) {
   const auto moved = [](const Vector3& point, const Vector3& by) -> Vector3 { return point + by; };
   const Matrix all = run(vmap(moved, {.in_axes = {0, unmapped}}), points, shift);
   EXPECT_CLOSE(from_eigen(all), view(points) + view(shift));
+  const auto total_of = [](const Vector3& column) { return column.sum(); };
+  const Eigen::Matrix3Xd columns = points.transpose();
+  EXPECT_CLOSE(run(vmap(total_of, {.in_axes = {1}}), columns), sum(view(points), 1));
   const auto step = [](const Vector3& total, const Vector3& point) {
     return std::pair(Vector3(total + point), total.sum());
   };
@@ -143,6 +190,19 @@ TEST(EigenScalar, MatricesOfNumbersInAStructAreStatic) {
   EXPECT_EQ(energy(Body{Matrix3d::Identity(), {1, 2, 3}}).value(), 14);
   EXPECT_EQ(energy(Body{Matrix3d::Ones(), {1, 2, 3}}).value(), 36);
   EXPECT_EQ(tree::leaves(Body{}).size(), 1U);
+}
+
+TEST(EigenScalar, AxesThatATypeCannotHaveAreRefused) {
+  struct Particle {
+    Vector3 place;
+  };
+  const auto refuses = [](const char* text) {
+    return testing::ThrowsMessage<ShapeError>(testing::HasSubstr(text));
+  };
+  const auto place = [](const Particle& particle) { return particle.place; };
+  EXPECT_THAT([&] { jacfwd(place)(Particle{}); }, refuses("cannot gain or lose"));
+  const auto total = jit([](const Vector& x) { return x.sum(); }, {.dynamic_axes = {{0, 0}}});
+  EXPECT_THAT([&] { total(VectorXd(VectorXd::Ones(3))); }, refuses("not known until it runs"));
 }
 
 }  // namespace

@@ -101,6 +101,8 @@ TEST_P(Scalars, MathsHasDerivatives) {
   }
   EXPECT_CLOSE(run(grad([](const Scalar& at) { return fmod(at, 2); }), 0.0), 1.0);
   EXPECT_CLOSE(run(grad([](const Scalar& at) { return hypot(at, at, at); }), 0.0), 0.0);
+  EXPECT_CLOSE(run(grad([](const Scalar& at) { return hypot(at, 0, 0); }), -1e-310), -1.0);
+  EXPECT_CLOSE(run(hessian([](const Scalar& at) { return hypot(at, 2, 2); }), 1.0), 8.0 / 27);
 }
 
 TEST_P(Scalars, AreClassified) {
@@ -152,6 +154,12 @@ TEST(Scalar, BranchesWhereItHasAValueAndNowhereElse) {
   EXPECT_ERROR(TraceError, "lose its",
                grad([](const Scalar& x) { return x * double(+x * 1); })(1.0));
   EXPECT_CLOSE(grad([](const Scalar& x) { return x * x.value() * int(x); })(2.5), 5.0);
+}
+
+TEST(Scalar, EqualityTakesANumberOnEitherSide) {
+  const Scalar x = 2;
+  EXPECT_TRUE(x == 2 && 2.0 == x && x == Scalar(2));
+  EXPECT_FALSE(x != 2 || 2.0 != x || x != Scalar(2));
 }
 
 TEST(Scalar, SelectServesNumbersToo) {

@@ -175,5 +175,6 @@ def test_bad_arguments():
         aj.custom_root(lambda x: (x, x), 1.0, lambda f, x: x)
     with fails(aj.ShapeError, "one equation for each unknown"):
         aj.custom_root(aj.sum, np.ones(2), lambda f, x: x)
+    root = aj.custom_root
     with fails(aj.ShapeError, "the result of tangent_solve"):
-        aj.grad(lambda a: aj.custom_root(lambda x: x - a, a, lambda f, x: x, lambda g, y: y[None]))(1.0)  # fmt: skip
+        aj.grad(lambda a: root(lambda x: x - a, a, lambda f, x: x, lambda g, y: y[None]))(1.0)

@@ -15,6 +15,7 @@ concept HoldsScalars = std::same_as<
 /// Stands between Eigen's `MatrixBase` and each matrix of `Scalar`s, to replace the members that
 /// branch on a value and cannot be specialised.
 template <class Derived>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): Eigen derives from it through others.
 class ScalarMatrixBase : public Eigen::MatrixBase<Derived> {
  public:
   using Eigen::MatrixBase<Derived>::operator=;
@@ -79,14 +80,19 @@ struct product_type<Lhs, Rhs> {
   static constexpr int ret = value;
 };
 
+}  // namespace internal
+
+// A triangular solve would skip a zero, and with it its derivative.
 #if EIGEN_VERSION_AT_LEAST(5, 0, 0)
-/// A triangular solve would skip a zero, and with it its derivative.
 template <>
-struct is_identically_zero_impl<adjoin::Scalar> {
+struct internal::is_identically_zero_impl<adjoin::Scalar> {
   static bool run(const adjoin::Scalar& /*x*/) { return false; }
 };
+#else
+template <>
+inline bool numext::not_equal_strict(const adjoin::Scalar& /*x*/, const adjoin::Scalar& /*y*/) {
+  return true;
+}
 #endif
-
-}  // namespace internal
 
 }  // namespace Eigen

@@ -69,7 +69,7 @@ struct Packing<M> {
     using Sizes = std::vector<std::int64_t>;
     Sizes shape = rank == 1 ? Sizes{length} : Sizes{rows, columns};
     std::vector<Scalar> elements = unpack_scalars(x, shape);
-    if (rank == 1) shape.insert(columns == 1 ? shape.end() : shape.begin(), 1);
+    if (rank == 1) shape = columns == 1 ? Sizes{shape[0], 1} : Sizes{1, shape[0]};
     if (exceeds(shape[0], M::MaxRowsAtCompileTime) || exceeds(shape[1], M::MaxColsAtCompileTime)) {
       throw ShapeError({},
                        "an array exceeds the largest size of its Eigen type; use a larger type");

@@ -1,5 +1,6 @@
 // The functions of <cmath> that `Scalar` cannot hand to an array function of the same name.
 #include "library/compose.h"
+#include "library/primitives.h"
 #include "library/scalar/access.h"
 
 namespace adjoin {
@@ -14,6 +15,17 @@ Array odd(const Array& x, detail::FunctionRef<Array(const Array&)> positive_half
 
 Array ignoring_nan(const Array& a, const Array& b, const Array& otherwise) {
   return where(isnan(a), b, where(isnan(b), a, otherwise));
+}
+
+/// Scaling by a power of two is exact, and keeps the squares in range without a division.
+Scalar length_of(const Scalar& a, const Scalar& b, const Scalar& c) {
+  const Scalar size = abs(a) + abs(b) + abs(c);
+  const auto by_size = [&](double if_huge, double if_tiny) {
+    return select(size > 0x1p400, if_huge, select(size < 0x1p-400, if_tiny, 1));
+  };
+  const Scalar scale = by_size(0x1p-600, 0x1p600);
+  const auto scaled_square = [&](const Scalar& x) { return (x * scale) * (x * scale); };
+  return sqrt(scaled_square(a) + scaled_square(b) + scaled_square(c)) * by_size(0x1p600, 0x1p-600);
 }
 
 }  // namespace
@@ -51,15 +63,16 @@ double detail::c_math::maximum(double a, double b) { return b < a || std::isnan(
 
 Scalar detail::c_math::hypot(const Scalar& a, const Scalar& b, const Scalar& c, Location where) {
   if (!is_within_eigen(where)) note(where);
-  // Scaling by a power of two is exact, and keeps the squares in range without a division.
-  const Scalar size = abs(a) + abs(b) + abs(c);
-  const auto by_size = [&](double if_huge, double if_tiny) {
-    return select(size > 0x1p400, if_huge, select(size < 0x1p-400, if_tiny, 1));
+  const auto is_constant = [](const Scalar& x) { return ScalarAccess::is_constant(x); };
+  if (is_constant(a) && is_constant(b) && is_constant(c)) return length_of(a, b, c);
+  // A rule of its own keeps the scaling out of the derivative, which is zero at the origin.
+  const auto value = [](const Leaves& x) { return Leaves{Operand(length_of(x[0], x[1], x[2]))}; };
+  const auto rule = [](const Leaves& x, const Leaves& length, const Leaves& tangents) {
+    const Array divisor = adjoin::where(length[0] == 0, HUGE_VAL, length[0]);
+    const auto term = [&](std::size_t k) { return tangents[k] * (x[k] / divisor); };
+    return Leaves{term(0) + term(1) + term(2)};
   };
-  const Scalar scale = by_size(0x1p-600, 0x1p600);
-  const auto scaled_square = [&](const Scalar& x) { return (x * scale) * (x * scale); };
-  const Scalar squares = scaled_square(a) + scaled_square(b) + scaled_square(c);
-  return select(squares == 0, 0, sqrt(squares)) * by_size(0x1p600, 0x1p-600);
+  return library::with_derivative({Operand(a), Operand(b), Operand(c)}, value, rule)[0];
 }
 
 Scalar Scalar::category() const {
