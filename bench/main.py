@@ -14,6 +14,7 @@ from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from pathlib import Path
 
+import eigen_code
 import report
 import suites
 from collocation import suite as collocation
@@ -25,6 +26,7 @@ from suites import DESCENTS, MODES, PROGRAMS, Row, Settings
 # Each of these gives the lines of a table of its own.
 TABLES: dict[str, Callable[[Settings], Iterable[str]]] = {
     "collocation": collocation.table,
+    "eigen": eigen_code.table,
 }
 NAMES = [*PROBLEMS, *DESCENTS, *PROGRAMS, *WORKLOADS, *TABLES]
 

@@ -10,4 +10,14 @@ add_executable(fine_tune_onnx fine_tune_onnx.cpp)
 target_compile_options(fine_tune_onnx PRIVATE -O0)
 target_link_libraries(fine_tune_onnx PRIVATE adjoin::onnx)
 
+find_package(Eigen3 REQUIRED NO_MODULE)
+add_executable(arm arm/main.cpp)
+target_compile_options(arm PRIVATE -O0)
+target_link_libraries(arm PRIVATE adjoin::adjoin Eigen3::Eigen)
+
+find_package(Ceres REQUIRED)
+add_executable(bundle_adjustment bundle_adjustment/main.cpp)
+target_compile_options(bundle_adjustment PRIVATE -O0)
+target_link_libraries(bundle_adjustment PRIVATE adjoin::adjoin Ceres::ceres)
+
 add_subdirectory(hanging_chain)

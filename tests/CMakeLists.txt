@@ -45,6 +45,7 @@ target_link_libraries(tutorial PRIVATE adjoin::adjoin)
 set(python_environment PYTHONPATH=${PROJECT_BINARY_DIR}/python ADJOIN_TUTORIAL=$<TARGET_FILE:tutorial>
                        ADJOIN_FASHION_MNIST=$<TARGET_FILE:fashion_mnist> ADJOIN_PROGRAM=$<TARGET_FILE:adjoin-cli>
                        ADJOIN_FINE_TUNE=$<TARGET_FILE:fine_tune_onnx>)
+list(APPEND python_environment ADJOIN_EXAMPLES=$<TARGET_FILE_DIR:arm>)
 file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
 foreach(file ${python_tests})
   cmake_path(GET file STEM name)
