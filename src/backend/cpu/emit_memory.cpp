@@ -1,18 +1,107 @@
 // Loads, stores and adds, by the form that the lanes' addresses take.
+#include <llvm/Analysis/VectorUtils.h>
+
+#include <algorithm>
+
 #include "backend/cpu/elementwise.h"
 #include "backend/cpu/emitter.h"
+#include "ir/op_info.h"
 
 namespace adjoin::cpu {
 namespace {
 
 llvm::Align alignment(DType dtype) { return llvm::Align(byte_size(dtype)); }
 
+/// Each step from a table to the offsets is repeated for every lane.
+constexpr int most_steps_from_table = 4;
+
+/// One lane of offsets that come from a table, by a load of its own, which costs less than taking
+/// it out of the vector. Null for any other offsets. A masked load is no `LoadInst`, so this reads
+/// only what the vector's load does.
+llvm::Value* lane_from_table(IRBuilder& b, llvm::Value* offsets, unsigned lane, int steps = 0) {
+  llvm::Type* type = offsets->getType()->getScalarType();
+  // Bools are packed in a vector.
+  if (steps > most_steps_from_table || type->isIntegerTy(1)) return nullptr;
+  if (auto* load = llvm::dyn_cast<llvm::LoadInst>(offsets)) {
+    // It goes beside the first load, since the table may be written to later.
+    llvm::IRBuilder<> there(load);
+    return there.CreateLoad(type, there.CreateConstGEP1_64(type, load->getPointerOperand(), lane));
+  }
+  if (auto* widened = llvm::dyn_cast<llvm::SExtInst>(offsets)) {
+    llvm::Value* narrow = lane_from_table(b, widened->getOperand(0), lane, steps + 1);
+    return narrow ? b.CreateSExt(narrow, type) : nullptr;
+  }
+  auto* step = llvm::dyn_cast<llvm::BinaryOperator>(offsets);
+  llvm::Value* uniform = step ? llvm::getSplatValue(step->getOperand(1)) : nullptr;
+  llvm::Value* before =
+      uniform ? lane_from_table(b, step->getOperand(0), lane, steps + 1) : nullptr;
+  return before ? b.CreateBinOp(step->getOpcode(), before, uniform) : nullptr;
+}
+
 /// One lane's pointer, as a scalar computation where the vector is a base plus offsets.
 llvm::Value* lane_pointer(IRBuilder& b, llvm::Value* pointers, unsigned lane) {
   auto* gep = llvm::dyn_cast<llvm::GetElementPtrInst>(pointers);
   if (!gep) return b.CreateExtractElement(pointers, lane);
+  llvm::Value* offset = lane_from_table(b, gep->getOperand(1), lane);
   return b.CreateGEP(gep->getSourceElementType(), gep->getPointerOperand(),
-                     b.CreateExtractElement(gep->getOperand(1), lane));
+                     offset ? offset : b.CreateExtractElement(gep->getOperand(1), lane));
+}
+
+/// An index as a value plus a constant.
+std::pair<const ir::Value*, std::uint64_t> split_index(const ir::Value* index) {
+  const ir::Op* sum = index->defined_by(ir::OpCode::add);
+  if (!sum || !sum->operands[1]->is_constant()) return {index, 0};
+  return {sum->operands[0], sum->operands[1]->scalar.as_int()};
+}
+
+bool adds_to_next_element(const ir::Op& before, const ir::Op& op) {
+  const ir::Values& x = before.operands;
+  const ir::Values& y = op.operands;
+  if (before.code != ir::OpCode::acc_add || op.code != ir::OpCode::acc_add || x[0] != y[0] ||
+      !std::equal(x.begin() + 2, x.end() - 1, y.begin() + 2, y.end() - 1))
+    return false;
+  const auto [base, offset] = split_index(x.back());
+  return split_index(y.back()) == std::pair(base, offset + 1);
+}
+
+/// The `acc_add`s, `op` among them, that go to up to four neighbouring elements in order, with only
+/// arithmetic between them. Each of them gets the same answer.
+std::vector<const ir::Op*> neighbouring_adds(const ir::Op& op) {
+  constexpr std::ptrdiff_t most = 4;
+  const auto extend = [](std::vector<const ir::Op*>& adds, auto next, const auto& end,
+                         bool is_forward) {
+    for (; next != end; ++next) {
+      if (ir::info(**next).has(ir::elementwise)) continue;
+      if (is_forward ? !adds_to_next_element(*adds.back(), **next)
+                     : !adds_to_next_element(**next, *adds.back()))
+        return;
+      adds.push_back(*next);
+    }
+  };
+  const std::vector<ir::Op*>& ops = op.block->ops;
+  const auto here = std::ranges::find(ops, &op);
+  std::vector adds = {&op};
+  extend(adds, std::reverse_iterator(here), ops.rend(), false);
+  std::ranges::reverse(adds);
+  const std::ptrdiff_t first = (std::ssize(adds) - 1) / most * most;
+  extend(adds, here + 1, ops.end(), true);
+  return {adds.begin() + first, adds.begin() + std::min(first + most, std::ssize(adds))};
+}
+
+/// Each lane in turn adds its `terms` to the elements from its pointer on, as one short vector.
+void add_to_neighbours(IRBuilder& b, llvm::Value* pointers, const std::vector<llvm::Value*>& terms,
+                       DType dtype) {
+  const unsigned width = width_of(terms[0]);
+  const auto count = static_cast<unsigned>(terms.size());
+  llvm::Value* by_lane = b.CreateShuffleVector(llvm::concatenateVectors(b, terms),
+                                               llvm::createInterleaveMask(width, count));
+  for (unsigned lane = 0; lane < width; ++lane) {
+    llvm::Value* own =
+        b.CreateShuffleVector(by_lane, llvm::createSequentialMask(lane * count, count, 0));
+    llvm::Value* pointer = lane_pointer(b, pointers, lane);
+    llvm::Value* old = b.CreateAlignedLoad(own->getType(), pointer, alignment(dtype));
+    b.CreateAlignedStore(b.CreateFAdd(old, own), pointer, alignment(dtype));
+  }
 }
 
 }  // namespace
@@ -156,6 +245,21 @@ void Emitter::emit_write(const ir::Op& op) {
   const Address address = address_of(op, 2);
   const bool is_uniform = address.form == Address::Form::uniform;
   const bool is_shared = analysis_ && !analysis_->is_local(target);
+  if (op.code == ir::OpCode::acc_add && op.operands.size() > 2 && is_shared && !is_uniform &&
+      !mask_ && (dtype == DType::f64 || dtype == DType::f32) && buffer_of(target).spacing == 1) {
+    const std::vector<const ir::Op*> adds = neighbouring_adds(op);
+    const Address first = address_of(*adds[0], 2);
+    // A load of just part of what the lane before has stored would have to wait for it.
+    const std::int64_t stride = get(adds[0]->operands.back()).stride;
+    const bool overlap = stride != 0 && std::abs(stride) < std::ssize(adds);
+    if (adds.size() > 2 && first.form == Address::Form::scattered && !overlap) {
+      if (&op != adds.back()) return;  // The last one adds for all.
+      Values terms;
+      for (const ir::Op* each : adds) terms.push_back(get_as(each->operands[1], true));
+      add_to_neighbours(b_, first.pointer, terms, dtype);
+      return;
+    }
+  }
   llvm::Value* value = get_as(op.operands[1], !is_uniform || is_shared);
   const auto sum = [&](llvm::Value* x, llvm::Value* y) {
     return emit_combine(b_, ir::Combine::sum, dtype, x, y);
