@@ -11,3 +11,4 @@ target_compile_options(fine_tune_onnx PRIVATE -O0)
 target_link_libraries(fine_tune_onnx PRIVATE adjoin::onnx)
 
 add_subdirectory(hanging_chain)
+add_subdirectory(cart_pole)

@@ -43,6 +43,7 @@ target_compile_options(tutorial PRIVATE -O0)
 target_link_libraries(tutorial PRIVATE adjoin::adjoin)
 
 set(python_environment PYTHONPATH=${PROJECT_BINARY_DIR}/python ADJOIN_TUTORIAL=$<TARGET_FILE:tutorial>
+                       ADJOIN_CART_POLE=$<TARGET_FILE:cart_pole>
                        ADJOIN_FASHION_MNIST=$<TARGET_FILE:fashion_mnist> ADJOIN_PROGRAM=$<TARGET_FILE:adjoin-cli>
                        ADJOIN_FINE_TUNE=$<TARGET_FILE:fine_tune_onnx>)
 file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)

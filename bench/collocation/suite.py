@@ -62,16 +62,9 @@ class Built:
         self.values = np.full(self.pattern.shape[1], np.nan)
         self.seconds = math.inf
         kind = f"-D{'CASADI' if form else derivative.upper()}"
-        sources = [
-            "-xc",
-            HERE / "repeat.c.in",
-            "-xnone",
-            folder / "f.o",
-            "-lm",
-            "-o",
-            folder / "f.so",
-        ]
-        run([f"{TOOLCHAIN}gcc", *FLAGS, "-shared", kind, f"-I{folder}", *sources])
+        link: list[str | Path] = [f"{TOOLCHAIN}gcc", *FLAGS, "-shared", kind, f"-I{folder}"]
+        link += ["-xc", HERE / "repeat.c.in", "-xnone", folder / "f.o", "-lm"]
+        run([*link, "-o", folder / "f.so"])
         self._repeat = ctypes.CDLL(str(folder / "f.so")).repeat
         vector = np.ctypeslib.ndpointer(np.float64)
         self._repeat.argtypes = [ctypes.c_int, vector, ctypes.c_double, vector, vector]
@@ -122,3 +115,5 @@ def table(settings: Settings) -> Iterator[str]:
                 figures += [tool.build_seconds, tool.build_seconds / ours.build_seconds]
                 figures += [tool.kilobytes(".text"), tool.kilobytes(".rodata", ".data")]
                 yield line([derivative, f"{intervals:,}", tool.name, *map(digits, figures)])
+    if settings.has_peers:
+        yield from ("", f"CasADi SX is not built for over {MOST_UNROLLED_INTERVALS:,} intervals.")

@@ -5,6 +5,8 @@ import time
 import numpy as np
 import pytest
 import scipy.sparse
+from c_programs import run_exported
+from support import assert_close
 
 import adjoin as aj
 
@@ -172,6 +174,23 @@ def test_linear_terms_and_multipliers_add_nothing_to_a_hessian():
     np.testing.assert_array_equal(structure(derivative), band(N // 2, -N // 2))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("width", [2, 3, 5])
+def test_elements_of_a_mesh_that_share_nodes_add_up(dtype, width):
+    ends = np.random.default_rng(width).integers(0, 6, (2, 75))
+
+    def energy(nodes):
+        return aj.sum(aj.vmap(lambda a, b: aj.sum(nodes[a] * aj.sin(nodes[b])) ** 2)(*ends))
+
+    nodes = X[: 6 * width].reshape(6, width)
+    expected = np.reshape(aj.jit(aj.hessian(energy))(nodes), (nodes.size, -1))
+    derivative = aj.sparse.hessian(energy, nodes.astype(dtype), method="direct")
+    tolerance = 1e3 * np.finfo(dtype).eps
+    np.testing.assert_allclose(
+        matrix(derivative, nodes.astype(dtype)), expected, rtol=tolerance, atol=tolerance
+    )
+
+
 def with_total(x):
     return aj.concat([x[1:] * x[:-1], aj.sum(x**2)[None] * 3])
 
@@ -228,6 +247,40 @@ def test_inf_does_not_pass_through_a_library_dot():
     rows, columns = derivative.pattern.row, derivative.pattern.col
     is_spoilt = (columns == 3 * 30) | ((rows // 30 == 5) & (columns // 30 == 7))
     np.testing.assert_array_equal(~np.isfinite(aj.jit(derivative)(x, weights)), is_spoilt)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_constant_zero_does_not_hide_an_honest_nan(method):
+    def f(x):
+        return (np.arange(N) % 2) * aj.sqrt(x) * aj.sqrt(x)
+
+    derivative = aj.sparse.jacobian(f, X, method=method)
+    expected = np.where(np.arange(1, N, 2) == 21, np.nan, 1)
+    assert_close(aj.jit(derivative)(np.where(np.arange(N) // 2 == 10, 0, X)), expected)
+
+
+def test_a_python_number_keeps_its_digits_beside_a_narrower_array():
+    state = (np.ones(2, np.float32), 0.1)
+    derivative = aj.sparse.jacobian(lambda s: (aj.astype(s[0], aj.float64), s[1] * s[1]), state)
+    assert aj.jit(derivative)(state).tolist() == derivative(state).tolist() == [1, 1, 0.2]
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("rows", "columns"), [(0, 3), (2, 0), (0, 0)])
+def test_a_matrix_can_be_empty(method, rows, columns):
+    x = np.ones(columns)
+    derivative = aj.sparse.jacobian(lambda x: aj.ones(rows), x, method=method)
+    assert matrix(derivative, x).shape == (rows, columns)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("make", [aj.sparse.jacobian, aj.sparse.hessian])
+def test_it_can_be_exported_to_a_c_program(tmp_path, make, method):
+    f, dense = (stencil, aj.jacfwd) if make is aj.sparse.jacobian else (chain, aj.hessian)
+    derivative = make(f, X, method=method)
+    aj.jit(derivative).export_to(tmp_path, X, name="f")
+    (values,), _ = run_exported(tmp_path, derivative, (X[::-1].copy(),))
+    assert_close(dense(f)(X[::-1]), derivative.pattern.to_scipy(values).toarray())
 
 
 def test_trees_are_flattened_in_order():

@@ -6,9 +6,9 @@
 #include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "ir/expr.h"
+#include "library/sparse/guard_products.h"
 #include "trace/pipeline.h"
 #include "trace/shapes.h"
-#include "transforms/sparsity/guard_products.h"
 
 namespace adjoin::library {
 namespace {
@@ -16,7 +16,6 @@ namespace {
 using namespace ir;
 using sparsity::Colouring;
 using sparsity::Compression;
-using sparsity::Guarded;
 using sparsity::Products;
 
 bool leads_to(const Function& function, std::initializer_list<OpCode> codes) {
@@ -74,32 +73,23 @@ class Evaluation {
       : problem_(problem), builder_(builder), arguments_(arguments) {}
 
   Value* products_with_columns(const Colouring& colouring) const {
-    const Function forward =
-        guarded(trace::differentiate_forward(problem_.function, problem_.request()));
+    const Function forward = trace::differentiate_forward(problem_.function, problem_.request());
     return for_each_colour(colouring, arguments_[0]->dtype(), [&](Value* seed) {
       return inline_function(builder_, forward, concat(arguments_, {seed}))[1];
     });
   }
 
   Value* products_with_rows(const Colouring& colouring) const {
-    transforms::ReverseDerivative reverse =
+    const transforms::ReverseDerivative reverse =
         trace::differentiate_reverse(problem_.function, problem_.request());
     const Values results = inline_function(builder_, reverse.forward, arguments_);
     const Values residuals(results.begin() + 1, results.end());
-    const Function backward = guarded(std::move(reverse.backward));
     return for_each_colour(colouring, results[0]->dtype(), [&](Value* seed) {
-      return inline_function(builder_, backward, concat(residuals, {seed}))[0];
+      return inline_function(builder_, reverse.backward, concat(residuals, {seed}))[0];
     });
   }
 
  private:
-  Function guarded(Function derivative) const {
-    if (problem_.dependence.relies_on_zeros)
-      return sparsity::guard_products(derivative, Guarded::all_products);
-    if (!leads_to(derivative, {OpCode::dot, OpCode::convolve})) return derivative;
-    return sparsity::guard_products(derivative, Guarded::dots);
-  }
-
   /// All in one vector, with the element type of the problem's result.
   Value* for_each_colour(const Colouring& colouring, DType seed_type,
                          const std::function<Value*(Value* seed)>& product) const {
@@ -130,6 +120,12 @@ Value* gather(Builder& b, const Values& parts, Value* positions) {
     return b.branch(position < size, from_first,
                     [&] { return Values{b.index(parts[1], {position - size})}; })[0];
   });
+}
+
+Function guarded(const SparseProblem& problem, Function evaluation) {
+  if (problem.dependence.relies_on_zeros) return guard_products(evaluation, Guarded::all_products);
+  if (!leads_to(evaluation, {OpCode::dot, OpCode::convolve})) return evaluation;
+  return guard_products(evaluation, Guarded::dots);
 }
 
 }  // namespace
@@ -163,7 +159,7 @@ Function evaluate_by_colours(const SparseProblem& problem, const Compression& co
   for (std::size_t k = 0; k < positions.size(); ++k)
     positions[k] = static_cast<std::int32_t>(layout.position(entries.rows[k], entries.columns[k]));
 
-  return function_of_arguments(problem, [&](Builder& builder, const Values& arguments) {
+  const auto body = [&](Builder& builder, const Values& arguments) {
     if (positions.empty()) {
       // For its effects.
       return builder.zeros(
@@ -176,7 +172,8 @@ Function evaluate_by_colours(const SparseProblem& problem, const Compression& co
     if (compression.rows.count > 0)
       parts.push_back(evaluation.products_with_rows(compression.rows));
     return gather(builder, parts, table(builder, positions));
-  });
+  };
+  return guarded(problem, function_of_arguments(problem, body));
 }
 
 }  // namespace adjoin::library

@@ -2,18 +2,19 @@
 #include <algorithm>
 
 #include "adjoin/derivatives.h"
+#include "adjoin/elementwise.h"
 #include "adjoin/manipulation.h"
 #include "adjoin/sparse.h"
 #include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "library/sparse/compressed.h"
 #include "library/sparse/evaluation.h"
+#include "library/sparse/guard_products.h"
 #include "passes/dead_code.h"
 #include "trace/pipeline.h"
 #include "trace/shapes.h"
 #include "trace/to_ir.h"
 #include "trace/tracer.h"
-#include "transforms/sparsity/guard_products.h"
 
 namespace adjoin::detail {
 
@@ -77,7 +78,10 @@ Array as_vector(std::span<const Array> leaves) {
 
 /// One vector of the elements that are differentiated, and then the other leaves.
 Leaves packed(Leaves leaves, const SparseRequest& request) {
-  const Array vector = as_vector(std::span(leaves).subspan(request.first, request.count));
+  const std::span<Array> parts = std::span(leaves).subspan(request.first, request.count);
+  // A weak leaf would otherwise be rounded to the type of its neighbours.
+  for (Array& part : parts) part = astype(Operand(part, {}), part.dtype());
+  const Array vector = as_vector(parts);
   const auto first = leaves.begin() + static_cast<std::ptrdiff_t>(request.first);
   leaves.erase(first, first + static_cast<std::ptrdiff_t>(request.count));
   leaves.insert(leaves.begin(), vector);
@@ -130,7 +134,7 @@ sparsity::Dependence find_dependence(const SparseProblem& problem) {
   forward.body()->yields.erase(forward.body()->yields.begin());
   passes::remove_dead_code(forward);
   // This is for the loops that it makes of dots.
-  forward = sparsity::guard_products(forward, sparsity::Guarded::dots);
+  forward = library::guard_products(forward, library::Guarded::dots);
   sparsity::Dependence dependence = sparsity::find_dependence(forward, problem.where);
   if (problem.is_symmetric) dependence.pattern = sparsity::symmetrised(dependence.pattern);
   return dependence;

@@ -20,11 +20,14 @@ struct Moves {
   Numbers targets;
 };
 
-/// For each element of a store, an entry that it is added to.
+/// For each element of a store, an entry that it is added to. A scalar stands for all elements.
 struct Sweep {
   Value* store;
   Numbers targets;
 };
+
+/// By the shape of their loops.
+using Sweeps = std::map<runtime::Extents, std::vector<Sweep>>;
 
 std::vector<Moves> find_moves(const Slopes& result, const std::vector<Store>& stores,
                               const Destinations& destinations) {
@@ -67,6 +70,30 @@ std::optional<Numbers> take_sweep(Moves& moves, std::int64_t size) {
   return targets;
 }
 
+/// A constant slope usually goes to a few entries for each iteration of some loop, and joins it.
+void share_out(Value* scalar, Moves& moves, Sweeps& sweeps) {
+  const std::int64_t count = std::ssize(moves.targets);
+  for (auto& [shape, together] : sweeps) {
+    const std::int64_t size = runtime::element_count(shape);
+    const std::int64_t rounds = count / size;
+    if (count % size != 0 || rounds > most_sweeps) continue;
+    for (std::int64_t round = 0; round < rounds; ++round) {
+      Numbers targets(size);
+      for (std::int64_t k = 0; k < size; ++k) targets[k] = moves.targets[(k * rounds) + round];
+      together.push_back({scalar, std::move(targets)});
+    }
+    moves = {};
+    return;
+  }
+}
+
+/// Whether they differ by one constant, as the entries that stand together in a row or column do.
+bool are_parallel(const Numbers& a, const Numbers& b) {
+  return std::ranges::equal(a, b, [&](std::int32_t x, std::int32_t y) {
+    return x != absent && y != absent && x - y == a[0] - b[0];
+  });
+}
+
 Value* emit_index(Builder& builder, const Space& space, const Numbers& numbers) {
   Value* formula = space.is_complete(numbers) ? space.emit_affine(builder, numbers) : nullptr;
   return formula ? formula : space.emit_lookup(builder, numbers);
@@ -84,19 +111,37 @@ void emit_moves(Builder& builder, Value* entries, Value* store, const Moves& mov
   });
 }
 
-void emit_sweeps(Builder& builder, Value* entries, const std::vector<Sweep>& sweeps) {
-  const Dims& dims = sweeps[0].store->type.dims;
-  builder.for_each(dims, [&](const Values& indices) {
+/// Each group shares one table of targets.
+std::vector<std::vector<const Sweep*>> parallel_groups(const std::vector<Sweep>& sweeps) {
+  std::vector<std::vector<const Sweep*>> groups;
+  for (const Sweep& sweep : sweeps) {
+    const auto found = std::ranges::find_if(
+        groups, [&](const auto& group) { return are_parallel(sweep.targets, group[0]->targets); });
+    (found == groups.end() ? groups.emplace_back() : *found).push_back(&sweep);
+  }
+  for (std::vector<const Sweep*>& group : groups)
+    std::ranges::stable_sort(group, {}, [](const Sweep* sweep) { return sweep->targets[0]; });
+  return groups;
+}
+
+void emit_sweeps(Builder& builder, Value* entries, const runtime::Extents& shape,
+                 const std::vector<Sweep>& sweeps) {
+  builder.for_each(Dims(shape.begin(), shape.end()), [&](const Values& indices) {
     Space space;
-    for (std::size_t axis = 0; axis < dims.size(); ++axis)
-      space = space.in_loop(indices[axis], dims[axis].constant());
-    for (const auto& [store, targets] : sweeps) {
-      Value* slope = builder.index(store, indices);
-      if (!space.is_complete(targets)) {
-        const Expr is_wanted(builder, space.emit_presence(builder, targets));
-        slope = select(is_wanted, slope, builder.constant(slope->dtype(), 0));
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+      space = space.in_loop(indices[axis], shape[axis]);
+    for (const std::vector<const Sweep*>& group : parallel_groups(sweeps)) {
+      const Numbers& first = group[0]->targets;
+      const Expr position(builder, emit_index(builder, space, first));
+      for (const Sweep* sweep : group) {
+        const auto& [store, targets] = *sweep;
+        Value* slope = store->type.is_scalar() ? store : builder.index(store, indices);
+        if (!space.is_complete(targets)) {
+          const Expr is_wanted(builder, space.emit_presence(builder, targets));
+          slope = select(is_wanted, slope, builder.constant(slope->dtype(), 0));
+        }
+        builder.write(OpCode::acc_add, entries, slope, {position + (targets[0] - first[0])});
       }
-      builder.write(OpCode::acc_add, entries, slope, {emit_index(builder, space, targets)});
     }
   });
 }
@@ -106,7 +151,7 @@ void emit_sweeps(Builder& builder, Value* entries, const std::vector<Sweep>& swe
 void assemble(Builder& builder, Value* entries, const Slopes& result,
               const std::vector<Store>& stores, const Destinations& destinations) {
   std::vector<Moves> moves = find_moves(result, stores, destinations);
-  std::map<runtime::Extents, std::vector<Sweep>> sweeps;
+  Sweeps sweeps;
   for (std::size_t k = 0; k < stores.size(); ++k) {
     Value* store = stores[k].value;
     runtime::Extents shape;
@@ -119,7 +164,10 @@ void assemble(Builder& builder, Value* entries, const Slopes& result,
       sweeps[shape].push_back({store, std::move(*targets)});
     }
   }
-  for (const auto& [shape, together] : sweeps) emit_sweeps(builder, entries, together);
+  for (std::size_t k = 0; k < stores.size(); ++k) {
+    if (stores[k].value->type.is_scalar()) share_out(stores[k].value, moves[k], sweeps);
+  }
+  for (const auto& [shape, together] : sweeps) emit_sweeps(builder, entries, shape, together);
   for (std::size_t k = 0; k < stores.size(); ++k) {
     if (!moves[k].sources.empty()) emit_moves(builder, entries, stores[k].value, moves[k]);
   }

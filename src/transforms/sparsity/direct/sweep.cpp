@@ -38,6 +38,14 @@ Slopes joined(const Slopes* a, const Slopes* b, std::int64_t size) {
   return both;
 }
 
+Value* times(Workshop& workshop, Value* slope, Value* partial) {
+  if (!workshop.arithmetic.counts_everywhere(slope))
+    return workshop.builder.emit(OpCode::guarded_mul, {slope, partial}, {.ints = {1, 0}});
+  Value* product = workshop.builder.emit(OpCode::mul, {slope, partial});
+  workshop.arithmetic.mark_counting(product);
+  return product;
+}
+
 }  // namespace
 
 std::int64_t size_of(const Type& type) {
@@ -128,9 +136,16 @@ void DirectSweep::differentiate_scalar(const Op& op, Value* result) {
   const Values operands = (*this)(op.operands);
   Terms terms;
   for (std::size_t k = 0; k < operands.size(); ++k) {
-    for (const Term& term : terms_of(op.operands[k])) {
-      Value* slope =
-          workshop_.arithmetic.through(op, k, term.slope, result->dtype(), operands, result);
+    const auto through = [&](Value* slope) {
+      return workshop_.arithmetic.through(op, k, slope, result->dtype(), operands, result);
+    };
+    const Terms given = terms_of(op.operands[k]);
+    // The rule of a costly op may divide, which is then done once for all the terms.
+    const bool is_costly = info(op).cost >= info(OpCode::div).cost && !info(op).has(selects);
+    Value* partial =
+        is_costly && given.size() > 1 ? through(builder().constant(result->dtype(), 1)) : nullptr;
+    for (const Term& term : given) {
+      Value* slope = partial ? times(workshop_, term.slope, partial) : through(term.slope);
       if (slope) scope_->add(terms, {term.columns, slope});
     }
   }

@@ -51,7 +51,8 @@ Columns Scope::merged(const Columns& a, const Columns& b) {
   Numbers both(a->size());
   std::ranges::transform(*a, *b, both.begin(), std::ranges::max);
   if (both == *a) return entry->second = a;
-  return entry->second = both == *b ? b : std::make_shared<const Numbers>(std::move(both));
+  if (both == *b) return entry->second = b;
+  return entry->second = std::make_shared<const Numbers>(std::move(both));
 }
 
 void Scope::add(Terms& terms, const Term& term) {

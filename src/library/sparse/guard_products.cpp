@@ -1,21 +1,25 @@
-#include "transforms/sparsity/guard_products.h"
+#include "library/sparse/guard_products.h"
 
 #include <cmath>
 
 #include "ir/cloner.h"
 #include "ir/derivations.h"
 #include "ir/expr.h"
+#include "library/sparse/variation.h"
 #include "passes/lower_convolution.h"
 
-namespace adjoin::sparsity {
+namespace adjoin::library {
 namespace {
 
 using namespace ir;
 
 class ProductGuard : public Cloner {
  public:
-  ProductGuard(Builder& builder, Guarded guarded, Derivations& derivations)
-      : Cloner(builder), guarded_(guarded), derivations_(derivations) {}
+  ProductGuard(Builder& builder, Guarded guarded, Variation variation, Derivations& derivations)
+      : Cloner(builder),
+        guarded_(guarded),
+        variation_(std::move(variation)),
+        derivations_(derivations) {}
 
  protected:
   Values rewrite(const Op& op) override {
@@ -27,17 +31,27 @@ class ProductGuard : public Cloner {
     const Values x = (*this)(op.operands);
     switch (op.code) {
       case OpCode::mul:
-      case OpCode::guarded_mul: return {product(x[0], x[1])};
-      case OpCode::div: return {builder().emit(OpCode::guarded_div, x)};
+      case OpCode::guarded_mul: return {product(op, x[0], x[1])};
+      case OpCode::div: return {builder().emit(guards(op, 0) ? OpCode::guarded_div : op.code, x)};
       case OpCode::fma:
-        return {builder().emit(OpCode::fma, {tamed(x[0], x[1]), tamed(x[1], x[0]), x[2]})};
+        return {builder().emit(op.code, {guards(op, 1) ? tamed(x[0], x[1]) : x[0],
+                                         guards(op, 0) ? tamed(x[1], x[0]) : x[1], x[2]})};
       default: return copy(op);
     }
   }
 
  private:
-  Value* product(Value* a, Value* b) const {
-    return builder().emit(OpCode::guarded_mul, {a, b}, {.ints = {1, 1}});
+  /// A factor that merely happens to be zero gets no guard, which would hide an honest NaN.
+  bool guards(const Op& op, std::size_t factor) const {
+    return (op.code == OpCode::guarded_mul && op.attributes.ints[factor] != 0) ||
+           variation_.may_be_fixed_at_zero(op.operands[factor]);
+  }
+
+  /// `a` and `b` stand for the op's two operands, or elements of them.
+  Value* product(const Op& op, Value* a, Value* b) const {
+    if (!guards(op, 0) && !guards(op, 1)) return builder().emit(OpCode::mul, {a, b});
+    return builder().emit(OpCode::guarded_mul, {a, b},
+                          {.ints = {guards(op, 0) ? 1 : 0, guards(op, 1) ? 1 : 0}});
   }
 
   /// `factor`, or zero if it is not finite and `other` is zero. A product and a sum apart would
@@ -60,7 +74,7 @@ class ProductGuard : public Cloner {
     return b.tabulate((*this)(op.result()->type).dims, [&](const Values& at) {
       const auto term = [&](const Values& k) {
         Value* left = entry(0, at[0], k[0]);
-        return product(left, entry(1, k[0], at[1]));
+        return product(op, left, entry(1, k[0], at[1]));
       };
       return b.tabulate({depth}, term, Combine::sum);
     });
@@ -72,7 +86,12 @@ class ProductGuard : public Cloner {
       return Values{passes::lower_convolution(b, Convolution::of(op), (*this)(op.operands),
                                               (*this)(op.result()->type))};
     });
-    return ProductGuard(b, Guarded::all_products, derivations_).splice(*loops, {})[0];
+    Values varying;
+    for (const std::size_t factor : {0, 1}) {
+      if (!guards(op, factor)) varying.push_back((*this)(op.operands[factor]));
+    }
+    return ProductGuard(b, Guarded::all_products, Variation(*loops, varying), derivations_)
+        .splice(*loops, {})[0];
   }
 
   Values call(const Op& op) const {
@@ -80,7 +99,8 @@ class ProductGuard : public Cloner {
     Properties properties = callee.properties();
     properties.is_optimised = false;
     const auto make = [&callee, guarded = guarded_, &derivations = derivations_] {
-      Function result = rewrite_with<ProductGuard>(callee, guarded, derivations);
+      Function result =
+          rewrite_with<ProductGuard>(callee, guarded, Variation(*callee.body(), {}), derivations);
       result.properties().is_optimised = false;
       return result;
     };
@@ -91,6 +111,7 @@ class ProductGuard : public Cloner {
   }
 
   Guarded guarded_;
+  Variation variation_;
   Derivations& derivations_;
 };
 
@@ -98,9 +119,10 @@ class ProductGuard : public Cloner {
 
 Function guard_products(const Function& function, Guarded guarded) {
   Derivations derivations;
-  Function result = rewrite_with<ProductGuard>(function, guarded, derivations);
+  Function result = rewrite_with<ProductGuard>(
+      function, guarded, Variation(*function.body(), function.parameters()), derivations);
   derivations.finish();
   return result;
 }
 
-}  // namespace adjoin::sparsity
+}  // namespace adjoin::library

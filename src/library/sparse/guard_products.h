@@ -5,16 +5,17 @@
 
 #include "ir/ir.h"
 
-namespace adjoin::sparsity {
+namespace adjoin::library {
 
 enum class Guarded : std::uint8_t {
-  /// Dots and convolutions become loops in which a zero factor gives zero.
+  /// Dots and convolutions become loops, in which a factor that may be fixed at zero is guarded.
   dots,
-  /// So does a zero factor of any other product.
+  /// So is such a factor of any other product.
   all_products,
 };
 
 /// Applies to its callees too. Finite results do not change, except by the order of a dot's sum.
+/// Its own parameters are taken to vary (variation.h).
 ir::Function guard_products(const ir::Function& function, Guarded guarded);
 
-}  // namespace adjoin::sparsity
+}  // namespace adjoin::library
