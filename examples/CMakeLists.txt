@@ -21,3 +21,4 @@ target_compile_options(bundle_adjustment PRIVATE -O0)
 target_link_libraries(bundle_adjustment PRIVATE adjoin::adjoin Ceres::ceres)
 
 add_subdirectory(hanging_chain)
+add_subdirectory(cart_pole)
