@@ -31,6 +31,7 @@ struct Split {
   Values accumulators;
   /// Neighbouring chunks add to the same elements, so the even ones run before the odd ones.
   bool alternates = false;
+  bool has_large_copies = false;
   std::int64_t least_iterations = 0;
   std::int64_t most_chunks = 0;
 };
@@ -47,9 +48,9 @@ std::optional<Split> choose_split(const Op& op, int vector_bytes) {
     if (!accumulator->type.constant_size()) return std::nullopt;
     private_elements += estimate_size(accumulator->type);
   }
-  const double private_cost =
-      min_cost_per_private_element * private_elements *
-      (private_elements > most_cached_private_elements ? uncached_slowdown : 1);
+  split.has_large_copies = private_elements > most_cached_private_elements;
+  const double private_cost = min_cost_per_private_element * private_elements *
+                              (split.has_large_copies ? uncached_slowdown : 1);
   const double chunk_cost = std::max(min_chunk_cost, private_cost);
   const double least =
       std::max({std::ceil(chunk_cost / iteration_cost), static_cast<double>(op.attributes.lanes),
@@ -92,6 +93,18 @@ class Paralleliser : public Cloner {
     if (op.code != OpCode::for_loop || !may_split_) return copy(op);
     auto split = op.attributes.independent ? choose_split(op, vector_bytes_) : std::nullopt;
     if (split && outer_ && !outer_->owns_all(split->accumulators)) split.reset();
+    if (!split) return emit(op, nullptr);
+    if (!split->has_large_copies || Loop(op).constant_count()) return emit(op, &*split);
+    // A few additions to a large table must not pay for a copy of it.
+    if (outer_) return emit(op, nullptr);
+    const Expr half = Expr(builder(), (*this)(Loop(op).count())) / 2;
+    return builder().branch(
+        half < least_iterations(op, *split), [&] { return emit(op, nullptr); },
+        [&] { return emit(op, &*split); });
+  }
+
+ private:
+  Values emit(const Op& op, const Split* split) {
     // A batch whose size comes at run time may be one chunk, which leaves all threads to its rows.
     const bool may_be_short = !outer_ && !Loop(op).constant_count();
     may_split_ = (!split || may_be_short) && op.attributes.lanes == 0;
@@ -103,7 +116,6 @@ class Paralleliser : public Cloner {
     return results;
   }
 
- private:
   Values run_in_chunks(const Op& op, const Split& split) {
     Builder& b = builder();
     const Loop loop(op);
@@ -115,7 +127,10 @@ class Paralleliser : public Cloner {
     const Expr chunks = divide_up(count, size);
 
     const Values targets = (*this)(split.accumulators);
-    const Dim rows = chunks.value()->is_constant() ? Dim(chunks) : Dim(split.most_chunks);
+    // A constant size saves an allocation. The `min` shows that the other size is bounded too.
+    const Dim rows = chunks.value()->is_constant() || split.has_large_copies
+                         ? Dim(chunks.apply(OpCode::min, split.most_chunks))
+                         : Dim(split.most_chunks);
     Values partials;
     for (const Value* value : concat(op.results, targets)) {
       partials.push_back(b.emit(OpCode::alloc, {}, {}, {value->type.outer(rows)}));

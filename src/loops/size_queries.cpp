@@ -134,7 +134,8 @@ WorkspaceQuery workspace_query(const Function& function, std::size_t size_count,
   // A workspace need not be aligned.
   Expr total = peak ? Expr(b, peak) + workspace_unit : Expr(b, b.constant(DType::f64, 0));
   if (!demand.is_bounded) total = total + guess_for_unknown_bytes;
-  query.body()->yields = {total.apply(OpCode::min, runtime::max_allocation_bytes).cast(DType::i64)};
+  query.body()->yields.push_back(
+      total.apply(OpCode::min, runtime::max_allocation_bytes).cast(DType::i64));
   return {passes::simplify(query), demand.is_bounded};
 }
 

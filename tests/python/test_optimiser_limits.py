@@ -276,3 +276,18 @@ def test_threads_within_threads_do_not_add_copies_to_rows_that_are_not_theirs():
     assert not re.search(r"f64\[\d+, 64, 32\] = alloc", compiled.optimised_ir(w, x, 60))
     expected = (np.cos(w[:, None] * x) * x).sum(1) * (np.arange(64) < 60)[:, None]
     assert_close(compiled(w, x, 60), expected, 1e-10)
+
+
+@pytest.mark.parametrize("rows", [2, 3000])
+def test_a_few_reads_of_a_large_table_do_not_pay_for_copies_of_its_gradient(rows):
+    table, ids = sample(1100, 64), np.arange(rows * 100).reshape(rows, 100) * 7 % 1100
+    gradient = aj.grad(lambda table, ids: aj.sum(aj.sin(table[ids])))
+    compiled = aj.jit(gradient, dynamic_axes={1: (0, 1)}, threads=2)
+    counts = np.bincount(ids.ravel(), minlength=1100)[:, None]
+    assert_close(compiled(table, ids), counts * np.cos(table), 1e-10)
+    # The copies are in the branches for long loops, and there are only as many as are used.
+    copies = re.findall(
+        r"^( *)\S+ buffer f64\[(\S+), 1100, 64\] = alloc", compiled.optimised_ir(table, ids), re.M
+    )
+    assert copies
+    assert all(len(indent) > 2 and count.startswith("%") for indent, count in copies)
