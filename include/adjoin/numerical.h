@@ -26,21 +26,21 @@ Array interp(const Operand& x, const Operand& xp, const Operand& fp,
 /// The coefficients run along their first axis, from the highest power down.
 Array polyval(const Operand& coefficients, const Operand& x);
 
-struct Tolerance {
+struct CloseOptions {
   double rtol = 1e-5;
   double atol = 1e-8;
   bool equal_nan = false;
 };
 /// abs(a - b) <= atol + rtol * abs(b). An infinity is close only to itself.
-Array isclose(const Operand& a, const Operand& b, const Tolerance& tolerance = {});
-Array allclose(const Operand& a, const Operand& b, const Tolerance& tolerance = {});
+Array isclose(const Operand& a, const Operand& b, const CloseOptions& options = {});
+Array allclose(const Operand& a, const Operand& b, const CloseOptions& options = {});
 
-struct Replacements {
+struct NanToNumOptions {
   double nan = 0;
   /// By default, the largest and the lowest finite values.
   std::optional<double> posinf;
   std::optional<double> neginf;
 };
-Array nan_to_num(const Operand& x, const Replacements& replacements = {});
+Array nan_to_num(const Operand& x, const NanToNumOptions& options = {});
 
 }  // namespace adjoin

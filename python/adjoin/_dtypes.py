@@ -37,10 +37,10 @@ class DType:
     It equals NumPy's dtype of the same name, which is what an array's `dtype` gives.
     """
 
-    __slots__ = ("code", "itemsize", "kind", "name")
+    __slots__ = ("_code", "itemsize", "kind", "name")
 
     def __init__(self, code: int, name: str, kind: str, itemsize: int) -> None:
-        self.code = code
+        self._code = code
         self.name = name
         self.kind = kind
         self.itemsize = itemsize

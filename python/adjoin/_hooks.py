@@ -49,7 +49,7 @@ def encode_path(path: Any) -> bytes:
 
 
 def dtype_code(dtype: DTypeLike) -> int:
-    return to_dtype(dtype).code
+    return to_dtype(dtype)._code
 
 
 def other_operand(operand: Any) -> Any:

@@ -96,10 +96,10 @@ def layer_norm(
     bias: ArrayLike | None = None,
     *,
     axis: Axes = -1,
-    epsilon: float = 1e-5,
+    eps: float = 1e-5,
 ) -> Array:
-    """(x - mean) / sqrt(variance + epsilon) * scale + bias, over `axis`."""
-    return _native.layer_norm(x, (scale, bias, epsilon), axis)
+    """(x - mean) / sqrt(variance + eps) * scale + bias, over `axis`."""
+    return _native.layer_norm(x, (scale, bias, eps), axis)
 
 
 def rms_norm(
@@ -108,10 +108,10 @@ def rms_norm(
     bias: ArrayLike | None = None,
     *,
     axis: Axes = -1,
-    epsilon: float = 1e-5,
+    eps: float = 1e-5,
 ) -> Array:
     """`layer_norm` without subtracting the mean."""
-    return _native.rms_norm(x, (scale, bias, epsilon), axis)
+    return _native.rms_norm(x, (scale, bias, eps), axis)
 
 
 def group_norm(
@@ -120,10 +120,10 @@ def group_norm(
     scale: ArrayLike | None = None,
     bias: ArrayLike | None = None,
     *,
-    epsilon: float = 1e-5,
+    eps: float = 1e-5,
 ) -> Array:
     """Normalises each sample's groups of channels. The scale and bias have one for each channel."""
-    return _native.group_norm(x, groups, (scale, bias, epsilon))
+    return _native.group_norm(x, groups, (scale, bias, eps))
 
 
 def instance_norm(
@@ -131,10 +131,10 @@ def instance_norm(
     scale: ArrayLike | None = None,
     bias: ArrayLike | None = None,
     *,
-    epsilon: float = 1e-5,
+    eps: float = 1e-5,
 ) -> Array:
     """Normalises each channel of each sample."""
-    return _native.instance_norm(x, (scale, bias, epsilon))
+    return _native.instance_norm(x, (scale, bias, eps))
 
 
 class RunningStatistics(NamedTuple):
@@ -152,7 +152,7 @@ def batch_norm(
     *,
     training: bool = True,
     momentum: float = 0.1,
-    epsilon: float = 1e-5,
+    eps: float = 1e-5,
 ) -> tuple[Array, RunningStatistics]:
     """Normalises over all axes but the channels, and also gives the new running statistics.
 
@@ -161,7 +161,7 @@ def batch_norm(
     if not isinstance(running, tuple | list) or len(running) != 2:
         message = "batch_norm takes its statistics second; pass RunningStatistics(mean, variance)"
         raise _errors.located(_errors.TypeError, message)
-    y, *moved = _native.batch_norm(x, running, (scale, bias, epsilon, training, momentum))
+    y, *moved = _native.batch_norm(x, running, (scale, bias, eps, training, momentum))
     return y, RunningStatistics(*moved)
 
 

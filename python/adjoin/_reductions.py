@@ -73,8 +73,8 @@ def logsumexp(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> 
     return library.logsumexp(x, axis, keepdims)
 
 
-def norm(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """The Euclidean norm, with slope 0 at 0."""
+def norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    """The Euclidean norm, with slope 0 at 0. `linalg.norm` takes an order."""
     return library.norm(x, axis, keepdims)
 
 

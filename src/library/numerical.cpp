@@ -118,29 +118,29 @@ Array polyval(const Operand& coefficients, const Operand& x) {
   });
 }
 
-Array isclose(const Operand& a, const Operand& b, const Tolerance& tolerance) {
+Array isclose(const Operand& a, const Operand& b, const CloseOptions& options) {
   return fused([&] {
     const ElementType common = trace::common_type({a, b});
     const ElementType type = is_float(common.dtype) ? common : ElementType{DType::f64};
     const Array x = library::widened(a, type);
     const Array y = library::widened(b, type);
-    const Array is_near = abs(x - y) <= tolerance.atol + (tolerance.rtol * abs(y));
+    const Array is_near = abs(x - y) <= options.atol + (options.rtol * abs(y));
     const Array is_close = (a == b) | (is_near & isfinite(x) & isfinite(y));
-    return tolerance.equal_nan ? is_close | (isnan(x) & isnan(y)) : is_close;
+    return options.equal_nan ? is_close | (isnan(x) & isnan(y)) : is_close;
   });
 }
 
-Array allclose(const Operand& a, const Operand& b, const Tolerance& tolerance) {
-  return fused([&] { return all(isclose(a, b, tolerance)); });
+Array allclose(const Operand& a, const Operand& b, const CloseOptions& options) {
+  return fused([&] { return all(isclose(a, b, options)); });
 }
 
-Array nan_to_num(const Operand& x, const Replacements& replacements) {
+Array nan_to_num(const Operand& x, const NanToNumOptions& options) {
   if (!is_float(x.dtype())) return +x;
   const FloatInfo limits = finfo(x.dtype());
   return fused([&] {
-    const Array bounded = where(x == infinity, replacements.posinf.value_or(limits.max),
-                                where(x == -infinity, replacements.neginf.value_or(limits.min), x));
-    return where(isnan(x), replacements.nan, bounded);
+    const Array bounded = where(x == infinity, options.posinf.value_or(limits.max),
+                                where(x == -infinity, options.neginf.value_or(limits.min), x));
+    return where(isnan(x), options.nan, bounded);
   });
 }
 

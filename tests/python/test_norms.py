@@ -136,7 +136,7 @@ def test_a_large_mean_does_not_cancel_even_if_the_first_samples_are_unlike_the_r
 
 def test_the_variance_of_equal_elements_keeps_its_second_derivative():
     def f(x):
-        return nn.layer_norm(x, epsilon=1.0)[0]
+        return nn.layer_norm(x, eps=1.0)[0]
 
     x, direction = np.full(2, 3.0), np.array([1.0, -1.0])
 
@@ -165,7 +165,7 @@ def test_bad_norms_are_named():
         nn.group_norm(X, 3)
     with fails(aj.ValueError, "more than one value in each channel"):
         nn.batch_norm(X[:1, :, 0, 0], RUNNING)
-    with fails(aj.ValueError, "epsilon must not be negative"):
-        nn.layer_norm(X, epsilon=-1)
+    with fails(aj.ValueError, "eps must not be negative"):
+        nn.layer_norm(X, eps=-1)
     with fails(aj.ValueError, "momentum must be from 0 to 1"):
         nn.batch_norm(X, RUNNING, momentum=2)

@@ -43,7 +43,7 @@ def batch_norm(_, x):
     axes, running = (0, *range(2, x.ndim)), nn.RunningStatistics(*np.ones((2, x.shape[1])))
     return (
         [x.shape[1:2]],
-        lambda x, scale: nn.batch_norm(x, running, scale, epsilon=0.1)[0],
+        lambda x, scale: nn.batch_norm(x, running, scale, eps=0.1)[0],
         lambda x, scale: reference.normalise(x, axes, 0.1) * along_channels(scale, x),
     )
 
@@ -56,7 +56,7 @@ def layer_norm(random, x):
     axes = some_axes(random, x)
     return (
         [],
-        lambda x: nn.layer_norm(x, axis=axes, epsilon=0.1),
+        lambda x: nn.layer_norm(x, axis=axes, eps=0.1),
         lambda x: reference.normalise(x, axes, 0.1),
     )
 

@@ -62,7 +62,7 @@ struct NormOptions {
   std::optional<Array> scale;
   std::optional<Array> bias;
   /// Added to the variance.
-  double epsilon = 1e-5;
+  double eps = 1e-5;
 };
 
 /// Over `axes`. The scale and bias broadcast to `x`.
@@ -83,7 +83,7 @@ struct RunningStatistics {
 struct BatchNormOptions {
   std::optional<Array> scale;
   std::optional<Array> bias;
-  double epsilon = 1e-5;
+  double eps = 1e-5;
   /// Whether to use the batch's own statistics, and move the running ones towards them.
   bool training = true;
   /// The batch's share in the new running statistics.

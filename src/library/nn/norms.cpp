@@ -24,7 +24,7 @@ struct Normalised {
 
 void check_epsilon(double epsilon) {
   if (std::isnan(epsilon) || epsilon < 0)
-    reject(ErrorKind::value, "a norm's epsilon must not be negative, and this is {}", epsilon);
+    reject(ErrorKind::value, "a norm's eps must not be negative, and this is {}", epsilon);
 }
 
 void require_channels(const Array& x, std::string_view name) {
@@ -94,7 +94,7 @@ Leaves normalise_batch(const Array& x, const RunningStatistics& running,
       "batch_norm needs more than one value in each channel to train; use a larger batch, or turn "
       "training off";
   if (count.is_constant() && count.value() < 2) reject(ErrorKind::value, "{}", message);
-  const Normalised batch = normalise(x, axes, options.epsilon);
+  const Normalised batch = normalise(x, axes, options.eps);
   const Array values = library::convert(library::checked(count, Array(count) > 1, message),
                                         trace::element_type(batch.variance));
   const auto moved = [&](const Array& before, const Array& target) {
@@ -115,12 +115,12 @@ Array shifted(const Array& x, const Axes& axes) {
 
 Array layer_norm(const Operand& x, const NormOptions& options, const Axes& axes) {
   return library::fused(
-      [&] { return scale_and_shift(normalise(x, axes, options.epsilon).values, x, options); });
+      [&] { return scale_and_shift(normalise(x, axes, options.eps).values, x, options); });
 }
 
 Array rms_norm(const Operand& x, const NormOptions& options, const Axes& axes) {
   return library::fused([&] {
-    return scale_and_shift(normalise(x, axes, options.epsilon, Centred::no).values, x, options);
+    return scale_and_shift(normalise(x, axes, options.eps, Centred::no).values, x, options);
   });
 }
 
@@ -161,7 +161,7 @@ Array instance_norm(const Operand& x, const NormOptions& options) {
 std::pair<Array, RunningStatistics> batch_norm(const Operand& x, const RunningStatistics& running,
                                                const BatchNormOptions& options) {
   require_channels(x, "batch_norm");
-  check_epsilon(options.epsilon);
+  check_epsilon(options.eps);
   if (std::isnan(options.momentum) || options.momentum < 0 || options.momentum > 1)
     reject(ErrorKind::value, "batch_norm's momentum must be from 0 to 1, not {}", options.momentum);
   const Leaves results = library::fused_all([&] {
@@ -172,7 +172,7 @@ std::pair<Array, RunningStatistics> batch_norm(const Operand& x, const RunningSt
       return scale_and_shift(y, x, along_channels({options.scale, options.bias}, x));
     };
     if (!options.training) {
-      const Array spread = sqrt(library::widened(variance, type) + options.epsilon);
+      const Array spread = sqrt(library::widened(variance, type) + options.eps);
       return Leaves{
           scaled((library::widened(x, type) - library::widened(mean, type)) * (1 / spread))};
     }
