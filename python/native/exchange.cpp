@@ -116,7 +116,8 @@ nb::object make_capsule(Elements elements, bool is_copy) {
   Elements& kept = exported->elements;
   Managed& managed = exported->managed;
   const Format& format = format_of(kept.dtype);
-  managed.dl_tensor = {.data = const_cast<void*>(kept.data),
+  const bool is_empty = std::ranges::count(kept.shape, 0) > 0;
+  managed.dl_tensor = {.data = is_empty ? nullptr : const_cast<void*>(kept.data),
                        .device = {kDLCPU, 0},
                        .ndim = static_cast<std::int32_t>(kept.shape.size()),
                        .dtype = {static_cast<std::uint8_t>(format.code),

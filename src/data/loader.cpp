@@ -6,7 +6,7 @@
 
 #include "adjoin/creation.h"
 #include "data/queue.h"
-#include "data/work_gate.h"
+#include "support/fork_gate.h"
 #include "trace/host_call.h"
 #include "trace/tracer.h"
 

@@ -1,7 +1,7 @@
 #include "data/queue.h"
 
-#include "data/work_gate.h"
 #include "runtime/interrupt.h"
+#include "support/fork_gate.h"
 
 namespace adjoin::data {
 
@@ -53,8 +53,8 @@ void Queue::work() {
       has_room_.wait(lock, [&] { return is_stopping_ || can_claim(); });
       if (is_stopping_) return;
     }
-    const WorkPermit permit;
-    if (!permit.is_granted()) return;
+    const Permit permit(Work::background);
+    if (is_process_ending()) return;
     Lock lock(mutex_);
     if (!is_stopping_ && can_claim()) make_next(lock);
   }

@@ -1,7 +1,6 @@
 #include "ir/parser.h"
 
 #include <algorithm>
-#include <mutex>
 #include <set>
 #include <unordered_set>
 
@@ -9,6 +8,7 @@
 #include "ir/op_info.h"
 #include "ir/phrases.h"
 #include "ir/spelling.h"
+#include "support/fork_gate.h"
 
 namespace adjoin::ir {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 /// A location only points to its file's name, and exceptions carry locations anywhere, so the
 /// names stay for as long as the process does.
 const char* lasting_file_name(std::string_view name) {
-  static std::mutex mutex;
+  static Mutex mutex;
   static std::set<std::string> names;
   const std::scoped_lock lock(mutex);
   return names.emplace(name).first->c_str();

@@ -1,10 +1,10 @@
 #include "onnx/evaluate.h"
 
-#include <mutex>
 #include <unordered_set>
 
 #include "onnx/folding.h"
 #include "onnx/ops/table.h"
+#include "support/fork_gate.h"
 
 namespace adjoin::onnx {
 namespace {
@@ -15,7 +15,7 @@ Location location_of(const Node& node, const Scope& scope) {
   if (scope.is_standard_body) return scope.caller;
   // Compiled code keeps these pointers, so they last for ever.
   static auto& names = *new std::unordered_set<std::string>;
-  static std::mutex mutex;
+  static Mutex mutex;
   const std::string place = fmt::format("{} at {}", describe(node), scope.model->file);
   const Location caller = scope.caller;
   const std::string name =

@@ -1,9 +1,8 @@
 // `Model::run`: compiles a model as generally as it can be.
 #pragma once
 
-#include <mutex>
-
 #include "onnx/value.h"
+#include "support/fork_gate.h"
 
 namespace adjoin::onnx {
 
@@ -23,7 +22,7 @@ class Runner {
 
   Tensors run_compiled(const Model& model, const Tensors& inputs, const Names& outputs, Plan plan);
 
-  std::mutex mutex_;
+  Mutex mutex_;
   /// For each list of outputs, the first that has worked.
   std::map<Names, Plan> plans_;
   std::map<std::string, detail::JitCache> compiled_;

@@ -10,14 +10,8 @@ namespace adjoin::ops {
 namespace {
 
 using namespace ir;
+using runtime::dense_strides;
 using runtime::Extents;
-
-Extents dense_strides(const Extents& shape) {
-  Extents strides(shape.size(), 1);
-  for (std::size_t axis = shape.size(); axis-- > 1;)
-    strides[axis - 1] = strides[axis] * shape[axis];
-  return strides;
-}
 
 /// Calls `visit(flat, offset)` for each position of `shape` in order, where a step along an axis
 /// adds that axis's stride to the offset.

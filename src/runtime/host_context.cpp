@@ -62,7 +62,7 @@ void HostContext::release_memory(Context* context, void* memory) noexcept {
   if (found == self.live_.rend()) return;
   const Allocation allocation = *found;
   self.live_.erase(std::next(found).base());
-  if (allocation.capacity > largest_spare_block) {
+  if (allocation.capacity > largest_spare_block || !recycles_memory()) {
     pool_return(allocation);
     return;
   }

@@ -1,10 +1,11 @@
 #include "runtime/interrupt.h"
 
-#include "runtime/host.h"
-
 #include <atomic>
 #include <cstdint>
 #include <ctime>
+
+#include "runtime/host.h"
+#include "support/fork_gate.h"
 
 namespace adjoin::runtime {
 namespace {
@@ -28,7 +29,7 @@ void set_interrupt_check(InterruptCheck check) { installed_check = check; }
 void poll_for_interrupt() {
   stop_if_requested();
   const InterruptCheck check = installed_check.load(std::memory_order_relaxed);
-  if (!check || rough_milliseconds() < next_check) return;
+  if (!check || rough_milliseconds() < next_check || has_permit()) return;
   next_check = rough_milliseconds() + milliseconds_between_checks;
   check();
 }

@@ -32,6 +32,7 @@ Kernel choose_kernel(const DotCall& call, double products) {
 
 template <class Run>
 RoutineStatus status_of(const Run& run) noexcept {
+  const Permit permit(Work::lengthy);
   try {
     return run();
   } catch (const onednn::Failure& failure) {

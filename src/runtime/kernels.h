@@ -3,9 +3,9 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 
 #include "runtime/routines.h"
+#include "support/fork_gate.h"
 
 namespace adjoin::runtime {
 
@@ -20,7 +20,7 @@ class PackedWeights {
   void keep(Key key, std::shared_ptr<const void> packed);
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::map<Key, std::shared_ptr<const void>> weights_;
 };
 

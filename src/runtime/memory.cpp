@@ -6,8 +6,10 @@
 #include <atomic>
 #include <bit>
 #include <cstdlib>
-#include <mutex>
 #include <vector>
+
+#include "runtime/guard_pages.h"
+#include "support/fork_gate.h"
 
 namespace adjoin::runtime {
 namespace {
@@ -29,22 +31,29 @@ std::int64_t size_class(std::int64_t bytes) {
 std::atomic<std::int64_t> held_bytes = 0;
 std::atomic<std::int64_t> most_held_bytes = 0;
 
-std::byte* allocate(std::int64_t capacity) {
-  const std::int64_t held = held_bytes.fetch_add(capacity, std::memory_order_relaxed) + capacity;
-  const std::int64_t limit = most_held_bytes.load(std::memory_order_relaxed);
+std::byte* take_from_system(std::int64_t capacity) {
+  if (has_guard_pages()) return map_guarded(capacity);
   const bool huge = capacity >= 2 * huge_page;
   void* data = nullptr;
-  if ((limit > 0 && held > limit) ||
-      posix_memalign(&data, huge ? huge_page : alignment, capacity) != 0) {
-    held_bytes.fetch_sub(capacity, std::memory_order_relaxed);
-    return nullptr;
-  }
+  if (posix_memalign(&data, huge ? huge_page : alignment, capacity) != 0) return nullptr;
   if (huge) madvise(data, capacity, MADV_HUGEPAGE);
   return static_cast<std::byte*>(data);
 }
 
+std::byte* allocate(std::int64_t capacity) {
+  const std::int64_t held = held_bytes.fetch_add(capacity, std::memory_order_relaxed) + capacity;
+  const std::int64_t limit = most_held_bytes.load(std::memory_order_relaxed);
+  std::byte* data = limit > 0 && held > limit ? nullptr : take_from_system(capacity);
+  if (!data) held_bytes.fetch_sub(capacity, std::memory_order_relaxed);
+  return data;
+}
+
 void deallocate(Allocation allocation) {
-  std::free(allocation.data);
+  if (has_guard_pages()) {
+    unmap_guarded(allocation.data, allocation.capacity);
+  } else {
+    std::free(allocation.data);
+  }
   held_bytes.fetch_sub(allocation.capacity, std::memory_order_relaxed);
 }
 
@@ -104,7 +113,7 @@ class Pool {
     idle_.erase(idle_.begin());
   }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<Allocation> idle_;
   std::int64_t idle_bytes_ = 0;
   std::int64_t used_bytes_ = 0;
@@ -119,8 +128,17 @@ Pool& pool() {
 
 }  // namespace
 
+bool recycles_memory() noexcept {
+#ifdef ADJOIN_CHECKS_ADDRESSES
+  return false;
+#else
+  return !has_guard_pages();
+#endif
+}
+
 Allocation pool_acquire(std::int64_t bytes) noexcept {
   if (bytes < 0 || bytes > max_allocation_bytes) return {};
+  if (!recycles_memory()) return {allocate(bytes), bytes};
   const std::int64_t capacity = size_class(bytes);
   if (capacity >= smallest_pooled) return {pool().acquire(capacity), capacity};
   if (std::byte* data = allocate(capacity)) return {data, capacity};
@@ -134,7 +152,7 @@ void limit_memory(std::int64_t bytes) {
 }
 
 void pool_return(Allocation allocation) noexcept {
-  if (allocation.capacity < smallest_pooled) {
+  if (allocation.capacity < smallest_pooled || !recycles_memory()) {
     deallocate(allocation);
   } else {
     pool().give_back(allocation);

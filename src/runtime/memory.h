@@ -14,7 +14,12 @@ struct Allocation {
   std::int64_t capacity = 0;
 };
 
-/// At least `bytes` bytes, aligned to 64. `data` is null if they cannot be had.
+/// False under guard pages or the address sanitizer, which need each buffer to have its exact size
+/// and to be freed.
+bool recycles_memory() noexcept;
+
+/// At least `bytes` bytes, aligned to 64 unless they are guarded. `data` is null if they cannot be
+/// had.
 Allocation pool_acquire(std::int64_t bytes) noexcept;
 void pool_return(Allocation allocation) noexcept;
 

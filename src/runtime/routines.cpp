@@ -9,6 +9,7 @@
 #include "runtime/host.h"
 #include "runtime/lapack.h"
 #include "support/errors.h"
+#include "support/fork_gate.h"
 
 namespace adjoin::runtime {
 namespace {
@@ -53,6 +54,7 @@ std::optional<std::size_t> routine_number(std::string_view name) {
 }
 
 RoutineStatus run_routine(const RoutineCall& call, int threads) noexcept {
+  const Permit permit(Work::lengthy);
   const Routine& routine = table[call.number];
   RoutineArguments arguments{.buffers = call.buffers, .flags = call.flags};
   const std::int64_t* size = call.shapes;

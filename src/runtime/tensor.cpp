@@ -25,6 +25,13 @@ std::int64_t element_count(std::span<const std::int64_t> shape, Location where) 
   return count;
 }
 
+Extents dense_strides(const Extents& shape) {
+  Extents strides(shape.size(), 1);
+  for (std::size_t axis = shape.size(); axis-- > 1;)
+    strides[axis - 1] = strides[axis] * shape[axis];
+  return strides;
+}
+
 Tensor::Tensor(DType dtype, Extents shape, Location where)
     : dtype_(dtype), shape_(std::move(shape)), size_(element_count(shape_, where)) {
   const Allocation allocation = pool_acquire(bytes());

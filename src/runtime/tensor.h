@@ -16,6 +16,8 @@ using Extents = std::vector<std::int64_t>;
 
 /// The product of `shape`. Throws MemoryError if no memory could hold that many elements.
 std::int64_t element_count(std::span<const std::int64_t> shape, Location where = {});
+/// In elements, for row-major order.
+Extents dense_strides(const Extents& shape);
 
 /// Concrete elements, dense and row-major. Copies share them.
 class Tensor {

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
-#include <mutex>
 #include <vector>
 
 #include "support/errors.h"
+#include "support/fork_gate.h"
 
 namespace adjoin {
 namespace {
@@ -28,7 +28,7 @@ std::string_view setting(const char* name) {
   return value ? value : "";
 }
 
-std::mutex choice_mutex;
+Mutex choice_mutex;
 std::optional<fs::path> chosen_folder;
 
 fs::path cache_folder() {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 
 #include "ir/callbacks.h"
+#include "support/fork_gate.h"
 #include "trace/host_call.h"
 #include "trace/tracer.h"
 
@@ -17,7 +17,7 @@ using runtime::Tensors;
 using trace::reject;
 
 struct Registry {
-  std::mutex mutex;
+  Mutex mutex;
   std::map<std::string, CustomOp> ops;
 };
 

@@ -1,11 +1,11 @@
 #include "trace/debugging.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include "adjoin/debug.h"
 #include "interpreter/nan_tracker.h"
 #include "runtime/interrupt.h"
+#include "support/fork_gate.h"
 
 namespace adjoin {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::size_t many_calls_from_one_line = 500;
 thread_local bool jit_is_disabled = false;
 thread_local bool nans_are_checked = false;
 
-std::mutex handler_mutex;
+Mutex handler_mutex;
 
 /// Never destroyed, since a host's handler may not survive the host's own end.
 debug::WarningHandler& warning_handler() {

@@ -2,13 +2,13 @@
 #include "adjoin/jit.h"
 
 #include <algorithm>
-#include <mutex>
 #include <numeric>
 #include <shared_mutex>
 
 #include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "ir/printer.h"
+#include "support/fork_gate.h"
 #include "trace/axis_order.h"
 #include "trace/pipeline.h"
 #include "trace/to_ir.h"
@@ -133,7 +133,7 @@ ErasedTree call_inline(ErasedFunction function, const Leaves& arguments) {
 struct JitCache::State {
   JitOptions options;
   Location where;
-  std::shared_mutex mutex;
+  ForkSafe<std::shared_mutex> mutex;
   /// Entries are never removed, so references to them stay valid.
   std::unordered_map<std::string, Instance> entries;
 

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <mutex>
 
 #include "backend/cpu/code_cache.h"
 
@@ -34,6 +33,7 @@
 #include "passes/separate_shifted_adds.h"
 #include "passes/split_fma.h"
 #include "passes/split_invariants.h"
+#include "support/fork_gate.h"
 #include "trace/pass_runner.h"
 #include "transforms/forward.h"
 
@@ -147,10 +147,10 @@ Function simplify_and_fuse(Function current) {
 }
 
 /// Held while functions are added to modules, which a pullback shares among threads.
-std::unique_lock<std::recursive_mutex> lock_library(const Function& function) {
-  static std::recursive_mutex mutex;
-  if (ir::callees(function).empty()) return {};
-  return std::unique_lock(mutex);
+auto lock_library(const Function& function) {
+  static ForkSafe<std::recursive_mutex, Work::lengthy> mutex;
+  return ir::callees(function).empty() ? std::unique_lock(mutex, std::defer_lock)
+                                       : std::unique_lock(mutex);
 }
 
 Function optimise_for(passes::Goal goal, const Function& function) {
@@ -294,6 +294,7 @@ Function plan_standalone(const Function& function, const cpu::Target& target, bo
 }
 
 std::shared_ptr<const cpu::Executable> compile(const Function& function, const Donated& donated) {
+  const Permit permit(Work::lengthy);
   std::optional<cpu::CacheEntry> entry;
   if (const auto cache = FileCache::from_environment(); cache && !are_passes_watched())
     entry.emplace(*cache, function, donated);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <list>
-#include <mutex>
 
 #include "interpreter/interpreter.h"
 #include "ir/analysis.h"
@@ -10,6 +9,7 @@
 #include "ir/flow.h"
 #include "ir/op_info.h"
 #include "ir/printer.h"
+#include "support/fork_gate.h"
 #include "trace/debugging.h"
 #include "trace/pipeline.h"
 
@@ -99,7 +99,7 @@ class RecentPrograms {
  private:
   using Entry = std::pair<std::string, Code>;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::list<Entry> programs_;
 };
 

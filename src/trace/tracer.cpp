@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "ir/expr.h"
+#include "runtime/stack.h"
 #include "trace/run_once.h"
 #include "trace/shapes.h"
 
@@ -11,6 +12,9 @@ namespace adjoin::trace {
 namespace {
 
 using detail::ArrayAccess;
+
+/// Passes recurse into regions, so this bounds their use of the stack too.
+constexpr int max_open_regions = 1000;
 
 thread_local Trace* current_trace = nullptr;
 std::atomic<std::uint64_t> traces_begun = 0;
@@ -167,7 +171,17 @@ Size Trace::size(ir::Dim dim) {
 }
 
 ir::Block* Trace::abstract_region(const ir::Types& arguments, Body body) {
-  const OnExit relocate([this] { builder_.locate(here()); });
+  if (open_regions_ == max_open_regions || __builtin_frame_address(0) < runtime::stack_limit()) {
+    reject(ErrorKind::trace,
+           "loops, branches and transforms are nested {} deep, which is the limit on this thread; "
+           "a function that calls itself must be an aj::function, and many cases a switch",
+           open_regions_);
+  }
+  ++open_regions_;
+  const OnExit leave([this] {
+    --open_regions_;
+    builder_.locate(here());
+  });
   const LocationGuard location;
   return builder().region(arguments, body);
 }

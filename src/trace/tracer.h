@@ -114,6 +114,7 @@ class Trace {
   ir::Builder builder_;
   KnownValues known_;
   UnrollingAlarm alarm_;
+  int open_regions_ = 0;
   bool is_conditional_ = false;
   bool has_effects_ = false;
   std::unordered_map<const detail::ArrayData*, Snapshot> snapshots_;

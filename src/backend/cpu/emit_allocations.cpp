@@ -70,7 +70,7 @@ void Emitter::emit_alloc(const ir::Op& op) {
   const auto* known = llvm::dyn_cast<llvm::ConstantInt>(bytes);
   const std::int64_t size = known ? known->getSExtValue() : 0;
   llvm::Value* memory = nullptr;
-  if (!known || size > max_frame_buffer) {
+  if (!known || size > max_frame_buffer || unit_.separates_buffers) {
     memory = allocate(op, bytes);
     on_heap_.insert(buffer);
     std::int64_t& most = unit_.memory.element_bytes[&op];

@@ -29,6 +29,8 @@ struct Unit {
   loops::MemoryUse memory;
   /// Without one there is no frame, so long blocks stay whole.
   bool has_context = true;
+  /// For guard pages: none lies on the stack or in a frame.
+  bool separates_buffers = false;
 };
 
 /// Emits the entry under `name`, and every function that it leads to.

@@ -6,6 +6,7 @@
 
 #include "backend/cpu/machine_code.h"
 #include "backend/cpu/target.h"
+#include "support/fork_gate.h"
 
 namespace llvm {
 class LLVMContext;
@@ -37,6 +38,7 @@ class Compilation {
   /// Gives "name (time since the last lap)".
   std::string lap(std::string_view name);
 
+  Permit permit_{Work::lengthy};
   Dump dump_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::unique_ptr<llvm::TargetMachine> machine_;

@@ -7,6 +7,7 @@
 
 #include "backend/cpu/emitter.h"
 #include "backend/cpu/llvm_steps.h"
+#include "runtime/guard_pages.h"
 
 namespace adjoin::cpu {
 namespace {
@@ -53,14 +54,17 @@ ResultType describe(const ir::Value& result) {
 int vector_bytes() { return host_target().vector_bytes; }
 
 std::string describe_processor() {
-  return fmt::format("{} {} {}", host_target().cpu, vector_bytes(), host_target().features);
+  return fmt::format("{} {} {} {}", host_target().cpu, vector_bytes(), host_target().features,
+                     runtime::has_guard_pages());
 }
 
 Program generate_program(const ir::Function& function, const Dump& dump) {
   Compilation compilation(host_target(), dump);
   Program program{.parameter_count = function.parameters().size()};
   for (const ir::Value* result : function.results()) program.results.push_back(describe(*result));
+  runtime::check_guard_setting();
   Unit unit{compilation.module(), program, vector_bytes()};
+  unit.separates_buffers = runtime::has_guard_pages();
   emit_program(unit, function, entry_name);
   program.object = compilation.finish();
   return program;
@@ -68,11 +72,13 @@ Program generate_program(const ir::Function& function, const Dump& dump) {
 
 LoadedCode load_object(const std::string& object, const std::vector<std::string>& names) {
   static std::atomic<std::uint64_t> serial = 0;
+  const Permit permit(Work::lengthy);
   llvm::orc::LLJIT& jit = linker();
   llvm::orc::ExecutionSession& session = jit.getExecutionSession();
   llvm::orc::JITDylib& library = session.createBareJITDylib(fmt::to_string(serial++));
   library.addToLinkOrder(jit.getMainJITDylib());
   LoadedCode code{.owner = {nullptr, [&session, &library](void*) {
+                              const Permit unloading(Work::lengthy);
                               llvm::consumeError(session.removeJITDylib(library));
                             }}};
   check(jit.addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(object)));

@@ -5,6 +5,7 @@
 
 #include "runtime/kernels.h"
 #include "runtime/onednn/primitive.h"
+#include "runtime/tensor.h"
 
 namespace adjoin::runtime::onednn {
 namespace {
@@ -12,12 +13,6 @@ namespace {
 /// A plan holds the convolution, and then the copy between its layout of the weight and ours.
 constexpr std::size_t kernel_step = 0;
 constexpr std::size_t reorder_step = 1;
-
-Sizes dense_strides(const Sizes& sizes) {
-  Sizes strides(sizes.size(), 1);
-  for (std::size_t k = sizes.size(); k-- > 1;) strides[k - 1] = strides[k] * sizes[k];
-  return strides;
-}
 
 /// The library names the channels second, wherever they lie.
 Layout image_layout(Sizes sizes) {

@@ -3,7 +3,8 @@
 #include <dlfcn.h>
 
 #include <map>
-#include <mutex>
+
+#include "support/fork_gate.h"
 
 namespace adjoin::runtime::onednn {
 namespace {
@@ -168,7 +169,7 @@ void Primitive::run(std::initializer_list<std::pair<int, const void*>> arguments
 }
 
 Plan cached(const Sizes& key, const std::function<std::vector<Primitive>()>& make) {
-  static std::mutex mutex;
+  static Mutex mutex;
   // Never destroyed, since the library may be gone by then.
   static auto* const plans = new std::map<Sizes, Plan>;
   const std::scoped_lock lock(mutex);

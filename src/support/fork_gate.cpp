@@ -1,0 +1,99 @@
+#include "support/fork_gate.h"
+
+#include <omp.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+namespace adjoin {
+namespace {
+
+constexpr std::size_t kinds = static_cast<std::size_t>(Work::brief) + 1;
+
+/// For each kind of work, the threads that do it and the forks that wait for it.
+std::array<std::atomic<int>, kinds> workers{};
+std::array<std::atomic<int>, kinds> forks{};
+thread_local std::array<int, kinds> own_permits{};
+
+std::atomic<std::uint64_t> generation = 0;
+std::atomic<bool> is_ending = false;
+
+/// Forks are rare, and a condition variable would itself be left in a bad state by one.
+void wait_until_at_most(const std::atomic<int>& count, int most) {
+  while (count > most) std::this_thread::sleep_for(std::chrono::microseconds(50));
+}
+
+int own_share(std::size_t kind) { return own_permits[kind] > 0 ? 1 : 0; }
+
+void before_fork() {
+  for (std::size_t kind = 0; kind < kinds; ++kind) {
+    ++forks[kind];
+    wait_until_at_most(workers[kind], own_share(kind));
+  }
+}
+
+void after_fork_in_parent() {
+  for (std::atomic<int>& count : forks) --count;
+}
+
+void after_fork_in_child() {
+  for (std::size_t kind = 0; kind < kinds; ++kind) {
+    forks[kind] = 0;
+    workers[kind] = own_share(kind);
+  }
+  ++generation;
+}
+
+void before_exit() {
+  constexpr auto kind = static_cast<std::size_t>(Work::background);
+  is_ending = true;
+  wait_until_at_most(workers[kind], own_share(kind));
+}
+
+int install() {
+  // OpenMP's handler takes a lock that the work in hand needs, so it must run after ours, and
+  // therefore be installed before.
+  omp_get_max_threads();
+  return pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+[[maybe_unused]] const int installed = install();
+
+}  // namespace
+
+void take_permit(Work work) {
+  const auto kind = static_cast<std::size_t>(work);
+  if (own_permits[kind]++ > 0) return;
+  const bool is_awaited = std::any_of(own_permits.begin() + kind + 1, own_permits.end(),
+                                      [](int permits) { return permits > 0; });
+  ++workers[kind];
+  while (forks[kind] > 0 && !is_awaited) {
+    --workers[kind];
+    wait_until_at_most(forks[kind], 0);
+    ++workers[kind];
+  }
+}
+
+void return_permit(Work work) {
+  const auto kind = static_cast<std::size_t>(work);
+  if (--own_permits[kind] == 0) --workers[kind];
+}
+
+bool has_permit() {
+  return std::ranges::any_of(own_permits, [](int permits) { return permits > 0; });
+}
+
+std::uint64_t process_generation() { return generation; }
+
+bool is_process_ending() {
+  // Registered late, so that it runs before the destructors of what the work uses.
+  [[maybe_unused]] static const int registered = std::atexit(before_exit);
+  return is_ending;
+}
+
+}  // namespace adjoin
