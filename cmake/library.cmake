@@ -24,6 +24,7 @@ target_include_directories(adjoin PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
                                          $<INSTALL_INTERFACE:include>
                                   PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(adjoin SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+adjoin_precompile(adjoin fmt/ranges.h)
 target_compile_features(adjoin PUBLIC cxx_std_20)
 target_compile_definitions(adjoin PRIVATE ADJOIN_BUILDING_LIBRARY)
 # The interpreter defines each op's rounding, so the C++ compiler must not fuse its arithmetic.

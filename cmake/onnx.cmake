@@ -9,6 +9,7 @@ set_target_properties(adjoin_onnx PROPERTIES EXPORT_NAME onnx
 
 target_include_directories(adjoin_onnx PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(adjoin_onnx PRIVATE ADJOIN_BUILDING_LIBRARY)
+adjoin_precompile(adjoin_onnx fmt/ranges.h)
 # It only traces; the time goes into the code that libadjoin generates.
 target_compile_options(adjoin_onnx PRIVATE -O1 -fvisibility-inlines-hidden)
 target_link_libraries(adjoin_onnx PUBLIC adjoin PRIVATE fmt::fmt ONNX::onnx protobuf::libprotobuf)

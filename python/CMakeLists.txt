@@ -27,6 +27,7 @@ function(add_native_modules target headers folder)
 
   add_library(${target} MODULE ${ARGN} ${native_sources})
   add_library(${target}-onnx MODULE ${ARGN} native/onnx/module.cpp)
+  adjoin_precompile(${target})
   target_link_libraries(${target} PRIVATE ${common})
   target_link_libraries(${target}-onnx PRIVATE ${common} adjoin::onnx)
   string(REGEX REPLACE ".*python3\\.([0-9]+)$" "cpython-3\\1-x86_64-linux-gnu" tag ${headers})

@@ -6,14 +6,23 @@ file(GLOB test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_
 list(TRANSFORM test_files REPLACE "/.*" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
 
+add_library(test_settings INTERFACE)
+target_include_directories(test_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_settings INTERFACE ADJOIN_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+# The time goes into the library and the code it generates, not into the tests' own code.
+target_compile_options(test_settings INTERFACE -O0)
+target_link_libraries(test_settings INTERFACE adjoin_internal)
+
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_executable(test_headers EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+target_link_libraries(test_headers PRIVATE test_settings GTest::gmock GTest::gtest_main)
+adjoin_precompile(test_headers random gmock/gmock.h fmt/ranges.h)
+
 foreach(folder ${folders})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})
-  target_include_directories(${folder}_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_compile_definitions(${folder}_tests PRIVATE ADJOIN_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-  # The time goes into the library and the code it generates, not into the tests' own code.
-  target_compile_options(${folder}_tests PRIVATE -O0)
-  target_link_libraries(${folder}_tests PRIVATE adjoin_internal GTest::gmock GTest::gtest_main)
+  target_link_libraries(${folder}_tests PRIVATE test_settings GTest::gmock GTest::gtest_main)
+  target_precompile_headers(${folder}_tests REUSE_FROM test_headers)
   gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST
                        NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endforeach()
@@ -21,6 +30,21 @@ endforeach()
 find_package(Eigen3 REQUIRED NO_MODULE)
 target_link_libraries(library_tests PRIVATE Eigen3::Eigen)
 target_link_libraries(standalone_tests PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(fuzz_tests PRIVATE adjoin::onnx)
+
+foreach(side start end)
+  add_test(NAME compiler.guard_pages_at_the_${side}
+           COMMAND compiler_tests --gtest_filter=RandomPrograms.EveryKindOfCheckOnEachProgram)
+  set_tests_properties(compiler.guard_pages_at_the_${side} PROPERTIES ENVIRONMENT ADJOIN_GUARD_PAGES=${side})
+endforeach()
+
+# It links only in the build for fuzzing. In the others it gives clang-tidy a compile command.
+add_executable(adjoin-fuzz EXCLUDE_FROM_ALL fuzz/driver/main.cpp)
+target_link_libraries(adjoin-fuzz PRIVATE test_settings adjoin::onnx)
+if(ADJOIN_SANITIZE STREQUAL address)
+  target_sources(adjoin-fuzz PRIVATE fuzz/feeder.cpp fuzz/readers.cpp)
+  target_link_libraries(adjoin-fuzz PRIVATE ${runtime_folder}/libclang_rt.fuzzer_no_main-x86_64.a)
+endif()
 
 find_package(Python 3.12 REQUIRED COMPONENTS Interpreter)
 
@@ -47,6 +71,11 @@ set(python_environment PYTHONPATH=${PROJECT_BINARY_DIR}/python ADJOIN_TUTORIAL=$
                        ADJOIN_FASHION_MNIST=$<TARGET_FILE:fashion_mnist> ADJOIN_PROGRAM=$<TARGET_FILE:adjoin-cli>
                        ADJOIN_FINE_TUNE=$<TARGET_FILE:fine_tune_onnx>)
 list(APPEND python_environment ADJOIN_EXAMPLES=$<TARGET_FILE_DIR:arm>)
+if(ADJOIN_SANITIZE)
+  # Python itself leaks, and is not linked with the runtime.
+  set(preloading LD_PRELOAD=${sanitizer_runtime}:${dependency_folder}/libstdc++.so.6 LSAN_OPTIONS=detect_leaks=0)
+  list(APPEND python_environment ${preloading})
+endif()
 file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
 foreach(file ${python_tests})
   cmake_path(GET file STEM name)

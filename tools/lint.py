@@ -1,12 +1,13 @@
-"""Checks the sources with clang-format, clang-tidy, ruff and mypy, or reformats them."""
+"""Checks the layers, and runs clang-format, clang-tidy, ruff and mypy; or reformats."""
 
 import argparse
-import os
 import subprocess
 import sys
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import layers
+import tidy
 
 ROOT = Path(__file__).resolve().parent.parent
 SOURCE_FOLDERS = ("bench", "examples", "include", "python", "src", "tests", "tools")
@@ -19,29 +20,25 @@ def sources_in(paths: Sequence[Path]) -> list[Path]:
     return sorted({file.resolve() for file in files if file.suffix in SUFFIXES and file.exists()})
 
 
-def run(command: Sequence[str], files: Sequence[Path]) -> bool:
+def passes(command: Sequence[str | Path]) -> bool:
     """Prints what the tool says only if it fails."""
-    if not files:
-        return True
     result = subprocess.run(
-        [*command, *files],
-        cwd=ROOT,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        check=False,
+        command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
     )
     if result.returncode != 0:
         print(f"{result.stdout}lint: {command[0]} failed", flush=True)
     return result.returncode == 0
 
 
-def tidy(program: str, build: Path, files: Sequence[Path]) -> bool:
-    """Headers are checked as part of the files that include them."""
-    command = [program, "--quiet", f"-p={build}"]
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        outcomes = list(pool.map(lambda file: run(command, [file]), files))
-    return all(outcomes)
+def run(command: Sequence[str], files: Sequence[Path]) -> bool:
+    return not files or passes([*command, *files])
+
+
+def keeps_to_layers(files: Sequence[Path]) -> bool:
+    objections = list(layers.objections(ROOT, files))
+    for objection in objections:
+        print(objection, flush=True)
+    return not objections
 
 
 def main() -> int:
@@ -49,7 +46,9 @@ def main() -> int:
     mode = parser.add_mutually_exclusive_group(required=True)
     mode.add_argument("--build", type=Path, help="check, with this folder's compile commands")
     mode.add_argument("--fix", action="store_true", help="reformat")
-    parser.add_argument("--tidy", default="clang-tidy", help="the clang-tidy to run")
+    parser.add_argument(
+        "--tidy", type=Path, help="the clang-tidy to run, which has Clang beside it"
+    )
     parser.add_argument("files", nargs="*", type=Path, help="files or folders (default: all)")
     args = parser.parse_args()
     for path in args.files:
@@ -67,11 +66,14 @@ def main() -> int:
         ]
     else:
         outcomes = [
+            keeps_to_layers(cpp),
             run(["clang-format", "--dry-run", "--Werror"], cpp),
             run(["ruff", "check"], python),
             run(["ruff", "format", "--diff"], python),
             run(["mypy"], [file for file in python if not file.is_relative_to(ROOT / "tests")]),
-            tidy(args.tidy, args.build.resolve(), [file for file in cpp if file.suffix != ".h"]),
+            tidy.check(
+                args.tidy, args.build, [file for file in cpp if file.suffix != ".h"], passes
+            ),
         ]
     print(f"lint: {len(sources)} files, {'ok' if all(outcomes) else 'FAILED'}")
     return 0 if all(outcomes) else 1

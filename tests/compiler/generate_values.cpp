@@ -96,6 +96,7 @@ Value* Generator::index_into(Dim size) {
   } else if (one_in(3)) {
     i = (scalar() * 9.87 + 0.4321).cast(DType::i64);
   }
+  if (one_in(10)) i = scramble(i);
   i = i.apply(OpCode::rem, count);
   return (one_in(8) ? i - count : i).apply(OpCode::check_index, count);
 }
@@ -109,7 +110,7 @@ Values Generator::place_in(const Type& type) {
 Value* Generator::array() { return pick(one_in(3) ? Shape::matrix : Shape::row); }
 
 Value* Generator::plain() {
-  switch (draw(shared_.has_effects ? 12 : 10)) {
+  switch (draw(shared_.has_effects ? 13 : 11)) {
     case 0:
     case 1:
     case 2: return arithmetic(type_of(data_shape()));
@@ -127,6 +128,7 @@ Value* Generator::plain() {
     case 7: return reduce();
     case 8: return rearrange();
     case 9: return scatter();
+    case 10: return one_in(2) ? normalised() : convolved();
     default: return effect();
   }
 }
@@ -134,6 +136,7 @@ Value* Generator::plain() {
 Value* Generator::arithmetic(const Type& type) {
   const Expr x = wrap(pick(type));
   const Expr y = wrap(one_in(3) ? scalar().value() : pick(type));
+  if (one_in(3)) return special_function(x, y);
   switch (draw(10)) {
     case 0: return (x * y).apply(OpCode::sin);
     case 1: return (x - y * 0.5).apply(OpCode::tanh);

@@ -86,6 +86,12 @@ class Generator {
   ir::Value* scatter();
   ir::Value* effect();
 
+  // generate_math.cpp: the rarer ops.
+  ir::Value* special_function(ir::Expr x, ir::Expr y);
+  ir::Expr scramble(ir::Expr i);
+  ir::Value* normalised();
+  ir::Value* convolved();
+
   // generate_control.cpp: blocks, loops and branches.
   void keep(const ir::Values& values);
   void grow(std::size_t steps);

@@ -6,11 +6,13 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
+#include <set>
 #include <sstream>
 
 #include "compiler/checks.h"
 #include "compiler/shrink.h"
 #include "ir/analysis.h"
+#include "ir/op_info.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
 
@@ -119,6 +121,21 @@ TEST(RandomPrograms, HaveEveryFeatureWithinAShortRun) {
       counts[name] += is_there ? 1 : 0;
   }
   for (const auto& [name, count] : counts) EXPECT_GE(count, 2) << name;
+}
+
+/// So that a new op cannot be left out.
+TEST(RandomPrograms, HaveEveryOpThatCanBeTraced) {
+  // A routine has no derivative of its own, so test_random_library_programs.py has those. Tapes and
+  // the ops from `recall` on are made by the compiler.
+  std::set<OpCode> seen = {OpCode::routine, OpCode::tape_open, OpCode::tape_write,
+                           OpCode::tape_close};
+  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+    const RandomProgram program = random_program(seed);
+    for (const Function* function : reachable_functions(program.function))
+      walk(*function->body(), [&](const Op& op) { seen.insert(op.code); });
+  }
+  for (int code = 0; code < static_cast<int>(OpCode::recall); ++code)
+    EXPECT_TRUE(seen.contains(OpCode(code))) << info(OpCode(code)).name;
 }
 
 TEST(Shrinker, KeepsTheCauseAndLittleElse) {

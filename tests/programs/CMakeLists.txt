@@ -6,7 +6,9 @@ function(add_script_test name)
 endfunction()
 
 add_script_test(cli ADJOIN_PROGRAM=$<TARGET_FILE:adjoin-cli>)
-add_script_test(install ADJOIN_BUILD=${PROJECT_BINARY_DIR} CMAKE=${CMAKE_COMMAND} OBJDUMP=${CMAKE_OBJDUMP})
+if(NOT ADJOIN_SANITIZE)
+  add_script_test(install ADJOIN_BUILD=${PROJECT_BINARY_DIR} CMAKE=${CMAKE_COMMAND} OBJDUMP=${CMAKE_OBJDUMP})
+endif()
 add_script_test(gradbench ADJOIN_GRADBENCH=$<TARGET_FILE:adjoin-gradbench>)
 
 add_test(NAME programs.throw_ball COMMAND throw_ball)

@@ -140,7 +140,7 @@ def test_what_needs_the_host_is_refused_by_name():
     loader = aj.data.Loader(aj.data.from_arrays(np.arange(6.0)).batch(2))
     functions = {
         "io_callback": source(1),
-        "Loader.next": lambda: next(loader),
+        "Loader.next": lambda: loader.next().data,
         "random.Generator": lambda: aj.random.Generator(0).normal((2,)),
     }
     for name, f in functions.items():

@@ -17,7 +17,16 @@ PUBLIC += [(module, name) for module in MODULES for name in module.__all__]
 
 
 @pytest.mark.parametrize(
-    "page", ["tutorial.md", "from-jax.md", "python-api.md", "networks.md", "data.md", "sparse.md"]
+    "page",
+    [
+        "tutorial.md",
+        "from-jax.md",
+        "python-api.md",
+        "networks.md",
+        "data.md",
+        "export.md",
+        "sparse.md",
+    ],
 )
 def test_python_prints_what_the_page_says(page):
     blocks = code_blocks(DOCS / page, "python")

@@ -22,7 +22,8 @@ Function* next_definition(const char* name) {
 
 }  // namespace
 
-// Every library in this program calls these in place of libc's own.
+// Every library in this program calls these in place of libc's own. A sanitizer has its own.
+#ifndef ADJOIN_SANITIZED
 // NOLINTBEGIN(*-reserved-identifier, readability-identifier-naming, readability-inconsistent-*)
 extern "C" {
 
@@ -67,6 +68,7 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*
 }
 }
 // NOLINTEND(*-reserved-identifier, readability-identifier-naming, readability-inconsistent-*)
+#endif
 
 namespace adjoin {
 namespace {
@@ -99,6 +101,9 @@ Array demanding(const Array& a) {
 }
 
 TEST(RealTime, EvenTheFirstCallTakesNoMemoryLockOrThread) {
+#ifdef ADJOIN_SANITIZED
+  GTEST_SKIP() << "nothing is counted under a sanitizer";
+#endif
   const Array a = reshape(sin(arange(0.0, 200.0 * 200.0)), {200, 200}) / 20;
   const auto slope = jit(grad(demanding));
   const Compiled compiled = slope.compile(a);
