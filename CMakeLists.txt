@@ -12,6 +12,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
+include(cmake/precompile.cmake)
+include(cmake/sanitize.cmake)
 include(cmake/library.cmake)
 include(cmake/onnx.cmake)
 include(cmake/install.cmake)
