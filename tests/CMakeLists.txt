@@ -29,6 +29,9 @@ endforeach()
 
 find_package(Eigen3 REQUIRED NO_MODULE)
 target_link_libraries(library_tests PRIVATE Eigen3::Eigen)
+# fmt leaves __OPTIMIZE__ defined, which breaks GCC's intrinsics if they come after it.
+file(GLOB eigen_tests CONFIGURE_DEPENDS library/eigen*.cpp library/sparse*.cpp)
+set_source_files_properties(${eigen_tests} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(standalone_tests PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(fuzz_tests PRIVATE adjoin::onnx)
 

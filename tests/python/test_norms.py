@@ -97,7 +97,7 @@ def test_norms_of_rows_are_one_kernel_with_their_neighbours_and_derivative(norm,
 @pytest.mark.parametrize("parameters", [0, 2])
 @pytest.mark.parametrize(("training", "forward", "in_all"), [(True, 3, 4), (False, 1, 1)])
 def test_the_kernels_of_batch_norm(parameters, training, forward, in_all):
-    x, vectors = np.ones((32, 32, 64, 64), np.float32), np.ones((2, 32), np.float32)
+    x, vectors = np.ones((32, 32, 128, 64), np.float32), np.ones((2, 32), np.float32)
 
     def f(x, *rest):
         return nn.relu(

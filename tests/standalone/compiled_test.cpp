@@ -168,8 +168,8 @@ TEST(RealTime, NamesWhatIsWrongWithItsBuffers) {
 
 TEST(RealTime, ReportsTheLineOfABadIndex) {
   const int line = __LINE__ + 1;
-  const Compiled read =
-      jit([](const Array& x, const Array& i) { return x(i); }).compile(zeros({3}), 0);
+  const auto f = [](const Array& x, const Array& i) { return x(i); };
+  const Compiled read = jit(f).compile(zeros({3}), 0);
   double element = 0;
   const Status status = read.run({Doubles(3), std::int64_t{7}}, {element}, {});
   EXPECT_EQ(status.code, Status::bad_index);
