@@ -8,7 +8,8 @@ find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_library(OPENBLAS_LIBRARY openblas REQUIRED)
-llvm_map_components_to_libnames(llvm_libraries orcjit passes asmparser x86codegen aarch64codegen)
+llvm_map_components_to_libnames(llvm_libraries orcjit passes asmparser x86codegen aarch64codegen
+                                nvptxcodegen)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
 file(GLOB_RECURSE onnx_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/onnx/*.cpp)
@@ -31,7 +32,7 @@ target_compile_definitions(adjoin PRIVATE ADJOIN_BUILDING_LIBRARY)
 target_compile_options(adjoin PRIVATE -ffp-contract=off -fno-semantic-interposition
                                       -fvisibility-inlines-hidden)
 target_link_libraries(adjoin PRIVATE ${llvm_libraries} fmt::fmt OpenMP::OpenMP_CXX ${OPENBLAS_LIBRARY})
-target_link_libraries(adjoin PRIVATE simdjson::simdjson ZLIB::ZLIB JPEG::JPEG PNG::PNG)
+target_link_libraries(adjoin PRIVATE simdjson::simdjson ZLIB::ZLIB JPEG::JPEG PNG::PNG ${CMAKE_DL_LIBS})
 # The build id is part of the key of the compile cache.
 target_link_options(adjoin PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--no-undefined
                     LINKER:--build-id=md5

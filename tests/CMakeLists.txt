@@ -35,6 +35,8 @@ set_source_files_properties(${eigen_tests} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
 target_link_libraries(standalone_tests PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(fuzz_tests PRIVATE adjoin::onnx)
 
+add_subdirectory(cuda)
+
 foreach(side start end)
   add_test(NAME compiler.guard_pages_at_the_${side}
            COMMAND compiler_tests --gtest_filter=RandomPrograms.EveryKindOfCheckOnEachProgram)
@@ -73,7 +75,8 @@ set(python_environment PYTHONPATH=${PROJECT_BINARY_DIR}/python ADJOIN_TUTORIAL=$
                        ADJOIN_CART_POLE=$<TARGET_FILE:cart_pole>
                        ADJOIN_FASHION_MNIST=$<TARGET_FILE:fashion_mnist> ADJOIN_PROGRAM=$<TARGET_FILE:adjoin-cli>
                        ADJOIN_FINE_TUNE=$<TARGET_FILE:fine_tune_onnx>)
-list(APPEND python_environment ADJOIN_EXAMPLES=$<TARGET_FILE_DIR:arm>)
+list(APPEND python_environment ADJOIN_EXAMPLES=$<TARGET_FILE_DIR:arm>
+                               ADJOIN_SIMULATOR=$<TARGET_FILE:simulated_cublas>)
 if(ADJOIN_SANITIZE)
   # Python itself leaks, and is not linked with the runtime.
   set(preloading LD_PRELOAD=${sanitizer_runtime}:${dependency_folder}/libstdc++.so.6 LSAN_OPTIONS=detect_leaks=0)

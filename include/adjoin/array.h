@@ -9,6 +9,7 @@
 #include <iosfwd>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -78,6 +79,14 @@ class Array {
   /// The number of elements.
   Size size(Location where = Location::current()) const;
 
+  /// "cpu" or "cuda".
+  std::string_view device(Location where = Location::current()) const;
+  /// The array itself if it is on that device, and otherwise a copy there. For a traced array it
+  /// means that the whole program runs there.
+  Array to_device(std::string_view device, Location where = Location::current()) const;
+  /// Waits until the GPU has computed it. Reading the elements does that too.
+  Array block_until_ready(Location where = Location::current()) const;
+
   /// NumPy's `x[i, j]`. See indexing.h for the kinds of index.
   template <class... Rest>
   Array operator()(const Index& first, const Rest&... rest) const;
@@ -102,7 +111,8 @@ class Array {
     return {elements.begin(), elements.end()};
   }
 
-  /// The elements in row-major order, without a copy. `T` must be the element type.
+  /// The elements in row-major order, without a copy. `T` must be the element type, and the
+  /// device the CPU.
   template <Element T>
   std::span<const T> data(Location where = Location::current()) const& {
     const std::span<const std::byte> raw = bytes(dtype_of<T>(), where);

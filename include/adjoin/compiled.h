@@ -110,7 +110,7 @@ struct ExportOptions {
   /// For the header: a name for each leaf, or none.
   std::vector<std::string> input_names = {};
   std::vector<std::string> output_names = {};
-  /// "x86_64", "aarch64" or a triple. By default, this machine's.
+  /// "x86_64", "aarch64", a triple, or a GPU such as "cuda:sm_90". By default, this machine's.
   std::string target = {};
   /// Such as "x86-64-v3" or "cortex-a72". By default the oldest of `target`, or without that, this
   /// very processor.

@@ -140,6 +140,8 @@ struct LoaderOptions {
   std::optional<int> threads;
   /// The most batches that are ready or being made. By default two for each thread.
   std::optional<int> prefetch;
+  /// With "cuda", the threads also copy each batch to the GPU.
+  std::string device = "cpu";
 };
 
 /// A position in a data set, and the threads that work ahead of it. What it gives depends on the

@@ -73,6 +73,12 @@ class MemoryError : public Error {
   using Error::Error;
 };
 
+/// A GPU that cannot be used, or whose driver reports a failure.
+class DeviceError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A fault in Adjoin, not in its caller.
 class InternalError : public Error {
  public:

@@ -24,6 +24,8 @@ struct JitOptions {
   /// The arguments whose memory a call may take. Their arrays, and all copies of those, are invalid
   /// afterwards, even if the call throws. Views are never donated.
   std::vector<int> donate_argnums = {};  // NOLINT(readability-redundant-member-init)
+  /// "cpu", or "cuda", which copies arguments to the GPU. By default, where the arguments are.
+  std::string device = {};  // NOLINT(readability-redundant-member-init)
 };
 
 namespace detail {
@@ -113,7 +115,7 @@ class Jitted {
     return with_specimen(detail::compile_standalone, examples...);
   }
 
-  /// Writes NAME.o, which needs no runtime, and the C header NAME.h.
+  /// Writes NAME.o, which needs no runtime, and the C header NAME.h; or for a GPU, NAME.ptx.
   template <class... Arguments>
   void export_to(const std::filesystem::path& folder, const ExportOptions& options,
                  const Arguments&... examples) const {

@@ -7,7 +7,8 @@ import numpy as np
 
 from adjoin import _core, _dtypes, _errors
 from adjoin._core import Array, library
-from adjoin._dtypes import DType, require_cpu, to_dtype
+from adjoin._devices import placed, stream_for
+from adjoin._dtypes import DType, to_dtype
 from adjoin._errors import located
 from adjoin._typing import ArrayLike, DTypeLike
 
@@ -108,7 +109,8 @@ def asarray(
 
     Other libraries' memory is copied, unless `copy` is False. The result's type is not weak.
     """
-    require_cpu(device)
+    if device is not None:
+        return _moved(asarray(obj, dtype, copy=copy), device, copy)
     wanted = None if dtype is None else to_dtype(dtype)
     is_literal = isinstance(obj, _SEQUENCES) or type(obj) in (bool, int, float)
     if is_literal:
@@ -128,6 +130,13 @@ def asarray(
     if _core.is_traced(x):
         return library.asarray(x, wanted)
     return _core.convert_concrete(x, x.dtype if wanted is None else wanted)
+
+
+def _moved(x: Array, device: object, copy: bool | None) -> Array:
+    there = placed(x, device)
+    if copy is False and there.device != x.device:
+        raise located(_errors.ValueError, "this array cannot move without a copy; use copy=None")
+    return there
 
 
 def _is_plain_buffer(obj: Any) -> bool:
@@ -155,14 +164,14 @@ def view(x: ArrayLike, /) -> Array:
 
 def from_dlpack(x: Any, /, *, device: object = None, copy: bool | None = None) -> Array:
     """A `view` of an object with a `__dlpack__` method, or with `copy` a copy of it."""
-    require_cpu(device)
     if not hasattr(x, "__dlpack__"):
         raise located(_errors.TypeError, f"{type(x).__name__} has no __dlpack__; use aj.asarray")
+    stream = stream_for(x)
     try:
-        capsule = x.__dlpack__(max_version=(1, 0))
+        capsule = x.__dlpack__(max_version=(1, 0), **stream)
     except TypeError as error:
         if isinstance(error, _errors.Error):
             raise
-        capsule = x.__dlpack__()
+        capsule = x.__dlpack__(**stream)
     borrowed = _core.from_capsule(capsule)
-    return _core.independent(borrowed) if copy else borrowed
+    return _moved(_core.independent(borrowed) if copy else borrowed, device, copy)

@@ -2,7 +2,7 @@
 
 from adjoin import _dtypes
 from adjoin._core import Array, library
-from adjoin._dtypes import require_cpu
+from adjoin._devices import placed
 from adjoin._errors import choose
 from adjoin._typing import ArrayLike, DTypeLike, ShapeLike, Size
 
@@ -23,8 +23,7 @@ def full(
     shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike = None, *, device: object = None
 ) -> Array:
     """`fill_value`, broadcast to a shape."""
-    require_cpu(device)
-    return library.full(shape, fill_value, dtype)
+    return placed(library.full(shape, fill_value, dtype), device)
 
 
 def zeros(shape: ShapeLike, dtype: DTypeLike = None, *, device: object = None) -> Array:
@@ -46,8 +45,7 @@ def full_like(
     x: ArrayLike, /, fill_value: ArrayLike, dtype: DTypeLike = None, *, device: object = None
 ) -> Array:
     """`fill_value` in the shape of `x`, and by default in its type."""
-    require_cpu(device)
-    return library.full_like(x, fill_value, dtype)
+    return placed(library.full_like(x, fill_value, dtype), device)
 
 
 def zeros_like(x: ArrayLike, /, dtype: DTypeLike = None, *, device: object = None) -> Array:
@@ -75,9 +73,8 @@ def arange(
     device: object = None,
 ) -> Array:
     """The values from `start` up to but not including `stop`, or from 0 up to one bound."""
-    require_cpu(device)
     bounds = (0, start) if stop is None else (start, stop)
-    return library.arange(*bounds, step, dtype)
+    return placed(library.arange(*bounds, step, dtype), device)
 
 
 def linspace(
@@ -91,10 +88,9 @@ def linspace(
     device: object = None,
 ) -> Array:
     """`num` evenly spaced values from one scalar to another."""
-    require_cpu(device)
     if endpoint:
-        return library.linspace(start, stop, num, dtype)
-    return library.linspace(start, stop, num + 1, dtype)[:-1]
+        return placed(library.linspace(start, stop, num, dtype), device)
+    return placed(library.linspace(start, stop, num + 1, dtype)[:-1], device)
 
 
 def eye(
@@ -107,9 +103,8 @@ def eye(
     device: object = None,
 ) -> Array:
     """Ones on the diagonal that lies `k` places above the main one."""
-    require_cpu(device)
     offset = max(-_BEYOND_ANY_AXIS, min(k, _BEYOND_ANY_AXIS))
-    return library.eye(n_rows, n_rows if n_cols is None else n_cols, offset, _or_float(dtype))
+    return placed(library.eye(n_rows, n_rows if n_cols is None else n_cols, offset, _or_float(dtype)), device)
 
 
 def identity(n: Size, dtype: DTypeLike = None) -> Array:

@@ -5,7 +5,8 @@ from typing import Any
 
 from adjoin import _core, _dtypes
 from adjoin._core import Array, library
-from adjoin._dtypes import DType, require_cpu, to_dtype
+from adjoin._devices import device_name, placed
+from adjoin._dtypes import DType, to_dtype
 from adjoin._errors import choose
 from adjoin._typing import ArrayLike, DTypeLike
 
@@ -52,10 +53,9 @@ def _dtype_of(value: Any) -> DType:
 
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: object = None) -> Array:
     """`x` with another element type. Floats truncate and saturate, and integers wrap."""
-    require_cpu(device)
     if not copy and isinstance(x, Array) and to_dtype(dtype) == x.dtype and not x.weak_type:
-        return x
-    return library.astype(x, dtype)
+        return placed(x, device)
+    return placed(library.astype(x, dtype), device)
 
 
 def result_type(*arrays_and_dtypes: Any) -> DTypeLike:
@@ -104,16 +104,16 @@ class NamespaceInfo:
         return "cpu"
 
     def devices(self) -> list[str]:
-        return ["cpu"]
+        return ["cpu", "cuda"] if _core.has_gpu() else ["cpu"]
 
     def default_dtypes(self, *, device: object = None) -> dict[str, DType]:
-        require_cpu(device)
+        device_name(device or "cpu")
         integer = _dtypes.int64
         return {"real floating": _dtypes.float64, "integral": integer, "indexing": integer}
 
     def dtypes(self, *, device: object = None, kind: Any = None) -> dict[str, DType]:
         """The standard's types that are supported, which leaves out the 16-bit floats."""
-        require_cpu(device)
+        device_name(device or "cpu")
         standard = (d for d in _dtypes.ALL if d not in (_dtypes.float16, _dtypes.bfloat16))
         return {dtype.name: dtype for dtype in standard if kind is None or isdtype(dtype, kind)}
 

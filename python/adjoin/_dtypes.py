@@ -1,4 +1,4 @@
-"""Element types, and the one device."""
+"""Element types."""
 
 import builtins
 from typing import Any
@@ -120,8 +120,3 @@ def to_dtype(dtype: DTypeLike) -> DType:
         raise located(_errors.TypeError, NO_COMPLEX)
     message = f"{dtype!r} is not an element type of Adjoin; use one of {', '.join(_BY_NAME)}"
     raise located(_errors.TypeError, message)
-
-
-def require_cpu(device: object) -> None:
-    if device is not None and device != "cpu":
-        raise located(_errors.ValueError, f"there is no device {device!r}; the only one is 'cpu'")

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 from adjoin import _core
 
 __all__ = [
-    "Error", "FileError", "IndexError", "InternalError", "MemoryError", "ShapeError", "TraceError",
-    "TypeError", "ValueError",
+    "DeviceError", "Error", "FileError", "IndexError", "InternalError", "MemoryError", "ShapeError",
+    "TraceError", "TypeError", "ValueError",
 ]  # fmt: skip
 
 T = TypeVar("T")
@@ -44,6 +44,10 @@ class MemoryError(Error, builtins.MemoryError):
 
 class FileError(Error, OSError):
     """A file that the system would not open, read or write."""
+
+
+class DeviceError(Error, RuntimeError):
+    """A GPU that cannot be used, or whose driver reports a failure."""
 
 
 class InternalError(Error, RuntimeError):

@@ -12,7 +12,7 @@ from typing import Any, TypedDict, Unpack, overload
 from adjoin import _core
 from adjoin._arguments import DynamicAxes, axis_triples, named_like, static_parameters, to_positions
 from adjoin._compiled import Compiled
-from adjoin._dtypes import require_cpu
+from adjoin._devices import device_name
 from adjoin._errors import require_callable
 from adjoin._typing import Function, Positions
 
@@ -54,7 +54,7 @@ class Jitted(_core.JitFunction):
         return self._ir(False, args, kwargs)
 
     def optimised_ir(self, /, *args: Any, **kwargs: Any) -> str:
-        """The same after fusion, with its buffers, SIMD lanes and threads."""
+        """The same after fusion, with its buffers, SIMD lanes and threads, or its kernels."""
         return self._ir(True, args, kwargs)
 
     def compile(self, /, *examples: Any) -> Compiled:
@@ -83,7 +83,8 @@ class Jitted(_core.JitFunction):
         Args:
             input_names, output_names: For the header: a name for each leaf. By default inputs are
                 named after the function's parameters, and outputs are numbered.
-            target: "x86_64", "aarch64" or a triple. By default, this machine's.
+            target: "x86_64", "aarch64" or a triple. By default, this machine's. For a GPU, such
+                as "cuda:sm_90", it writes NAME.ptx alone.
             cpu: Such as "x86-64-v3" or "cortex-a72". By default the oldest of `target`, or without
                 that, this very processor.
             threads: With more than one, the object needs OpenMP.
@@ -139,15 +140,16 @@ def jit(
             afterwards, even if the call fails. Other libraries' arrays are never donated.
         dynamic_axes: Axes whose size may change without a new compilation, by argument:
             `{0: 0}`, `{0: (0, 1)}`, or `{0: {0: "n"}, 1: {0: "n"}}` for sizes that are equal.
-        device: Only "cpu".
+        device: "cpu", or "cuda", which copies arguments to the GPU. By default, where they are.
         threads: With 0, OpenMP decides, and so OMP_NUM_THREADS.
     """
-    require_cpu(device)
+    device = None if device is None else device_name(device)
     options: _Options = {
         "static_argnums": static_argnums,
         "static_argnames": static_argnames,
         "donate_argnums": donate_argnums,
         "dynamic_axes": dynamic_axes,
+        "device": device,
         "threads": threads,
     }
     if fun is None:
@@ -159,6 +161,7 @@ def jit(
         to_positions(donate_argnums, "donate_argnums"),
         axis_triples(dynamic_axes),
         operator.index(threads),
+        device or "",
     )
     compiled._options = options
     return named_like(fun, compiled)

@@ -11,6 +11,7 @@ from adjoin import (
     _conversion,
     _core,
     _data_types,
+    _devices,
     _dtypes,
     _elementwise,
     _errors,
@@ -25,7 +26,6 @@ from adjoin._indexing import Selector
 from adjoin._typing import DTypeLike, Size
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
-_DLPACK_CPU = (1, 0)
 
 
 def _for_numpy(function: Callable[..., Array]) -> Callable[..., Array]:
@@ -54,9 +54,9 @@ def _type_text(x: Array) -> str:
     return f"{x.dtype}[{','.join(sizes)}]"
 
 
-def _restore(values: Any, dtype: DTypeLike, weak: bool) -> Array:
+def _restore(values: Any, dtype: DTypeLike, weak: bool, device: str | None = None) -> Array:
     restored = _conversion.asarray(values, dtype)
-    return _core.weakened(restored) if weak else restored
+    return _devices.placed(_core.weakened(restored) if weak else restored, device)
 
 
 class Methods:
@@ -116,8 +116,9 @@ class Methods:
         return _manipulation.matrix_transpose(self)
 
     @property
-    def device(self) -> str:
-        return "cpu"
+    def device(self: Any) -> str:
+        """Where its elements are: "cpu" or "cuda"."""
+        return "cuda" if _core.is_on_gpu(self) else "cpu"
 
     @property
     def nbytes(self: Any) -> Any:
@@ -141,11 +142,15 @@ class Methods:
         return _values(self).tolist()
 
     def to_device(self: Any, device: object, /, *, stream: None = None) -> Array:
-        _dtypes.require_cpu(device)
-        return self  # type: ignore[no-any-return]
+        """The array itself if it is on that device, and otherwise a copy there.
+
+        For a traced array it means that the whole program runs there.
+        """
+        return self if device == self.device else _devices.placed(self, device)  # type: ignore[no-any-return]
 
     def block_until_ready(self: Any) -> Array:
-        """The array itself, since every call has finished when it returns."""
+        """The array itself, once the GPU has computed it. Reading the elements waits too."""
+        _core.wait_for(self)
         return self  # type: ignore[no-any-return]
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -205,15 +210,17 @@ class Methods:
         return adjoin
 
     def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> Any:
-        """A read-only NumPy array over the same memory, unless a copy is asked for."""
+        """A read-only NumPy array over the same memory, unless a copy is asked for or needed."""
+        if copy is False and self.device != "cpu":
+            raise located(_errors.ValueError, "NumPy cannot share the GPU's memory; use copy=None")
         _core.require_exportable(self)
         if self.dtype is _dtypes.bfloat16:
             bits = _core.reinterpret(self, _dtypes.uint16)
             return np.array(bits.__array__().view(self.dtype.dtype), dtype, copy=copy)
         return np.array(memoryview(self), dtype, copy=copy)
 
-    def __dlpack_device__(self) -> tuple[int, int]:
-        return _DLPACK_CPU
+    def __dlpack_device__(self: Any) -> tuple[int, int]:
+        return _devices.DLPACK_CPU if self.device == "cpu" else _devices.DLPACK_CUDA
 
     def __dlpack__(
         self: Any,
@@ -225,9 +232,16 @@ class Methods:
         copy: bool | None = None,
     ) -> Any:
         """Shares the elements, which the receiver must not write to unless it asked for a copy."""
-        if stream is not None or (dl_device is not None and tuple(dl_device) != _DLPACK_CPU):
-            raise BufferError("an Array is in the CPU's memory, and has no streams")
-        return _core.to_capsule(self, max_version is not None and max_version[0] >= 1, bool(copy))
+        own = self.__dlpack_device__()
+        wanted = own if dl_device is None else tuple(dl_device)
+        if wanted != own and (wanted != _devices.DLPACK_CPU or copy is False):
+            raise BufferError(f"this Array is on {self.device!r}; move it with to_device")
+        is_versioned = max_version is not None and max_version[0] >= 1
+        if wanted == _devices.DLPACK_CUDA:
+            return _core.to_capsule(self, is_versioned, bool(copy), _devices.waiting_stream(stream))
+        if stream is not None:
+            raise BufferError("the CPU's memory has no streams")
+        return _core.to_capsule(self.to_device("cpu"), is_versioned, bool(copy) or wanted != own, 0)
 
     def __copy__(self: Any) -> Array:
         return _core.independent(self)
@@ -236,7 +250,7 @@ class Methods:
         return _core.independent(self)
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
-        return _restore, (_values(self), self.dtype, self.weak_type)
+        return _restore, (_values(self), self.dtype, self.weak_type, self.device)
 
     def __format__(self: Any, spec: str) -> str:
         return format(self.item(), spec) if spec else str(self)
@@ -256,7 +270,8 @@ class Methods:
         text = np.array2string(values, separator=", ", prefix="Array(")
         shape = f", shape={values.shape}" if values.size == 0 and values.ndim > 1 else ""
         weak = ", weak_type=True" if self.weak_type else ""
-        return f"Array({text}{shape}, dtype={self.dtype}{weak})"
+        device = "" if self.device == "cpu" else f", device={self.device!r}"
+        return f"Array({text}{shape}, dtype={self.dtype}{weak}{device})"
 
 
 def complete_array_class() -> None:

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from adjoin import _core, _errors, _structure
 from adjoin._core import Array, Structure
 from adjoin._dtypes import float32
+from adjoin._devices import device_name
 from adjoin._errors import located, require_callable
 from adjoin._typing import ArrayLike, Function, PathLike, Tree
 
@@ -217,7 +218,8 @@ class Loader:
 
     What it gives depends on the seed and the position alone. `threads` is by default one for each
     core, up to 8; with 0, `next` does the work. At most `prefetch` batches are ready or being made,
-    by default two for each thread, as far as 2 GiB allows.
+    by default two for each thread, as far as 2 GiB allows. With the `device` "cuda", the threads
+    also copy each batch to the GPU.
     """
 
     def __init__(
@@ -227,12 +229,13 @@ class Loader:
         *,
         threads: int | None = None,
         prefetch: int | None = None,
+        device: str = "cpu",
     ) -> None:
         if not isinstance(dataset, Dataset):
             message = f"a Loader takes a Dataset, not {type(dataset).__name__}; use from_arrays"
             raise located(_errors.TypeError, message)
         self._dataset = dataset
-        self._native = _core.Loader(dataset._native, (seed, threads, prefetch))
+        self._native = _core.Loader(dataset._native, (seed, threads, prefetch, device_name(device)))
 
     def next(self) -> Batch:
         """The next batch, each time the program gets here, in compiled code too.

@@ -55,7 +55,7 @@ void bind_operators(nb::class_<Array>& type) {
 /// Reads a concrete array with the GIL held, which is quicker; a traced one may have to be run.
 template <class T>
 T read_item(const Array& x) {
-  if (interop::is_traced(x)) return in_library([&] { return x.item<T>(); });
+  if (interop::is_traced(x) || interop::is_on_gpu(x)) return in_library([&] { return x.item<T>(); });
   return x.item<T>();
 }
 
@@ -124,7 +124,23 @@ void bind_conversions(nb::module_& module) {
   module.def("reinterpret", reinterpret);
   module.def("from_capsule", borrow_capsule);
   module.def("to_capsule", to_capsule);
-  module.def("require_exportable", [](const Array& x) { export_elements(x, "a NumPy array"); });
+  module.def("require_exportable", [](const Array& x) {
+    if (!interop::is_on_gpu(x)) export_elements(x, "a NumPy array");
+  });
+}
+
+void bind_devices(nb::module_& module) {
+  module.def("has_gpu", [] { return in_library(interop::has_gpu); });
+  module.def("gpu_stream", [] { return in_library(interop::gpu_stream); });
+  module.def("is_on_gpu", [](const Array& x) {
+    note_user_line();
+    return x.device() == "cuda";
+  });
+  module.def("to_device", [](const Array& x, nb::handle device) {
+    const auto name = convert<std::string_view>(device);
+    return in_library([&] { return x.to_device(name); });
+  });
+  module.def("wait_for", [](const Array& x) { in_library([&] { return x.block_until_ready(); }); });
 }
 
 }  // namespace
@@ -166,6 +182,7 @@ void bind_array(nb::module_& module) {
     return nb::str(where.file ? (where.file + (":" + std::to_string(where.line))).c_str() : "");
   });
   bind_conversions(module);
+  bind_devices(module);
 }
 
 }  // namespace adjoin::python

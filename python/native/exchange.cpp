@@ -77,8 +77,9 @@ Array take_capsule(nb::handle capsule) {
     }
   }
   const DLTensor& tensor = managed->dl_tensor;
-  if (tensor.device.device_type != kDLCPU && tensor.device.device_type != kDLCUDAHost) {
-    throw ValueError(user_line(), "this array is not in the CPU's memory; move it there first");
+  const bool is_on_gpu = tensor.device.device_type == kDLCUDA && tensor.device.device_id == 0;
+  if (!is_on_gpu && tensor.device.device_type != kDLCPU && tensor.device.device_type != kDLCUDAHost) {
+    throw ValueError(user_line(), "this array is neither in the CPU's memory nor in that of CUDA's first GPU; move it there first");
   }
   const auto* format = std::ranges::find_if(formats, [&](const Format& each) {
     return each.code == tensor.dtype.code && 8 * each.bytes == tensor.dtype.bits;
@@ -90,6 +91,7 @@ Array take_capsule(nb::handle capsule) {
                                      : "this array's element type is not supported; convert it");
   }
   Elements elements{format->dtype, {tensor.shape, tensor.shape + tensor.ndim}};
+  elements.is_on_gpu = is_on_gpu;
   if (tensor.strides) elements.strides.assign(tensor.strides, tensor.strides + tensor.ndim);
   elements.data = static_cast<const std::byte*>(tensor.data) + tensor.byte_offset;
   if (!is_aligned(elements.data, *format)) {
@@ -118,7 +120,7 @@ nb::object make_capsule(Elements elements, bool is_copy) {
   const Format& format = format_of(kept.dtype);
   const bool is_empty = std::ranges::count(kept.shape, 0) > 0;
   managed.dl_tensor = {.data = is_empty ? nullptr : const_cast<void*>(kept.data),
-                       .device = {kDLCPU, 0},
+                       .device = {kept.is_on_gpu ? kDLCUDA : kDLCPU, 0},
                        .ndim = static_cast<std::int32_t>(kept.shape.size()),
                        .dtype = {static_cast<std::uint8_t>(format.code),
                                  static_cast<std::uint8_t>(8 * format.bytes), 1},
@@ -213,7 +215,7 @@ Array borrow_capsule(nb::handle capsule) {
 
 Elements export_elements(const Array& array, std::string_view used_as) {
   note_user_line();
-  if (!interop::is_traced(array)) return interop::elements_of(array, used_as);
+  if (!interop::is_traced(array) && !interop::is_on_gpu(array)) return interop::elements_of(array, used_as);
   if (interop::has_value(array) && interop::carries_derivative(array)) {
     throw TraceError(user_line(),
                      "an array that is being differentiated was used as " + std::string(used_as) +
@@ -223,9 +225,13 @@ Elements export_elements(const Array& array, std::string_view used_as) {
   return in_library([&] { return interop::elements_of(array, used_as); });
 }
 
-nb::object to_capsule(const Array& array, bool versioned, bool is_copy) {
-  Elements elements = export_elements(array, "another library's array");
-  if (is_copy) elements = private_copy(elements);
+nb::object to_capsule(const Array& array, bool versioned, bool is_copy, std::uintptr_t stream) {
+  note_user_line();
+  Elements elements =
+      interop::is_on_gpu(array)
+          ? in_library([&] { return interop::gpu_elements_of(array, is_copy, stream); })
+          : export_elements(array, "another library's array");
+  if (is_copy && !elements.is_on_gpu) elements = private_copy(elements);
   return versioned ? make_capsule<DLManagedTensorVersioned>(std::move(elements), is_copy)
                    : make_capsule<DLManagedTensor>(std::move(elements), is_copy);
 }

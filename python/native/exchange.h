@@ -17,7 +17,7 @@ Array borrow_capsule(nb::handle capsule);
 /// or if a derivative would be lost with them.
 interop::Elements export_elements(const Array& array, std::string_view used_as);
 
-nb::object to_capsule(const Array& array, bool versioned, bool is_copy);
+nb::object to_capsule(const Array& array, bool versioned, bool is_copy, std::uintptr_t stream);
 
 // The slots of the buffer protocol.
 int get_buffer(PyObject* self, Py_buffer* buffer, int flags) noexcept;

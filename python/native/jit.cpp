@@ -47,12 +47,12 @@ nb::object unflatten(const Structure& structure, Leaves leaves) {
 class JitFunction {
  public:
   JitFunction(nb::object function, nb::handle statics, nb::handle donated, nb::handle dynamic_axes,
-              int threads)
+              int threads, nb::handle device)
       : function_(std::move(function)),
         statics_(statics),
         needs_counts_(nb::len(donated) + nb::len(dynamic_axes) > 0),
         cache_(in_library([options = JitOptions{threads, to_dynamic_axes(dynamic_axes),
-                                                convert<std::vector<int>>(donated)}] {
+                                                convert<std::vector<int>>(donated), convert<std::string>(device)}] {
           return detail::JitCache(options, {});
         })) {}
 
@@ -182,7 +182,7 @@ void bind_jit(nb::module_& module) {
        {Py_tp_clear, reinterpret_cast<void*>(JitFunction::clear)},
        {0, nullptr}}};
   nb::class_<JitFunction>(module, "JitFunction", nb::type_slots(slots.data()))
-      .def(nb::init<nb::object, nb::handle, nb::handle, nb::handle, int>())
+      .def(nb::init<nb::object, nb::handle, nb::handle, nb::handle, int, nb::handle>())
       .def("__call__", &JitFunction::call)
       .def("_ir", &JitFunction::ir)
       .def("_compile", &JitFunction::compile)

@@ -45,6 +45,7 @@ const char* class_name(const Error& error) {
   if (dynamic_cast<const TraceError*>(&error)) return "TraceError";
   if (dynamic_cast<const MemoryError*>(&error)) return "MemoryError";
   if (dynamic_cast<const FileError*>(&error)) return "FileError";
+  if (dynamic_cast<const DeviceError*>(&error)) return "DeviceError";
   if (dynamic_cast<const InternalError*>(&error)) return "InternalError";
   return "Error";
 }

@@ -6,6 +6,7 @@
 
 #include "adjoin/creation.h"
 #include "data/queue.h"
+#include "runtime/cuda/prefetch.h"
 #include "support/fork_gate.h"
 #include "trace/host_call.h"
 #include "trace/tracer.h"
@@ -85,8 +86,9 @@ class Loader::State {
   }
 
   /// The arrays, then whether there were any, then the count of rows.
-  Tensors next() {
+  Tensors next(cuda::DeviceTensors& on_gpu) {
     std::optional<Item> item = queue().take();
+    if (settings.is_for_gpu) on_gpu = item ? std::move(item->on_gpu) : cuda::prefetch(zeros(), settings.where);
     Tensors results = item ? std::move(item->arrays) : zeros();
     results.emplace_back(Scalar::from_int(DType::boolean, item ? 1 : 0));
     results.emplace_back(Scalar::from_int(DType::i64, item ? item->rows : 0));
@@ -94,7 +96,12 @@ class Loader::State {
   }
 
   const QueueSettings settings;
-  const runtime::Callback callback = [this](const Tensors& /*arguments*/) { return next(); };
+  const runtime::Callback callback = [this](const Tensors& /*arguments*/) {
+    cuda::DeviceTensors on_gpu;
+    Tensors results = next(on_gpu);
+    if (settings.is_for_gpu) cuda::offer_results(&callback, std::move(on_gpu));
+    return results;
+  };
 
  private:
   struct Owner {
@@ -124,14 +131,17 @@ Loader::Loader(const Dataset& dataset, const LoaderOptions& options, Location wh
   const int capacity =
       options.prefetch.value_or(std::clamp<std::int64_t>(fitting, 1, std::max(2 * threads, 1)));
   require_between(capacity, 1, most_prefetched, "prefetch");
+  const bool is_for_gpu = trace::device_named(options.device) == trace::Device::cuda;
+  if (is_for_gpu) cuda::Session(trace::here()).wait();
   state_ = std::make_shared<State>(
-      QueueSettings{dataset, options.seed, threads, capacity, trace::here()});
+      QueueSettings{dataset, options.seed, threads, capacity, trace::here(), is_for_gpu});
 }
 
 Batch Loader::next(Location where) const {
   detail::note(where);
   Sample results;
   if (trace::Trace::current()) {
+    if (state_->settings.is_for_gpu) trace::Trace::current()->device_choice().request(trace::Device::cuda);
     const Pipeline& pipeline = state_->settings.dataset.pipeline();
     pipeline.require_fixed_shapes("next, in a traced function,");
     std::vector<ArrayType> types;
@@ -140,7 +150,11 @@ Batch Loader::next(Location where) const {
     results =
         trace::call_host("Loader.next", Purity::stateful, {}, types, {state_, &state_->callback});
   } else {
-    for (const Tensor& tensor : state_->next()) results.push_back(trace::concrete(tensor));
+    cuda::DeviceTensors on_gpu;
+    for (const Tensor& tensor : state_->next(on_gpu)) {
+      const std::size_t k = results.size();
+      results.push_back(k < on_gpu.size() ? trace::resident(on_gpu[k]) : trace::concrete(tensor));
+    }
   }
   return {{results.begin(), results.end() - 2}, results[results.size() - 2], results.back()};
 }

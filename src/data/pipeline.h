@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "adjoin/data.h"
-#include "runtime/tensor.h"
+#include "runtime/cuda/memory.h"
 #include "trace/location.h"
 
 namespace adjoin::data {
@@ -54,6 +54,8 @@ struct Item {
   bool is_cropped = false;
   /// For messages: the file, if it has one to itself.
   std::string origin;
+  /// The same arrays, once a loader has taken them there.
+  cuda::DeviceTensors on_gpu;
 };
 
 struct Pipeline {

@@ -23,6 +23,7 @@ struct QueueSettings {
   int threads = 0;
   int capacity = 1;
   Location where;
+  bool is_for_gpu = false;
 };
 
 class Queue {

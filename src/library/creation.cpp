@@ -104,7 +104,10 @@ Array ones(const Shape& shape, DType dtype, Location where) {
 
 Array full_like(const Operand& x, const Operand& value, std::optional<DType> dtype) {
   const trace::ElementType type = dtype ? trace::ElementType{*dtype} : trace::element_type(x);
-  return broadcast_to(library::convert(value, type), x.shape());
+  return trace::Trace::apply([&](trace::Trace& trace) {
+    if (trace::on_gpu(x)) trace.device_choice().note(x);
+    return detail::Leaves{broadcast_to(library::convert(value, type), x.shape())};
+  })[0];
 }
 
 Array zeros_like(const Operand& x, std::optional<DType> dtype) { return full_like(x, 0, dtype); }

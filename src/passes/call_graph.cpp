@@ -74,6 +74,7 @@ std::vector<std::optional<Scalar>> constant_sizes(const Op& call) {
 std::string instance_key(Goal goal, const Substitution& types,
                          const std::vector<std::optional<Scalar>>& sizes) {
   std::string key = goal == Goal::standalone ? "alone" : "at";
+  if (goal == Goal::gpu) key = "gpu";
   for (const DType dtype : types) key += fmt::format("_{}", dtype);
   for (std::size_t k = 0; k < sizes.size(); ++k) {
     if (const std::optional<Scalar>& size = sizes[k])

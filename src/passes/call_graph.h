@@ -15,6 +15,8 @@ enum class Goal : std::uint8_t {
   execution,
   /// The same, for code that has no library to call.
   standalone,
+  /// The same, with convolutions as dots.
+  gpu,
 };
 
 struct BodyPasses {

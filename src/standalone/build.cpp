@@ -29,6 +29,11 @@ Built build(const detail::Specimen& specimen, cpu::StandaloneOptions options) {
         ErrorKind::trace,
         "a function cannot be compiled or exported while another is traced; do it before");
   }
+  if (specimen.options.device.starts_with("cuda")) {
+    trace::reject(ErrorKind::value,
+                  "real-time calls and object files are for the CPU; leave out jit's device, or "
+                  "export to a target such as cuda:sm_90");
+  }
   const trace::SizeSlots slots = trace::find_size_slots(
       specimen.options.dynamic_axes, specimen.counts, trace::types_of(specimen.arguments));
   const auto flat = [&](const detail::Leaves& leaves) { return specimen.function(leaves).leaves; };

@@ -1,6 +1,7 @@
 // Writes an exported function's files.
 #include "files/file_io.h"
 #include "standalone/c_header.h"
+#include "standalone/export_ptx.h"
 #include "standalone/shared_library.h"
 #include "trace/location.h"
 
@@ -9,12 +10,25 @@ namespace {
 
 constexpr int most_threads = 1024;
 
+void make_folder(const std::filesystem::path& folder, Location where) {
+  std::error_code error;
+  if (!folder.empty()) std::filesystem::create_directories(folder, error);
+  if (error) files::fail_to("make the folder", folder, error.value(), where);
+}
+
 }  // namespace
 
 void export_standalone(const Specimen& specimen, const std::filesystem::path& folder,
                        const ExportOptions& options) {
   const Location where = trace::here();
   standalone::require_c_name(options.name);
+  if (options.target.starts_with("cuda")) {
+    const std::string ptx = standalone::export_ptx(specimen, options);
+    make_folder(folder, where);
+    files::AtomicFile file(folder / (options.name + ".ptx"), where);
+    file.write(ptx);
+    return file.commit();
+  }
   if (options.threads < 1 || options.threads > most_threads) {
     fail(ErrorKind::value, where, "exported code cannot use {} threads; give from 1 to {}",
          options.threads, most_threads);
@@ -30,9 +44,7 @@ void export_standalone(const Specimen& specimen, const std::filesystem::path& fo
   std::string& code = built.code.object;
   if (options.shared) code = standalone::link_shared_library(code, file_name, options.threads > 1);
 
-  std::error_code error;
-  if (!folder.empty()) std::filesystem::create_directories(folder, error);
-  if (error) files::fail_to("make the folder", folder, error.value(), where);
+  make_folder(folder, where);
   // Both are written in full before either takes its place.
   files::AtomicFile code_file(folder / file_name, where);
   files::AtomicFile header_file(folder / (options.name + ".h"), where);

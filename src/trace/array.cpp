@@ -111,6 +111,10 @@ std::span<const std::byte> Array::bytes(DType dtype, Location where) const {
            "a traced Array has no memory of its own to point at; use to_vector, or aj::io_callback "
            "inside jit");
   }
+  if (data.resident) {
+    reject(ErrorKind::value,
+           "this array's elements are on the GPU; use to_vector, or to_device(\"cpu\")");
+  }
   if (data.tensor.dtype() != dtype) {
     reject(ErrorKind::type, "an array of {} was read as {}; use to_vector, which converts",
            data.tensor.dtype(), dtype);

@@ -8,6 +8,7 @@ namespace adjoin {
 
 Array detail::ArrayAccess::make(ArrayData data) {
   data.where = trace::here();
+  if (const trace::Trace* trace = trace::Trace::current()) data.trace_id = trace->id();
   Array array;
   array.data_ = std::make_shared<const ArrayData>(std::move(data));
   return array;
@@ -29,8 +30,10 @@ const detail::ArrayData& detail::ArrayAccess::data(const Array& array) {
 
 void detail::ArrayAccess::donate(const Array& array) noexcept {
   const ArrayData* data = array.data_.get();
-  if (!data || data->value || data->tensor.is_borrowed()) return;
+  if (!data || data->value) return;
+  if (data->resident ? data->resident->is_borrowed() : data->tensor.is_borrowed()) return;
   data->is_donated = true;
+  data->resident = nullptr;
   data->tensor = {};
 }
 
@@ -92,16 +95,23 @@ ElementType common_type(const Leaves& arrays) {
 
 std::optional<runtime::Scalar> constant_scalar(const Array& array) {
   const detail::ArrayData& data = ArrayAccess::data(array);
-  if (data.value || data.tensor.rank() > 0) return std::nullopt;
+  if (data.value || data.resident || data.tensor.rank() > 0) return std::nullopt;
   return data.tensor.get(0);
 }
 
 Tensor tensor_of(const Array& array, std::string_view used_as) {
   const detail::ArrayData& data = ArrayAccess::data(array);
+  if (data.resident) return cuda::download(cuda::Session(here()), *data.resident);
   if (!data.value) {
     return data.strides.empty() ? data.tensor : gather_strided(data.tensor, data.strides);
   }
   const ir::Value* value = Trace::live_value(data);
+  if (Trace::current()->is_bound_for_gpu()) {
+    reject(ErrorKind::trace,
+           "a traced {} was used as {}, but on the GPU it has no value until the whole transform "
+           "runs; use aj::cond, aj::while_loop or aj::where for control flow",
+           value->type, used_as);
+  }
   if (!Trace::current()->is_known(value)) {
     reject(ErrorKind::trace,
            "a traced {} was used as {}, but inside jit, vmap, a loop body or a branch it has no "

@@ -8,6 +8,10 @@
 #include "trace/location.h"
 #include "trace/promotion.h"
 
+namespace adjoin::cuda {
+class DeviceTensor;
+}
+
 namespace adjoin::detail {
 
 struct ArrayData {
@@ -20,11 +24,14 @@ struct ArrayData {
   std::vector<std::int64_t> strides;
   /// If set, keeps borrowed elements alive.
   std::shared_ptr<const void> owner;
+  /// The elements if they are on the GPU. `tensor` then has only their type and shape.
+  mutable std::shared_ptr<const cuda::DeviceTensor> resident;
   /// Donation is the one change that an array can undergo. It empties `tensor`.
   mutable bool is_donated = false;
 
   /// A traced array's value, which dangles once the trace numbered `trace_id` has ended.
   ir::Value* value = nullptr;
+  /// For a concrete array, the trace during which it was made, if any.
   std::uint64_t trace_id = 0;
 };
 
@@ -55,7 +62,7 @@ ElementType common_type(const Leaves& arrays);
 /// The value of a concrete array of rank 0.
 std::optional<runtime::Scalar> constant_scalar(const Array& array);
 
-/// The elements, dense, and borrowed if the array's are. Throws TraceError, which says that the
+/// The elements, dense, and borrowed if the array's are. They are fetched from the GPU. Throws TraceError, which says that the
 /// array was `used_as` something, if they are not known yet.
 runtime::Tensor tensor_of(const Array& array, std::string_view used_as = "concrete data");
 

@@ -25,8 +25,9 @@ AxisOrder order_in_memory(const Array& array) {
 }
 
 runtime::Tensor tensor_in_order(const Array& array, const AxisOrder& order) {
-  if (order.empty()) return tensor_of(array);
+  if (order.empty() && !on_gpu(array)) return tensor_of(array);
   const runtime::Tensor& view = detail::ArrayAccess::data(array).tensor;
+  if (order.empty()) return view;
   return runtime::Tensor::borrow(view.dtype(), permuted(view.shape(), order), view.data());
 }
 

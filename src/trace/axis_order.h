@@ -12,7 +12,8 @@ using AxisOrder = std::vector<std::size_t>;
 /// Empty unless the array is a strided view without gaps, repeats or reversals.
 AxisOrder order_in_memory(const Array& array);
 
-/// The elements with their axes in `order`, without a copy if that is `order_in_memory`.
+/// The elements with their axes in `order`, without a copy if that is `order_in_memory`. Of an
+/// array on the GPU, only the type and shape.
 runtime::Tensor tensor_in_order(const Array& array, const AxisOrder& order);
 
 /// The inverse, for a traced array.

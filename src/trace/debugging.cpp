@@ -6,6 +6,7 @@
 #include "interpreter/nan_tracker.h"
 #include "runtime/interrupt.h"
 #include "support/fork_gate.h"
+#include "trace/location.h"
 
 namespace adjoin {
 namespace {
@@ -55,6 +56,13 @@ debug::WarningHandler debug::set_warning_handler(WarningHandler handler) {
 
 bool trace::is_jit_disabled() { return jit_is_disabled; }
 bool trace::is_checking_nans() { return nans_are_checked; }
+
+void trace::refuse_nan_checks_on_gpu() {
+  if (!nans_are_checked) return;
+  reject(ErrorKind::value,
+         "aj::debug::nans needs the interpreter, which the device \"cuda\" lacks; look for the NaN "
+         "on \"cpu\"");
+}
 
 ir::Tensors trace::run_without_nans(const ir::Function& function, const cpu::Executable* compiled,
                                     const ir::Tensors& arguments, int threads) {

@@ -9,6 +9,8 @@ namespace adjoin::trace {
 
 bool is_jit_disabled();
 bool is_checking_nans();
+/// Throws ValueError if it is.
+void refuse_nan_checks_on_gpu();
 
 /// Throws ValueError if a result holds a NaN. `compiled`, if there is one, spares the interpreter
 /// the runs that have none; it is for functions without effects, which can run twice.

@@ -137,6 +137,11 @@ Leaves linearise(Pullback& pullback, Differentiable function, const Leaves& prim
     return all;
   });
   Leaves results = split_off(pullback.residuals, result_count);
+  for (Array& residual : pullback.residuals) {
+    // It may be the size of another.
+    if (trace::on_gpu(residual) && trace::type_of(residual) == ir::Type{DType::i64})
+      residual = trace::moved_to(trace::Device::cpu, residual);
+  }
   pullback.results.leaves.assign(results.begin(), results.begin() + differentiated);
   pullback.primals = primals;
   return results;

@@ -1,6 +1,7 @@
 #include "trace/interop.h"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_set>
 
 #include "adjoin/creation.h"
@@ -33,9 +34,25 @@ bool has_source(const Array& array, ValueTest is_wanted, ValueTest pass) {
   return false;
 }
 
+Array borrow_from_gpu(Elements elements) {
+  const runtime::Extents dense = runtime::dense_strides(elements.shape);
+  const bool is_empty = runtime::element_count(elements.shape, trace::here()) == 0;
+  for (std::size_t axis = 0; axis < elements.strides.size() && !is_empty; ++axis) {
+    if (elements.shape[axis] == 1 || elements.strides[axis] == dense[axis]) continue;
+    trace::reject(ErrorKind::value,
+                  "an array on the GPU must be dense and row-major to be borrowed; make it so "
+                  "first, as PyTorch's contiguous() does");
+  }
+  const cuda::Session session(trace::here());
+  return trace::resident(cuda::DeviceTensor::borrow(
+      elements.dtype, elements.shape, std::bit_cast<cuda::DevicePointer>(elements.data),
+      std::move(elements.owner)));
+}
+
 }  // namespace
 
 Array borrow(Elements elements) {
+  if (elements.is_on_gpu) return borrow_from_gpu(std::move(elements));
   ArrayData view = ArrayAccess::data(detail::borrow_elements(
       elements.dtype, elements.data, std::nullopt, elements.shape, elements.strides, {}));
   view.owner = std::move(elements.owner);
@@ -46,12 +63,32 @@ Elements elements_of(const Array& array, std::string_view used_as) {
   const ArrayData& data = ArrayAccess::data(array);
   // A copy of the data, which donating the array leaves as it is.
   const auto kept = std::make_shared<const ArrayData>(
-      data.value ? ArrayData{.tensor = trace::owned(trace::tensor_of(array, used_as))} : data);
+      data.value || data.resident ? ArrayData{.tensor = trace::owned(trace::tensor_of(array, used_as))} : data);
   return {kept->tensor.dtype(), kept->tensor.shape(), kept->strides, kept->tensor.data(), kept};
+}
+
+bool has_gpu() { return cuda::has_gpu(); }
+
+bool is_on_gpu(const Array& array) { return trace::on_gpu(array) != nullptr; }
+
+std::uintptr_t gpu_stream() {
+  return std::bit_cast<std::uintptr_t>(cuda::Session(trace::here()).stream());
+}
+
+Elements gpu_elements_of(const Array& array, bool is_copy, std::uintptr_t stream) {
+  const cuda::Session session(trace::here());
+  const cuda::DeviceTensor& own = *trace::on_gpu(array);
+  const auto kept = std::make_shared<const cuda::DeviceTensor>(is_copy ? own.copy(session) : own);
+  if (stream != 0) cuda::make_wait(session, std::bit_cast<cuda::Stream>(stream));
+  return {kept->dtype(), kept->shape(), {}, std::bit_cast<void*>(kept->address()), kept, true};
 }
 
 Array independent(const Array& array) {
   if (trace::is_traced(array)) return array;
+  if (const cuda::DeviceTensor* own = trace::on_gpu(array)) {
+    return trace::resident(own->is_borrowed() ? own->copy(cuda::Session(trace::here())) : *own,
+                           trace::is_weak(array));
+  }
   return trace::concrete(trace::owned(trace::tensor_of(array)), trace::is_weak(array));
 }
 

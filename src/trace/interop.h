@@ -18,13 +18,22 @@ struct Elements {
   std::vector<std::int64_t> strides;
   const void* data = nullptr;
   std::shared_ptr<const void> owner;
+  bool is_on_gpu = false;
 };
 
 /// A view that keeps its memory alive.
 Array borrow(Elements elements);
-/// Without a copy, unless the array is traced. Throws TraceError, which says that the array was
-/// `used_as` something, if it has no value yet.
+/// Without a copy, unless the array is traced or on the GPU. Throws TraceError, which says that the
+/// array was `used_as` something, if it has no value yet.
 Elements elements_of(const Array& array, std::string_view used_as);
+
+bool has_gpu();
+/// Whether it is concrete, and there.
+bool is_on_gpu(const Array& array);
+/// The handle of the stream that all work on the GPU goes to.
+std::uintptr_t gpu_stream();
+/// Of an array that `is_on_gpu`. If `stream` is not zero, it is made to wait for them.
+Elements gpu_elements_of(const Array& array, bool is_copy, std::uintptr_t stream);
 
 /// The same value, but not a view, and not affected if `array` is donated.
 Array independent(const Array& array);

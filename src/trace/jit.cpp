@@ -5,6 +5,7 @@
 #include <numeric>
 #include <shared_mutex>
 
+#include "backend/cuda/executable.h"
 #include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "ir/printer.h"
@@ -22,6 +23,8 @@ using ErasedFunction = FunctionRef<ErasedTree(const Leaves&)>;
 
 struct Instance {
   std::shared_ptr<const cpu::Executable> executable;
+  /// In place of that.
+  std::shared_ptr<const cuda::Executable> on_gpu;
   /// Kept only under `debug::nans`, which does not compile a function that has effects.
   std::shared_ptr<const trace::Traced> source;
   std::shared_ptr<const void> result_pattern;
@@ -83,9 +86,55 @@ trace::Donated as_parameters(trace::Donated leaves, const trace::SizeSlots& slot
   return leaves;
 }
 
+using Requested = std::optional<trace::Device>;
+
+/// Calls the function that is being traced, and finds out where it is to run.
+ErasedTree trace_call(ErasedFunction function, const Leaves& parameters, const Leaves& arguments,
+                      Requested requested, trace::Device& device) {
+  trace::DeviceChoice& choice = Trace::current()->device_choice();
+  if (requested) choice.request(*requested);
+  for (const Array& argument : arguments) {
+    if (!trace::is_traced(argument)) choice.note(argument);
+  }
+  ErasedTree result = function(parameters);
+  for (const Array& leaf : result.leaves) {
+    if (trace::on_gpu(leaf)) choice.note(leaf);
+  }
+  device = choice.settle();
+  return result;
+}
+
+trace::GpuOptions gpu_options(const Leaves& arguments, const trace::SizeSlots& slots,
+                              const trace::Donated& donated) {
+  trace::GpuOptions options{.donated = as_parameters(donated, slots)};
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    const cuda::DeviceTensor* tensor = trace::on_gpu(arguments[k]);
+    if (tensor && tensor->shape().empty()) options.resident.push_back(slots.count + k);
+  }
+  return options;
+}
+
+ErasedTree call_on_gpu(const Instance& compiled, ir::Tensors tensors, const Leaves& leaves,
+                       const Donation& donation) {
+  std::vector<cuda::Argument> arguments(std::move_iterator(tensors.begin()),
+                                        std::move_iterator(tensors.end()));
+  for (std::size_t k = 0; k < leaves.size(); ++k) {
+    if (const cuda::DeviceTensor* tensor = trace::on_gpu(leaves[k]))
+      arguments[arguments.size() - leaves.size() + k] = *tensor;
+  }
+  donation.carry_out();
+  ErasedTree result{.pattern = compiled.result_pattern};
+  for (cuda::DeviceTensor& output : (*compiled.on_gpu)(arguments, trace::here())) {
+    result.leaves.push_back(
+        trace::resident(std::move(output), compiled.result_is_weak[result.leaves.size()]));
+  }
+  return result;
+}
+
 Instance compile(ErasedFunction function, const Leaves& arguments, const trace::SizeSlots& slots,
-                 const trace::Donated& donated) {
+                 const trace::Donated& donated, Requested requested) {
   Instance compiled;
+  trace::Device device{};
   Leaves stored = arguments;
   std::vector<trace::AxisOrder> orders;
   for (Array& argument : stored) {
@@ -96,13 +145,18 @@ Instance compile(ErasedFunction function, const Leaves& arguments, const trace::
     for (std::size_t k = 0; k < parameters.size(); ++k) {
       parameters[k] = trace::with_original_axes(parameters[k], orders[k]);
     }
-    ErasedTree result = function(parameters);
+    ErasedTree result = trace_call(function, parameters, arguments, requested, device);
     compiled.result_pattern = result.pattern;
     for (const Array& leaf : result.leaves) compiled.result_is_weak.push_back(trace::is_weak(leaf));
     return std::move(result.leaves);
   };
   const auto source =
       std::make_shared<const trace::Traced>(trace::trace_function(traced, stored, slots));
+  if (device == trace::Device::cuda) {
+    trace::refuse_nan_checks_on_gpu();
+    compiled.on_gpu = trace::compile_for_gpu(source->function, gpu_options(arguments, slots, donated));
+    return compiled;
+  }
   if (trace::is_checking_nans()) compiled.source = source;
   if (!compiled.source) {
     compiled.executable = trace::compile(source->function, as_parameters(donated, slots));
@@ -132,6 +186,7 @@ ErasedTree call_inline(ErasedFunction function, const Leaves& arguments) {
 
 struct JitCache::State {
   JitOptions options;
+  Requested device;
   Location where;
   ForkSafe<std::shared_mutex> mutex;
   /// Entries are never removed, so references to them stay valid.
@@ -157,6 +212,7 @@ JitCache::JitCache(JitOptions options, Location where) : state_(std::make_shared
                   "jit cannot use {} threads; give a positive number, or 0 for all",
                   options.threads);
   }
+  if (!options.device.empty()) state_->device = trace::device_named(options.device);
   state_->options = std::move(options);
   state_->where = where;
 }
@@ -169,7 +225,13 @@ const JitOptions& JitCache::options() const {
 ErasedTree JitCache::call(const void* signature, FlatTree arguments,
                           FunctionRef<LeafCounts()> counts, ErasedFunction function) const {
   note(state_->where);
-  if (trace::is_jit_disabled()) return function(arguments.leaves);
+  if (state_->device && Trace::current()) Trace::current()->device_choice().request(*state_->device);
+  if (trace::is_jit_disabled()) {
+    for (Array& leaf : arguments.leaves) {
+      if (state_->device) leaf = leaf.to_device(state_->options.device, {});
+    }
+    return function(arguments.leaves);
+  }
   if (Trace::current()) return call_inline(function, arguments.leaves);
 
   const trace::Donated donated = donated_leaves(state_->options.donate_argnums, counts);
@@ -199,6 +261,7 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
     append_bytes(key, tensor.rank());
     append_bytes(key, tensor.dtype());
     append_bytes(key, trace::is_weak(leaf));
+    append_bytes(key, trace::on_gpu(leaf) != nullptr);
   }
   // Each count follows what it counts, so that different calls cannot spell the same key.
   append_bytes(key, tensors.size());
@@ -207,7 +270,8 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
 
   const Instance* compiled = state_->find(key);
   if (!compiled)
-    compiled = state_->insert(key, compile(function, arguments.leaves, slots, donated));
+    compiled = state_->insert(key, compile(function, arguments.leaves, slots, donated, state_->device));
+  if (compiled->on_gpu) return call_on_gpu(*compiled, std::move(tensors), arguments.leaves, donation);
   // From here on, `tensors` may be all that refers to the donated elements.
   donation.carry_out();
 
@@ -229,12 +293,17 @@ std::string JitCache::ir(const Leaves& arguments, const LeafCounts& counts, Eras
                          bool optimised) const {
   const trace::SizeSlots slots =
       trace::find_size_slots(state_->options.dynamic_axes, counts, trace::types_of(arguments));
-  const auto flat = [&](const Leaves& parameters) { return function(parameters).leaves; };
+  trace::Device device{};
+  const auto flat = [&](const Leaves& parameters) {
+    return trace_call(function, parameters, arguments, state_->device, device).leaves;
+  };
   const trace::Traced traced = trace::trace_function(flat, arguments, slots);
   const ir::PrintOptions options{.locations = false, .elide_large_constants = true};
   if (!optimised) return ir::print(traced.function, options);
   const trace::Donated donated =
       donated_leaves(state_->options.donate_argnums, [&] { return counts; });
+  if (device == trace::Device::cuda)
+    return ir::print(trace::plan_for_gpu(traced.function, gpu_options(arguments, slots, donated)), options);
   return ir::print(trace::plan_for_cpu(traced.function, as_parameters(donated, slots)), options);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backend/cpu/code_cache.h"
+#include "backend/cuda/executable.h"
 
 #include "ir/analysis.h"
 #include "ir/cloner.h"
@@ -24,16 +25,19 @@
 
 #include "loops/collapse.h"
 #include "loops/generate_dots.h"
+#include "loops/gpu/prepare.h"
 #include "loops/placements.h"
 #include "loops/speculate_guards.h"
 #include "loops/split_ranges.h"
 #include "passes/carry_layouts.h"
+#include "passes/convolutions_as_dots.h"
 #include "passes/decompose.h"
 #include "passes/dissolve_accumulators.h"
 #include "passes/separate_shifted_adds.h"
 #include "passes/split_fma.h"
 #include "passes/split_invariants.h"
 #include "support/fork_gate.h"
+#include "trace/location.h"
 #include "trace/pass_runner.h"
 #include "transforms/forward.h"
 
@@ -59,6 +63,9 @@ constexpr Pass decompose{"decompose", "turn norms into plain ops", Stage::values
                          passes::decompose};
 constexpr Pass carry_layouts{"carry-layouts", "keep images channels-last between convolutions",
                              Stage::values, passes::carry_layouts};
+constexpr Pass convolutions_as_dots{"convolutions-as-dots",
+                                    "turn convolutions into dots, for a GPU", Stage::values,
+                                    passes::convolutions_as_dots};
 constexpr Pass lower_arrays{
     "lower-arrays", "turn whole-array ops into loops", Stage::values,
     [](const Function& f) { return passes::lower_arrays(f, passes::Goal::differentiation); }};
@@ -103,7 +110,7 @@ constexpr std::array all_passes = {
     resolve_closures, decompose,     carry_layouts,  lower_arrays, simplify,
     dead_code,        fuse,          order_updates,  dissolve,     split_invariants,
     whole_optimiser,  separate_adds, assign_buffers, split_ranges, collapse,
-    vectorise,        parallelise,   speculate,      expand_math};
+    vectorise,        parallelise,   speculate,      expand_math, convolutions_as_dots};
 
 /// For a pass that needs more than the function.
 Function run_with(std::string_view name, const std::function<Function()>& pass) {
@@ -122,8 +129,17 @@ Function lower(passes::Goal goal, const Function& function) {
   if (passes::uses_closures(function)) return lower(goal, run_pass(resolve_closures, function));
   const auto has = [&](ir::OpCode code) { return ir::contains(*function.body(), code); };
   if (has(ir::OpCode::normalise)) return lower(goal, run_pass(decompose, function));
-  return has(ir::OpCode::convolve) ? lower_plain_ops(goal, run_pass(carry_layouts, function))
-                                   : lower_plain_ops(goal, function);
+  if (!has(ir::OpCode::convolve)) return lower_plain_ops(goal, function);
+  const Function carried = run_pass(carry_layouts, function);
+  return goal == passes::Goal::gpu ? lower_plain_ops(goal, run_pass(convolutions_as_dots, carried))
+                                   : lower_plain_ops(goal, carried);
+}
+
+Function lower_routines_too(passes::Goal goal, Function (*expand)(const Function&),
+                            const Function& function) {
+  Function lowered = lower(goal, function);
+  if (!ir::contains(*lowered.body(), ir::OpCode::routine)) return lowered;
+  return lower(goal, run_with("expand-routines", [&] { return expand(lowered); }));
 }
 
 Function simplify_and_fuse(Function current) {
@@ -274,11 +290,6 @@ Function plan_for_cpu(const Function& function, const Donated& donated) {
 Function plan_standalone(const Function& function, const cpu::Target& target, bool uses_blas,
                          Function (*expand_routines)(const Function&)) {
   constexpr passes::Goal goal = passes::Goal::standalone;
-  const auto lower_routines_too = [=](const Function& body) {
-    Function lowered = lower(goal, body);
-    if (!ir::contains(*lowered.body(), ir::OpCode::routine)) return lowered;
-    return lower(goal, run_with("expand-routines", [&] { return expand_routines(lowered); }));
-  };
   const auto plan = [&](const Function& body) {
     const Function planned = plan_body(target.vector_bytes, !uses_blas, body);
     // The polynomials need exact multiply-adds, so without those libm is quicker.
@@ -287,7 +298,7 @@ Function plan_standalone(const Function& function, const cpu::Target& target, bo
   };
   const auto lock = lock_library(function);
   const Function optimised = passes::optimise_call_graph(
-      function, goal, {.before = lower_routines_too, .after = simplify_and_fuse});
+      function, goal, {.before = std::bind_front(lower_routines_too, goal, expand_routines), .after = simplify_and_fuse});
   return with_callees(optimised,
                       fmt::format("for_{}_{}_{}_", target.vector_bytes, target.has_fma, uses_blas),
                       plan);
@@ -306,6 +317,45 @@ std::shared_ptr<const cpu::Executable> compile(const Function& function, const D
     if (entry) entry->store(*program);
   }
   return std::make_shared<const cpu::Executable>(std::move(*program));
+}
+
+Function plan_for_gpu(const Function& function, const GpuOptions& options) {
+  constexpr passes::Goal goal = passes::Goal::gpu;
+  const auto lock = lock_library(function);
+  Function optimised = passes::optimise_call_graph(
+      function, goal,
+      {.before = std::bind_front(lower_routines_too, goal, standalone::expand_routines),
+       .after = simplify_and_fuse});
+  if (!options.donated.empty())
+    optimised.properties().overwrites = loops::overwrites_of_donated(optimised, options.donated);
+  const Function with_buffers =
+      with_callees(optimised, "buffers", std::bind_front(run_pass, assign_buffers));
+  const gpu::Tuning& tuning = options.tuning;
+  const auto offload = [&](const Function& body) {
+    const Function prepared =
+        run_with("prepare-for-kernels", [&] { return gpu::prepare_for_kernels(body); });
+    return run_with("offload", [&] {
+      return &body == &with_buffers ? gpu::offload_entry(prepared, options.resident, tuning)
+                                    : gpu::offload_callee(prepared, tuning);
+    });
+  };
+  return with_callees(with_buffers,
+                      fmt::format("kernels_{}_{}_{}_{}_", tuning.launch_cost, tuning.team,
+                                  tuning.most_threads, tuning.prefers_atomics),
+                      offload);
+}
+
+Function expand_for_gpu(const Function& plan) {
+  return with_callees(plan, "code", std::bind_front(run_pass, expand_math));
+}
+
+std::shared_ptr<const cuda::Executable> compile_for_gpu(const Function& function,
+                                                        const GpuOptions& options) {
+  const cuda::Session session(here());
+  const Permit permit(Work::lengthy);
+  return std::make_shared<const cuda::Executable>(
+      session, cuda::generate_program(expand_for_gpu(plan_for_gpu(function, options)),
+                                      session.gpu().capability, "kernel", text_dumper()));
 }
 
 }  // namespace adjoin::trace

@@ -8,7 +8,17 @@
 #include "backend/cpu/executable.h"
 #include "backend/cpu/target.h"
 #include "ir/ir.h"
+#include "loops/gpu/offload.h"
 #include "transforms/reverse.h"
+
+namespace adjoin::cuda {
+class Executable;
+}
+
+namespace adjoin::standalone {
+/// Its loops are written with the library, which lies above this folder.
+ir::Function expand_routines(const ir::Function& function);
+}  // namespace adjoin::standalone
 
 namespace adjoin::trace {
 
@@ -51,5 +61,19 @@ ir::Function plan_standalone(const ir::Function& function, const cpu::Target& ta
 /// Array constants become hidden arguments, which the result keeps.
 std::shared_ptr<const cpu::Executable> compile(const ir::Function& function,
                                                const Donated& donated = {});
+
+struct GpuOptions {
+  Donated donated;
+  gpu::Resident resident;
+  gpu::Tuning tuning;
+};
+
+/// `optimise`, buffers, and then kernels and the host's part (loops/gpu/offload.h).
+ir::Function plan_for_gpu(const ir::Function& function, const GpuOptions& options);
+/// Such a plan with its maths expanded, as the back end takes it.
+ir::Function expand_for_gpu(const ir::Function& plan);
+/// Throws DeviceError if there is no GPU.
+std::shared_ptr<const cuda::Executable> compile_for_gpu(const ir::Function& function,
+                                                        const GpuOptions& options);
 
 }  // namespace adjoin::trace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <list>
 
+#include "backend/cuda/executable.h"
 #include "interpreter/interpreter.h"
 #include "ir/analysis.h"
 #include "ir/cloner.h"
@@ -11,13 +12,13 @@
 #include "ir/printer.h"
 #include "support/fork_gate.h"
 #include "trace/debugging.h"
+#include "trace/location.h"
 #include "trace/pipeline.h"
 
 namespace adjoin::trace {
 namespace {
 
 using namespace ir;
-using Code = std::shared_ptr<const cpu::Executable>;
 
 /// The interpreter does about this much in the time that a compilation takes. The choice must not
 /// depend on what has run before, since the two can differ in their last bits.
@@ -31,13 +32,17 @@ class DataLifter : public Cloner {
  public:
   using Cloner::Cloner;
 
+  /// Gives the arguments for the new parameters, which come after the source's own.
   Tensors run(const Function& source) {
+    Function& target = builder().function();
+    for (const Value* parameter : source.parameters())
+      bind(parameter, target.add_argument(target.body(), parameter->type));
     ValueSet seen;
     for_each_use(source, [&](Value* value) {
       if (value->tensor && seen.insert(value).second)
         bind(value, add_parameter(*value->tensor, value->type));
     });
-    builder().function().body()->yields = splice(*source.body(), {});
+    target.body()->yields = splice(*source.body(), (*this)(source.parameters()));
     return std::move(arguments_);
   }
 
@@ -80,6 +85,7 @@ bool is_all_text(const Function& function) {
   return !holds_array && !has_effects(*function.body());
 }
 
+template <class Code>
 class RecentPrograms {
  public:
   Code find(const std::string& text) {
@@ -103,13 +109,16 @@ class RecentPrograms {
   std::list<Entry> programs_;
 };
 
-Code find_or_compile(const Function& function) {
-  if (!is_all_text(function)) return compile(function);
+/// `variant` is whatever else the code depends on.
+template <class Compile>
+auto find_or_compile(const Function& function, const std::string& variant, const Compile& compile) {
+  using Code = std::invoke_result_t<Compile>;
+  if (!is_all_text(function)) return compile();
   // Never destroyed, since arrays may be used while the process ends.
-  static auto* const recent = new RecentPrograms;
-  std::string text = print(function);
+  static auto* const recent = new RecentPrograms<Code>;
+  std::string text = print(function) + variant;
   Code code = recent->find(text);
-  if (!code) recent->add(std::move(text), code = compile(function));
+  if (!code) recent->add(std::move(text), code = compile());
   return code;
 }
 
@@ -126,8 +135,24 @@ Tensors run_once(const Function& function) {
   Function general;
   Builder builder(general, {});
   const Tensors arguments = DataLifter(builder).run(function);
-  const Code code = find_or_compile(general);
+  const auto code = find_or_compile(general, "", [&] { return compile(general); });
   return is_checking_nans() ? run_without_nans(general, code.get(), arguments) : (*code)(arguments);
+}
+
+cuda::DeviceTensors run_once_on_gpu(const Function& function,
+                                    std::vector<cuda::Argument> arguments) {
+  refuse_nan_checks_on_gpu();
+  if (function.body()->ops.empty() && function.results().empty()) return {};
+  GpuOptions options;
+  for (const Value* parameter : function.parameters()) {
+    if (parameter->type.is_scalar()) options.resident.push_back(parameter->position());
+  }
+  Function general;
+  Builder builder(general, {});
+  std::ranges::move(DataLifter(builder).run(function), std::back_inserter(arguments));
+  const auto code = find_or_compile(general, std::to_string(function.parameters().size()),
+                                    [&] { return compile_for_gpu(general, options); });
+  return (*code)(arguments, here());
 }
 
 }  // namespace adjoin::trace

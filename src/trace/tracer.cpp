@@ -102,11 +102,27 @@ ir::Value* Trace::value(const Array& array) {
 
 ir::Value* Trace::capture(const Array& array) {
   const detail::ArrayData& data = ArrayAccess::data(array);
+  if (data.resident) return capture_from_gpu(array);
+  if (purpose_ == Purpose::run_now && data.trace_id != id_) device_choice_.note(array);
   // The operands of a call that runs at once outlive it. What a user's function captures may not.
   const bool may_borrow = purpose_ == Purpose::run_now && is_at_top_level();
   if (may_borrow || !data.tensor.is_borrowed()) return function_.constant(tensor_of(array));
   Snapshot& snapshot = snapshots_[&data];
   if (!snapshot.copy) snapshot = {array, function_.constant(owned(tensor_of(array)))};
+  return snapshot.copy;
+}
+
+/// Passes read the elements of constants, so those are always the CPU's.
+ir::Value* Trace::capture_from_gpu(const Array& array) {
+  device_choice_.note(array);
+  Snapshot& snapshot = snapshots_[&ArrayAccess::data(array)];
+  if (snapshot.copy) return snapshot.copy;
+  if (purpose_ == Purpose::compile) {
+    snapshot = {array, function_.constant(tensor_of(array))};
+  } else {
+    snapshot = {array, function_.add_argument(function_.body(), type_of(array))};
+    gpu_arguments_.emplace_back(*on_gpu(array));
+  }
   return snapshot.copy;
 }
 
@@ -218,10 +234,25 @@ Leaves Trace::run(Leaves results) {
   for (const Array& result : results) {
     if (is_traced(result)) body->yields.push_back(value(result));
   }
+  if (device_choice_.settle() == Device::cuda) return run_on_gpu(std::move(results));
   const ir::Tensors computed = body->ops.empty() ? ir::Tensors() : run_once(function_);
   auto next = computed.begin();
   for (Array& result : results) {
+    if (on_gpu(result)) continue;
     result = concrete(owned(is_traced(result) ? *next++ : tensor_of(result)), is_weak(result));
+  }
+  return results;
+}
+
+Leaves Trace::run_on_gpu(Leaves results) {
+  const cuda::DeviceTensors computed = run_once_on_gpu(function_, std::move(gpu_arguments_));
+  auto next = computed.begin();
+  for (Array& result : results) {
+    if (is_traced(result)) {
+      result = resident(*next++, is_weak(result));
+    } else if (type_of(result).rank() > 0) {
+      result = moved_to(Device::cuda, result);
+    }
   }
   return results;
 }

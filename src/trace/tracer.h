@@ -10,6 +10,7 @@
 #include "ir/builder.h"
 #include "trace/array_data.h"
 #include "trace/debugging.h"
+#include "trace/device.h"
 #include "trace/known_values.h"
 #include "trace/library.h"
 
@@ -47,6 +48,8 @@ class Trace {
   /// A traced array's value. Throws TraceError unless the current block may use it.
   static ir::Value* live_value(const detail::ArrayData& data);
 
+  std::uint64_t id() const { return id_; }
+  DeviceChoice& device_choice() { return device_choice_; }
   ir::Function& function() { return function_; }
   Library& library();
   /// What this trace's IR may call into: its own library's module, and those it was told to keep.
@@ -84,8 +87,14 @@ class Trace {
   /// Whether the current block might not run.
   bool is_conditional() const { return is_conditional_; }
 
-  bool is_known(const ir::Value* value) const { return known_.covers(value->block); }
-  bool knows_values() const { return known_.covers(builder_.block()); }
+  /// Whether it will run on the GPU when it ends, so that the interpreter must not run it earlier.
+  bool is_bound_for_gpu() const {
+    return purpose_ == Purpose::run_now && device_choice_.current() == Device::cuda;
+  }
+  bool is_known(const ir::Value* value) const {
+    return !is_bound_for_gpu() && known_.covers(value->block);
+  }
+  bool knows_values() const { return !is_bound_for_gpu() && known_.covers(builder_.block()); }
   ir::Tensor evaluate(const ir::Value* value) { return known_.evaluate(value); }
 
   /// Must be called before an op with effects is emitted.
@@ -102,8 +111,10 @@ class Trace {
   };
 
   ir::Value* capture(const Array& array);
+  ir::Value* capture_from_gpu(const Array& array);
   bool is_at_top_level() const { return builder_.block() == function_.body(); }
   Leaves run(Leaves results);
+  Leaves run_on_gpu(Leaves results);
 
   Purpose purpose_;
   std::uint64_t id_;
@@ -114,6 +125,9 @@ class Trace {
   ir::Builder builder_;
   KnownValues known_;
   UnrollingAlarm alarm_;
+  DeviceChoice device_choice_;
+  /// In a trace that runs at once, the GPU's arrays are the function's parameters.
+  std::vector<cuda::Argument> gpu_arguments_;
   int open_regions_ = 0;
   bool is_conditional_ = false;
   bool has_effects_ = false;

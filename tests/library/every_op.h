@@ -17,6 +17,11 @@ struct Case {
   double f32_tolerance = 1e-4;
 };
 
+extern const std::vector<Case> float_cases;
+/// These take any element type.
+extern const std::vector<Case> generic_cases;
+extern const std::vector<Case> integer_cases;
+
 class EveryFloatOp : public ::testing::TestWithParam<Case> {};
 
 }  // namespace adjoin::test

@@ -117,6 +117,10 @@ Report compile(const Request& request, Progress& progress) {
                              function},
                             folder, options);
 
+  if (options.target.starts_with("cuda")) {
+    const std::string ptx = folder / (options.name + ".ptx");
+    return {table({{"code", ptx}}), Json::object({{"code", ptx}})};
+  }
   const std::string code =
       folder / (options.shared ? "lib" + options.name + ".so" : options.name + ".o");
   const std::string header = folder / (options.name + ".h");

@@ -247,7 +247,7 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
     add_weights_and_sizes(command, "Fix a named size; by default, each is given at run time");
     command
         .add_option("--target", exported.target,
-                    "x86_64, aarch64 or a triple; by default, this machine")
+                    "x86_64, aarch64, a triple, or a GPU such as cuda:sm_90; by default, this machine")
         ->option_text("NAME");
     command
         .add_option(

@@ -36,10 +36,14 @@ bool register_targets() {
   LLVMInitializeAArch64Target();
   LLVMInitializeAArch64TargetMC();
   LLVMInitializeAArch64AsmPrinter();
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
   return limit_scheduling();
 }
 
-void optimise(llvm::Module& module, llvm::TargetMachine& machine) {
+void optimise(llvm::Module& module, llvm::TargetMachine& machine, const std::string& list) {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager call_graph;
@@ -51,7 +55,7 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine) {
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, call_graph, modules);
   llvm::ModulePassManager passes;
-  if (llvm::Error error = builder.parsePassPipeline(passes, llvm_passes))
+  if (llvm::Error error = builder.parsePassPipeline(passes, list))
     internal_error("LLVM: " + llvm::toString(std::move(error)));
   passes.run(module, modules);
 }
@@ -108,7 +112,7 @@ Compilation::~Compilation() = default;
 
 std::string Compilation::finish() {
   verify(*module_);
-  optimise(*module_, *machine_);
+  optimise(*module_, *machine_, llvm_passes);
   std::string assembly;
   if (dump_) {
     const std::string title = lap("LLVM IR");
@@ -120,6 +124,15 @@ std::string Compilation::finish() {
   std::string object = generate(*module_, *machine_, llvm::CodeGenFileType::ObjectFile);
   if (dump_) dump_(lap("assembly"), assembly);
   return object;
+}
+
+std::string Compilation::finish_as_text(const std::string& more_passes) {
+  verify(*module_);
+  optimise(*module_, *machine_, fmt::format("{},{}", llvm_passes, more_passes));
+  if (dump_) dump_(lap("LLVM IR"), text_of(*module_));
+  std::string assembly = generate(*module_, *machine_, llvm::CodeGenFileType::AssemblyFile);
+  if (dump_) dump_(lap("assembly"), assembly);
+  return assembly;
 }
 
 std::string Compilation::lap(std::string_view name) {

@@ -33,6 +33,8 @@ class Compilation {
 
   llvm::Module& module() const { return *module_; }
   std::string finish();
+  /// As assembly, after `more_passes` too.
+  std::string finish_as_text(const std::string& more_passes);
 
  private:
   /// Gives "name (time since the last lap)".

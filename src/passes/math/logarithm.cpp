@@ -152,6 +152,12 @@ Expr log1p(Expr x) {
   return select(equal(x, 0.0), x, result);
 }
 
+Expr scaled_log(Expr x, double factor_high, double factor_low) {
+  const Wide log = wide_log(split(x));
+  const Expr low = fma(log.high, factor_low, log.low * factor_high);
+  return with_special_logs(x, fma(log.high, factor_high, low));
+}
+
 Expr pow(Expr x, Expr y) {
   if (const std::optional<Expr> product = small_constant_power(x, y)) return *product;
   const Expr a = abs(x);

@@ -35,7 +35,16 @@ const Constants& constants_for(Expr x) {
   return x.dtype() == DType::f32 ? f32 : f64;
 }
 
-/// sin(a + quarter_turns * pi / 2), for 0 <= a <= limit.
+/// Reducing a huge argument takes a table of a thousand bits, which libm has.
+Expr leave_huge_to_libm(OpCode code, Expr x, Expr approximation) {
+  const Expr is_huge = x.like(constants_for(x).limit) < abs(x);
+  const auto exact = [&] { return ir::Values{x.apply(code)}; };
+  const auto approximate = [&] { return ir::Values{approximation}; };
+  return x.wrap(x.builder().branch(is_huge, exact, approximate).front());
+}
+
+}  // namespace
+
 Expr turned_sin(Expr a, int quarter_turns) {
   const Constants& constants = constants_for(a);
   const Format format = format_of(a);
@@ -51,16 +60,6 @@ Expr turned_sin(Expr a, int quarter_turns) {
   const Expr magnitude = select(equal(quadrant & 1, 0), sin, cos);
   return (bits_of(magnitude) ^ ((quadrant >> 1) << (format.width - 1))).bitcast(a.dtype());
 }
-
-/// Reducing a huge argument takes a table of a thousand bits, which libm has.
-Expr leave_huge_to_libm(OpCode code, Expr x, Expr approximation) {
-  const Expr is_huge = x.like(constants_for(x).limit) < abs(x);
-  const auto exact = [&] { return ir::Values{x.apply(code)}; };
-  const auto approximate = [&] { return ir::Values{approximation}; };
-  return x.wrap(x.builder().branch(is_huge, exact, approximate).front());
-}
-
-}  // namespace
 
 Expr sin(Expr x) {
   const Expr a = abs(x);

@@ -1,0 +1,75 @@
+#include "backend/cuda/program.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "backend/cpu/llvm_steps.h"
+#include "backend/cuda/emitter.h"
+#include "ir/analysis.h"
+#include "ir/cloner.h"
+#include "loops/gpu/offload.h"
+#include "passes/math/library.h"
+
+namespace adjoin::cuda {
+namespace {
+
+/// A team's steps along a row become straight code, and its sweeps then share their loads.
+constexpr const char* more_llvm_passes =
+    "function(loop(indvars,loop-unroll-full),sroa,early-cse<memssa>,"
+    "instcombine<no-verify-fixpoint>,simplifycfg)";
+
+/// With the oldest version of PTX that has it, so that old drivers can read the code.
+cpu::Target target_for(int capability) {
+  auto older = capabilities | std::views::filter([&](int each) { return each <= capability; });
+  const int chosen = std::ranges::max(older);
+  const int version = chosen <= 90 ? 78 : 87;
+  return {.triple = "nvptx64-nvidia-cuda",
+          .cpu = fmt::format("sm_{}", chosen),
+          .features = fmt::format("+ptx{}", version)};
+}
+
+/// The plan's callees belong to a module, which a program may outlive.
+std::deque<ir::Function> copy_with_callees(const ir::Function& plan) {
+  std::deque<ir::Function> functions;
+  std::unordered_map<const ir::Function*, const ir::Function*> copies;
+  for (const ir::Function* function : ir::reachable_functions(plan))
+    copies[function] = &functions.emplace_back(ir::instantiate(*function, {}));
+  for (const ir::Function& function : functions) {
+    ir::walk(*function.body(), [&](ir::Op& op) {
+      if (op.attributes.callee) op.attributes.callee = copies.at(op.attributes.callee);
+    });
+  }
+  return functions;
+}
+
+/// Each is defined before it is renamed, so that one that is called from another is there once.
+void define_maths(llvm::Module& module, Program& program) {
+  std::vector<llvm::Function*> defined;
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration() || function.isIntrinsic()) continue;
+    Emitter(module, program)
+        .emit_function(&function, passes::math::library_function(function.getName()));
+    defined.push_back(&function);
+  }
+  for (llvm::Function* function : defined) function->setName("adjoin_" + function->getName().str());
+}
+
+}  // namespace
+
+std::unique_ptr<const Program> generate_program(const ir::Function& plan, int capability,
+                                                const std::string& name, const cpu::Dump& dump) {
+  auto program = std::make_unique<Program>(Program{.functions = copy_with_callees(plan)});
+  cpu::Compilation compilation(target_for(capability), dump);
+  for (const ir::Function& function : program->functions) {
+    ir::walk(*function.body(), [&](const ir::Op& op) {
+      if (!gpu::is_kernel(op)) return;
+      const std::string own = fmt::format("{}_{}", name, program->kernels.size());
+      program->kernels[&op] = Emitter(compilation.module(), *program).emit_kernel(op, own);
+    });
+  }
+  define_maths(compilation.module(), *program);
+  program->ptx = compilation.finish_as_text(more_llvm_passes);
+  return program;
+}
+
+}  // namespace adjoin::cuda

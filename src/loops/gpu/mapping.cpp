@@ -1,0 +1,184 @@
+// Costs are in instructions of one thread, which take about four cycles each.
+#include "loops/gpu/mapping.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "ir/analysis.h"
+#include "ir/op_info.h"
+#include "ir/ranges.h"
+
+namespace adjoin::gpu {
+namespace {
+
+using namespace ir;
+
+constexpr std::array team_sizes = {1, warp_size, 128, 256, 512};
+constexpr int lone_team = 256;
+/// About as many as a large GPU needs to keep all its lanes busy.
+constexpr double saturating_threads = 1 << 16;
+/// Of an independent loop whose length comes at run time.
+constexpr double assumed_width = 4096;
+
+constexpr double access_cost = 4;
+/// When the threads of a warp each touch a different line.
+constexpr double strided_access_cost = 32;
+constexpr double warp_sync_cost = 10;
+constexpr double block_sync_cost = 40;
+constexpr int deepest_index_expression = 4;
+
+bool depends_on(const Value* value, const Value* index, int depth = 0) {
+  if (value == index) return true;
+  if (!value->op || depth == deepest_index_expression) return false;
+  return std::ranges::any_of(value->op->operands,
+                             [&](const Value* x) { return depends_on(x, index, depth + 1); });
+}
+
+/// Neighbouring threads differ in the nest's innermost index.
+double cost_of_access(const Op& op, const Nest& nest) {
+  const Access access = Access::of(op, nest.outermost());
+  double stride = 1;
+  for (std::size_t axis = access.array ? access.array->type.rank() : 0; axis-- > 0;) {
+    if (axis < access.indices.size() &&
+        depends_on(access.indices[axis], nest.levels.back().index()))
+      return std::min(access_cost * stride, strided_access_cost);
+    stride *= estimate_size(Type{DType::f32, {access.array->type.dims[axis]}});
+  }
+  return access_cost;
+}
+
+/// Of a loop or a branch, from that of its regions.
+double cost_with_regions(const Op& op, const std::function<double(const Block&)>& cost_of) {
+  if (op.code == OpCode::branch)
+    return 1 + std::max(cost_of(*op.regions[0]), cost_of(*op.regions[1]));
+  return Mapping::expected_count(Loop(op)) * (2 + cost_of(*op.regions[0]));
+}
+
+double thread_cost(const Block& block, const Nest& nest) {
+  double cost = 0;
+  for (const Op* op : block.ops) {
+    if (!op->regions.empty()) {
+      cost += cost_with_regions(*op, [&](const Block& inner) { return thread_cost(inner, nest); });
+    } else {
+      cost += is_load(*op) || is_store(*op) ? cost_of_access(*op, nest) : info(*op).cost;
+    }
+  }
+  return cost;
+}
+
+double sync_cost(int team) {
+  if (team == 1) return 0;
+  return team == warp_size ? warp_sync_cost : block_sync_cost;
+}
+
+bool needs_host(const Op& op) {
+  bool needs = false;
+  for (const Block* region : op.regions) {
+    walk(*region, [&](const Op& inner) {
+      const OpCode code = inner.code;
+      needs |= code == OpCode::callback_into || code == OpCode::call_into ||
+               code == OpCode::dot_into || code == OpCode::result;
+    });
+  }
+  return needs;
+}
+
+}  // namespace
+
+double Mapping::expected_count(const Loop& loop) {
+  if (!loop.is_counted()) return assumed_trip_count;
+  if (const auto count = loop.constant_count()) return std::max(0.0, static_cast<double>(*count));
+  const double assumed = loop.is_tabulate() ? assumed_width : assumed_trip_count;
+  return std::clamp(static_cast<double>(Ranges().of(loop.count()).high), 0.0, assumed);
+}
+
+double Mapping::expected_count(const Nest& nest) {
+  double count = 1;
+  for (const Loop& level : nest.levels) count *= expected_count(level);
+  return count;
+}
+
+double Mapping::iteration_cost(const Nest& nest) {
+  return (2 * static_cast<double>(nest.levels.size())) + thread_cost(nest.innermost(), nest);
+}
+
+double Mapping::team_cost(std::span<const Op* const> ops, int team) {
+  double cost = 0;
+  for (const Op* op : ops) {
+    if (!op->regions.empty()) {
+      cost += choose(*op, team).cost;
+    } else if (is_store(*op)) {
+      cost += access_cost + sync_cost(team);
+    } else {
+      cost += is_load(*op) ? access_cost : info(*op).cost;
+    }
+  }
+  return cost;
+}
+
+Mapping::Choice Mapping::choose(const Op& op, int team) {
+  if (const auto known = choices_.find({&op, team}); known != choices_.end()) return known->second;
+  Choice choice{cost_with_regions(op, [&](const Block& b) { return team_cost(b.ops, team); }),
+                false};
+  if (team > 1 && is_independent_loop(op)) {
+    const Nest nest = Nest::of(op);
+    const double shared = (std::ceil(expected_count(nest) / team) * iteration_cost(nest)) +
+                          (sync_cost(team) * static_cast<double>(1 + op.results.size()));
+    if ((tuning_.team > 0 || shared < choice.cost) && Contention::of(nest).accumulators.empty())
+      choice = {shared, true};
+  }
+  return choices_[{&op, team}] = choice;
+}
+
+bool Mapping::is_shared(const Op& op, int team) {
+  return is_independent_loop(op) && choose(op, team).is_shared;
+}
+
+int Mapping::team_for(std::span<const Op* const> ops) {
+  if (tuning_.team > 0) return tuning_.team;
+  return std::ranges::min(team_sizes, {}, [&](int team) { return team_cost(ops, team); });
+}
+
+std::pair<int, double> Mapping::fastest_team(const Nest& nest) {
+  const auto time = [&](int team) {
+    const double waves = std::max(1.0, expected_count(nest) * team / saturating_threads);
+    return waves * (team == 1 ? iteration_cost(nest) : team_cost(nest.innermost().ops, team));
+  };
+  const bool has_choice = contains(nest.innermost(), OpCode::for_loop);
+  if (!has_choice) return {1, time(1)};
+  const int team = tuning_.team > 0 ? tuning_.team : std::ranges::min(team_sizes, {}, time);
+  return {team, time(team)};
+}
+
+bool Mapping::has_wide_part(const Block& block) {
+  return std::ranges::any_of(block.ops, [&](const Op* op) {
+    return !op->regions.empty() && place_of(*op) != Place::one_team;
+  });
+}
+
+Place Mapping::place_of(const Op& op) {
+  if (const auto known = places_.find(&op); known != places_.end()) return known->second;
+  const Place place = choose_place(op);
+  return places_[&op] = place;
+}
+
+Place Mapping::choose_place(const Op& op) {
+  if (needs_host(op)) return Place::host;
+  if (!is_independent_loop(op)) {
+    const auto is_wide = [&](const Block* region) { return has_wide_part(*region); };
+    return std::ranges::any_of(op.regions, is_wide) ? Place::host : Place::one_team;
+  }
+  const Nest nest = Nest::of(op);
+  const bool may_be_long = std::ranges::any_of(nest.levels, [](const Loop& level) {
+    return !level.constant_count() && expected_count(level) >= assumed_width;
+  });
+  if (!may_be_long && choose(op, lone_team).cost <= tuning_.launch_cost) return Place::one_team;
+  if (tuning_.team > 0 || !has_wide_part(nest.innermost())) return Place::own_kernel;
+  // A few iterations, each of which could fill the GPU.
+  const double from_host =
+      expected_count(nest) * (tuning_.launch_cost + (iteration_cost(nest) / saturating_threads));
+  return from_host < fastest_team(nest).second / 2 ? Place::host : Place::own_kernel;
+}
+
+}  // namespace adjoin::gpu

@@ -1,0 +1,168 @@
+#include "loops/gpu/nest.h"
+
+#include <algorithm>
+
+#include "ir/analysis.h"
+#include "ir/builder.h"
+#include "ir/flow.h"
+#include "ir/liveness.h"
+#include "ir/op_info.h"
+#include "loops/buffer_ops.h"
+
+namespace adjoin::gpu {
+namespace {
+
+using namespace ir;
+
+/// Every thread repeats the ops of the outer levels.
+constexpr double most_repeated_work = 100;
+
+bool is_written_in(const Value* buffer, const Block& block) {
+  bool is_written = false;
+  walk(block, [&](const Op& op) {
+    is_written |= is_store(op) && loops::root_of(op.operands[0]) == loops::root_of(buffer);
+  });
+  return is_written;
+}
+
+/// The loop that ends `body`, if it can be the nest's next level.
+const Op* next_level(const Block& body, const Block& outermost) {
+  if (body.ops.empty() || !is_independent_loop(*body.ops.back())) return nullptr;
+  const Op& inner = *body.ops.back();
+  if (inner.results != body.yields || inner.attributes.outputs != body.owner->attributes.outputs ||
+      outermost.contains(Loop(inner).count()->block))
+    return nullptr;
+  double work = 0;
+  for (const Op* op : std::span(body.ops).first(body.ops.size() - 1)) {
+    const bool can_repeat = is_load(*op) ? !is_written_in(op->operands[0], outermost)
+                                         : is_view(*op) || info(*op).evaluate_scalar;
+    if (!can_repeat) return nullptr;
+    work += estimate_work(*op);
+  }
+  return work <= most_repeated_work ? &inner : nullptr;
+}
+
+/// Whether `value` differs whenever `index` does, and depends on nothing else within `nest`.
+bool follows(const Value* value, const Value* index, const Block& nest) {
+  if (value == index) return true;
+  if (!value->op || !nest.contains(value->block)) return false;
+  const Values& x = value->op->operands;
+  const auto is_fixed = [&](const Value* other) { return !nest.contains(other->block); };
+  switch (value->op->code) {
+    case OpCode::add:
+    case OpCode::sub:
+      return (is_fixed(x[1]) && follows(x[0], index, nest)) ||
+             (is_fixed(x[0]) && follows(x[1], index, nest));
+    case OpCode::mul:
+      return x[1]->is_constant() && x[1]->scalar.as_int() != 0 && follows(x[0], index, nest);
+    case OpCode::neg: return follows(x[0], index, nest);
+    case OpCode::check_index: return x[0] == index;
+    default: return false;
+  }
+}
+
+/// What a nest does to one array from outside it.
+struct Uses {
+  Value* array = nullptr;
+  std::vector<const Op*> adds;
+  /// The index along each axis if all adds have the same, and otherwise null.
+  Values indices;
+  /// An open accumulator is only added to. Anything else holds the iterations' own outputs.
+  bool is_output = false;
+
+  void note(const Op& op, const Values& at) {
+    if (op.code != OpCode::acc_add) {
+      is_output = true;
+      return;
+    }
+    if (adds.empty()) indices = at;
+    adds.push_back(&op);
+    for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+      if (axis >= at.size() || indices[axis] != at[axis]) indices[axis] = nullptr;
+    }
+  }
+};
+
+std::vector<Uses> accumulators_of(const Block& body) {
+  std::vector<Uses> all;
+  FlatMap<const Value*, std::size_t> places;
+  walk(body, [&](const Op& op) {
+    const Access access = is_load(op) || is_store(op) ? Access::of(op, body) : Access();
+    if (!access.array) return;
+    const auto [place, is_new] = places.try_emplace(access.array, all.size());
+    if (is_new) all.push_back({access.array});
+    all[place->second].note(op, access.indices);
+  });
+  std::erase_if(all, [](const Uses& uses) { return uses.is_output; });
+  return all;
+}
+
+/// A caller may pass the same accumulator for two parameters.
+bool may_overlap(const Value* a, const Value* b) {
+  a = loops::root_of(a);
+  b = loops::root_of(b);
+  return a == b || (!a->op && !b->op && a->dtype() == b->dtype());
+}
+
+}  // namespace
+
+bool is_independent_loop(const Op& op) {
+  return op.code == OpCode::for_loop && op.attributes.independent;
+}
+
+bool is_load(const Op& op) { return op.code == OpCode::index && op.result()->type.is_scalar(); }
+
+bool is_store(const Op& op) { return op.code == OpCode::store || op.code == OpCode::acc_add; }
+
+Nest Nest::of(const Op& loop) {
+  Nest nest{{Loop(loop)}};
+  while (const Op* inner = next_level(nest.innermost(), nest.outermost()))
+    nest.levels.emplace_back(*inner);
+  return nest;
+}
+
+Access Access::of(const Op& op, const Block& within) {
+  Access access{op.operands[0], op.operands_from(op.code == OpCode::index ? 1 : 2)};
+  while (within.contains(access.array->block)) {
+    const Op* view = access.array->op;
+    if (!view || !is_view(*view)) return {};
+    access.indices =
+        view->code == OpCode::index ? concat(view->operands_from(1), access.indices) : Values();
+    access.array = view->operands[0];
+  }
+  return access;
+}
+
+Contention Contention::of(const Nest& nest) {
+  Contention contention{.separates = std::vector(nest.levels.size(), true)};
+  const std::vector<Uses> all = accumulators_of(nest.outermost());
+  for (const Uses& uses : all) {
+    const bool is_alone = std::ranges::none_of(all, [&](const Uses& other) {
+      return &other != &uses && may_overlap(other.array, uses.array);
+    });
+    bool is_contended = false;
+    for (std::size_t level = 0; level < nest.levels.size(); ++level) {
+      const auto follows_level = [&](const Value* i) {
+        return i && follows(i, nest.levels[level].index(), nest.outermost());
+      };
+      if (is_alone && std::ranges::any_of(uses.indices, follows_level)) continue;
+      contention.separates[level] = false;
+      is_contended = true;
+    }
+    if (!is_contended) continue;
+    contention.accumulators.push_back(uses.array);
+    contention.adds.insert(contention.adds.end(), uses.adds.begin(), uses.adds.end());
+  }
+  return contention;
+}
+
+bool is_batch_of_dots(const Op& loop) {
+  if (!is_independent_loop(loop) || !loop.results.empty()) return false;
+  const std::vector<Op*>& ops = loop.regions[0]->ops;
+  const auto is_row = [](const Op* op) { return is_view(*op); };
+  if (ops.empty() || !std::all_of(ops.begin(), ops.end() - 1, is_row)) return false;
+  const Op& last = *ops.back();
+  return (last.code == OpCode::dot_into && last.operands.size() == 3) || is_batch_of_dots(last);
+}
+
+}  // namespace adjoin::gpu

@@ -1,0 +1,47 @@
+// Independent loops that lie directly within each other, and so can be spread over threads as one.
+#pragma once
+
+#include "ir/loop.h"
+
+namespace adjoin::gpu {
+
+bool is_independent_loop(const ir::Op& op);
+/// An `index` that gives an element.
+bool is_load(const ir::Op& op);
+/// A `store` or an `acc_add`.
+bool is_store(const ir::Op& op);
+
+struct Nest {
+  /// Outermost first. Each body but the last holds a few cheap ops, and then the next loop.
+  std::vector<ir::Loop> levels;
+
+  /// `loop` must be independent.
+  static Nest of(const ir::Op& loop);
+  const ir::Block& outermost() const { return *levels.front().body(); }
+  const ir::Block& innermost() const { return *levels.back().body(); }
+};
+
+/// A load or a store, with the views between it and the memory outside some block resolved.
+struct Access {
+  /// Null if the memory is the block's own.
+  ir::Value* array = nullptr;
+  /// For its leading axes, as far as they are known.
+  ir::Values indices;
+
+  static Access of(const ir::Op& op, const ir::Block& within);
+};
+
+/// Where different iterations of a nest may add to the same element.
+struct Contention {
+  ir::Values accumulators;
+  std::vector<const ir::Op*> adds;
+  /// For each level, whether iterations that differ in its index never do.
+  std::vector<bool> separates;
+
+  static Contention of(const Nest& nest);
+};
+
+/// Whether it is loops around one `dot_into` and its views, which cuBLAS can take in one call.
+bool is_batch_of_dots(const ir::Op& loop);
+
+}  // namespace adjoin::gpu

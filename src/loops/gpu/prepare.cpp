@@ -1,0 +1,120 @@
+#include "loops/gpu/prepare.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "ir/analysis.h"
+#include "ir/cloner.h"
+#include "ir/expr.h"
+#include "loops/buffer_ops.h"
+#include "loops/gpu/mapping.h"
+
+namespace adjoin::gpu {
+namespace {
+
+using namespace ir;
+
+constexpr double most_inlined_ops = 2000;
+/// Or else the host would have to run the loop, one iteration at a time.
+constexpr double most_ops_inlined_into_a_loop = 50000;
+/// One block does about so many in the time that the host takes to launch an iteration's kernels.
+constexpr double products_per_launch = 80000;
+constexpr double concurrent_blocks = 100;
+constexpr double fewest_generated_dots = 4;
+
+class Preparer : public Cloner {
+ public:
+  using Cloner::Cloner;
+
+ protected:
+  Values rewrite(const Op& op) override {
+    if (op.code == OpCode::result && results_) {
+      return {builder().emit(OpCode::reshape, {(*results_)[op.attributes.ints[0]]}, {},
+                             result_types(op))};
+    }
+    if (op.code == OpCode::call_into && should_inline(*op.attributes.callee)) return inlined(op);
+    if (op.code == OpCode::dot_into) return dot(op);
+    if (!is_independent_loop(op)) return copy(op);
+    const double outer = instances_;
+    // A batch by itself is one call of cuBLAS.
+    if (!is_batch_of_dots(op)) instances_ *= Mapping::expected_count(Loop(op));
+    Values results = copy(op);
+    instances_ = outer;
+    return results;
+  }
+
+ private:
+  double inlined_size(const Function& callee) {
+    if (callee.properties().may_recurse) return std::numeric_limits<double>::infinity();
+    if (const auto known = sizes_.find(&callee); known != sizes_.end()) return known->second;
+    double size = 0;
+    walk(*callee.body(), [&](const Op& op) {
+      size += op.code == OpCode::call_into ? inlined_size(*op.attributes.callee) : 1;
+    });
+    return sizes_[&callee] = size;
+  }
+
+  bool should_inline(const Function& callee) {
+    return inlined_size(callee) <= (instances_ > 1 ? most_ops_inlined_into_a_loop : most_inlined_ops);
+  }
+
+  Values inlined(const Op& op) {
+    const Function& callee = *op.attributes.callee;
+    const Values operands = (*this)(op.operands);
+    auto next = operands.begin();
+    Values buffers;
+    for (const Value* result : callee.results())
+      buffers.push_back(result->type.is_scalar() ? nullptr : *next++);
+    const Values* outer = std::exchange(results_, &buffers);
+    Values scalars = splice(*callee.body(), {next, operands.end()});
+    results_ = outer;
+    std::erase_if(scalars, [](const Value* value) { return !value->type.is_scalar(); });
+    return scalars;
+  }
+
+  Values dot(const Op& op) {
+    Builder& b = builder();
+    const Values x = (*this)(op.operands);
+    const bool is_generated =
+        instances_ >= fewest_generated_dots &&
+        estimate_work(op) < products_per_launch * std::min(instances_, concurrent_blocks);
+    if (is_generated) {
+      generate_dot(x, op.attributes.ints);
+    } else {
+      b.create(op.code, {x[0], x[1], x[2]}, op.attributes);
+    }
+    if (x.size() == 4) {
+      loops::for_each_independent(b, x[0]->type.dims, [&](const Values& at) {
+        b.write(OpCode::acc_add, x[0], b.index(x[3], {at[1]}), at);
+      });
+    }
+    return {};
+  }
+
+  void generate_dot(const Values& x, const std::vector<std::int64_t>& transposed) {
+    Builder& b = builder();
+    const auto entry = [&](std::size_t side, Value* row, Value* column) {
+      return Expr(b, b.index(x[side + 1], transposed[side] ? Values{column, row} : Values{row, column}));
+    };
+    const Dim depth = x[1]->type.dims[transposed[0] ? 0 : 1];
+    loops::for_each_independent(b, x[0]->type.dims, [&](const Values& at) {
+      const auto product = [&](const Values& k) -> Value* {
+        const Expr left = entry(0, at[0], k[0]);
+        return left * entry(1, k[0], at[1]);
+      };
+      b.write(OpCode::store, x[0], b.tabulate({depth}, product, Combine::sum), at);
+    });
+  }
+
+  /// Of the independent loops around the current op.
+  double instances_ = 1;
+  /// The buffers for the results of the callee that is being inlined.
+  const Values* results_ = nullptr;
+  FlatMap<const Function*, double> sizes_;
+};
+
+}  // namespace
+
+Function prepare_for_kernels(const Function& function) { return rewrite_with<Preparer>(function); }
+
+}  // namespace adjoin::gpu

@@ -1,0 +1,17 @@
+// Spreads a nest of independent loops over the whole GPU.
+//
+// Iterations that add to the same place are dealt out among chunks, whose number depends on sizes
+// alone. Each chunk has its own totals and its own copy of each such accumulator, and a further
+// kernel adds those up in a fixed order. Only where the copies would be too large are adds atomic.
+#pragma once
+
+#include "loops/gpu/kernel_writer.h"
+
+namespace adjoin::gpu {
+
+/// `host` has the host's copies of the loop's counts and arrays. `import` binds, within a kernel,
+/// all that the loop uses from outside. Each result is stored in its cell.
+void spread(ir::Builder& builder, Mapping& mapping, const ir::Op& loop, const ir::Cloner& host,
+            const std::function<void(KernelWriter&)>& import, const ir::Values& cells);
+
+}  // namespace adjoin::gpu

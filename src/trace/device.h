@@ -1,0 +1,43 @@
+// Which device an array is on, and which one a program runs on.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "runtime/cuda/memory.h"
+#include "trace/array_data.h"
+
+namespace adjoin::trace {
+
+enum class Device : std::uint8_t { cpu, cuda };
+
+/// Throws ValueError.
+Device device_named(std::string_view name);
+
+Array resident(cuda::DeviceTensor tensor, bool weak = false);
+/// Null unless the array is concrete and on the GPU.
+const cuda::DeviceTensor* on_gpu(const Array& array);
+/// A concrete array itself if it is there already, and otherwise a copy.
+Array moved_to(Device device, const Array& array);
+
+/// What a trace has learnt about where its program is to run.
+class DeviceChoice {
+ public:
+  /// By `jit` or `to_device`. Throws ValueError if the other device has been asked for.
+  void request(Device device);
+  /// A concrete array that the program is given. The CPU's scalars go with either device.
+  void note(const Array& array);
+
+  /// As far as is known yet.
+  Device current() const { return requested_.value_or(has_gpu_array_ ? Device::cuda : Device::cpu); }
+  /// Throws ValueError for arrays on both devices, unless the GPU was asked for.
+  Device settle() const;
+
+ private:
+  std::optional<Device> requested_;
+  bool has_gpu_array_ = false;
+  /// The type of the first.
+  std::optional<ir::Type> cpu_array_;
+};
+
+}  // namespace adjoin::trace
