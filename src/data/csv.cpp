@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "data/csv_text.h"
@@ -27,6 +28,18 @@ std::string possible_marks(const std::string& cell) {
 
 bool is_number(const std::string& cell) { return !possible_marks(cell).empty(); }
 
+/// Whether a column's last number is the sum of the others, as a spreadsheet would round it.
+bool ends_in_a_total(const runtime::Tensor& array, std::int64_t last_row) {
+  const std::int64_t width = array.size() / (last_row + 1);
+  for (std::int64_t column = 0; column < width; ++column) {
+    const auto at = [&](std::int64_t row) { return array.get((row * width) + column).as_double(); };
+    double sum = 0;
+    for (std::int64_t row = 0; row < last_row; ++row) sum += at(row);
+    if (std::abs(at(last_row) - sum) < 1e-3 * std::abs(sum)) return true;
+  }
+  return false;
+}
+
 class Table {
  public:
   Table(const files::InputFile& file, std::string_view text, const CsvOptions& options)
@@ -49,7 +62,9 @@ class Table {
     }
     std::set<std::int64_t> damaged;
     for (std::int64_t row = 0; reader_.next_row(delimiter_); ++row) {
-      const std::optional<std::string> damage = read_row(row, arrays);
+      std::optional<std::string> damage = read_row(row, arrays);
+      if (!damage && holds_totals(row, arrays, !damaged.empty()))
+        damage = " is the total of the rows above; delete it";
       if (!damage) continue;
       if (!options_.skip_damaged)
         file_.reject("line {}{}, or pass skip_damaged", reader_.line(), *damage);
@@ -196,6 +211,14 @@ class Table {
       }
     }
     return std::nullopt;
+  }
+
+  /// With rows missing there is no sum to compare, so the label decides.
+  bool holds_totals(std::int64_t row, const Tensors& arrays, bool has_gaps) const {
+    if (row < 2 || row + 1 < row_count_) return false;
+    const auto adds_up = [&](const auto& array) { return ends_in_a_total(array, row); };
+    return std::ranges::any_of(reader_.cells(), is_label_of_totals) &&
+           (has_gaps || std::ranges::any_of(arrays, adds_up));
   }
 
   std::optional<Scalar> value_of(const std::string& cell, DType dtype) const {

@@ -78,6 +78,11 @@ std::optional<Scalar> as_integer(std::int64_t value, DType dtype) {
   return Scalar::from_int(dtype, value);
 }
 
+bool is_one_of(const std::string& cell, std::initializer_list<const char*> words) {
+  return std::ranges::any_of(words,
+                             [&](const char* word) { return strcasecmp(cell.c_str(), word) == 0; });
+}
+
 }  // namespace
 
 std::string read_text(const files::InputFile& file) {
@@ -173,8 +178,11 @@ std::optional<Scalar> parse_number(std::string cell, char decimal, DType dtype) 
 }
 
 bool is_missing(const std::string& cell) {
-  const auto matches = [&](const char* word) { return strcasecmp(cell.c_str(), word) == 0; };
-  return std::ranges::any_of(std::array{"", "na", "n/a", "#n/a", "nan", "null"}, matches);
+  return is_one_of(cell, {"", "na", "n/a", "#n/a", "nan", "null"});
+}
+
+bool is_label_of_totals(const std::string& cell) {
+  return is_one_of(cell, {"total", "totals", "total:", "grand total", "sum"});
 }
 
 }  // namespace adjoin::data

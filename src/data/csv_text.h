@@ -43,5 +43,6 @@ std::optional<runtime::Scalar> parse_number(std::string cell, char decimal, DTyp
 /// `value`, unless `dtype` cannot hold it.
 std::optional<runtime::Scalar> as_element(double value, DType dtype);
 bool is_missing(const std::string& cell);
+bool is_label_of_totals(const std::string& cell);
 
 }  // namespace adjoin::data

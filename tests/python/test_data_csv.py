@@ -113,6 +113,14 @@ def test_damaged_rows_can_be_skipped_and_counted(csv):
         aj.data.Loader(csv("a\nx\n", skip_damaged=True).repeat().batch(4)).next()
 
 
+def test_a_row_of_totals_is_not_a_sample(csv):
+    table = "name,a\nx,1.5\ny,2\nTotal,{}\n"
+    with pytest.raises(aj.ValueError, match="line 4 is the total of the rows above"):
+        csv(table.format(3.5), "a")
+    assert rows(csv(table.format(3.5), "a", skip_damaged=True)) == [1.5, 2]
+    assert rows(csv(table.format(7), "a")) == [1.5, 2, 7]
+
+
 def test_a_missing_file(tmp_path):
     with fails(aj.FileError, "cannot read"):
         aj.data.from_csv(tmp_path / "table.csv")
