@@ -58,7 +58,7 @@ def check(program: Path, build: Path, files: Sequence[Path], run: Run) -> bool:
         precompiled = {each: f"{folder}/{number}.pch" for number, each in enumerate(shared)}
 
         def precompile(each: Flags) -> None:
-            source = ["-fpch-instantiate-templates", "-x", "c++-header", str(each.header)]
+            source = ["-w", "-fpch-instantiate-templates", "-x", "c++-header", str(each.header)]
             compiler = program.with_name("clang++-22")
             subprocess.run([compiler, *each.options, *source, "-o", precompiled[each]], check=True)
 

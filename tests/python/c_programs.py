@@ -24,7 +24,9 @@ def cross_tool(name):
 
 
 def output_of(*command):
-    done = subprocess.run(list(map(str, command)), capture_output=True, env={"PATH": SYSTEM_PATH})
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, env={"PATH": SYSTEM_PATH}, check=False
+    )
     assert done.returncode == 0, done.stderr.decode()
     return done.stdout
 

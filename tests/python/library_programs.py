@@ -233,7 +233,11 @@ def linear_algebra(random, shape):
 
 def with_custom_rule(xp, a, b):
     """The rule is not the true derivative, so that using it shows."""
-    f = xp.custom_jvp(lambda x: xp.sin(x))
+
+    @xp.custom_jvp
+    def f(x):
+        return xp.sin(x)
+
     f.defjvp(lambda x, dx: (f(x[0]), dx[0] * xp.tanh(x[0])))
     return f(a) * b
 

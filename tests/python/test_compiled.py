@@ -193,7 +193,8 @@ def test_the_thread_limit_and_the_cache_folder_hold(tmp_path):
 import os, adjoin as aj
 def threads_started():
     before = len(os.listdir("/proc/self/task"))
-    aj.jit(lambda x: aj.sum(aj.linalg.inv(aj.sin(x @ x) + aj.eye(400))), threads=3)(aj.ones((400, 400)))
+    f = aj.jit(lambda x: aj.sum(aj.linalg.inv(aj.sin(x @ x) + aj.eye(400))), threads=3)
+    f(aj.ones((400, 400)))
     return len(os.listdir("/proc/self/task")) - before
 aj.configure(max_threads=1, cache_folder={str(tmp_path / "cache")!r})
 assert threads_started() == 0

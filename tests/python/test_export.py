@@ -57,7 +57,9 @@ def undefined_symbols(path):
 
 
 def adjoin_compile(*words, status=0):
-    done = subprocess.run([PROGRAM, "compile", *map(str, words)], capture_output=True, text=True)
+    done = subprocess.run(
+        [PROGRAM, "compile", *map(str, words)], capture_output=True, text=True, check=False
+    )
     assert done.returncode == status, done.stderr
     return done.stderr
 
@@ -163,7 +165,7 @@ def test_a_shared_library_loads(tmp_path, monkeypatch):
     monkeypatch.setenv("CC", tool("gcc") + " -O1")
     slope = aj.jit(aj.grad(aj.tan))
     slope.export_to(tmp_path, 0.0, name="slope", shared=True)
-    assert sorted(os.listdir(tmp_path)) == ["libslope.so", "slope.h"]
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["libslope.so", "slope.h"]
     y = ctypes.c_double()
     library = ctypes.CDLL(tmp_path / "libslope.so")
     assert library.slope(ctypes.c_double(0.5), ctypes.byref(y), None, ctypes.c_size_t(0), None) == 0
@@ -218,7 +220,7 @@ def test_bad_options_write_nothing(tmp_path):
     for options, message in cases:
         with fails(aj.ValueError, message):
             f.export_to(tmp_path / "out", 0.0, **{"name": "f", **options})
-    assert not os.listdir(tmp_path)
+    assert not any(tmp_path.iterdir())
     (tmp_path / "file").touch()
     with fails(aj.FileError, "cannot make the folder"):
         f.export_to(tmp_path / "file", 0.0, name="f")
