@@ -18,6 +18,7 @@ import eigen_code
 import report
 import suites
 from collocation import suite as collocation
+from data_parallel import suite as data_parallel
 from gradbench_inputs import PROBLEMS, SIZES
 from measure import BenchmarkError
 from network_inputs import WORKLOADS
@@ -26,6 +27,7 @@ from suites import DESCENTS, MODES, PROGRAMS, Row, Settings
 # Each of these gives the lines of a table of its own.
 TABLES: dict[str, Callable[[Settings], Iterable[str]]] = {
     "collocation": collocation.table,
+    "data_parallel": data_parallel.table,
     "eigen": eigen_code.table,
 }
 NAMES = [*PROBLEMS, *DESCENTS, *PROGRAMS, *WORKLOADS, *TABLES]

@@ -10,6 +10,10 @@ add_executable(fine_tune_onnx fine_tune_onnx.cpp)
 target_compile_options(fine_tune_onnx PRIVATE -O0)
 target_link_libraries(fine_tune_onnx PRIVATE adjoin::onnx)
 
+add_executable(split_stencil split_stencil.cpp)
+target_compile_options(split_stencil PRIVATE -O0)
+target_link_libraries(split_stencil PRIVATE adjoin::adjoin)
+
 find_package(Eigen3 REQUIRED NO_MODULE)
 add_executable(arm arm/main.cpp)
 target_compile_options(arm PRIVATE -O0)

@@ -71,6 +71,7 @@ set(python_environment PYTHONPATH=${PROJECT_BINARY_DIR}/python ADJOIN_TUTORIAL=$
                        ADJOIN_FASHION_MNIST=$<TARGET_FILE:fashion_mnist> ADJOIN_PROGRAM=$<TARGET_FILE:adjoin-cli>
                        ADJOIN_FINE_TUNE=$<TARGET_FILE:fine_tune_onnx>)
 list(APPEND python_environment ADJOIN_EXAMPLES=$<TARGET_FILE_DIR:arm>)
+list(APPEND python_environment ADJOIN_DISTRIBUTED_TESTS=$<TARGET_FILE:distributed_tests>)
 if(ADJOIN_SANITIZE)
   # Python itself leaks, and is not linked with the runtime.
   set(preloading LD_PRELOAD=${sanitizer_runtime}:${dependency_folder}/libstdc++.so.6 LSAN_OPTIONS=detect_leaks=0)

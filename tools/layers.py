@@ -20,6 +20,7 @@ LAYERS = (
     "files",
     "standalone",
     "data",
+    "distributed",
     "onnx",
 )
 #: These see only the public headers.

@@ -10,6 +10,7 @@
 #include "adjoin/data_types.h"    // IWYU pragma: export
 #include "adjoin/debug.h"         // IWYU pragma: export
 #include "adjoin/derivatives.h"   // IWYU pragma: export
+#include "adjoin/distributed.h"   // IWYU pragma: export
 #include "adjoin/dtype.h"         // IWYU pragma: export
 #include "adjoin/elementwise.h"   // IWYU pragma: export
 #include "adjoin/error.h"         // IWYU pragma: export

@@ -15,6 +15,7 @@ from adjoin import _core, _data_types, _dtypes, _methods, _structure
 from adjoin import _hooks as _hooks  # Now, so that the native module never has to run an import.
 from adjoin import data as data
 from adjoin import debug as debug
+from adjoin import distributed as distributed
 from adjoin import linalg as linalg
 from adjoin import nn as nn
 from adjoin import optim as optim

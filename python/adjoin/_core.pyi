@@ -149,6 +149,7 @@ class _Functions:
     def __getattr__(self, name: str) -> Callable[..., Array]: ...
 
 library: _Functions
+distributed: Any
 linalg: _Functions
 nn: _Functions
 optim: _Functions

@@ -69,6 +69,7 @@ _SPELLINGS = {
     "aj::linalg::": "aj.linalg.",
     "aj::random::": "aj.random.",
     "aj::debug::": "aj.debug.",
+    "aj::distributed::": "aj.distributed.",
     "aj::": "aj.",
 }
 

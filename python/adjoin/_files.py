@@ -43,7 +43,9 @@ def _paths(nodes: Iterator[Node], path: tuple[Any, ...]) -> Iterator[tuple[Any, 
             yield from _paths(nodes, (*path, key))
 
 
-def _named(arrays: list[_core.Array], structure: _core.Structure) -> list[tuple[str, _core.Array]]:
+def named_leaves(
+    arrays: list[_core.Array], structure: _core.Structure
+) -> list[tuple[str, _core.Array]]:
     paths = _paths(iter(structure._nodes()), ())
     names = (".".join(map(str, path)) if path else "array" for path in paths)
     return list(zip(names, arrays, strict=True))
@@ -56,7 +58,9 @@ def save(path: PathLike, tree: Tree, metadata: Mapping[str, str] | None = None) 
     a lone array "array". Whatever happens, the path holds the whole of either the old file or the
     new one. Only safetensors has metadata.
     """
-    _core.save(encode_path(path), _named(*flatten_arrays(tree)), list((metadata or {}).items()))
+    _core.save(
+        encode_path(path), named_leaves(*flatten_arrays(tree)), list((metadata or {}).items())
+    )
 
 
 def load(path: PathLike, like: Tree = None) -> Any:
@@ -68,7 +72,7 @@ def load(path: PathLike, like: Tree = None) -> Any:
     if like is None:
         return _core.load(path)
     arrays, structure = flatten_like(like)
-    return structure.unflatten(_core.load_like(path, _named(arrays, structure)))
+    return structure.unflatten(_core.load_like(path, named_leaves(arrays, structure)))
 
 
 def load_metadata(path: PathLike) -> dict[str, str]:

@@ -20,5 +20,6 @@ NB_MODULE(_core, module) {
   bind_files(module);
   bind_networks(module);
   bind_data(module);
+  bind_distributed(module);
   bind_sparse(module);
 }

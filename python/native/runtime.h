@@ -84,6 +84,7 @@ void bind_debug(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_networks(nb::module_& module);
 void bind_data(nb::module_& module);
+void bind_distributed(nb::module_& module);
 void bind_sparse(nb::module_& module);
 
 }  // namespace adjoin::python

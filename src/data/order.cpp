@@ -114,7 +114,8 @@ Dataset Dataset::shuffle(Location where) const {
   if (!size())
     reject(ErrorKind::value, "data without an end cannot be shuffled; shuffle, and then repeat");
   Pipeline next = *pipeline_;
-  next.fingerprint = mix(mix(next.fingerprint, shuffling), next.random_steps);
+  next.fingerprint =
+      mix(mix(next.fingerprint, shuffling), static_cast<std::uint32_t>(next.random_steps));
   next.get = [inner = pipeline_, step = next.random_steps++](Request request) {
     request.index = permuted(request.index, *inner->size, mix(request.pass, step));
     return inner->get(request);

@@ -63,6 +63,7 @@ struct Pipeline {
   std::int64_t source_size = 0;
   /// A hash of what decides the order, which a saved position must match.
   std::uint64_t fingerprint = 0;
+  /// Names the next random step. The high half tells the ranks' shards apart.
   std::uint64_t random_steps = 0;
   bool is_batched = false;
   std::vector<std::string> classes;

@@ -131,6 +131,8 @@ struct Properties {
   bool is_optimised = false;
   /// Whether a call of it can lead to recursion.
   bool may_recurse = false;
+  /// Whether a call of it can lead to a collective.
+  bool communicates = false;
   double work = 100;
   std::vector<Overwrite> overwrites;
 

@@ -123,6 +123,9 @@ enum class OpCode : std::uint8_t {
   apply,
   /// (arguments...): calls `callback`, which `text` describes. The result types are declared.
   callback,
+  /// (arrays...): a result for each, made with the other ranks. `text` and `ints` = {ranks, option,
+  /// lineage} are a `Collective` (runtime/collectives.h). A `callback` stands in for the ranks.
+  collective,
 
   // Only inside differentiation.
   recall,  // (original, saved): the value of `saved`, with the derivative of `original`.
@@ -130,14 +133,15 @@ enum class OpCode : std::uint8_t {
 
   // Only after buffer assignment. `index` and `reshape` then also apply to buffers, and `acc_add`
   // adds a scalar to an element of one.
-  alloc,          // (): uninitialised scratch of the declared type.
-  release,        // (buffer or tape): in the block that made it, latest first.
-  result,         // (): the buffer of the function's result number `ints[0]`.
-  store,          // (buffer, scalar, indices...)
-  tape_reserve,   // (tape, count): a buffer over its first `count` entries.
-  dot_into,       // (buffer, a, b), and perhaps a bias to add to each row.
-  convolve_into,  // The same.
-  routine_into,   // (buffers for the results..., arrays...)
+  alloc,            // (): uninitialised scratch of the declared type.
+  release,          // (buffer or tape): in the block that made it, latest first.
+  result,           // (): the buffer of the function's result number `ints[0]`.
+  store,            // (buffer, scalar, indices...)
+  tape_reserve,     // (tape, count): a buffer over its first `count` entries.
+  dot_into,         // (buffer, a, b), and perhaps a bias to add to each row.
+  convolve_into,    // The same.
+  routine_into,     // (buffers for the results..., arrays...)
+  collective_into,  // The same.
   /// (buffers for the array results..., arguments...): gives the scalar results. The callee writes
   /// over the arguments that its `overwrites` name, except for those in `ints`.
   call_into,

@@ -77,7 +77,8 @@ class BufferAssigner : public Cloner {
       case OpCode::stack: return {stack(op)};
       case OpCode::dot: return {product(op, OpCode::dot_into)};
       case OpCode::convolve: return {product(op, OpCode::convolve_into)};
-      case OpCode::routine: return routine(op);
+      case OpCode::routine: return into_new_buffers(op, OpCode::routine_into);
+      case OpCode::collective: return into_new_buffers(op, OpCode::collective_into);
       case OpCode::call: return call(op);
       case OpCode::callback: return callback(op);
       case OpCode::acc_open:
@@ -172,10 +173,12 @@ class BufferAssigner : public Cloner {
     return buffer;
   }
 
-  Values routine(const Op& op) {
+  Values into_new_buffers(const Op& op, OpCode into) {
+    invariant(!op.attributes.derivative_only, "an op that stands for a derivative is still needed");
     Values results;
     for (const Value* result : op.results) results.push_back(fresh(result, op));
-    builder().create(OpCode::routine_into, concat(results, (*this)(op.operands)), op.attributes);
+    builder().create(into, concat(results, (*this)(op.operands)), op.attributes);
+    for (Value*& result : results) result = builder().index(result, {});
     return results;
   }
 

@@ -35,12 +35,6 @@ Types callback_into_type(const Op& op, const Types& /*declared*/) {
   return {};
 }
 
-Tensors operand_tensors(const Evaluation& e) {
-  Tensors tensors;
-  for (const Datum& operand : e.operands) tensors.push_back(operand.to_tensor());
-  return tensors;
-}
-
 void evaluate_callback(Evaluation& e) {
   Tensors results;
   for (const Value* result : e.op.results) {
@@ -48,12 +42,12 @@ void evaluate_callback(Evaluation& e) {
     for (const Dim& dim : result->type.dims) shape.push_back(dim.constant());
     results.emplace_back(result->dtype(), shape, e.op.where);
   }
-  run_callback(e.op.attributes, e.op.where, operand_tensors(e), results);
+  run_callback(e.op.attributes, e.op.where, e.operand_tensors(), results);
   for (Tensor& result : results) e.results.push_back(Datum::value_of(std::move(result)));
 }
 
 void evaluate_callback_into(Evaluation& e) {
-  const Tensors tensors = operand_tensors(e);
+  const Tensors tensors = e.operand_tensors();
   const auto split = tensors.begin() + e.op.attributes.ints[0];
   run_callback(e.op.attributes, e.op.where, {split, tensors.end()}, {tensors.begin(), split});
 }

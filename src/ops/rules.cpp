@@ -12,6 +12,12 @@ Datum Datum::value_of(Tensor value) {
   return value.rank() == 0 ? Datum(value.get(0)) : Datum(std::move(value));
 }
 
+Tensors Evaluation::operand_tensors() const {
+  Tensors tensors;
+  for (const Datum& operand : operands) tensors.push_back(operand.to_tensor());
+  return tensors;
+}
+
 Expr Partial::times(Expr factor) const {
   if (!guarded) return tangent * factor;
   return tangent.wrap(

@@ -46,6 +46,8 @@ struct Evaluation {
   /// That of any other.
   std::function<runtime::Extents(const ir::Type&)> shape_of;
   std::vector<Datum> results;
+
+  ir::Tensors operand_tensors() const;
 };
 
 /// A tangent or cotangent passing between one operand of a scalar op and its result.
@@ -123,6 +125,7 @@ std::span<const ir::OpInfo> accumulator_ops();
 std::span<const ir::OpInfo> control_ops();
 std::span<const ir::OpInfo> call_ops();
 std::span<const ir::OpInfo> callback_ops();
+std::span<const ir::OpInfo> collective_ops();
 std::span<const ir::OpInfo> buffer_ops();
 
 }  // namespace adjoin::ops

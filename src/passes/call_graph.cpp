@@ -5,6 +5,7 @@
 
 #include "ir/analysis.h"
 #include "ir/cloner.h"
+#include "ir/collective.h"
 #include "ir/derivations.h"
 #include "ir/flow.h"
 #include "ir/op_info.h"
@@ -99,9 +100,11 @@ class CallGraphOptimiser {
         rule = optimised(*rule);
       } else if (visit.target) {
         Module::define(*visit.target, finish(visit));
+        finished_.push_back(visit.target);
         stack_.pop_back();
       } else {
         Function result = finish(visit);
+        find_communication();
         derivations_.finish();
         return result;
       }
@@ -192,10 +195,24 @@ class CallGraphOptimiser {
     return body;
   }
 
+  /// Callees come first, so only recursion takes more than one round.
+  void find_communication() const {
+    for (Function* function : finished_) function->properties().communicates = false;
+    for (bool changed = true; std::exchange(changed, false);) {
+      for (Function* function : finished_) {
+        bool& communicates = function->properties().communicates;
+        walk(*function->body(), [&](const Op& op) {
+          if (!communicates && is_communication(op)) changed = communicates = true;
+        });
+      }
+    }
+  }
+
   Goal goal_;
   const BodyPasses& passes_;
   Derivations derivations_;
   std::deque<Visit> stack_;
+  std::vector<Function*> finished_;
   std::unordered_map<const Function*, int> specialisations_;
 };
 

@@ -1,6 +1,7 @@
 #include "standalone/build.h"
 
 #include "ir/analysis.h"
+#include "ir/collective.h"
 #include "standalone/expand_routines.h"
 #include "trace/pass_runner.h"
 #include "trace/to_ir.h"
@@ -10,6 +11,12 @@ namespace adjoin::standalone {
 namespace {
 
 void refuse_callbacks(const ir::Function& planned) {
+  if (const ir::Op* op = ir::find_collective(planned)) {
+    fail(ErrorKind::value, op->where,
+         "`{}` communicates with other ranks, which real-time and exported code cannot do; compile "
+         "the parts before and after it",
+         op->attributes.text);
+  }
   for (const ir::Function* function : ir::reachable_functions(planned)) {
     ir::walk(*function->body(), [](const ir::Op& op) {
       if (op.code != ir::OpCode::callback_into) return;

@@ -8,6 +8,7 @@
 #include "ir/cloner.h"
 #include "ir/derivations.h"
 #include "ir/op_info.h"
+#include "ops/collective.h"
 
 namespace adjoin::trace {
 namespace {
@@ -40,6 +41,11 @@ class Recorders {
     ir::walk(op, [this](ir::Op& inner) {
       if (inner.code == ir::OpCode::callback && !ir::is_pure_callback(inner))
         attach_to_callback(inner.attributes);
+      if (inner.code == ir::OpCode::collective) {
+        inner.attributes.callback =
+            std::make_shared<const runtime::Callback>(ops::collective_as_callback(inner));
+        attach_to_callback(inner.attributes);
+      }
       if (inner.code == ir::OpCode::call && ir::is_effect(inner)) attach_to_call(inner);
     });
   }

@@ -20,7 +20,8 @@ bool is_dumping() { return is_switched_on("ADJOIN_DUMP"); }
 bool has_buffers(const ir::Function& function) {
   bool found = false;
   ir::walk(*function.body(), [&](const ir::Op& op) {
-    found |= op.code == ir::OpCode::call_into || op.code == ir::OpCode::callback_into;
+    found |= op.code == ir::OpCode::call_into || op.code == ir::OpCode::callback_into ||
+             op.code == ir::OpCode::collective_into;
     for (const ir::Value* result : op.results) found |= result->type.kind == ir::Kind::buffer;
   });
   return found;

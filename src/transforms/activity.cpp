@@ -3,8 +3,10 @@
 #include <fmt/ranges.h>
 
 #include "ir/analysis.h"
+#include "ir/builder.h"
 #include "ir/callbacks.h"
 #include "ir/op_info.h"
+#include "transforms/communication.h"
 
 namespace adjoin::transforms {
 namespace {
@@ -35,9 +37,11 @@ std::string derivative_key(std::string_view mode, const DerivativeRequest& reque
 Properties derived_properties(const Function& origin) {
   const Properties& given = origin.properties();
   return {.type_parameters = given.type_parameters,
-          .is_pure = given.is_pure,
+          // The reverse of a replay has the transposes of collectives that it only stood for.
+          .is_pure = given.is_pure && !given.communicates,
           .is_checkpoint = given.is_checkpoint,
-          .leads_to_reverse_rule = meets_reverse_rule(origin)};
+          .leads_to_reverse_rule = meets_reverse_rule(origin),
+          .communicates = given.communicates};
 }
 
 ValueSet active_values(const Function& function, const DerivativeRequest& request) {
@@ -50,8 +54,9 @@ ValueSet active_values(const Block& block, const Values& sources, Values sinks) 
     if (source->type.is_writable()) sinks.push_back(source);
   }
   const FlowGraph graph(block, carries_derivative);
-  ValueSet active = graph.made_from(sources);
-  const ValueSet useful = graph.feeding(sinks);
+  const Communication communication(block);
+  ValueSet active = graph.made_from(concat(sources, communication.received()));
+  const ValueSet useful = graph.feeding(concat(sinks, communication.sent()));
   std::erase_if(active, [&](const Value* value) { return !useful.contains(value); });
 
   walk(block, [&](const Op& op) {

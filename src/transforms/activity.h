@@ -6,7 +6,8 @@
 namespace adjoin::transforms {
 
 /// The values that depend on a requested parameter and reach a requested result. Only these get
-/// derivative code. Throws TraceError if the derivative would have to pass through a callback.
+/// derivative code. Another rank counts as both (communication.h). Throws TraceError if the
+/// derivative would have to pass through a callback.
 ir::ValueSet active_values(const ir::Function& function, const DerivativeRequest& request);
 /// The same for any values. A source that is a reference also counts as a result.
 ir::ValueSet active_values(const ir::Block& block, const ir::Values& sources, ir::Values sinks);

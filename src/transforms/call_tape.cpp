@@ -6,6 +6,7 @@
 
 #include "ir/analysis.h"
 #include "ir/cloner.h"
+#include "ir/collective.h"
 #include "ir/expr.h"
 #include "ir/loop.h"
 #include "transforms/activity.h"
@@ -217,10 +218,11 @@ class LogReader : public LogWalker {
     return results;
   }
 
-  /// A callback stays in sight, so that an attempt to differentiate it is still refused.
+  /// A callback stays in sight, so that an attempt to differentiate it is still refused, and so
+  /// does a collective, to be transposed.
   Attributes attributes_for_log(const Op& op) const override {
     Attributes attributes = op.attributes;
-    attributes.derivative_only |= op.code == OpCode::callback;
+    attributes.derivative_only |= op.code == OpCode::callback || op.code == OpCode::collective;
     return attributes;
   }
 
@@ -322,7 +324,7 @@ Function tape_calls(const Function& function, const ValueSet& active, Derivation
     if (!plan.is_logged_call(op)) return;
     const bool cannot_run_again = is_effect(op) || plan.entry(op).is_given_loop_state;
     shares_log |= !written_references(op).empty() || (cannot_run_again && is_active(op, active)) ||
-                  (is_effect(op) && has_varying_size(op));
+                  (is_effect(op) && has_varying_size(op)) || is_communication(op);
   });
   if (!shares_log) return rewrite_with<SiteRewriter>(function, plan, active, derivations);
   Function result = with_parameters_of(function);

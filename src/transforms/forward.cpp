@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/cloner.h"
+#include "ir/collective.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
 #include "support/origin.h"
@@ -44,6 +45,8 @@ class ForwardSweep : public Cloner {
     builder().locate(in_phase(builder().where(), Phase::tangent));
     if (is_write(op)) {
       write_tangent(op);
+    } else if (op.code == OpCode::collective) {
+      send_tangents(op);
     } else if (!results.empty() && active_.contains(op.result())) {
       tangents_[op.result()] = result_tangent(op, results[0]);
     }
@@ -89,6 +92,22 @@ class ForwardSweep : public Cloner {
   void write_tangent(const Op& op) {
     const bool adds_nothing = op.code == OpCode::acc_add && !tangent_of(op.operands[1]);
     if (active_.contains(op.operands[0]) && !adds_nothing) apply_to_tangents(op);
+  }
+
+  /// Zeros too, since another rank's may not be (communication.h).
+  void send_tangents(const Op& op) {
+    Values tangents;
+    for (const Value* operand : op.operands) {
+      if (is_float(operand->dtype())) tangents.push_back(tangent_or_zeros(operand));
+    }
+    if (tangents.empty()) return;
+    tangents = builder().create(op.code, tangents,
+                                attributes_for(collective_of(op.attributes)->tangent()));
+    auto next = tangents.begin();
+    for (const Value* result : op.results) {
+      Value* tangent = is_float(result->dtype()) ? *next++ : nullptr;
+      if (active_.contains(result)) tangents_[result] = tangent;
+    }
   }
 
   /// The positions among an op's results that need a tangent.
@@ -159,7 +178,8 @@ class ForwardSweep : public Cloner {
     }
     const bool writes =
         std::ranges::any_of(tangents, [](Value* x) { return x->type.is_writable(); });
-    if (tangents.empty() || (request.results.empty() && !writes)) return copy(op);
+    const bool is_inactive = tangents.empty() || (request.results.empty() && !writes);
+    if (is_inactive && !is_communication(op)) return copy(op);
 
     const Function& callee = *op.attributes.callee;
     const CustomRule& rule = callee.properties().rule;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ir/analysis.h"
-#include "ir/callbacks.h"
 #include "ir/loop.h"
 #include "transforms/activity.h"
 #include "transforms/in_place.h"
@@ -92,7 +91,7 @@ LogPlan::Entry LogPlan::plan(const Op& op) const {
   // What a call adds to an accumulator or tape is not added again, so its closed value is logged.
 
   Entry entry{.logs_results = cannot_run_again(op) || closes_what_a_call_wrote(op)};
-  if (!reads_values(op) || (op.code == OpCode::callback && !is_pure_callback(op))) return entry;
+  if (!reads_values(op) || (is_effect(op) && !is_call(op))) return entry;
   for (std::size_t k = 0; k < op.operands.size(); ++k) {
     const Value* operand = op.operands[k];
     if (!operand->type.is_array()) continue;

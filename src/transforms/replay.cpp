@@ -32,7 +32,8 @@ class Replayer : public Cloner {
   /// Nothing is folded, so that each active value has a copy of its own.
   Values rewrite(const Op& op) override {
     Values results;
-    if (is_effect(op)) {
+    // A collective stays in sight, to be transposed.
+    if (is_effect(op) && op.code != OpCode::collective) {
       for (const Value* result : op.results) results.push_back(restore(result));
       return results;
     }
@@ -43,9 +44,10 @@ class Replayer : public Cloner {
         like(region->arguments[k], copy->arguments[k]);
       }
     }
-    results = builder()
-                  .append(op.code, (*this)(op.operands), op.attributes, result_types(op), regions)
-                  ->results;
+    Op* copy =
+        builder().append(op.code, (*this)(op.operands), op.attributes, result_types(op), regions);
+    copy->attributes.derivative_only |= op.code == OpCode::collective;
+    results = copy->results;
     for (std::size_t k = 0; k < results.size(); ++k) {
       const Value* original = op.results[k];
       like(original, results[k]);

@@ -11,6 +11,7 @@
 #include "support/origin.h"
 #include "transforms/activity.h"
 #include "transforms/call_tape.h"
+#include "transforms/communication.h"
 #include "transforms/cotangents.h"
 #include "transforms/derived_functions.h"
 #include "transforms/extrema.h"
@@ -29,6 +30,7 @@ class ReverseSweep {
       : builder_(builder),
         derivations_(derivations),
         active_(std::move(active)),
+        communication_(*builder.function().body()),
         arithmetic_(builder),
         cotangents_(builder, arithmetic_, active_) {}
 
@@ -80,7 +82,7 @@ class ReverseSweep {
 
   bool is_active(Op& op) const {
     bool found = std::ranges::any_of(op.results, [&](Value* x) { return active_.contains(x); });
-    if (found) return true;
+    if (found || communication_.is_within(op)) return true;
     walk(op, [&](const Op& inner) {
       for (const Value* reference : written_references(inner)) found |= active_.contains(reference);
     });
@@ -155,8 +157,8 @@ class ReverseSweep {
     for (std::size_t k = 0; k < results.size(); ++k) cotangents_.add(receivers[k], results[k]);
   }
 
-  /// The reverse loop carries the cotangents of the active state. Without any it can run in the
-  /// forward order, and its iterations are independent.
+  /// The reverse loop carries the cotangents of the active state. Without any, and without
+  /// collectives, it can run in the forward order, and its iterations are independent.
   void reverse_loop(Op& op) {
     const Loop loop(op);
     const Values totals = result_totals(op);
@@ -170,9 +172,10 @@ class ReverseSweep {
       initial.push_back(arithmetic_.or_zeros(totals[k], loop.final(k)->type));
       receivers.push_back(loop.initial(k));
     }
+    const bool counts_down = !carried.empty() || communication_.is_within(op);
     Recording recording = record(builder_, op, active_);
     for (auto& [value, saved] : recording.saved) saved.storage = cheapest(saved.storage);
-    const Values row_arrays = carried.empty() ? arrays_read_by_row(loop) : Values{};
+    const Values row_arrays = counts_down ? Values{} : arrays_read_by_row(loop);
 
     std::vector<Combine> outputs(row_arrays.size(), Combine::stack);
     receivers = concat(receivers, row_arrays);
@@ -180,7 +183,7 @@ class ReverseSweep {
     Block* body = builder_.region(types_of(operands), [&](const Values& arguments) {
       cotangents_.enter();
       Value* i = arguments[0];
-      if (!carried.empty()) i = Expr(builder_, recording.trip_count) - 1 - i;
+      if (counts_down) i = Expr(builder_, recording.trip_count) - 1 - i;
       const Values rows = read_rows(row_arrays, i);
       const Replay forward = replay(builder_, *loop.body(), i, recording, active_);
       redirect_reads(forward, row_arrays, rows);
@@ -203,7 +206,7 @@ class ReverseSweep {
       return yields;
     });
     Op* reversed = builder_.append(OpCode::for_loop, operands, {.outputs = outputs}, {}, {body});
-    if (!carried.empty()) reversed->where = turned_round(reversed->where);
+    if (counts_down) reversed->where = turned_round(reversed->where);
     arithmetic_.mark_outputs(*reversed);
     for (std::size_t k = 0; k < receivers.size(); ++k) {
       cotangents_.add(receivers[k], builder_.cast(reversed->results[k], receivers[k]->dtype()));
@@ -278,6 +281,7 @@ class ReverseSweep {
   Builder& builder_;
   Derivations& derivations_;
   ValueSet active_;
+  Communication communication_;
   Tangents arithmetic_;
   ScopedCotangents cotangents_;
   std::unordered_map<const Value*, Value*> recalled_;

@@ -11,7 +11,7 @@ struct ReverseDerivative {
   /// (parameters...) -> (results..., residuals...). Has all of the function's effects.
   ir::Function forward;
   /// (residuals..., a cotangent for each requested result) -> (one for each requested parameter).
-  /// Has no effects.
+  /// Has no effects but the transposes of collectives.
   ir::Function backward;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/collective.h"
 #include "ir/op_info.h"
 #include "transforms/activity.h"
 #include "transforms/custom_rules.h"
@@ -58,7 +59,7 @@ void reverse_call(Op& call, ScopedCotangents& cotangents, Derivations& derivatio
     request.parameters.push_back(k);
     has_seed |= operand->type.is_writable();
   }
-  if (!has_seed || request.parameters.empty()) return;
+  if ((!has_seed || request.parameters.empty()) && !is_communication(call)) return;
 
   const Function* callee = call.attributes.callee;
   const CustomRule& rule = callee->properties().rule;

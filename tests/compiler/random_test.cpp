@@ -126,9 +126,9 @@ TEST(RandomPrograms, HaveEveryFeatureWithinAShortRun) {
 /// So that a new op cannot be left out.
 TEST(RandomPrograms, HaveEveryOpThatCanBeTraced) {
   // A routine has no derivative of its own, so test_random_library_programs.py has those. Tapes and
-  // the ops from `recall` on are made by the compiler.
-  std::set<OpCode> seen = {OpCode::routine, OpCode::tape_open, OpCode::tape_write,
-                           OpCode::tape_close};
+  // the ops from `recall` on are made by the compiler. test_distributed.py has the collectives.
+  std::set<OpCode> seen = {OpCode::routine, OpCode::collective, OpCode::tape_open,
+                           OpCode::tape_write, OpCode::tape_close};
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     const RandomProgram program = random_program(seed);
     for (const Function* function : reachable_functions(program.function))

@@ -24,6 +24,7 @@ PUBLIC += [(module, name) for module in MODULES for name in module.__all__]
         "python-api.md",
         "networks.md",
         "data.md",
+        "distributed.md",
         "export.md",
         "sparse.md",
     ],
@@ -46,7 +47,13 @@ def test_the_reference_names_everything_public():
 
 
 @pytest.mark.parametrize(
-    ("module", "page"), [(aj.nn, "networks.md"), (aj.optim, "networks.md"), (aj.data, "data.md")]
+    ("module", "page"),
+    [
+        (aj.nn, "networks.md"),
+        (aj.optim, "networks.md"),
+        (aj.data, "data.md"),
+        (aj.distributed, "distributed.md"),
+    ],
 )
 def test_a_modules_page_names_all_of_it(module, page):
     quoted = " ".join(re.findall(r"`[^`\n]+`", (DOCS / page).read_text()))

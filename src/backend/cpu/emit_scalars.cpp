@@ -37,6 +37,7 @@ void Emitter::emit_op(const ir::Op& op) {
     case OpCode::dot_into: emit_dot(op); break;
     case OpCode::convolve_into: emit_convolution(op); break;
     case OpCode::routine_into: emit_routine(op); break;
+    case OpCode::collective_into:
     case OpCode::callback_into: emit_callback(op); break;
     default: emit_scalar(op);
   }

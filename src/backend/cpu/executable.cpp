@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "ops/callback.h"
+#include "ops/collective.h"
 #include "runtime/host_context.h"
 #include "runtime/routines.h"
 
@@ -96,6 +97,10 @@ class Call : public runtime::HostContext {
       for (const auto& [dtype, rank] : site.buffers) {
         tensors.push_back(Tensor::borrow(dtype, {shapes, shapes + rank}, *buffers++));
         shapes += rank;
+      }
+      if (site.code == OpCode::collective_into) {
+        ops::run_collective(site.attributes, site.where, tensors);
+        return 0;
       }
       const auto split = tensors.begin() + site.attributes.ints[0];
       ops::run_callback(site.attributes, site.where, {split, tensors.end()},

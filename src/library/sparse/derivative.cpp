@@ -7,6 +7,7 @@
 #include "adjoin/sparse.h"
 #include "ir/analysis.h"
 #include "ir/cloner.h"
+#include "ir/collective.h"
 #include "library/sparse/compressed.h"
 #include "library/sparse/evaluation.h"
 #include "library/sparse/guard_products.h"
@@ -204,6 +205,12 @@ std::shared_ptr<const SparseDerivative> plan_sparse(FlatFunction function, const
       },
       packed(examples.leaves, request));
   derivative->modules = traced.modules;
+  if (const ir::Op* op = ir::find_collective(traced.function)) {
+    fail(ErrorKind::trace, op->where,
+         "{} cannot find a pattern through `{}`, since it depends on other ranks; pass in what "
+         "that gives as an argument",
+         name_of(request), op->attributes.text);
+  }
 
   SparseProblem problem{.function = trace::optimise(traced.function),
                         .is_symmetric = request.triangle.has_value(),

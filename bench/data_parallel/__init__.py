@@ -1,0 +1,1 @@
+"""Data-parallel training steps, beside PyTorch's DistributedDataParallel."""

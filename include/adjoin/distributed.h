@@ -1,0 +1,97 @@
+// Several processes, or ranks, that run one program and communicate through MPI.
+//
+// A collective is an effect: every rank must reach the same ones in the same order, with trees of
+// the same types and shapes. The leaves of a tree travel together. Under a derivative, all ranks
+// differentiate together, so a gradient is that of the sum of all ranks' results.
+#pragma once
+
+#include "adjoin/data.h"
+#include "adjoin/files.h"
+#include "adjoin/tree.h"
+
+namespace adjoin {
+namespace detail {
+
+Leaves all_sum(const Leaves& leaves, Location where);
+Leaves all_mean(const Leaves& leaves, Location where);
+Leaves all_gather(const Leaves& leaves, Location where);
+Leaves reduce_scatter(const Leaves& leaves, Location where);
+Leaves broadcast(const Leaves& leaves, int root, Location where);
+std::pair<Leaves, Leaves> exchange(const FlatTree& to_previous, const FlatTree& to_next,
+                                   bool is_periodic, Location where);
+void save_on_first_rank(const std::filesystem::path& path, const NamedLeaves& leaves,
+                        const Metadata& metadata, Location where);
+/// Reports the cause with this rank's number, and ends every rank.
+[[noreturn]] void end_job(const std::string& cause);
+
+}  // namespace detail
+
+namespace distributed {
+
+// The first call of anything here joins the other ranks, and so may wait for them. A program that
+// no launcher has started is rank 0 of 1, and loads no MPI.
+int rank(Location where = Location::current());
+int size(Location where = Location::current());
+
+/// The sum over the ranks. Integers wrap, and bools are counted in i64.
+template <class T>
+auto all_sum(const T& tree, Location where = Location::current()) {
+  return detail::with_leaves(detail::lift(tree), detail::all_sum(tree::leaves(tree), where));
+}
+
+/// The mean over the ranks, as of a tree of gradients. Integers and bools give f64.
+template <class T>
+auto all_mean(const T& tree, Location where = Location::current()) {
+  return detail::with_leaves(detail::lift(tree), detail::all_mean(tree::leaves(tree), where));
+}
+
+/// Every rank's leaves, along a new first axis.
+template <class T>
+auto all_gather(const T& tree, Location where = Location::current()) {
+  detail::Pattern<decltype(detail::lift(tree))> pattern;
+  return pattern.fill_stacked(detail::all_gather(pattern.record(detail::lift(tree)).leaves, where));
+}
+
+/// Each leaf has a row for each rank, and rank r gets the sum of the rows r.
+template <class T>
+auto reduce_scatter(const T& tree, Location where = Location::current()) {
+  return detail::with_leaves(detail::lift(tree), detail::reduce_scatter(tree::leaves(tree), where));
+}
+
+/// The root's tree. Of the others' only the types and shapes count.
+template <class T>
+auto broadcast(const T& tree, int root = 0, Location where = Location::current()) {
+  return detail::with_leaves(detail::lift(tree),
+                             detail::broadcast(tree::leaves(tree), root, where));
+}
+
+struct ExchangeOptions {
+  /// The first and the last rank are neighbours. Otherwise zeros come from beyond them.
+  bool periodic = false;
+};
+
+/// Sends two trees of one type to the ranks on either side, and gives what they have sent here:
+/// first what is from the previous rank, and then what is from the next.
+template <class T>
+auto exchange(const T& to_previous, const T& to_next, ExchangeOptions options = {},
+              Location where = Location::current()) {
+  const auto pattern = detail::lift(to_previous);
+  const auto [from_previous, from_next] = detail::exchange(
+      detail::flatten(pattern), detail::flatten(detail::lift(to_next)), options.periodic, where);
+  return std::pair(detail::with_leaves(pattern, from_previous),
+                   detail::with_leaves(pattern, from_next));
+}
+
+/// This rank's share: every `size`th sample, without the last few that would make the shares
+/// unequal. A loader's position in it is the same on all ranks.
+data::Dataset shard(const data::Dataset& dataset, Location where = Location::current());
+
+/// `aj::save` of rank 0's tree. Every rank calls it, and returns once the file is whole, or throws.
+template <class T>
+void save(const std::filesystem::path& path, const T& tree, const Metadata& metadata = {},
+          Location where = Location::current()) {
+  detail::save_on_first_rank(path, detail::named_leaves(detail::lift(tree)), metadata, where);
+}
+
+}  // namespace distributed
+}  // namespace adjoin

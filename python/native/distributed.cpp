@@ -1,0 +1,46 @@
+// `distributed`.
+#include "adjoin/distributed.h"
+
+#include "functions.h"
+#include "paths.h"
+
+namespace adjoin::python {
+namespace {
+
+using detail::Leaves;
+
+std::pair<Leaves, Leaves> exchange(const Leaves& to_previous, const Leaves& to_next,
+                                   bool is_periodic) {
+  return detail::exchange({to_previous}, {to_next}, is_periodic, {});
+}
+
+void save(nb::handle path, nb::handle leaves, nb::handle metadata) {
+  const auto file = convert<std::filesystem::path>(path);
+  const auto named = convert<detail::NamedLeaves>(leaves);
+  const auto notes = convert<std::vector<std::pair<std::string, std::string>>>(metadata);
+  in_library([&] { detail::save_on_first_rank(file, named, {notes.begin(), notes.end()}, {}); });
+}
+
+}  // namespace
+
+void bind_distributed(nb::module_& module) {
+  nb::module_ part = module.def_submodule("distributed");
+  Functions functions(part);
+  functions.add("all_sum", detail::all_sum);
+  functions.add("all_mean", detail::all_mean);
+  functions.add("all_gather", detail::all_gather);
+  functions.add("reduce_scatter", detail::reduce_scatter);
+  functions.add("broadcast", detail::broadcast);
+  functions.add("exchange", exchange);
+  const auto any = nb::arg().none();
+  part.def("rank", [] { return in_library([] { return distributed::rank(); }); })
+      .def("size", [] { return in_library([] { return distributed::size(); }); })
+      .def("shard",
+           [](const data::Dataset& all) {
+             return in_library([&] { return distributed::shard(all); });
+           })
+      .def("save", save, any, any, any)
+      .def("end_job", [](nb::handle cause) { detail::end_job(convert<std::string>(cause)); });
+}
+
+}  // namespace adjoin::python

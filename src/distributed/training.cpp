@@ -1,0 +1,53 @@
+// Sharing out data, and saving checkpoints.
+#include "adjoin/distributed.h"
+#include "data/pipeline.h"
+#include "runtime/mpi/world.h"
+#include "trace/tracer.h"
+
+namespace adjoin {
+namespace {
+
+/// What `shard` adds to the fingerprint. Saved positions rely on this number.
+constexpr std::uint64_t sharding_by_rank = 0x72616e6b;
+
+}  // namespace
+
+data::Dataset distributed::shard(const data::Dataset& dataset, Location where) {
+  const int ranks = size(where);
+  data::Pipeline share = dataset.shard(rank(), ranks).pipeline();
+  if (dataset.size()) share.size = *dataset.size() / ranks;
+  share.fingerprint = data::mix(data::mix(dataset.pipeline().fingerprint, sharding_by_rank), ranks);
+  // Later steps see the same indices on every rank, and would draw the same numbers.
+  share.random_steps += static_cast<std::uint64_t>(rank()) << 32U;
+  return data::Dataset(std::move(share));
+}
+
+void detail::save_on_first_rank(const std::filesystem::path& path, const NamedLeaves& leaves,
+                                const Metadata& metadata, Location where) {
+  note(where);
+  if (trace::Trace::current()) {
+    trace::reject(ErrorKind::trace,
+                  "aj::distributed::save would act once, while this function is traced; call it "
+                  "outside");
+  }
+  runtime::mpi::World& world = runtime::mpi::World::get(trace::here());
+  if (world.size() == 1) return save(path, leaves, metadata, where);
+  // First, so that a rank that saves alone is told so.
+  world.meet("distributed.save", trace::here(), [] {});
+  std::exception_ptr failure;
+  runtime::Tensor reason(DType::u8, {1024});
+  std::fill_n(reason.data(), reason.bytes(), std::byte{0});
+  char* text = reinterpret_cast<char*>(reason.data());
+  try {
+    if (world.rank() == 0) save(path, leaves, metadata, where);
+  } catch (const Error& error) {
+    failure = std::current_exception();
+    std::string_view(error.what()).copy(text, reason.size() - 1);
+  }
+  reason = trace::tensor_of(broadcast({trace::concrete(reason)}, 0, where).front());
+  if (failure) std::rethrow_exception(failure);
+  text = reinterpret_cast<char*>(reason.data());
+  if (*text != 0) throw FileError(trace::here(), fmt::format("rank 0 could not save: {}", text));
+}
+
+}  // namespace adjoin

@@ -1,0 +1,24 @@
+// What `mpirun`, `srun` and their like have told this process, through its environment.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace adjoin::runtime::mpi {
+
+struct Launcher {
+  /// The variable that shows it, as in "PMI_SIZE=4".
+  std::string evidence;
+  /// Some launchers give only this process's rank, and so only a least size.
+  int size = 1;
+  bool is_size_exact = false;
+  bool is_open_mpi = false;
+  int ranks_on_this_machine = 1;
+
+  bool allows(int ranks) const { return is_size_exact ? ranks == size : ranks >= size; }
+};
+
+/// Nothing if the process was started on its own.
+std::optional<Launcher> find_launcher();
+
+}  // namespace adjoin::runtime::mpi
