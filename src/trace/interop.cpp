@@ -75,7 +75,10 @@ bool has_value(const Array& array) {
 std::string type_text(const Array& array) { return ir::to_string(trace::type_of(array)); }
 
 bool carries_derivative(const Array& array) {
-  const auto is_argument = [](const ir::Value* value) { return value->op == nullptr; };
+  // What comes from another rank may depend on that rank's arguments.
+  const auto is_argument = [](const ir::Value* value) {
+    return !value->op || value->defined_by(ir::OpCode::collective);
+  };
   const auto lets_through = [](const ir::Value* value) {
     return is_float(value->dtype()) && !value->defined_by(ir::OpCode::stop_gradient);
   };

@@ -12,7 +12,7 @@ import pytest
 import adjoin as aj
 
 HERE = Path(__file__).resolve().parent
-TRAINING = HERE.parents[1] / "examples/data_parallel.py"
+TRAINING = HERE.parents[1] / "examples/train_on_ranks.py"
 SCALE = int(os.environ.get("ADJOIN_TEST_SCALE", "1"))
 ENVIRONMENT = {
     "PYTHONPATH": os.pathsep.join([str(HERE), *sys.path]),
@@ -25,7 +25,7 @@ LAUNCHERS = {
     "MPICH": ["-launcher", "fork", "-iface", "lo"],
     "OPENMPI": [
         "--allow-run-as-root", "--oversubscribe", "--host", "localhost:3", "--mca", "pml", "ob1",
-        "--mca", "btl", "self,sm", "--prtemca", "prte_if_include", "lo",
+        "--mca", "btl", "self,sm",
     ],
 }  # fmt: skip
 

@@ -148,11 +148,13 @@ def check_values_are_known_under_an_eager_derivative():
         while ranks.all_sum(x) < 10 * SIZE:
             x = 2 * x
         if RANK == 0:
-            float(x)  # Only here.
+            x.item()  # Only here.
         return ranks.all_sum(x * x)
 
     assert_close(aj.grad(f)(3.0), 2 * 16 * 3.0 * SIZE)
     assert_close(aj.grad(aj.grad(f))(3.0), 2 * 16.0 * SIZE)
+    with fails(aj.TraceError, "would lose its derivative"):
+        aj.grad(lambda x: x * float(ranks.broadcast(1.0 if RANK else x)))(1.0)
     with aj.debug.nans():
         assert_close(aj.jit(aj.grad(lambda x: ranks.all_sum(x * x)))(3.0), 6.0 * SIZE)
 

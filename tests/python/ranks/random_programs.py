@@ -194,9 +194,12 @@ def derivatives(world, seed):
             aj.grad(lambda x: sum(tangent(x))),
         ]
     )
-    modes = choices.choices([aj.jit, aj.jit, lambda f: f], k=SIZE)
     transforms = [f, slope, tangent] + [second] * (program.depth == 1)
-    return modes[world.style](lambda x: [transform(x) for transform in transforms])(x)
+    if choices.random() < 0.7:
+        return aj.jit(lambda x: [transform(x) for transform in transforms])(x)
+    # Outside jit, tangents follow at the end of a jvp, unless that is in a loop's body.
+    world.style = 0
+    return [transform(x) for transform in transforms]
 
 
 def main(first, count):

@@ -1,6 +1,6 @@
 """Trains a classifier of spirals, with each batch shared among the ranks.
 
-    mpirun -n 3 python data_parallel.py
+    mpirun -n 3 python train_on_ranks.py
 
 Any number of ranks that divides the batch gives the same weights, to rounding. Stop it at any time
 and run it again on as many ranks: it goes on from its checkpoint, and ends with the same bits.
