@@ -76,6 +76,7 @@ set(python_environment PYTHONPATH=${PROJECT_BINARY_DIR}/python ADJOIN_TUTORIAL=$
                        ADJOIN_FASHION_MNIST=$<TARGET_FILE:fashion_mnist> ADJOIN_PROGRAM=$<TARGET_FILE:adjoin-cli>
                        ADJOIN_FINE_TUNE=$<TARGET_FILE:fine_tune_onnx>)
 list(APPEND python_environment ADJOIN_EXAMPLES=$<TARGET_FILE_DIR:arm>
+                               ADJOIN_DISTRIBUTED_TESTS=$<TARGET_FILE:distributed_tests>
                                ADJOIN_SIMULATOR=$<TARGET_FILE:simulated_cublas>)
 if(ADJOIN_SANITIZE)
   # Python itself leaks, and is not linked with the runtime.
