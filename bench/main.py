@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 
 import eigen_code
+import on_gpu
 import report
 import suites
 from collocation import suite as collocation
@@ -29,8 +30,10 @@ TABLES: dict[str, Callable[[Settings], Iterable[str]]] = {
     "collocation": collocation.table,
     "data_parallel": data_parallel.table,
     "eigen": eigen_code.table,
+    "gpu": on_gpu.table,
 }
 NAMES = [*PROBLEMS, *DESCENTS, *PROGRAMS, *WORKLOADS, *TABLES]
+ON_THE_CPU = [name for name in NAMES if name != "gpu"]
 
 
 def processor() -> str:
@@ -133,7 +136,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--manual", type=Path, metavar="DIR", help="the built programs of GradBench's tools/manual")
     add("--no-peers", action="store_true", help="leave out the peers, and do not install them")
-    add("--only", type=names_from(NAMES), default=NAMES, help=",".join(NAMES))
+    add("--only", type=names_from(NAMES), default=ON_THE_CPU, help=",".join(NAMES))
     add("--sizes", type=names_from(SIZES), default=SIZES, help=",".join(SIZES))
     add("--threads", type=counts, default=[1, 2], help="Adjoin's thread counts (default 1,2)")
     add("--passes", type=count, default=2, help="processes for each time (default 2)")

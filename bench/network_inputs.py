@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from timing import report
+from timing import DEVICE, report
 
 LEARNING_RATE = 0.01
 HEADS = 6
+# So that the norms neither fit in a GPU's cache nor take less time than a launch.
+GPU_NORM_BATCHES = 8
 Shape = tuple[int, ...]
 
 
@@ -51,9 +53,17 @@ def dense(name: str, inputs: int, outputs: int) -> dict[str, Shape]:
     return {name: (outputs, inputs), f"{name}_bias": (outputs,)}
 
 
-WORKLOADS = {
-    "layer_norm": Workload((4096, 768), norm("norm", 768), bytes_moved=4 * 4 * 4096 * 768),
-    "batch_norm": Workload((64, 64, 56, 56), norm("norm", 64), bytes_moved=7 * 4 * 64 * 64 * 56**2),
+def norms(batches: int) -> dict[str, Workload]:
+    rows, images = 4096 * batches, 64 * batches
+    return {
+        "layer_norm": Workload((rows, 768), norm("norm", 768), bytes_moved=4 * 4 * rows * 768),
+        "batch_norm": Workload(
+            (images, 64, 56, 56), norm("norm", 64), bytes_moved=7 * 4 * images * 64 * 56**2
+        ),
+    }
+
+
+WORKLOADS = norms(GPU_NORM_BATCHES if DEVICE == "cuda" else 1) | {
     "mlp": Workload(
         (128, 784),
         dense("first", 784, 512) | dense("second", 512, 512) | dense("last", 512, 10),
@@ -84,9 +94,13 @@ WORKLOADS = {
 }
 
 
+def to_numpy(array: Any) -> Any:
+    return np.asarray(array.cpu() if hasattr(array, "cpu") else array)
+
+
 def summarise(array: Any) -> list[float]:
     """Its size, and some of its elements."""
-    flat = np.asarray(array).reshape(-1)
+    flat = to_numpy(array).reshape(-1)
     return [float(np.linalg.norm(flat) / flat.size**0.5), *flat[:: 1 + flat.size // 16].tolist()]
 
 
@@ -104,7 +118,7 @@ def time_workload(name: str, prepare: Callable[..., Callable[[], Any]], seconds:
         results = prepare(parameters, x, target)()
         if workload.is_step:
             changes = zip(before, results[1:], strict=True)
-            results[1:] = [(old - np.asarray(new)) / LEARNING_RATE for old, new in changes]
+            results[1:] = [(old - to_numpy(new)) / LEARNING_RATE for old, new in changes]
         return [summarise(result) for result in results]
 
     report(run, first_results, seconds)

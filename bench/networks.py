@@ -8,6 +8,7 @@ from typing import Any
 import adjoin as aj
 from adjoin import Array, nn
 from network_inputs import HEADS, LEARNING_RATE, WORKLOADS, time_workload
+from timing import DEVICE
 
 Parameters = dict[str, Array]
 
@@ -74,14 +75,16 @@ def compiled(name: str) -> Callable[..., Any]:
 
 
 def prepare(name: str, *inputs: Any) -> Callable[[], Any]:
-    parameters, x, target = aj.tree.map(aj.asarray, inputs)
+    parameters, x, target = aj.tree.map(partial(aj.asarray, device=DEVICE), inputs)
 
     def run() -> Any:
         nonlocal parameters
         results = compiled(name)(parameters, x, target)
         if WORKLOADS[name].is_step:
             parameters = results[1]
-        return aj.tree.leaves(results)
+        leaves = aj.tree.leaves(results)
+        leaves[-1].block_until_ready()
+        return leaves
 
     return run
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -22,26 +23,38 @@ else:
 generator = np.random.default_rng(1)
 
 
+def last_angle(steps: int, parameters: Array, start: Array) -> Array:
+    """Of a damped pendulum, by RK4."""
+
+    def slope(angle: Array, speed: Array) -> tuple[Array, Array]:
+        return speed, -parameters[0] * xp.sin(angle) - parameters[1] * speed
+
+    def step(_: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        h, (angle, speed) = 1e-3, state
+        a1, b1 = slope(angle, speed)
+        a2, b2 = slope(angle + h / 2 * a1, speed + h / 2 * b1)
+        a3, b3 = slope(angle + h / 2 * a2, speed + h / 2 * b2)
+        a4, b4 = slope(angle + h * a3, speed + h * b3)
+        return angle + h / 6 * (a1 + 2 * a2 + 2 * a3 + a4), speed + h / 6 * (
+            b1 + 2 * b2 + 2 * b3 + b4
+        )
+
+    return lax.fori_loop(0, steps, step, (start[0], start[1]))[0]
+
+
 def pendulum() -> Case:
-    """The gradient of a damped pendulum's last angle, through 10,000 RK4 steps."""
+    """The gradient of a pendulum's last angle, through 10,000 steps."""
+    gradient = lib.grad(partial(last_angle, 10_000), (0, 1))
+    return gradient, (np.array([9.81, 0.1]), np.array([1.0, 0.0]))
 
-    def last_angle(parameters: Array, start: Array) -> Array:
-        def slope(angle: Array, speed: Array) -> tuple[Array, Array]:
-            return speed, -parameters[0] * xp.sin(angle) - parameters[1] * speed
 
-        def step(_: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-            h, (angle, speed) = 1e-3, state
-            a1, b1 = slope(angle, speed)
-            a2, b2 = slope(angle + h / 2 * a1, speed + h / 2 * b1)
-            a3, b3 = slope(angle + h / 2 * a2, speed + h / 2 * b2)
-            a4, b4 = slope(angle + h * a3, speed + h * b3)
-            return angle + h / 6 * (a1 + 2 * a2 + 2 * a3 + a4), speed + h / 6 * (
-                b1 + 2 * b2 + 2 * b3 + b4
-            )
+def simulations() -> Case:
+    """The gradient of 100,000 pendulums' mean square angle, through 200 steps. It is for GPUs."""
 
-        return lax.fori_loop(0, 10_000, step, (start[0], start[1]))[0]
+    def spread(parameters: Array, starts: Array) -> Array:
+        return xp.mean(lib.vmap(partial(last_angle, 200, parameters))(starts) ** 2)
 
-    return lib.grad(last_angle, (0, 1)), (np.array([9.81, 0.1]), np.array([1.0, 0.0]))
+    return lib.grad(spread, (0, 1)), (np.array([9.81, 0.1]), generator.normal(size=(100_000, 2)))
 
 
 def adaptive_ode() -> Case:

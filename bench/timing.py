@@ -1,9 +1,13 @@
 """Times a function in this process, and prints it as GradBench's hand-written programs do."""
 
 import json
+import os
 import time
 from collections.abc import Callable
 from typing import Any
+
+#: Where every tool is to run: "cpu" or "cuda".
+DEVICE = os.environ.get("BENCH_DEVICE", "cpu")
 
 
 def report(run: Callable[[], Any], to_json: Callable[[Any], Any], min_seconds: float) -> None:

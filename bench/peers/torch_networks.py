@@ -9,6 +9,7 @@ import torch
 from torch.nn import functional
 
 from network_inputs import HEADS, LEARNING_RATE, WORKLOADS, time_workload
+from timing import DEVICE
 
 
 def dense(p: Any, name: str, x: Any) -> Any:
@@ -59,8 +60,8 @@ NETWORKS = {f.__name__: f for f in (layer_norm, batch_norm, mlp, cnn, transforme
 
 
 def prepare(name: str, network: Any, *inputs: Any) -> Callable[[], Any]:
-    p = {key: torch.from_numpy(inputs[0][key]) for key in sorted(inputs[0])}
-    x, target = map(torch.from_numpy, inputs[1:])
+    p = {key: torch.from_numpy(inputs[0][key]).to(DEVICE) for key in sorted(inputs[0])}
+    x, target = (torch.from_numpy(array).to(DEVICE) for array in inputs[1:])
     # Channels last is PyTorch's faster layout for convolutions.
     p = {k: w.to(memory_format=torch.channels_last) if w.ndim == 4 else w for k, w in p.items()}
     weights = [weight.requires_grad_() for weight in p.values()]
@@ -77,7 +78,14 @@ def prepare(name: str, network: Any, *inputs: Any) -> Callable[[], Any]:
         y = network(p, x.requires_grad_())
         return [y.detach(), *torch.autograd.grad(y, [*weights, x], target)]
 
-    return step if WORKLOADS[name].is_step else forward_and_backward
+    run = step if WORKLOADS[name].is_step else forward_and_backward
+
+    def run_and_wait() -> Any:
+        results = run()
+        torch.cuda.synchronize()
+        return results
+
+    return run if DEVICE == "cpu" else run_and_wait
 
 
 def main(name: str, seconds: str, mode: str) -> None:

@@ -16,7 +16,8 @@ add_dependencies(cuda_tests simulated_cublas)
 # The CPU's cases and random programs, compiled once for both.
 target_sources(cuda_tests PRIVATE
   "$<FILTER:$<TARGET_OBJECTS:compiler_tests>,INCLUDE,/(generate_.*|random_programs|numbers)\\.cpp>"
-  "$<FILTER:$<TARGET_OBJECTS:library_tests>,INCLUDE,/op_cases>")
+  "$<FILTER:$<TARGET_OBJECTS:library_tests>,INCLUDE,/op_cases>"
+  "$<FILTER:$<TARGET_OBJECTS:passes_tests>,INCLUDE,/accuracy\\.cpp>")
 target_compile_definitions(cuda_tests PRIVATE ADJOIN_SIMULATOR="$<TARGET_FILE:simulated_cublas>")
 target_link_libraries(cuda_tests PRIVATE ${CMAKE_DL_LIBS})
 

@@ -4,7 +4,7 @@
 #include "backend/cpu/elementwise.h"
 #include "backend/cuda/emitter.h"
 #include "loops/buffer_ops.h"
-#include "loops/gpu/mapping.h"
+#include "loops/gpu/offload.h"
 #include "runtime/memory.h"
 
 namespace adjoin::cuda {
@@ -66,7 +66,7 @@ void Emitter::emit_write(const ir::Op& op) {
   as_leader([&] {
     llvm::Value* address = address_of(locate(op, 2));
     llvm::Value* value = get(op.operands[1]);
-    if (!op.attributes.ints.empty()) return add_atomically(address, value, dtype);
+    if (!op.attributes.ints.empty()) return update_atomically(op, address, value);
     if (op.code == ir::OpCode::acc_add) {
       llvm::Value* old = b_.CreateLoad(cpu::memory_type(b_, dtype), address);
       value = cpu::emit_combine(b_, ir::Combine::sum, dtype, cpu::from_memory(b_, old, dtype), value);
@@ -75,11 +75,13 @@ void Emitter::emit_write(const ir::Op& op) {
   });
 }
 
-void Emitter::add_atomically(llvm::Value* address, llvm::Value* term, DType dtype) {
+void Emitter::update_atomically(const ir::Op& op, llvm::Value* address, llvm::Value* term) {
   constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
+  const DType dtype = op.operands[0]->dtype();
   if (byte_size(dtype) >= 4) {
-    b_.CreateAtomicRMW(is_float(dtype) ? llvm::AtomicRMWInst::FAdd : llvm::AtomicRMWInst::Add,
-                       address, term, {}, relaxed);
+    const bool is_max = op.attributes.ints[0] == gpu::atomic_max;
+    b_.CreateAtomicRMW(is_max ? llvm::AtomicRMWInst::Max : llvm::AtomicRMWInst::Add, address, term,
+                       {}, relaxed);
     return;
   }
   // The first guess at what is there is zero, and each failure gives a better one.

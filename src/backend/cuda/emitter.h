@@ -100,7 +100,7 @@ class Emitter {
   bool is_changed(const ir::Value* buffer) const;
   void emit_index(const ir::Op& op);
   void emit_write(const ir::Op& op);
-  void add_atomically(llvm::Value* address, llvm::Value* term, DType dtype);
+  void update_atomically(const ir::Op& op, llvm::Value* address, llvm::Value* term);
   llvm::Value* bytes_of(const ir::Type& type);
   Heap& heap();
   void require_room(llvm::Value* bytes);

@@ -8,6 +8,7 @@
 #include "ir/loop.h"
 #include "loops/gpu/offload.h"
 #include "ops/callback.h"
+#include "ops/collective.h"
 #include "ops/rules.h"
 #include "runtime/cuda/blas.h"
 #include "runtime/cuda/prefetch.h"
@@ -145,6 +146,7 @@ class Call {
       case OpCode::tape_reserve: return {reserve(op)};
       case OpCode::dot_into: return dot(op);
       case OpCode::call_into: return call(op);
+      case OpCode::collective_into:
       case OpCode::callback_into: return call_host(op);
       default: break;
     }
@@ -271,7 +273,8 @@ class Call {
 
   Data call_host(const Op& op) {
     launcher_.check();  // Nothing may happen after a failure.
-    const auto count = static_cast<std::size_t>(op.attributes.ints[0]);
+    const bool is_collective = op.code == OpCode::collective_into;
+    const std::size_t count = is_collective ? op.operands.size() / 2 : op.attributes.ints[0];
     Tensors results;
     Tensors arguments;
     for (const Value* x : op.operands) {
@@ -284,7 +287,12 @@ class Call {
           (is_result ? results : arguments).emplace_back(x->dtype(), shape_of(x->type), op.where);
       if (!is_result) copy_out(session_, tensor.data(), get(x).address, tensor.bytes());
     }
-    ops::run_callback(op.attributes, op.where, arguments, results);
+    if (is_collective) {
+      arguments.insert(arguments.begin(), results.begin(), results.end());
+      ops::run_collective(op.attributes, op.where, arguments);
+    } else {
+      ops::run_callback(op.attributes, op.where, arguments, results);
+    }
     const DeviceTensors offered = take_offered_results(op.attributes.callback.get());
     for (std::size_t k = 0; k < count; ++k) {
       const DevicePointer to = get(op.operands[k]).address;

@@ -18,6 +18,24 @@ void launch(Builder& builder, Value* count, int team, const std::function<void(V
                  {.independent = true, .lanes = team > 1 ? team : 0, .threaded = true}, {}, {block});
 }
 
+void launch_over_elements(Builder& builder, const Values& buffers,
+                          const std::function<void(const Values&, Value*)>& body) {
+  Values sizes;
+  for (const Dim dim : buffers[0]->type.dims)
+    sizes.push_back(length_of(builder, builder.size(dim)));
+  Value* count = product(builder, sizes);
+  Values flat;
+  for (Value* buffer : buffers)
+    flat.push_back(builder.emit(OpCode::reshape, {buffer}, {}, {{buffer->dtype(), {count}}}));
+  launch(builder, count, 1, [&](Value* i) { body(flat, i); });
+}
+
+void clear(Builder& builder, const Values& buffers) {
+  launch_over_elements(builder, buffers, [&](const Values& flat, Value* i) {
+    for (Value* x : flat) builder.write(OpCode::store, x, builder.constant(x->dtype(), 0), {i});
+  });
+}
+
 Values share(Builder& builder, Value* count, int team, std::vector<Combine> outputs,
              const std::function<Values(Value*)>& body) {
   Block* block = builder.region({{DType::i64}}, [&](const Values& i) { return body(i[0]); });
@@ -66,9 +84,21 @@ Values KernelWriter::copy_iteration(const Nest& nest, const Values& indices) {
   return splice(nest.innermost(), {indices.back()});
 }
 
+Value* KernelWriter::same_part(Value* buffer, const Value* whole, const Value* part) {
+  if (part == whole) return buffer;
+  const Op& view = *part->op;
+  Values operands = (*this)(view.operands);
+  operands[0] = same_part(buffer, whole, view.operands[0]);
+  const Type type{buffer->dtype(), (*this)(part->type).dims};
+  return builder().emit(view.code, operands, view.attributes, {type});
+}
+
 Values KernelWriter::rewrite(const Op& op) {
   Builder& b = builder();
-  if (atomic_.contains(&op)) return b.create(op.code, (*this)(op.operands), {.ints = {atomic_add}});
+  if (const auto found = replacements_.find(&op); found != replacements_.end() && found->second) {
+    found->second();
+    return {};
+  }
   if (team_ == 1 || !mapping_.is_shared(op, team_)) return copy(op);
   const Nest nest = Nest::of(op);
   Values sizes;

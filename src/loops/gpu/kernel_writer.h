@@ -1,7 +1,7 @@
 // Copies ops into the body of a kernel.
 #pragma once
 
-#include <unordered_set>
+#include <unordered_map>
 
 #include "ir/cloner.h"
 #include "loops/gpu/mapping.h"
@@ -11,6 +11,10 @@ namespace adjoin::gpu {
 /// Appends a kernel, in which a team runs `body` for each index below `count`.
 void launch(ir::Builder& builder, ir::Value* count, int team,
             const std::function<void(ir::Value* index)>& body);
+/// A kernel with a thread for each element of some buffers of one size, which `body` sees as flat.
+void launch_over_elements(ir::Builder& builder, const ir::Values& buffers,
+                          const std::function<void(const ir::Values& flat, ir::Value* i)>& body);
+void clear(ir::Builder& builder, const ir::Values& buffers);
 /// Appends a loop whose iterations a team shares; or a plain one, for a team of one.
 ir::Values share(ir::Builder& builder, ir::Value* count, int team, std::vector<ir::Combine> outputs,
                  const std::function<ir::Values(ir::Value* index)>& body);
@@ -26,7 +30,12 @@ class KernelWriter : public ir::Cloner {
   KernelWriter(ir::Builder& builder, Mapping& mapping, int team)
       : Cloner(builder), mapping_(mapping), team_(team) {}
 
-  void make_atomic(const std::vector<const ir::Op*>& adds) { atomic_ = {adds.begin(), adds.end()}; }
+  /// From now on `action` is run in place of copying that store or add; or if it is null, no more.
+  void replace(const ir::Op* write, std::function<void()> action) {
+    replacements_[write] = std::move(action);
+  }
+  /// Takes of `buffer` the views that lead from `whole` to `part`, which are the source's.
+  ir::Value* same_part(ir::Value* buffer, const ir::Value* whole, const ir::Value* part);
   /// One iteration of each level, and what the innermost yields.
   ir::Values copy_iteration(const Nest& nest, const ir::Values& indices);
 
@@ -37,7 +46,7 @@ class KernelWriter : public ir::Cloner {
   Mapping& mapping_;
   /// One within a loop that the team shares.
   int team_;
-  std::unordered_set<const ir::Op*> atomic_;
+  std::unordered_map<const ir::Op*, std::function<void()>> replacements_;
 };
 
 }  // namespace adjoin::gpu

@@ -76,9 +76,7 @@ bool needs_host(const Op& op) {
   bool needs = false;
   for (const Block* region : op.regions) {
     walk(*region, [&](const Op& inner) {
-      const OpCode code = inner.code;
-      needs |= code == OpCode::callback_into || code == OpCode::call_into ||
-               code == OpCode::dot_into || code == OpCode::result;
+      needs |= is_for_host(inner) || inner.code == OpCode::result;
     });
   }
   return needs;

@@ -114,6 +114,11 @@ bool is_load(const Op& op) { return op.code == OpCode::index && op.result()->typ
 
 bool is_store(const Op& op) { return op.code == OpCode::store || op.code == OpCode::acc_add; }
 
+bool is_for_host(const Op& op) {
+  return op.code == OpCode::dot_into || op.code == OpCode::call_into ||
+         op.code == OpCode::callback_into || op.code == OpCode::collective_into;
+}
+
 Nest Nest::of(const Op& loop) {
   Nest nest{{Loop(loop)}};
   while (const Op* inner = next_level(nest.innermost(), nest.outermost()))
@@ -154,6 +159,25 @@ Contention Contention::of(const Nest& nest) {
     contention.adds.insert(contention.adds.end(), uses.adds.begin(), uses.adds.end());
   }
   return contention;
+}
+
+OwnWrites OwnWrites::of(const Nest& nest, const Contention& contention) {
+  const Block& body = nest.outermost();
+  ValueSet read;
+  walk(body, [&](const Op& op) {
+    if (const Value* array = is_load(op) ? Access::of(op, body).array : nullptr) read.insert(array);
+  });
+  OwnWrites writes;
+  walk(body, [&](const Op& op) {
+    Value* array = is_store(op) ? Access::of(op, body).array : nullptr;
+    if (!array || std::ranges::count(contention.accumulators, array) > 0) return;
+    if (std::ranges::none_of(read, [&](const Value* x) { return may_overlap(x, array); })) {
+      writes.unread.push_back(&op);
+    } else if (std::ranges::count(writes.reread, array) == 0) {
+      writes.reread.push_back(array);
+    }
+  });
+  return writes;
 }
 
 bool is_batch_of_dots(const Op& loop) {

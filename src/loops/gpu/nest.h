@@ -10,6 +10,8 @@ bool is_independent_loop(const ir::Op& op);
 bool is_load(const ir::Op& op);
 /// A `store` or an `acc_add`.
 bool is_store(const ir::Op& op);
+/// A dot, a call or an effect, which no kernel can run.
+bool is_for_host(const ir::Op& op);
 
 struct Nest {
   /// Outermost first. Each body but the last holds a few cheap ops, and then the next loop.
@@ -39,6 +41,16 @@ struct Contention {
   std::vector<bool> separates;
 
   static Contention of(const Nest& nest);
+};
+
+/// What a nest writes outside itself, other than by contended adds.
+struct OwnWrites {
+  /// The arrays that it may also read.
+  ir::Values reread;
+  /// The stores and adds to all the others.
+  std::vector<const ir::Op*> unread;
+
+  static OwnWrites of(const Nest& nest, const Contention& contention);
 };
 
 /// Whether it is loops around one `dot_into` and its views, which cuBLAS can take in one call.

@@ -110,6 +110,7 @@ class Offloader : public Cloner {
       case OpCode::tape_reserve:
       case OpCode::dot_into: flush(); return copy_to_host(op);
       case OpCode::call_into:
+      case OpCode::collective_into:
       case OpCode::callback_into: return call(op);
       default: break;
     }
@@ -280,8 +281,7 @@ class Offloader : public Cloner {
       const auto is_out_of_reach = [&](const Value* x) {
         return own.contains(x) ? code == OpCode::result : is_tape(x);
       };
-      if (code == OpCode::dot_into || code == OpCode::call_into || code == OpCode::callback_into ||
-          (!op.regions.empty() && mapping_.place_of(op) != Place::one_team) ||
+      if (is_for_host(op) || (!op.regions.empty() && mapping_.place_of(op) != Place::one_team) ||
           std::ranges::any_of(free_values(op), is_out_of_reach))
         break;
       if (code != OpCode::result) own.insert(op.results.begin(), op.results.end());

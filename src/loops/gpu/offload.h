@@ -1,12 +1,12 @@
 // Divides a function between a GPU's kernels and the host that launches them. Needs buffers, and
-// `prepare_for_kernels`. The result is still IR that the interpreter can run:
+// `prepare_for_kernels`. The result is still IR:
 //
 //   for n <threaded, lanes=T>    A kernel: n iterations, each run by a team of T threads.
 //   for n <lanes=T>, within it   A loop whose iterations the team shares.
 //   for n <independent>          Outside kernels, a batch of dots.
 //
 // All buffers are in the GPU's memory, and all arithmetic on floats is in kernels. The host is left
-// with sizes, views, dots, callbacks, recursion, and the control flow around those. A scalar passes
+// with sizes, views, dots, effects, recursion, and the control flow around those. A scalar passes
 // from one kernel to another in a cell, which is a buffer of rank 0. A load outside a kernel waits
 // for the GPU, and is there only if the host must know the value.
 #pragma once
@@ -15,8 +15,9 @@
 
 namespace adjoin::gpu {
 
-/// In the `ints` of an `acc_add`.
+/// In the `ints` of an `acc_add` of integers. The second makes it keep the larger instead.
 inline constexpr std::int64_t atomic_add = 1;
+inline constexpr std::int64_t atomic_max = 2;
 /// In the `ints` of a `div` that needs no check.
 inline constexpr std::int64_t divisor_is_positive = 1;
 

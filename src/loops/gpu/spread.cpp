@@ -6,7 +6,7 @@
 
 #include "ir/analysis.h"
 #include "ir/expr.h"
-#include "loops/buffer_ops.h"
+#include "loops/gpu/fixed_point.h"
 #include "loops/gpu/offload.h"
 
 namespace adjoin::gpu {
@@ -99,7 +99,7 @@ class Spreader {
 
   void run(const std::function<void(KernelWriter&)>& import, const Values& cells) {
     if (division_.is_atomic) {
-      writer_.make_atomic(contention_.adds);
+      prepare_atomics(import);
     } else if (division_.most_chunks > 1 && chunks_ != b_.integer(1)) {
       for (Value* accumulator : contention_.accumulators) copies_.push_back(cleared_copies(accumulator));
     }
@@ -120,20 +120,71 @@ class Spreader {
       add_up(host_(contention_.accumulators[k]), copies_[k]);
     const Values scratch = concat(copies_, partials);
     for (Value* buffer : std::views::reverse(scratch)) b_.create(OpCode::release, {buffer});
+    for (const auto& [accumulator, sums] : std::views::reverse(sums_)) sums.finish();
   }
 
  private:
+  void prepare_atomics(const std::function<void(KernelWriter&)>& import) {
+    for (Value* accumulator : contention_.accumulators) {
+      if (is_float(accumulator->dtype()))
+        sums_.emplace_back(accumulator, FixedPointSums(b_, host_(accumulator)));
+    }
+    if (!sums_.empty()) measure_terms(import);
+    for (const Op* add : contention_.adds) {
+      writer_.replace(add, [this, add] {
+        b_.create(add->code, writer_(add->operands), {.ints = {atomic_add}});
+      });
+    }
+    replace_float_adds(&FixedPointSums::add);
+  }
+
+  void replace_float_adds(decltype(&FixedPointSums::add) method) {
+    for (const Op* add : contention_.adds) {
+      const Value* whole = Access::of(*add, nest_.outermost()).array;
+      const auto found = std::ranges::find(sums_, whole, &decltype(sums_)::value_type::first);
+      if (found == sums_.end()) continue;
+      writer_.replace(add, [this, add, whole, found, method] {
+        const auto part = [&](Value* x) { return writer_.same_part(x, whole, add->operands[0]); };
+        (found->second.*method)(part, writer_(add->operands[1]), writer_(add->operands_from(2)));
+      });
+    }
+  }
+
+  /// A run of the whole nest that leaves no other mark.
+  void measure_terms(const std::function<void(KernelWriter&)>& import) {
+    const OwnWrites own = OwnWrites::of(nest_, contention_);
+    for (const Op* write : own.unread) writer_.replace(write, [] {});
+    for (const Op* add : contention_.adds) writer_.replace(add, [] {});
+    replace_float_adds(&FixedPointSums::measure);
+    Values saved;
+    for (Value* array : host_(own.reread)) {
+      saved.push_back(b_.emit(OpCode::alloc, {}, {}, {Type{array->dtype(), array->type.dims}}));
+      copy_elements(saved.back(), array);
+    }
+    launch(b_, Expr(b_, spread_count_) * chunks_, team_, [&](Value* i) {
+      import(writer_);
+      run_unit(i);
+    });
+    for (std::size_t k = saved.size(); k-- > 0;) {
+      copy_elements(host_(own.reread[k]), saved[k]);
+      b_.create(OpCode::release, {saved[k]});
+    }
+    for (const Op* write : own.unread) writer_.replace(write, nullptr);
+  }
+
+  void copy_elements(Value* to, Value* from) const {
+    launch_over_elements(b_, {to, from}, [&](const Values& flat, Value* i) {
+      b_.write(OpCode::store, flat[0], b_.index(flat[1], {i}), {i});
+    });
+  }
+
   Value* reshaped(Value* buffer, Dims dims) const {
     return b_.emit(OpCode::reshape, {buffer}, {}, {{buffer->dtype(), std::move(dims)}});
   }
 
   Value* cleared_copies(Value* accumulator) const {
-    const Type& type = host_(accumulator)->type;
-    Value* copies = b_.emit(OpCode::alloc, {}, {}, {type.outer(chunks_)});
-    Value* size = Expr(b_, chunks_) * *type.constant_size();
-    Value* flat = reshaped(copies, {size});
-    launch(b_, size, 1,
-           [&](Value* i) { b_.write(OpCode::store, flat, b_.constant(type.dtype, 0), {i}); });
+    Value* copies = b_.emit(OpCode::alloc, {}, {}, {host_(accumulator)->type.outer(chunks_)});
+    clear(b_, {copies});
     return copies;
   }
 
@@ -212,6 +263,7 @@ class Spreader {
   Value* dealt_count_ = nullptr;
   Value* chunks_ = nullptr;
   Values copies_;
+  std::vector<std::pair<const Value*, FixedPointSums>> sums_;
 };
 
 }  // namespace

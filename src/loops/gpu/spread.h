@@ -2,7 +2,8 @@
 //
 // Iterations that add to the same place are dealt out among chunks, whose number depends on sizes
 // alone. Each chunk has its own totals and its own copy of each such accumulator, and a further
-// kernel adds those up in a fixed order. Only where the copies would be too large are adds atomic.
+// kernel adds those up in a fixed order. Where the copies would be too large, adds are atomic,
+// and those of floats are in fixed point (fixed_point.h).
 #pragma once
 
 #include "loops/gpu/kernel_writer.h"

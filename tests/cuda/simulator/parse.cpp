@@ -30,7 +30,7 @@ const std::map<std::string_view, Mode> modes = {
     {"lt", Mode::lt}, {"le", Mode::le}, {"gt", Mode::gt}, {"ge", Mode::ge}, {"equ", Mode::equ},
     {"neu", Mode::neu}, {"ltu", Mode::ltu}, {"leu", Mode::leu}, {"gtu", Mode::gtu},
     {"geu", Mode::geu}, {"num", Mode::num}, {"nan", Mode::nan}, {"infinite", Mode::infinite},
-    {"finite", Mode::finite}};
+    {"finite", Mode::finite}, {"max", Mode::max}};
 // clang-format on
 
 const std::map<std::string_view, Space> spaces = {{"global", Space::global},

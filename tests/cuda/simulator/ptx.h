@@ -42,7 +42,7 @@ enum class Op : std::uint8_t {
 
 /// The suffix that chooses among an instruction's variants.
 enum class Mode : std::uint8_t {
-  none, lo, hi, wide, rn, rni, rzi, rmi, rpi, left, right, bfly, idx, add, cas, is_volatile,
+  none, lo, hi, wide, rn, rni, rzi, rmi, rpi, left, right, bfly, idx, add, max, cas, is_volatile,
   eq, ne, lt, le, gt, ge, equ, neu, ltu, leu, gtu, geu, num, nan, infinite, finite,
 };
 // clang-format on

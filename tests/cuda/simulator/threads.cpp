@@ -205,8 +205,10 @@ class Grid {
     std::array<Word, 2> x = {0, as(step.type, thread.registers[step.operands[2]])};
     std::memcpy(x.data(), memory, width);
     Word next = x[0];
-    if (step.mode == Mode::add) {
-      next = compute({.op = Op::add, .type = step.type, .operands = {0, 0, 1}}, x.data());
+    if (step.type.kind == 'f') throw Fault("an atomic on floats rounds by the order of threads");
+    if (step.mode != Mode::cas) {
+      const Op op = step.mode == Mode::max ? Op::max : Op::add;
+      next = compute({.op = op, .type = step.type, .operands = {0, 0, 1}}, x.data());
     } else if (x[0] == x[1]) {
       next = thread.registers[step.operands.at(3)];
     }
