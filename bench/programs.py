@@ -244,6 +244,7 @@ PROGRAMS = {
     program.__name__: program
     for program in (
         pendulum,
+        simulations,
         adaptive_ode,
         arm,
         kalman,

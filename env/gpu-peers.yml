@@ -1,13 +1,13 @@
-# What `./dev gpu` needs beside NVIDIA's driver: cuBLAS, the sanitizer, and the peers built for CUDA.
+# What `./dev gpu` needs beside NVIDIA's driver. The peers bring cuBLAS with them.
 name: adjoin-gpu-peers
 channels:
   - conda-forge
 dependencies:
   - python=3.12
-  - cuda-version=12.9
-  - cuda-sanitizer-api
-  - libcublas
-  - jax=0.10
-  - jaxlib=0.10=cuda*
-  - pytorch-gpu=2.10
+  - cuda-sanitizer-api=13
+  - gcc=12 # Triton compiles its launchers.
   - pytest=9.1
+  - pip
+  - pip:
+      - jax[cuda12]==0.10.*
+      - torch==2.10.*

@@ -5,9 +5,11 @@ import os
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+from doc_code import code_blocks, promised_output
 from gpu import IS_REAL, counting
 from support import Counted, assert_close, fails, sample
 
@@ -16,6 +18,12 @@ import adjoin as aj
 
 def on_gpu(*shape, seed=0):
     return aj.asarray(sample(*shape, seed=seed), device="cuda")
+
+
+def test_the_manuals_example(capsys):
+    blocks = code_blocks(Path(__file__).parents[2] / "docs/gpu.md", "python")
+    exec("\n".join(blocks), {})
+    assert capsys.readouterr().out.splitlines() == promised_output(blocks)
 
 
 def test_arrays_move_and_say_where_they_are():
