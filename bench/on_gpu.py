@@ -50,7 +50,9 @@ def columns(bandwidth: float) -> list[report.Column]:
     def share_of_bandwidth(row: Row) -> str:
         workload = norms(GPU_NORM_BATCHES).get(row.name)
         found = report.find(row.derivative, "Adjoin")
-        return f"{workload.bytes_moved / found.seconds / bandwidth:.0%}" if workload and found else ""
+        return (
+            f"{workload.bytes_moved / found.seconds / bandwidth:.0%}" if workload and found else ""
+        )
 
     return [
         ("On the GPU", lambda row: row.name),
@@ -70,7 +72,12 @@ def table(settings: Settings) -> Iterator[str]:
         raise BenchmarkError("nvidia-smi finds no GPU")
     bandwidth = copy_bandwidth(settings)
     headings = columns(bandwidth)
-    yield from ("", f"{name}; a copy moves {bandwidth / 1e9:.0f} GB/s", "", report.heading(headings))
+    yield from (
+        "",
+        f"{name}; a copy moves {bandwidth / 1e9:.0f} GB/s",
+        "",
+        report.heading(headings),
+    )
     yield report.table_row(headings, run_program("simulations", settings))
     for network in WORKLOADS:
         yield report.table_row(headings, run_network(network, settings))

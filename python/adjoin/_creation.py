@@ -104,7 +104,9 @@ def eye(
 ) -> Array:
     """Ones on the diagonal that lies `k` places above the main one."""
     offset = max(-_BEYOND_ANY_AXIS, min(k, _BEYOND_ANY_AXIS))
-    return placed(library.eye(n_rows, n_rows if n_cols is None else n_cols, offset, _or_float(dtype)), device)
+    return placed(
+        library.eye(n_rows, n_rows if n_cols is None else n_cols, offset, _or_float(dtype)), device
+    )
 
 
 def identity(n: Size, dtype: DTypeLike = None) -> Array:

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from adjoin import _core, _errors, _structure
 from adjoin._core import Array, Structure
-from adjoin._dtypes import float32
 from adjoin._devices import device_name
+from adjoin._dtypes import float32
 from adjoin._errors import located, require_callable
 from adjoin._typing import ArrayLike, Function, PathLike, Tree
 

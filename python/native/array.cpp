@@ -55,7 +55,8 @@ void bind_operators(nb::class_<Array>& type) {
 /// Reads a concrete array with the GIL held, which is quicker; a traced one may have to be run.
 template <class T>
 T read_item(const Array& x) {
-  if (interop::is_traced(x) || interop::is_on_gpu(x)) return in_library([&] { return x.item<T>(); });
+  if (interop::is_traced(x) || interop::is_on_gpu(x))
+    return in_library([&] { return x.item<T>(); });
   return x.item<T>();
 }
 

@@ -78,8 +78,11 @@ Array take_capsule(nb::handle capsule) {
   }
   const DLTensor& tensor = managed->dl_tensor;
   const bool is_on_gpu = tensor.device.device_type == kDLCUDA && tensor.device.device_id == 0;
-  if (!is_on_gpu && tensor.device.device_type != kDLCPU && tensor.device.device_type != kDLCUDAHost) {
-    throw ValueError(user_line(), "this array is neither in the CPU's memory nor in that of CUDA's first GPU; move it there first");
+  if (!is_on_gpu && tensor.device.device_type != kDLCPU &&
+      tensor.device.device_type != kDLCUDAHost) {
+    throw ValueError(user_line(),
+                     "this array is neither in the CPU's memory nor in that of CUDA's first GPU; "
+                     "move it there first");
   }
   const auto* format = std::ranges::find_if(formats, [&](const Format& each) {
     return each.code == tensor.dtype.code && 8 * each.bytes == tensor.dtype.bits;
@@ -215,7 +218,8 @@ Array borrow_capsule(nb::handle capsule) {
 
 Elements export_elements(const Array& array, std::string_view used_as) {
   note_user_line();
-  if (!interop::is_traced(array) && !interop::is_on_gpu(array)) return interop::elements_of(array, used_as);
+  if (!interop::is_traced(array) && !interop::is_on_gpu(array))
+    return interop::elements_of(array, used_as);
   if (interop::has_value(array) && interop::carries_derivative(array)) {
     throw TraceError(user_line(),
                      "an array that is being differentiated was used as " + std::string(used_as) +

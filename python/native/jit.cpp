@@ -52,7 +52,8 @@ class JitFunction {
         statics_(statics),
         needs_counts_(nb::len(donated) + nb::len(dynamic_axes) > 0),
         cache_(in_library([options = JitOptions{threads, to_dynamic_axes(dynamic_axes),
-                                                convert<std::vector<int>>(donated), convert<std::string>(device)}] {
+                                                convert<std::vector<int>>(donated),
+                                                convert<std::string>(device)}] {
           return detail::JitCache(options, {});
         })) {}
 

@@ -88,7 +88,8 @@ class Loader::State {
   /// The arrays, then whether there were any, then the count of rows.
   Tensors next(cuda::DeviceTensors& on_gpu) {
     std::optional<Item> item = queue().take();
-    if (settings.is_for_gpu) on_gpu = item ? std::move(item->on_gpu) : cuda::prefetch(zeros(), settings.where);
+    if (settings.is_for_gpu)
+      on_gpu = item ? std::move(item->on_gpu) : cuda::prefetch(zeros(), settings.where);
     Tensors results = item ? std::move(item->arrays) : zeros();
     results.emplace_back(Scalar::from_int(DType::boolean, item ? 1 : 0));
     results.emplace_back(Scalar::from_int(DType::i64, item ? item->rows : 0));
@@ -141,7 +142,8 @@ Batch Loader::next(Location where) const {
   detail::note(where);
   Sample results;
   if (trace::Trace::current()) {
-    if (state_->settings.is_for_gpu) trace::Trace::current()->device_choice().request(trace::Device::cuda);
+    if (state_->settings.is_for_gpu)
+      trace::Trace::current()->device_choice().request(trace::Device::cuda);
     const Pipeline& pipeline = state_->settings.dataset.pipeline();
     pipeline.require_fixed_shapes("next, in a traced function,");
     std::vector<ArrayType> types;

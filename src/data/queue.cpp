@@ -36,7 +36,8 @@ void Queue::make_next(Lock& lock) {
   Outcome outcome;
   try {
     outcome.item = pipeline_.get(request);
-    if (settings_.is_for_gpu) outcome.item.on_gpu = cuda::prefetch(outcome.item.arrays, settings_.where);
+    if (settings_.is_for_gpu)
+      outcome.item.on_gpu = cuda::prefetch(outcome.item.arrays, settings_.where);
   } catch (const MemoryError&) {
     outcome = {.error = std::current_exception(), .is_worth_retrying = settings_.is_for_gpu};
   } catch (const Error&) {

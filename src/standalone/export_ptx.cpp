@@ -41,13 +41,15 @@ std::string as_comment(std::string_view text) {
 }
 
 std::string describe(const cuda::Program& program) {
-  std::string text = "Kernels by Adjoin, one for each `threaded` loop of the plan below, in order.\n\n";
+  std::string text =
+      "Kernels by Adjoin, one for each `threaded` loop of the plan below, in order.\n\n";
   for (const ir::Function& function : program.functions) {
     ir::walk(*function.body(), [&](const ir::Op& op) {
       if (!program.kernels.contains(&op)) return;
       const cuda::Kernel& kernel = program.kernels.at(&op);
-      text += fmt::format("{}: blocks of {} threads, teams of {}, inputs ({})\n", kernel.name,
-                          kernel.block_size, kernel.team, fmt::join(ir::types_of(kernel.inputs), ", "));
+      text +=
+          fmt::format("{}: blocks of {} threads, teams of {}, inputs ({})\n", kernel.name,
+                      kernel.block_size, kernel.team, fmt::join(ir::types_of(kernel.inputs), ", "));
     });
   }
   return text + '\n' +
@@ -59,13 +61,15 @@ std::string describe(const cuda::Program& program) {
 std::string export_ptx(const detail::Specimen& specimen, const ExportOptions& options) {
   const int capability = capability_of(options);
   if (trace::Trace::current())
-    trace::reject(ErrorKind::trace, "a function cannot be exported while another is traced; do it before");
+    trace::reject(ErrorKind::trace,
+                  "a function cannot be exported while another is traced; do it before");
   const trace::SizeSlots slots = trace::find_size_slots(
       specimen.options.dynamic_axes, specimen.counts, trace::types_of(specimen.arguments));
   const auto flat = [&](const detail::Leaves& leaves) { return specimen.function(leaves).leaves; };
   const trace::Traced traced = trace::trace_function(flat, specimen.arguments, slots);
-  const auto program = cuda::generate_program(trace::expand_for_gpu(trace::plan_for_gpu(traced.function, {})),
-                                              capability, options.name, trace::text_dumper());
+  const auto program =
+      cuda::generate_program(trace::expand_for_gpu(trace::plan_for_gpu(traced.function, {})),
+                             capability, options.name, trace::text_dumper());
   return as_comment(describe(*program)) + program->ptx;
 }
 

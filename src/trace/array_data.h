@@ -62,8 +62,8 @@ ElementType common_type(const Leaves& arrays);
 /// The value of a concrete array of rank 0.
 std::optional<runtime::Scalar> constant_scalar(const Array& array);
 
-/// The elements, dense, and borrowed if the array's are. They are fetched from the GPU. Throws TraceError, which says that the
-/// array was `used_as` something, if they are not known yet.
+/// The elements, dense, and borrowed if the array's are. They are fetched from the GPU. Throws
+/// TraceError, which says that the array was `used_as` something, if they are not known yet.
 runtime::Tensor tensor_of(const Array& array, std::string_view used_as = "concrete data");
 
 /// `tensor`, copied if it is borrowed.

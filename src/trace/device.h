@@ -29,7 +29,9 @@ class DeviceChoice {
   void note(const Array& array);
 
   /// As far as is known yet.
-  Device current() const { return requested_.value_or(has_gpu_array_ ? Device::cuda : Device::cpu); }
+  Device current() const {
+    return requested_.value_or(has_gpu_array_ ? Device::cuda : Device::cpu);
+  }
   /// Throws ValueError for arrays on both devices, unless the GPU was asked for.
   Device settle() const;
 

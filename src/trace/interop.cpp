@@ -63,7 +63,9 @@ Elements elements_of(const Array& array, std::string_view used_as) {
   const ArrayData& data = ArrayAccess::data(array);
   // A copy of the data, which donating the array leaves as it is.
   const auto kept = std::make_shared<const ArrayData>(
-      data.value || data.resident ? ArrayData{.tensor = trace::owned(trace::tensor_of(array, used_as))} : data);
+      data.value || data.resident
+          ? ArrayData{.tensor = trace::owned(trace::tensor_of(array, used_as))}
+          : data);
   return {kept->tensor.dtype(), kept->tensor.shape(), kept->strides, kept->tensor.data(), kept};
 }
 

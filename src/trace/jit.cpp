@@ -154,7 +154,8 @@ Instance compile(ErasedFunction function, const Leaves& arguments, const trace::
       std::make_shared<const trace::Traced>(trace::trace_function(traced, stored, slots));
   if (device == trace::Device::cuda) {
     trace::refuse_nan_checks_on_gpu();
-    compiled.on_gpu = trace::compile_for_gpu(source->function, gpu_options(arguments, slots, donated));
+    compiled.on_gpu =
+        trace::compile_for_gpu(source->function, gpu_options(arguments, slots, donated));
     return compiled;
   }
   if (trace::is_checking_nans()) compiled.source = source;
@@ -225,7 +226,8 @@ const JitOptions& JitCache::options() const {
 ErasedTree JitCache::call(const void* signature, FlatTree arguments,
                           FunctionRef<LeafCounts()> counts, ErasedFunction function) const {
   note(state_->where);
-  if (state_->device && Trace::current()) Trace::current()->device_choice().request(*state_->device);
+  if (state_->device && Trace::current())
+    Trace::current()->device_choice().request(*state_->device);
   if (trace::is_jit_disabled()) {
     for (Array& leaf : arguments.leaves) {
       if (state_->device) leaf = leaf.to_device(state_->options.device, {});
@@ -270,8 +272,10 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
 
   const Instance* compiled = state_->find(key);
   if (!compiled)
-    compiled = state_->insert(key, compile(function, arguments.leaves, slots, donated, state_->device));
-  if (compiled->on_gpu) return call_on_gpu(*compiled, std::move(tensors), arguments.leaves, donation);
+    compiled =
+        state_->insert(key, compile(function, arguments.leaves, slots, donated, state_->device));
+  if (compiled->on_gpu)
+    return call_on_gpu(*compiled, std::move(tensors), arguments.leaves, donation);
   // From here on, `tensors` may be all that refers to the donated elements.
   donation.carry_out();
 
@@ -303,7 +307,8 @@ std::string JitCache::ir(const Leaves& arguments, const LeafCounts& counts, Eras
   const trace::Donated donated =
       donated_leaves(state_->options.donate_argnums, [&] { return counts; });
   if (device == trace::Device::cuda)
-    return ir::print(trace::plan_for_gpu(traced.function, gpu_options(arguments, slots, donated)), options);
+    return ir::print(trace::plan_for_gpu(traced.function, gpu_options(arguments, slots, donated)),
+                     options);
   return ir::print(trace::plan_for_cpu(traced.function, as_parameters(donated, slots)), options);
 }
 

@@ -110,7 +110,7 @@ constexpr std::array all_passes = {
     resolve_closures, decompose,     carry_layouts,  lower_arrays, simplify,
     dead_code,        fuse,          order_updates,  dissolve,     split_invariants,
     whole_optimiser,  separate_adds, assign_buffers, split_ranges, collapse,
-    vectorise,        parallelise,   speculate,      expand_math, convolutions_as_dots};
+    vectorise,        parallelise,   speculate,      expand_math,  convolutions_as_dots};
 
 /// For a pass that needs more than the function.
 Function run_with(std::string_view name, const std::function<Function()>& pass) {
@@ -298,7 +298,9 @@ Function plan_standalone(const Function& function, const cpu::Target& target, bo
   };
   const auto lock = lock_library(function);
   const Function optimised = passes::optimise_call_graph(
-      function, goal, {.before = std::bind_front(lower_routines_too, goal, expand_routines), .after = simplify_and_fuse});
+      function, goal,
+      {.before = std::bind_front(lower_routines_too, goal, expand_routines),
+       .after = simplify_and_fuse});
   return with_callees(optimised,
                       fmt::format("for_{}_{}_{}_", target.vector_bytes, target.has_fma, uses_blas),
                       plan);

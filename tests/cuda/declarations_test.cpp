@@ -13,7 +13,8 @@ namespace {
 /// We write `int` for an enumeration.
 template <class Theirs>
 struct Ours {
-  using Type = std::conditional_t<std::is_enum_v<Theirs> && sizeof(Theirs) == sizeof(int), int, Theirs>;
+  using Type =
+      std::conditional_t<std::is_enum_v<Theirs> && sizeof(Theirs) == sizeof(int), int, Theirs>;
 };
 template <>
 struct Ours<CUjit_option*> {
@@ -31,19 +32,14 @@ struct Ours<Result(Parameters...)> {
 #define ADJOIN_CHECK(name, symbol, type) \
   EXPECT_TRUE((std::is_same_v<Ours<decltype(::symbol)>::Type, type>)) << #symbol;
 
-TEST(Declarations, FunctionsAreNvidias) {
-  ADJOIN_DRIVER_FUNCTIONS(ADJOIN_CHECK)
-  ADJOIN_BLAS_FUNCTIONS(ADJOIN_CHECK)
-}
-
+TEST(Declarations,
+     FunctionsAreNvidias){ADJOIN_DRIVER_FUNCTIONS(ADJOIN_CHECK) ADJOIN_BLAS_FUNCTIONS(ADJOIN_CHECK)}
 // The headers map a function's plain name to its current version. It must be the one that we load.
 #define ADJOIN_TEXT(name) #name
 #define ADJOIN_EXPECT_UNMAPPED(name, symbol, type) EXPECT_STREQ(ADJOIN_TEXT(symbol), #symbol);
 
-TEST(Declarations, SymbolsAreTheCurrentVersions) {
-  ADJOIN_DRIVER_FUNCTIONS(ADJOIN_EXPECT_UNMAPPED)
-  ADJOIN_BLAS_FUNCTIONS(ADJOIN_EXPECT_UNMAPPED)
-}
+TEST(Declarations, SymbolsAreTheCurrentVersions){ADJOIN_DRIVER_FUNCTIONS(ADJOIN_EXPECT_UNMAPPED)
+                                                     ADJOIN_BLAS_FUNCTIONS(ADJOIN_EXPECT_UNMAPPED)}
 
 TEST(Declarations, ConstantsAreNvidias) {
   const std::vector<std::pair<long, long>> pairs = {

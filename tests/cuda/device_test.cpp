@@ -30,7 +30,8 @@ TEST(Device, ErrorsNameTheLine) {
   EXPECT_ERROR(ValueError, "no device 'gpu'", there.to_device("gpu"));
   EXPECT_ERROR(ValueError, "on the GPU", there.data<double>());
   EXPECT_ERROR(IndexError, "7.*5", jit([](X x, X i) { return x(i); })(there, 7));
-  EXPECT_ERROR(MemoryError, "GPU has too little", jit([](X x) { return broadcast_to(x, {1L << 40, 5}); })(there));
+  EXPECT_ERROR(MemoryError, "GPU has too little",
+               jit([](X x) { return broadcast_to(x, {1L << 40, 5}); })(there));
   EXPECT_CLOSE(there * 2, sample({5}) * 2);
 }
 

@@ -36,7 +36,8 @@ void expect_as_interpreted(const RandomProgram& program, const Function& functio
   const Numbers expected = numbers(interpreter::interpret(function, arguments));
   const Numbers effects = std::exchange(*program.effects, {});
   const gpu::Tuning& tuning = tunings()[seed % tunings().size()];
-  EXPECT_TRUE(close(numbers(run_on_gpu(function, arguments, tuning, seed % 2 == 0)), expected, tolerance));
+  EXPECT_TRUE(
+      close(numbers(run_on_gpu(function, arguments, tuning, seed % 2 == 0)), expected, tolerance));
   EXPECT_TRUE(close(*program.effects, effects, tolerance)) << "the effects";
 }
 
@@ -65,7 +66,8 @@ TEST(RandomProgramsOnGpu, GiveTheSameValue) {
 
 TEST(RandomProgramsOnGpu, GiveTheSameGradient) {
   for_programs(100, 21, [](const RandomProgram& program, std::uint64_t seed) {
-    expect_as_interpreted(program, gradient_of(program.function, {0, 1, 2}), program.arguments, seed);
+    expect_as_interpreted(program, gradient_of(program.function, {0, 1, 2}), program.arguments,
+                          seed);
   });
 }
 
@@ -78,7 +80,8 @@ TEST(RandomProgramsOnGpu, GiveTheSameGradientOfABatch) {
       const double x = program.arguments[0].get(0).as_double() + (1e-3 * static_cast<double>(i));
       arguments[0].set(i, Scalar::from_double(DType::f64, x));
     }
-    expect_as_interpreted(program, gradient_of(summed_over_batch(program.function), {0, 1, 2}), arguments, seed);
+    expect_as_interpreted(program, gradient_of(summed_over_batch(program.function), {0, 1, 2}),
+                          arguments, seed);
   });
 }
 

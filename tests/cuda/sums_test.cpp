@@ -31,7 +31,8 @@ Array scattered_sums(const std::vector<Numbers>& lists, DType dtype = DType::f64
 
 TEST(AtomicSums, KeepALoneTermOfAnyMagnitude) {
   using Limits = std::numeric_limits<double>;
-  const Numbers terms = {Limits::denorm_min(), -Limits::min(), 1e-310, 1.0 / 3, -7e200, Limits::max()};
+  const Numbers terms = {Limits::denorm_min(), -Limits::min(), 1e-310, 1.0 / 3, -7e200,
+                         Limits::max()};
   std::vector<Numbers> lists;
   for (const double term : terms) lists.push_back({0, term, 0});
   EXPECT_EQ(scattered_sums(lists).to_vector(), terms);
@@ -40,8 +41,10 @@ TEST(AtomicSums, KeepALoneTermOfAnyMagnitude) {
 }
 
 TEST(AtomicSums, KeepInfinitiesAndNaN) {
-  EXPECT_CLOSE(scattered_sums({{1, inf, inf}, {-inf, 2}, {inf, -inf}, {3, not_a_number}, {}, {1e308, 1e308}, {4, 5}}),
-               array({inf, -inf, not_a_number, not_a_number, 0.0, inf, 9.0}), 0);
+  EXPECT_CLOSE(
+      scattered_sums(
+          {{1, inf, inf}, {-inf, 2}, {inf, -inf}, {3, not_a_number}, {}, {1e308, 1e308}, {4, 5}}),
+      array({inf, -inf, not_a_number, not_a_number, 0.0, inf, 9.0}), 0);
 }
 
 TEST(AtomicSums, AreTheSameInAnyOrder) {
@@ -70,7 +73,8 @@ TEST(AtomicSums, LeaveTheLoopsOtherResultsAlone) {
   const trace::Traced traced = trace::trace_function(gradients, arguments, {});
   const ir::Tensors expected = interpreter::interpret(traced.function, tensors);
   const ir::Tensors results = testing::run_on_gpu(traced.function, tensors, atomics);
-  for (const int k : {0, 1}) EXPECT_CLOSE(trace::concrete(results[k]), trace::concrete(expected[k]));
+  for (const int k : {0, 1})
+    EXPECT_CLOSE(trace::concrete(results[k]), trace::concrete(expected[k]));
 }
 
 }  // namespace

@@ -17,7 +17,9 @@ def counting(**expected):
     """The simulator must count so many more of each kind. `pinned_copies` is "pinned copies"."""
 
     def counts():
-        return {kind: SIMULATOR.simulator_count(kind.replace("_", " ").encode()) for kind in expected}
+        return {
+            kind: SIMULATOR.simulator_count(kind.replace("_", " ").encode()) for kind in expected
+        }
 
     before = SIMULATOR and counts()
     yield

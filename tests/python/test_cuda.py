@@ -215,7 +215,9 @@ def test_batches_come_through_pinned_memory(threads):
 
     with counting(pinned_copies=3):
         loader = aj.data.Loader(batches, threads=threads, device="cuda")
-        total = aj.jit(lambda: aj.fori_loop(0, 3, lambda _, y: y + loader.next().arrays, aj.zeros((4, 3))))()
+        total = aj.jit(
+            lambda: aj.fori_loop(0, 3, lambda _, y: y + loader.next().arrays, aj.zeros((4, 3)))
+        )()
     assert total.device == "cuda"
     assert_close(total, rows.reshape(3, 4, 3).sum(0))
 

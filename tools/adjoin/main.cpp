@@ -246,8 +246,9 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
              "An output or intermediate tensor; by default, all outputs");
     add_weights_and_sizes(command, "Fix a named size; by default, each is given at run time");
     command
-        .add_option("--target", exported.target,
-                    "x86_64, aarch64, a triple, or a GPU such as cuda:sm_90; by default, this machine")
+        .add_option(
+            "--target", exported.target,
+            "x86_64, aarch64, a triple, or a GPU such as cuda:sm_90; by default, this machine")
         ->option_text("NAME");
     command
         .add_option(

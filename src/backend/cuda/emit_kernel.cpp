@@ -55,7 +55,8 @@ void Emitter::declare() {
        {offsetof(Preamble, failure), offsetof(Preamble, heaps), offsetof(Preamble, heaps) + 8})
     types[offset / 8] = b_.getPtrTy();
   for (const ir::Value* input : kernel_.inputs)
-    types.push_back(input->type.is_scalar() ? types[offsetof(Preamble, launch) / 8] : b_.getPtrTy());
+    types.push_back(input->type.is_scalar() ? types[offsetof(Preamble, launch) / 8]
+                                            : b_.getPtrTy());
   function_ = llvm::Function::Create(llvm::FunctionType::get(b_.getVoidTy(), types, false),
                                      llvm::Function::ExternalLinkage, kernel_.name, module_);
   function_->setCallingConv(llvm::CallingConv::PTX_Kernel);
@@ -221,7 +222,8 @@ void Emitter::fail_if(llvm::Value* failed, const ir::Op* site,
 void Emitter::emit_loop(const ir::Op& op) {
   const ir::Loop loop(op);
   std::vector<llvm::AllocaInst*> slots;
-  for (std::size_t k = 0; k < loop.state_count(); ++k) slots.push_back(slot_with(get(loop.initial(k))));
+  for (std::size_t k = 0; k < loop.state_count(); ++k)
+    slots.push_back(slot_with(get(loop.initial(k))));
   for (std::size_t k = 0; k < loop.output_count(); ++k) {
     slots.push_back(
         slot_with(cpu::constant(b_, ir::identity(loop.combine(k), loop.output(k)->dtype()))));

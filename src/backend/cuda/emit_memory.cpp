@@ -27,12 +27,14 @@ Emitter::Buffer Emitter::locate(const ir::Op& op, std::size_t first_index) {
   llvm::Value* position = b_.getInt64(0);
   for (std::size_t axis = 0; axis < type.rank(); ++axis) {
     const ir::Dim dim = type.dims[axis];
-    position = b_.CreateMul(position, dim.is_constant() ? b_.getInt64(dim.constant()) : get(dim.value()));
+    position =
+        b_.CreateMul(position, dim.is_constant() ? b_.getInt64(dim.constant()) : get(dim.value()));
     if (first_index + axis < op.operands.size())
       position = b_.CreateAdd(position, get(op.operands[first_index + axis]));
   }
   Buffer part = buffers_.at(op.operands[0]);
-  part.offset = b_.CreateAdd(b_.CreateMul(position, b_.getInt64(byte_size(type.dtype))), part.offset);
+  part.offset =
+      b_.CreateAdd(b_.CreateMul(position, b_.getInt64(byte_size(type.dtype))), part.offset);
   return part;
 }
 
@@ -69,7 +71,8 @@ void Emitter::emit_write(const ir::Op& op) {
     if (!op.attributes.ints.empty()) return update_atomically(op, address, value);
     if (op.code == ir::OpCode::acc_add) {
       llvm::Value* old = b_.CreateLoad(cpu::memory_type(b_, dtype), address);
-      value = cpu::emit_combine(b_, ir::Combine::sum, dtype, cpu::from_memory(b_, old, dtype), value);
+      value =
+          cpu::emit_combine(b_, ir::Combine::sum, dtype, cpu::from_memory(b_, old, dtype), value);
     }
     b_.CreateStore(cpu::to_memory(b_, value, dtype), address);
   });
@@ -107,9 +110,10 @@ llvm::Value* Emitter::bytes_of(const ir::Type& type) {
     if (dim.is_constant()) continue;
     llvm::Value* size = b_.CreateBinaryIntrinsic(Intrinsic::smax, get(dim.value()), b_.getInt64(0));
     llvm::Value* product = b_.CreateBinaryIntrinsic(Intrinsic::umul_with_overflow, bytes, size);
-    bytes = b_.CreateSelect(
-        b_.CreateExtractValue(product, 1), b_.getInt64(limit),
-        b_.CreateBinaryIntrinsic(Intrinsic::umin, b_.CreateExtractValue(product, 0), b_.getInt64(limit)));
+    bytes =
+        b_.CreateSelect(b_.CreateExtractValue(product, 1), b_.getInt64(limit),
+                        b_.CreateBinaryIntrinsic(Intrinsic::umin, b_.CreateExtractValue(product, 0),
+                                                 b_.getInt64(limit)));
   }
   return b_.CreateAnd(b_.CreateAdd(bytes, b_.getInt64(word_bytes - 1)), b_.getInt64(-word_bytes));
 }
@@ -134,12 +138,14 @@ void Emitter::emit_alloc(const ir::Op& op) {
   const ir::Value* buffer = op.result();
   llvm::Value* bytes = bytes_of(buffer->type);
   const auto* known = llvm::dyn_cast<llvm::ConstantInt>(bytes);
-  const std::int64_t size = known ? std::max(known->getSExtValue(), word_bytes) : most_shared_bytes + 1;
+  const std::int64_t size =
+      known ? std::max(known->getSExtValue(), word_bytes) : most_shared_bytes + 1;
   const std::int64_t for_block = size * (kernel_.block_size / kernel_.team);
   if (is_in_team() && size <= most_shared_bytes && shared_bytes_ + for_block <= most_shared_bytes) {
     shared_bytes_ += for_block;
     buffers_[buffer] = {shared_memory(for_block), b_.CreateMul(team_in_block_, b_.getInt64(size))};
-  } else if (!is_in_team() && size <= most_local_buffer && local_bytes_ + size <= most_local_bytes) {
+  } else if (!is_in_team() && size <= most_local_buffer &&
+             local_bytes_ + size <= most_local_bytes) {
     local_bytes_ += size;
     buffers_[buffer] = {new_slot(llvm::ArrayType::get(cpu::memory_type(b_, buffer->dtype()),
                                                       size / byte_size(buffer->dtype()))),

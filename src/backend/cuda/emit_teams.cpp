@@ -36,7 +36,8 @@ void Emitter::find_place_in_grid() {
   llvm::Value* team = b_.getInt64(kernel_.team);
   llvm::Value* teams_in_block = b_.CreateUDiv(block_size, team);
   rank_ = b_.CreateURem(thread, team);
-  team_in_block_ = kernel_.team == kernel_.block_size ? b_.getInt64(0) : b_.CreateUDiv(thread, team);
+  team_in_block_ =
+      kernel_.team == kernel_.block_size ? b_.getInt64(0) : b_.CreateUDiv(thread, team);
   team_in_grid_ = b_.CreateAdd(b_.CreateMul(block, teams_in_block), team_in_block_);
   teams_in_grid_ = b_.CreateMul(special(Intrinsic::nvvm_read_ptx_sreg_nctaid_x), teams_in_block);
 
@@ -44,10 +45,10 @@ void Emitter::find_place_in_grid() {
   llvm::Value* lane = b_.CreateAnd(in_grid, warp_size - 1);
   for (const HeapNumber number : {thread_heap, team_heap}) {
     llvm::Value* bytes = preamble(offsetof(Preamble, heap_bytes) + (8 * number));
-    llvm::Value* start = number == team_heap
-                             ? b_.CreateMul(team_in_grid_, bytes)
-                             : b_.CreateAdd(b_.CreateMul(b_.CreateSub(in_grid, lane), bytes),
-                                            b_.CreateShl(lane, 3));
+    llvm::Value* start =
+        number == team_heap
+            ? b_.CreateMul(team_in_grid_, bytes)
+            : b_.CreateAdd(b_.CreateMul(b_.CreateSub(in_grid, lane), bytes), b_.CreateShl(lane, 3));
     heaps_.at(number) = {
         .number = number,
         .base = b_.CreatePtrAdd(preamble(offsetof(Preamble, heaps) + (8 * number)), start),

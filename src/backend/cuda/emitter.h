@@ -75,7 +75,9 @@ class Emitter {
   llvm::BasicBlock* new_block(const char* name);
   llvm::AllocaInst* new_slot(llvm::Type* type);
   llvm::AllocaInst* slot_with(llvm::Value* initial);
-  llvm::Value* read(llvm::AllocaInst* slot) { return b_.CreateLoad(slot->getAllocatedType(), slot); }
+  llvm::Value* read(llvm::AllocaInst* slot) {
+    return b_.CreateLoad(slot->getAllocatedType(), slot);
+  }
   llvm::Value* get(const ir::Value* value);
   llvm::Value* preamble(std::size_t offset) { return function_->getArg(offset / 8); }
 

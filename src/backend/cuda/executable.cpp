@@ -163,13 +163,15 @@ class Call {
     if (cells_ == std::ssize(slabs_) * cells_in_a_slab)
       slabs_.emplace_back(session_, DType::i64, runtime::Extents{cells_in_a_slab});
     const std::int64_t number = cells_++;
-    return {.address = slabs_[number / cells_in_a_slab].address() + (8 * (number % cells_in_a_slab))};
+    return {.address =
+                slabs_[number / cells_in_a_slab].address() + (8 * (number % cells_in_a_slab))};
   }
 
   Datum reserve(const Op& op) const {
     DeviceTensor& memory = *get(op.operands[0]).memory;
     if (const std::int64_t bytes = bytes_of(op.result()->type); bytes > memory.bytes()) {
-      DeviceTensor grown(session_, DType::u8, {std::max({bytes, 2 * memory.bytes(), first_tape_bytes})});
+      DeviceTensor grown(session_, DType::u8,
+                         {std::max({bytes, 2 * memory.bytes(), first_tape_bytes})});
       copy_within(session_, grown.address(), memory.address(), memory.bytes());
       memory = std::move(grown);
     }
@@ -203,7 +205,8 @@ class Call {
     }
     std::vector<Region> written;
     if (loaded.kernel->heaps_may_overflow) {
-      for (const Value* x : loaded.kernel->written) written.push_back({get(x).address, bytes_of(x->type)});
+      for (const Value* x : loaded.kernel->written)
+        written.push_back({get(x).address, bytes_of(x->type)});
     }
     launcher_.launch(loaded, get(op.operands[0]).scalar.as_int(), std::move(inputs), written);
     return {};
@@ -218,7 +221,8 @@ class Call {
     for (std::size_t k = 0; k < loop.output_count(); ++k)
       totals.push_back({identity(loop.combine(k), loop.output(k)->dtype())});
     const auto goes_on = [&](std::int64_t i) {
-      return loop.is_counted() ? i < get(loop.count()).scalar.as_int() : state[0].scalar.as_int() != 0;
+      return loop.is_counted() ? i < get(loop.count()).scalar.as_int()
+                               : state[0].scalar.as_int() != 0;
     };
     for (std::int64_t i = 0; goes_on(i); ++i) {
       runtime::poll_for_interrupt();
@@ -253,7 +257,8 @@ class Call {
   }
 
   Data call(const Op& op) {
-    if (__builtin_frame_address(0) < runtime::stack_limit()) runtime::raise_stack_exhausted(op.where);
+    if (__builtin_frame_address(0) < runtime::stack_limit())
+      runtime::raise_stack_exhausted(op.where);
     runtime::poll_for_interrupt();
     const Function& callee = *op.attributes.callee;
     const Data operands = get(op.operands);
@@ -322,7 +327,8 @@ Executable::Executable(const Session& session, std::unique_ptr<const Program> pr
   for (const Function& function : program_->functions) {
     for_each_use(function, [&](const Value* value) {
       if (!value->tensor) return;
-      const auto [known, is_new] = uploaded.try_emplace({value->tensor->data(), value->tensor->bytes()});
+      const auto [known, is_new] =
+          uploaded.try_emplace({value->tensor->data(), value->tensor->bytes()});
       if (is_new) known->second = upload(session, *value->tensor);
       constants_[value] = known->second;
     });

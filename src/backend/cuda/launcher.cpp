@@ -37,14 +37,16 @@ Grid choose_grid(const Gpu& gpu, const Kernel& kernel, std::int64_t iterations,
   // Few threads are better spread over all the processors.
   const bool is_sparse =
       kernel.team == 1 && iterations < std::int64_t{gpu.processors} * kernel.block_size;
-  const std::int64_t block_size = is_sparse ? std::min(kernel.block_size, warp_size) : kernel.block_size;
+  const std::int64_t block_size =
+      is_sparse ? std::min(kernel.block_size, warp_size) : kernel.block_size;
   const std::int64_t teams = block_size / kernel.team;
   Grid grid{std::min(divide_up(iterations, teams), most_blocks), block_size, {}};
   // Saturates, at what no GPU has.
   const auto bounded = [&](std::int64_t bytes) { return std::min(bytes, 2 * gpu.memory_bytes); };
   grid.heap_bytes = {block_size * bounded(each[thread_heap]), teams * bounded(each[team_heap])};
   if (const std::int64_t bytes = grid.heap_bytes[thread_heap] + grid.heap_bytes[team_heap]) {
-    const std::int64_t resident = gpu.processors * most_threads_with_heaps_per_processor / block_size;
+    const std::int64_t resident =
+        gpu.processors * most_threads_with_heaps_per_processor / block_size;
     const std::int64_t fitting = gpu.memory_bytes / parts_of_memory_for_heaps / bytes;
     grid.blocks = std::max<std::int64_t>(1, std::min({grid.blocks, resident, fitting}));
   }
@@ -77,8 +79,10 @@ LoadedProgram::LoadedProgram(const Session& session, const Program& program) {
   CUmod_st* module = nullptr;
   const Result result = session.driver().load_module(&module, program.ptx.c_str(), options.size(),
                                                      options.data(), values.data());
-  session.check(result, log[0] ? fmt::format("load these kernels ({})", log.data()) : "load these kernels");
-  module_ = {module, [](CUmod_st* loaded) { clean_up(unload, std::bit_cast<std::uintptr_t>(loaded)); }};
+  session.check(result,
+                log[0] ? fmt::format("load these kernels ({})", log.data()) : "load these kernels");
+  module_ = {module,
+             [](CUmod_st* loaded) { clean_up(unload, std::bit_cast<std::uintptr_t>(loaded)); }};
   for (const auto& [op, kernel] : program.kernels) {
     LoadedKernel& loaded = kernels_[op];
     loaded.kernel = &kernel;

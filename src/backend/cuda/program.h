@@ -68,6 +68,7 @@ inline constexpr std::array capabilities = {75, 80, 86, 89, 90, 100, 120};
 
 /// The kernels are `name`_0, `name`_1 and so on. They run on GPUs of `capability` or later.
 std::unique_ptr<const Program> generate_program(const ir::Function& plan, int capability,
-                                                const std::string& name, const cpu::Dump& dump = {});
+                                                const std::string& name,
+                                                const cpu::Dump& dump = {});
 
 }  // namespace adjoin::cuda

@@ -15,7 +15,8 @@ void launch(Builder& builder, Value* count, int team, const std::function<void(V
     return Values{};
   });
   builder.create(OpCode::for_loop, {count},
-                 {.independent = true, .lanes = team > 1 ? team : 0, .threaded = true}, {}, {block});
+                 {.independent = true, .lanes = team > 1 ? team : 0, .threaded = true}, {},
+                 {block});
 }
 
 void launch_over_elements(Builder& builder, const Values& buffers,

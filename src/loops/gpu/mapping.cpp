@@ -75,9 +75,8 @@ double sync_cost(int team) {
 bool needs_host(const Op& op) {
   bool needs = false;
   for (const Block* region : op.regions) {
-    walk(*region, [&](const Op& inner) {
-      needs |= is_for_host(inner) || inner.code == OpCode::result;
-    });
+    walk(*region,
+         [&](const Op& inner) { needs |= is_for_host(inner) || inner.code == OpCode::result; });
   }
   return needs;
 }

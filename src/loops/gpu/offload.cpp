@@ -62,8 +62,8 @@ class Offloader : public Cloner {
         bind(parameter, target.add_argument(target.body(), type));
       }
     }
-    target.body()->yields =
-        emit_block(*source.body(), [&] { return resident ? entry_results(source) : known(source.results()); });
+    target.body()->yields = emit_block(
+        *source.body(), [&] { return resident ? entry_results(source) : known(source.results()); });
     for (Value* cell : new_cells_) builder().create(OpCode::release, {cell});
   }
 
@@ -76,7 +76,8 @@ class Offloader : public Cloner {
         results.push_back((*this)(value));
         continue;
       }
-      Value* cell = builder().emit(OpCode::result, {}, {.ints = {std::ssize(results)}}, {value->type});
+      Value* cell =
+          builder().emit(OpCode::result, {}, {.ints = {std::ssize(results)}}, {value->type});
       moves.push_back({results.emplace_back(cell), value});
     }
     flush_last(moves);
@@ -205,9 +206,9 @@ class Offloader : public Cloner {
       }
       return emit_region(block, moves);
     };
-    bind(integers(op.results), builder().branch((*this)(op.operands[0]),
-                                                [&] { return side(*op.regions[0]); },
-                                                [&] { return side(*op.regions[1]); }));
+    bind(integers(op.results),
+         builder().branch((*this)(op.operands[0]), [&] { return side(*op.regions[0]); },
+                          [&] { return side(*op.regions[1]); }));
   }
 
   /// Its floats leave by `moves`, and the rest are yielded.

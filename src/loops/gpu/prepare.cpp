@@ -55,7 +55,8 @@ class Preparer : public Cloner {
   }
 
   bool should_inline(const Function& callee) {
-    return inlined_size(callee) <= (instances_ > 1 ? most_ops_inlined_into_a_loop : most_inlined_ops);
+    return inlined_size(callee) <=
+           (instances_ > 1 ? most_ops_inlined_into_a_loop : most_inlined_ops);
   }
 
   Values inlined(const Op& op) {
@@ -94,7 +95,8 @@ class Preparer : public Cloner {
   void generate_dot(const Values& x, const std::vector<std::int64_t>& transposed) {
     Builder& b = builder();
     const auto entry = [&](std::size_t side, Value* row, Value* column) {
-      return Expr(b, b.index(x[side + 1], transposed[side] ? Values{column, row} : Values{row, column}));
+      return Expr(
+          b, b.index(x[side + 1], transposed[side] ? Values{column, row} : Values{row, column}));
     };
     const Dim depth = x[1]->type.dims[transposed[0] ? 0 : 1];
     loops::for_each_independent(b, x[0]->type.dims, [&](const Values& at) {

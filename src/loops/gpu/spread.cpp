@@ -52,9 +52,9 @@ std::optional<Division> with_copies(const Nest& nest, const Contention& contenti
   const double room =
       std::clamp(work / work_per_copied_element, least_room_for_copies, most_room_for_copies);
   const double threads_per_chunk = spread_count(nest, contention.separates) * team;
-  const double chunks = std::max(
-      1.0, std::floor(std::min(room / elements,
-                               static_cast<double>(tuning.most_threads) / threads_per_chunk)));
+  const double chunks =
+      std::max(1.0, std::floor(std::min(room / elements, static_cast<double>(tuning.most_threads) /
+                                                             threads_per_chunk)));
   const bool is_starved = chunks * threads_per_chunk < std::min(fewest_threads, count * team);
   if (is_starved && work > most_work_on_few_threads) return std::nullopt;
   return Division{contention.separates, static_cast<std::int64_t>(chunks)};
@@ -101,7 +101,8 @@ class Spreader {
     if (division_.is_atomic) {
       prepare_atomics(import);
     } else if (division_.most_chunks > 1 && chunks_ != b_.integer(1)) {
-      for (Value* accumulator : contention_.accumulators) copies_.push_back(cleared_copies(accumulator));
+      for (Value* accumulator : contention_.accumulators)
+        copies_.push_back(cleared_copies(accumulator));
     }
     const Expr units = Expr(b_, spread_count_) * chunks_;
     const bool fills_blocks = team_ == 1 && !cells.empty();

@@ -30,8 +30,8 @@ Digits window_at(Expr first_bit) {
     Expr chosen = first_bit.like(0);
     for (std::size_t k = 0; k + window_words < two_over_pi.size(); ++k) {
       const auto bits = std::bit_cast<std::int64_t>(two_over_pi[k + offset]);
-      chosen = select(equal(first_bit >> 6, static_cast<std::int64_t>(k)),
-                      first_bit.like(0) + bits, chosen);
+      chosen = select(equal(first_bit >> 6, static_cast<std::int64_t>(k)), first_bit.like(0) + bits,
+                      chosen);
     }
     return chosen;
   };
@@ -75,7 +75,8 @@ Expr huge_sin(Expr a, int quarter_turns) {
   Expr high = ((top & ((2 * half_quarter) - 1)).cast(DType::f64) - half_quarter) * 0x1p-30;
   Expr low = a.like(0);
   for (int k = 1; k < 5; ++k) {
-    const Expr term = turns[turns.size() - 1 - k].cast(DType::f64) * std::ldexp(1.0, -30 - (32 * k));
+    const Expr term =
+        turns[turns.size() - 1 - k].cast(DType::f64) * std::ldexp(1.0, -30 - (32 * k));
     const Expr sum = high + term;
     low = low + (term - (sum - high));
     high = sum;

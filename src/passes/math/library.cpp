@@ -20,7 +20,9 @@ constexpr double large = 0x1p28;
 
 Expr sqrt(Expr x) { return x.apply(OpCode::sqrt); }
 Expr is_nan(Expr x) { return x.apply(OpCode::ne, x.value()); }
-double low_part(long double exact) { return static_cast<double>(exact - static_cast<double>(exact)); }
+double low_part(long double exact) {
+  return static_cast<double>(exact - static_cast<double>(exact));
+}
 
 /// A constant of twice the precision, less x.
 Expr minus(long double constant, Expr x) {
@@ -29,7 +31,7 @@ Expr minus(long double constant, Expr x) {
 
 /// For 0 <= a <= 1: atan c + atan t, where c is the nearest quarter and so |t| <= 1/8.
 Expr small_atan(Expr a) {
-  constexpr std::array series = {-1.0 / 3,  1.0 / 5,  -1.0 / 7,  1.0 / 9, -1.0 / 11,
+  constexpr std::array series = {-1.0 / 3, 1.0 / 5,   -1.0 / 7, 1.0 / 9,  -1.0 / 11,
                                  1.0 / 13, -1.0 / 15, 1.0 / 17, -1.0 / 19};
   const Expr c = (a * 4.0).apply(OpCode::round) * 0.25;
   Expr high = a.like(0);
@@ -114,13 +116,15 @@ Expr hypot(Expr x, Expr y) {
 }
 
 /// `step` gives whether to go on, and then the next state.
-Values repeat(Expr condition, const Values& initial, const std::function<Values(const Values&)>& step) {
+Values repeat(Expr condition, const Values& initial,
+              const std::function<Values(const Values&)>& step) {
   ir::Builder& builder = condition.builder();
   const Values operands = ir::concat({condition}, initial);
   ir::Types types = ir::types_of(operands);
   types.insert(types.begin(), ir::Type{DType::i64});
-  ir::Block* body = builder.region(
-      types, [&](const Values& arguments) { return step({arguments.begin() + 2, arguments.end()}); });
+  ir::Block* body = builder.region(types, [&](const Values& arguments) {
+    return step({arguments.begin() + 2, arguments.end()});
+  });
   const Values last = builder.create(OpCode::while_loop, operands, {}, {}, {body});
   return {last.begin() + 1, last.end()};
 }

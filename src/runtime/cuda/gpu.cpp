@@ -105,8 +105,9 @@ const Gpu& the_gpu(Location where) {
     if (!opened) opened = new Opened{open_gpu(where)};
   }
   if (opened.load()->generation != process_generation()) {
-    refuse(where, "CUDA does not survive a fork; start this process with spawn, or fork before "
-                  "the GPU is first used");
+    refuse(where,
+           "CUDA does not survive a fork; start this process with spawn, or fork before "
+           "the GPU is first used");
   }
   return opened.load()->gpu;
 }

@@ -23,7 +23,8 @@ DeviceTensor::DeviceTensor(const Session& session, DType dtype, runtime::Extents
   const Gpu& gpu = session.gpu();
   const auto allocate = [&] {
     const std::int64_t words = (bytes_ + word_bytes - 1) / word_bytes;
-    return gpu.driver.allocate(&address_, words * word_bytes, gpu.pool, stream ? stream : gpu.stream);
+    return gpu.driver.allocate(&address_, words * word_bytes, gpu.pool,
+                               stream ? stream : gpu.stream);
   };
   Result result = allocate();
   if (result == out_of_memory) {

@@ -16,7 +16,8 @@ class DeviceTensor {
  public:
   DeviceTensor() = default;
   /// Uninitialised, and for work on `stream`, or else on the main one. Throws MemoryError.
-  DeviceTensor(const Session& session, DType dtype, runtime::Extents shape, Stream stream = nullptr);
+  DeviceTensor(const Session& session, DType dtype, runtime::Extents shape,
+               Stream stream = nullptr);
   /// Another library's memory, which `owner` keeps alive, and which is never written.
   static DeviceTensor borrow(DType dtype, runtime::Extents shape, DevicePointer address,
                              std::shared_ptr<const void> owner);

@@ -111,7 +111,8 @@ Word integer_op(const Instruction& instruction, const Operands& x) {
     case Op::mul:
     case Op::mad: {
       const UnsignedWide product = static_cast<UnsignedWide>(a) * static_cast<UnsignedWide>(b);
-      const auto part = static_cast<Word>(product >> (instruction.mode == Mode::hi ? type.bits : 0));
+      const auto part =
+          static_cast<Word>(product >> (instruction.mode == Mode::hi ? type.bits : 0));
       return instruction.op == Op::mad ? part + x[2] : part;
     }
     // What a division by zero gives is not specified, and it does not trap.
@@ -127,7 +128,8 @@ Word integer_op(const Instruction& instruction, const Operands& x) {
     case Op::bit_not: return ~x[0];
     case Op::shl: return static_cast<Word>(static_cast<UnsignedWide>(a) << count);
     case Op::shr: return static_cast<Word>(a >> count);
-    case Op::shf: return instruction.mode == Mode::left ? (pair << (x[2] & 31)) >> 32 : pair >> (x[2] & 31);
+    case Op::shf:
+      return instruction.mode == Mode::left ? (pair << (x[2] & 31)) >> 32 : pair >> (x[2] & 31);
     case Op::bfe: return field(type, x[0], x[1], x[2]);
     case Op::bfi: {
       const Word mask = field({'u', 64}, ~Word{0}, 0, x[3]) << (x[2] & 63);
@@ -144,7 +146,8 @@ Word convert(const Instruction& instruction, Word word) {
   const Type from = instruction.from;
   if (from.kind != 'f') {
     if (to.kind != 'f') return as(from, word);
-    return from.kind == 's' ? to_word(to, static_cast<std::int64_t>(as(from, word))) : to_word(to, as(from, word));
+    return from.kind == 's' ? to_word(to, static_cast<std::int64_t>(as(from, word)))
+                            : to_word(to, as(from, word));
   }
   double value = to_double(from, word);
   if (instruction.mode == Mode::rni) value = std::nearbyint(value);

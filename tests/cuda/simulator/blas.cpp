@@ -25,7 +25,8 @@ struct Matrices {
   T& at(Allocations& all, long long batch, long long row, long long column) const {
     if (operation == blas_transposed) std::swap(row, column);
     const long long place = (batch * stride) + row + (column * leading);
-    return *reinterpret_cast<T*>(locate(all, reinterpret_cast<Word>(first) + (place * sizeof(T)), sizeof(T)));
+    return *reinterpret_cast<T*>(
+        locate(all, reinterpret_cast<Word>(first) + (place * sizeof(T)), sizeof(T)));
   }
   bool holds(int rows, int columns) const {
     return leading >= std::max(1, operation == blas_plain ? rows : columns);
@@ -33,15 +34,16 @@ struct Matrices {
 };
 
 template <class T>
-Result gemm(cublasContext* handle, int m, int n, int k, T alpha, Matrices<T> a, Matrices<T> b, T beta,
-            Matrices<T> c, int count) {
+Result gemm(cublasContext* handle, int m, int n, int k, T alpha, Matrices<T> a, Matrices<T> b,
+            T beta, Matrices<T> c, int count) {
   if (std::min({m, n, k, count}) < 0 || !a.holds(m, k) || !b.holds(k, n) || !c.holds(m, n))
     return invalid_value;
   const auto work = [=](Allocations& all) {
     for (int batch = 0; batch < count; ++batch) {
       for (int place = 0; place < m * n; ++place) {
         T sum = 0;
-        for (int i = 0; i < k; ++i) sum += a.at(all, batch, place % m, i) * b.at(all, batch, i, place / m);
+        for (int i = 0; i < k; ++i)
+          sum += a.at(all, batch, place % m, i) * b.at(all, batch, i, place / m);
         T& result = c.at(all, batch, place % m, place / m);
         result = beta == 0 ? alpha * sum : (alpha * sum) + (beta * result);
       }
@@ -70,26 +72,30 @@ Result cublasSgemmStridedBatched(cublasContext* handle, int a_op, int b_op, int 
                                  const float* alpha, const float* a, int lda, long long a_stride,
                                  const float* b, int ldb, long long b_stride, const float* beta,
                                  float* c, int ldc, long long c_stride, int count) {
-  return gemm<float>(handle, m, n, k, *alpha, {a, lda, a_stride, a_op}, {b, ldb, b_stride, b_op}, *beta,
-                     {c, ldc, c_stride}, count);
+  return gemm<float>(handle, m, n, k, *alpha, {a, lda, a_stride, a_op}, {b, ldb, b_stride, b_op},
+                     *beta, {c, ldc, c_stride}, count);
 }
 
 Result cublasDgemmStridedBatched(cublasContext* handle, int a_op, int b_op, int m, int n, int k,
                                  const double* alpha, const double* a, int lda, long long a_stride,
                                  const double* b, int ldb, long long b_stride, const double* beta,
                                  double* c, int ldc, long long c_stride, int count) {
-  return gemm<double>(handle, m, n, k, *alpha, {a, lda, a_stride, a_op}, {b, ldb, b_stride, b_op}, *beta,
-                      {c, ldc, c_stride}, count);
+  return gemm<double>(handle, m, n, k, *alpha, {a, lda, a_stride, a_op}, {b, ldb, b_stride, b_op},
+                      *beta, {c, ldc, c_stride}, count);
 }
 
-Result cublasSgemm_v2(cublasContext* handle, int a_op, int b_op, int m, int n, int k, const float* alpha,
-                      const float* a, int lda, const float* b, int ldb, const float* beta, float* c, int ldc) {
-  return cublasSgemmStridedBatched(handle, a_op, b_op, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, 1);
+Result cublasSgemm_v2(cublasContext* handle, int a_op, int b_op, int m, int n, int k,
+                      const float* alpha, const float* a, int lda, const float* b, int ldb,
+                      const float* beta, float* c, int ldc) {
+  return cublasSgemmStridedBatched(handle, a_op, b_op, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta,
+                                   c, ldc, 0, 1);
 }
 
-Result cublasDgemm_v2(cublasContext* handle, int a_op, int b_op, int m, int n, int k, const double* alpha,
-                      const double* a, int lda, const double* b, int ldb, const double* beta, double* c, int ldc) {
-  return cublasDgemmStridedBatched(handle, a_op, b_op, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, 1);
+Result cublasDgemm_v2(cublasContext* handle, int a_op, int b_op, int m, int n, int k,
+                      const double* alpha, const double* a, int lda, const double* b, int ldb,
+                      const double* beta, double* c, int ldc) {
+  return cublasDgemmStridedBatched(handle, a_op, b_op, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta,
+                                   c, ldc, 0, 1);
 }
 
 }  // extern "C"

@@ -103,9 +103,11 @@ Result give(T* result, T value) {
 void assemble(const char* text) {
   static const bool is_installed = std::system("command -v ptxas > /dev/null") == 0;
   if (!is_installed) return;
-  const auto file = std::filesystem::temp_directory_path() / ("adjoin-" + std::to_string(getpid()) + ".ptx");
+  const auto file =
+      std::filesystem::temp_directory_path() / ("adjoin-" + std::to_string(getpid()) + ".ptx");
   std::ofstream(file) << text;
-  const std::string command = "ptxas -arch=sm_90 -O0 -Werror -o /dev/null '" + file.string() + "' 2>&1";
+  const std::string command =
+      "ptxas -arch=sm_90 -O0 -Werror -o /dev/null '" + file.string() + "' 2>&1";
   FILE* output = popen(command.c_str(), "r");
   std::string message;
   for (int letter = 0; (letter = std::fgetc(output)) != EOF;) message += static_cast<char>(letter);
@@ -146,7 +148,9 @@ Result cuGetErrorString(Result result, const char** text) {
   return give(text, result == launch_failed ? state.fault.c_str() : "the simulator refuses");
 }
 
-Result cuDeviceGet(int* device, int ordinal) { return ordinal == 0 ? give(device, 0) : invalid_value; }
+Result cuDeviceGet(int* device, int ordinal) {
+  return ordinal == 0 ? give(device, 0) : invalid_value;
+}
 
 Result cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
   const std::map<int, int> values = {{attribute_processors, 2},
@@ -160,7 +164,9 @@ Result cuDeviceTotalMem_v2(std::size_t* bytes, int /*device*/) {
   return give<std::size_t>(bytes, memory_bytes);
 }
 
-Result cuDevicePrimaryCtxRetain(CUctx_st** context, int /*device*/) { return give(context, &state.context); }
+Result cuDevicePrimaryCtxRetain(CUctx_st** context, int /*device*/) {
+  return give(context, &state.context);
+}
 
 Result cuCtxPushCurrent_v2(CUctx_st* context) {
   if (context != &state.context) return invalid_context;
@@ -191,11 +197,13 @@ Result cuEventCreate(CUevent_st** event, unsigned /*flags*/) {
 }
 
 Result cuEventRecord(CUevent_st* event, Stream stream) {
-  return in_context([&] { return give(event, {stream, named(stream).done + named(stream).waiting.size()}); });
+  return in_context(
+      [&] { return give(event, {stream, named(stream).done + named(stream).waiting.size()}); });
 }
 
 Result cuStreamWaitEvent(Stream stream, CUevent_st* event, unsigned /*flags*/) {
-  return enqueue(stream, "events", [mark = *event](Allocations&) { run_until(named(mark.stream), mark.work); });
+  return enqueue(stream, "events",
+                 [mark = *event](Allocations&) { run_until(named(mark.stream), mark.work); });
 }
 
 Result cuEventDestroy_v2(CUevent_st* event) {
@@ -217,14 +225,17 @@ Result cuMemPoolTrimTo(CUmemPoolHandle_st* pool, std::size_t /*kept*/) {
   return pool == &state.pool ? success : invalid_value;
 }
 
-Result cuMemAllocFromPoolAsync(DevicePointer* address, std::size_t bytes, CUmemPoolHandle_st* pool, Stream stream) {
+Result cuMemAllocFromPoolAsync(DevicePointer* address, std::size_t bytes, CUmemPoolHandle_st* pool,
+                               Stream stream) {
   return in_context([&] {
     if (bytes == 0 || pool != &state.pool) return invalid_value;
-    if (bytes > static_cast<std::size_t>(memory_bytes - state.counts["bytes"])) return out_of_memory;
+    if (bytes > static_cast<std::size_t>(memory_bytes - state.counts["bytes"]))
+      return out_of_memory;
     const Word number = ++state.allocations_made;
     *address = address_in(Space::global, number);
     state.counts["bytes"] += state.sizes[*address] = static_cast<long>(bytes);
-    return enqueue(stream, "allocations", [=](Allocations& all) { all[number] = fresh_bytes(bytes); });
+    return enqueue(stream, "allocations",
+                   [=](Allocations& all) { all[number] = fresh_bytes(bytes); });
   });
 }
 
@@ -263,20 +274,24 @@ Result cuMemcpyHtoDAsync_v2(DevicePointer to, const void* from, std::size_t byte
 }
 
 Result cuMemcpyDtoHAsync_v2(void* to, DevicePointer from, std::size_t bytes, Stream stream) {
-  return enqueue(stream, "copies out", [=](Allocations& all) { std::memcpy(to, locate(all, from, bytes), bytes); });
+  return enqueue(stream, "copies out",
+                 [=](Allocations& all) { std::memcpy(to, locate(all, from, bytes), bytes); });
 }
 
-Result cuMemcpyDtoDAsync_v2(DevicePointer to, DevicePointer from, std::size_t bytes, Stream stream) {
+Result cuMemcpyDtoDAsync_v2(DevicePointer to, DevicePointer from, std::size_t bytes,
+                            Stream stream) {
   return enqueue(stream, "copies within", [=](Allocations& all) {
     std::memcpy(locate(all, to, bytes), locate(all, from, bytes), bytes);
   });
 }
 
 Result cuMemsetD8Async(DevicePointer to, unsigned char value, std::size_t bytes, Stream stream) {
-  return enqueue(stream, "fills", [=](Allocations& all) { std::memset(locate(all, to, bytes), value, bytes); });
+  return enqueue(stream, "fills",
+                 [=](Allocations& all) { std::memset(locate(all, to, bytes), value, bytes); });
 }
 
-Result cuModuleLoadDataEx(CUmod_st** module, const void* image, unsigned count, int* options, void** values) {
+Result cuModuleLoadDataEx(CUmod_st** module, const void* image, unsigned count, int* options,
+                          void** values) {
   return in_context([&] {
     const auto option = [&](int name) {
       const int* found = std::find(options, options + count, name);
@@ -295,7 +310,8 @@ Result cuModuleLoadDataEx(CUmod_st** module, const void* image, unsigned count, 
 
 Result cuModuleUnload(CUmod_st* module) {
   return in_context([&] {
-    if (module->launches_waiting > 0) throw Fault("a module is unloaded before its kernels have run");
+    if (module->launches_waiting > 0)
+      throw Fault("a module is unloaded before its kernels have run");
     delete module;
     return success;
   });
@@ -310,15 +326,17 @@ Result cuModuleGetFunction(CUfunc_st** function, CUmod_st* module, const char* n
 }
 
 Result cuLaunchKernel(CUfunc_st* kernel, unsigned blocks, unsigned grid_y, unsigned grid_z,
-                      unsigned block_size, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                      Stream stream, void** parameters, void** extra) {
+                      unsigned block_size, unsigned block_y, unsigned block_z,
+                      unsigned shared_bytes, Stream stream, void** parameters, void** extra) {
   return in_context([&] {
     const Function& function = *kernel->function;
-    if (blocks == 0 || blocks >= 1U << 31 || block_size == 0 || block_size > function.most_threads ||
-        grid_y * grid_z * block_y * block_z != 1 || shared_bytes != 0 || extra)
+    if (blocks == 0 || blocks >= 1U << 31 || block_size == 0 ||
+        block_size > function.most_threads || grid_y * grid_z * block_y * block_z != 1 ||
+        shared_bytes != 0 || extra)
       return invalid_value;
     std::vector<Word> arguments(function.parameters.size());
-    for (std::size_t k = 0; k < arguments.size(); ++k) std::memcpy(&arguments[k], parameters[k], sizeof(Word));
+    for (std::size_t k = 0; k < arguments.size(); ++k)
+      std::memcpy(&arguments[k], parameters[k], sizeof(Word));
     ++kernel->module->launches_waiting;
     return enqueue(stream, "launches", [=](Allocations& all) {
       --kernel->module->launches_waiting;

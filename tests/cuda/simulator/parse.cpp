@@ -38,12 +38,13 @@ const std::map<std::string_view, Space> spaces = {{"global", Space::global},
                                                   {"local", Space::local},
                                                   {"param", Space::param}};
 
-const std::vector<std::string_view> idle_suffixes = {"uni", "to",   "nc",      "v2",  "v4", "sync",
+const std::vector<std::string_view> idle_suffixes = {"uni",  "to",   "nc",      "v2",  "v4", "sync",
                                                      "warp", "wrap", "relaxed", "sys", "gpu"};
 
 std::vector<std::string_view> split_words(std::string_view text) {
   const auto is_in_word = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) || std::string_view("%._$-").find(c) != std::string_view::npos;
+    return std::isalnum(static_cast<unsigned char>(c)) ||
+           std::string_view("%._$-").find(c) != std::string_view::npos;
   };
   std::vector<std::string_view> words;
   while (!text.empty()) {
@@ -61,7 +62,8 @@ std::vector<std::string_view> split_words(std::string_view text) {
 
 Word number(std::string_view word) {
   const std::string text(word);
-  if (word.starts_with("0f") || word.starts_with("0d")) return std::stoull(text.substr(2), nullptr, 16);
+  if (word.starts_with("0f") || word.starts_with("0d"))
+    return std::stoull(text.substr(2), nullptr, 16);
   return std::stoull(text, nullptr, 0);
 }
 
@@ -73,7 +75,8 @@ void read_suffixes(Instruction& instruction, std::string_view word) {
     const bool is_sized = suffix.size() > 1 && std::isdigit(suffix[1]) && suffix[0] != 'v' &&
                           suffix.find('x') == std::string_view::npos;
     if (is_sized || suffix == "pred") {
-      const Type type = is_sized ? Type{suffix[0], static_cast<int>(number(suffix.substr(1)))} : Type{'b', 1};
+      const Type type =
+          is_sized ? Type{suffix[0], static_cast<int>(number(suffix.substr(1)))} : Type{'b', 1};
       (std::exchange(has_type, true) ? instruction.from : instruction.type) = type;
     } else if (modes.contains(suffix)) {
       instruction.mode = modes.at(suffix);
@@ -144,7 +147,8 @@ class Parser {
     registers_ = {{"%tid.x", tid}, {"%ntid.x", ntid}, {"%ctaid.x", ctaid}, {"%nctaid.x", nctaid}};
     if (!results.empty()) function_->result = register_named(results[0]);
     skip_to("(");
-    for (const std::string_view name : read_names()) function_->parameters.push_back(register_named(name));
+    for (const std::string_view name : read_names())
+      function_->parameters.push_back(register_named(name));
     while (!accept("{")) {
       if (accept(";")) return;
       if (take() == ".maxntid") function_->most_threads = number(take());
@@ -207,7 +211,8 @@ class Parser {
       operands.push_back(register_named(take()));
       if (accept("+")) instruction.offset = static_cast<std::int64_t>(number(take()));
       skip_to("]");
-    } else if (const auto callee = module_.functions.find(word); callee != module_.functions.end()) {
+    } else if (const auto callee = module_.functions.find(word);
+               callee != module_.functions.end()) {
       instruction.callee = &callee->second;
     } else if (word == "|" || word == "!") {
       throw Fault("unknown operand in " + instruction.text);

@@ -40,7 +40,8 @@ struct History {
   Moment last_read;
 
   void note(const Moment& now, bool is_write) {
-    if (!write.is_before(now) || (is_write && !(first_read.is_before(now) && last_read.is_before(now))))
+    if (!write.is_before(now) ||
+        (is_write && !(first_read.is_before(now) && last_read.is_before(now))))
       throw Fault("two threads race");
     if (is_write) write = now;
     if (first_read.is_before(now) && last_read.is_before(now)) first_read = now;
@@ -77,7 +78,8 @@ class Grid {
     }
     for (;;) {
       for (std::size_t first = 0; first < threads_.size(); first += warp_size)
-        run_warp(std::span(threads_).subspan(first, std::min<std::size_t>(warp_size, threads_.size() - first)));
+        run_warp(std::span(threads_).subspan(
+            first, std::min<std::size_t>(warp_size, threads_.size() - first)));
       if (common_stop(threads_) == Op::ret) return;
       for (Thread& thread : threads_) ++thread.now.block_barriers;
     }
@@ -100,7 +102,8 @@ class Grid {
       const Op op = common_stop(warp);
       if (op == Op::ret || op == Op::block_barrier) return;
       const Instruction& step = *warp[0].stop;
-      if (warp.size() != warp_size || as({'u', 32}, warp[0].registers[step.operands.back()]) != 0xffffffff)
+      if (warp.size() != warp_size ||
+          as({'u', 32}, warp[0].registers[step.operands.back()]) != 0xffffffff)
         throw Fault("not a whole warp: " + step.text);
       if (op == Op::shfl) shuffle(step, warp);
       for (Thread& thread : warp) thread.now.warp_barriers += op == Op::warp_barrier ? 1 : 0;
@@ -109,7 +112,8 @@ class Grid {
 
   static void shuffle(const Instruction& step, std::span<Thread> warp) {
     std::array<Word, warp_size> offered{};
-    for (unsigned lane = 0; lane < warp_size; ++lane) offered[lane] = warp[lane].registers[step.operands[1]];
+    for (unsigned lane = 0; lane < warp_size; ++lane)
+      offered[lane] = warp[lane].registers[step.operands[1]];
     for (unsigned lane = 0; lane < warp_size; ++lane) {
       std::vector<Word>& registers = warp[lane].registers;
       if (registers[step.operands[3]] != warp_size - 1) throw Fault("a shuffle in segments");
@@ -171,12 +175,14 @@ class Grid {
     }
     const Word address = base + step.offset;
     const auto space = static_cast<Space>(address >> space_shift);
-    if (step.space != Space::generic && step.space != space) throw Fault("an address is of another space");
+    if (step.space != Space::generic && step.space != space)
+      throw Fault("an address is of another space");
     if (address % bytes != 0) throw Fault("an access is not aligned");
     if (space == Space::local) return within(thread.local, address, bytes);
     if (step.op != Op::atom && step.mode != Mode::is_volatile) {
       for (std::size_t at = 0; at < bytes; at += step.type.bits / 8)
-        (space == Space::shared ? shared_histories_ : histories_)[address + at].note(thread.now, step.op == Op::st);
+        (space == Space::shared ? shared_histories_ : histories_)[address + at].note(
+            thread.now, step.op == Op::st);
     }
     if (space != Space::shared) return locate(allocations_, address, bytes);
     Bytes& variable = shared_[number_of(address)];
