@@ -211,9 +211,12 @@ class Methods:
 
     def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> Any:
         """A read-only NumPy array over the same memory, unless a copy is asked for or needed."""
-        if copy is False and self.device != "cpu":
-            raise located(_errors.ValueError, "NumPy cannot share the GPU's memory; use copy=None")
         _core.require_exportable(self)
+        if self.device != "cpu":
+            if copy is False:
+                message = "NumPy cannot share the GPU's memory; use copy=None"
+                raise located(_errors.ValueError, message)
+            return self.to_device("cpu").__array__(dtype, copy)
         if self.dtype is _dtypes.bfloat16:
             bits = _core.reinterpret(self, _dtypes.uint16)
             return np.array(bits.__array__().view(self.dtype.dtype), dtype, copy=copy)

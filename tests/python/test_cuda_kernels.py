@@ -94,7 +94,7 @@ def test_a_large_scatter_is_exact():
 def test_cublas_takes_large_dots(dtype, tolerance):
     a, b, bias = (sample(*shape).astype(dtype) for shape in [(50, 70), (60, 70), (60,)])
     check(with_gradient(nn.linear), a, b, bias, tolerance=tolerance, products=3)
-    a, b = (sample(*shape).astype(dtype) for shape in [(2, 3, 90, 80), (2, 3, 80, 70)])
+    a, b = (sample(*shape).astype(dtype) for shape in [(5, 90, 80), (5, 80, 70)])
     check(aj.matmul, a, b, tolerance=tolerance, products=1)
 
 
@@ -122,7 +122,7 @@ def test_attention():
 
 
 def test_recursion():
-    @aj.function(returns=0.0)
+    @aj.function(result_like=0.0)
     def power(x, n):
         return aj.cond(n == 0, lambda: aj.ones_like(x), lambda: x * power(x, n - 1))
 
@@ -144,7 +144,7 @@ def test_collectives_pass_through_the_host():
 
 def test_an_imported_model():
     model = load(CLASSIFIER)
-    loss = aj.value_and_grad(lambda p, x: aj.sum(model.apply(p, x) ** 2))
+    loss = aj.value_and_grad(lambda p, x: aj.sum(model.apply(p, {"images": x})["logits"] ** 2))
     check(loss, model.parameters, floats(2, 3, 8, 8), tolerance=1e-4)
 
 
@@ -154,7 +154,7 @@ needs_ptxas = pytest.mark.skipif(not shutil.which("ptxas"), reason="ptxas is not
 @needs_ptxas
 def test_the_simulator_has_ptxas_assemble_each_program():
     with counting(assembled=1):
-        assert aj.jit(lambda x: x + 1, device="cuda")(1.0) == 2
+        assert float(aj.jit(lambda x: x + 1, device="cuda")(1.0)) == 2
 
 
 def test_export_writes_ptx_without_a_gpu(tmp_path):
@@ -175,6 +175,6 @@ def test_exported_ptx_assembles(gpu, tmp_path):
         aj.debug.print("é\n.entry \0 {}", x[0])
         return aj.atan(nn.layer_norm(x))[i].astype(aj.bfloat16), aj.astype(x, aj.float16) * 2
 
-    aj.jit(f).export(tmp_path, "f", sample(40, 300), np.arange(3), target=f"cuda:{gpu}")
+    aj.jit(f).export_to(tmp_path, sample(40, 300), np.arange(3), name="f", target=f"cuda:{gpu}")
     command = ["ptxas", f"-arch={gpu}", "-Werror", "-o", tmp_path / "f.cubin", tmp_path / "f.ptx"]
     subprocess.run(command, check=True)

@@ -54,6 +54,19 @@ void define_maths(llvm::Module& module, Program& program) {
   for (llvm::Function* function : defined) function->setName("adjoin_" + function->getName().str());
 }
 
+/// LLVM has fused what it may. Where it leaves the rounding out, the driver could fuse more, and so
+/// change the bits from one version to the next.
+std::string with_explicit_rounding(std::string_view ptx) {
+  std::string text;
+  for (std::size_t at = 0; (at = ptx.find(".f")) != std::string_view::npos;) {
+    text += ptx.substr(0, at);
+    if (text.ends_with("\tadd") || text.ends_with("\tsub") || text.ends_with("\tmul")) text += ".rn";
+    text += ".f";
+    ptx.remove_prefix(at + 2);
+  }
+  return text += ptx;
+}
+
 }  // namespace
 
 std::unique_ptr<const Program> generate_program(const ir::Function& plan, int capability,
@@ -68,7 +81,7 @@ std::unique_ptr<const Program> generate_program(const ir::Function& plan, int ca
     });
   }
   define_maths(compilation.module(), *program);
-  program->ptx = compilation.finish_as_text(more_llvm_passes);
+  program->ptx = with_explicit_rounding(compilation.finish_as_text(more_llvm_passes));
   return program;
 }
 

@@ -19,7 +19,8 @@ constexpr int block_size = 256;
 /// Clearing and adding up the copies should be a small part of the work.
 constexpr double work_per_copied_element = 8;
 constexpr double least_room_for_copies = 1 << 16;
-constexpr double most_room_for_copies = 1 << 24;
+/// So that they stay in the second-level cache.
+constexpr double most_room_for_copies = 1 << 22;
 /// With fewer threads, more work than this is better done with atomics.
 constexpr double fewest_threads = 2048;
 constexpr double most_work_on_few_threads = 1e6;

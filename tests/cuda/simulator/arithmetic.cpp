@@ -135,6 +135,8 @@ Word integer_op(const Instruction& instruction, const Operands& x) {
       const Word mask = field({'u', 64}, ~Word{0}, 0, x[3]) << (x[2] & 63);
       return (x[1] & ~mask) | ((x[0] << (x[2] & 63)) & mask);
     }
+    case Op::popc: return std::popcount(as(type, x[0]));
+    case Op::clz: return type.bits - std::bit_width(as(type, x[0]));
     case Op::prmt: return permute(pair, x[2]);
     case Op::setp: return compare(instruction, a, b);
     default: unknown(instruction);

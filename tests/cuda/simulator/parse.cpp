@@ -20,7 +20,8 @@ const std::map<std::string_view, Op> ops = {
     {"prmt", Op::prmt}, {"setp", Op::setp}, {"testp", Op::testp}, {"selp", Op::selp},
     {"mov", Op::mov}, {"cvta", Op::mov}, {"cvt", Op::cvt}, {"ld", Op::ld}, {"st", Op::st},
     {"atom", Op::atom}, {"bra", Op::bra}, {"call", Op::call}, {"ret", Op::ret}, {"shfl", Op::shfl},
-    {"bar", Op::warp_barrier}, {"barrier", Op::block_barrier}, {"fence", Op::fence}};
+    {"bar", Op::warp_barrier}, {"barrier", Op::block_barrier}, {"fence", Op::fence},
+    {"popc", Op::popc}, {"clz", Op::clz}};
 
 const std::map<std::string_view, Mode> modes = {
     {"lo", Mode::lo}, {"hi", Mode::hi}, {"wide", Mode::wide}, {"rn", Mode::rn}, {"rni", Mode::rni},

@@ -36,8 +36,8 @@ struct Type {
 // clang-format off
 enum class Op : std::uint8_t {
   add, sub, mul, mad, fma, div, rem, rcp, sqrt, neg, abs, min, max, copysign,
-  bit_and, bit_or, bit_xor, bit_not, shl, shr, shf, bfe, bfi, prmt, setp, testp, selp, mov, cvt,
-  ld, st, atom, bra, call, ret, shfl, warp_barrier, block_barrier, fence,
+  bit_and, bit_or, bit_xor, bit_not, shl, shr, shf, bfe, bfi, prmt, popc, clz, setp, testp, selp,
+  mov, cvt, ld, st, atom, bra, call, ret, shfl, warp_barrier, block_barrier, fence,
 };
 
 /// The suffix that chooses among an instruction's variants.
