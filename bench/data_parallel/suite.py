@@ -10,7 +10,7 @@ from pathlib import Path
 import report
 from data_parallel.workloads import WORKLOADS
 from measure import Tool, measure
-from suites import BENCH, COMPILING_PYTHON, NETWORK_SLACK, PEERS_PYTHON, Row, Settings
+from suites import BENCH, NETWORK_SLACK, PEERS_PYTHON, Row, Settings
 
 HERE = Path(__file__).resolve().parent
 
@@ -29,12 +29,10 @@ COLUMNS: list[report.Column] = [
     ("Gradient, MB", gradient_megabytes),
     ("PyTorch, one rank", report.figure("PyTorch", 1, "seconds", 1e3)),
     ("DDP, two", report.figure("PyTorch", 2, "seconds", 1e3)),
-    ("Compiled DDP, two", report.figure("torch.compile", 2, "seconds", 1e3)),
     ("Ours, one", report.figure("Adjoin", 1, "seconds", 1e3)),
     ("Ours, two", report.figure("Adjoin", 2, "seconds", 1e3)),
     ("x one rank", scaling),
     ("x DDP", report.ratio("PyTorch", 2)),
-    ("x compiled DDP", report.ratio("torch.compile", 2)),
 ]
 
 
@@ -54,10 +52,7 @@ def run_model(name: str, settings: Settings) -> Row:
     torch = [str(HERE / "with_torch.py"), *arguments]
     ours = [sys.executable, str(HERE / "with_adjoin.py"), *arguments]
     with tempfile.TemporaryDirectory() as folder:
-        peers = [
-            *(on_ranks("PyTorch", n, [*PEERS_PYTHON, *torch, "eager", folder]) for n in (1, 2)),
-            on_ranks("torch.compile", 2, [*COMPILING_PYTHON, *torch, "compiled", folder]),
-        ]
+        peers = [on_ranks("PyTorch", n, [*PEERS_PYTHON, *torch, folder]) for n in (1, 2)]
         tools = [*peers * settings.has_peers, *(on_ranks("Adjoin", n, ours) for n in (1, 2))]
         results = measure(tools, settings.passes, NETWORK_SLACK, is_f32=True)
     return Row(name, str(WORKLOADS[name].x[0]), results, {})

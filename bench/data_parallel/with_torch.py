@@ -1,4 +1,4 @@
-"""One rank of a step under DistributedDataParallel: NAME SECONDS eager|compiled FOLDER.
+"""One rank of a step under DistributedDataParallel: NAME SECONDS FOLDER.
 
 mpiexec only starts the processes. They meet in FOLDER, and talk through Gloo on the loopback.
 """
@@ -43,7 +43,7 @@ class Model(torch.nn.Module):  # type: ignore[misc]
         return self.network(self.weights, x)
 
 
-def prepare(name: str, mode: str, arrays: dict[str, Any], *batch: Any) -> Callable[[], Any]:
+def prepare(name: str, arrays: dict[str, Any], *batch: Any) -> Callable[[], Any]:
     x, labels = map(torch.from_numpy, batch)
     # Channels last is PyTorch's faster layout for convolutions.
     model = Model(name, arrays).to(memory_format=torch.channels_last)
@@ -53,8 +53,6 @@ def prepare(name: str, mode: str, arrays: dict[str, Any], *batch: Any) -> Callab
         model = torch.nn.parallel.DistributedDataParallel(
             model, broadcast_buffers=False, gradient_as_bucket_view=True, static_graph=True
         )
-    if mode == "compiled":
-        model = torch.compile(model)
 
     def step() -> Any:
         optimiser.zero_grad()
@@ -65,13 +63,16 @@ def prepare(name: str, mode: str, arrays: dict[str, Any], *batch: Any) -> Callab
     return step
 
 
-def main(name: str, seconds: str, mode: str, folder: str) -> None:
+def main(name: str, seconds: str, folder: str) -> None:
     if SIZE > 1:
         os.environ["GLOO_SOCKET_IFNAME"] = "lo"
         # The launcher's process is the same for both ranks, and new in each pass.
         meeting = f"file://{folder}/{os.getppid()}"
+        # Gloo greets on the standard output, which is for the results.
+        sys.stdout = os.fdopen(os.dup(1), "w")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         torch.distributed.init_process_group("gloo", meeting, rank=RANK, world_size=SIZE)
-    time_steps(name, partial(prepare, name, mode), float(seconds), RANK, SIZE)
+    time_steps(name, partial(prepare, name), float(seconds), RANK, SIZE)
     if SIZE > 1:
         torch.distributed.destroy_process_group()
 

@@ -243,7 +243,8 @@ nb::object to_capsule(const Array& array, bool versioned, bool is_copy, std::uin
 int get_buffer(PyObject* self, Py_buffer* buffer, int flags) noexcept {
   try {
     if (interop::is_on_gpu(leaf_array(self)))
-      throw std::invalid_argument("this array is on the GPU; use np.asarray, or to_device(\"cpu\")");
+      throw std::invalid_argument(
+          "this array is on the GPU; use np.asarray, or to_device(\"cpu\")");
     fill_buffer(leaf_array(self), *buffer, flags);
     buffer->obj = Py_NewRef(self);
     return 0;

@@ -60,7 +60,8 @@ std::string with_explicit_rounding(std::string_view ptx) {
   std::string text;
   for (std::size_t at = 0; (at = ptx.find(".f")) != std::string_view::npos;) {
     text += ptx.substr(0, at);
-    if (text.ends_with("\tadd") || text.ends_with("\tsub") || text.ends_with("\tmul")) text += ".rn";
+    if (text.ends_with("\tadd") || text.ends_with("\tsub") || text.ends_with("\tmul"))
+      text += ".rn";
     text += ".f";
     ptx.remove_prefix(at + 2);
   }
