@@ -161,7 +161,7 @@ def test_export_writes_ptx_without_a_gpu(tmp_path):
     aj.onnx.save(load(CLASSIFIER), tmp_path / "model.onnx")
     command = [PROGRAM, "compile", tmp_path / "model.onnx", "--name", "f", "-o", tmp_path / "out"]
     subprocess.run([*command, "--target", "cuda:sm_90"], check=True)
-    assert os.listdir(tmp_path / "out") == ["f.ptx"]
+    assert [file.name for file in (tmp_path / "out").iterdir()] == ["f.ptx"]
     text = (tmp_path / "out/f.ptx").read_text()
     assert ".target sm_90" in text and ".entry f_0(" in text
     refusal = subprocess.run([*command, "--target", "cuda:sm_30"], capture_output=True, check=False)

@@ -1,4 +1,7 @@
 // The functions of libcuda.so.1 that Adjoin calls, with the checks that NVIDIA documents for them.
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -101,20 +104,28 @@ Result give(T* result, T value) {
 
 /// Throws what ptxas has against the text, if it is installed.
 void assemble(const char* text) {
-  static const bool is_installed = std::system("command -v ptxas > /dev/null") == 0;
-  if (!is_installed) return;
-  const auto file =
-      std::filesystem::temp_directory_path() / ("adjoin-" + std::to_string(getpid()) + ".ptx");
-  std::ofstream(file) << text;
-  const std::string command =
-      "ptxas -arch=sm_90 -O0 -Werror -o /dev/null '" + file.string() + "' 2>&1";
-  FILE* output = popen(command.c_str(), "r");
+  const auto stem = std::filesystem::temp_directory_path() / ("adjoin-" + std::to_string(getpid()));
+  const std::string source = stem.string() + ".ptx";
+  const std::string log = stem.string() + ".log";
+  std::ofstream(source) << text;
+  const std::array<const char*, 8> words = {"ptxas", "-arch=sm_90", "-O0",          "-Werror",
+                                            "-o",    "/dev/null",   source.c_str(), nullptr};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
+  pid_t child = 0;
+  int status = 0;
+  if (posix_spawnp(&child, words[0], &actions, nullptr, const_cast<char**>(words.data()),
+                   environ) == 0) {
+    waitpid(child, &status, 0);
+    ++state.counts["assembled"];
+  }
+  posix_spawn_file_actions_destroy(&actions);
   std::string message;
-  for (int letter = 0; (letter = std::fgetc(output)) != EOF;) message += static_cast<char>(letter);
-  const int status = pclose(output);
-  std::filesystem::remove(file);
+  std::getline(std::ifstream(log), message, '\0');
+  std::filesystem::remove(source);
+  std::filesystem::remove(log);
   if (status != 0) throw Fault("ptxas: " + message);
-  ++state.counts["assembled"];
 }
 
 bool is_pinned(const void* memory) {

@@ -106,7 +106,11 @@ class Parser {
 
  private:
   std::string_view take() { return words_.at(next_++); }
-  bool accept(std::string_view word) { return words_.at(next_) == word && ++next_ > 0; }
+  bool accept(std::string_view word) {
+    const bool is_next = words_.at(next_) == word;
+    if (is_next) ++next_;
+    return is_next;
+  }
   void skip_to(std::string_view word) {
     while (!accept(word)) ++next_;
   }

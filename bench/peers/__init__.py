@@ -1,0 +1,1 @@
+"""The same workloads, written for other libraries."""
