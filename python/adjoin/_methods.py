@@ -146,7 +146,7 @@ class Methods:
 
         For a traced array it means that the whole program runs there.
         """
-        return self if device == self.device else _devices.placed(self, device)  # type: ignore[no-any-return]
+        return self if device == self.device else _devices.placed(self, device)
 
     def block_until_ready(self: Any) -> Array:
         """The array itself, once the GPU has computed it. Reading the elements waits too."""
