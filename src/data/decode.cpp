@@ -13,6 +13,8 @@
 //
 #include <jerror.h>
 
+#include "data/wide_vectors.h"
+
 namespace adjoin::data {
 namespace {
 
@@ -50,9 +52,8 @@ class Planes {
   }
 
  private:
-  [[gnu::target_clones("avx2", "default")]] static void separate(const Byte* rgb,
-                                                                 std::int64_t count, Byte* red,
-                                                                 Byte* green, Byte* blue) {
+  ADJOIN_ALSO_FOR_AVX2 static void separate(const Byte* rgb, std::int64_t count, Byte* red,
+                                            Byte* green, Byte* blue) {
 #pragma omp simd
     for (std::int64_t x = 0; x < count; ++x) {
       red[x] = rgb[3 * x];

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "data/wide_vectors.h"
+
 namespace adjoin::data {
 namespace {
 
@@ -111,8 +113,7 @@ template <class T>
 
 // No product is fused with a sum, so each form of these gives the same bits.
 
-[[gnu::target_clones("avx2", "default")]] void resize_planes(const Tensor& image,
-                                                             const Tensor& result) {
+ADJOIN_ALSO_FOR_AVX2 void resize_planes(const Tensor& image, const Tensor& result) {
   const Filter down(height_of(image), height_of(result));
   const Filter across(width_of(image), width_of(result));
   const std::int64_t width = width_of(image);
@@ -128,14 +129,13 @@ template <class T>
   }
 }
 
-[[gnu::target_clones("avx2", "default")]] void rescale_bytes(const Byte* from, std::int64_t count,
-                                                             float scale, float offset, float* to) {
+ADJOIN_ALSO_FOR_AVX2 void rescale_bytes(const Byte* from, std::int64_t count, float scale,
+                                        float offset, float* to) {
 #pragma omp simd
   for (std::int64_t k = 0; k < count; ++k) to[k] = (static_cast<float>(from[k]) * scale) + offset;
 }
 
-[[gnu::target_clones("avx2", "default")]] void reverse_bytes(const Byte* from, std::int64_t count,
-                                                             Byte* to) {
+ADJOIN_ALSO_FOR_AVX2 void reverse_bytes(const Byte* from, std::int64_t count, Byte* to) {
 #pragma omp simd
   for (std::int64_t k = 0; k < count; ++k) to[k] = from[count - 1 - k];
 }
