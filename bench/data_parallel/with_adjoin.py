@@ -25,13 +25,13 @@ def classifier(p: Parameters, x: Array) -> Array:
 MODELS = {"mlp": mlp, "cnn": cnn, "transformer": classifier}
 
 
-def prepare(name: str, *inputs: Any) -> Callable[[], Any]:
+def prepare(name: str, averages: bool, *inputs: Any) -> Callable[[], Any]:
     parameters, x, labels = aj.tree.map(aj.asarray, inputs)
 
     @aj.jit(donate_argnums=0)
     def step(p: Parameters, x: Array, labels: Array) -> Any:
         gradient = aj.grad(lambda p: nn.cross_entropy(MODELS[name](p, x), labels))(p)
-        if distributed.size() > 1:  # The one rank that is compared with pays for no copy.
+        if averages:
             gradient = distributed.all_mean(gradient)
         return aj.tree.map(lambda w, g: w - LEARNING_RATE * g, p, gradient)
 
@@ -45,4 +45,5 @@ def prepare(name: str, *inputs: Any) -> Callable[[], Any]:
 
 if __name__ == "__main__":
     name, seconds = sys.argv[1:]
-    time_steps(name, partial(prepare, name), float(seconds), distributed.rank(), distributed.size())
+    size = distributed.size()  # One rank, which two are compared with, pays for no copy.
+    time_steps(name, partial(prepare, name, size > 1), float(seconds), distributed.rank(), size)
