@@ -13,6 +13,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 include(cmake/precompile.cmake)
+include(cmake/units.cmake)
 include(cmake/sanitize.cmake)
 include(cmake/library.cmake)
 include(cmake/onnx.cmake)

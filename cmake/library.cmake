@@ -14,6 +14,9 @@ llvm_map_components_to_libnames(llvm_libraries orcjit passes asmparser x86codege
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
 file(GLOB_RECURSE onnx_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/onnx/*.cpp)
 list(REMOVE_ITEM sources ${onnx_sources})
+adjoin_gather(sources)
+adjoin_gather(onnx_sources)
+adjoin_cover_readers(${sources} ${onnx_sources})
 add_library(adjoin SHARED ${sources})
 add_library(adjoin::adjoin ALIAS adjoin)
 # The toolchain's own library folder is one that CMake leaves out of the search path by itself.

@@ -1,6 +1,16 @@
 # The builds of `./dev sanitize`, which need Clang. The runtime is shared, so that Python can preload it.
 
 set(ADJOIN_SANITIZE "" CACHE STRING "address (with undefined behaviour, and ready for fuzzing) or thread")
+
+# Lets the fuzzer see which paths it has taken through those of the sources that read files.
+function(adjoin_cover_readers)
+  if(ADJOIN_SANITIZE STREQUAL address)
+    list(FILTER ARGN INCLUDE REGEX "/src/(ir|ops|files|data|onnx)/")
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS
+                                -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
+  endif()
+endfunction()
+
 if(NOT ADJOIN_SANITIZE)
   return()
 endif()
@@ -10,10 +20,6 @@ if(ADJOIN_SANITIZE STREQUAL address)
   set(flags -fsanitize=address,undefined -fno-sanitize=function,vptr -fno-sanitize-recover=all)
   set(runtime asan)
   add_compile_definitions(ADJOIN_CHECKS_ADDRESSES _GLIBCXX_ASSERTIONS)
-  file(GLOB_RECURSE readers ${PROJECT_SOURCE_DIR}/src/*.cpp)
-  list(FILTER readers INCLUDE REGEX "/src/(ir|ops|files|data|onnx)/")
-  set_source_files_properties(${readers} PROPERTIES COMPILE_OPTIONS
-                              -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
 elseif(ADJOIN_SANITIZE STREQUAL thread)
   set(flags -fsanitize=thread)
   set(runtime tsan)

@@ -10,6 +10,8 @@ file(GLOB native_sources CONFIGURE_DEPENDS native/*.cpp)
 set(common_sources convert.cpp exchange.cpp runtime.cpp)
 list(TRANSFORM common_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/native/)
 list(REMOVE_ITEM native_sources ${common_sources})
+adjoin_gather(common_sources)
+adjoin_gather(native_sources)
 
 # nanobind's own CMake helpers serve only the one Python that CMake has found.
 # `target` is adjoin._core, and `target`-onnx is adjoin._onnx.

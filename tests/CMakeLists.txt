@@ -18,20 +18,35 @@ add_executable(test_headers EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/empty.c
 target_link_libraries(test_headers PRIVATE test_settings GTest::gmock GTest::gtest_main)
 adjoin_precompile(test_headers random gmock/gmock.h fmt/ranges.h)
 
+# The CPU's cases and random programs serve the GPU's tests too.
+file(GLOB cases CONFIGURE_DEPENDS compiler/generate_*.cpp compiler/numbers.cpp compiler/random_programs.cpp
+     library/op_cases*.cpp passes/accuracy.cpp)
+set(case_units ${cases})
+adjoin_gather(case_units)
+add_library(test_cases STATIC ${case_units})
+target_link_libraries(test_cases PUBLIC test_settings GTest::gmock GTest::gtest_main)
+target_precompile_headers(test_cases REUSE_FROM test_headers)
+
+# fmt leaves __OPTIMIZE__ defined, which breaks GCC's intrinsics if they come after it.
+file(GLOB eigen_tests CONFIGURE_DEPENDS library/eigen*.cpp library/sparse*.cpp)
+set(eigen_units ${eigen_tests})
+adjoin_gather(eigen_units)
+set_source_files_properties(${eigen_units} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+
 foreach(folder ${folders})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(REMOVE_ITEM sources ${cases} ${eigen_tests})
+  adjoin_gather(sources)
   add_executable(${folder}_tests ${sources})
-  target_link_libraries(${folder}_tests PRIVATE test_settings GTest::gmock GTest::gtest_main)
+  target_link_libraries(${folder}_tests PRIVATE test_cases)
   target_precompile_headers(${folder}_tests REUSE_FROM test_headers)
   gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}. DISCOVERY_MODE PRE_TEST
                        NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endforeach()
 
 find_package(Eigen3 REQUIRED NO_MODULE)
+target_sources(library_tests PRIVATE ${eigen_units})
 target_link_libraries(library_tests PRIVATE Eigen3::Eigen)
-# fmt leaves __OPTIMIZE__ defined, which breaks GCC's intrinsics if they come after it.
-file(GLOB eigen_tests CONFIGURE_DEPENDS library/eigen*.cpp library/sparse*.cpp)
-set_source_files_properties(${eigen_tests} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(standalone_tests PRIVATE ${CMAKE_DL_LIBS})
 target_link_libraries(fuzz_tests PRIVATE adjoin::onnx)
 

@@ -3,6 +3,7 @@ find_package(Threads REQUIRED)
 
 # The library has the target name `adjoin`.
 file(GLOB program_sources CONFIGURE_DEPENDS adjoin/*.cpp)
+adjoin_gather(program_sources)
 add_executable(adjoin-cli ${program_sources})
 set_target_properties(adjoin-cli PROPERTIES OUTPUT_NAME adjoin
                                             RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import tempfile
@@ -14,6 +15,8 @@ from pathlib import Path
 Run = Callable[[Sequence[str | Path]], bool]
 #: Precompiling takes about as long as it saves on so many files.
 FEWEST_SHARERS = 4
+#: Named, since the build folder and its units may lie outside the project.
+CONFIG = Path(__file__).resolve().parent.parent / ".clang-tidy"
 
 
 @dataclass(frozen=True)
@@ -41,14 +44,29 @@ def flags_of(command: str) -> Flags:
     return Flags(tuple(options), header)
 
 
+def members_of(source: Path, build: Path) -> list[Path]:
+    """The files that a source stands for. See cmake/units.cmake."""
+    if not source.is_relative_to(build.resolve() / "units"):
+        return [source]
+    return [Path(name).resolve() for name in re.findall(r'"(.+)"', source.read_text())]
+
+
 def check(program: Path, build: Path, files: Sequence[Path], run: Run) -> bool:
-    """Headers are checked as part of the files that include them."""
-    entries = json.loads((build / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
-    if strays := [str(file) for file in files if file not in commands]:
-        print(f"lint: no target builds {', '.join(strays)}", flush=True)
+    """Headers are checked as part of the files that include them, and whole units at once."""
+    strays = set(files)
+    sources: list[Path] = []
+    flags: list[Flags] = []
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        source = Path(entry["file"]).resolve()
+        members = members_of(source, build)
+        wanted = [file for file in members if file in strays]
+        strays.difference_update(wanted)
+        for each_source in [source] if wanted == members else wanted:
+            sources.append(each_source)
+            flags.append(flags_of(entry["command"]))
+    if strays:
+        print(f"lint: no target builds {', '.join(map(str, sorted(strays)))}", flush=True)
         return False
-    flags = [flags_of(commands[file]) for file in files]
     shared = {each for each in flags if each.header and flags.count(each) >= FEWEST_SHARERS}
 
     with (
@@ -64,7 +82,9 @@ def check(program: Path, build: Path, files: Sequence[Path], run: Run) -> bool:
 
         def tidy(file: Path, each: Flags) -> bool:
             more = ["-include-pch", precompiled[each]] if each in precompiled else []
-            return run([program, "--quiet", file, "--", *each.options, *more])
+            return run(
+                [program, "--quiet", f"--config-file={CONFIG}", file, "--", *each.options, *more]
+            )
 
         list(pool.map(precompile, shared))
-        return all(list(pool.map(tidy, files, flags)))
+        return all(list(pool.map(tidy, sources, flags)))

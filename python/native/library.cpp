@@ -136,7 +136,7 @@ void add_manipulation(Functions& functions) {
 using Indices = const std::vector<Index>&;
 
 template <auto how>
-Array update(X x, Indices at, X values) {
+Array update_at(X x, Indices at, X values) {
   return (x.at(at).*how)(values);
 }
 
@@ -144,11 +144,11 @@ void add_indexing(Functions& functions) {
   functions.add("take", take);
   functions.add("take_along_axis", take_along_axis);
   functions.add("get", +[](X x, Indices at, X fill) { return x.at(at).get(fill); });
-  functions.add("set_at", update<&Selection::set>);
-  functions.add("add_at", update<&Selection::add>);
-  functions.add("multiply_at", update<&Selection::multiply>);
-  functions.add("min_at", update<&Selection::min>);
-  functions.add("max_at", update<&Selection::max>);
+  functions.add("set_at", update_at<&Selection::set>);
+  functions.add("add_at", update_at<&Selection::add>);
+  functions.add("multiply_at", update_at<&Selection::multiply>);
+  functions.add("min_at", update_at<&Selection::min>);
+  functions.add("max_at", update_at<&Selection::max>);
 }
 
 void add_reductions(Functions& functions) {

@@ -10,11 +10,11 @@
 namespace adjoin::files {
 namespace {
 
-constexpr std::uint64_t longest_header = 1 << 20;
+constexpr std::uint64_t longest_npy_header = 1 << 20;
 constexpr std::size_t header_alignment = 64;
 
 /// Such as "f4". NumPy has none for bf16.
-std::string type_code(DType dtype) {
+std::string npy_type_code(DType dtype) {
   char kind = is_float(dtype) ? 'f' : 'i';
   if (is_unsigned_integer(dtype)) kind = 'u';
   if (dtype == DType::boolean) kind = 'b';
@@ -61,7 +61,7 @@ class HeaderParser {
     layout_.is_big_endian = description.starts_with('>');
     for (const DType dtype : all_dtypes) {
       layout_.dtype = dtype;
-      if (dtype != DType::bf16 && code == type_code(dtype)) return;
+      if (dtype != DType::bf16 && code == npy_type_code(dtype)) return;
     }
     if (code == "V2") {
       file_.reject(
@@ -132,9 +132,9 @@ Layout read_npy_header(Stream& stream) {
   }
   const int width = version == 1 ? 2 : 4;
   const std::uint64_t length = little_endian(stream.text(width), 0, width);
-  if (length > longest_header) {
+  if (length > longest_npy_header) {
     file.reject("its header has {} bytes, and {} is the limit; copy or save it again", length,
-                longest_header);
+                longest_npy_header);
   }
   const std::string header = stream.text(static_cast<std::int64_t>(length));
   return HeaderParser(file, header).parse();
@@ -153,7 +153,7 @@ std::string npy_header(const Tensor& tensor, Location where) {
   }
   std::string description =
       fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                  byte_size(tensor.dtype()) == 1 ? '|' : '<', type_code(tensor.dtype()),
+                  byte_size(tensor.dtype()) == 1 ? '|' : '<', npy_type_code(tensor.dtype()),
                   fmt::join(tensor.shape(), ", "), tensor.rank() == 1 ? "," : "");
   std::string header(npy_magic);
   append_little_endian(header, 1, 2);

@@ -12,11 +12,11 @@ namespace {
 namespace dom = simdjson::dom;
 
 /// The format's own limit.
-constexpr std::uint64_t longest_header = 100'000'000;
+constexpr std::uint64_t longest_safetensors_header = 100'000'000;
 constexpr int length_bytes = 8;
 constexpr std::string_view metadata_key = "__metadata__";
 
-std::string type_code(DType dtype) {
+std::string safetensors_type_code(DType dtype) {
   std::string code(name(dtype));
   for (char& letter : code) letter = static_cast<char>(std::toupper(letter));
   return code;
@@ -43,7 +43,7 @@ Extents integers(dom::array list) {
 
 Entry read_entry(const InputFile& file, std::string_view key, dom::element description) {
   const auto code = std::string_view(description["dtype"]);
-  const auto* const dtype = std::ranges::find(all_dtypes, code, type_code);
+  const auto* const dtype = std::ranges::find(all_dtypes, code, safetensors_type_code);
   if (dtype == all_dtypes.end()) {
     file.reject("{} has the element type {}, which Adjoin lacks; save it as F32 or BF16",
                 excerpt(key), excerpt(code));
@@ -60,9 +60,9 @@ Entry read_entry(const InputFile& file, std::string_view key, dom::element descr
 
 Header read_header(const InputFile& file) {
   const std::uint64_t length = little_endian(file.text(0, length_bytes), 0, length_bytes);
-  if (length > longest_header) {
+  if (length > longest_safetensors_header) {
     file.reject("its header has {} bytes, and {} is the limit; copy or save it again", length,
-                longest_header);
+                longest_safetensors_header);
   }
   const std::string text = file.text(length_bytes, static_cast<std::int64_t>(length));
   Header header{.data_offset = length_bytes + std::ssize(text)};
@@ -138,17 +138,17 @@ void write_safetensors(AtomicFile& file, NamedTensors tensors, const TextMap& me
       fail(ErrorKind::value, where, "safetensors reserves the name {}; rename that array", key);
     }
     entries.push_back(fmt::format(R"({}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}})",
-                                  json_string(key), type_code(tensor.dtype()),
+                                  json_string(key), safetensors_type_code(tensor.dtype()),
                                   fmt::join(tensor.shape(), ","), offset, offset + tensor.bytes()));
     offset += tensor.bytes();
   }
   std::string header = fmt::format("{{{}}}", fmt::join(entries, ","));
   header.append((length_bytes - (header.size() % length_bytes)) % length_bytes, ' ');
-  if (header.size() > longest_header || !is_utf8(header)) {
+  if (header.size() > longest_safetensors_header || !is_utf8(header)) {
     fail(ErrorKind::value, where,
          "names and metadata must be UTF-8 text of at most {} bytes in all; store other data as an "
          "array",
-         longest_header);
+         longest_safetensors_header);
   }
   std::string length;
   append_little_endian(length, header.size(), length_bytes);

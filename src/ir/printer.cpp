@@ -61,7 +61,7 @@ std::string location(Location where) {
 }
 
 /// Gives each function a name of its own, since those of different modules may be equal.
-class Symbols {
+class SymbolNames {
  public:
   /// In the order they were first named.
   const std::vector<const Function*>& functions() const { return functions_; }
@@ -84,7 +84,7 @@ class Symbols {
   std::unordered_map<std::string, int> last_number_;
 };
 
-std::string property_list(const Properties& properties, Symbols& symbols) {
+std::string property_list(const Properties& properties, SymbolNames& symbols) {
   std::vector<std::string> parts;
   if (properties.type_parameters != 0)
     parts.push_back(fmt::format("type_parameters={}", properties.type_parameters));
@@ -101,7 +101,8 @@ std::string property_list(const Properties& properties, Symbols& symbols) {
 /// Numbers values as it meets them, so that it can also print IR that the verifier would refuse.
 class FunctionPrinter {
  public:
-  FunctionPrinter(PrintOptions options, Symbols& symbols) : options_(options), symbols_(symbols) {}
+  FunctionPrinter(PrintOptions options, SymbolNames& symbols)
+      : options_(options), symbols_(symbols) {}
 
   std::string print(const Function& function) {
     if (!function.is_defined()) return fmt::format("// {} has no body yet.\n", symbols_(function));
@@ -212,7 +213,7 @@ class FunctionPrinter {
   void indent(std::size_t depth) { body_.append(2 * depth, ' '); }
 
   PrintOptions options_;
-  Symbols& symbols_;
+  SymbolNames& symbols_;
   std::unordered_map<const Value*, std::size_t> numbers_;
   std::unordered_map<const Value*, std::size_t> constant_numbers_;
   std::string constants_;
@@ -222,7 +223,7 @@ class FunctionPrinter {
 }  // namespace
 
 std::string print(std::span<const Function* const> functions, PrintOptions options) {
-  Symbols symbols;
+  SymbolNames symbols;
   for (const Function* function : functions) symbols(*function);
   const std::size_t given = symbols.functions().size();
   std::string text = fmt::format("{} {}\n", spelling::format_name, spelling::format_version);

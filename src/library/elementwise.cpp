@@ -1,12 +1,12 @@
 #include "adjoin/elementwise.h"
 
 #include <cmath>
-#include <limits>
 
 #include "adjoin/control.h"
 #include "adjoin/creation.h"
 #include "adjoin/reductions.h"
 #include "library/common.h"
+#include "support/non_finite.h"
 
 namespace adjoin {
 namespace {
@@ -18,8 +18,6 @@ using ir::Values;
 using library::ElementType;
 using library::reject;
 using library::Trace;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// What a function takes. Those on `floats` convert anything else.
 enum class Domain : std::uint8_t { any, numbers, floats, integers, bits };

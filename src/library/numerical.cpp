@@ -1,7 +1,5 @@
 #include "adjoin/numerical.h"
 
-#include <limits>
-
 #include "adjoin/control.h"
 #include "adjoin/creation.h"
 #include "adjoin/data_types.h"
@@ -11,6 +9,7 @@
 #include "adjoin/reductions.h"
 #include "adjoin/sorting.h"
 #include "library/compose.h"
+#include "support/non_finite.h"
 
 namespace adjoin {
 namespace {
@@ -20,7 +19,6 @@ using library::fused;
 using library::Leaves;
 using library::reject;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 /// Up to so many coefficients, Horner's rule is written out, so that it fuses with its neighbours.
 constexpr std::int64_t max_unrolled_coefficients = 32;
 

@@ -5,7 +5,6 @@
 #include "adjoin/special.h"
 
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "adjoin/control.h"
@@ -13,6 +12,7 @@
 #include "adjoin/manipulation.h"
 #include "library/primitives.h"
 #include "library/special.h"
+#include "support/non_finite.h"
 
 namespace adjoin {
 namespace {
@@ -25,8 +25,6 @@ using std::numbers::sqrt2;
 using X = const Array&;
 using Coefficients = std::initializer_list<double>;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 constexpr double sqrt_two_pi = sqrt2 / inv_sqrtpi;
 /// From here on, the asymptotic series for lgamma and digamma reach full precision.
 constexpr int asymptotic = 10;

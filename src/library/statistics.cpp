@@ -1,7 +1,5 @@
 #include "adjoin/statistics.h"
 
-#include <limits>
-
 #include "adjoin/control.h"
 #include "adjoin/creation.h"
 #include "adjoin/elementwise.h"
@@ -9,6 +7,7 @@
 #include "adjoin/manipulation.h"
 #include "adjoin/sorting.h"
 #include "library/compose.h"
+#include "support/non_finite.h"
 
 namespace adjoin {
 namespace {
@@ -17,8 +16,6 @@ using library::ElementType;
 using library::fused;
 using library::Leaves;
 using library::widened;
-
-constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 Size reduced_count(const Array& x, const Axes& axes) {
   const std::vector<bool> is_reduced = library::axis_mask(axes, x.ndim());
@@ -47,10 +44,10 @@ Array median_of_vector(const Array& x) {
   return middle * where(isnan(at(-1)), not_a_number, 1);
 }
 
-using Combine = Array (*)(const Operand&, const Operand&);
+using Binary = Array (*)(const Operand&, const Operand&);
 
 Array accumulate(std::string_view name, const Array& x, std::optional<int> axis,
-                 IncludeInitial initial, Combine combine, int identity) {
+                 IncludeInitial initial, Binary combine, int identity) {
   if (!axis && x.ndim() > 1) {
     library::reject(ErrorKind::value, "{} of {} needs an axis; name one, or use aj::ravel", name,
                     trace::type_of(x));

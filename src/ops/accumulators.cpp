@@ -102,7 +102,7 @@ void transpose_write(const Op& op, Cotangents& cotangents) {
 
 constexpr unsigned writes = touches_reference | linear;
 
-constexpr std::array rows = {
+constexpr std::array accumulator_rows = {
     OpInfo{.code = OpCode::acc_open,
            .name = "acc_open",
            .traits = writes,
@@ -151,6 +151,6 @@ constexpr std::array rows = {
 
 }  // namespace
 
-std::span<const ir::OpInfo> accumulator_ops() { return rows; }
+std::span<const ir::OpInfo> accumulator_ops() { return accumulator_rows; }
 
 }  // namespace adjoin::ops

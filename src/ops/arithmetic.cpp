@@ -141,7 +141,7 @@ constexpr auto unary_number = like_operands<1, Domain::numbers>;
 constexpr auto binary_number = like_operands<2, Domain::numbers>;
 constexpr auto binary_any = like_operands<2, Domain::any>;
 
-constexpr std::array rows = {
+constexpr std::array arithmetic_rows = {
     row(OpCode::add, "add", binary_any, ring_op<std::plus<>>, same_tangent, commutative),
     row(OpCode::sub, "sub", binary_number, ring_op<std::minus<>>,
         [](const Partial& p) -> Value* { return p.operand == 0 ? p.tangent : -p.tangent; }),
@@ -164,6 +164,6 @@ constexpr std::array rows = {
 
 }  // namespace
 
-std::span<const ir::OpInfo> arithmetic_ops() { return rows; }
+std::span<const ir::OpInfo> arithmetic_ops() { return arithmetic_rows; }
 
 }  // namespace adjoin::ops

@@ -132,7 +132,7 @@ void transpose_reshape(const Op& op, Cotangents& cotangents) {
   }
 }
 
-constexpr std::array rows = {
+constexpr std::array array_rows = {
     OpInfo{.code = OpCode::view,
            .name = "view",
            .traits = may_fail,
@@ -176,6 +176,6 @@ void for_each_reduced(const Extents& shape, const std::vector<std::int64_t>& axe
   for_each_offset(shape, strides, 0, visit);
 }
 
-std::span<const ir::OpInfo> array_ops() { return rows; }
+std::span<const ir::OpInfo> array_ops() { return array_rows; }
 
 }  // namespace adjoin::ops

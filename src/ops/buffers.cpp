@@ -40,7 +40,7 @@ void evaluate_store(Evaluation& e) {
   assign(indexed_part(e, e.operands[0].tensor, 2), e.operands[1]);
 }
 
-constexpr std::array rows = {
+constexpr std::array buffer_rows = {
     OpInfo{.code = OpCode::alloc,
            .name = "alloc",
            .traits = touches_reference | may_fail,
@@ -68,6 +68,6 @@ constexpr std::array rows = {
 
 }  // namespace
 
-std::span<const ir::OpInfo> buffer_ops() { return rows; }
+std::span<const ir::OpInfo> buffer_ops() { return buffer_rows; }
 
 }  // namespace adjoin::ops

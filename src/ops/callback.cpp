@@ -54,7 +54,7 @@ void evaluate_callback_into(Evaluation& e) {
 
 constexpr int callback_cost = 500;
 
-constexpr std::array rows = {
+constexpr std::array callback_rows = {
     OpInfo{.code = OpCode::callback,
            .name = "callback",
            .traits = stateful | may_fail,
@@ -90,6 +90,6 @@ void run_callback(const Attributes& attributes, Location where, const Tensors& a
   for (std::size_t k = 0; k < results.size(); ++k) assign(results[k], returned[k]);
 }
 
-std::span<const ir::OpInfo> callback_ops() { return rows; }
+std::span<const ir::OpInfo> callback_ops() { return callback_rows; }
 
 }  // namespace adjoin::ops

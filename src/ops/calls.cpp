@@ -125,7 +125,7 @@ Types call_into_type(const Op& op, const Types& declared) {
 // `traits_of` lifts `stateful` from a call of a function that is pure.
 constexpr unsigned anything = stateful | may_fail;
 
-constexpr std::array rows = {
+constexpr std::array call_rows = {
     OpInfo{.code = OpCode::call, .name = "call", .traits = anything, .infer = call_type},
     OpInfo{.code = OpCode::call_into,
            .name = "call_into",
@@ -141,6 +141,6 @@ constexpr std::array rows = {
 
 }  // namespace
 
-std::span<const ir::OpInfo> call_ops() { return rows; }
+std::span<const ir::OpInfo> call_ops() { return call_rows; }
 
 }  // namespace adjoin::ops

@@ -36,7 +36,7 @@ Scalar require(const Op& op, Scalars x) {
   runtime::raise_requirement(op.attributes.error, op.where, op.attributes.text, details);
 }
 
-constexpr std::array rows = {
+constexpr std::array check_rows = {
     OpInfo{.code = OpCode::check_index,
            .name = "check_index",
            .traits = may_fail,
@@ -53,6 +53,6 @@ constexpr std::array rows = {
 
 }  // namespace
 
-std::span<const ir::OpInfo> check_ops() { return rows; }
+std::span<const ir::OpInfo> check_ops() { return check_rows; }
 
 }  // namespace adjoin::ops

@@ -90,7 +90,7 @@ void transpose_collective(const Op& op, Cotangents& cotangents) {
 
 constexpr int collective_cost = 2000;
 
-constexpr std::array rows = {
+constexpr std::array collective_rows = {
     OpInfo{
         .code = OpCode::collective,
         .name = "collective",
@@ -129,6 +129,6 @@ runtime::Callback collective_as_callback(const Op& op) {
   };
 }
 
-std::span<const ir::OpInfo> collective_ops() { return rows; }
+std::span<const ir::OpInfo> collective_ops() { return collective_rows; }
 
 }  // namespace adjoin::ops

@@ -77,7 +77,7 @@ void transpose_recall(const Op& op, Cotangents& cotangents) {
   if (Value* total = cotangents.total(op.result())) cotangents.add(op.operands[0], total);
 }
 
-constexpr std::array rows = {
+constexpr std::array control_rows = {
     OpInfo{.code = OpCode::for_loop, .name = "for", .infer = loop_type},
     // It may never end.
     OpInfo{.code = OpCode::while_loop, .name = "while", .traits = may_fail, .infer = loop_type},
@@ -98,6 +98,6 @@ constexpr std::array rows = {
 
 }  // namespace
 
-std::span<const ir::OpInfo> control_ops() { return rows; }
+std::span<const ir::OpInfo> control_ops() { return control_rows; }
 
 }  // namespace adjoin::ops

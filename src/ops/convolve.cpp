@@ -153,7 +153,7 @@ void transpose_convolve(const Op& op, Cotangents& cotangents) {
   }
 }
 
-constexpr std::array rows = {
+constexpr std::array convolution_rows = {
     OpInfo{.code = OpCode::convolve,
            .name = "convolve",
            .traits = bilinear,
@@ -169,6 +169,6 @@ constexpr std::array rows = {
 
 }  // namespace
 
-std::span<const ir::OpInfo> convolution_ops() { return rows; }
+std::span<const ir::OpInfo> convolution_ops() { return convolution_rows; }
 
 }  // namespace adjoin::ops

@@ -88,7 +88,7 @@ void transpose_dot(const Op& op, Cotangents& cotangents) {
   }
 }
 
-constexpr std::array rows = {
+constexpr std::array dot_rows = {
     OpInfo{.code = OpCode::dot,
            .name = "dot",
            .traits = bilinear,
@@ -114,6 +114,6 @@ void add_bias(const Tensor& rows, const Tensor& bias) {
     rows.set(k, combine(Combine::sum, rows.get(k), bias.get(k % bias.size())));
 }
 
-std::span<const ir::OpInfo> dot_ops() { return rows; }
+std::span<const ir::OpInfo> dot_ops() { return dot_rows; }
 
 }  // namespace adjoin::ops

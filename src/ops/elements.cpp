@@ -78,7 +78,7 @@ void transpose_stack(const Op& op, Cotangents& cotangents) {
   }
 }
 
-constexpr std::array rows = {
+constexpr std::array element_rows = {
     OpInfo{.code = OpCode::index,
            .name = "index",
            .traits = linear | may_fail,
@@ -101,6 +101,6 @@ constexpr std::array rows = {
 
 }  // namespace
 
-std::span<const ir::OpInfo> element_ops() { return rows; }
+std::span<const ir::OpInfo> element_ops() { return element_rows; }
 
 }  // namespace adjoin::ops

@@ -71,7 +71,7 @@ Scalar reinterpret(const Op& op, Scalars x) {
 
 constexpr auto binary_bits = like_operands<2, Domain::bits>;
 
-constexpr std::array rows = {
+constexpr std::array logic_rows = {
     row(
         OpCode::eq, "eq", comparison_type,
         [](const Op&, Scalars x) { return Scalar::from_bool(equal(x[0], x[1])); }, nullptr,
@@ -110,6 +110,6 @@ constexpr std::array rows = {
 
 }  // namespace
 
-std::span<const ir::OpInfo> logic_ops() { return rows; }
+std::span<const ir::OpInfo> logic_ops() { return logic_rows; }
 
 }  // namespace adjoin::ops

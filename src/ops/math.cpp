@@ -1,9 +1,9 @@
 // The float functions.
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "ops/elementwise.h"
+#include "support/non_finite.h"
 
 namespace adjoin::ops {
 namespace {
@@ -12,7 +12,6 @@ using namespace ir;
 
 constexpr int polynomial_cost = 20;
 constexpr int library_cost = 50;
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 constexpr unsigned traits_for(int cost) { return cost == library_cost ? library_call : 0U; }
 
@@ -75,7 +74,7 @@ Value* hypot_partial(const Partial& p) {
 
 using P = const Partial&;
 
-constexpr std::array rows = {
+constexpr std::array math_rows = {
     binary<::pow>(OpCode::pow, "pow", 3 * polynomial_cost, power_partial),
     unary<::sqrt>(OpCode::sqrt, "sqrt", 9, [](P p) -> Value* { return p.over(p.y() * 2.0); }),
     unary<::exp>(OpCode::exp, "exp", polynomial_cost, [](P p) -> Value* { return p.times(p.y()); }),
@@ -125,6 +124,6 @@ constexpr std::array rows = {
 
 }  // namespace
 
-std::span<const ir::OpInfo> math_ops() { return rows; }
+std::span<const ir::OpInfo> math_ops() { return math_rows; }
 
 }  // namespace adjoin::ops

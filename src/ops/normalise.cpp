@@ -56,7 +56,7 @@ void evaluate_normalise(Evaluation& e) {
   }
 }
 
-constexpr std::array rows = {
+constexpr std::array composite_rows = {
     OpInfo{.code = OpCode::normalise,
            .name = "normalise",
            .cost = 8,
@@ -66,6 +66,6 @@ constexpr std::array rows = {
 
 }  // namespace
 
-std::span<const ir::OpInfo> composite_ops() { return rows; }
+std::span<const ir::OpInfo> composite_ops() { return composite_rows; }
 
 }  // namespace adjoin::ops

@@ -87,7 +87,7 @@ void evaluate_routine(Evaluation& e) {
 /// For each element of the last operand.
 constexpr int routine_cost = 20;
 
-constexpr std::array rows = {
+constexpr std::array routine_rows = {
     OpInfo{.code = OpCode::routine,
            .name = "routine",
            .traits = may_fail,
@@ -104,6 +104,6 @@ constexpr std::array rows = {
 
 }  // namespace
 
-std::span<const ir::OpInfo> routine_ops() { return rows; }
+std::span<const ir::OpInfo> routine_ops() { return routine_rows; }
 
 }  // namespace adjoin::ops

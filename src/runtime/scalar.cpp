@@ -1,4 +1,5 @@
 #include "runtime/scalar.h"
+#include "support/non_finite.h"
 
 #include <cmath>
 #include <cstring>
@@ -8,8 +9,6 @@ namespace adjoin::runtime {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "loads and stores use the low bytes");
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 std::uint16_t encode_bf16(float value) {
   const auto bits = std::bit_cast<std::uint32_t>(value);

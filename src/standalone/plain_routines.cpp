@@ -12,7 +12,6 @@ namespace {
 
 using library::iota;
 using library::Leaves;
-using linalg::not_a_number;
 using X = const Array&;
 
 /// Convergence is quadratic, and takes about ten. This only ends a loop that rounding keeps going.

@@ -34,7 +34,7 @@ func @compose(%f: MAP, %g: MAP, %x: f64) {
   return module_of(functions);
 }
 
-void expect_refused(const std::string& functions, const std::string& message) {
+void expect_unresolved(const std::string& functions, const std::string& message) {
   const auto module = with_helpers(functions);
   EXPECT_THAT([&] { passes::resolve_closures(*module->find("main")); },
               ThrowsMessage<Error>(HasSubstr(message)));
@@ -152,7 +152,7 @@ func @back(%f: MAP, %x: f64, %dy: f64) {
 }
 
 TEST(Closures, RefusesClosuresThatKeepGrowing) {
-  expect_refused(R"(
+  expect_unresolved(R"(
 func @grow(%f: MAP) {
   %g: MAP = partial_apply @compose %f, %f
   call @grow %g
@@ -161,12 +161,12 @@ func @main() {
   %f: MAP = partial_apply @plus 1.0
   call @grow %f
 })",
-                 "in.ir:4: 'grow' passes itself a new function at each level of its recursion, "
-                 "still so after 10 levels");
+                    "in.ir:4: 'grow' passes itself a new function at each level of its recursion, "
+                    "still so after 10 levels");
 }
 
 TEST(Closures, RefusesRecursionThatReturnsAFunction) {
-  expect_refused(R"(
+  expect_unresolved(R"(
 func @make() {
   %f: MAP = call @make
   return %f
@@ -174,11 +174,11 @@ func @make() {
 func @main() {
   %f: MAP = call @make
 })",
-                 "in.ir:3: 'make' is recursive and returns a function");
+                    "in.ir:3: 'make' is recursive and returns a function");
 }
 
 TEST(Closures, RefusesLoopStateThatBecomesAnotherFunction) {
-  expect_refused(R"(
+  expect_unresolved(R"(
 func @main(%n: i64) {
   %first: MAP = partial_apply @plus 1.0
   %last: MAP = for %n, %first (%i: i64, %f: MAP) {
@@ -186,11 +186,11 @@ func @main(%n: i64) {
     yield %g
   }
 })",
-                 "in.ir:4: a function in this loop's state becomes a different function");
+                    "in.ir:4: a function in this loop's state becomes a different function");
 }
 
 TEST(Closures, RefusesASizeThatWouldLeaveItsBranch) {
-  expect_refused(R"(
+  expect_unresolved(R"(
 func @main(%n: i64, %c: bool) {
   %f: MAP = if %c {
     %m: i64 = add %n, 1
@@ -203,11 +203,11 @@ func @main(%n: i64, %c: bool) {
   }
 }
 func @holding(%n: i64, %v: f64[%n], %x: f64) { return %x })",
-                 "in.ir:3: a function that this branch gives holds an array whose size");
+                    "in.ir:3: a function that this branch gives holds an array whose size");
 }
 
 TEST(Closures, RefusesAnEntryPointThatTakesOne) {
-  expect_refused("\nfunc @main(%f: MAP) {}", "'main' takes or returns a function");
+  expect_unresolved("\nfunc @main(%f: MAP) {}", "'main' takes or returns a function");
 }
 
 }  // namespace

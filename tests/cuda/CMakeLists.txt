@@ -3,6 +3,7 @@
 set(folder ${CMAKE_CURRENT_BINARY_DIR}/simulator)
 file(GLOB sources CONFIGURE_DEPENDS simulator/*.cpp)
 list(FILTER sources EXCLUDE REGEX blas.cpp)
+adjoin_gather(sources)
 add_library(simulated_driver SHARED ${sources})
 add_library(simulated_cublas SHARED simulator/blas.cpp)
 set_target_properties(simulated_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${folder})
@@ -13,11 +14,6 @@ target_compile_options(simulated_driver PRIVATE -ffp-contract=off -fno-semantic-
 target_link_libraries(simulated_cublas PRIVATE simulated_driver)
 
 add_dependencies(cuda_tests simulated_cublas)
-# The CPU's cases and random programs, compiled once for both.
-target_sources(cuda_tests PRIVATE
-  "$<FILTER:$<TARGET_OBJECTS:compiler_tests>,INCLUDE,/(generate_.*|random_programs|numbers)\\.cpp>"
-  "$<FILTER:$<TARGET_OBJECTS:library_tests>,INCLUDE,/op_cases>"
-  "$<FILTER:$<TARGET_OBJECTS:passes_tests>,INCLUDE,/accuracy\\.cpp>")
 target_compile_definitions(cuda_tests PRIVATE ADJOIN_SIMULATOR="$<TARGET_FILE:simulated_cublas>")
 target_link_libraries(cuda_tests PRIVATE ${CMAKE_DL_LIBS})
 

@@ -78,7 +78,7 @@ TEST(RandomProgramsOnGpu, GiveTheSameGradientOfABatch) {
     // The program is known to be tame only near its own arguments.
     for (std::int64_t i = 0; i < batch_size; ++i) {
       const double x = program.arguments[0].get(0).as_double() + (1e-3 * static_cast<double>(i));
-      arguments[0].set(i, Scalar::from_double(DType::f64, x));
+      arguments[0].set(i, ir::Scalar::from_double(DType::f64, x));
     }
     expect_as_interpreted(program, gradient_of(summed_over_batch(program.function), {0, 1, 2}),
                           arguments, seed);

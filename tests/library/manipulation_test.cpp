@@ -3,8 +3,6 @@
 namespace adjoin::test {
 namespace {
 
-Array counting(const Shape& shape) { return reshape(arange(zeros(shape).size()), shape); }
-
 TEST(Manipulation, Reshapes) {
   const Array x = counting({2, 3});
   EXPECT_CLOSE(reshape(x, {-1, 2}), array({{0, 1}, {2, 3}, {4, 5}}));

@@ -4,8 +4,6 @@
 namespace adjoin::test {
 namespace {
 
-Array counting(const Shape& shape) { return reshape(arange(zeros(shape).size()), shape); }
-
 TEST(Statistics, Spread) {
   const Array x = array({{1.0, 2.0, 6.0}, {4.0, 4.0, 4.0}});
   EXPECT_CLOSE(var(x, 1, KeepDims::no, 1), array({7.0, 0.0}));

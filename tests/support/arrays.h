@@ -7,18 +7,19 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
-#include <limits>
 #include <vector>
 
 #include "adjoin/adjoin.h"
+#include "support/non_finite.h"
 
 namespace adjoin::test {
 
-inline constexpr double inf = std::numeric_limits<double>::infinity();
-inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+inline constexpr double inf = infinity;
 
 /// Has the IR verified after every pass.
 inline const int verification_is_on = setenv("ADJOIN_VERIFY", "1", 0);
+
+inline Array counting(const Shape& shape) { return reshape(arange(zeros(shape).size()), shape); }
 
 /// Whether the shapes and types are equal, and the elements within `tolerance`, which is relative
 /// for those above 1. NaN matches NaN.

@@ -18,7 +18,7 @@ constexpr std::int64_t most_local_buffer = 512;
 constexpr std::int64_t most_local_bytes = 2048;
 /// A block can always have 48 KiB, but with less, more of them run at once.
 constexpr std::int64_t most_shared_bytes = 24 << 10;
-constexpr std::int64_t first_tape_bytes = 256;
+constexpr std::int64_t first_thread_tape_bytes = 256;
 
 }  // namespace
 
@@ -128,7 +128,7 @@ void Emitter::require_room(llvm::Value* bytes) {
   std::int64_t& least = kernel_.heap_bytes.at(own.number);
   llvm::Value* end = b_.CreateAdd(own.top, bytes);
   const auto* known = llvm::dyn_cast<llvm::ConstantInt>(end);
-  least = std::max(least, known ? known->getSExtValue() : first_tape_bytes);
+  least = std::max(least, known ? known->getSExtValue() : first_thread_tape_bytes);
   if (!kernel_.heaps_may_overflow) return;
   llvm::Value* needed = b_.CreateAdd(end, b_.CreateSub(own.capacity, read(own.ceiling)));
   fail_if(b_.CreateICmpSGT(needed, own.capacity), nullptr, {b_.getInt64(own.number), needed});
@@ -179,7 +179,8 @@ void Emitter::emit_tape_reserve(const ir::Op& op) {
   llvm::Value* capacity = read(tape.capacity);
   const Unsettled before = unsettled_;
   build_if(b_.CreateICmpSGT(needed, capacity), [&] {
-    llvm::Value* doubled = b_.CreateAdd(b_.CreateShl(capacity, 1), b_.getInt64(first_tape_bytes));
+    llvm::Value* doubled =
+        b_.CreateAdd(b_.CreateShl(capacity, 1), b_.getInt64(first_thread_tape_bytes));
     llvm::Value* wanted = b_.CreateBinaryIntrinsic(Intrinsic::smax, needed, doubled);
     require_room(wanted);
     llvm::Value* to = b_.CreateSub(read(own.ceiling), wanted);

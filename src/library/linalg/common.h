@@ -1,22 +1,19 @@
 // What the linear algebra functions share. Each is written for one matrix, and mapped over a batch.
 #pragma once
 
-#include <limits>
-
 #include "adjoin/control.h"
 #include "adjoin/creation.h"
 #include "adjoin/elementwise.h"
 #include "adjoin/indexing.h"
 #include "adjoin/linalg.h"
 #include "library/primitives.h"
+#include "support/non_finite.h"
 
 namespace adjoin::linalg {
 
 using library::FunctionRef;
 using library::Leaves;
 using X = const Array&;
-
-inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 /// Up to these constant sizes a matrix is held in scalars, and LAPACK is not called.
 inline constexpr int max_unrolled_side = 8;

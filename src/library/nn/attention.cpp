@@ -1,18 +1,16 @@
-#include <limits>
 
 #include "adjoin/manipulation.h"
 #include "adjoin/nn/functions.h"
 #include "adjoin/products.h"
 #include "adjoin/reductions.h"
 #include "library/compose.h"
+#include "support/non_finite.h"
 
 namespace adjoin::nn {
 namespace {
 
 using X = const Array&;
 using library::reject;
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// From (..., positions, features) to (..., heads, positions, features / heads).
 Array split_heads(X x, std::int64_t heads) {

@@ -2,18 +2,15 @@
 // between floats and integers, and no arithmetic shifts.
 #pragma once
 
-#include <limits>
 #include <span>
 
 #include "ir/expr.h"
+#include "support/non_finite.h"
 
 namespace adjoin::passes::math {
 
 using ir::Expr;
 using ir::OpCode;
-
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
-inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 /// The layout of f32 or f64.
 struct Format {

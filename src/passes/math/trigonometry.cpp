@@ -10,7 +10,7 @@
 namespace adjoin::passes::math {
 namespace {
 
-struct Constants {
+struct TrigConstants {
   /// Their sum is pi / 2 to three times the type's precision.
   std::array<double, 3> half_pi;
   /// Up to here those parts are enough, and the quadrant is found to within the fits' interval.
@@ -20,12 +20,12 @@ struct Constants {
   std::vector<double> cos;
 };
 
-const Constants& constants_for(Expr x) {
-  static const Constants f32 = {.half_pi = {0x1.921fb6p+0, -0x1.777a5cp-25, -0x1.ee59dap-50},
-                                .limit = 0x1p16,
-                                .sin = {-0.166666552, 0.00833218265, -0.000195168221},
-                                .cos = {-0.499998808, 0.0416555256, -0.00135884271}};
-  static const Constants f64 = {
+const TrigConstants& trig_constants_for(Expr x) {
+  static const TrigConstants f32 = {.half_pi = {0x1.921fb6p+0, -0x1.777a5cp-25, -0x1.ee59dap-50},
+                                    .limit = 0x1p16,
+                                    .sin = {-0.166666552, 0.00833218265, -0.000195168221},
+                                    .cos = {-0.499998808, 0.0416555256, -0.00135884271}};
+  static const TrigConstants f64 = {
       .half_pi = {0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110},
       .limit = 0x1p32,
       .sin = {-0.16666666666666632, 0.00833333333332249, -0.00019841269829857784,
@@ -37,7 +37,7 @@ const Constants& constants_for(Expr x) {
 
 /// Reducing a huge argument takes a table of a thousand bits, which libm has.
 Expr leave_huge_to_libm(OpCode code, Expr x, Expr approximation) {
-  const Expr is_huge = x.like(constants_for(x).limit) < abs(x);
+  const Expr is_huge = x.like(trig_constants_for(x).limit) < abs(x);
   const auto exact = [&] { return ir::Values{x.apply(code)}; };
   const auto approximate = [&] { return ir::Values{approximation}; };
   return x.wrap(x.builder().branch(is_huge, exact, approximate).front());
@@ -46,7 +46,7 @@ Expr leave_huge_to_libm(OpCode code, Expr x, Expr approximation) {
 }  // namespace
 
 Expr turned_sin(Expr a, int quarter_turns) {
-  const Constants& constants = constants_for(a);
+  const TrigConstants& constants = trig_constants_for(a);
   const Format format = format_of(a);
   const Expr shifted = fma(a, 2 * std::numbers::inv_pi, format.shifter);
   const Expr n = shifted - format.shifter;
