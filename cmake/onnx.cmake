@@ -33,8 +33,9 @@ endforeach()
 
 add_custom_command(OUTPUT ${renamings} DEPENDS ${onnx_file} ${protobuf_file} VERBATIM
   COMMAND ${CMAKE_COMMAND} -E make_directory ${private_folder}
-  COMMAND ${CMAKE_NM} --dynamic --defined-only --just-symbols ${onnx_file} ${protobuf_file}
-          | sed -En "s/^_?[^:\\/]*(onnx|protobuf)[^:\\/]*$/& &.adjoin/p" | sort -u > ${renamings})
+  COMMAND ${CMAKE_NM} --dynamic --defined-only --format=just-symbols ${onnx_file} ${protobuf_file}
+          > ${renamings}.all
+  COMMAND sed -En "s/^_?[^:\\/]*(onnx|protobuf)[^:\\/]*$/& &.adjoin/p" ${renamings}.all | sort -u > ${renamings})
 foreach(library onnx protobuf)
   set(copy ${private_folder}/libadjoin-${library}.so)
   add_custom_command(OUTPUT ${copy} DEPENDS ${renamings} VERBATIM

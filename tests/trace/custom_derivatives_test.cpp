@@ -1,6 +1,4 @@
 // `custom_jvp`, `custom_vjp`, `linearize` and the two kinds of checkpoint.
-#include <sys/resource.h>
-
 #include "support/arrays.h"
 #include "support/derivatives.h"
 
@@ -173,17 +171,14 @@ TEST_P(Checkpoints, ACheckpointedLoopHasThePlainLoopsDerivatives) {
 }
 
 TEST(Checkpoint, ALoopOfUnknownLengthIsReversedInLittleMemory) {
-  const auto peak_megabytes = [] {
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss / 1024;
+  const auto slope = [](bool checkpoint) {
+    const auto f = [=](X x, X n) { return decay(x, n, {.checkpoint = checkpoint}); };
+    return max(jit(grad(f))(sample(1000), 20'000)).item();
   };
-  const auto gradient = jit(grad([](X x, X n) { return decay(x, n, {.checkpoint = true}); }));
-  gradient(sample(1000), 10);
-  const auto before = peak_megabytes();
-  // All of the states would take 160 MB.
-  EXPECT_LT(max(gradient(sample(1000), 20'000)).item(), 0.0);
-  EXPECT_LT(peak_megabytes() - before, 20);
+  configure({.max_memory_bytes = 20 << 20});  // All of the states would take 160 MB.
+  EXPECT_NO_THROW(EXPECT_LT(slope(true), 0.0));
+  EXPECT_THROW(slope(false), MemoryError);
+  configure({.max_memory_bytes = 0});
 }
 
 }  // namespace
