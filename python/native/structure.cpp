@@ -1,6 +1,7 @@
 #include "structure.h"
 
 #include "convert.h"
+#include "runtime/stack.h"
 
 namespace adjoin::python {
 namespace {
@@ -9,6 +10,11 @@ namespace {
 class Descent {
  public:
   Descent() {
+    // Python only counts the levels, and allows more than a thread's stack may hold.
+    if (__builtin_frame_address(0) < runtime::stack_limit()) {
+      PyErr_SetString(PyExc_RecursionError, "the stack ran out while walking a tree");
+      throw nb::python_error();
+    }
     if (Py_EnterRecursiveCall(" while walking a tree") != 0) throw nb::python_error();
   }
   Descent(const Descent&) = delete;
@@ -110,6 +116,7 @@ nb::object Structure::build(const Node*& node, const nb::object*& leaf) const {
   const Node& own = *node++;
   if (own.kind == Kind::leaf) return *leaf++;
   if (own.kind == Kind::constant) return own.data;
+  const Descent descent;
   const auto count = static_cast<Py_ssize_t>(own.children);
   nb::object children = checked(PyTuple_New(count));
   for (Py_ssize_t k = 0; k < count; ++k) {

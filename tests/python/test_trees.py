@@ -1,5 +1,7 @@
 import collections
 import dataclasses
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import pytest
@@ -90,3 +92,19 @@ def test_bad_trees_are_errors():
     cycle.append(cycle)
     with pytest.raises(RecursionError):
         aj.tree.leaves(cycle)
+
+
+def test_a_tree_too_deep_for_a_small_stack_is_an_error():
+    cycle = {}
+    cycle["self"] = cycle
+    deep = 1.0
+    for _ in range(1200):
+        deep = (deep,)
+    structure = aj.tree.structure(deep)
+    usual = threading.stack_size(128 << 10)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            for call in (aj.tree.leaves, cycle), (aj.jit(len), cycle), (structure.unflatten, [1.0]):
+                assert isinstance(pool.submit(*call).exception(), RecursionError)
+    finally:
+        threading.stack_size(usual)
