@@ -12,6 +12,12 @@ target_compile_definitions(adjoin_onnx PRIVATE ADJOIN_BUILDING_LIBRARY)
 adjoin_precompile(adjoin_onnx fmt/ranges.h)
 # It only traces; the time goes into the code that libadjoin generates.
 target_compile_options(adjoin_onnx PRIVATE -O1 -fvisibility-inlines-hidden)
+if(ADJOIN_SANITIZE STREQUAL thread)
+  # Under this sanitizer protobuf's headers add a field to each message, which its library does not have.
+  list(FILTER onnx_sources INCLUDE REGEX /src/onnx/proto/)
+  set_source_files_properties(${onnx_sources} PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread
+                                                         SKIP_PRECOMPILE_HEADERS ON)
+endif()
 target_link_libraries(adjoin_onnx PUBLIC adjoin PRIVATE fmt::fmt ONNX::onnx protobuf::libprotobuf)
 target_link_options(adjoin_onnx PRIVATE LINKER:--no-undefined LINKER:--as-needed
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
