@@ -1,6 +1,7 @@
 """Checks that the Python tests share."""
 
 import contextlib
+import os
 import re
 import sys
 
@@ -8,6 +9,12 @@ import numpy as np
 import pytest
 
 import adjoin as aj
+
+#: "asan" or "tsan" under `./dev sanitize`.
+SANITIZER = next((name for name in ("asan", "tsan") if name in os.getenv("LD_PRELOAD", "")), None)
+starts_threads_after_fork = pytest.mark.skipif(
+    SANITIZER == "tsan", reason="the thread sanitizer cannot start threads after a fork"
+)
 
 
 def assert_close(actual, expected, tolerance=1e-12):

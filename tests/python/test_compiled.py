@@ -190,7 +190,9 @@ def test_the_memory_limit_holds_and_the_process_goes_on():
 
 def test_the_thread_limit_and_the_cache_folder_hold(tmp_path):
     script = f"""
-import os, adjoin as aj
+import os, threading, adjoin as aj
+# The thread sanitizer starts one of its own along with the first.
+threading.Thread(target=threading.Event().wait, daemon=True).start()
 def threads_started():
     before = len(os.listdir("/proc/self/task"))
     f = aj.jit(lambda x: aj.sum(aj.linalg.inv(aj.sin(x @ x) + aj.eye(400))), threads=3)

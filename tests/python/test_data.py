@@ -10,7 +10,7 @@ import threading
 
 import numpy as np
 import pytest
-from support import assert_close, fails, sample
+from support import assert_close, fails, sample, starts_threads_after_fork
 
 import adjoin as aj
 from adjoin.data import Loader, from_arrays, from_idx, from_npy
@@ -223,6 +223,7 @@ def run_script(text):
     return subprocess.run([sys.executable, "-c", SLOW + text], timeout=100, check=False).returncode
 
 
+@starts_threads_after_fork
 def test_a_child_of_fork_goes_on_from_the_same_place():
     script = """
 import warnings; warnings.simplefilter("ignore")

@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from support import Counted, assert_close, fails, sample
+from support import Counted, assert_close, fails, sample, starts_threads_after_fork
 
 import adjoin as aj
 
@@ -251,6 +251,7 @@ def total_of_sines(n):
     return aj.sum(aj.tabulate(n, aj.sin))
 
 
+@starts_threads_after_fork
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_forked_processes_can_call_after_threads_have_run():
     expected = total_of_sines(10**6)

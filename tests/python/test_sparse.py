@@ -1,17 +1,15 @@
 """Patterns that are known by hand, colour counts, formats, and what is refused."""
 
-import os
 import time
 
 import numpy as np
 import pytest
 import scipy.sparse
 from c_programs import run_exported
-from support import assert_close
+from support import SANITIZER, assert_close
 
 import adjoin as aj
 
-SLOWDOWN = 10 if "ASAN_OPTIONS" in os.environ else 1  # Set for each of the sanitizers.
 METHODS = ["colours", "direct"]
 N = 40
 X = np.random.default_rng(0).uniform(0.5, 1.5, N)
@@ -343,7 +341,7 @@ def test_a_large_dense_matrix_is_refused_quickly(f):
     start = time.process_time()
     with pytest.raises(aj.MemoryError, match=r"test_sparse.py.* can have \d+ non-zeros"):
         aj.sparse.jacobian(f, np.ones(30_000))
-    assert time.process_time() - start < 10 * SLOWDOWN
+    assert time.process_time() - start < (100 if SANITIZER else 10)
 
 
 @pytest.mark.parametrize(
