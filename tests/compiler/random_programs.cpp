@@ -23,11 +23,15 @@ bool is_of_usual_size(const RandomProgram& program) {
   return count_all_ops(program) <= (recurses ? 130 : 75);
 }
 
+struct RunsTooLong : std::exception {};
+
 /// Notices a number that is on its way to overflowing. The value may survive that, as exp(-inf)
-/// does, but no derivative can.
+/// does, but no derivative can. It also ends a run of recursions within recursions, whose calls
+/// multiply.
 class GrowthWatch : public interpreter::Observer {
  public:
   Scalar computed(const Op& /*op*/, std::span<const Scalar> /*operands*/, Scalar result) override {
+    if (--steps_left_ < 0) throw RunsTooLong();
     has_exploded |= std::isfinite(result.as_double()) && std::abs(result.as_double()) > 1e100;
     return result;
   }
@@ -36,6 +40,9 @@ class GrowthWatch : public interpreter::Observer {
                       const Tensor& /*result*/) override {}
 
   bool has_exploded = false;
+
+ private:
+  std::int64_t steps_left_ = 1'000'000;
 };
 
 RandomProgram draw_program(std::uint64_t seed) {
@@ -76,9 +83,13 @@ bool is_tame(const RandomProgram& program) {
     program.effects->clear();
     return value;
   };
-  const double value = value_at(0);
-  return !watch.has_exploded && std::abs(value) < max_slope &&
-         std::abs(value_at(step) - value) < max_slope * step;
+  try {
+    const double value = value_at(0);
+    return !watch.has_exploded && std::abs(value) < max_slope &&
+           std::abs(value_at(step) - value) < max_slope * step;
+  } catch (const RunsTooLong&) {
+    return false;
+  }
 }
 
 RandomProgram random_program(std::uint64_t seed) {

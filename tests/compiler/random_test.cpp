@@ -12,6 +12,7 @@
 #include "compiler/checks.h"
 #include "compiler/shrink.h"
 #include "ir/analysis.h"
+#include "ir/builder.h"
 #include "ir/op_info.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
@@ -136,6 +137,20 @@ TEST(RandomPrograms, HaveEveryOpThatCanBeTraced) {
   }
   for (int code = 0; code < static_cast<int>(OpCode::recall); ++code)
     EXPECT_TRUE(seen.contains(OpCode(code))) << info(OpCode(code)).name;
+}
+
+TEST(RandomPrograms, OneThatRunsLongIsDrawnAgain) {
+  const auto sum_of_zeros = [](std::int64_t terms) {
+    RandomProgram program;
+    Builder builder(program.function, {});
+    Value* x = program.function.add_argument(program.function.body(), {DType::f64});
+    const auto zero = [&](const Values& /*at*/) { return builder.emit(OpCode::sub, {x, x}); };
+    program.function.body()->yields = {builder.tabulate({terms}, zero, Combine::sum)};
+    program.arguments = random_like({Tensor(DType::f64, {})}, 0);
+    return program;
+  };
+  EXPECT_TRUE(is_tame(sum_of_zeros(1000)));
+  EXPECT_FALSE(is_tame(sum_of_zeros(2'000'000)));
 }
 
 TEST(Shrinker, KeepsTheCauseAndLittleElse) {
