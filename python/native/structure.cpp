@@ -11,7 +11,7 @@ class Descent {
  public:
   Descent() {
     // Python only counts the levels, and allows more than a thread's stack may hold.
-    if (__builtin_frame_address(0) < runtime::stack_limit()) {
+    if (runtime::is_stack_low()) {
       PyErr_SetString(PyExc_RecursionError, "the stack ran out while walking a tree");
       throw nb::python_error();
     }

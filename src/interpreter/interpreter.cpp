@@ -253,8 +253,7 @@ class Frame {
   Data run_call(const Op& op, ops::Closure call) const {
     invariant(!op.attributes.derivative_only, "a call that stands for a derivative is run");
     require_defined(*call.callee, op.where);
-    if (__builtin_frame_address(0) < runtime::stack_limit())
-      runtime::raise_stack_exhausted(op.where);
+    if (runtime::is_stack_low()) runtime::raise_stack_exhausted(op.where);
     run_.count_step();
     const Run::Prepared& callee = run_.prepare(*call.callee, call.types);
     return Frame(run_, &callee.liveness).run(*callee.function.body(), std::move(call.arguments));

@@ -201,8 +201,7 @@ class Resolver : public Cloner {
 };
 
 KnownValues Calls::apply(Builder& builder, const KnownValue& closure, const Types& results) {
-  if (__builtin_frame_address(0) < runtime::stack_limit())
-    runtime::raise_stack_exhausted(builder.where());
+  if (runtime::is_stack_low()) runtime::raise_stack_exhausted(builder.where());
   if (closure.is_choice()) {
     return branch_on(builder, closure.value, [&](std::size_t side) {
       return apply(builder, closure.parts[side], results);

@@ -187,7 +187,7 @@ Size Trace::size(ir::Dim dim) {
 }
 
 ir::Block* Trace::abstract_region(const ir::Types& arguments, Body body) {
-  if (open_regions_ == max_open_regions || __builtin_frame_address(0) < runtime::stack_limit()) {
+  if (open_regions_ == max_open_regions || runtime::is_stack_low()) {
     reject(ErrorKind::trace,
            "loops, branches and transforms are nested {} deep, which is the limit on this thread; "
            "a function that calls itself must be an aj::function, and many cases a switch",

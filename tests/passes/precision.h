@@ -4,16 +4,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 #include <vector>
 
 #include "runtime/scalar.h"
+#include "support/non_finite.h"
 
 namespace adjoin::passes {
 
 using Numbers = std::vector<double>;
-
-inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 struct Precision {
   DType dtype;
@@ -53,7 +51,7 @@ inline Numbers special_values(const Precision& precision) {
   const double normal = std::ldexp(1.0, precision.min_exponent);
   const double last_odd = std::ldexp(1.0, precision.digits) - 1;
   const double epsilon = std::ldexp(1.0, 1 - precision.digits);
-  Numbers values = {std::numeric_limits<double>::quiet_NaN()};
+  Numbers values = {not_a_number};
   for (const double x : {0.0, smallest, 3 * smallest, normal - smallest, normal, epsilon, 0.5,
                          1 - (epsilon / 2), 1.0, 1 + epsilon, 2.0, 2.5, 3.0, std::log(largest),
                          std::log(smallest), last_odd, last_odd + 1, largest, infinity}) {

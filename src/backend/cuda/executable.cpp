@@ -257,8 +257,7 @@ class Call {
   }
 
   Data call(const Op& op) {
-    if (__builtin_frame_address(0) < runtime::stack_limit())
-      runtime::raise_stack_exhausted(op.where);
+    if (runtime::is_stack_low()) runtime::raise_stack_exhausted(op.where);
     runtime::poll_for_interrupt();
     const Function& callee = *op.attributes.callee;
     const Data operands = get(op.operands);

@@ -123,7 +123,7 @@ void Frame::run_to_fixed_point(const Step& step, Data& state, Data& outputs) {
 
 void Frame::run_call(const Step& step) {
   const ir::Attributes& attributes = step.op->attributes;
-  if (attributes.derivative_only || __builtin_frame_address(0) < runtime::stack_limit()) {
+  if (attributes.derivative_only || runtime::is_stack_low()) {
     run_opaque(step);
     return;
   }
