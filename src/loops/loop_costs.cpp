@@ -177,4 +177,8 @@ double planned_cost(const Op& op, int vector_bytes) {
   return is_loop(op) ? expected_trip_count(op) * longest : longest;
 }
 
+double iteration_cost(const Op& loop, int vector_bytes) {
+  return std::max(0.1, planned_cost(loop, vector_bytes) / std::max(1.0, expected_trip_count(loop)));
+}
+
 }  // namespace adjoin::loops

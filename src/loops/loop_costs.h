@@ -24,5 +24,7 @@ double cost_in_lanes(const ir::Op& loop, const LaneAnalysis& lanes, int width);
 
 /// With the lanes that its loops have been given.
 double planned_cost(const ir::Op& op, int vector_bytes);
+/// One iteration's share of that.
+double iteration_cost(const ir::Op& loop, int vector_bytes);
 
 }  // namespace adjoin::loops

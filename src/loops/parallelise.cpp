@@ -4,13 +4,11 @@
 #include <cmath>
 
 #include "ir/analysis.h"
-#include "ir/cloner.h"
-#include "ir/expr.h"
 #include "ir/loop.h"
 #include "ir/ranges.h"
-#include "loops/buffer_ops.h"
 #include "loops/contention.h"
 #include "loops/loop_costs.h"
+#include "loops/loop_parts.h"
 
 namespace adjoin::loops {
 namespace {
@@ -19,9 +17,7 @@ using namespace ir;
 
 /// A fork and join takes from one to twenty microseconds, so a chunk should take longer.
 constexpr double min_chunk_cost = 60000;
-/// Clearing and adding up a chunk's own accumulators should be a small part of its work.
-constexpr double min_cost_per_private_element = 24;
-/// Larger ones are cleared and added up in main memory.
+/// Larger copies of accumulators are cleared and added up in main memory.
 constexpr double most_cached_private_elements = 1 << 16;
 constexpr double uncached_slowdown = 4;
 constexpr std::int64_t max_chunks = 64;
@@ -38,8 +34,6 @@ struct Split {
 
 std::optional<Split> choose_split(const Op& op, int vector_bytes) {
   const Loop loop(op);
-  const double iteration_cost =
-      std::max(0.1, planned_cost(op, vector_bytes) / std::max(1.0, expected_trip_count(op)));
   const Contention contention = find_contention(loop);
   if (contention.is_hidden) return std::nullopt;
   Split split{.accumulators = contention.accumulators, .alternates = contention.band > 0};
@@ -49,12 +43,12 @@ std::optional<Split> choose_split(const Op& op, int vector_bytes) {
     private_elements += estimate_size(accumulator->type);
   }
   split.has_large_copies = private_elements > most_cached_private_elements;
-  const double private_cost = min_cost_per_private_element * private_elements *
+  const double private_cost = least_cost_per_copied_element * private_elements *
                               (split.has_large_copies ? uncached_slowdown : 1);
   const double chunk_cost = std::max(min_chunk_cost, private_cost);
   const double least =
-      std::max({std::ceil(chunk_cost / iteration_cost), static_cast<double>(op.attributes.lanes),
-                static_cast<double>(contention.band)});
+      std::max({std::ceil(chunk_cost / iteration_cost(op, vector_bytes)),
+                static_cast<double>(op.attributes.lanes), static_cast<double>(contention.band)});
   const double fewest_chunks = split.alternates ? 4 : 2;
   if (fewest_chunks * least > static_cast<double>(Ranges().of(loop.count()).high))
     return std::nullopt;
@@ -82,16 +76,14 @@ struct Chunk {
   }
 };
 
-Expr divide_up(Expr a, auto b) { return (a - 1) / b + 1; }
-
-class Paralleliser : public Cloner {
+class Paralleliser : public PartCloner {
  public:
-  Paralleliser(Builder& builder, int vector_bytes) : Cloner(builder), vector_bytes_(vector_bytes) {}
+  using PartCloner::PartCloner;
 
  protected:
   Values rewrite(const Op& op) override {
     if (op.code != OpCode::for_loop || !may_split_) return copy(op);
-    auto split = op.attributes.independent ? choose_split(op, vector_bytes_) : std::nullopt;
+    auto split = op.attributes.independent ? choose_split(op, vector_bytes()) : std::nullopt;
     if (split && outer_ && !outer_->owns_all(split->accumulators)) split.reset();
     if (!split) return emit(op, nullptr);
     if (!split->has_large_copies || Loop(op).constant_count()) return emit(op, &*split);
@@ -148,7 +140,10 @@ class Paralleliser : public Cloner {
     });
     bind(split.accumulators, targets);
 
-    for (std::size_t k = 0; k < copies.size(); ++k) add_up(targets[k], copies[k], chunks);
+    for (std::size_t k = 0; k < copies.size(); ++k) {
+      b.for_each({chunks.value()},
+                 [&](const Values& chunk) { add_all(targets[k], b.index(copies[k], chunk)); });
+    }
     Values results;
     for (std::size_t k = 0; k < op.results.size(); ++k) {
       const auto partial = [&](const Values& chunk) { return b.index(partials[k], chunk); };
@@ -190,40 +185,6 @@ class Paralleliser : public Cloner {
     }
   }
 
-  Values run_range(const Op& op, Expr first, Value* count) {
-    Block* body = builder().region(
-        {{DType::i64}}, [&](const Values& i) { return splice(*op.regions[0], {first + i[0]}); });
-    return builder().create(op.code, {count}, op.attributes, {}, {body});
-  }
-
-  int streaming_lanes(const Value* buffer) const {
-    return static_cast<int>(2 * std::int64_t{vector_bytes_} /
-                            std::max<std::int64_t>(4, byte_size(buffer->dtype())));
-  }
-
-  Value* cleared(Value* buffer) {
-    Builder& b = builder();
-    Value* flat = flattened(b, buffer);
-    const auto clear = [&](const Values& at) {
-      b.write(OpCode::store, flat, b.constant(buffer->dtype(), 0), at);
-    };
-    for_each_independent(b, flat->type.dims, clear, streaming_lanes(buffer));
-    return buffer;
-  }
-
-  void add_up(Value* target, Value* copies, Value* chunks) {
-    Builder& b = builder();
-    Value* to = flattened(b, target);
-    b.for_each({chunks}, [&](const Values& chunk) {
-      Value* from = flattened(b, b.index(copies, chunk));
-      const auto add = [&](const Values& at) {
-        b.write(OpCode::acc_add, to, b.index(from, at), at);
-      };
-      for_each_independent(b, to->type.dims, add, streaming_lanes(target));
-    });
-  }
-
-  int vector_bytes_;
   bool may_split_ = true;
   /// The one that is being emitted, if any.
   std::optional<Chunk> outer_;

@@ -6,34 +6,33 @@
 
 #include "backend/cpu/code_cache.h"
 #include "backend/cuda/executable.h"
-
 #include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "ir/derivations.h"
 #include "ir/flow.h"
 #include "loops/assign_buffers.h"
+#include "loops/block_sums.h"
+#include "loops/collapse.h"
+#include "loops/generate_dots.h"
+#include "loops/gpu/prepare.h"
 #include "loops/parallelise.h"
+#include "loops/placements.h"
+#include "loops/speculate_guards.h"
+#include "loops/split_ranges.h"
 #include "loops/vectorise.h"
 #include "passes/call_graph.h"
+#include "passes/carry_layouts.h"
+#include "passes/convolutions_as_dots.h"
 #include "passes/dead_code.h"
+#include "passes/decompose.h"
+#include "passes/dissolve_accumulators.h"
 #include "passes/expand_math.h"
 #include "passes/fuse.h"
 #include "passes/lower_arrays.h"
 #include "passes/order_updates.h"
 #include "passes/resolve_closures.h"
-#include "passes/simplify.h"
-
-#include "loops/collapse.h"
-#include "loops/generate_dots.h"
-#include "loops/gpu/prepare.h"
-#include "loops/placements.h"
-#include "loops/speculate_guards.h"
-#include "loops/split_ranges.h"
-#include "passes/carry_layouts.h"
-#include "passes/convolutions_as_dots.h"
-#include "passes/decompose.h"
-#include "passes/dissolve_accumulators.h"
 #include "passes/separate_shifted_adds.h"
+#include "passes/simplify.h"
 #include "passes/split_fma.h"
 #include "passes/split_invariants.h"
 #include "support/fork_gate.h"
@@ -100,6 +99,9 @@ constexpr Pass vectorise{
 constexpr Pass parallelise{
     "parallelise", "split loops among threads", Stage::buffers,
     [](const Function& f) { return loops::parallelise(f, cpu::vector_bytes()); }};
+constexpr Pass block_sums{
+    "block-sums", "add up long f32 sums in blocks", Stage::buffers,
+    [](const Function& f) { return loops::block_sums(f, cpu::vector_bytes()); }};
 constexpr Pass speculate{
     "speculate-guards", "try guarded products without their guards first", Stage::buffers,
     on_a_copy<[](Function& f) { loops::speculate_guards(f, cpu::vector_bytes()); }>};
@@ -107,10 +109,11 @@ constexpr Pass expand_math{"expand-math", "replace exp, log and others with poly
                            Stage::either, passes::expand_math};
 
 constexpr std::array all_passes = {
-    resolve_closures, decompose,     carry_layouts,  lower_arrays, simplify,
-    dead_code,        fuse,          order_updates,  dissolve,     split_invariants,
-    whole_optimiser,  separate_adds, assign_buffers, split_ranges, collapse,
-    vectorise,        parallelise,   speculate,      expand_math,  convolutions_as_dots};
+    resolve_closures,    decompose,     carry_layouts,  lower_arrays, simplify,
+    dead_code,           fuse,          order_updates,  dissolve,     split_invariants,
+    whole_optimiser,     separate_adds, assign_buffers, split_ranges, collapse,
+    vectorise,           parallelise,   block_sums,     speculate,    expand_math,
+    convolutions_as_dots};
 
 /// For a pass that needs more than the function.
 Function run_with(std::string_view name, const std::function<Function()>& pass) {
@@ -224,6 +227,7 @@ Function plan_body(int vector_bytes, bool generates_dots, const Function& functi
   }
   if (generates_dots && has(ir::OpCode::dot_into)) apply("generate-dots", loops::generate_dots);
   if (has(ir::OpCode::for_loop)) apply(parallelise.name, loops::parallelise);
+  if (loops::has_long_sums(planned)) apply(block_sums.name, loops::block_sums);
   if (has(ir::OpCode::guarded_mul))
     run_step(speculate.name, planned, [&] { loops::speculate_guards(planned, vector_bytes); });
   return planned;
