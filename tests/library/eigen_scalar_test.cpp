@@ -74,6 +74,20 @@ TEST(EigenScalar, DynamicSizesAndFactorisationsAreThoseOfDouble) {
   EXPECT_CLOSE(from_eigen(jit(unit)(Vector3d::Zero())), zeros(3));
 }
 
+template <class T>
+Eigen::VectorX<T> inverses_within_expressions(const Eigen::VectorX<T>& x) {
+  const Eigen::MatrixX<T> a = x.reshaped(2, 2) + (2 * MatrixXd::Identity(2, 2));
+  Eigen::VectorX<T> y(10);
+  y << a.inverse().trace(), a.inverse()(0, 1), (a.inverse() + a).reshaped(),
+      (-a.inverse().transpose() * a).reshaped();
+  return y;
+}
+
+TEST(EigenScalar, AnInverseCanBePartOfAnExpression) {
+  expect_as_double(inverses_within_expressions<Scalar>, inverses_within_expressions<double>,
+                   sample_matrix(4, 1));
+}
+
 TEST_P(EigenScalars, ATriangularSolveHasDerivativesAtZero) {
   const Matrix lower = Eigen::Matrix2d{{2, 0}, {1, 4}}.cast<Scalar>();
   const auto solve = [&](const Vector& b) -> Vector {

@@ -25,7 +25,9 @@ template <adjoin::detail::HoldsScalars M, class Result, int Size>
 struct compute_inverse<M, Result, Size> {
   static void run(const M& matrix, Result& result) {
     using Packing = adjoin::detail::Packing<MatrixX<typename M::Scalar>>;
-    result = Packing::unpack(adjoin::linalg::inv({Packing::pack(matrix), {}}));
+    // Copied and not moved, since within an expression Eigen already points at `result`'s memory.
+    const auto inverse = Packing::unpack(adjoin::linalg::inv({Packing::pack(matrix), {}}));
+    result = inverse;
   }
 };
 
