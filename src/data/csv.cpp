@@ -99,7 +99,8 @@ class Table {
     }
     const auto* const found = std::ranges::find_if(
         delimiters, [&](char each) { return unquoted.find(each) != std::string::npos; });
-    delimiter_ = found == delimiters.end() ? ',' : *found;
+    is_delimiter_in_doubt_ = found == delimiters.end();
+    delimiter_ = is_delimiter_in_doubt_ ? ',' : *found;
   }
 
   void read_header() {
@@ -224,10 +225,16 @@ class Table {
   std::optional<Scalar> value_of(const std::string& cell, DType dtype) const {
     if (is_missing(cell))
       return options_.missing ? as_element(*options_.missing, dtype) : std::nullopt;
+    if (may_be_several(cell)) return std::nullopt;
     // A mark that was only inferred is not enough to make a thousand of what may be a fraction.
     if (!options_.decimal && has_other_mark(cell) && possible_marks(cell).size() == 2)
       return std::nullopt;
     return parse_number(cell, decimal_, dtype);
+  }
+
+  /// Spaces set off thousands, but also the columns of a file that has no other delimiter.
+  bool may_be_several(const std::string& cell) const {
+    return is_delimiter_in_doubt_ && cell.find(' ') != std::string::npos;
   }
 
   bool has_other_mark(const std::string& cell) const {
@@ -238,6 +245,10 @@ class Table {
     const std::string place = fmt::format(", column {}", excerpt(names_[column]));
     if (is_missing(cell))
       return fmt::format("{} has no value; set missing to a number that {} can hold", place, dtype);
+    if (may_be_several(cell)) {
+      return fmt::format("{} has {}; set delimiter to ' ' if those are columns, or else to ','",
+                         place, excerpt(cell));
+    }
     if (!options_.decimal && has_other_mark(cell) && is_number(cell)) {
       return fmt::format("{} has {}, whose decimal mark is in doubt; set decimal", place,
                          excerpt(cell));
@@ -252,6 +263,7 @@ class Table {
   const std::string nothing_;
   CsvReader reader_;
   char delimiter_ = ',';
+  bool is_delimiter_in_doubt_ = false;
   char decimal_ = '.';
   Cells names_;
   std::int64_t header_line_ = 1;
@@ -270,7 +282,7 @@ Dataset from_csv(const std::filesystem::path& file, const CsvOptions& options, L
     reject(ErrorKind::value, "decimal is {:?}; give '.' or ','", *options.decimal);
   }
   if (options.delimiter &&
-      std::string_view("\" \r\n").find(*options.delimiter) != std::string_view::npos) {
+      std::string_view("\"\r\n").find(*options.delimiter) != std::string_view::npos) {
     reject(ErrorKind::value, "the delimiter cannot be {:?}; give another, such as ',' or a tab",
            *options.delimiter);
   }

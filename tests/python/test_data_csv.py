@@ -55,6 +55,12 @@ def test_thousands(csv):
     assert rows(csv("a;b\n1,250;1.250", decimal=",")) == [[1.25, 1250]]
 
 
+def test_spaces_are_between_columns_or_thousands_as_told(csv):
+    text = "a b\n  1   200\n3 400 \n"
+    assert rows(csv(text, delimiter=" ")) == [[1, 200], [3, 400]]
+    assert rows(csv("a b\n1 200", delimiter=",")) == [[1200]]
+
+
 def test_columns_and_types(csv):
     text = 'id,"a ""b""; c",note,y\n9007199254740993,1.5,"two\nlines, é",3.0\n'.encode("cp1252")
     columns = {"x": ['a "b"; c'], "y": "y", "id": "id"}
@@ -86,6 +92,7 @@ def test_columns_and_types(csv):
         (PLAIN, {"columns": "size"}, '0 columns are named "size", among "größe, weight, label"'),
         ("a,a\n1,2", {"columns": "a"}, "2 columns are named"),
         ('a,b\n"x\ny",2\n\n3,12%', {"columns": "b"}, 'line 5, column "b" has "12%"'),
+        ("a b\n1 200\n3 400", {}, "has \"1 200\"; set delimiter to ' '"),
         ("a\nNaN", {}, "has no value"),
         ('a\n"12,34.5"', {}, "not a number"),
         ('a\n"1,2345"', {"decimal": "."}, "not a number"),
