@@ -6,6 +6,9 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
+from adjoin import _errors
+from adjoin._static import undeclared_attributes
+
 Flatten: TypeAlias = Callable[[Any], tuple[Iterable[Any], Any]]
 Unflatten: TypeAlias = Callable[[Any, tuple[Any, ...]], Any]
 Rules: TypeAlias = tuple[Flatten, Unflatten]
@@ -19,12 +22,27 @@ class partial(functools.partial[Any]):
     """
 
 
+def _require_nothing_hidden(node: Any) -> None:
+    """A rebuilt node has only its fields. Reading more fails, unless the class has a default."""
+    kind = type(node)
+    for name in undeclared_attributes(node):
+        if hasattr(kind, name):
+            raise _errors.located(
+                _errors.TypeError,
+                f"{kind.__name__}.{name} is set on this instance but is not a field, so a tree "
+                "would lose it; annotate it, with metadata={'static': True} if it is not an array",
+            )
+
+
 def _dataclass_rules(kind: type) -> Rules:
     fields = dataclasses.fields(kind)
     static = [field.name for field in fields if field.metadata.get("static")]
     dynamic = [field.name for field in fields if not field.metadata.get("static")]
+    declared = {*static, *dynamic}
 
     def flatten(node: Any) -> tuple[Iterable[Any], Any]:
+        if not getattr(node, "__dict__", {}).keys() <= declared:
+            _require_nothing_hidden(node)
         return [getattr(node, name) for name in dynamic], tuple(getattr(node, n) for n in static)
 
     def unflatten(data: tuple[Any, ...], children: tuple[Any, ...]) -> Any:

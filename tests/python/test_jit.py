@@ -8,6 +8,7 @@ import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -261,3 +262,20 @@ def test_forked_processes_can_call_after_threads_have_run():
 
 def test_pickles_with_its_options():
     assert pickle.loads(pickle.dumps(aj.jit(aj.sum, static_argnums=1)))(np.ones((2, 3)), 0)[0] == 2
+
+
+@pytest.mark.parametrize("hold", [float, np.array, lambda x: SimpleNamespace(real=x)])
+def test_a_static_dataclass_is_more_than_its_fields(hold):
+    @dataclasses.dataclass
+    class Grid:
+        cells: int
+        length: dataclasses.InitVar[float]
+
+        def __post_init__(self, length):
+            self.step = hold(length / self.cells)
+
+    body = Counted(lambda x, grid: x * grid.step.real)
+    scale = aj.jit(body, static_argnums=1)
+    short = Grid(10, 1.0)
+    assert_close(tuple(scale(1.0, grid) for grid in (short, Grid(10, 5.0), short)), (0.1, 0.5, 0.1))
+    assert body.calls == 2

@@ -1,5 +1,6 @@
 import collections
 import dataclasses
+import functools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -108,3 +109,21 @@ def test_a_tree_too_deep_for_a_small_stack_is_an_error():
                 assert isinstance(pool.submit(*call).exception(), RecursionError)
     finally:
         threading.stack_size(usual)
+
+
+def test_an_attribute_that_hides_a_default_of_its_class_is_an_error():
+    @dataclasses.dataclass
+    class Model:
+        weight: object
+        training = True
+
+        @functools.cached_property
+        def doubled(self):
+            return 2 * self.weight
+
+    model = Model(3.0)
+    assert model.doubled == 6
+    assert aj.grad(lambda m: m.doubled)(model).weight == 2
+    model.training = False
+    with fails(aj.TypeError, "Model.training is set on this instance but is not a field"):
+        aj.jit(lambda m: m.weight * m.training)(model)
