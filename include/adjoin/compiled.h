@@ -93,6 +93,11 @@ class Compiled {
   /// False if the need depends on values, as that of a reversed `while_loop` does. Then
   /// `workspace_bytes` includes a guess of 1 MiB for that part.
   bool is_workspace_bounded() const;
+  /// How many sizes of dynamic axes come before the other inputs.
+  std::size_t size_count() const;
+  /// Of the arguments' leaves.
+  std::vector<BufferType> input_types(const std::vector<std::int64_t>& sizes = {},
+                                      Location where = Location::current()) const;
   std::vector<BufferType> output_types(const std::vector<std::int64_t>& sizes = {},
                                        Location where = Location::current()) const;
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from adjoin import _core
-from adjoin._errors import TypeError, ValueError, located
+from adjoin._errors import ShapeError, TypeError, ValueError, located
 
 __all__ = ["Compiled", "configure"]
 
@@ -44,7 +44,30 @@ class Compiled:
         """
         views = [_writable(output, f"output {k}") for k, output in enumerate(outputs)]
         scratch = _writable(workspace, "the workspace")
-        self._code.run(list(inputs), views, scratch.cast("B") if scratch.nbytes else bytearray())
+        inputs = list(inputs)
+        self._check_shapes([*inputs, *views])
+        self._code.run(inputs, views, scratch.cast("B") if scratch.nbytes else bytearray())
+
+    def _check_shapes(self, given: list[Any]) -> None:
+        """The code sees only lengths. It names the other faults, and takes a flat buffer."""
+        if all(getattr(buffer, "ndim", 0) < 2 for buffer in given):
+            return
+        count = self._code.size_count()
+        try:
+            sizes = [operator.index(size) for size in given[:count]]
+            needs = self._code.input_types(sizes) + self._code.output_types(sizes)
+        except (builtins.TypeError, builtins.ValueError):
+            return
+        if len(given) != count + len(needs):
+            return
+        for position, (_, shape) in enumerate(needs, count):
+            buffer = given[position]
+            if getattr(buffer, "ndim", 0) > 1 and tuple(buffer.shape) != shape:
+                raise located(
+                    ShapeError,
+                    f"buffer {position} must have the shape {shape}, not {tuple(buffer.shape)}, "
+                    "counting the inputs and then the outputs from 0",
+                )
 
     def workspace_bytes(self, *sizes: int) -> int:
         """Enough for any call with these dynamic sizes, if `is_workspace_bounded`."""
@@ -53,6 +76,14 @@ class Compiled:
     def is_workspace_bounded(self) -> bool:
         """False if the need depends on values. Then `workspace_bytes` includes a guess of 1 MiB."""
         return self._code.is_workspace_bounded()
+
+    def size_count(self) -> int:
+        """How many sizes of dynamic axes come before the other inputs."""
+        return self._code.size_count()
+
+    def input_types(self, *sizes: int) -> list[BufferType]:
+        """The (dtype, shape) of each of the arguments' leaves."""
+        return [BufferType(*each) for each in self._code.input_types(sizes)]
 
     def output_types(self, *sizes: int) -> list[BufferType]:
         """The (dtype, shape) of each output."""

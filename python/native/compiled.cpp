@@ -45,10 +45,11 @@ void run(const Compiled& compiled, nb::handle inputs, nb::handle outputs, nb::ha
   if (!status) raise_failure(status);
 }
 
-nb::list output_types(const Compiled& compiled, nb::handle sizes) {
+template <auto describe>
+nb::list buffer_types(const Compiled& compiled, nb::handle sizes) {
   nb::list types;
   for (const auto& [dtype, shape] :
-       compiled.output_types(convert<std::vector<std::int64_t>>(sizes), user_line())) {
+       (compiled.*describe)(convert<std::vector<std::int64_t>>(sizes), user_line())) {
     nb::list lengths;
     for (const std::int64_t length : shape) lengths.append(length);
     types.append(nb::make_tuple(to_python(dtype), nb::tuple(lengths)));
@@ -61,7 +62,9 @@ nb::list output_types(const Compiled& compiled, nb::handle sizes) {
 void bind_compiled(nb::module_& module) {
   nb::class_<Compiled>(module, "Compiled")
       .def("run", run)
-      .def("output_types", output_types)
+      .def("size_count", &Compiled::size_count)
+      .def("input_types", buffer_types<&Compiled::input_types>)
+      .def("output_types", buffer_types<&Compiled::output_types>)
       .def("is_workspace_bounded", &Compiled::is_workspace_bounded)
       .def("workspace_bytes", [](const Compiled& compiled, nb::handle sizes) {
         return compiled.workspace_bytes(convert<std::vector<std::int64_t>>(sizes), user_line());

@@ -184,6 +184,20 @@ std::size_t Compiled::workspace_bytes(const std::vector<std::int64_t>& sizes,
 
 bool Compiled::is_workspace_bounded() const { return code_->layouts.is_workspace_bounded; }
 
+std::size_t Compiled::size_count() const { return code_->layouts.size_count; }
+
+std::vector<BufferType> Compiled::input_types(const std::vector<std::int64_t>& sizes,
+                                              Location where) const {
+  size_table(sizes, code_->layouts.size_count, where);
+  std::vector<BufferType> types;
+  for (const cpu::BufferLayout& layout : code_->layouts.inputs) {
+    BufferType& type = types.emplace_back(layout.dtype);
+    for (const auto& [constant, size] : layout.shape)
+      type.shape.push_back(constant ? *constant : sizes[size.value()]);
+  }
+  return types;
+}
+
 std::vector<BufferType> Compiled::output_types(const std::vector<std::int64_t>& sizes,
                                                Location where) const {
   std::vector<std::int64_t> shapes(code_->output_axes);

@@ -206,3 +206,18 @@ assert threads_started() == 2
     settings = {**os.environ, "ADJOIN_VERIFY": "0", "OMP_NUM_THREADS": "3"}
     subprocess.run([sys.executable, "-c", script], check=True, env=settings)
     assert list((tmp_path / "cache").rglob("*.adjoin-code"))
+
+
+@pytest.mark.parametrize(("dynamic_axes", "sizes"), [(None, []), ({0: 0}, [2])])
+def test_a_buffer_has_its_shape_or_is_flat(dynamic_axes, sizes):
+    x = np.arange(6.0).reshape(2, 3)
+    compiled = aj.jit(lambda x: x.T, dynamic_axes=dynamic_axes).compile(x)
+    assert compiled.size_count() == len(sizes)
+    assert compiled.input_types(*sizes) == [(aj.float64, (2, 3))]
+    out, workspace = np.empty((3, 2)), bytearray(compiled.workspace_bytes(*sizes))
+    compiled.run([*sizes, x.ravel()], [out], workspace)
+    np.testing.assert_array_equal(out, x.T)
+    with fails(aj.ShapeError, rf"buffer {len(sizes)} must have the shape \(2, 3\), not \(3, 2\)"):
+        compiled.run([*sizes, x.T], [out], workspace)
+    with fails(aj.ShapeError, r"must have the shape \(3, 2\)"):
+        compiled.run([*sizes, x], [np.empty((2, 3))], workspace)
