@@ -53,6 +53,7 @@ auto jvp(F f, const Primals& primals, const Tangents& tangents,
          Location where = Location::current()) {
   const auto inputs = detail::as_arguments(primals);
   using Inputs = std::remove_const_t<decltype(inputs)>;
+  detail::require_leaves(detail::flatten(inputs).leaves, where);
   detail::Pattern<detail::AppliedResult<F, Inputs>> result;
   const auto function = [&](const detail::Leaves& leaves) {
     return result.record(detail::apply_lifted(f, detail::with_leaves(inputs, leaves)));
@@ -67,22 +68,21 @@ auto jvp(F f, const Primals& primals, const Tangents& tangents,
 /// tuple of the arguments' cotangents, which can be called any number of times.
 template <class F, class Primal>
 auto vjp(F f, const Primal& primal, Location where = Location::current()) {
-  return detail::vjp(f, std::make_tuple(detail::lift(primal)), where);
+  return detail::checked_vjp("vjp", f, where, primal);
 }
 
 /// No default argument can follow a pack, so errors here report the line of the previous op.
 template <class F, class... Primals>
   requires(sizeof...(Primals) > 1)
 auto vjp(F f, const Primals&... primals) {
-  return detail::vjp(f, std::make_tuple(detail::lift(primals)...), Location{});
+  return detail::checked_vjp("vjp", f, Location{}, primals...);
 }
 
 /// The pair of `f(primals...)` and the linear map from the arguments' tangents to the result's.
 /// The map can be called any number of times, and does not run `f` or its effects again.
 template <class F, class... Primals>
 auto linearize(F f, const Primals&... primals) {
-  const auto [value, pullback] =
-      detail::vjp(f, std::make_tuple(detail::lift(primals)...), Location{});
+  const auto [value, pullback] = detail::checked_vjp("linearize", f, Location{}, primals...);
   require_linear(pullback);
   // The pullback is linear, so its own pullback, at any point, is its transpose. Zero is
   // avoided because custom rules often single it out.

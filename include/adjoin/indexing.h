@@ -88,6 +88,7 @@ class Selection {
   /// Where a position repeats, all of its values are added.
   [[nodiscard]] Array add(const Operand& values) const;
   /// These, too, take in every value of a position that repeats.
+  [[nodiscard]] Array subtract(const Operand& values) const;
   [[nodiscard]] Array multiply(const Operand& values) const;
   [[nodiscard]] Array min(const Operand& values) const;
   [[nodiscard]] Array max(const Operand& values) const;
@@ -97,8 +98,8 @@ class Selection {
   std::vector<Index> indices_;
 };
 
-/// `x` indexed by `positions` along one axis.
-Array take(const Operand& x, const Operand& positions, int axis = 0);
+/// `x` indexed by `positions` along one axis, or else flattened.
+Array take(const Operand& x, const Operand& positions, std::optional<int> axis = {});
 /// The same with other positions for each row. `positions` has the rank of `x`, and broadcasts.
 Array take_along_axis(const Operand& x, const Operand& positions, int axis = -1);
 

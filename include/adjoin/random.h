@@ -34,13 +34,19 @@ Array permutation(const Operand& key, const Operand& x, int axis = 0);
 /// i)`; only taking i is an effect. Copies share the count, and any thread may draw.
 class Generator {
  public:
-  explicit Generator(std::uint64_t seed);
+  /// It goes on as one that has made so many `draws`.
+  explicit Generator(std::uint64_t seed, std::int64_t draws = 0);
+
+  /// How many it has made, which is what a checkpoint needs beside the seed.
+  std::int64_t draws() const;
 
   /// One draw, for use with the functions above.
   Array key(Location where = Location::current()) const;
 
   Array uniform(const Shape& shape = {}, DType dtype = DType::f64,
                 Location where = Location::current()) const;
+  Array uniform(const Shape& shape, DType dtype, const Operand& minval,
+                const Operand& maxval) const;
   Array normal(const Shape& shape = {}, DType dtype = DType::f64,
                Location where = Location::current()) const;
   Array bernoulli(const Operand& p) const;

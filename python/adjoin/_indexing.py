@@ -5,7 +5,6 @@ from typing import Any
 from adjoin import _core, _errors
 from adjoin._core import Array, library
 from adjoin._errors import located
-from adjoin._manipulation import ravel
 from adjoin._typing import ArrayLike, Size
 
 __all__ = ["take", "take_along_axis", "window"]
@@ -21,7 +20,7 @@ def window(start: Size, length: Size) -> _core.Window:
 
 def take(x: ArrayLike, indices: ArrayLike, /, axis: int | None = None) -> Array:
     """`x` indexed along one axis, or else flattened."""
-    return library.take(ravel(x), indices, 0) if axis is None else library.take(x, indices, axis)
+    return library.take(x, indices, axis)
 
 
 def take_along_axis(x: ArrayLike, indices: ArrayLike, /, axis: int = -1) -> Array:
@@ -66,8 +65,8 @@ class Selection:
         return library.add_at(self._array, self._key, values)
 
     def subtract(self, values: ArrayLike) -> Array:
-        """`add` of the negated values."""
-        return self.add(library.negative(values))
+        """Where a position repeats, all of its values are subtracted."""
+        return library.subtract_at(self._array, self._key, values)
 
     def multiply(self, values: ArrayLike) -> Array:
         """Where a position repeats, it is multiplied by all of its values."""

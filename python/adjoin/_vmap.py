@@ -93,5 +93,8 @@ def vmap(
 
 def _place(stacked: Array, axis: int | None) -> Array:
     if axis is None:
+        if isinstance(stacked.shape[0], int) and stacked.shape[0] == 0:
+            message = "an empty batch has no instance to give a result with out_axes=None; "
+            raise located(_errors.ShapeError, message + "compute that outside vmap")
         return stacked[0]
     return stacked if axis == 0 else moveaxis(stacked, 0, axis)

@@ -30,6 +30,13 @@ class SlogdetResult(NamedTuple):
     logabsdet: Array
 
 
+class LstsqResult(NamedTuple):
+    solution: Array
+    residuals: Array
+    rank: Array
+    singular_values: Array
+
+
 class QRResult(NamedTuple):
     Q: Array
     R: Array
@@ -135,9 +142,9 @@ def pinv(x: ArrayLike, /, rtol: ArrayLike | None = None) -> Array:
     return _native.pinv(x, rtol)
 
 
-def lstsq(a: ArrayLike, b: ArrayLike, rcond: ArrayLike | None = None) -> tuple[Array, ...]:
+def lstsq(a: ArrayLike, b: ArrayLike, rcond: ArrayLike | None = None) -> LstsqResult:
     """The least-squares solution, its squared residuals, the rank, and the singular values."""
-    return tuple(_native.lstsq(a, b, rcond))
+    return LstsqResult(*_native.lstsq(a, b, rcond))
 
 
 def matrix_power(x: ArrayLike, n: int, /) -> Array:

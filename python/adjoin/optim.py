@@ -4,6 +4,7 @@ A learning rate is a number, an array, or a schedule: any function of the step, 
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from adjoin import _core, _errors
@@ -35,11 +36,15 @@ def _rate_at(rate: _Rate, step: Array) -> ArrayLike:
 
 
 class Optimiser:
-    """What `sgd`, `adam` and `adamw` give. It holds no state of its own."""
+    """What `sgd`, `adam` and `adamw` give. It holds no state of its own, and only they make one."""
 
-    def __init__(self, rule: _core.UpdateRule, learning_rate: _Rate) -> None:
-        self._rule = rule
+    def __init__(self, learning_rate: _Rate, rule: str, *settings: object) -> None:
+        self._rule: _core.UpdateRule = getattr(_core.UpdateRule, rule)(*settings)
         self._learning_rate = learning_rate
+        self._recipe = (rule, *settings)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), (self._learning_rate, *self._recipe)
 
     def init(self, parameters: Tree) -> State:
         """The state before the first update."""
@@ -68,7 +73,7 @@ def sgd(
     weight_decay: float = 0.0,
 ) -> Optimiser:
     """Gradient descent. `weight_decay` times each parameter is added to its gradient."""
-    return Optimiser(_core.UpdateRule.sgd((momentum, nesterov, weight_decay)), learning_rate)
+    return Optimiser(learning_rate, "sgd", (momentum, nesterov, weight_decay))
 
 
 def adam(
@@ -80,7 +85,7 @@ def adam(
     weight_decay: float = 0.0,
 ) -> Optimiser:
     """Adam. `weight_decay` times each parameter is added to its gradient."""
-    return Optimiser(_core.UpdateRule.adam((beta1, beta2, eps, weight_decay), False), learning_rate)
+    return Optimiser(learning_rate, "adam", (beta1, beta2, eps, weight_decay), False)
 
 
 def adamw(
@@ -92,7 +97,7 @@ def adamw(
     weight_decay: float = 0.01,
 ) -> Optimiser:
     """Adam, where each step also shrinks the parameters by `weight_decay` times the rate."""
-    return Optimiser(_core.UpdateRule.adam((beta1, beta2, eps, weight_decay), True), learning_rate)
+    return Optimiser(learning_rate, "adam", (beta1, beta2, eps, weight_decay), True)
 
 
 def global_norm(gradients: Tree) -> Array:
@@ -112,6 +117,15 @@ def clip_by_value(gradients: Tree, limit: ArrayLike) -> Tree:
     return structure.unflatten(_native.clip_by_value(leaves, limit))
 
 
+def _decayed(schedule: str, initial: float, steps: int, setting: float, step: ArrayLike) -> Array:
+    rate: Array = getattr(_native, schedule)(initial, steps, setting, step)
+    return rate
+
+
+def _warmed_up(steps: int, then: _Rate, step: ArrayLike) -> Array:
+    return _native.warmup(steps, step) * _rate_at(then, maximum(as_operand(step) - steps, 0))
+
+
 def _checked(schedule: _Schedule) -> _Schedule:
     """Reports bad settings at the line that gave them."""
     schedule(0)
@@ -120,23 +134,19 @@ def _checked(schedule: _Schedule) -> _Schedule:
 
 def linear_decay(initial: float, steps: int, final: float = 0.0) -> _Schedule:
     """A straight line from `initial` to `final` over so many steps, and then `final`."""
-    return _checked(lambda step: _native.linear_decay(initial, steps, final, step))
+    return _checked(partial(_decayed, "linear_decay", initial, steps, final))
 
 
 def cosine_decay(initial: float, steps: int, final: float = 0.0) -> _Schedule:
     """Half a cosine from `initial` to `final` over so many steps, and then `final`."""
-    return _checked(lambda step: _native.cosine_decay(initial, steps, final, step))
+    return _checked(partial(_decayed, "cosine_decay", initial, steps, final))
 
 
 def step_decay(initial: float, steps: int, factor: float) -> _Schedule:
     """Multiplies the rate by `factor` after every `steps` steps."""
-    return _checked(lambda step: _native.step_decay(initial, steps, factor, step))
+    return _checked(partial(_decayed, "step_decay", initial, steps, factor))
 
 
 def warmup(steps: int, then: _Rate) -> _Schedule:
     """Rises linearly over `steps` steps to where `then` starts, and goes on with that."""
-
-    def rate(step: ArrayLike) -> Array:
-        return _native.warmup(steps, step) * _rate_at(then, maximum(as_operand(step) - steps, 0))
-
-    return _checked(rate)
+    return _checked(partial(_warmed_up, steps, then))

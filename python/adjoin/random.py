@@ -80,8 +80,16 @@ class Generator:
     checkpoints do not repeat them. The methods are the module's functions without their key.
     """
 
-    def __init__(self, seed: int) -> None:
-        self._native = _core.Generator(seed)
+    def __init__(self, seed: int, draws: int = 0) -> None:
+        self._seed = seed
+        self._native = _core.Generator(seed, draws)
+
+    def __reduce__(self) -> tuple[type, tuple[int, int]]:
+        return type(self), (self._seed, self.draws())
+
+    def draws(self) -> int:
+        """How many it has made. `Generator(seed, draws)` goes on from there."""
+        return self._native.draws()
 
     def key(self) -> Array:
         """One draw, for use with the module's functions."""

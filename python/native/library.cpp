@@ -146,6 +146,7 @@ void add_indexing(Functions& functions) {
   functions.add("get", +[](X x, Indices at, X fill) { return x.at(at).get(fill); });
   functions.add("set_at", update_at<&Selection::set>);
   functions.add("add_at", update_at<&Selection::add>);
+  functions.add("subtract_at", update_at<&Selection::subtract>);
   functions.add("multiply_at", update_at<&Selection::multiply>);
   functions.add("min_at", update_at<&Selection::min>);
   functions.add("max_at", update_at<&Selection::max>);

@@ -45,10 +45,11 @@ void bind_random(nb::module_& module) {
   nb::class_<Generator>(module, "Generator")
       .def(
           "__init__",
-          [](Generator* self, nb::handle seed) {
-            new (self) Generator(convert<std::uint64_t>(seed));
+          [](Generator* self, nb::handle seed, nb::handle draws) {
+            new (self) Generator(convert<std::uint64_t>(seed), convert<std::int64_t>(draws));
           },
-          nb::arg().none())
+          nb::arg().none(), nb::arg().none())
+      .def("draws", &Generator::draws)
       .def("key",
            [](const Generator& self) { return to_python(in_library([&] { return self.key(); })); });
 }

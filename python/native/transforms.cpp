@@ -74,8 +74,10 @@ nb::tuple forward(handle function, handle primals, handle tangents) {
 
 nb::tuple reverse(handle function, handle primals) {
   const Leaves x = leaves(primals);
-  const detail::Linearised result =
-      in_library([&] { return detail::vjp_with_aux(callable<read_outputs>(function), x, {}); });
+  const detail::Linearised result = in_library([&] {
+    detail::require_a_float(x, "vjp", {});
+    return detail::vjp_with_aux(callable<read_outputs>(function), x, {});
+  });
   LinearMap pullback{[kept = result.pullback](const Leaves& cotangents) {
     return detail::pull_back(*kept, {cotangents}, {});
   }};

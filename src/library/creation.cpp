@@ -141,7 +141,8 @@ Array linspace(const Operand& start, const Operand& stop, const Size& count,
   const Array intervals = maximum(count - 1, 1);
   const Array step = (last - first) / intervals;
   const Array i = iota(count);
-  return astype(where(i == intervals, last, first + (i * step)), dtype.value_or(common));
+  const Array points = where(i == intervals, last, first + (i * step));
+  return astype(dtype && is_integer(*dtype) ? floor(points) : points, dtype.value_or(common));
 }
 
 Array eye(const Size& size, DType dtype, Location where) { return eye(size, size, dtype, where); }

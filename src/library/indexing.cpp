@@ -202,6 +202,12 @@ Array Selection::add(const Operand& values) const {
   });
 }
 
+Array Selection::subtract(const Operand& values) const {
+  // Negated in a narrower or an unsigned type, they would wrap.
+  return library::fused(
+      [&] { return add(-library::convert(values, type_with(array_, values, "subtract"))); });
+}
+
 Array Selection::multiply(const Operand& values) const {
   if (has_mask(indices_)) return write_with_masks(array_, indices_, &Selection::multiply, values);
   return combine_rows(array_, indices_, values, OpCode::mul, "multiply");
@@ -217,9 +223,10 @@ Array Selection::max(const Operand& values) const {
   return extremum_of_rows(array_, indices_, values, OpCode::max, "max");
 }
 
-Array take(const Operand& x, const Operand& positions, int axis) {
+Array take(const Operand& x, const Operand& positions, std::optional<int> axis) {
+  if (!axis) return take(ravel(x), positions, 0);
   library::require_integers(positions, "the positions of take");
-  std::vector<Index> indices(trace::resolve_axis(axis, x.ndim()), slice());
+  std::vector<Index> indices(trace::resolve_axis(*axis, x.ndim()), slice());
   indices.emplace_back(positions, Location{});
   return x.at(std::move(indices)).get();
 }

@@ -67,13 +67,14 @@ Array trapezoid(const Operand& y, const Operand& x, int axis) {
   return fused([&] {
     const ElementType type = trace::promote_to_float(trace::common_type({y, x}));
     const auto [later, earlier] = neighbours(moveaxis(library::widened(y, type), axis, -1));
-    Array widths = library::widened(x, type);
+    // Large integers, such as times, may be close together and so must be subtracted first.
+    Array widths = is_float(x.dtype()) ? library::widened(x, type) : astype(x, DType::i64);
     if (x.ndim() > 0) {
       const int from_end = static_cast<int>(trace::resolve_axis(axis, y.ndim())) - y.ndim();
       const Array places = x.ndim() == 1 ? widths : moveaxis(widths, from_end, -1);
       widths = diff(library::with_size(places, -1, y.shape(axis), "the places of trapezoid"));
     }
-    return library::convert(sum(widths * (later + earlier), -1) / 2, type);
+    return library::convert(sum(library::widened(widths, type) * (later + earlier), -1) / 2, type);
   });
 }
 
@@ -84,17 +85,20 @@ Array interp(const Operand& x, const Operand& xp, const Operand& fp, const Inter
   }
   return fused([&] {
     const ElementType type = trace::promote_to_float(trace::common_type({x, xp, fp}));
-    const Array places = library::widened(xp, type);
-    const Array values = library::widened(library::with_size(fp, 0, xp.size(), "interp"), type);
+    // In f32, large integers such as times could not be told apart.
+    const ElementType working = is_float(xp.dtype()) ? type : ElementType{DType::f64};
+    const Array places = library::widened(xp, working);
+    const Array values = library::widened(library::with_size(fp, 0, xp.size(), "interp"), working);
     const Array first =
         library::checked(0, xp.size() > 0, "interp has no points; give it one or more");
-    const Array left = options.left ? library::widened(*options.left, type) : values(first);
-    const Array right = options.right ? library::widened(*options.right, type) : values(first - 1);
+    const Array left = options.left ? library::widened(*options.left, working) : values(first);
+    const Array right =
+        options.right ? library::widened(*options.right, working) : values(first - 1);
     const auto each = [&](const Leaves& at) {
       return Leaves{interpolate(at[0], places, values, left, right)};
     };
-    return library::convert(library::map_batch("interp", {library::widened(x, type)}, 0, each)[0],
-                            type);
+    return library::convert(
+        library::map_batch("interp", {library::widened(x, working)}, 0, each)[0], type);
   });
 }
 

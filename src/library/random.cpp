@@ -225,9 +225,12 @@ struct Generator::State {
   std::atomic<std::int64_t> draws = 0;
 };
 
-Generator::Generator(std::uint64_t seed) : state_(std::make_shared<State>()) {
+Generator::Generator(std::uint64_t seed, std::int64_t draws) : state_(std::make_shared<State>()) {
   state_->seed = {static_cast<std::uint32_t>(seed >> 32), static_cast<std::uint32_t>(seed)};
+  state_->draws = draws;
 }
+
+std::int64_t Generator::draws() const { return state_->draws; }
 
 Array Generator::key(Location where) const {
   const auto reserve = [state = state_](const detail::Leaves&) {
@@ -240,6 +243,11 @@ Array Generator::key(Location where) const {
 
 Array Generator::uniform(const Shape& shape, DType dtype, Location where) const {
   return random::uniform(key(where), shape, dtype);
+}
+
+Array Generator::uniform(const Shape& shape, DType dtype, const Operand& minval,
+                         const Operand& maxval) const {
+  return random::uniform(key(), shape, dtype, minval, maxval);
 }
 
 Array Generator::normal(const Shape& shape, DType dtype, Location where) const {

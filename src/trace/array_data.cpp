@@ -113,11 +113,13 @@ Tensor tensor_of(const Array& array, std::string_view used_as) {
            value->type, used_as);
   }
   if (!Trace::current()->is_known(value)) {
-    reject(ErrorKind::trace,
-           "a traced {} was used as {}, but inside jit, vmap, a loop body or a branch it has no "
-           "value yet; use aj::cond, aj::while_loop or aj::where for control flow, aj::Static for "
-           "an argument that must be known, or aj::io_callback to see values as they are computed",
-           value->type, used_as);
+    reject(
+        ErrorKind::trace,
+        "a traced {} was used as {}, but inside jit, vmap, a loop body or a branch it has no "
+        "value yet; use aj::cond, aj::while_loop or aj::where for control flow, aj::Static for "
+        "an argument that must be known, or aj::io_callback to see values as they are computed{}",
+        value->type, used_as,
+        is_integer(value->dtype()) ? "; to index a table, write aj::array(table)(i)" : "");
   }
   return Trace::current()->evaluate(value);
 }

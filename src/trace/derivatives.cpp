@@ -67,6 +67,21 @@ Values float_seeds(Trace& trace, const Leaves& seeds, const Leaves& primals,
   return values;
 }
 
+/// An integer has no tangent, so one that was meant would be dropped.
+void require_no_lost_tangent(const Leaves& primals, const Leaves& tangents) {
+  for (std::size_t k = 0; k < primals.size(); ++k) {
+    const Array& tangent = tangents[k];
+    if (is_float(primals[k].dtype()) || !is_float(tangent.dtype())) continue;
+    const auto is_zero = [](double element) { return element == 0; };
+    if (!trace::is_traced(tangent) && std::ranges::all_of(tangent.to_vector<double>(), is_zero))
+      continue;
+    reject(ErrorKind::type,
+           "a tangent of jvp has type {}, but belongs to a value of type {}; write 3.0 and not 3, "
+           "or give it the tangent aj::zeros_like of it",
+           trace::type_of(tangent), trace::type_of(primals[k]));
+  }
+}
+
 /// One derivative for each of `primals`: the next of `derivatives` for a float, and otherwise zero.
 Leaves with_zeros(Trace& trace, std::span<Value* const> derivatives, const Leaves& primals) {
   Values values;
@@ -149,6 +164,24 @@ Leaves linearise(Pullback& pullback, Differentiable function, const Leaves& prim
 
 }  // namespace
 
+void require_leaves(const Leaves& argument, Location where) {
+  if (!argument.empty()) return;
+  note(where);
+  reject(ErrorKind::type,
+         "this argument holds no arrays to differentiate in; a struct's plain numbers are static, "
+         "so make them aj::Array or aj::Scalar");
+}
+
+void require_a_float(const Leaves& primals, std::string_view transform, Location where) {
+  const auto holds_floats = [](const Array& x) { return is_float(x.dtype()); };
+  if (primals.empty() || std::ranges::any_of(primals, holds_floats)) return;
+  note(where);
+  reject(ErrorKind::type,
+         "{} cannot differentiate in an argument of type {}; write 3.0 and not 3, or convert it "
+         "with aj::astype",
+         transform, trace::type_of(primals.front()));
+}
+
 Derived gradient(Differentiable function, const Leaves& arguments, Location where) {
   note(where);
   Leaves all = Trace::apply([&](Trace& trace) {
@@ -170,6 +203,8 @@ Derived gradient(Differentiable function, const Leaves& arguments, Location wher
 Derived jvp(FlatFunction function, const FlatTree& primals, const FlatTree& tangents,
             Location where) {
   require_same_structure(primals, tangents, "the primals and tangents of jvp", where);
+  require_a_float(primals.leaves, "jvp", where);
+  require_no_lost_tangent(primals.leaves, tangents.leaves);
   Leaves all = Trace::apply([&](Trace& trace) {
     const Values seeds = float_seeds(trace, tangents.leaves, primals.leaves, "a tangent of jvp");
     std::string structure;

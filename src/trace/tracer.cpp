@@ -33,14 +33,24 @@ class OnExit {
   Action action_;
 };
 
-void require_literal_fits(ir::Scalar literal, DType dtype) {
-  if (!is_integer(literal.dtype()) || !is_integer(dtype)) return;
-  const std::int64_t value = literal.as_int();
-  if (literal.cast(dtype).as_int() != value || (value < 0 && is_unsigned_integer(dtype))) {
-    reject(ErrorKind::value,
-           "the integer {} does not fit the other operand's type, {}; widen that with aj::astype",
-           value, dtype);
+/// The weak integers `x`, checked against the range of the narrower type that they are to take.
+ir::Value* require_fit(ir::Builder& builder, ir::Value* x, DType dtype) {
+  const std::string message = fmt::format(
+      "the integer {{}} does not fit the other operand's type, {}; widen that with aj::astype",
+      dtype);
+  const auto bits = static_cast<int>(8 * byte_size(dtype)) - (is_signed_integer(dtype) ? 1 : 0);
+  const std::int64_t most = bits >= 63 ? INT64_MAX : (std::int64_t{1} << bits) - 1;
+  const std::int64_t least = is_signed_integer(dtype) ? -most - 1 : 0;
+  if (x->is_scalar_constant()) {
+    const std::int64_t literal = x->scalar.as_int();
+    if (literal >= least && literal <= most) return x;
+    reject(ErrorKind::value, "{}", fmt::format(fmt::runtime(message), literal));
   }
+  return builder.tabulate(x->type.dims, [&](const ir::Values& at) {
+    const ir::Expr element(builder, at.empty() ? x : builder.index(x, at));
+    const ir::Expr fits = (element.wrap(builder.integer(least)) <= element) & (element <= most);
+    return require(builder, element, fits, {ErrorKind::value, message, {element}});
+  });
 }
 
 }  // namespace
@@ -129,7 +139,8 @@ ir::Value* Trace::capture_from_gpu(const Array& array) {
 ir::Value* Trace::value(const Array& array, DType dtype) {
   ir::Value* result = value(array);
   if (result->dtype() == dtype) return result;
-  if (is_weak(array) && result->is_scalar_constant()) require_literal_fits(result->scalar, dtype);
+  if (is_weak(array) && result->dtype() == DType::i64 && is_integer(dtype))
+    result = require_fit(builder(), result, dtype);
   return builder().cast(result, dtype);
 }
 

@@ -33,6 +33,7 @@ TEST(Gathering, PlacesAxesLikeNumPy) {
   EXPECT_CLOSE(cube()(slice(), ids, array({0, 1})), array({{20, 1}, {120, 101}}));
   EXPECT_CLOSE(cube()(0, slice(), ids), array({{2, 12, 22}, {1, 11, 21}}));
   EXPECT_CLOSE(cube()(array({{0}, {1}}), ids, 3), array({{23, 3}, {123, 103}}));
+  EXPECT_CLOSE(take(array({{1, 2}, {3, 4}}), array({1, 2})), array({2, 3}));
   EXPECT_CLOSE(take(cube()(0), ids, -1), array({{2, 1}, {12, 11}, {22, 21}}));
 }
 

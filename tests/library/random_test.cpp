@@ -105,6 +105,13 @@ TEST(RandomNumbers, Errors) {
   EXPECT_ERROR(ValueError, "a type that holds", random::randint(key, 2, -1, 2, DType::u64));
 }
 
+TEST(Generator, ResumesFromItsCountOfDraws) {
+  const random::Generator generator(5);
+  generator.normal();
+  const random::Generator resumed(5, generator.draws());
+  EXPECT_CLOSE(resumed.uniform(3, DType::f64, 1, 3), 1 + (2 * generator.uniform(3)));
+}
+
 TEST(Generator, DrawsAreNotFolded) {
   const random::Generator generator(5);
   const auto difference = jit([&] {

@@ -224,3 +224,35 @@ def test_is_an_array_api_namespace():
     assert info.default_dtypes()["real floating"] == aj.float64
     assert list(info.dtypes(kind="real floating")) == ["float32", "float64"]
     assert aj.ones(1).to_device(info.default_device()).device in info.devices()
+
+
+@pytest.mark.parametrize("own", ["f8", "i8", "u1"])
+@pytest.mark.parametrize("given", ["u1", "u4", "i1"])
+def test_subtracting_at_places_does_not_wrap_in_the_type_of_the_values(run, own, given):
+    subtract = lambda x, values: x.at[np.array([1, 1, 0])].subtract(values).at[0].subtract(1)  # noqa: E731
+    x = aj.asarray(np.array([10, 10], own))
+    assert_close(run(subtract, x, np.array([1, 2, 5], given)), [4, 7])
+
+
+def test_a_traced_integer_must_fit_the_type_that_it_meets():
+    pixels = np.array([0, 1, 255], "u1")
+    below = aj.jit(lambda x, limit: x < limit)
+    assert_close(below(pixels, 255), [True, True, False])
+    for x, limit in [(pixels, 256), (pixels, -1), (np.int32(5), 2**31), (np.uint64(5), -1)]:
+        with pytest.raises(aj.ValueError, match=f"integer {limit} does not fit"):
+            below(x, limit)
+    assert below(np.int8(-128), -128).item() is False
+    assert aj.tabulate(256, lambda limit: aj.sum(pixels < limit))[-1] == 2
+    with pytest.raises(aj.ValueError, match="integer 256 does not fit"):
+        aj.tabulate(257, lambda limit: aj.sum(pixels < limit))
+    with pytest.raises(aj.ValueError, match="integer 256 does not fit"):
+        aj.tabulate(257, lambda i: i) + np.uint8(0)
+    assert aj.jit(lambda n: aj.astype(n, aj.uint8))(257) == 1
+
+
+def test_remedies_for_indexing_are_spelled_in_python():
+    table = np.array([1.0, 2.0, 3.0])
+    with fails(aj.TraceError, r"write aj.asarray\(table\)\[i\]"):
+        aj.fori_loop(0, 3, lambda i, total: total + table[i], 0.0)
+    with fails(aj.IndexError, r"x.at\[i\].get\(fill=...\)"):
+        aj.asarray(table)[5]

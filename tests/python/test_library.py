@@ -1,5 +1,7 @@
 """Each Python signature reaches the right C++ function. NumPy and SciPy are the judges."""
 
+import pickle
+
 import numpy as np
 import pytest
 import scipy.linalg
@@ -189,3 +191,21 @@ def test_a_bad_choice_lists_the_good_ones():
 def test_a_zero_quotient_has_the_sign_of_the_division(run):
     a, b = np.array([-0.0, -1, 0, 1]), np.array([-1, -np.inf, -1, 2])
     assert aj.signbit(run(aj.floor_divide, a, b)).tolist() == [False, False, True, False]
+
+
+def test_large_integer_places_are_told_apart_beside_f32_values(run):
+    times, heights = np.array([1_700_000_000, 1_700_000_100]), np.array([0, 1], "f4")
+    between = run(aj.interp, np.array([1_700_000_050]), times, heights)
+    assert between.dtype == aj.float32
+    assert_close(between, [0.5])
+    assert_close(run(aj.trapezoid, heights, times * 10**9 + [0, 2 - 10**11]), 1)
+
+
+def test_integer_linspace_rounds_down():
+    assert_close(aj.linspace(-3, 0, 5, dtype=aj.int64), np.linspace(-3, 0, 5, dtype="i8"))
+
+
+def test_a_pickled_generator_goes_on_where_it_was():
+    generator = aj.random.Generator(3)
+    generator.normal()
+    assert_close(pickle.loads(pickle.dumps(generator)).normal(4), generator.normal(4))

@@ -1,4 +1,5 @@
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -125,3 +126,10 @@ def test_mistakes():
         adam.update(START, START[:1], adam.init(START))
     with fails(TypeError, "differ in structure"):
         adam.update([START], (START,), adam.init([START]))
+
+
+def test_an_optimiser_pickles_with_its_schedule():
+    original = optim.adamw(optim.warmup(2, optim.cosine_decay(0.1, 5)), beta1=0.5)
+    copy = pickle.loads(pickle.dumps(original))
+    state = original.init(START)._replace(step=aj.asarray(3))
+    assert_close(copy.update(START, START, state), original.update(START, START, state))

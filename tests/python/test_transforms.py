@@ -275,3 +275,21 @@ def test_partial_is_a_tree(run):
     closure = aj.partial(lambda a, x, *, b: a * x + b, 2.0, b=1.0)
     gradient = run(aj.grad(lambda f, x: f(x)), closure, 5.0)
     assert_close((gradient.args, gradient.keywords), ((5,), {"b": 1}))
+
+
+def test_an_integer_is_not_silently_left_undifferentiated():
+    with fails(aj.TypeError, "jvp cannot differentiate in an argument of type i64; write 3.0"):
+        aj.jvp(aj.sin, (0,), (1.0,))
+    with fails(aj.TypeError, "vjp cannot differentiate"):
+        aj.vjp(aj.sin, 0)
+    with fails(aj.TypeError, "linearize cannot differentiate"):
+        aj.linearize(aj.sin, np.arange(2))
+    with fails(aj.TypeError, "a tangent of jvp has type f64, but belongs to a value of type i64"):
+        aj.jvp(aj.multiply, (2, 3.0), (1.0, 0.0))
+    for zero in (0, 0.0):
+        assert_close(aj.jvp(aj.multiply, (2, 3.0), (zero, 1.0)), (6, 2))
+
+
+def test_an_empty_batch_has_no_unmapped_result():
+    with fails(aj.ShapeError, "an empty batch has no instance"):
+        aj.vmap(lambda x: (x, 1.0), out_axes=(0, None))(aj.zeros(0))

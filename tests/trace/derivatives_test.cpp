@@ -140,5 +140,20 @@ TEST(DerivativeErrors, SayWhatToDo) {
   EXPECT_ERROR(TypeError, R"(cotangent has type f32\[2\])", pullback(astype(x, DType::f32)));
 }
 
+TEST(DerivativeErrors, NothingToDifferentiateIn) {
+  struct Spring {
+    double stiffness;
+  };
+  const auto energy = [](const Spring& spring) { return square(spring.stiffness); };
+  const Spring spring{3};
+  EXPECT_ERROR(TypeError, "holds no arrays.*aj::Scalar", grad(energy)(spring));
+  EXPECT_ERROR(TypeError, "holds no arrays", jacfwd(energy)(spring));
+  EXPECT_ERROR(TypeError, "holds no arrays", vjp(energy, spring));
+  EXPECT_ERROR(TypeError, "holds no arrays", jvp(energy, spring, spring));
+  const auto sine = [](X x) { return sin(x); };
+  EXPECT_ERROR(TypeError, "jvp cannot differentiate in an argument of type i64", jvp(sine, 0, 1));
+  EXPECT_ERROR(TypeError, "vjp cannot differentiate", vjp(sine, 0));
+}
+
 }  // namespace
 }  // namespace adjoin::test

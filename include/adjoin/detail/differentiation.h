@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string_view>
 
 #include "adjoin/tree.h"
 
@@ -40,6 +41,11 @@ Linearised vjp_with_aux(Differentiable function, const Leaves& primals, Location
 Leaves pull_back(const Pullback& pullback, const FlatTree& cotangents, Location where);
 /// Throws TraceError if a custom_vjp makes it visibly nonlinear.
 void require_linear(const Pullback& pullback);
+
+/// Throws TypeError if it has no leaves. Its derivative would be a copy of it.
+void require_leaves(const Leaves& argument, Location where);
+/// Throws TypeError if there are some and none is a float. Every derivative would be zero.
+void require_a_float(const Leaves& primals, std::string_view transform, Location where);
 
 template <class T>
 auto as_arguments(const T& tree) {
@@ -98,6 +104,14 @@ class BoundCall {
     }
   }
 
+  Leaves input_leaves(Location where) const {
+    const auto require_each = [where](const auto&... each) {
+      (require_leaves(detail::flatten(each).leaves, where), ...);
+    };
+    std::apply(require_each, chosen_);
+    return detail::flatten(input()).leaves;
+  }
+
   Outputs trace(const Leaves& leaves) {
     const Result result = call(f_, arguments_, with_leaves(chosen_, leaves), Positions());
     return {result_.record(result).leaves, detail::flatten(value_of(result)).leaves.size()};
@@ -134,7 +148,7 @@ auto bind_arguments(const F& f, const Arguments&... arguments) {
 template <class Call>
 auto value_and_grad(Call& call, Location where) {
   const auto function = [&call](const Leaves& leaves) { return call.trace(leaves); };
-  const Derived derived = gradient(function, detail::flatten(call.input()).leaves, where);
+  const Derived derived = gradient(function, call.input_leaves(where), where);
   return std::pair(call.result().fill(derived.values),
                    with_leaves(call.input(), derived.derivatives));
 }
@@ -165,7 +179,7 @@ auto jacobian_of(F f, Mode mode, Location where) {
   return [f = std::move(f), mode, where](const auto&... arguments) {
     auto call = bind_arguments<WithAux, Argnums...>(f, arguments...);
     const auto function = [&call](const Leaves& leaves) { return call.trace(leaves); };
-    const Derived derived = jacobian(mode, function, detail::flatten(call.input()).leaves, where);
+    const Derived derived = jacobian(mode, function, call.input_leaves(where), where);
     const auto result = call.result().fill(derived.values);
     std::size_t next = 0;
     auto blocks = nest_blocks(call.value_of(result), call.input(), derived.derivatives, next);
@@ -208,6 +222,16 @@ auto vjp(F& f, std::tuple<Primals...> inputs, Location where) {
       detail::vjp(FlatFunction(function), take_leaves(inputs).leaves, where);
   return std::pair(result.fill(linearised.values),
                    TypedPullback<Inputs, Result>(inputs, linearised.pullback));
+}
+
+/// `vjp` for a user's call of `transform`.
+template <class F, class... Primals>
+auto checked_vjp(std::string_view transform, F& f, Location where, const Primals&... primals) {
+  auto inputs = std::make_tuple(detail::lift(primals)...);
+  const Leaves leaves = detail::flatten(inputs).leaves;
+  require_leaves(leaves, where);
+  require_a_float(leaves, transform, where);
+  return detail::vjp(f, std::move(inputs), where);
 }
 
 }  // namespace adjoin::detail

@@ -67,7 +67,7 @@ Array scatter_steps(const Call& call) {
 Array compressed(const Call& call) {
   require_rank(call[1], 1, 1, "the condition");
   const Array kept = nonzero(call[1]).front();
-  if (!call.has("axis")) return take(ravel(call[0]), kept);
+  if (!call.has("axis")) return take(call[0], kept);
   return take(call[0], kept, call.axis(call[0].ndim()));
 }
 
