@@ -58,9 +58,10 @@ class LeafNamer {
       if (node) walk(*node, path);
     } else if constexpr (is_instance<T, std::map>) {
       for (auto& [key, child] : node) walk(child, below(path, key));
-    } else if constexpr (requires { requires std::is_arithmetic_v<typename T::value_type>; }) {
-      // Static numbers, or text.
-    } else if constexpr (requires { node.begin() != node.end(); }) {
+    } else if constexpr (std::same_as<T, std::string> || std::same_as<T, std::string_view> ||
+                         std::same_as<T, std::vector<bool>>) {
+      // It has no leaves.
+    } else if constexpr (Container<T>) {
       std::size_t position = 0;
       for (auto& child : node) walk(child, below(path, position++));
     } else if constexpr (TupleLike<T>) {

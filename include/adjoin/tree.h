@@ -52,6 +52,21 @@ inline constexpr bool is_instance<Template<Ts...>, Template> = true;
 template <class T>
 concept TupleLike = requires { std::tuple_size<T>::value; };
 
+template <class T>
+inline constexpr bool is_std_array = false;
+template <class T, std::size_t N>
+inline constexpr bool is_std_array<std::array<T, N>> = true;
+
+template <class T>
+inline constexpr bool is_static_pointer = false;
+template <class T>
+inline constexpr bool is_static_pointer<Static<T*>> = true;
+
+/// Only these are known to own their elements, in a fixed order, and to hold nothing else.
+template <class T>
+concept Container = is_instance<T, std::vector> || is_instance<T, std::map> || is_std_array<T> ||
+                    std::same_as<T, Shape>;
+
 /// Specialised for a class of another library that is static in a tree, with `of(node)`, which
 /// gives a tuple of what tells its values apart.
 template <class T>
@@ -66,8 +81,10 @@ class TreeWalker {
   explicit TreeWalker(FunctionRef<void(Array&)> on_leaf, Access access = Access::both)
       : on_leaf_(on_leaf), access_(access) {}
 
-  template <class T>
+  /// `IsFixed` says that the node lies within a map's key or a const field.
+  template <bool IsFixed = false, class T>
   void walk(T& node) {
+    static_assert(!IsFixed || !Leaf<T>, "a leaf of a tree cannot be const, or within what is");
     if constexpr (std::same_as<T, Array>) {
       on_leaf_(node);
     } else if constexpr (Packed<T>) {
@@ -75,20 +92,28 @@ class TreeWalker {
       on_leaf_(leaf);
       if (access_ != Access::read) node = Packing<T>::unpack(leaf);
     } else if constexpr (requires { StaticParts<T>::of(node); }) {
-      walk_each(StaticParts<T>::of(node));
+      walk_each<true>(StaticParts<T>::of(node));
     } else if constexpr (std::is_const_v<T>) {
-      walk_static(node);
+      std::remove_const_t<T> copy = node;
+      walk<true>(copy);
+    } else if constexpr (is_static_pointer<T>) {
+      record_pointer(node.value);
     } else if constexpr (requires { node.tree_fields(); }) {
-      walk_each(node.tree_fields());
+      walk_each<IsFixed>(node.tree_fields());
     } else if constexpr (std::same_as<T, Size>) {
       record(node.value({}));
     } else if constexpr (std::is_class_v<T>) {
-      walk_class(node);
+      walk_class<IsFixed>(node);
+    } else if constexpr (std::is_pointer_v<T>) {
+      static_assert(
+          std::convertible_to<T, std::string_view> || std::is_function_v<std::remove_pointer_t<T>>,
+          "a tree would not follow this pointer; pass what it points at, or if only "
+          "the address matters, aj::Static(pointer)");
+      record_pointer(node);
     } else if constexpr (std::convertible_to<T, std::string_view>) {
-      record_text(node ? node : "");
+      record_text(node);
     } else {
-      static_assert(Element<T> || std::is_enum_v<T> || std::is_pointer_v<T>,
-                    "this type cannot be part of a tree");
+      static_assert(Element<T> || std::is_enum_v<T>, "this type cannot be part of a tree");
       record(node);
     }
   }
@@ -96,40 +121,42 @@ class TreeWalker {
   std::string take_structure() { return std::move(structure_); }
 
  private:
-  template <class T>
+  template <bool IsFixed, class T>
   void walk_class(T& node) {
     if constexpr (std::same_as<T, std::string> || std::same_as<T, std::string_view>) {
       record_text(node);
     } else if constexpr (is_instance<T, std::optional>) {
       record(node.has_value());
-      if (node) walk(*node);
+      if (node) walk<IsFixed>(*node);
     } else if constexpr (std::same_as<T, std::vector<bool>>) {
       record(node.size());
       for (const bool flag : node) record(flag);
-    } else if constexpr (requires { node.begin() != node.end(); }) {
+    } else if constexpr (Container<T>) {
       record(node.size());
-      for (auto& child : node) walk(child);
+      for (auto& child : node) walk<IsFixed>(child);
     } else if constexpr (TupleLike<T>) {
-      walk_each(node);
+      walk_each<IsFixed>(node);
     } else if constexpr (!std::is_empty_v<T>) {
       static_assert(std::is_aggregate_v<T>,
-                    "this class is not a tree; give it a member "
-                    "`auto tree_fields() { return std::tie(...); }`");
-      walk_each(tie_fields(node));
+                    "this class is not a tree; use std::vector, std::array or std::map, or give "
+                    "it a member `auto tree_fields() { return std::tie(...); }`");
+      walk_each<IsFixed>(tie_fields(node));
     }
   }
 
-  template <class Tuple>
+  template <bool IsFixed, class Tuple>
   void walk_each(Tuple&& children) {
-    std::apply([this](auto&... child) { (this->walk(child), ...); }, std::forward<Tuple>(children));
+    std::apply([this](auto&... child) { (this->walk<IsFixed>(child), ...); },
+               std::forward<Tuple>(children));
   }
 
-  /// A map's key, or a const field.
   template <class T>
-  void walk_static(const T& node) {
-    static_assert(!Leaf<T>, "a leaf of a tree cannot be const");
-    T copy = node;
-    walk(copy);
+  void record_pointer(T* pointer) {
+    if constexpr (std::convertible_to<T*, std::string_view>) {
+      record_text(pointer ? pointer : "");
+    } else {
+      record(pointer);
+    }
   }
 
   /// By its bits, so that 0.0 and -0.0 differ.

@@ -125,6 +125,23 @@ TEST(OutsideJit, ValuesFromLoopsAreConcrete) {
   EXPECT_CLOSE(grad(f)(2.0), 12.0);
 }
 
+TEST(Trees, AStructThatCanBeIteratedOverKeepsAllItsFields) {
+  struct Net {
+    std::vector<Array> layers;
+    Array scale;
+
+    auto begin() { return layers.begin(); }
+    auto end() { return layers.end(); }
+    auto size() const { return layers.size(); }
+  };
+  const auto f = [](const Net& net) { return net.layers[0] * net.scale; };
+  const auto compiled = jit(f);
+  EXPECT_CLOSE(compiled(Net{{2.0}, 3.0}), 6.0);
+  EXPECT_CLOSE(compiled(Net{{2.0}, 10.0}), 20.0);
+  EXPECT_CLOSE(grad(f)(Net{{2.0}, 3.0}).scale, 2.0);
+  EXPECT_EQ(detail::named_leaves(Net{{2.0}, 3.0}).size(), 2);
+}
+
 TEST(DerivativeErrors, SayWhatToDo) {
   const auto same = [](X x) { return x; };
   const auto twice = [](X x) { return std::pair(x, x); };

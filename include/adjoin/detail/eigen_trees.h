@@ -151,9 +151,10 @@ template <EigenPlain M>
   requires Element<typename M::Scalar>
 struct StaticParts<M> {
   static auto of(M& matrix) {
-    using Elements = std::span<typename M::Scalar>;
-    return std::tuple<const Eigen::Index, const Elements>(matrix.rows(),
-                                                          Elements(matrix.data(), matrix.size()));
+    const std::span elements(matrix.data(), matrix.size());
+    const std::string_view bytes(reinterpret_cast<const char*>(elements.data()),
+                                 elements.size_bytes());
+    return std::tuple<const Eigen::Index, const std::string_view>(matrix.rows(), bytes);
   }
 };
 
