@@ -1,8 +1,8 @@
 // Several processes, or ranks, that run one program and communicate through MPI.
 //
 // A collective is an effect: every rank must reach the same ones in the same order, with trees of
-// the same types and shapes. The leaves of a tree travel together. Under a derivative, all ranks
-// differentiate together, so a gradient is that of the sum of all ranks' results.
+// the same keys, types and shapes. The leaves of a tree travel together. Under a derivative, all
+// ranks differentiate together, so a gradient is that of the sum of all ranks' results.
 #pragma once
 
 #include "adjoin/data.h"
@@ -12,13 +12,22 @@
 namespace adjoin {
 namespace detail {
 
-Leaves all_sum(const Leaves& leaves, Location where);
-Leaves all_mean(const Leaves& leaves, Location where);
-Leaves all_gather(const Leaves& leaves, Location where);
-Leaves reduce_scatter(const Leaves& leaves, Location where);
-Leaves broadcast(const Leaves& leaves, int root, Location where);
-std::pair<Leaves, Leaves> exchange(const FlatTree& to_previous, const FlatTree& to_next,
-                                   bool is_periodic, Location where);
+using LeafNames = std::vector<std::string>;
+
+template <class T>
+LeafNames leaf_names(const T& tree) {
+  LeafNames names;
+  for (const auto& [name, leaf] : detail::named_leaves(detail::lift(tree))) names.push_back(name);
+  return names;
+}
+
+Leaves all_sum(const LeafNames& names, const Leaves& leaves, Location where);
+Leaves all_mean(const LeafNames& names, const Leaves& leaves, Location where);
+Leaves all_gather(const LeafNames& names, const Leaves& leaves, Location where);
+Leaves reduce_scatter(const LeafNames& names, const Leaves& leaves, Location where);
+Leaves broadcast(const LeafNames& names, const Leaves& leaves, int root, Location where);
+std::pair<Leaves, Leaves> exchange(const LeafNames& names, const FlatTree& to_previous,
+                                   const FlatTree& to_next, bool is_periodic, Location where);
 void save_on_first_rank(const std::filesystem::path& path, const NamedLeaves& leaves,
                         const Metadata& metadata, Location where);
 /// Reports the cause with this rank's number, and ends every rank.
@@ -36,33 +45,38 @@ int size(Location where = Location::current());
 /// The sum over the ranks. Integers wrap, and bools are counted in i64.
 template <class T>
 auto all_sum(const T& tree, Location where = Location::current()) {
-  return detail::with_leaves(detail::lift(tree), detail::all_sum(tree::leaves(tree), where));
+  return detail::with_leaves(detail::lift(tree),
+                             detail::all_sum(detail::leaf_names(tree), tree::leaves(tree), where));
 }
 
 /// The mean over the ranks, as of a tree of gradients. Integers and bools give f64.
 template <class T>
 auto all_mean(const T& tree, Location where = Location::current()) {
-  return detail::with_leaves(detail::lift(tree), detail::all_mean(tree::leaves(tree), where));
+  return detail::with_leaves(detail::lift(tree),
+                             detail::all_mean(detail::leaf_names(tree), tree::leaves(tree), where));
 }
 
 /// Every rank's leaves, along a new first axis.
 template <class T>
 auto all_gather(const T& tree, Location where = Location::current()) {
   detail::Pattern<decltype(detail::lift(tree))> pattern;
-  return pattern.fill_stacked(detail::all_gather(pattern.record(detail::lift(tree)).leaves, where));
+  return pattern.fill_stacked(detail::all_gather(detail::leaf_names(tree),
+                                                 pattern.record(detail::lift(tree)).leaves, where));
 }
 
 /// Each leaf has a row for each rank, and rank r gets the sum of the rows r.
 template <class T>
 auto reduce_scatter(const T& tree, Location where = Location::current()) {
-  return detail::with_leaves(detail::lift(tree), detail::reduce_scatter(tree::leaves(tree), where));
+  return detail::with_leaves(detail::lift(tree), detail::reduce_scatter(detail::leaf_names(tree),
+                                                                        tree::leaves(tree), where));
 }
 
 /// The root's tree. Of the others' only the types and shapes count.
 template <class T>
 auto broadcast(const T& tree, int root = 0, Location where = Location::current()) {
-  return detail::with_leaves(detail::lift(tree),
-                             detail::broadcast(tree::leaves(tree), root, where));
+  return detail::with_leaves(
+      detail::lift(tree),
+      detail::broadcast(detail::leaf_names(tree), tree::leaves(tree), root, where));
 }
 
 struct ExchangeOptions {
@@ -76,8 +90,9 @@ template <class T>
 auto exchange(const T& to_previous, const T& to_next, ExchangeOptions options = {},
               Location where = Location::current()) {
   const auto pattern = detail::lift(to_previous);
-  const auto [from_previous, from_next] = detail::exchange(
-      detail::flatten(pattern), detail::flatten(detail::lift(to_next)), options.periodic, where);
+  const auto [from_previous, from_next] =
+      detail::exchange(detail::leaf_names(pattern), detail::flatten(pattern),
+                       detail::flatten(detail::lift(to_next)), options.periodic, where);
   return std::pair(detail::with_leaves(pattern, from_previous),
                    detail::with_leaves(pattern, from_next));
 }

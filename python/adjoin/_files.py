@@ -43,12 +43,15 @@ def _paths(nodes: Iterator[Node], path: tuple[Any, ...]) -> Iterator[tuple[Any, 
             yield from _paths(nodes, (*path, key))
 
 
+def leaf_names(structure: _core.Structure) -> list[str]:
+    paths = _paths(iter(structure._nodes()), ())
+    return [".".join(map(str, path)) if path else "array" for path in paths]
+
+
 def named_leaves(
     arrays: list[_core.Array], structure: _core.Structure
 ) -> list[tuple[str, _core.Array]]:
-    paths = _paths(iter(structure._nodes()), ())
-    names = (".".join(map(str, path)) if path else "array" for path in paths)
-    return list(zip(names, arrays, strict=True))
+    return list(zip(leaf_names(structure), arrays, strict=True))
 
 
 def save(path: PathLike, tree: Tree, metadata: Mapping[str, str] | None = None) -> None:

@@ -3,8 +3,8 @@
     mpirun -n 4 python train.py
 
 A collective is an effect: every rank must reach the same ones in the same order, with trees of the
-same types and shapes. The leaves of a tree travel together. Under a derivative, all ranks
-differentiate together, so a gradient is that of the sum of all ranks' results.
+same keys, types and shapes. The leaves of a tree travel together. Under a derivative, all
+ranks differentiate together, so a gradient is that of the sum of all ranks' results.
 
 The first call of anything here joins the other ranks, and so may wait for them. A program that no
 launcher has started is rank 0 of 1, and loads no MPI.
@@ -19,7 +19,7 @@ from typing import Any
 
 from adjoin import _core, _errors
 from adjoin._errors import located
-from adjoin._files import named_leaves
+from adjoin._files import leaf_names, named_leaves
 from adjoin._hooks import encode_path
 from adjoin._structure import arrays_like, flatten_arrays
 from adjoin._typing import PathLike, Tree
@@ -52,7 +52,7 @@ def _joined() -> Any:
 
 def _on_leaves(function: Any, tree: Tree, *options: Any) -> Tree:
     arrays, structure = flatten_arrays(tree)
-    return structure.unflatten(function(arrays, *options))
+    return structure.unflatten(function(leaf_names(structure), arrays, *options))
 
 
 def rank() -> int:
@@ -98,7 +98,7 @@ def exchange(to_previous: Tree, to_next: Tree, *, periodic: bool = False) -> tup
     """
     first, structure = flatten_arrays(to_previous)
     second = arrays_like(structure, to_next, "the two trees of exchange")
-    both = _joined().exchange(first, second, bool(periodic))
+    both = _joined().exchange(leaf_names(structure), first, second, bool(periodic))
     return structure.unflatten(both[: len(first)]), structure.unflatten(both[len(first) :])
 
 

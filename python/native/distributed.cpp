@@ -9,9 +9,9 @@ namespace {
 
 using detail::Leaves;
 
-std::pair<Leaves, Leaves> exchange(const Leaves& to_previous, const Leaves& to_next,
-                                   bool is_periodic) {
-  return detail::exchange({to_previous}, {to_next}, is_periodic, {});
+std::pair<Leaves, Leaves> exchange(const detail::LeafNames& names, const Leaves& to_previous,
+                                   const Leaves& to_next, bool is_periodic) {
+  return detail::exchange(names, {to_previous}, {to_next}, is_periodic, {});
 }
 
 void save(nb::handle path, nb::handle leaves, nb::handle metadata) {

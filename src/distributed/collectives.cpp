@@ -10,6 +10,7 @@
 namespace adjoin {
 namespace {
 
+using detail::LeafNames;
 using detail::Leaves;
 using ir::Collective;
 using trace::reject;
@@ -21,10 +22,22 @@ const runtime::mpi::World& world(Location where) {
   return runtime::mpi::World::get(trace::here());
 }
 
+/// FNV-1a, which is the same in every process.
+std::int64_t naming_of(const LeafNames& names) {
+  std::uint32_t hash = 2166136261U;
+  bool has_keys = false;
+  for (std::size_t k = 0; k < names.size(); ++k) {
+    has_keys |= names[k] != "array" && names[k] != std::to_string(k);
+    for (const unsigned char letter : names[k] + '\0') hash = (hash ^ letter) * 16777619U;
+  }
+  return has_keys ? hash : 0;
+}
+
 /// Emits the op on what `operand` makes of each leaf, which it is given by its position.
-Leaves communicate(Kind kind, int option, const Leaves& leaves,
+Leaves communicate(Kind kind, int option, const LeafNames& names, const Leaves& leaves,
                    detail::FunctionRef<ir::Value*(Trace&, std::size_t)> operand) {
-  const Collective collective{.kind = kind, .ranks = distributed::size(), .option = option};
+  const Collective collective{
+      .kind = kind, .ranks = distributed::size(), .option = option, .naming = naming_of(names)};
   return Trace::apply([&](Trace& trace) {
     ir::Values operands;
     for (std::size_t k = 0; k < leaves.size(); ++k) operands.push_back(operand(trace, k));
@@ -35,8 +48,8 @@ Leaves communicate(Kind kind, int option, const Leaves& leaves,
   });
 }
 
-Leaves communicate(Kind kind, int option, const Leaves& leaves) {
-  return communicate(kind, option, leaves,
+Leaves communicate(Kind kind, int option, const LeafNames& names, const Leaves& leaves) {
+  return communicate(kind, option, names, leaves,
                      [&](Trace& trace, std::size_t k) { return trace.value(leaves[k]); });
 }
 
@@ -55,12 +68,12 @@ int distributed::size(Location where) { return world(where).size(); }
 
 void detail::end_job(const std::string& cause) { world({}).end_job(cause); }
 
-Leaves detail::all_sum(const Leaves& leaves, Location where) {
+Leaves detail::all_sum(const LeafNames& names, const Leaves& leaves, Location where) {
   note(where);
-  return communicate(Kind::all_sum, 0, with_bools_as_counts(leaves));
+  return communicate(Kind::all_sum, 0, names, with_bools_as_counts(leaves));
 }
 
-Leaves detail::all_mean(const Leaves& leaves, Location where) {
+Leaves detail::all_mean(const LeafNames& names, const Leaves& leaves, Location where) {
   const double ranks = distributed::size(where);
   Leaves wide = leaves;
   for (Array& leaf : wide) {
@@ -68,7 +81,7 @@ Leaves detail::all_mean(const Leaves& leaves, Location where) {
     if (!is_float(leaf.dtype())) leaf = astype(leaf, DType::f64);
     if (is_half(leaf.dtype())) leaf = astype(leaf, DType::f32);
   }
-  Leaves means = communicate(Kind::all_sum, 0, wide);
+  Leaves means = communicate(Kind::all_sum, 0, names, wide);
   for (std::size_t k = 0; k < means.size(); ++k) {
     means[k] = means[k] / ranks;
     if (is_half(leaves[k].dtype())) means[k] = astype(means[k], leaves[k].dtype());
@@ -76,15 +89,15 @@ Leaves detail::all_mean(const Leaves& leaves, Location where) {
   return means;
 }
 
-Leaves detail::all_gather(const Leaves& leaves, Location where) {
+Leaves detail::all_gather(const LeafNames& names, const Leaves& leaves, Location where) {
   note(where);
-  return communicate(Kind::all_gather, 0, leaves);
+  return communicate(Kind::all_gather, 0, names, leaves);
 }
 
-Leaves detail::reduce_scatter(const Leaves& leaves, Location where) {
+Leaves detail::reduce_scatter(const LeafNames& names, const Leaves& leaves, Location where) {
   const int ranks = distributed::size(where);
   const Leaves terms = with_bools_as_counts(leaves);
-  return communicate(Kind::reduce_scatter, 0, terms, [&](Trace& trace, std::size_t k) {
+  return communicate(Kind::reduce_scatter, 0, names, terms, [&](Trace& trace, std::size_t k) {
     ir::Value* rows = trace.value(terms[k]);
     const ir::Type& type = rows->type;
     if (type.is_scalar() || !trace::may_be_equal({type.dims[0]}, {ranks})) {
@@ -96,17 +109,18 @@ Leaves detail::reduce_scatter(const Leaves& leaves, Location where) {
   });
 }
 
-Leaves detail::broadcast(const Leaves& leaves, int root, Location where) {
+Leaves detail::broadcast(const LeafNames& names, const Leaves& leaves, int root, Location where) {
   const int ranks = distributed::size(where);
   if (root < 0 || root >= ranks) {
     reject(ErrorKind::value, "the root of broadcast is {}; give a rank from 0 to {}", root,
            ranks - 1);
   }
-  return communicate(Kind::broadcast, root, leaves);
+  return communicate(Kind::broadcast, root, names, leaves);
 }
 
-std::pair<Leaves, Leaves> detail::exchange(const FlatTree& to_previous, const FlatTree& to_next,
-                                           bool is_periodic, Location where) {
+std::pair<Leaves, Leaves> detail::exchange(const LeafNames& names, const FlatTree& to_previous,
+                                           const FlatTree& to_next, bool is_periodic,
+                                           Location where) {
   require_same_structure(to_previous, to_next, "the two trees of exchange", where);
   note(where);
   const std::size_t count = to_previous.leaves.size();
@@ -130,7 +144,7 @@ std::pair<Leaves, Leaves> detail::exchange(const FlatTree& to_previous, const Fl
     }
     return trace::conform(trace.builder(), trace.value(both[k]), wanted.dims, "exchange");
   };
-  const Leaves received = communicate(Kind::exchange, is_periodic ? 1 : 0, both, operand);
+  const Leaves received = communicate(Kind::exchange, is_periodic ? 1 : 0, names, both, operand);
   const auto middle = received.begin() + static_cast<std::ptrdiff_t>(count);
   return {{received.begin(), middle}, {middle, received.end()}};
 }

@@ -44,7 +44,7 @@ void detail::save_on_first_rank(const std::filesystem::path& path, const NamedLe
     failure = std::current_exception();
     std::string_view(error.what()).copy(text, reason.size() - 1);
   }
-  reason = trace::tensor_of(broadcast({trace::concrete(reason)}, 0, where).front());
+  reason = trace::tensor_of(broadcast({}, {trace::concrete(reason)}, 0, where).front());
   if (failure) std::rethrow_exception(failure);
   text = reinterpret_cast<char*>(reason.data());
   if (*text != 0) throw FileError(trace::here(), fmt::format("rank 0 could not save: {}", text));

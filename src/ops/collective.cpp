@@ -14,7 +14,7 @@ using namespace ir;
 
 Types result_types(const Op& op, Types types) {
   const std::optional<Collective> collective = collective_of(op.attributes);
-  expect(op, collective.has_value(), "needs its name, and the ranks, option and lineage");
+  expect(op, collective.has_value(), "needs its name, and the ranks, option, lineage and naming");
   const Collective::Kind kind = collective->kind;
   const bool moves_only = kind == Collective::Kind::all_gather ||
                           kind == Collective::Kind::broadcast || kind == Collective::Kind::exchange;

@@ -35,6 +35,7 @@ std::string describe(const Collective& collective, const Tensors& operands) {
     fmt::format_to(std::back_inserter(text), " {}[{}]", operand.dtype(),
                    fmt::join(operand.shape(), ", "));
   }
+  if (collective.naming != 0) text += fmt::format(" whose keys hash to {:x}", collective.naming);
   return text;
 }
 
@@ -177,12 +178,15 @@ class Transfer {
 
 }  // namespace
 
-Collective Collective::tangent() const { return {kind, ranks, option, extended(lineage, 0)}; }
+Collective Collective::tangent() const {
+  return {kind, ranks, option, extended(lineage, 0), naming};
+}
 
 Collective Collective::transpose() const {
   constexpr std::array transposes = {Kind::all_sum,     Kind::reduce_scatter, Kind::all_gather,
                                      Kind::sum_to_root, Kind::broadcast,      Kind::exchange};
-  return {transposes.at(static_cast<std::size_t>(kind)), ranks, option, extended(lineage, 1)};
+  return {transposes.at(static_cast<std::size_t>(kind)), ranks, option, extended(lineage, 1),
+          naming};
 }
 
 void run_collective(const Collective& collective, const Tensors& operands, const Tensors& results,

@@ -29,6 +29,8 @@ struct Collective {
   /// How it was derived: after a leading one, a bit for each tangent (0) or transpose (1). Ranks
   /// must agree on this too, so that a derivative is never added to a value.
   std::int64_t lineage = 1;
+  /// A hash of the leaves' names in their tree, or zero if they only have positions.
+  std::int64_t naming = 0;
 
   std::string_view name() const { return names.at(static_cast<std::size_t>(kind)); }
   Collective tangent() const;
@@ -36,7 +38,7 @@ struct Collective {
 };
 
 /// Writes into `results`, which do not overlap the operands. Throws ValueError on every rank unless
-/// all have come with the same collective, types and shapes.
+/// all have come with the same collective, names, types and shapes.
 void run_collective(const Collective& collective, const Tensors& operands, const Tensors& results,
                     Location where);
 

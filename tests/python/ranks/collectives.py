@@ -182,6 +182,8 @@ def check_ranks_that_disagree_are_told():
         ranks.broadcast(1.0, min(RANK, 1))
     with fails(aj.ValueError, "all_sum of cotangents"):
         aj.grad(ranks.all_sum)(1.0) if RANK else ranks.all_sum(ranks.all_sum(1.0))
+    with fails(aj.ValueError, "whose keys hash to"):
+        ranks.all_sum({"a": 1.0, "b": 2.0} if RANK else {"b": 1.0, "c": 2.0})
     assert ranks.all_sum(1) == SIZE
 
 
