@@ -28,7 +28,7 @@ struct TensorInfo {
 };
 
 struct LoadOptions {
-  /// Makes every f32 of the model an f64, inputs and outputs included.
+  /// Makes every float of the model an f64, inputs and outputs included.
   bool double_precision = false;
   /// For the random ops that have no seed of their own.
   std::uint64_t seed = 0;

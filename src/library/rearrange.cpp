@@ -192,7 +192,7 @@ Array repeat(const Operand& x, const Operand& counts, std::optional<int> axis) {
   if (counts.ndim() > 0 && !library::are_same(counts.size(), 1)) {
     const Array each = library::with_size(counts, 0, size, "the counts of repeat");
     const auto positions = [&] { return Leaves{repeated_positions(each)}; };
-    return take(x, library::concretely_if_possible(each, positions).front(), *axis);
+    return take(x, library::concretely_if_possible(each, positions).front(), axis);
   }
   const auto only = [&] { return Leaves{astype(reshape(counts, {}), DType::i64)}; };
   const Array count = library::concretely_if_possible(counts, only).front();

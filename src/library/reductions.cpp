@@ -199,11 +199,15 @@ Array argmin(const Operand& x, std::optional<int> axis, KeepDims keep) {
   return position_of_extreme("argmin", x, axis, keep, Combine::min);
 }
 
-Array library::largest_or_lowest(const Array& x, const Axes& axes) {
-  const Reduction reduction(x, axes, keepdims);
-  return rearranged(stop_gradient(x), [&](ir::Builder& builder, Value* value) {
-    return reduction.emit_extreme(builder, value, Combine::max);
+Array library::extreme_or_identity(const Array& x, const Axes& axes, KeepDims keep, bool is_max) {
+  const Reduction reduction(x, axes, keep);
+  return rearranged(x, [&](ir::Builder& builder, Value* value) {
+    return reduction.emit_extreme(builder, value, is_max ? Combine::max : Combine::min);
   });
+}
+
+Array library::largest_or_lowest(const Array& x, const Axes& axes) {
+  return extreme_or_identity(stop_gradient(x), axes, keepdims, true);
 }
 
 Array logsumexp(const Operand& x, const Axes& axes, KeepDims keep) {

@@ -215,7 +215,7 @@ DType to_dtype(std::int64_t code, const LoadOptions& options, std::string_view w
            "bool, integers or floats of 16 bits or more",
            what, code, unsupported_type_name(code));
   }
-  return options.double_precision && found->dtype == DType::f32 ? DType::f64 : found->dtype;
+  return options.double_precision && is_float(found->dtype) ? DType::f64 : found->dtype;
 }
 
 int to_code(DType dtype) {

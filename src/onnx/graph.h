@@ -75,6 +75,8 @@ struct Contents {
   std::string file;
   LoadOptions options;
   int opset = 0;
+  /// The program that wrote it.
+  std::string producer;
   Graph graph;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;

@@ -185,6 +185,39 @@ def test_run_lets_a_loops_state_grow():
     }""")
     for n in (3, 0):
         assert model.run({"x": np.float32([5]), "n": n})["y"].tolist() == [5] * 2**n
+    total = lambda x: aj.sum(model.apply({}, {"x": x, "n": 3})["y"])  # noqa: E731
+    assert aj.grad(total)(np.float32([5])).tolist() == [8]
+
+
+def test_a_query_that_sees_nothing_attends_to_nothing(run):
+    graph = "g (float[1,1,2,2] q, bool[2,2] m) => (float[1,1,2,2] y) { y = Attention(q, q, q, m) }"
+    model = load(graph, opset=23)
+    q, mask = floats(1, 1, 2, 2), np.array([[True, True], [False, False]])
+    ours = aj.value_and_grad(lambda q: aj.sum(model.apply({}, {"q": q, "m": mask})["y"] ** 2))
+    layer = aj.value_and_grad(lambda q: aj.sum(aj.nn.attention(q, q, q, mask) ** 2))
+    assert np.isfinite(layer(q)[1]).all()
+    assert_close(run(ours, q), layer(q), 1e-5)
+
+
+def test_the_maximum_of_a_dynamic_axis_that_is_empty():
+    graph = "g (float[n, 2] x) => (float[2] y) { y = ReduceMax<axes = [0], keepdims = 0>(x) }"
+    assert load(graph, opset=13).run({"x": floats(0, 2)})["y"].tolist() == [-np.inf] * 2
+
+
+@pytest.mark.parametrize(("producer", "last"), [("pytorch", 4), ("other", 8 / 3)])
+def test_aligned_corners_mean_what_the_exporter_means(tmp_path, producer, last):
+    (tmp_path / "resize.onnxtxt").write_text(f"""
+    <ir_version: 10, opset_import: ["": 21], producer_name: "{producer}">
+    g (float[5] x) => (float[2] y) <float[1] scales = {{0.5}}> {{
+      y = Resize<mode = "linear", coordinate_transformation_mode = "align_corners">(x, "", scales)
+    }}""")
+    model = aj.onnx.load(tmp_path / "resize.onnxtxt")
+    assert_close(model.run({"x": np.arange(5, dtype="f4")})["y"], [0, last], 1e-6)
+
+
+def test_double_precision_widens_halves_too():
+    graph = "g (float[1] x) => (float[1] y) { h = Cast<to = 10>(x) y = Cast<to = 1>(h) }"
+    assert load(graph, double_precision=True).run({"x": np.array([0.1])})["y"].tolist() == [0.1]
 
 
 def test_local_functions_take_attributes_and_their_defaults(run):

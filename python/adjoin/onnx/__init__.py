@@ -112,7 +112,7 @@ def load(
     text format.
 
     Args:
-        double_precision: Makes every float32 of the model a float64, inputs and outputs included.
+        double_precision: Makes every float of the model a float64, inputs and outputs included.
         seed: For the random ops that have no seed of their own.
     """
     if isinstance(source, bytes | bytearray | memoryview):

@@ -59,14 +59,13 @@ class Loop {
     const bool has_sequences = std::ranges::any_of(
         initial_, [](const Value& value) { return value.sequence.has_value(); });
     if (!interop::is_tracing() || has_sequences) return unrolled();
-    if (call_.has(0) && !interop::is_traced(starts_) && starts_.item<bool>()) {
-      try {
-        return counted(maximum(limit_, 0), true);
-      } catch (const MayEndEarly&) {
-        return conditional();
-      }
+    try {
+      return traced();
+    } catch (const ShapeError&) {
+      // The state may grow. Under a derivative outside `jit`, that can be followed step by step.
+      if (!has_values()) throw;
+      return unrolled();
     }
-    return conditional();
   }
 
  private:
@@ -86,6 +85,26 @@ class Loop {
     return {call_.has(1) ? said : Array(true),
             {rest.begin(), rest.begin() + std::ssize(state)},
             tensors_in(rest.subspan(state.size()))};
+  }
+
+  bool has_values() const {
+    const auto has_value = [](const Value& x) {
+      return !x.tensor || interop::has_value(*x.tensor);
+    };
+    const auto names_a_value = [&](const std::string& name) {
+      return has_value(call_.scope()[name]);
+    };
+    return std::ranges::all_of(call_.values(), has_value) &&
+           std::ranges::all_of(call_.node().captures, names_a_value);
+  }
+
+  Values traced() const {
+    if (!call_.has(0) || interop::is_traced(starts_) || !starts_.item<bool>()) return conditional();
+    try {
+      return counted(maximum(limit_, 0), true);
+    } catch (const MayEndEarly&) {
+      return conditional();
+    }
   }
 
   bool has_outputs() const { return body_.outputs.size() > 1 + initial_.size(); }

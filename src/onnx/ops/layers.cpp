@@ -145,6 +145,14 @@ Axes softmax_axes(const Call& call) {
   return call.opset() < 13 ? trailing_axes(call) : Axes(call.axis(call[0].ndim()));
 }
 
+/// Within `Attention`, a query that may see nothing gives zeros, as in PyTorch, and not NaN.
+Array softmax(const Call& call) {
+  const Axes axes = softmax_axes(call);
+  if (!call.scope().is_standard_body) return nn::softmax(call[0], axes);
+  const Array is_hidden = all(call[0] == lowest(call[0].dtype()), axes, keepdims);
+  return where(is_hidden, 0, nn::softmax(where(is_hidden, 0, call[0]), axes));
+}
+
 Array hardmax(const Call& call) {
   const int rank = call[0].ndim();
   const int axis = call.axis(rank);
@@ -172,7 +180,7 @@ Ops layer_ops() {
        [](const Call& call) { return nn::instance_norm(call[0], norm_options(call)); }},
       {"LpNormalization", 1, unit_vectors},
       {"LRN", 1, local_response},
-      {"Softmax", 1, [](const Call& call) { return nn::softmax(call[0], softmax_axes(call)); }},
+      {"Softmax", 1, softmax},
       {"LogSoftmax", 1,
        [](const Call& call) { return nn::log_softmax(call[0], softmax_axes(call)); }},
       {"Hardmax", 1, hardmax, discrete},

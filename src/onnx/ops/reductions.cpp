@@ -1,6 +1,5 @@
 // Ops that combine elements along axes.
-#include <algorithm>
-
+#include "library/reductions.h"
 #include "adjoin/statistics.h"
 #include "onnx/ops/table.h"
 
@@ -22,12 +21,7 @@ Array reduce(const Call& call) {
 template <bool IsMax>
 Array extreme(const Operand& x, const Axes& axes, KeepDims keep) {
   if (x.dtype() == DType::boolean) return IsMax ? any(x, axes, keep) : all(x, axes, keep);
-  const auto is_empty = [&](int axis) {
-    return x.shape(axis).is_constant() && x.shape(axis).value() == 0;
-  };
-  if (std::ranges::any_of(axes.list(), is_empty))
-    return full(sum(x, axes, keep).shape(), IsMax ? lowest(x.dtype()) : highest(x.dtype()));
-  return IsMax ? max(x, axes, keep) : min(x, axes, keep);
+  return library::extreme_or_identity(x, axes, keep, IsMax);
 }
 
 Array l1_norm(const Operand& x, const Axes& axes, KeepDims keep) { return sum(abs(x), axes, keep); }

@@ -81,7 +81,11 @@ Array source_positions(const Call& call, const Stretch& stretch, const Size& old
     case 0: return centred;
     case 1: return centred + (old * (1 - (stretch.length / exact_length)) / 2);
     case 2: return where(stretch.length > 1, centred, 0);
-    case 3: return where(exact_length == 1, 0, share);
+    case 3:
+      // PyTorch means the length that the result has, and ONNX's tests the one before rounding.
+      if (call.scope().model->producer == "pytorch")
+        return pixel * (old - 1) / maximum(stretch.length - 1, 1);
+      return where(exact_length == 1, 0, share);
     case 4: return unscaled(pixel);
     case 5: return centred + 0.5;
     default:

@@ -101,8 +101,6 @@ Array lowest(DType dtype) {
   return asarray(dtype == DType::boolean ? 0 : iinfo(dtype).min, dtype);
 }
 
-Array highest(DType dtype) { return is_float(dtype) ? -lowest(dtype) : ~lowest(dtype); }
-
 Array divided(const Array& a, const Array& b) {
   if (is_float(a.dtype())) return a / b;
   Array rounded_down = floor_divide(a, b);

@@ -82,7 +82,6 @@ std::vector<int> axes_from(int first, int end);
 Array widened(const Array& x);
 /// The least value of a type: -inf for a float.
 Array lowest(DType dtype);
-Array highest(DType dtype);
 /// Rounds toward zero, as ONNX's integer division does.
 Array divided(const Array& a, const Array& b);
 /// The activation of that name. Parameters that it needs and does not get take their defaults.

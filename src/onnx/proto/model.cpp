@@ -140,7 +140,8 @@ Model read_model(std::shared_ptr<Source> source, const Origin& origin) {
   }
   Reader reader(origin, model.mutable_functions());
   Reader::Opsets opsets = reader.opsets(model.opset_import());
-  auto contents = std::make_shared<Contents>(Contents{origin.file, origin.options, opsets[""]});
+  auto contents = std::make_shared<Contents>(
+      Contents{origin.file, origin.options, opsets[""], model.producer_name()});
   Graph& plain = contents->graph;
   for (const pb::TensorProto& tensor : graph.initializer()) {
     if (!plain.initializers.try_emplace(tensor.name()).second) {
