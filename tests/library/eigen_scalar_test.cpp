@@ -88,6 +88,12 @@ TEST(EigenScalar, AnInverseCanBePartOfAnExpression) {
                    sample_matrix(4, 1));
 }
 
+TEST_P(EigenScalars, TheNormHasSlopeZeroAtZero) {
+  const auto slope = grad([](const Vector& v) { return v.norm() * v.norm(); });
+  EXPECT_CLOSE(from_eigen(run(slope, VectorXd(VectorXd::Zero(2)))), zeros(2));
+  EXPECT_CLOSE(from_eigen(run(slope, VectorXd{{3, 4}})), array({6.0, 8.0}));
+}
+
 TEST_P(EigenScalars, ATriangularSolveHasDerivativesAtZero) {
   const Matrix lower = Eigen::Matrix2d{{2, 0}, {1, 4}}.cast<Scalar>();
   const auto solve = [&](const Vector& b) -> Vector {

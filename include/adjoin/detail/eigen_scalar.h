@@ -20,6 +20,12 @@ class ScalarMatrixBase : public Eigen::MatrixBase<Derived> {
  public:
   using Eigen::MatrixBase<Derived>::operator=;
 
+  /// With slope 0 at 0, as `aj::norm` has.
+  Scalar norm() const {
+    const Scalar square = this->squaredNorm();
+    return adjoin::select(square == 0, 0, sqrt(square));
+  }
+
   /// As in Eigen, a vector of zeros stays as it is.
   typename Eigen::MatrixBase<Derived>::PlainObject normalized() const {
     typename Eigen::MatrixBase<Derived>::PlainObject result = this->derived();
