@@ -239,6 +239,7 @@ Size operator/(const detail::SizeLike auto& a, const detail::SizeLike auto& b) {
 
 /// Prints nested lists, or only the type where the elements are not known.
 std::ostream& operator<<(std::ostream& stream, const Array& array);
+std::ostream& operator<<(std::ostream& stream, DType dtype);
 std::ostream& operator<<(std::ostream& stream, const Size& size);
 std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 

@@ -63,6 +63,9 @@ _structure.complete_structure_class()
 if TYPE_CHECKING:
     from adjoin import onnx as onnx
 else:
+    # A star import must not hide the built-in exceptions from `except`.
+    _hidden = {"IndexError", "MemoryError", "TypeError", "ValueError", "TYPE_CHECKING"}
+    __all__ = [name for name in dir() if not name.startswith("_") and name not in _hidden]
 
     def __getattr__(name: str) -> object:
         if name == "onnx":

@@ -41,7 +41,9 @@ def _from_numpy(source: Any) -> Array:
     if dtype is _dtypes.bfloat16:
         return _core.reinterpret(as_operand(plain.view(np.uint16)), dtype)
     if plain is source or not _is_readable_in_place(plain):
-        plain = np.array(source, dtype=dtype.name, order="C")
+        # A conversion would keep a byte order that is spelled out, as those from ctypes are.
+        plain = np.empty(source.shape, dtype.name)
+        plain[...] = source
     return as_operand(plain)
 
 

@@ -253,6 +253,7 @@ class Methods:
         return _core.independent(self)
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
+        _core.require_exportable(self)  # The copy would have no derivative.
         return _restore, (_values(self), self.dtype, self.weak_type, self.device)
 
     def __format__(self: Any, spec: str) -> str:

@@ -1,4 +1,4 @@
-// operator<< for arrays, sizes and shapes.
+// operator<< for arrays, element types, sizes and shapes.
 #include <ostream>
 
 #include "trace/tracer.h"
@@ -54,6 +54,8 @@ std::ostream& operator<<(std::ostream& stream, const Array& array) {
   print_part(stream, trace::tensor_of(array), 0, 0);
   return stream;
 }
+
+std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << name(dtype); }
 
 std::ostream& operator<<(std::ostream& stream, const Size& size) {
   return size.is_constant() ? stream << size.value() : stream << '?';

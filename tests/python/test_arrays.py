@@ -1,4 +1,5 @@
 import copy
+import ctypes
 import operator
 import pickle
 
@@ -256,3 +257,19 @@ def test_remedies_for_indexing_are_spelled_in_python():
         aj.fori_loop(0, 3, lambda i, total: total + table[i], 0.0)
     with fails(aj.IndexError, r"x.at\[i\].get\(fill=...\)"):
         aj.asarray(table)[5]
+
+
+def test_pickling_does_not_drop_a_derivative():
+    with pytest.raises(aj.TraceError):
+        aj.grad(lambda x: pickle.loads(pickle.dumps(x)) * x)(3.0)
+
+
+def test_a_ctypes_array_is_a_buffer():
+    assert_close(aj.asarray((ctypes.c_double * 2)(1, 2)), [1, 2])
+
+
+def test_a_star_import_leaves_the_built_in_exceptions():
+    names = {}
+    exec("from adjoin import *", names)
+    assert {"jit", "ShapeError"} <= names.keys()
+    assert "ValueError" not in names
