@@ -107,6 +107,8 @@ class Table {
     CsvReader ahead = reader_;
     if (!ahead.next_row(delimiter_)) file_.reject("it has no rows; check the path");
     names_ = ahead.cells();
+    // NumPy writes its header as a comment.
+    if (delimiter_ == ' ' && names_.size() > 1 && names_[0] == "#") names_.erase(names_.begin());
     if (!options_.header && std::ranges::any_of(names_, is_number)) {
       file_.reject("line {} has a number, so it may be names or data; set header to true or false",
                    ahead.line());

@@ -130,6 +130,9 @@ Dataset Dataset::shard(std::int64_t index, std::int64_t count, Location where) c
   Pipeline next = *pipeline_;
   if (next.size) next.size = (*next.size - index + count - 1) / count;
   next.fingerprint = mix(mix(mix(next.fingerprint, sharding), index), count);
+  // Later steps see the same indices in every shard, and would draw the same numbers.
+  const std::uint64_t shard = ((next.random_steps >> 32U) * count) + index;
+  next.random_steps = (shard << 32U) | static_cast<std::uint32_t>(next.random_steps);
   next.get = [inner = pipeline_, index, count](Request request) {
     request.index = (request.index * count) + index;
     return inner->get(request);
@@ -151,9 +154,9 @@ Dataset Dataset::repeat(std::optional<std::int64_t> count, Location where) const
   next.size = count ? std::optional(*count * *size()) : std::nullopt;
   // The count is left out, so that a finished run can be resumed for longer.
   next.fingerprint = mix(next.fingerprint, repeating);
-  next.get = [inner = pipeline_](Request request) {
+  next.get = [inner = pipeline_, step = most_samples + next.repeats++](Request request) {
     const std::int64_t repetition = request.index / *inner->size;
-    if (repetition > 0) request.pass = mix(mix(request.pass, most_samples), repetition);
+    if (repetition > 0) request.pass = mix(mix(request.pass, step), repetition);
     request.index %= *inner->size;
     return inner->get(request);
   };

@@ -65,8 +65,10 @@ struct Pipeline {
   std::int64_t source_size = 0;
   /// A hash of what decides the order, which a saved position must match.
   std::uint64_t fingerprint = 0;
-  /// Names the next random step. The high half tells the ranks' shards apart.
+  /// Names the next random step. The high half tells shards apart.
   std::uint64_t random_steps = 0;
+  /// Names the next `repeat`, so that its passes differ from those of the others.
+  std::int64_t repeats = 0;
   bool is_batched = false;
   std::vector<std::string> classes;
 

@@ -5,6 +5,7 @@
 #include "data/pipeline.h"
 #include "files/formats.h"
 #include "trace/array_data.h"
+#include "trace/interop.h"
 
 namespace adjoin::data {
 namespace {
@@ -110,8 +111,13 @@ Pipeline rows_of(const Tensors& tensors) {
 Dataset from_arrays(const Sample& arrays, Location where) {
   detail::note(where);
   Tensors tensors;
-  for (const Array& array : arrays)
+  for (const Array& array : arrays) {
     tensors.push_back(trace::owned(trace::tensor_of(array, "a data set")));
+    if (!trace::is_traced(array) || !interop::carries_derivative(array)) continue;
+    reject(ErrorKind::trace,
+           "a data set would lose the derivative of this array; index the array itself, or pass "
+           "it through aj::stop_gradient");
+  }
   return Dataset(rows_of(tensors));
 }
 

@@ -17,8 +17,6 @@ data::Dataset distributed::shard(const data::Dataset& dataset, Location where) {
   data::Pipeline share = dataset.shard(rank(), ranks).pipeline();
   if (dataset.size()) share.size = *dataset.size() / ranks;
   share.fingerprint = data::mix(data::mix(dataset.pipeline().fingerprint, sharding_by_rank), ranks);
-  // Later steps see the same indices on every rank, and would draw the same numbers.
-  share.random_steps += static_cast<std::uint64_t>(rank()) << 32U;
   return data::Dataset(std::move(share));
 }
 

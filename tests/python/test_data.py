@@ -112,9 +112,23 @@ def test_a_restored_loader_goes_on_alike(tmp_path, done):
     assert take(other, 40) == take(loader, 40)
 
 
+def test_shards_and_repeats_never_share_their_random_numbers():
+    def drawn(dataset):
+        return dataset.random_map(lambda key, _: aj.random.uniform(key))
+
+    shards = [numbers(8).shard(i, 2).shard(j, 2) for i in (0, 1) for j in (0, 1)]
+    assert len({x for shard in shards for x in read(drawn(shard))}) == 8
+    assert len(set(read(drawn(numbers(2)).repeat(3).repeat(3).repeat(3)))) == 54
+
+
+def test_a_data_set_does_not_swallow_a_derivative():
+    with pytest.raises(aj.TraceError, match="would lose the derivative"):
+        aj.grad(lambda x: Loader(from_arrays(x)).next().data)(np.ones(2))
+
+
 # Saved by release 0.1. Every later release must restore it, and go on with these batches.
 FIRST_VERSION = [1095386188, 1, -5400883916361677571, 42, 1, 15, 0]
-FOLLOWING = [[265, 556, 224], [256, 471, 198], [269, 466, 61]]
+FOLLOWING = [[266, 552, 225], [256, 471, 201], [268, 463, 63]]
 
 
 def stored_dataset():

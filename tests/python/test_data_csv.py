@@ -58,6 +58,7 @@ def test_thousands(csv):
 def test_spaces_are_between_columns_or_thousands_as_told(csv):
     text = "a b\n  1   200\n3 400 \n"
     assert rows(csv(text, delimiter=" ")) == [[1, 200], [3, 400]]
+    assert rows(csv("# " + text, "b", delimiter=" ")) == [200, 400]
     assert rows(csv("a b\n1 200", delimiter=",")) == [[1200]]
 
 
