@@ -59,6 +59,8 @@ def with_jax():
         jax,
         lax,
         jax.nn,
+        # JAX 0.10's own atan is wrong for large arrays on some processors.
+        atan=lambda x: jnp.atan2(2 * x, 2.0),
         lgamma=special.gammaln,
         linalg=Names(jnp.linalg, linalg),
         nn=Names(
