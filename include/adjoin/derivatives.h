@@ -88,7 +88,9 @@ auto linearize(F f, const Primals&... primals) {
   // avoided because custom rules often single it out.
   const auto point = tree::map([](const Array& leaf) { return ones_like(leaf); }, value);
   const auto transposed = detail::vjp(pullback, std::make_tuple(point), Location{}).second;
-  return std::pair(value, [transposed](const detail::Lifted<Primals>&... tangents) {
+  const auto inputs = tree::leaves(std::make_tuple(detail::lift(primals)...));
+  return std::pair(value, [transposed, inputs](const detail::Lifted<Primals>&... tangents) {
+    detail::require_no_lost_tangent(inputs, tree::leaves(std::make_tuple(tangents...)));
     return std::get<0>(transposed(std::make_tuple(tangents...)));
   });
 }

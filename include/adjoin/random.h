@@ -38,7 +38,7 @@ class Generator {
   explicit Generator(std::uint64_t seed, std::int64_t draws = 0);
 
   /// How many it has made, which is what a checkpoint needs beside the seed.
-  std::int64_t draws() const;
+  std::int64_t draws(Location where = Location::current()) const;
 
   /// One draw, for use with the functions above.
   Array key(Location where = Location::current()) const;

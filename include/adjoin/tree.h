@@ -10,6 +10,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -64,8 +65,8 @@ inline constexpr bool is_static_pointer<Static<T*>> = true;
 
 /// Only these are known to own their elements, in a fixed order, and to hold nothing else.
 template <class T>
-concept Container = is_instance<T, std::vector> || is_instance<T, std::map> || is_std_array<T> ||
-                    std::same_as<T, Shape>;
+concept Container = is_instance<T, std::vector> || is_instance<T, std::map> ||
+                    is_instance<T, std::set> || is_std_array<T> || std::same_as<T, Shape>;
 
 /// Specialised for a class of another library that is static in a tree, with `of(node)`, which
 /// gives a tuple of what tells its values apart.

@@ -3,11 +3,11 @@
 import dataclasses
 import functools
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import Any, TypeAlias
 
 from adjoin import _errors
-from adjoin._static import undeclared_attributes
+from adjoin._static import hiding_attributes
 
 Flatten: TypeAlias = Callable[[Any], tuple[Iterable[Any], Any]]
 Unflatten: TypeAlias = Callable[[Any, tuple[Any, ...]], Any]
@@ -22,16 +22,20 @@ class partial(functools.partial[Any]):
     """
 
 
-def _require_nothing_hidden(node: Any) -> None:
+def _require_nothing_hidden(node: Any, fields: Container[str]) -> None:
     """A rebuilt node has only its fields. Reading more fails, unless the class has a default."""
-    kind = type(node)
-    for name in undeclared_attributes(node):
-        if hasattr(kind, name):
-            raise _errors.located(
-                _errors.TypeError,
-                f"{kind.__name__}.{name} is set on this instance but is not a field, so a tree "
-                "would lose it; annotate it, with metadata={'static': True} if it is not an array",
-            )
+    if hiding := hiding_attributes(node, fields):
+        raise _errors.located(
+            _errors.TypeError,
+            f"{type(node).__name__}.{hiding[0]} is set on this instance but is not a field, so a "
+            "tree would lose it; make it one, with metadata={'static': True} if it is not an array",
+        )
+
+
+def _flatten_named_tuple(node: Any) -> tuple[Iterable[Any], Any]:
+    if getattr(node, "__dict__", None):
+        _require_nothing_hidden(node, ())
+    return node, None
 
 
 def _dataclass_rules(kind: type) -> Rules:
@@ -42,7 +46,7 @@ def _dataclass_rules(kind: type) -> Rules:
 
     def flatten(node: Any) -> tuple[Iterable[Any], Any]:
         if not getattr(node, "__dict__", {}).keys() <= declared:
-            _require_nothing_hidden(node)
+            _require_nothing_hidden(node, declared)
         return [getattr(node, name) for name in dynamic], tuple(getattr(node, n) for n in static)
 
     def unflatten(data: tuple[Any, ...], children: tuple[Any, ...]) -> Any:
@@ -65,7 +69,7 @@ class _Table(dict[type, Rules | None]):
     def __missing__(self, kind: Any) -> Rules | None:
         rules: Rules | None = None
         if issubclass(kind, tuple) and hasattr(kind, "_fields"):
-            rules = (lambda node: (node, None)), (lambda _, children: tuple.__new__(kind, children))
+            rules = _flatten_named_tuple, (lambda _, children: tuple.__new__(kind, children))
         elif dataclasses.is_dataclass(kind):
             rules = _dataclass_rules(kind)  # type: ignore[arg-type]
         self[kind] = rules

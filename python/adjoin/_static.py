@@ -1,8 +1,9 @@
 """Keys for static values, which compiled functions are looked up by."""
 
+import contextlib
 import dataclasses
 import struct
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 from functools import cached_property
 from typing import Any
 
@@ -12,30 +13,44 @@ from adjoin import _errors
 from adjoin._errors import located
 
 
-def undeclared_attributes(instance: Any) -> dict[str, Any]:
-    """What a dataclass holds beside its fields and its cached properties."""
+def hiding_attributes(instance: Any, fields: Container[str]) -> list[str]:
+    """Those that are not fields, and without which the instance would show its class's."""
     kind = type(instance)
-    fields = {field.name for field in dataclasses.fields(kind)}
-    return {
-        name: value
-        for name, value in getattr(instance, "__dict__", {}).items()
-        if name not in fields and not isinstance(getattr(kind, name, None), cached_property)
-    }
+    return [
+        name
+        for name in getattr(instance, "__dict__", ())
+        if name not in fields
+        and hasattr(kind, name)
+        and not isinstance(getattr(kind, name), cached_property)
+    ]
 
 
-def _other_attributes(instance: Any) -> Hashable:
-    """These need not follow from the fields. Arrays count, since nothing can pass them instead."""
+def _beyond_fields(instance: Any, fields: list[str]) -> Hashable:
+    """The attributes that need not follow from the fields, which is any if there is an InitVar."""
+    has_init_vars = len(instance.__dataclass_fields__) > len(fields)
+    others = [name for name in getattr(instance, "__dict__", ()) if name not in fields]
+    names = others if has_init_vars else hiding_attributes(instance, fields)
+    plain = (int, float, complex, str, bytes, tuple, np.generic, type(None))
+    values = [getattr(instance, name) for name in names]
+    return tuple(names), tuple(exact(x) if isinstance(x, plain) else _Identity(x) for x in values)
 
-    def key(value: Any) -> Hashable:
-        if hasattr(type(value), "__array__"):
-            array = np.asarray(value)
-            return array.dtype, array.shape, array.tobytes()
-        try:
-            return exact(value)
-        except _errors.TypeError:
-            return _Identity(value)
 
-    return tuple((name, key(value)) for name, value in undeclared_attributes(instance).items())
+def _dataclass_key(instance: Any) -> Hashable:
+    names = [field.name for field in dataclasses.fields(instance)]
+    fields = exact([getattr(instance, name, None) for name in names])
+    if not instance.__dataclass_params__.eq:
+        return fields, instance
+    # Its `==` may be its own, and tell more apart.
+    own = instance if _is_hashable(instance) else None
+    return fields, _beyond_fields(instance, names), own
+
+
+def _is_hashable(value: Any) -> bool:
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True
 
 
 class _Identity:
@@ -68,18 +83,13 @@ def exact(value: Any) -> Hashable:
     if isinstance(value, slice | range):
         return kind, exact((value.start, value.stop, value.step))
     if dataclasses.is_dataclass(kind):
-        try:
-            fields = [getattr(value, field.name, None) for field in dataclasses.fields(kind)]
-            compares_fields = kind.__dataclass_params__.eq  # type: ignore[attr-defined]
-            return kind, exact(fields), _other_attributes(value), None if compares_fields else value
-        except _errors.TypeError:
-            pass  # It may still have a hash of its own.
-    try:
-        hash(value)
-    except TypeError:
+        # With an array for a field, it may still have a hash of its own.
+        with contextlib.suppress(_errors.TypeError):
+            return kind, _dataclass_key(value)
+    if not _is_hashable(value):
         raise located(
             _errors.TypeError,
             f"a static value must be hashable, and {kind.__name__} is not; pass an array as an "
             "ordinary argument or field, or convert it to a tuple",
-        ) from None
+        )
     return kind, value

@@ -49,7 +49,8 @@ void bind_random(nb::module_& module) {
             new (self) Generator(convert<std::uint64_t>(seed), convert<std::int64_t>(draws));
           },
           nb::arg().none(), nb::arg().none())
-      .def("draws", &Generator::draws)
+      .def("draws",
+           [](const Generator& self) { return in_library([&] { return self.draws({}); }); })
       .def("key",
            [](const Generator& self) { return to_python(in_library([&] { return self.key(); })); });
 }

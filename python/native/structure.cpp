@@ -35,7 +35,8 @@ nb::object sorted_keys(nb::handle dict) {
   if (PyList_Sort(keys.ptr()) == 0) return nb::tuple(keys);
   PyErr_Clear();
   throw TypeError(user_line(),
-                  "the keys of a dict in a tree cannot be sorted; use keys of one type");
+                  "the keys of a dict in a tree cannot be sorted; use keys of one type that has an "
+                  "order, or an OrderedDict");
 }
 
 template <class T>

@@ -44,12 +44,22 @@ Values broadcast_together(ir::Builder& builder, Values values, std::string_view 
   return values;
 }
 
+/// Whether an operand that has wrapped gives the same result as a result that has.
+bool is_modular(OpCode code) {
+  constexpr std::array codes = {OpCode::add,     OpCode::sub,    OpCode::mul,
+                                OpCode::bit_and, OpCode::bit_or, OpCode::bit_xor};
+  return std::ranges::count(codes, code) > 0;
+}
+
 Array map(std::string_view name, OpCode code, Domain domain, const Leaves& operands) {
   const ElementType type = operand_type(name, domain, operands);
   const bool compares = code >= OpCode::eq && code <= OpCode::le;
   return trace::apply(type.weak && !compares, [&](Trace& trace) {
     Values values;
-    for (const Array& operand : operands) values.push_back(trace.value(operand, type.dtype));
+    for (const Array& operand : operands) {
+      values.push_back(is_modular(code) ? trace.value(operand, type.dtype)
+                                        : trace.exact_value(operand, type.dtype));
+    }
     ir::Builder& builder = trace.builder();
     values = broadcast_together(builder, values, name);
     if (is_float(type.dtype) && code == OpCode::add) return builder.add_fused(values[0], values[1]);

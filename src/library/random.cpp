@@ -230,7 +230,13 @@ Generator::Generator(std::uint64_t seed, std::int64_t draws) : state_(std::make_
   state_->draws = draws;
 }
 
-std::int64_t Generator::draws() const { return state_->draws; }
+std::int64_t Generator::draws(Location where) const {
+  detail::note(where);
+  if (!trace::Trace::current()) return state_->draws;
+  library::reject(ErrorKind::trace,
+                  "a generator's draws would be counted once, while this function is traced; call "
+                  "it outside");
+}
 
 Array Generator::key(Location where) const {
   const auto reserve = [state = state_](const detail::Leaves&) {

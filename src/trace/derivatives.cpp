@@ -67,21 +67,6 @@ Values float_seeds(Trace& trace, const Leaves& seeds, const Leaves& primals,
   return values;
 }
 
-/// An integer has no tangent, so one that was meant would be dropped.
-void require_no_lost_tangent(const Leaves& primals, const Leaves& tangents) {
-  for (std::size_t k = 0; k < primals.size(); ++k) {
-    const Array& tangent = tangents[k];
-    if (is_float(primals[k].dtype()) || !is_float(tangent.dtype())) continue;
-    const auto is_zero = [](double element) { return element == 0; };
-    if (!trace::is_traced(tangent) && std::ranges::all_of(tangent.to_vector<double>(), is_zero))
-      continue;
-    reject(ErrorKind::type,
-           "a tangent of jvp has type {}, but belongs to a value of type {}; write 3.0 and not 3, "
-           "or give it the tangent aj::zeros_like of it",
-           trace::type_of(tangent), trace::type_of(primals[k]));
-  }
-}
-
 /// One derivative for each of `primals`: the next of `derivatives` for a float, and otherwise zero.
 Leaves with_zeros(Trace& trace, std::span<Value* const> derivatives, const Leaves& primals) {
   Values values;
@@ -180,6 +165,21 @@ void require_a_float(const Leaves& primals, std::string_view transform, Location
          "{} cannot differentiate in an argument of type {}; write 3.0 and not 3, or convert it "
          "with aj::astype",
          transform, trace::type_of(primals.front()));
+}
+
+void require_no_lost_tangent(const Leaves& primals, const Leaves& tangents) {
+  for (std::size_t k = 0; k < std::min(primals.size(), tangents.size()); ++k) {
+    if (is_float(primals[k].dtype())) continue;
+    const Array& tangent = tangents[k];
+    const auto is_zero = [](double element) { return element == 0; };
+    if (trace::is_traced(tangent) ? !is_float(tangent.dtype())
+                                  : std::ranges::all_of(tangent.to_vector<double>(), is_zero))
+      continue;
+    reject(ErrorKind::type,
+           "a value of type {} can have no tangent but zero; write 3.0 and not 3, or give it the "
+           "tangent aj::zeros_like of it",
+           trace::type_of(primals[k]));
+  }
 }
 
 Derived gradient(Differentiable function, const Leaves& arguments, Location where) {

@@ -139,6 +139,13 @@ ir::Value* Trace::capture_from_gpu(const Array& array) {
 ir::Value* Trace::value(const Array& array, DType dtype) {
   ir::Value* result = value(array);
   if (result->dtype() == dtype) return result;
+  if (result->is_scalar_constant()) return exact_value(array, dtype);
+  return builder().cast(result, dtype);
+}
+
+ir::Value* Trace::exact_value(const Array& array, DType dtype) {
+  ir::Value* result = value(array);
+  if (result->dtype() == dtype) return result;
   if (is_weak(array) && result->dtype() == DType::i64 && is_integer(dtype))
     result = require_fit(builder(), result, dtype);
   return builder().cast(result, dtype);

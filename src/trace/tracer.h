@@ -62,6 +62,8 @@ class Trace {
   ir::Value* value(const Array& array);
   /// Converts it too. Throws ValueError for an integer literal that `dtype` cannot hold.
   ir::Value* value(const Array& array, DType dtype);
+  /// The same, but weak integers that are not literals must fit too.
+  ir::Value* exact_value(const Array& array, DType dtype);
   ir::Values values(const Leaves& arrays);
 
   /// A constant gives a concrete array.

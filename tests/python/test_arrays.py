@@ -247,8 +247,15 @@ def test_a_traced_integer_must_fit_the_type_that_it_meets():
     with pytest.raises(aj.ValueError, match="integer 256 does not fit"):
         aj.tabulate(257, lambda limit: aj.sum(pixels < limit))
     with pytest.raises(aj.ValueError, match="integer 256 does not fit"):
-        aj.tabulate(257, lambda i: i) + np.uint8(0)
+        aj.tabulate(257, lambda i: i) // np.uint8(1)
     assert aj.jit(lambda n: aj.astype(n, aj.uint8))(257) == 1
+
+
+def test_a_traced_integer_wraps_in_a_hash(run):
+    def scrambled(start):
+        return aj.fori_loop(0, 5, lambda i, h: h ^ (i * 0x9E3779B9), start)
+
+    assert run(scrambled, np.array([1, 2], "u4")).tolist() == [2228485, 2228486]
 
 
 def test_remedies_for_indexing_are_spelled_in_python():

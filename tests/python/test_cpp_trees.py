@@ -13,7 +13,7 @@ PROGRAM = """
 using adjoin::Array;
 struct Line { Array slope; };
 struct Fixed { const Line line; };
-struct Named { const std::string name; double (*shape)(double); Array slope; };
+struct Named { const std::set<std::string> names; double (*shape)(double); Array slope; };
 auto count(const TREE& tree) { return adjoin::tree::leaves(tree).size(); }
 """
 

@@ -279,3 +279,26 @@ def test_a_static_dataclass_is_more_than_its_fields(hold):
     short = Grid(10, 1.0)
     assert_close(tuple(scale(1.0, grid) for grid in (short, Grid(10, 5.0), short)), (0.1, 0.5, 0.1))
     assert body.calls == 2
+
+
+def test_a_static_dataclass_is_told_apart_by_its_own_equality_and_not_by_its_records():
+    @dataclasses.dataclass(unsafe_hash=True)
+    class Trainer:
+        rate: int
+
+    class Tuned(Trainer):
+        def __hash__(self):
+            return 0
+
+        def __eq__(self, other):
+            return self.gain == other.gain
+
+    body = Counted(lambda x, trainer: x * getattr(trainer, "gain", trainer.rate))
+    step, trainer = aj.jit(body, static_argnums=1), Trainer(2)
+    for trainer.steps in range(3):
+        assert step(1.0, trainer) == 2
+    assert body.calls == 1
+    for gain in (3, 4):
+        tuned = Tuned(2)
+        tuned.gain = gain
+        assert step(1.0, tuned) == gain

@@ -209,3 +209,5 @@ def test_a_pickled_generator_goes_on_where_it_was():
     generator = aj.random.Generator(3)
     generator.normal()
     assert_close(pickle.loads(pickle.dumps(generator)).normal(4), generator.normal(4))
+    with fails(aj.TraceError, "would be counted once"):
+        aj.jit(generator.draws)()

@@ -284,8 +284,10 @@ def test_an_integer_is_not_silently_left_undifferentiated():
         aj.vjp(aj.sin, 0)
     with fails(aj.TypeError, "linearize cannot differentiate"):
         aj.linearize(aj.sin, np.arange(2))
-    with fails(aj.TypeError, "a tangent of jvp has type f64, but belongs to a value of type i64"):
-        aj.jvp(aj.multiply, (2, 3.0), (1.0, 0.0))
+    with fails(aj.TypeError, "a value of type i64 can have no tangent but zero"):
+        aj.jvp(aj.multiply, (2, 3.0), (1, 0))
+    with fails(aj.TypeError, "can have no tangent"):
+        aj.linearize(aj.multiply, 2, 3.0)[1](1.0, 0.0)
     for zero in (0, 0.0):
         assert_close(aj.jvp(aj.multiply, (2, 3.0), (zero, 1.0)), (6, 2))
 

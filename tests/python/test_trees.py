@@ -127,3 +127,13 @@ def test_an_attribute_that_hides_a_default_of_its_class_is_an_error():
     model.training = False
     with fails(aj.TypeError, "Model.training is set on this instance but is not a field"):
         aj.jit(lambda m: m.weight * m.training)(model)
+
+
+def test_nor_can_a_named_tuple_hide_one():
+    class Scaled(Pair):
+        scale = 1.0
+
+    pair = Scaled(1.0, 2.0)
+    pair.scale = 5.0
+    with fails(aj.TypeError, "Scaled.scale is set on this instance"):
+        aj.tree.leaves(pair)

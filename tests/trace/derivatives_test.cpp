@@ -167,6 +167,8 @@ TEST(DerivativeErrors, NothingToDifferentiateIn) {
   EXPECT_ERROR(TypeError, "holds no arrays", jacfwd(energy)(spring));
   EXPECT_ERROR(TypeError, "holds no arrays", vjp(energy, spring));
   EXPECT_ERROR(TypeError, "holds no arrays", jvp(energy, spring, spring));
+  const auto biased = [](X x, const std::optional<Array>& bias) { return x + bias.value_or(0); };
+  EXPECT_FALSE(std::get<1>(grad<0, 1>(biased)(3.0, std::optional<Array>())));
   const auto sine = [](X x) { return sin(x); };
   EXPECT_ERROR(TypeError, "jvp cannot differentiate in an argument of type i64", jvp(sine, 0, 1));
   EXPECT_ERROR(TypeError, "vjp cannot differentiate", vjp(sine, 0));

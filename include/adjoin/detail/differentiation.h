@@ -46,6 +46,19 @@ void require_linear(const Pullback& pullback);
 void require_leaves(const Leaves& argument, Location where);
 /// Throws TypeError if there are some and none is a float. Every derivative would be zero.
 void require_a_float(const Leaves& primals, std::string_view transform, Location where);
+/// Throws TypeError if an integer is given a tangent, which would be dropped.
+void require_no_lost_tangent(const Leaves& primals, const Leaves& tangents);
+
+template <class T>
+bool is_absent(const T& tree) {
+  if constexpr (is_instance<T, std::optional>) {
+    return !tree;
+  } else if constexpr (Container<T>) {
+    return tree.begin() == tree.end();
+  } else {
+    return false;
+  }
+}
 
 template <class T>
 auto as_arguments(const T& tree) {
@@ -106,7 +119,7 @@ class BoundCall {
 
   Leaves input_leaves(Location where) const {
     const auto require_each = [where](const auto&... each) {
-      (require_leaves(detail::flatten(each).leaves, where), ...);
+      ((is_absent(each) ? void() : require_leaves(detail::flatten(each).leaves, where)), ...);
     };
     std::apply(require_each, chosen_);
     return detail::flatten(input()).leaves;
