@@ -27,7 +27,8 @@ def hiding_attributes(instance: Any, fields: Container[str]) -> list[str]:
 
 def _beyond_fields(instance: Any, fields: list[str]) -> Hashable:
     """The attributes that need not follow from the fields, which is any if there is an InitVar."""
-    has_init_vars = len(instance.__dataclass_fields__) > len(fields)
+    code = getattr(getattr(instance, "__post_init__", None), "__code__", None)
+    has_init_vars = code is not None and code.co_argcount > 1
     others = [name for name in getattr(instance, "__dict__", ()) if name not in fields]
     names = others if has_init_vars else hiding_attributes(instance, fields)
     plain = (int, float, complex, str, bytes, tuple, np.generic, type(None))

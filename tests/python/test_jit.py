@@ -9,6 +9,7 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from types import SimpleNamespace
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -285,6 +286,7 @@ def test_a_static_dataclass_is_told_apart_by_its_own_equality_and_not_by_its_rec
     @dataclasses.dataclass(unsafe_hash=True)
     class Trainer:
         rate: int
+        kind: ClassVar[str] = "plain"
 
     class Tuned(Trainer):
         def __hash__(self):
