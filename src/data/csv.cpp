@@ -236,7 +236,8 @@ class Table {
 
   /// Spaces set off thousands, but also the columns of a file that has no other delimiter.
   bool may_be_several(const std::string& cell) const {
-    return is_delimiter_in_doubt_ && cell.find(' ') != std::string::npos;
+    const std::size_t space = is_delimiter_in_doubt_ ? cell.find(' ') : std::string::npos;
+    return space != std::string::npos && is_number(cell.substr(0, space));
   }
 
   bool has_other_mark(const std::string& cell) const {

@@ -94,6 +94,7 @@ def test_columns_and_types(csv):
         ("a,a\n1,2", {"columns": "a"}, "2 columns are named"),
         ('a,b\n"x\ny",2\n\n3,12%', {"columns": "b"}, 'line 5, column "b" has "12%"'),
         ("a b\n1 200\n3 400", {}, "has \"1 200\"; set delimiter to ' '"),
+        ("a\nabout 12", {}, "not a number"),
         ("a\nNaN", {}, "has no value"),
         ('a\n"12,34.5"', {}, "not a number"),
         ('a\n"1,2345"', {"decimal": "."}, "not a number"),
