@@ -55,13 +55,6 @@ SavedPosition read_position(const Array& position) {
   return std::bit_cast<SavedPosition>(fixed);
 }
 
-void require_no_trace(std::string_view method, Location where) {
-  detail::note(where);
-  if (!trace::Trace::current()) return;
-  reject(ErrorKind::trace,
-         "a loader's {} would act once, while this function is traced; call it outside", method);
-}
-
 }  // namespace
 
 class Loader::State {
@@ -162,23 +155,23 @@ Batch Loader::next(Location where) const {
 }
 
 std::int64_t Loader::epoch(Location where) const {
-  require_no_trace("epoch", where);
+  trace::require_no_trace("a loader's epoch would act", where);
   return state_->queue().cursor().epoch;
 }
 
 void Loader::start_epoch(std::int64_t epoch, Location where) const {
-  require_no_trace("start_epoch", where);
+  trace::require_no_trace("a loader's start_epoch would act", where);
   require_between(epoch, 0, most_steps, "the epoch");
   state_->queue().seek({.epoch = epoch, .skipped = state_->queue().cursor().skipped});
 }
 
 std::int64_t Loader::skipped(Location where) const {
-  require_no_trace("skipped", where);
+  trace::require_no_trace("a loader's skipped would act", where);
   return state_->queue().cursor().skipped;
 }
 
 Array Loader::position(Location where) const {
-  require_no_trace("position", where);
+  trace::require_no_trace("a loader's position would act", where);
   return array(std::bit_cast<PositionWords>(
       SavedPosition{.fingerprint = state_->settings.dataset.pipeline().fingerprint,
                     .seed = state_->settings.seed,
@@ -186,7 +179,7 @@ Array Loader::position(Location where) const {
 }
 
 void Loader::restore(const Operand& position) const {
-  require_no_trace("restore", {});
+  trace::require_no_trace("a loader's restore would act", {});
   const SavedPosition saved = read_position(position);
   const Pipeline& pipeline = state_->settings.dataset.pipeline();
   if (saved.seed != state_->settings.seed) {

@@ -3,6 +3,7 @@
 #include "adjoin/distributed.h"
 #include "adjoin/elementwise.h"
 #include "ir/collective.h"
+#include "runtime/mpi/hash.h"
 #include "runtime/mpi/world.h"
 #include "trace/shapes.h"
 #include "trace/tracer.h"
@@ -22,15 +23,14 @@ const runtime::mpi::World& world(Location where) {
   return runtime::mpi::World::get(trace::here());
 }
 
-/// FNV-1a, which is the same in every process.
 std::int64_t naming_of(const LeafNames& names) {
-  std::uint32_t hash = 2166136261U;
+  std::string all;
   bool has_keys = false;
   for (std::size_t k = 0; k < names.size(); ++k) {
     has_keys |= names[k] != "array" && names[k] != std::to_string(k);
-    for (const unsigned char letter : names[k] + '\0') hash = (hash ^ letter) * 16777619U;
+    all += names[k] + '\0';
   }
-  return has_keys ? hash : 0;
+  return has_keys ? static_cast<std::uint32_t>(runtime::mpi::hash_of(all)) : 0;
 }
 
 /// Emits the op on what `operand` makes of each leaf, which it is given by its position.

@@ -22,12 +22,7 @@ data::Dataset distributed::shard(const data::Dataset& dataset, Location where) {
 
 void detail::save_on_first_rank(const std::filesystem::path& path, const NamedLeaves& leaves,
                                 const Metadata& metadata, Location where) {
-  note(where);
-  if (trace::Trace::current()) {
-    trace::reject(ErrorKind::trace,
-                  "aj::distributed::save would act once, while this function is traced; call it "
-                  "outside");
-  }
+  trace::require_no_trace("aj::distributed::save would act", where);
   runtime::mpi::World& world = runtime::mpi::World::get(trace::here());
   if (world.size() == 1) return save(path, leaves, metadata, where);
   // First, so that a rank that saves alone is told so.

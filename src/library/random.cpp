@@ -231,11 +231,8 @@ Generator::Generator(std::uint64_t seed, std::int64_t draws) : state_(std::make_
 }
 
 std::int64_t Generator::draws(Location where) const {
-  detail::note(where);
-  if (!trace::Trace::current()) return state_->draws;
-  library::reject(ErrorKind::trace,
-                  "a generator's draws would be counted once, while this function is traced; call "
-                  "it outside");
+  trace::require_no_trace("a generator's draws would be counted", where);
+  return state_->draws;
 }
 
 Array Generator::key(Location where) const {

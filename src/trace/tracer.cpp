@@ -279,4 +279,11 @@ Array apply(bool weak, detail::FunctionRef<ir::Value*(Trace&)> emit) {
   return Trace::apply([&](Trace& trace) { return Leaves{trace.wrap(emit(trace), weak)}; }).front();
 }
 
+void require_no_trace(std::string_view what_would_happen, Location where) {
+  detail::note(where);
+  if (!Trace::current()) return;
+  reject(ErrorKind::trace, "{} once, while this function is traced; call it outside",
+         what_would_happen);
+}
+
 }  // namespace adjoin::trace

@@ -141,4 +141,7 @@ class Trace {
 /// `Trace::apply` for one result, which `emit` gives as a value.
 Array apply(bool weak, detail::FunctionRef<ir::Value*(Trace&)> emit);
 
+/// Throws TraceError within a trace, saying `what_would_happen` once and not at each call.
+void require_no_trace(std::string_view what_would_happen, Location where);
+
 }  // namespace adjoin::trace

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "runtime/interrupt.h"
+#include "runtime/mpi/hash.h"
 #include "support/errors.h"
 #include "support/fork_gate.h"
 
@@ -29,14 +30,6 @@ struct Account {
   std::uint64_t hash;
   std::array<char, 504> text;
 };
-
-/// FNV-1a, and then a mix of its bits: hashes are added up, so they must not differ by little.
-std::uint64_t hash_of(std::string_view text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  hash = (hash ^ (hash >> 30U)) * 0xbf58476d1ce4e5b9;
-  return hash ^ (hash >> 27U);
-}
 
 std::string excerpt(std::string_view text) {
   constexpr std::size_t length = 300;
