@@ -205,6 +205,12 @@ class Frame {
     return state;
   }
 
+  /// A long f32 sum would lose digits. An observer follows each step in the op's own type.
+  DType total_dtype(const Loop& loop, std::size_t k) const {
+    const DType dtype = loop.output(k)->dtype();
+    return dtype == DType::f32 && !run_.observer ? DType::f64 : dtype;
+  }
+
   Data run_for(const Op& op, Data state) {
     const Loop loop(op);
     const std::int64_t count = state[0].scalar.as_int();
@@ -214,7 +220,7 @@ class Frame {
       const Type& type = loop.combined(k)->type;
       combined.push_back(loop.combine(k) == Combine::stack
                              ? Datum(Tensor(type.dtype, shape_of(type), op.where))
-                             : Datum(identity(loop.combine(k), type.dtype)));
+                             : Datum(identity(loop.combine(k), total_dtype(loop, k))));
     }
     for (std::int64_t i = 0; i < count; ++i) {
       state = run_iteration(op, i, count, std::move(state));
@@ -224,12 +230,16 @@ class Frame {
           const std::int64_t row = combined[k].tensor.size() / count;
           ops::assign(combined[k].tensor.part(i * row, {row}), output);
         } else {
-          const std::array terms = {combined[k].scalar, output.scalar};
+          const std::array terms = {combined[k].scalar, output.scalar.cast(total_dtype(loop, k))};
           combined[k].scalar =
               observed(op, terms, ops::combine(loop.combine(k), terms[0], terms[1]));
         }
       }
       state.resize(loop.state_count());
+    }
+    for (std::size_t k = 0; k < loop.output_count(); ++k) {
+      if (combined[k].is_scalar)
+        combined[k].scalar = combined[k].scalar.cast(loop.output(k)->dtype());
     }
     std::ranges::move(combined, std::back_inserter(state));
     return state;

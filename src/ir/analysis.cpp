@@ -110,6 +110,20 @@ bool contains(const Block& block, OpCode code) {
   });
 }
 
+bool leads_to(const Function& function, const std::function<bool(const Op&)>& is_sought) {
+  std::vector<const Function*> pending = {&function};
+  std::unordered_set<const Function*> seen = {&function};
+  bool found = false;
+  for (std::size_t k = 0; k < pending.size() && !found; ++k) {
+    walk(*pending[k]->body(), [&](const Op& op) {
+      found = found || is_sought(op);
+      if (op.attributes.callee && seen.insert(op.attributes.callee).second)
+        pending.push_back(op.attributes.callee);
+    });
+  }
+  return found;
+}
+
 void for_each_use(const Function& function, const std::function<void(Value*)>& visit) {
   std::ranges::for_each(function.results(), visit);
   walk(*function.body(), [&](const Op& op) {
@@ -136,6 +150,11 @@ void for_each_size(const Type& type, const std::function<void(Value*)>& visit) {
   if (!type.is_closure()) return;
   for (const Type& parameter : type.signature->parameters) for_each_size(parameter, visit);
   for (const Type& result : type.signature->results) for_each_size(result, visit);
+}
+
+Guards guards_of(const Op& op) {
+  if (op.code != OpCode::guarded_mul) return op.attributes.guards;
+  return {op.attributes.ints[0] != 0, op.attributes.ints[1] != 0};
 }
 
 bool is_call(const Op& op) {

@@ -12,11 +12,16 @@ void walk(const Block& block, const std::function<void(Op&)>& visit);
 void walk(Op& op, const std::function<void(Op&)>& visit);
 std::size_t count_ops(const Block& block);
 bool contains(const Block& block, OpCode code);
+/// Whether such an op is in the function, or in one that it calls at any depth.
+bool leads_to(const Function& function, const std::function<bool(const Op&)>& is_sought);
 /// Visits each operand and yield, at any depth.
 void for_each_use(const Function& function, const std::function<void(Value*)>& visit);
 
 /// Visits the run-time sizes in a type.
 void for_each_size(const Type& type, const std::function<void(Value*)>& visit);
+
+/// Those of a `guarded_mul`, a dot or a convolution. Other ops have none.
+Guards guards_of(const Op& op);
 
 bool is_call(const Op& op);
 /// The accumulators, tapes and buffers that a write or a call is given.

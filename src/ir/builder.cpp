@@ -121,8 +121,18 @@ Value* Builder::sub_fused(Value* a, Value* b) {
   return emit(OpCode::sub, {a, b});
 }
 
+Value* Builder::product(Value* a, Value* b, Guards guards) {
+  if (guards == Guards{}) return emit(OpCode::mul, {a, b});
+  return emit(OpCode::guarded_mul, {a, b}, {.ints = {guards[0] ? 1 : 0, guards[1] ? 1 : 0}});
+}
+
 Value* Builder::cast(Value* x, DType dtype) {
   return emit(OpCode::cast, {x}, {}, {x->type.with(dtype)});
+}
+
+Value* Builder::cast_elements(Value* x, DType dtype) {
+  if (x->dtype() == dtype) return x;
+  return tabulate(x->type.dims, [&](const Values& at) { return cast(index(x, at), dtype); });
 }
 
 Value* Builder::index(Value* x, const Values& indices) {

@@ -54,7 +54,11 @@ class Builder {
   Value* add_fused(Value* a, Value* b);
   Value* sub_fused(Value* a, Value* b);
 
+  /// A `guarded_mul`, or without guards a `mul`.
+  Value* product(Value* a, Value* b, Guards guards);
   Value* cast(Value* x, DType dtype);
+  /// The same as scalar loops.
+  Value* cast_elements(Value* x, DType dtype);
   Value* index(Value* x, const Values& indices);
   Value* update(Value* x, Value* part, const Values& indices);
   /// An `acc_add`, `store` or `tape_write`.

@@ -29,6 +29,8 @@ Value* evaluate(Builder& builder, const Op& op) {
   // How it rounds is not known until the type is.
   const auto is_generic = [](const Value* value) { return is_variable(value->dtype()); };
   if (is_generic(op.result()) || std::ranges::any_of(op.operands, is_generic)) return nullptr;
+  if (op.code == OpCode::counts)
+    return builder.constant(Scalar::from_bool(!is_zero(op.operands[0])));
   std::vector<Scalar> operands;
   operands.reserve(op.operands.size());
   for (const Value* operand : op.operands) operands.push_back(operand->scalar);
@@ -158,6 +160,7 @@ Value* simpler_form(Builder& builder, const Op& op, const Type& type) {
     case OpCode::select:
       if (x[0]->is_scalar_constant()) return is(x[0], 1.0) ? x[1] : x[2];
       return x[1] == x[2] ? x[1] : nullptr;
+    case OpCode::singular: return is(x[1], 0.0) ? x[0] : nullptr;
     case OpCode::cast:
     case OpCode::bitcast: return x[0];  // If it already has the type.
     case OpCode::require: return is(x[1], 1.0) && op.attributes.ints.empty() ? x[0] : nullptr;

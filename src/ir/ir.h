@@ -1,6 +1,7 @@
 // Typed SSA with nested regions. A region may use any value that dominates it.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <map>
 #include <memory>
@@ -48,6 +49,9 @@ using Values = std::vector<Value*>;
 /// from zero, the lowest value and the highest value.
 enum class Combine : std::uint8_t { stack, sum, max, min };
 
+/// For each factor of a product, whether a zero in it makes the product zero, even of inf or NaN.
+using Guards = std::array<bool, 2>;
+
 /// What an op knows besides its operands; opcode.h says which op uses what.
 struct Attributes {
   std::vector<std::int64_t> ints;
@@ -60,6 +64,10 @@ struct Attributes {
   Substitution types;
   /// The op never runs. It stands under a `recall`, to be differentiated.
   bool derivative_only = false;
+  /// Of each term of a dot or a convolution.
+  Guards guards{};
+  /// A dot, convolution or accumulator whose every copy must add up its terms in the same order.
+  bool reproducible = false;
 
   // The plan for a `for`, once buffers are assigned.
   bool independent = false;  // Its iterations may run in any order.

@@ -38,6 +38,10 @@ enum Trait : unsigned {
   /// A reverse rule sees each run of it, and need not be linear, as one that clips is not. So runs
   /// are neither merged nor repeated, and it stays in its loops.
   counted = 1U << 9U,
+  /// Stands only for as long as the code may be differentiated.
+  hint = 1U << 10U,
+  /// Piecewise constant, or has jumps, so the last bit of an operand can decide much.
+  jumps = 1U << 11U,
 };
 
 struct OpInfo {

@@ -62,7 +62,22 @@ enum class OpCode : std::uint8_t {
   select,
   cast,     // The result type is declared.
   bitcast,  // The result type is declared, and has the operand's width.
+
+  // Element-wise hints: they say how to differentiate, and are plain ops by the time code is made.
   stop_gradient,
+  with_value,  // (x, value): `value`, with the derivative of x, which must be about equal to it.
+  /// (x, scale): scale * x * x for a constant scale. Where x is zero so is its slope, whatever
+  /// that is multiplied by.
+  scaled_square,
+  /// (squares, unit, root): root * unit, with the derivative of sqrt(squares * unit). The last two
+  /// are constants, so a norm is differentiated in units that keep its squares in range.
+  scaled_root,
+  /// (x, condition): x, whose slope is unknown where the condition holds. A derivative that passes
+  /// there is NaN unless it is masked. `ints` = {Singularity}.
+  singular,
+  /// (derivative): false if it is a zero that stands for what is masked or never read, and true in
+  /// any doubt (transforms/masks.h). With `ints` = {1} it matters only to higher derivatives.
+  counts,
 
   // Checks. Each passes a scalar on, so that what relies on it cannot move above it.
   /// (i, n): i, or i + n if i is negative. Fails unless -n <= i < n.
@@ -146,6 +161,20 @@ enum class OpCode : std::uint8_t {
   /// over the arguments that its `overwrites` name, except for those in `ints`.
   call_into,
   callback_into,  // (buffers for the results..., arguments...): `ints[0]` counts the results.
+};
+
+/// Marks a comparison on both sides of which the function has the same value.
+inline constexpr std::int64_t at_a_kink = 1;
+
+/// Which derivatives through a `singular` are NaN.
+enum class Singularity : std::uint8_t {
+  both_modes,
+  /// Cotangents, as at the tip of a norm, where a tangent is zero and stays so.
+  reverse_mode,
+  /// The same, where a first derivative only multiplies them by a guarded zero.
+  second_order,
+  /// None, but its transpose is `reverse_mode`.
+  transposed,
 };
 
 inline constexpr int op_code_count = static_cast<int>(OpCode::callback_into) + 1;

@@ -90,6 +90,10 @@ bool parse_attribute(Lexer& lexer, const std::string& name, Attributes& attribut
     parse_list(lexer, "[", "]", [&] { attributes.types.push_back(parse_dtype(lexer)); });
   } else if (name == "derivative_only") {
     attributes.derivative_only = true;
+  } else if (name == "guards_first" || name == "guards_second") {
+    attributes.guards[name == "guards_first" ? 0 : 1] = true;
+  } else if (name == "reproducible") {
+    attributes.reproducible = true;
   } else if (name == "independent") {
     attributes.independent = true;
   } else if (name == "threaded") {

@@ -35,6 +35,9 @@ std::string attribute_list(const Attributes& attributes) {
   if (!attributes.ints.empty()) {
     parts.push_back(fmt::format("ints=[{}]", fmt::join(attributes.ints, ", ")));
   }
+  if (attributes.guards[0]) parts.emplace_back("guards_first");
+  if (attributes.guards[1]) parts.emplace_back("guards_second");
+  if (attributes.reproducible) parts.emplace_back("reproducible");
   if (!attributes.outputs.empty()) {
     std::vector<std::string_view> names;
     names.reserve(attributes.outputs.size());

@@ -2,10 +2,14 @@
 
 #include <algorithm>
 
+#include "adjoin/creation.h"
+#include "adjoin/debug.h"
 #include "adjoin/derivatives.h"
 #include "adjoin/elementwise.h"
 #include "adjoin/manipulation.h"
+#include "ir/expr.h"
 #include "library/compose.h"
+#include "library/grouping.h"
 #include "library/index_plan.h"
 #include "library/masks.h"
 #include "library/primitives.h"
@@ -51,6 +55,7 @@ class RowWriter {
         values_(
             trace::broadcast(*builder_, trace.value(values, array->dtype()), plan_.dims(), name)) {}
 
+  const IndexPlan& plan() const { return plan_; }
   bool is_single_row() const { return plan_.outer_dims().empty(); }
 
   using Write = detail::FunctionRef<Values(const Values& state, Value* row, const Values& indices)>;
@@ -94,16 +99,57 @@ Array combine_rows(const Array& x, const std::vector<Index>& indices, const Arra
   });
 }
 
+bool may_repeat(const std::vector<Index>& indices) {
+  return std::ranges::any_of(indices, [](const Index& index) {
+    return index.kind() == Index::Kind::positions && index.positions().ndim() > 0;
+  });
+}
+
+/// How a scatter keeps the digits of its totals.
+enum class Totals : std::uint8_t {
+  /// The compiler widens a long f32 sum by itself, if it can afford to (loops/widen_sums.h).
+  as_they_are,
+  /// In an f32 copy of an array of halves.
+  in_a_copy,
+  /// The array is too large to copy, so the terms for each place are first added up apart from it.
+  grouped,
+};
+
+Totals totals_for(const ir::Type& array, const IndexPlan& plan) {
+  constexpr std::int64_t most_elements_for_each_term = 16;
+  const auto size = array.constant_size();
+  const auto terms = ir::Type{array.dtype, plan.dims()}.constant_size();
+  const bool is_dense = size && *size / most_elements_for_each_term <= terms.value_or(64);
+  if (is_half(array.dtype)) return is_dense ? Totals::in_a_copy : Totals::grouped;
+  const auto rows = ir::Type{array.dtype, plan.outer_dims()}.constant_size();
+  const bool is_long = array.dtype == DType::f32 && size && rows > most_f32_terms;
+  return is_long && !is_dense ? Totals::grouped : Totals::as_they_are;
+}
+
+/// Gives each place's total to the first row that goes there, and zeros to the others.
+Array grouped_rows(Trace& trace, const Value* array, const IndexPlan& plan, const Array& values) {
+  Builder& builder = trace.builder();
+  Value* places = builder.tabulate(plan.outer_dims(), [&](const Values& outer) -> Value* {
+    ir::Expr place(builder, builder.integer(0));
+    std::size_t axis = 0;
+    for (Value* index : plan.source(outer))
+      place = place * builder.size(array->type.dims[axis++]) + index;
+    return place;
+  });
+  const Array first = library::first_occurrences(ravel(trace.wrap(places)));
+  Value* terms = trace::broadcast(builder, trace.value(values, array->dtype()), plan.dims(), "add");
+  const ir::Dims flat = {trace.dim(first.size()), trace::product(builder, plan.row_dims())};
+  const Array rows = astype(trace.wrap(trace::reshape_unchecked(builder, terms, flat)),
+                            is_half(array->dtype()) ? DType::f32 : DType::f64);
+  const Array totals = zeros_like(rows).at(first).add(rows);
+  return trace.wrap(trace::reshape_unchecked(builder, trace.value(totals), plan.dims()));
+}
+
 /// A chain of pairwise extrema would give the last of several ties half of the derivative.
 Array extremum_of_rows(const Array& x, const std::vector<Index>& indices, const Array& values,
                        OpCode code, std::string_view name) {
   Array best = combine_rows(x, indices, values, code, name);
-  const auto may_repeat = [](const Index& index) {
-    return index.kind() == Index::Kind::positions && index.positions().ndim() > 0;
-  };
-  if (!trace::is_traced(best) || !is_float(best.dtype()) ||
-      std::ranges::none_of(indices, may_repeat))
-    return best;
+  if (!trace::is_traced(best) || !is_float(best.dtype()) || !may_repeat(indices)) return best;
   const Array stays = x == best;
   const Array wins = values == best.at(indices).get();
   const Array total = where(stays, x, 0).at(indices).add(where(wins, values, 0));
@@ -193,12 +239,20 @@ Array Selection::add(const Operand& values) const {
       };
       return writer.for_each_row({array}, add_to_row)[0];
     }
-    Value* accumulator = builder.emit(OpCode::acc_open, {array});
+    const Totals totals =
+        may_repeat(indices_) ? totals_for(array->type, writer.plan()) : Totals::as_they_are;
+    if (totals == Totals::grouped) {
+      const auto traced_loops = debug::disable_jit(false);
+      const Array rows = grouped_rows(trace, array, writer.plan(), values);
+      return trace.value(combine_rows(trace.wrap(array), indices_, rows, OpCode::add, "add"));
+    }
+    const DType working = totals == Totals::in_a_copy ? DType::f32 : type.dtype;
+    Value* accumulator = builder.emit(OpCode::acc_open, {builder.cast(array, working)});
     writer.for_each_row({}, [&](const Values& /*state*/, Value* row, const Values& indices) {
-      builder.write(OpCode::acc_add, accumulator, row, indices);
+      builder.write(OpCode::acc_add, accumulator, builder.cast(row, working), indices);
       return Values();
     });
-    return builder.emit(OpCode::acc_close, {accumulator});
+    return builder.cast(builder.emit(OpCode::acc_close, {accumulator}), type.dtype);
   });
 }
 

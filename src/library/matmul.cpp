@@ -1,5 +1,6 @@
 #include "adjoin/products.h"
 #include "library/common.h"
+#include "library/primitives.h"
 
 namespace adjoin {
 namespace {
@@ -32,9 +33,10 @@ Factor factor_of(const Builder& builder, Value* x) {
   return {only_swaps ? view->operands[0] : x, only_swaps};
 }
 
-Value* dot(Builder& builder, Factor a, Factor b) {
-  return builder.emit(ir::OpCode::dot, {a.matrices, b.matrices},
-                      {.ints = {a.is_transposed ? 1 : 0, b.is_transposed ? 1 : 0}});
+Value* dot(Builder& builder, Factor a, Factor b, ir::Guards guards = {}) {
+  return builder.emit(
+      ir::OpCode::dot, {a.matrices, b.matrices},
+      {.ints = {a.is_transposed ? 1 : 0, b.is_transposed ? 1 : 0}, .guards = guards});
 }
 
 Dims batch_dims(const Value* x) { return {x->type.dims.begin(), x->type.dims.end() - 2}; }
@@ -106,6 +108,15 @@ Value* multiply(Builder& builder, Value* a, Value* b) {
 }
 
 }  // namespace
+
+Array library::guarded_matmul(const Array& a, const Array& b, ir::Guards guards) {
+  const Array fitted = with_size(b, 0, a.shape(1), "the inner axes of matmul");
+  return trace::apply(false, [&](trace::Trace& trace) {
+    Builder& builder = trace.builder();
+    const Factor first = factor_of(builder, trace.value(a));
+    return dot(builder, first, factor_of(builder, trace.value(fitted)), guards);
+  });
+}
 
 Array matmul(const Operand& a, const Operand& b) {
   if (a.ndim() == 0 || b.ndim() == 0) {

@@ -9,6 +9,7 @@
 #include "adjoin/elementwise.h"
 #include "adjoin/reductions.h"
 #include "library/compose.h"
+#include "library/norms.h"
 
 namespace adjoin {
 namespace {
@@ -112,13 +113,6 @@ Array checked_bound(X bound, std::string_view function) {
       fmt::format("the bound of {} is negative or NaN; give a positive one", function));
 }
 
-/// Squares are summed in f64: exploding gradients would overflow in f32.
-Array wide_norm(const Leaves& leaves) {
-  Array total = asarray(0.0);
-  for (X leaf : leaves) total += sum(square(astype(leaf, DType::f64)));
-  return library::sqrt_flat_at_zero(total);
-}
-
 }  // namespace
 
 namespace detail {
@@ -196,13 +190,13 @@ Array global_norm(const Leaves& leaves) {
   const bool is_narrow =
       std::ranges::all_of(leaves, [](X leaf) { return working_type(leaf) == DType::f32; });
   return library::fused(
-      [&] { return astype(wide_norm(leaves), is_narrow ? DType::f32 : DType::f64); });
+      [&] { return astype(library::joint_norm(leaves), is_narrow ? DType::f32 : DType::f64); });
 }
 
 Leaves clip_by_global_norm(const Leaves& leaves, X max_norm) {
   return library::fused_all([&] {
     const Array bound = checked_bound(max_norm, "clip_by_global_norm");
-    const Array norm = wide_norm(leaves);
+    const Array norm = library::joint_norm(leaves);
     const Array factor = where(norm <= bound, 1, bound / norm);
     Leaves clipped;
     for (X leaf : leaves)

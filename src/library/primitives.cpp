@@ -2,10 +2,26 @@
 
 #include <algorithm>
 
+#include "adjoin/creation.h"
 #include "adjoin/elementwise.h"
 #include "adjoin/function.h"
+#include "ir/op_info.h"
 
 namespace adjoin::library {
+namespace {
+
+/// `second` broadcasts to the shape of `first`.
+Array elementwise_op(ir::OpCode code, const Array& first, const Array& second,
+                     const ir::Attributes& attributes = {}) {
+  return trace::apply(false, [&](Trace& trace) {
+    ir::Value* x = trace.value(first);
+    ir::Value* other =
+        trace::broadcast(trace.builder(), trace.value(second), x->type.dims, ir::info(code).name);
+    return trace.builder().emit(code, {x, other}, attributes);
+  });
+}
+
+}  // namespace
 
 Leaves with_derivative(const Leaves& inputs, FunctionRef<Leaves(const Leaves&)> value,
                        TangentRule rule) {
@@ -31,17 +47,24 @@ Array with_derivative(const Array& input, FunctionRef<Array(const Array&)> value
   return with_derivative(Leaves{input}, values, tangents).front();
 }
 
-Array unguarded_product(const Array& a, const Array& b) {
-  using Pair = std::tuple<Array, Array>;
-  std::function<Array(const Array&, const Array&)> product;
-  product = custom_vjp(
-      [](const Array& x, const Array& y) { return x * y; },
-      [&](const Array& x, const Array& y) { return std::pair(product(x, y), Pair(x, y)); },
-      [&](const Pair& factors, const Array& cotangent) {
-        const auto& [x, y] = factors;
-        return Pair(product(cotangent, y), product(x, cotangent));
-      });
-  return product(a, b);
+Array with_value(const Array& x, const Array& value) {
+  return elementwise_op(ir::OpCode::with_value, x, asarray(value, x.dtype()));
+}
+
+Array singular(const Array& x, const Array& condition, ir::Singularity kind) {
+  if (is_running_at_once() || !trace::is_traced(x)) return x;
+  return elementwise_op(ir::OpCode::singular, x, condition,
+                        {.ints = {static_cast<std::int64_t>(kind)}});
+}
+
+Array guarded_product(const Array& a, const Array& b, ir::Guards guards) {
+  if (guards == ir::Guards{}) return a * b;
+  return elementwise_op(ir::OpCode::guarded_mul, a, asarray(b, a.dtype()),
+                        {.ints = {guards[0] ? 1 : 0, guards[1] ? 1 : 0}});
+}
+
+Array guarded_quotient(const Array& a, const Array& b, bool is_guarded) {
+  return is_guarded ? elementwise_op(ir::OpCode::guarded_div, a, asarray(b, a.dtype())) : a / b;
 }
 
 Leaves call_routine(const std::string& name, const Leaves& operands,

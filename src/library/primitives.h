@@ -19,9 +19,18 @@ Leaves with_derivative(const Leaves& inputs, FunctionRef<Leaves(const Leaves&)> 
 using UnaryRule = FunctionRef<Array(const Array& input, const Array& output, const Array& tangent)>;
 Array with_derivative(const Array& input, FunctionRef<Array(const Array&)> value, UnaryRule rule);
 
-/// a * b for arrays of one shape, where 0 * NaN is NaN in every derivative too. Elsewhere a tangent
-/// of zero may cancel a NaN, which is wrong where the NaN stands for the other half of a 0 / 0.
-Array unguarded_product(const Array& a, const Array& b);
+/// `value`, with the derivatives of `x`, which differs from it by a constant or by rounding.
+Array with_value(const Array& x, const Array& value);
+/// `x`, whose derivatives are NaN where the condition holds, unless they are masked.
+Array singular(const Array& x, const Array& condition,
+               ir::Singularity kind = ir::Singularity::both_modes);
+
+// For derivatives, in which a zero may stand for "does not count". A guarded zero gives zero even
+// with inf or NaN.
+Array guarded_product(const Array& a, const Array& b, ir::Guards guards);
+Array guarded_quotient(const Array& a, const Array& b, bool is_guarded);
+/// Of two matrices.
+Array guarded_matmul(const Array& a, const Array& b, ir::Guards guards);
 
 struct ResultLike {
   DType dtype;

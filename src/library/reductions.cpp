@@ -222,10 +222,4 @@ Array logsumexp(const Operand& x, const Axes& axes, KeepDims keep) {
   return library::convert(where(is_empty, -std::numeric_limits<double>::infinity(), result), type);
 }
 
-Array norm(const Operand& x, const Axes& axes, KeepDims keep) {
-  const ElementType type = float_type(x);
-  return library::convert(library::sqrt_flat_at_zero(sum(square(widened(x, type)), axes, keep)),
-                          type);
-}
-
 }  // namespace adjoin

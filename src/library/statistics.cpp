@@ -7,6 +7,7 @@
 #include "adjoin/manipulation.h"
 #include "adjoin/sorting.h"
 #include "library/compose.h"
+#include "library/norms.h"
 #include "support/non_finite.h"
 
 namespace adjoin {
@@ -26,12 +27,14 @@ Size reduced_count(const Array& x, const Axes& axes) {
   return count;
 }
 
-/// In two passes, since the mean of the squares less the square of the mean cancels.
-Array wide_variance(const Array& x, const Axes& axes, KeepDims keep, double correction) {
-  const Array values = widened(x, library::float_type(x));
-  const Array freedom = Array(reduced_count(x, axes)) - correction;
-  return sum(square(values - mean(values, axes, keepdims)), axes, keep) /
-         where(freedom > 0, freedom, not_a_number);
+Array dispersion(const Array& x, const Axes& axes, KeepDims keep, double correction,
+                 decltype(&library::variance) measure) {
+  return fused([&] {
+    const ElementType type = library::float_type(x);
+    const Array freedom = Array(reduced_count(x, axes)) - correction;
+    return library::convert(
+        measure(widened(x, type), axes, keep, where(freedom > 0, freedom, not_a_number)), type);
+  });
 }
 
 Array median_of_vector(const Array& x) {
@@ -66,8 +69,11 @@ Array accumulate(std::string_view name, const Array& x, std::optional<int> axis,
   };
   return fused([&] {
     const ElementType type = library::total_type(x);
-    const Array values = widened(axis ? x : ravel(x), type);
+    Array values = widened(axis ? x : ravel(x), type);
     const auto leading = static_cast<int>(trace::resolve_axis(axis.value_or(0), values.ndim()));
+    const Size length = values.shape(leading);
+    if (values.dtype() == DType::f32 && !(length.is_constant() && length.value() <= most_f32_terms))
+      values = astype(values, DType::f64);
     return library::convert(
         library::map_batch(name, {values}, values.ndim() - leading, along_rows).front(), type);
   });
@@ -76,16 +82,11 @@ Array accumulate(std::string_view name, const Array& x, std::optional<int> axis,
 }  // namespace
 
 Array var(const Operand& x, const Axes& axes, KeepDims keep, double correction) {
-  return fused([&] {
-    return library::convert(wide_variance(x, axes, keep, correction), library::float_type(x));
-  });
+  return dispersion(x, axes, keep, correction, library::variance);
 }
 
 Array std(const Operand& x, const Axes& axes, KeepDims keep, double correction) {
-  return fused([&] {
-    const Array root = library::sqrt_flat_at_zero(wide_variance(x, axes, keep, correction));
-    return library::convert(root, library::float_type(x));
-  });
+  return dispersion(x, axes, keep, correction, library::deviation);
 }
 
 Array median(const Operand& x, const Axes& axes, KeepDims keep) {

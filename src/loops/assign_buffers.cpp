@@ -16,6 +16,22 @@ namespace {
 
 using namespace ir;
 
+/// Whether two iterations may add to one element of an accumulator whose order is fixed.
+bool must_add_in_order(const Op& loop, const Value* accumulator) {
+  if (accumulator->type.kind != Kind::accumulator || !accumulator->op ||
+      !accumulator->op->attributes.reproducible)
+    return false;
+  std::vector<bool> follows_loop(accumulator->type.rank(), true);
+  walk(*loop.regions[0], [&](const Op& op) {
+    if (std::ranges::count(op.operands, accumulator) == 0) return;
+    for (std::size_t axis = 0; axis < follows_loop.size(); ++axis) {
+      if (op.code != OpCode::acc_add || op.operands[axis + 2] != Loop(loop).index())
+        follows_loop[axis] = false;
+    }
+  });
+  return std::ranges::count(follows_loop, true) == 0;
+}
+
 bool has_independent_iterations(const Op& op) {
   // Even a pure callback runs on the calling thread alone.
   if (op.code != OpCode::for_loop || !Loop(op).is_tabulate() || (traits_of(op) & stateful) ||
@@ -23,7 +39,9 @@ bool has_independent_iterations(const Op& op) {
     return false;
   }
   // A tape moves as it grows.
-  return std::ranges::none_of(free_values(op), [](Value* x) { return x->type.kind == Kind::tape; });
+  return std::ranges::none_of(free_values(op), [&](const Value* x) {
+    return x->type.kind == Kind::tape || must_add_in_order(op, x);
+  });
 }
 
 /// An array's copy is its buffer, or a view of a parameter or constant.

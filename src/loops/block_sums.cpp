@@ -29,7 +29,9 @@ std::int64_t block_length(const Op& loop, bool has_copies) {
 }
 
 bool may_fill_blocks(const Op& op, bool has_copies) {
-  return op.code == OpCode::for_loop && op.attributes.independent && !op.attributes.threaded &&
+  // A loop that must run in order may read what it adds to.
+  return op.code == OpCode::for_loop && Loop(op).is_tabulate() &&
+         (op.attributes.independent || !has_copies) && !op.attributes.threaded &&
          most_iterations(op) > 2 * block_length(op, has_copies);
 }
 
@@ -116,7 +118,8 @@ class SumBlocker : public PartCloner {
     });
     bind(accumulators, targets);
     return b.create(OpCode::for_loop, {blocks},
-                    {.outputs = op.attributes.outputs, .independent = true}, {}, {body});
+                    {.outputs = op.attributes.outputs, .independent = op.attributes.independent},
+                    {}, {body});
   }
 
   Surroundings around_;

@@ -30,6 +30,7 @@ std::optional<std::pair<Value*, Value*>> as_bias_loop(const Op& op) {
 }
 
 bool takes_a_bias(const Op& op) {
+  if (op.attributes.reproducible) return false;
   return op.code == OpCode::dot ||
          (op.code == OpCode::convolve && Convolution::of(op).part == Convolution::output);
 }

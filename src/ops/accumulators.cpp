@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <cmath>
 #include "ops/rules.h"
 
 namespace adjoin::ops {
@@ -39,10 +40,25 @@ Types acc_close_type(const Op& op, const Types& /*declared*/) {
   return {reference_type(op, Kind::accumulator).with(Kind::value)};
 }
 
+void evaluate_acc_open(Evaluation& e) {
+  Datum& sums = e.results.emplace_back(writable(e.operands[0]));
+  const DType dtype = sums.tensor.dtype();
+  if (dtype == DType::f32 || is_half(dtype))
+    sums.totals = std::make_shared<std::unordered_map<const void*, double>>();
+}
+
 void evaluate_acc_add(Evaluation& e) {
   const Tensor part = indexed_part(e, e.operands[0].tensor, 2);
+  const auto& totals = e.operands[0].totals;
   for (std::int64_t k = 0; k < part.size(); ++k) {
-    part.set(k, combine(Combine::sum, part.get(k), e.operands[1].get(k)));
+    Scalar sum = combine(Combine::sum, part.get(k), e.operands[1].get(k));
+    if (totals && std::isfinite(sum.as_double())) {
+      const void* place = static_cast<const std::byte*>(part.data()) + (k * byte_size(sum.dtype()));
+      double& total = totals->try_emplace(place, part.get(k).as_double()).first->second;
+      total += e.operands[1].get(k).as_double();
+      sum = Scalar::from_double(sum.dtype(), total);
+    }
+    part.set(k, sum);
   }
 }
 
@@ -107,7 +123,7 @@ constexpr std::array accumulator_rows = {
            .name = "acc_open",
            .traits = writes,
            .infer = acc_open_type,
-           .evaluate = [](Evaluation& e) { e.results.emplace_back(writable(e.operands[0])); },
+           .evaluate = evaluate_acc_open,
            .transpose = pass_cotangent_on},
     OpInfo{.code = OpCode::acc_add,
            .name = "acc_add",
@@ -116,12 +132,13 @@ constexpr std::array accumulator_rows = {
            .infer = acc_add_type,
            .evaluate = evaluate_acc_add,
            .transpose = transpose_write},
-    OpInfo{.code = OpCode::acc_close,
-           .name = "acc_close",
-           .traits = writes,
-           .infer = acc_close_type,
-           .evaluate = [](Evaluation& e) { e.results = std::move(e.operands); },
-           .transpose = pass_cotangent_on},
+    OpInfo{
+        .code = OpCode::acc_close,
+        .name = "acc_close",
+        .traits = writes,
+        .infer = acc_close_type,
+        .evaluate = [](Evaluation& e) { e.results.emplace_back(std::move(e.operands[0].tensor)); },
+        .transpose = pass_cotangent_on},
     OpInfo{.code = OpCode::tape_open,
            .name = "tape_open",
            .traits = writes,

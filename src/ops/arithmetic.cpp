@@ -1,6 +1,7 @@
 // Sums, products, quotients and orderings, on integers and floats.
 #include <cmath>
 
+#include "ir/analysis.h"
 #include "ops/elementwise.h"
 #include "runtime/faults.h"
 
@@ -75,11 +76,8 @@ Scalar fused_multiply_add(const Op& /*op*/, Scalars x) {
                  std::fma(static_cast<float>(a), static_cast<float>(b), static_cast<float>(c)));
 }
 
-Scalar guarded_product(const Op& op, Scalars x) {
-  const double a = x[0].as_double();
-  const double b = x[1].as_double();
-  const std::vector<std::int64_t>& guards = op.attributes.ints;
-  return rounded(x[0], (guards[1] && b == 0 ? 0 : a) * (guards[0] && a == 0 ? 0 : b));
+Scalar guarded_multiply(const Op& op, Scalars x) {
+  return guarded_product(x[0], x[1], guards_of(op));
 }
 
 Scalar guarded_quotient(const Op& /*op*/, Scalars x) {
@@ -109,16 +107,14 @@ Value* quotient_partial(const Partial& p) {
 /// Both terms stay guarded. Selecting on zero instead would lose the term in the tangent of a
 /// factor that merely happens to be zero, and with it the Hessian.
 Value* guarded_product_partial(const Partial& p) {
-  const std::vector<std::int64_t>& guards = p.op.attributes.ints;
-  const std::int64_t guard_tangent = p.guarded || guards[p.operand] ? 1 : 0;
-  return p.tangent.builder().emit(OpCode::guarded_mul, {p.tangent, p.x(1 - p.operand)},
-                                  {.ints = {guard_tangent, guards[1 - p.operand]}});
+  const Guards guards = guards_of(p.op);
+  return p.tangent.builder().product(p.tangent, p.x(1 - p.operand),
+                                     {p.guarded || guards[p.operand], guards[1 - p.operand]});
 }
 
 Value* guarded_quotient_partial(const Partial& p) {
   if (p.operand == 0) return p.tangent.apply(OpCode::guarded_div, p.x(1));
-  Value* product =
-      p.tangent.builder().emit(OpCode::guarded_mul, {p.tangent, p.y()}, {.ints = {1, 1}});
+  Value* product = p.tangent.builder().product(p.tangent, p.y(), {true, true});
   return -p.tangent.wrap(product).apply(OpCode::guarded_div, p.x(1));
 }
 
@@ -147,16 +143,16 @@ constexpr std::array arithmetic_rows = {
         [](const Partial& p) -> Value* { return p.operand == 0 ? p.tangent : -p.tangent; }),
     row(OpCode::mul, "mul", binary_any, ring_op<std::multiplies<>>, product_partial, commutative),
     row(OpCode::div, "div", binary_number, divide, quotient_partial, 0, 6),
-    row(OpCode::rem, "rem", binary_number, remainder, remainder_partial, 0, 10),
+    row(OpCode::rem, "rem", binary_number, remainder, remainder_partial, jumps, 10),
     row(OpCode::neg, "neg", unary_number, negate,
         [](const Partial& p) -> Value* { return -p.tangent; }),
     row(OpCode::abs, "abs", unary_number, absolute,
         [](const Partial& p) -> Value* { return p.times(p.x().apply(OpCode::sign)); }),
-    row(OpCode::sign, "sign", unary_number, sign, nullptr, 0, 2),
+    row(OpCode::sign, "sign", unary_number, sign, nullptr, jumps, 2),
     row(OpCode::min, "min", binary_any, minimum, extremum_partial, selects, 2),
     row(OpCode::max, "max", binary_any, maximum, extremum_partial, selects, 2),
     row(OpCode::fma, "fma", like_operands<3, Domain::floats>, fused_multiply_add, product_partial),
-    row(OpCode::guarded_mul, "guarded_mul", guarded_product_type, guarded_product,
+    row(OpCode::guarded_mul, "guarded_mul", guarded_product_type, guarded_multiply,
         guarded_product_partial, selects),
     row(OpCode::guarded_div, "guarded_div", like_operands<2, Domain::floats>, guarded_quotient,
         guarded_quotient_partial, selects, 6),

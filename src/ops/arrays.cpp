@@ -128,7 +128,8 @@ void evaluate_reshape(Evaluation& e) {
 void transpose_reshape(const Op& op, Cotangents& cotangents) {
   Value* source = op.operands[0];
   if (Value* total = cotangents.total(op.result())) {
-    cotangents.add(source, cotangents.builder().emit(OpCode::reshape, {total}, {}, {source->type}));
+    cotangents.add(source, cotangents.builder().emit(OpCode::reshape, {total}, {},
+                                                     {derivative_type(source->type)}));
   }
 }
 

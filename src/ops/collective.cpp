@@ -79,7 +79,7 @@ void transpose_collective(const Op& op, Cotangents& cotangents) {
   for (Value* result : op.results) {
     if (!is_float(result->dtype())) continue;
     Value* total = cotangents.total(result);
-    totals.push_back(total ? total : builder.zeros(result->type));
+    totals.push_back(total ? total : builder.zeros(derivative_type(result->type)));
     receivers.push_back(op.operands[result->position()]);
   }
   if (totals.empty()) return;

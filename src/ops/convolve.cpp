@@ -113,7 +113,6 @@ void for_each_product(const Convolution& convolution, const std::array<Tensor, 3
 void convolve(const Op& op, const Tensor& result, const Tensor& first, const Tensor& second) {
   const Convolution convolution = Convolution::of(op);
   const DType wide = is_float(result.dtype()) ? DType::f64 : result.dtype();
-  const auto times = info(OpCode::mul).evaluate_scalar;
   std::vector<Scalar> sums(result.size(), Scalar::from_int(wide, 0));
   const std::size_t in_first = convolution.part == Convolution::input ? 1 : 0;
   const std::size_t in_second = convolution.part == Convolution::output ? 1 : 2;
@@ -121,7 +120,7 @@ void convolve(const Op& op, const Tensor& result, const Tensor& first, const Ten
     const std::array factors = {first.get(at[in_first]).cast(wide),
                                 second.get(at[in_second]).cast(wide)};
     Scalar& sum = sums[at[convolution.part]];
-    sum = combine(Combine::sum, sum, times(op, factors));
+    sum = combine(Combine::sum, sum, guarded_product(factors[0], factors[1], op.attributes.guards));
   });
   for (std::int64_t k = 0; k < result.size(); ++k) result.set(k, sums[k].cast(result.dtype()));
 }
@@ -141,15 +140,21 @@ void transpose_convolve(const Op& op, Cotangents& cotangents) {
   Value* total = cotangents.total(op.result());
   if (!total) return;
   const Convolution forward = Convolution::of(op);
+  Builder& builder = cotangents.builder();
   const auto arrays = forward.arrange(total, op.operands[0], op.operands[1]);
+  const auto guards = forward.arrange(!cotangents.counts_everywhere(total), op.attributes.guards[0],
+                                      op.attributes.guards[1]);
   for (const auto part : {Convolution::weight, Convolution::input, Convolution::output}) {
     if (part == forward.part || !cotangents.wants(arrays[part])) continue;
-    Values others(arrays.begin(), arrays.end());
-    others.erase(others.begin() + part);
-    const Convolution transposed{part, forward.groups, forward.axes};
-    cotangents.add(arrays[part],
-                   cotangents.builder().emit(OpCode::convolve, others, transposed.attributes(),
-                                             {arrays[part]->type}));
+    Attributes attributes = Convolution{part, forward.groups, forward.axes}.attributes();
+    Values others;
+    for (std::size_t k = 0; k < arrays.size(); ++k) {
+      if (k == part) continue;
+      attributes.guards[others.size()] = guards[k] || (k == forward.part && guards[part]);
+      others.push_back(builder.cast_elements(arrays[k], total->dtype()));
+    }
+    cotangents.add(arrays[part], builder.emit(OpCode::convolve, others, attributes,
+                                              {arrays[part]->type.with(total->dtype())}));
   }
 }
 

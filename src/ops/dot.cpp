@@ -42,7 +42,6 @@ void multiply(const Op& op, const Tensor& product, const Tensor& a, const Tensor
   const bool b_transposed = op.attributes.ints[1] != 0;
   const std::int64_t depth = a.shape()[a_transposed ? 0 : 1];
   const DType wide = is_float(a.dtype()) ? DType::f64 : a.dtype();
-  const auto times = info(OpCode::mul).evaluate_scalar;
   for (std::int64_t i = 0; i < rows; ++i) {
     for (std::int64_t j = 0; j < columns; ++j) {
       Scalar sum = Scalar::from_int(wide, 0);
@@ -50,7 +49,8 @@ void multiply(const Op& op, const Tensor& product, const Tensor& a, const Tensor
         const std::array factors = {
             a.get(a_transposed ? (k * rows) + i : (i * depth) + k).cast(wide),
             b.get(b_transposed ? (j * depth) + k : (k * columns) + j).cast(wide)};
-        sum = combine(Combine::sum, sum, times(op, factors));
+        sum = combine(Combine::sum, sum,
+                      guarded_product(factors[0], factors[1], op.attributes.guards));
       }
       product.set((i * columns) + j, sum.cast(a.dtype()));
     }
@@ -68,23 +68,29 @@ void evaluate_dot_into(Evaluation& e) {
   if (e.operands.size() == 4) add_bias(e.operands[0].tensor, e.operands[3].tensor);
 }
 
+struct Factor {
+  Value* matrix;
+  bool is_transposed;
+  bool is_guarded;
+
+  Factor transposed() const { return {matrix, !is_transposed, is_guarded}; }
+};
+
 void transpose_dot(const Op& op, Cotangents& cotangents) {
   Value* total = cotangents.total(op.result());
   if (!total) return;
-  const auto dot = [&](Value* x, bool x_transposed, Value* y, bool y_transposed) {
-    return cotangents.builder().emit(OpCode::dot, {x, y}, {.ints = {x_transposed, y_transposed}});
-  };
-  Value* a = op.operands[0];
-  Value* b = op.operands[1];
-  const bool a_transposed = op.attributes.ints[0] != 0;
-  const bool b_transposed = op.attributes.ints[1] != 0;
-  if (cotangents.wants(a)) {
-    cotangents.add(
-        a, a_transposed ? dot(b, b_transposed, total, true) : dot(total, false, b, !b_transposed));
-  }
-  if (cotangents.wants(b)) {
-    cotangents.add(
-        b, b_transposed ? dot(total, true, a, a_transposed) : dot(a, !a_transposed, total, false));
+  Builder& builder = cotangents.builder();
+  const Attributes& given = op.attributes;
+  for (const std::size_t k : {0, 1}) {
+    if (!cotangents.wants(op.operands[k])) continue;
+    const Factor other{builder.cast_elements(op.operands[1 - k], total->dtype()),
+                       given.ints[1 - k] == 0, given.guards[1 - k]};
+    const Factor cotangent{total, false, given.guards[k] || !cotangents.counts_everywhere(total)};
+    auto [x, y] = k == 0 ? std::pair(cotangent, other) : std::pair(other, cotangent);
+    if (given.ints[k] != 0) std::tie(x, y) = std::pair(y.transposed(), x.transposed());
+    cotangents.add(op.operands[k], builder.emit(OpCode::dot, {x.matrix, y.matrix},
+                                                {.ints = {x.is_transposed, y.is_transposed},
+                                                 .guards = {x.is_guarded, y.is_guarded}}));
   }
 }
 

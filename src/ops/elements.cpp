@@ -51,7 +51,8 @@ void transpose_update(const Op& op, Cotangents& cotangents) {
   Value* part = op.operands[1];
   const Values indices = op.operands_from(2);
   cotangents.add(part, builder.index(total, indices));
-  cotangents.add(op.operands[0], builder.update(total, builder.zeros(part->type), indices));
+  cotangents.add(op.operands[0],
+                 builder.update(total, builder.zeros(derivative_type(part->type)), indices));
 }
 
 Types stack_type(const Op& op, const Types& /*declared*/) {

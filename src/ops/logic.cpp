@@ -75,20 +75,20 @@ constexpr std::array logic_rows = {
     row(
         OpCode::eq, "eq", comparison_type,
         [](const Op&, Scalars x) { return Scalar::from_bool(equal(x[0], x[1])); }, nullptr,
-        commutative),
+        commutative | jumps),
     row(
         OpCode::ne, "ne", comparison_type,
         [](const Op&, Scalars x) { return Scalar::from_bool(!equal(x[0], x[1])); }, nullptr,
-        commutative),
+        commutative | jumps),
     row(
         OpCode::lt, "lt", comparison_type,
-        [](const Op&, Scalars x) { return Scalar::from_bool(less(x[0], x[1])); }, nullptr),
+        [](const Op&, Scalars x) { return Scalar::from_bool(less(x[0], x[1])); }, nullptr, jumps),
     row(
         OpCode::le, "le", comparison_type,
         [](const Op&, Scalars x) {
           return Scalar::from_bool(less(x[0], x[1]) || equal(x[0], x[1]));
         },
-        nullptr),
+        nullptr, jumps),
     row(OpCode::bit_and, "and", binary_bits, bitwise<std::bit_and<>>, nullptr, commutative),
     row(OpCode::bit_or, "or", binary_bits, bitwise<std::bit_or<>>, nullptr, commutative),
     row(OpCode::bit_xor, "xor", binary_bits, bitwise<std::bit_xor<>>, nullptr, commutative),
@@ -105,7 +105,7 @@ constexpr std::array logic_rows = {
     row(OpCode::bitcast, "bitcast", bitcast_type, reinterpret, nullptr, 0, 0),
     row(
         OpCode::stop_gradient, "stop_gradient", like_operands<1, Domain::any>,
-        [](const Op&, Scalars x) { return x[0]; }, nullptr, 0, 0),
+        [](const Op&, Scalars x) { return x[0]; }, nullptr, hint, 0),
 };
 
 }  // namespace

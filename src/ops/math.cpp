@@ -35,9 +35,12 @@ constexpr OpInfo binary(OpCode code, std::string_view name, int cost,
              cost);
 }
 
-Expr zero_if_first_is(Expr a, Expr b) {
-  return a.wrap(a.builder().emit(OpCode::guarded_mul, {a, b}, {.ints = {1, 0}}));
+constexpr OpInfo with_jumps(OpInfo row) {
+  row.traits |= jumps;
+  return row;
 }
+
+Expr zero_if_first_is(Expr a, Expr b) { return a.wrap(a.builder().product(a, b, {true, false})); }
 
 /// x^0 is constant and 0^b is too, although the formulas there hold infinities.
 Value* power_partial(const Partial& p) {
@@ -47,9 +50,16 @@ Value* power_partial(const Partial& p) {
   return p.times(zero_if_first_is(exponent, base.apply(OpCode::pow, exponent - 1.0)));
 }
 
+/// In units of the longer side, whose square may be out of range.
 Value* atan2_partial(const Partial& p) {
-  const Expr squared_radius = fma(p.x(0), p.x(0), p.x(1) * p.x(1));
-  return p.times((p.operand == 0 ? p.x(1) : -p.x(0)) / squared_radius);
+  const Expr unit = p.x(0)
+                        .apply(OpCode::abs)
+                        .apply(OpCode::max, p.x(1).apply(OpCode::abs))
+                        .apply(OpCode::stop_gradient);
+  const Expr rise = p.x(0) / unit;
+  const Expr run = p.x(1) / unit;
+  const Expr slope = (p.operand == 0 ? run : -rise) / fma(rise, rise, run * run) / unit;
+  return p.times(select(equal(unit, infinity), unit.like(0), slope));
 }
 
 Value* copysign_partial(const Partial& p) {
@@ -115,11 +125,11 @@ constexpr std::array math_rows = {
                    [](P p) -> Value* { return p.over(one_minus_square(p.x())); }),
     binary<::hypot>(OpCode::hypot, "hypot", library_cost, hypot_partial),
     unary<::erf>(OpCode::erf, "erf", 2 * polynomial_cost, erf_partial),
-    binary<::copysign>(OpCode::copysign, "copysign", 1, copysign_partial),
-    unary<::floor>(OpCode::floor, "floor", 1, nullptr),
-    unary<::ceil>(OpCode::ceil, "ceil", 1, nullptr),
-    unary<::nearbyint>(OpCode::round, "round", 1, nullptr),
-    unary<::trunc>(OpCode::trunc, "trunc", 1, nullptr),
+    with_jumps(binary<::copysign>(OpCode::copysign, "copysign", 1, copysign_partial)),
+    with_jumps(unary<::floor>(OpCode::floor, "floor", 1, nullptr)),
+    with_jumps(unary<::ceil>(OpCode::ceil, "ceil", 1, nullptr)),
+    with_jumps(unary<::nearbyint>(OpCode::round, "round", 1, nullptr)),
+    with_jumps(unary<::trunc>(OpCode::trunc, "trunc", 1, nullptr)),
 };
 
 }  // namespace

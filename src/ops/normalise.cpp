@@ -7,6 +7,8 @@ namespace adjoin::ops {
 namespace {
 
 using namespace ir;
+/// It has room for the square of any f64.
+using Wide = long double;
 
 std::vector<std::int64_t> axes_of(const Op& op) {
   return {op.attributes.ints.begin() + 1, op.attributes.ints.end()};
@@ -25,33 +27,35 @@ Types normalise_type(const Op& op, const Types& /*declared*/) {
 void evaluate_normalise(Evaluation& e) {
   const Tensor& x = e.operands[0].tensor;
   const DType dtype = x.dtype();
+  const auto rounded = [&](Wide value) {
+    return Scalar::from_double(dtype, static_cast<double>(value));
+  };
   const runtime::Extents kept = e.shape_of(e.op.results[1]->type);
   const auto for_each_element = std::bind_front(for_each_reduced, x.shape(), axes_of(e.op));
   const std::int64_t size = runtime::element_count(kept);
   const double count = static_cast<double>(x.size()) / static_cast<double>(size);
-  std::vector<double> means(size);
-  std::vector<double> variances(size);
+  std::vector<Wide> means(size);
+  std::vector<Wide> variances(size);
   if (e.op.attributes.ints[0] != 0) {
     for_each_element([&](std::int64_t k, std::int64_t at) { means[at] += x.get(k).as_double(); });
-    for (double& mean : means) mean /= count;
+    for (Wide& mean : means) mean /= count;
   }
   const auto centred = [&](std::int64_t k, std::int64_t at) {
     return x.get(k).as_double() - means[at];
   };
   for_each_element(
       [&](std::int64_t k, std::int64_t at) { variances[at] += centred(k, at) * centred(k, at); });
-  for (double& variance : variances) variance /= count;
+  for (Wide& variance : variances) variance /= count;
 
   const Tensor y(dtype, x.shape(), e.op.where);
   for_each_element([&](std::int64_t k, std::int64_t at) {
-    const double spread = std::sqrt(variances[at] + e.operands[1].scalar.as_double());
-    y.set(k, Scalar::from_double(dtype, centred(k, at) / spread));
+    const Wide spread = std::sqrt(variances[at] + e.operands[1].scalar.as_double());
+    y.set(k, rounded(centred(k, at) / spread));
   });
   e.results = {y};
-  for (const std::vector<double>* values : {&means, &variances}) {
+  for (const std::vector<Wide>* values : {&means, &variances}) {
     const Tensor statistic(dtype, kept, e.op.where);
-    for (std::int64_t k = 0; k < size; ++k)
-      statistic.set(k, Scalar::from_double(dtype, (*values)[k]));
+    for (std::int64_t k = 0; k < size; ++k) statistic.set(k, rounded((*values)[k]));
     e.results.push_back(Datum::value_of(statistic));
   }
 }

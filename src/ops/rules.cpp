@@ -19,9 +19,7 @@ Tensors Evaluation::operand_tensors() const {
 }
 
 Expr Partial::times(Expr factor) const {
-  if (!guarded) return tangent * factor;
-  return tangent.wrap(
-      tangent.builder().emit(OpCode::guarded_mul, {tangent, factor}, {.ints = {1, 0}}));
+  return tangent.wrap(tangent.builder().product(tangent, factor, {guarded, false}));
 }
 
 Expr Partial::over(Expr divisor) const {
@@ -83,6 +81,14 @@ void assign(const Tensor& target, const Datum& source) {
 
 Tensor writable(Datum& array) {
   return array.tensor.is_unique() ? std::move(array.tensor) : array.tensor.copy();
+}
+
+Scalar guarded_product(Scalar a, Scalar b, Guards guards) {
+  static const Op unused;
+  const Scalar zero = Scalar::from_int(a.dtype(), 0);
+  const std::array factors = {guards[1] && b.as_double() == 0 ? zero : a,
+                              guards[0] && a.as_double() == 0 ? zero : b};
+  return info(OpCode::mul).evaluate_scalar(unused, factors);
 }
 
 Scalar combine(Combine how, Scalar a, Scalar b) {

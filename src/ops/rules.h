@@ -28,6 +28,8 @@ struct Datum {
   ir::Tensor tensor;
   /// A tape's entries, which move when it grows.
   std::shared_ptr<ir::Tensor> tape;
+  /// The totals so far of an accumulator's narrow floats, by address, before they are rounded.
+  std::shared_ptr<std::unordered_map<const void*, double>> totals;
   std::shared_ptr<const Closure> closure;
 };
 
@@ -61,6 +63,7 @@ struct Partial {
   DType target;
   std::span<ir::Value* const> operands;
   ir::Value* result;
+  bool is_cotangent;
 
   ir::Expr x(std::size_t k = 0) const { return tangent.wrap(operands[k]); }
   ir::Expr y() const { return tangent.wrap(result); }
@@ -76,7 +79,9 @@ class Cotangents {
   virtual ir::Builder& builder() = 0;
   /// Whether the value depends on what is differentiated.
   virtual bool wants(const ir::Value* value) const = 0;
-  /// All that has been added for the value, or null for zero.
+  /// Whether none of its zeros can mean "does not count".
+  virtual bool counts_everywhere(const ir::Value* cotangent) const = 0;
+  /// All that has been added for the value, or null for zero. That of halves is in f32.
   virtual ir::Value* total(ir::Value* value) = 0;
   /// Both do nothing for a value that is not wanted.
   virtual void add(ir::Value* value, ir::Value* cotangent) = 0;
@@ -107,6 +112,13 @@ ir::Tensor indexed_part(const Evaluation& evaluation, const ir::Tensor& whole, s
 void assign(const ir::Tensor& target, const Datum& source);
 /// The array, or a copy of it if someone else can see it.
 ir::Tensor writable(Datum& array);
+/// One term of a dot or a convolution.
+ir::Scalar guarded_product(ir::Scalar a, ir::Scalar b, ir::Guards guards);
+/// The type of a derivative. Halves are too short for the sums that derivatives are made of.
+inline DType derivative_dtype(DType dtype) { return is_half(dtype) ? DType::f32 : dtype; }
+inline ir::Type derivative_type(const ir::Type& type) {
+  return type.with(derivative_dtype(type.dtype));
+}
 /// One step of a sum, max or min.
 ir::Scalar combine(ir::Combine how, ir::Scalar a, ir::Scalar b);
 
@@ -114,6 +126,7 @@ ir::Scalar combine(ir::Combine how, ir::Scalar a, ir::Scalar b);
 std::span<const ir::OpInfo> arithmetic_ops();
 std::span<const ir::OpInfo> math_ops();
 std::span<const ir::OpInfo> logic_ops();
+std::span<const ir::OpInfo> hint_ops();
 std::span<const ir::OpInfo> check_ops();
 std::span<const ir::OpInfo> array_ops();
 std::span<const ir::OpInfo> dot_ops();

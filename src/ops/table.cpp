@@ -12,7 +12,7 @@ Table make_table() {
   using namespace ops;
   Table table;
   for (const auto family :
-       {arithmetic_ops(), math_ops(), logic_ops(), check_ops(), array_ops(), dot_ops(),
+       {arithmetic_ops(), math_ops(), logic_ops(), hint_ops(), check_ops(), array_ops(), dot_ops(),
         convolution_ops(), composite_ops(), routine_ops(), element_ops(), accumulator_ops(),
         control_ops(), call_ops(), callback_ops(), collective_ops(), buffer_ops()}) {
     for (const OpInfo& row : family) table.at(static_cast<std::size_t>(row.code)) = row;

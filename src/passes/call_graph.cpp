@@ -98,7 +98,7 @@ class CallGraphOptimiser {
       } else if (!visit.rules.empty()) {
         const Function*& rule = *visit.rules.back();
         visit.rules.pop_back();
-        rule = optimised(*rule);
+        rule = optimised(*rule, Substitution(visit.types));
       } else if (visit.target) {
         Module::define(*visit.target, finish(visit));
         finished_.push_back(visit.target);
@@ -117,13 +117,15 @@ class CallGraphOptimiser {
     Function body;
     /// Null for the root.
     Function* target;
+    /// What a generic function has been made for, as its rules must be.
+    Substitution types;
     std::vector<Op*> calls;
     std::size_t next_call = 0;
     std::vector<const Function**> rules;
   };
 
-  void start(const Function& source, Function* target) {
-    Visit& visit = stack_.emplace_back(Visit{passes_.before(source), target});
+  void start(const Function& source, Function* target, const Substitution& types = {}) {
+    Visit& visit = stack_.emplace_back(Visit{passes_.before(source), target, types});
     walk(*visit.body.body(), [&](Op& op) {
       if (op.code == OpCode::call) visit.calls.push_back(&op);
     });
@@ -138,19 +140,28 @@ class CallGraphOptimiser {
     const Function& callee = *call.attributes.callee;
     require_defined(callee, call.where);
     if (goal_ == Goal::differentiation) {
-      call.attributes.callee = optimised(callee);
+      // The derivative of a half has another type, which generic code cannot say.
+      Substitution& types = call.attributes.types;
+      call.attributes.callee = optimised(
+          callee, std::ranges::any_of(types, is_half) ? std::exchange(types, {}) : Substitution());
     } else {
       call.attributes.callee = &specialised(call);
       call.attributes.types.clear();
     }
   }
 
-  const Function* optimised(const Function& callee) {
-    if (callee.properties().is_optimised) return &callee;
-    if (const Function* known = Derivations::find(callee, "opt")) return known;
-    Function& target = derivations_.declare(callee, "opt", callee.properties());
+  const Function* optimised(const Function& callee, const Substitution& types) {
+    if (callee.properties().is_optimised && types.empty()) return &callee;
+    const std::string key = fmt::format("opt{}", fmt::join(types, "_"));
+    if (const Function* known = Derivations::find(callee, key)) return known;
+    Function& target = derivations_.declare(callee, key, callee.properties());
     target.properties().is_optimised = true;
-    start(callee, &target);
+    if (types.empty()) {
+      start(callee, &target);
+    } else {
+      target.properties().type_parameters = 0;
+      start(instantiate(callee, types), &target, types);
+    }
     return &target;
   }
 

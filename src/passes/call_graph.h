@@ -9,7 +9,7 @@
 namespace adjoin::passes {
 
 enum class Goal : std::uint8_t {
-  /// Callees stay generic and keep their custom rules.
+  /// Callees stay generic, unless they are called with halves, and keep their custom rules.
   differentiation,
   /// Callees are specialised on their types, and on sizes that are constant.
   execution,

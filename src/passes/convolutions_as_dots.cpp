@@ -17,8 +17,10 @@ Dims joined(Dims a, const Dims& b) {
 
 class WindowMatrices {
  public:
-  WindowMatrices(Builder& builder, const Convolution& convolution, const std::array<Type, 3>& types)
+  WindowMatrices(Builder& builder, const Convolution& convolution, Guards guards,
+                 const std::array<Type, 3>& types)
       : b_(builder),
+        guards_(convolution.part == Convolution::input ? Guards{guards[1], guards[0]} : guards),
         axes_(convolution.axes),
         input_(types[Convolution::input]),
         weight_(types[Convolution::weight]),
@@ -130,12 +132,14 @@ class WindowMatrices {
       const auto matrix = [&](Value* x) {
         return groups_ == 1 ? reshaped(x, x->type.inner().dims) : b_.index(x, group);
       };
-      return b_.emit(OpCode::dot, {matrix(a), matrix(b)}, {.ints = transposed});
+      return b_.emit(OpCode::dot, {matrix(a), matrix(b)}, {.ints = transposed, .guards = guards_});
     };
     return groups_ == 1 ? dot({}) : b_.tabulate({groups_}, dot);
   }
 
   Builder& b_;
+  /// Of the dots' factors.
+  Guards guards_;
   std::vector<Stepping> axes_;
   Type input_;
   Type weight_;
@@ -161,7 +165,7 @@ class ConvolutionRewriter : public Cloner {
     const Values x = (*this)(op.operands);
     const Convolution convolution = Convolution::of(op);
     const WindowMatrices matrices(
-        builder(), convolution,
+        builder(), convolution, op.attributes.guards,
         convolution.arrange((*this)(op.result()->type), x[0]->type, x[1]->type));
     if (convolution.part == Convolution::input) return {matrices.input(x[0], x[1])};
     if (convolution.part == Convolution::weight) return {matrices.weight(x[0], x[1])};

@@ -8,6 +8,7 @@
 #include "ir/flow.h"
 #include "ir/op_info.h"
 #include "passes/lower_convolution.h"
+#include "passes/lower_dot.h"
 
 namespace adjoin::passes {
 namespace {
@@ -47,10 +48,10 @@ class ArrayLowering : public Cloner {
     if (op.code == OpCode::view) lowered = view(op, x, type);
     if (op.code == OpCode::reduce) lowered = reduce(op, x[0], type);
     if (op.code == OpCode::reshape && !type.is_reference()) lowered = reshape(x[0], type);
-    if (op.code == OpCode::dot && !suits_library(op)) lowered = dot(op, x, type);
+    if (op.code == OpCode::dot) lowered = dot(op, x, type);
     if (op.code == OpCode::convolve && (type.dtype != DType::f32 || goal_ == Goal::standalone) &&
         !is_variable(type.dtype))
-      lowered = lower_convolution(builder(), Convolution::of(op), x, type);
+      lowered = lower_convolution(builder(), Convolution::of(op), op.attributes.guards, x, type);
     return lowered ? Values{lowered} : copy(op);
   }
 
@@ -180,8 +181,9 @@ class ArrayLowering : public Cloner {
   }
 
   bool suits_library(const Op& op) const {
-    if (goal_ != Goal::differentiation && is_narrow(op)) return false;
     const DType dtype = op.result()->dtype();
+    if (op.attributes.reproducible && (dtype == DType::f32 || dtype == DType::f64)) return true;
+    if (goal_ != Goal::differentiation && is_narrow(op)) return false;
     const auto is_thin = [](Dim dim) {
       return dim.is_constant() && dim.constant() < thinnest_library_dot;
     };
@@ -192,21 +194,10 @@ class ArrayLowering : public Cloner {
   }
 
   Value* dot(const Op& op, const Values& x, const Type& type) {
-    Builder& b = builder();
-    const std::vector<std::int64_t>& transposed = op.attributes.ints;
-    const DType wide = is_half(type.dtype) ? DType::f32 : type.dtype;
-    const auto entry = [&](std::size_t side, Value* row, Value* column) {
-      Value* value = b.index(x[side], transposed[side] ? Values{column, row} : Values{row, column});
-      return Expr(b, value).cast(wide);
-    };
-    const Dim depth = x[0]->type.dims[transposed[0] ? 0 : 1];
-    return b.tabulate(type.dims, [&](const Values& at) {
-      const auto product = [&](const Values& k) -> Value* {
-        const Expr left = entry(0, at[0], k[0]);
-        return left * entry(1, k[0], at[1]);
-      };
-      return b.cast(b.tabulate({depth}, product, Combine::sum), type.dtype);
-    });
+    if (!suits_library(op)) return lower_dot(builder(), op.attributes, x, type);
+    const bool kernel_has_guards = goal_ == Goal::differentiation || goal_ == Goal::execution;
+    if (kernel_has_guards || op.attributes.guards == Guards{}) return nullptr;
+    return guard_dot_afterwards(builder(), op.attributes, x);
   }
 
   Goal goal_;

@@ -11,9 +11,10 @@ using namespace ir;
 
 class ConvolutionLoops {
  public:
-  ConvolutionLoops(Builder& builder, const Convolution& convolution,
+  ConvolutionLoops(Builder& builder, const Convolution& convolution, Guards guards,
                    const std::array<Type, 3>& types)
       : b_(builder),
+        guards_(guards),
         axes_(convolution.axes),
         input_(types[Convolution::input]),
         weight_(types[Convolution::weight]),
@@ -33,8 +34,8 @@ class ConvolutionLoops {
                         .group = at[at.size() - 2],
                         .channel = inner.back(),
                         .output = at.back()};
-        const Expr element(b_, b_.index(padded, in_padded(term)));
-        return element * b_.index(filters, in_packed(term));
+        Value* element = b_.index(padded, in_padded(term));
+        return b_.product(element, b_.index(filters, in_packed(term)), guards_);
       };
       return b_.tabulate(joined(taps_, {depth_}), product, Combine::sum);
     });
@@ -44,7 +45,7 @@ class ConvolutionLoops {
   Value* input(Value* weight, Value* y) const {
     Value* filters = pack(weight);
     Value* sums = scatter(padded_dims(), y, [&](Value* to, Expr factor, const Term& term) {
-      Value* product = factor * b_.index(filters, in_packed(term));
+      Value* product = b_.product(b_.index(filters, in_packed(term)), factor, guards_);
       b_.write(OpCode::acc_add, to, product, in_padded(term));
     });
     return b_.tabulate(input_.dims, [&](Values at) {
@@ -57,7 +58,7 @@ class ConvolutionLoops {
   Value* weight(Value* x, Value* y) const {
     Value* padded = pad(x);
     Value* sums = scatter(packed_dims(), y, [&](Value* to, Expr factor, const Term& term) {
-      Value* product = factor * b_.index(padded, in_padded(term));
+      Value* product = b_.product(b_.index(padded, in_padded(term)), factor, guards_);
       b_.write(OpCode::acc_add, to, product, in_packed(term));
     });
     Value* grouped = b_.tabulate(joined({groups_, width_, depth_}, taps_), [&](const Values& at) {
@@ -147,6 +148,7 @@ class ConvolutionLoops {
   }
 
   Builder& b_;
+  Guards guards_;
   std::vector<Stepping> axes_;
   Type input_;
   Type weight_;
@@ -160,9 +162,9 @@ class ConvolutionLoops {
 
 }  // namespace
 
-Value* lower_convolution(Builder& builder, const Convolution& convolution, const Values& operands,
-                         const Type& result) {
-  const ConvolutionLoops loops(builder, convolution,
+Value* lower_convolution(Builder& builder, const Convolution& convolution, Guards guards,
+                         const Values& operands, const Type& result) {
+  const ConvolutionLoops loops(builder, convolution, guards,
                                convolution.arrange(result, operands[0]->type, operands[1]->type));
   if (convolution.part == Convolution::input) return loops.input(operands[0], operands[1]);
   if (convolution.part == Convolution::weight) return loops.weight(operands[0], operands[1]);

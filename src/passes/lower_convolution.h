@@ -6,6 +6,6 @@
 namespace adjoin::passes {
 
 ir::Value* lower_convolution(ir::Builder& builder, const ir::Convolution& convolution,
-                             const ir::Values& operands, const ir::Type& result);
+                             ir::Guards guards, const ir::Values& operands, const ir::Type& result);
 
 }  // namespace adjoin::passes

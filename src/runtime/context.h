@@ -33,6 +33,8 @@ struct DotCall {
   void* product;
   /// If not null, added to each row.
   const void* bias;
+  /// Whether a zero in a, or in b, makes its terms zero even of inf and NaN.
+  std::array<std::int64_t, 2> guards;
 };
 
 struct ConvolutionAxis {
@@ -66,6 +68,8 @@ struct ConvolutionCall {
   /// If not null, added to each pixel of the output.
   const float* bias;
   std::int64_t has_constant_weight;
+  /// As in a dot, for the two arrays that are read.
+  std::array<std::int64_t, 2> guards;
 
   std::int64_t positions() const {
     return axes[0].positions * axes[1].positions * axes[2].positions;

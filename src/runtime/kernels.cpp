@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "runtime/blas.h"
+#include "runtime/guards.h"
 #include "runtime/onednn/convolution.h"
 #include "runtime/onednn/primitive.h"
 #include "runtime/onednn/product.h"
@@ -122,13 +123,19 @@ void PackedWeights::keep(Key key, std::shared_ptr<const void> packed) {
 }
 
 RoutineStatus run_dot(const DotCall& call, int threads) noexcept {
-  return status_of([&] { return multiply(call, threads); });
+  return status_of([&] {
+    const RoutineStatus status = multiply(call, threads);
+    if (status == RoutineStatus::done)
+      apply_guards(call, [&](const DotCall& other) { multiply(other, threads); });
+    return status;
+  });
 }
 
 RoutineStatus run_convolution(const ConvolutionCall& call, int threads,
                               PackedWeights* packed) noexcept {
   return status_of([&] {
     convolve(call, threads, packed);
+    apply_guards(call, [&](const ConvolutionCall& other) { convolve(other, threads, nullptr); });
     return RoutineStatus::done;
   });
 }

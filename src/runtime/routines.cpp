@@ -6,6 +6,7 @@
 #include <new>
 #include <vector>
 
+#include "runtime/guards.h"
 #include "runtime/host.h"
 #include "runtime/lapack.h"
 #include "support/errors.h"
@@ -28,14 +29,25 @@ RoutineStatus argsort(const RoutineArguments& arguments) {
   return RoutineStatus::done;
 }
 
+template <auto solve, auto apply_guards>
+RoutineStatus with_guards(const RoutineArguments& arguments) {
+  const RoutineStatus status = solve(arguments);
+  if (status == RoutineStatus::done) apply_guards(arguments);
+  return status;
+}
+
 using F32 = Lapack<float>;
 using F64 = Lapack<double>;
 
 constexpr std::array table = {
     Routine{"argsort", 1, "#n,#n", argsort, argsort},
     Routine{"lu", 2, "nn,#n,nn", F32::lu, F64::lu},
-    Routine{"lu_solve", 1, "kn,nn,#n,kn", F32::lu_solve, F64::lu_solve},
-    Routine{"triangular_solve", 1, "kn,nn,kn", F32::triangular_solve, F64::triangular_solve},
+    Routine{"lu_solve", 1, "kn,nn,#n,kn",
+            with_guards<F32::lu_solve, SolutionGuards<float>::lu_solve>,
+            with_guards<F64::lu_solve, SolutionGuards<double>::lu_solve>},
+    Routine{"triangular_solve", 1, "kn,nn,kn",
+            with_guards<F32::triangular_solve, SolutionGuards<float>::triangular_solve>,
+            with_guards<F64::triangular_solve, SolutionGuards<double>::triangular_solve>},
     Routine{"cholesky", 1, "nn,nn", F32::cholesky, F64::cholesky},
     Routine{"qr", 2, "km,nk,nm", F32::qr, F64::qr},
     Routine{"eigh", 2, "n,nn,nn", F32::eigh, F64::eigh},

@@ -23,7 +23,12 @@ enum class RoutineStatus : std::uint8_t {
   refused
 };
 
-enum RoutineFlag : std::uint8_t { transposed_matrix = 1, upper_triangle = 2 };
+enum RoutineFlag : std::uint8_t {
+  transposed_matrix = 1,
+  upper_triangle = 2,
+  /// A zero on the right-hand side stays zero when it meets a zero pivot, inf or NaN.
+  guarded_solution = 4
+};
 
 /// What a routine is given: its buffers, and the size that each letter of its signature stands for.
 struct RoutineArguments {

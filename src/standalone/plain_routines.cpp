@@ -62,17 +62,19 @@ Leaves lu(X matrix) {
 }
 
 /// Solves with one triangle of a row-major matrix.
-Array substitute(X rows, X b, bool is_lower, bool has_unit_diagonal = false) {
+Array substitute(X rows, X b, bool is_lower, bool is_guarded, bool has_unit_diagonal = false) {
   const Size n = b.size();
   const auto solve_for = [&](X step, X x) {
     const Array i = is_lower ? step : Array(n) - 1 - step;
-    const Array rest = x(i) - sum(where(is_lower ? iota(n) < i : iota(n) > i, rows(i) * x, 0));
-    return x.at(i).set(has_unit_diagonal ? rest : rest / rows(i, i));
+    const Array terms = library::guarded_product(rows(i), x, {false, is_guarded});
+    const Array rest = x(i) - sum(where(is_lower ? iota(n) < i : iota(n) > i, terms, 0));
+    return x.at(i).set(has_unit_diagonal ? rest
+                                         : library::guarded_quotient(rest, rows(i, i), is_guarded));
   };
   return fori_loop(0, n, solve_for, b);
 }
 
-Array lu_solve(X factors, X partners, X columns, bool is_transposed) {
+Array lu_solve(X factors, X partners, X columns, bool is_transposed, bool is_guarded) {
   const Size n = partners.size();
   const Array rows = is_transposed ? factors : transpose(factors);
   const auto swap = [&](X step, X x) {
@@ -80,10 +82,10 @@ Array lu_solve(X factors, X partners, X columns, bool is_transposed) {
     return swapped(x, i, partners(i));
   };
   return tabulate(columns.shape(0), [&](X k) {
-    if (is_transposed)
-      return fori_loop(0, n, swap,
-                       substitute(rows, substitute(rows, columns(k), true), false, true));
-    return substitute(rows, substitute(rows, fori_loop(0, n, swap, columns(k)), true, true), false);
+    const Array b = is_transposed ? columns(k) : fori_loop(0, n, swap, columns(k));
+    const Array half = substitute(rows, b, true, is_guarded, !is_transposed);
+    const Array x = substitute(rows, half, false, is_guarded, is_transposed);
+    return is_transposed ? fori_loop(0, n, swap, x) : x;
   });
 }
 
@@ -263,14 +265,15 @@ Leaves plain_routine(std::string_view name, std::int64_t flags, const Leaves& op
         results);
   }
   const bool is_transposed = (flags & runtime::transposed_matrix) != 0;
+  const bool is_guarded = (flags & runtime::guarded_solution) != 0;
   if (name == "argsort") return {sorted_positions(a)};
   if (name == "lu") return lu(a);
-  if (name == "lu_solve") return {lu_solve(a, operands[1], operands[2], is_transposed)};
+  if (name == "lu_solve") return {lu_solve(a, operands[1], operands[2], is_transposed, is_guarded)};
   if (name == "triangular_solve") {
     const Array rows = is_transposed ? a : transpose(a);
     const bool is_lower = ((flags & runtime::upper_triangle) != 0) == is_transposed;
     return {tabulate(operands[1].shape(0),
-                     [&](X k) { return substitute(rows, operands[1](k), is_lower); })};
+                     [&](X k) { return substitute(rows, operands[1](k), is_lower, is_guarded); })};
   }
   if (name == "cholesky") return {cholesky(a)};
   if (name == "qr") return nan_unless_finite(a, qr(a, results[0].shape(0)));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <numeric>
 #include "backend/cpu/code_cache.h"
 #include "backend/cuda/executable.h"
 #include "ir/analysis.h"
@@ -20,6 +21,7 @@
 #include "loops/speculate_guards.h"
 #include "loops/split_ranges.h"
 #include "loops/vectorise.h"
+#include "loops/widen_sums.h"
 #include "passes/call_graph.h"
 #include "passes/carry_layouts.h"
 #include "passes/convolutions_as_dots.h"
@@ -29,6 +31,7 @@
 #include "passes/expand_math.h"
 #include "passes/fuse.h"
 #include "passes/lower_arrays.h"
+#include "passes/lower_hints.h"
 #include "passes/order_updates.h"
 #include "passes/resolve_closures.h"
 #include "passes/separate_shifted_adds.h"
@@ -38,7 +41,9 @@
 #include "support/fork_gate.h"
 #include "trace/location.h"
 #include "trace/pass_runner.h"
+#include "transforms/decisions.h"
 #include "transforms/forward.h"
+#include "transforms/masks.h"
 
 namespace adjoin::trace {
 namespace {
@@ -60,6 +65,8 @@ constexpr Pass resolve_closures{"resolve-closures", "turn closures into plain ca
                                 passes::resolve_closures};
 constexpr Pass decompose{"decompose", "turn norms into plain ops", Stage::values,
                          passes::decompose};
+constexpr Pass lower_hints{"lower-hints", "drop what only says how to differentiate", Stage::values,
+                           passes::lower_hints};
 constexpr Pass carry_layouts{"carry-layouts", "keep images channels-last between convolutions",
                              Stage::values, passes::carry_layouts};
 constexpr Pass convolutions_as_dots{"convolutions-as-dots",
@@ -102,18 +109,38 @@ constexpr Pass parallelise{
 constexpr Pass block_sums{
     "block-sums", "add up long f32 sums in blocks", Stage::buffers,
     [](const Function& f) { return loops::block_sums(f, cpu::vector_bytes()); }};
+constexpr Pass widen_sums{
+    "widen-sums", "add to f64 copies of f32 accumulators that take too many terms", Stage::buffers,
+    [](const Function& f) { return loops::widen_sums(f, cpu::vector_bytes()); }};
 constexpr Pass speculate{
     "speculate-guards", "try guarded products without their guards first", Stage::buffers,
     on_a_copy<[](Function& f) { loops::speculate_guards(f, cpu::vector_bytes()); }>};
 constexpr Pass expand_math{"expand-math", "replace exp, log and others with polynomials",
                            Stage::either, passes::expand_math};
 
-constexpr std::array all_passes = {
-    resolve_closures,    decompose,     carry_layouts,  lower_arrays, simplify,
-    dead_code,           fuse,          order_updates,  dissolve,     split_invariants,
-    whole_optimiser,     separate_adds, assign_buffers, split_ranges, collapse,
-    vectorise,           parallelise,   block_sums,     speculate,    expand_math,
-    convolutions_as_dots};
+constexpr std::array all_passes = {resolve_closures,
+                                   decompose,
+                                   carry_layouts,
+                                   lower_arrays,
+                                   simplify,
+                                   dead_code,
+                                   fuse,
+                                   order_updates,
+                                   dissolve,
+                                   split_invariants,
+                                   whole_optimiser,
+                                   separate_adds,
+                                   assign_buffers,
+                                   split_ranges,
+                                   collapse,
+                                   vectorise,
+                                   parallelise,
+                                   block_sums,
+                                   speculate,
+                                   expand_math,
+                                   convolutions_as_dots,
+                                   lower_hints,
+                                   widen_sums};
 
 /// For a pass that needs more than the function.
 Function run_with(std::string_view name, const std::function<Function()>& pass) {
@@ -132,6 +159,8 @@ Function lower(passes::Goal goal, const Function& function) {
   if (passes::uses_closures(function)) return lower(goal, run_pass(resolve_closures, function));
   const auto has = [&](ir::OpCode code) { return ir::contains(*function.body(), code); };
   if (has(ir::OpCode::normalise)) return lower(goal, run_pass(decompose, function));
+  if (goal != passes::Goal::differentiation && passes::has_hints(function))
+    return lower(goal, run_pass(lower_hints, function));
   if (!has(ir::OpCode::convolve)) return lower_plain_ops(goal, function);
   const Function carried = run_pass(carry_layouts, function);
   return goal == passes::Goal::gpu ? lower_plain_ops(goal, run_pass(convolutions_as_dots, carried))
@@ -228,9 +257,19 @@ Function plan_body(int vector_bytes, bool generates_dots, const Function& functi
   if (generates_dots && has(ir::OpCode::dot_into)) apply("generate-dots", loops::generate_dots);
   if (has(ir::OpCode::for_loop)) apply(parallelise.name, loops::parallelise);
   if (loops::has_long_sums(planned)) apply(block_sums.name, loops::block_sums);
+  if (loops::has_f32_accumulators(planned)) apply(widen_sums.name, loops::widen_sums);
   if (has(ir::OpCode::guarded_mul))
     run_step(speculate.name, planned, [&] { loops::speculate_guards(planned, vector_bytes); });
   return planned;
+}
+
+/// The last `seeds` parameters are tangents or cotangents.
+Function with_masks(const Function& function, std::size_t seeds) {
+  transforms::Positions positions(seeds);
+  std::iota(positions.begin(), positions.end(), function.parameters().size() - seeds);
+  const Function optimised = optimise(function);
+  return optimise(
+      run_with("resolve-masks", [&] { return transforms::resolve_masks(optimised, positions); }));
 }
 
 /// Drops the residuals that turned out not to be needed, from both halves.
@@ -260,18 +299,27 @@ Function optimise(const Function& function) {
   return optimise_for(passes::Goal::differentiation, function);
 }
 
+Function prepare_for_derivative(const Function& function) {
+  const auto lock = lock_library(function);
+  Function optimised = optimise(function);
+  return transforms::asks_for_masks(optimised) ? with_masks(optimised, 0) : std::move(optimised);
+}
+
 Function differentiate_forward(const Function& function,
                                const transforms::DerivativeRequest& request) {
   const auto lock = lock_library(function);
-  Function current = optimise(function);
+  Function current = prepare_for_derivative(function);
   run_step("forward", current, [&] { current = transforms::forward_derivative(current, request); });
-  return run_pass(simplify, current);
+  current = run_pass(simplify, current);
+  return transforms::needs_masks_now(current) ? with_masks(current, request.parameters.size())
+                                              : std::move(current);
 }
 
 transforms::ReverseDerivative differentiate_reverse(const Function& function,
                                                     const transforms::DerivativeRequest& request) {
   const auto lock = lock_library(function);
-  const Function primal = optimise(function);
+  Function primal = prepare_for_derivative(function);
+  if (const auto ordered = transforms::fix_order_of_sums(primal)) primal = optimise(*ordered);
   transforms::ReverseDerivative derivative;
   run_step("reverse", derivative.backward,
            [&] { derivative = transforms::reverse_derivative(primal, request); });
@@ -279,6 +327,8 @@ transforms::ReverseDerivative differentiate_reverse(const Function& function,
   derivative.backward = ir::callees(derivative.backward).empty()
                             ? run_pass(simplify, derivative.backward)
                             : optimise(derivative.backward);
+  if (transforms::needs_masks_now(derivative.backward))
+    derivative.backward = with_masks(derivative.backward, request.results.size());
   drop_unused_residuals(derivative, derivative.forward.results().size() - primal.results().size());
   derivative.forward = run_pass(simplify, derivative.forward);
   return derivative;

@@ -42,6 +42,9 @@ ir::Function run_pass(const Pass& pass, const ir::Function& function);
 /// Lowers to scalar loops, simplifies and fuses.
 ir::Function optimise(const ir::Function& function);
 
+/// `optimise`, and what an earlier derivative in it has left for the next (transforms/masks.h).
+ir::Function prepare_for_derivative(const ir::Function& function);
+
 /// The transforms of the same names, on any function, with results that are ready to use.
 ir::Function differentiate_forward(const ir::Function& function,
                                    const transforms::DerivativeRequest& request);

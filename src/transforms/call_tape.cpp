@@ -200,6 +200,7 @@ class LogReader : public LogWalker {
     Properties properties = derived_properties(callee);
     properties.is_pure = properties.is_replay = true;
     properties.overwrites = callee.properties().overwrites;
+    properties.may_recurse = callee.properties().may_recurse;
     properties.unread_parameters = unread;
     const Function& replaying = derivations().request(
         callee, key_for("replay", unread), properties,

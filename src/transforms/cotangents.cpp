@@ -45,10 +45,7 @@ Value* ScopedCotangents::total(Value* value) {
     sum.dense = builder_.emit(OpCode::acc_close, {std::exchange(sum.accumulator, nullptr)});
   if (sum.wide_accumulator) {
     Value* wide = builder_.emit(OpCode::acc_close, {std::exchange(sum.wide_accumulator, nullptr)});
-    const auto narrowed = [&](const Values& at) {
-      return builder_.cast(builder_.index(wide, at), value->dtype());
-    };
-    sum.dense = arithmetic_.sum(sum.dense, builder_.tabulate(wide->type.dims, narrowed));
+    sum.dense = arithmetic_.sum(sum.dense, builder_.cast_elements(wide, DType::f32));
   }
   return sum.dense;
 }
@@ -73,37 +70,27 @@ void ScopedCotangents::add_at(Value* array, Value* cotangent, const Values& indi
   }
 }
 
-Value* ScopedCotangents::accumulator_of(Value* array) {
+Value* ScopedCotangents::accumulator_of(Value* array, bool is_long) {
   if (const auto found = given_.find(array); found != given_.end()) return found->second;
   Scope& scope = scope_of(array);
   Entry& sum = entry(scope, array);
+  const Type type = ops::derivative_type(array->type);
+  // The loops in between are still being built, so the end of that block comes before them.
+  const Builder::Scope outside(builder_, scope.block);
+  // A cotangent that is updated in place, step by step, cannot afford a second array.
+  const bool is_in_a_step = &scope != &scopes_.front() && (sum.dense || sum.accumulator);
+  if (is_long && type.dtype == DType::f32 && !is_in_a_step && !sum.wide_accumulator)
+    sum.wide_accumulator = builder_.emit(OpCode::acc_open, {builder_.zeros(type.with(DType::f64))});
+  if (sum.wide_accumulator) return sum.wide_accumulator;
   if (!sum.accumulator) {
-    // The loops in between are still being built, so the end of that block comes before them.
-    const Builder::Scope outside(builder_, scope.block);
-    Value* initial = arithmetic_.or_zeros(std::exchange(sum.dense, nullptr), array->type);
+    Value* initial = arithmetic_.or_zeros(std::exchange(sum.dense, nullptr), type);
     sum.accumulator = builder_.emit(OpCode::acc_open, {initial});
   }
   return sum.accumulator;
 }
 
-/// Null unless it is needed and costs no more than the accumulator that it replaces: a cotangent
-/// that is updated in place, step by step, must stay in its own type.
-Value* ScopedCotangents::wide_accumulator_of(Value* array) {
-  if (!is_half(array->dtype()) || given_.contains(array)) return nullptr;
-  Scope& scope = scope_of(array);
-  Entry& sum = entry(scope, array);
-  const bool is_in_a_step = &scope != &scopes_.front() && (sum.dense || sum.accumulator);
-  if (!sum.wide_accumulator && !is_in_a_step) {
-    const Builder::Scope outside(builder_, scope.block);
-    sum.wide_accumulator =
-        builder_.emit(OpCode::acc_open, {builder_.zeros(array->type.with(DType::f32))});
-  }
-  return sum.wide_accumulator;
-}
-
 void ScopedCotangents::accumulate(Value* array, Value* cotangent, const Values& indices) {
-  Value* accumulator = wide_accumulator_of(array);
-  if (!accumulator) accumulator = accumulator_of(array);
+  Value* accumulator = accumulator_of(array);
   // Element by element, so that the loop that makes a dense cotangent can fuse with this one.
   builder_.for_each(cotangent->type.dims, [&](const Values& rest) {
     builder_.write(OpCode::acc_add, accumulator,

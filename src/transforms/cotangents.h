@@ -25,8 +25,8 @@ class ScopedCotangents : public ops::Cotangents {
   using Totals = std::vector<std::pair<ir::Value*, ir::Value*>>;
   Totals leave();
 
-  /// Opens it if need be.
-  ir::Value* accumulator_of(ir::Value* array);
+  /// Opens it if need be. With `is_long`, for more terms than f32 can add up, it may be in f64.
+  ir::Value* accumulator_of(ir::Value* array, bool is_long = false);
   /// Collects a parameter's cotangent in the caller's accumulator, which stays open.
   void use_accumulator(const ir::Value* array, ir::Value* accumulator) {
     given_[array] = accumulator;
@@ -43,6 +43,9 @@ class ScopedCotangents : public ops::Cotangents {
 
   ir::Builder& builder() override { return builder_; }
   bool wants(const ir::Value* value) const override { return active_.contains(value); }
+  bool counts_everywhere(const ir::Value* cotangent) const override {
+    return arithmetic_.counts_everywhere(cotangent);
+  }
   ir::Value* total(ir::Value* value) override;
   void add(ir::Value* value, ir::Value* cotangent) override;
   void add_at(ir::Value* array, ir::Value* cotangent, const ir::Values& indices) override;
@@ -52,7 +55,7 @@ class ScopedCotangents : public ops::Cotangents {
     /// At most one of these two is set.
     ir::Value* dense = nullptr;
     ir::Value* accumulator = nullptr;
-    /// In f32, for an array of halves, whose sums would soon stop growing.
+    /// In f64, beside either of those.
     ir::Value* wide_accumulator = nullptr;
   };
 
@@ -65,7 +68,6 @@ class ScopedCotangents : public ops::Cotangents {
 
   Scope& scope_of(const ir::Value* value);
   static Entry& entry(Scope& scope, ir::Value* value);
-  ir::Value* wide_accumulator_of(ir::Value* array);
   void accumulate(ir::Value* array, ir::Value* cotangent, const ir::Values& indices);
 
   ir::Builder& builder_;

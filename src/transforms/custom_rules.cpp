@@ -51,6 +51,8 @@ bool is_linear_use(const Op& op, const ValueSet& varying) {
     case OpCode::add:
     case OpCode::sub:
     case OpCode::neg:
+    case OpCode::singular:
+    case OpCode::counts:
     case OpCode::select: return true;
     case OpCode::cast: return is_float(op.result()->dtype());
     case OpCode::mul:

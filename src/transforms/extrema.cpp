@@ -6,7 +6,7 @@
 #include "ir/cloner.h"
 #include "ir/expr.h"
 #include "ir/loop.h"
-#include "transforms/tangents.h"
+#include "ops/rules.h"
 
 namespace adjoin::transforms {
 namespace {
@@ -49,7 +49,7 @@ class ExtremaExpander : public Cloner {
   Value* mean_of_few_ties(const Op& source, std::size_t k) {
     Builder& b = builder();
     const Loop loop(source);
-    const DType wide = Tangents::sum_type(loop.output(k)->dtype());
+    const DType wide = ops::derivative_dtype(loop.output(k)->dtype());
     std::vector<Expr> terms;
     for (std::int64_t i = 0; i < loop.constant_count(); ++i)
       terms.push_back(Expr(b, splice(*loop.body(), {b.integer(i)})[k]).cast(wide));
@@ -85,7 +85,7 @@ class ExtremaExpander : public Cloner {
           is_tie,
           [&] { return Values{can_repeat ? splice(*source.regions[0], {i})[k] : term.value()}; },
           [&] { return Values{term.like(0)}; });
-      return {b.cast(share[0], Tangents::sum_type(term.dtype())), is_tie.cast(DType::i64)};
+      return {b.cast(share[0], ops::derivative_dtype(term.dtype())), is_tie.cast(DType::i64)};
     };
     const Values totals = b.for_loop(loop.count(), {}, {Combine::sum, Combine::sum}, body);
     return Expr(b, totals[0]) / b.cast(totals[1], totals[0]->dtype());

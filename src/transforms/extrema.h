@@ -6,9 +6,6 @@
 
 namespace adjoin::transforms {
 
-/// Marks a comparison on both sides of which the function has the same value.
-inline constexpr std::int64_t at_a_kink = 1;
-
 ir::Function expand_extrema(const ir::Function& function);
 
 }  // namespace adjoin::transforms

@@ -1,13 +1,12 @@
 #include "transforms/recording.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "ir/analysis.h"
 #include "ir/expr.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
-#include "transforms/extrema.h"
+#include "transforms/decisions.h"
 #include "transforms/in_place.h"
 
 namespace adjoin::transforms {
@@ -18,6 +17,15 @@ using namespace ir;
 /// The work for each element above which storing and loading it is cheaper.
 constexpr double worth_saving = 15;
 
+bool is_outside_of(const Op& root, const Value* value) {
+  return std::ranges::none_of(root.regions,
+                              [&](const Block* region) { return region->contains(value->block); });
+}
+
+bool has_fixed_length(const Op& op, const Op& root) {
+  return op.code == OpCode::for_loop && is_outside_of(root, Loop(op).count());
+}
+
 class Recorder {
  public:
   Recorder(Builder& builder, Op& root, ValueSet& active)
@@ -27,7 +35,7 @@ class Recorder {
     if (is_loop(root_)) count_trips();
     const ValueSet unsaved = is_loop(root_) ? arrays_updated_in_place(root_) : ValueSet();
     for (Value* value : values_that_cannot_be_recomputed(unsaved)) save(value);
-    save_delicate_comparisons();
+    save_delicate_decisions();
     if (is_loop(root_)) {
       const Loop loop(root_);
       reuse_outputs(loop);
@@ -51,10 +59,7 @@ class Recorder {
     Value* total;
   };
 
-  bool is_outside(const Value* value) const {
-    return std::ranges::none_of(
-        root_.regions, [&](const Block* region) { return region->contains(value->block); });
-  }
+  bool is_outside(const Value* value) const { return is_outside_of(root_, value); }
 
   bool is_outside(const Type& type) const {
     return std::ranges::all_of(
@@ -138,54 +143,24 @@ class Recorder {
 
   /// A sum may be added up in another order when it is replayed, and a comparison of it could then
   /// send the derivative down a path that the value did not take.
-  void save_delicate_comparisons() {
+  void save_delicate_decisions() {
     for (const Block* region : root_.regions) {
       Values sums;
-      Values comparisons;
+      Values decisions;
       walk(*region, [&](const Op& op) {
-        if (op.code == OpCode::dot || op.code == OpCode::convolve) sums.push_back(op.result());
-        for (std::size_t k = 0; is_loop(op) && k < Loop(op).output_count(); ++k) {
-          if (Loop(op).combine(k) == Combine::sum) sums.push_back(Loop(op).combined(k));
-        }
-        if (compares_finite_floats(op) && is_cheap_to_save(op)) comparisons.push_back(op.result());
+        sums = concat(std::move(sums), sums_of(op));
+        if (op.code == OpCode::call) sums = concat(std::move(sums), op.results);
+        if (is_decision(op) && is_cheap_to_save(op, root_)) decisions.push_back(op.result());
       });
-      if (sums.empty() || comparisons.empty()) continue;
+      if (sums.empty() || decisions.empty()) continue;
       const FlowGraph graph(*region, [](const Op& op, const Value* from, const Value*) {
         return is_float(from->dtype()) && (op.code != OpCode::recall || from == op.operands[1]);
       });
       const ValueSet delicate = graph.made_from(sums);
-      for (Value* comparison : comparisons) {
-        if (delicate.contains(comparison)) save(comparison, true);
+      for (Value* decision : decisions) {
+        if (delicate.contains(decision)) save(decision, true);
       }
     }
-  }
-
-  static bool compares_finite_floats(const Op& op) {
-    if (!info(op).has(elementwise) || op.operands.size() != 2 ||
-        op.result()->dtype() != DType::boolean || op.attributes.ints == std::vector{at_a_kink} ||
-        op.operands[0] == op.operands[1]) {
-      return false;
-    }
-    return std::ranges::none_of(op.operands, [](const Value* x) {
-      return x->is_constant() && !std::isfinite(x->scalar.as_double());
-    });
-  }
-
-  bool has_fixed_length(const Op& op) const {
-    return op.code == OpCode::for_loop && is_outside(Loop(op).count());
-  }
-
-  /// A tape would put the independent iterations of any loop around it in a fixed order.
-  bool is_cheap_to_save(const Op& op) const {
-    const Block* block = op.block;
-    while (block != root_.block &&
-           (has_fixed_length(*block->owner) || block->owner->code == OpCode::branch)) {
-      block = block->outer;
-    }
-    for (; block != root_.block; block = block->outer) {
-      if (is_loop(*block->owner) && Loop(*block->owner).is_tabulate()) return false;
-    }
-    return true;
   }
 
   /// If the two runs of the loop fuse, nothing is stored after all. Otherwise an element-wise
@@ -229,7 +204,7 @@ class Recorder {
     Block* block = value->block;
     for (; block != root_.block; block = block->outer) {
       Op& owner = *block->owner;
-      if (has_fixed_length(owner)) {
+      if (has_fixed_length(owner, root_)) {
         saved.storage = add_output(builder_.function(), owner, saved.storage, Combine::stack);
         saved.indices.insert(saved.indices.begin(), Loop(owner).index());
       } else if (through_branches && owner.code == OpCode::branch) {
@@ -301,6 +276,19 @@ class Recorder {
 };
 
 }  // namespace
+
+/// A tape would put the independent iterations of any loop around it in a fixed order.
+bool is_cheap_to_save(const Op& op, const Op& root) {
+  const Block* block = op.block;
+  while (block != root.block &&
+         (has_fixed_length(*block->owner, root) || block->owner->code == OpCode::branch)) {
+    block = block->outer;
+  }
+  for (; block != root.block; block = block->outer) {
+    if (is_loop(*block->owner) && Loop(*block->owner).is_tabulate()) return false;
+  }
+  return true;
+}
 
 Recording record(Builder& builder, Op& root, ValueSet& active) {
   return Recorder(builder, root, active).run();

@@ -8,6 +8,7 @@
 #include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "ir/loop.h"
+#include "ir/ranges.h"
 #include "support/origin.h"
 #include "transforms/activity.h"
 #include "transforms/call_tape.h"
@@ -15,6 +16,7 @@
 #include "transforms/cotangents.h"
 #include "transforms/derived_functions.h"
 #include "transforms/extrema.h"
+#include "transforms/kinks.h"
 #include "transforms/replay.h"
 #include "transforms/reverse_calls.h"
 
@@ -22,6 +24,8 @@ namespace adjoin::transforms {
 namespace {
 
 using namespace ir;
+using ops::derivative_dtype;
+using ops::derivative_type;
 using Totals = ScopedCotangents::Totals;
 
 class ReverseSweep {
@@ -31,7 +35,7 @@ class ReverseSweep {
         derivations_(derivations),
         active_(std::move(active)),
         communication_(*builder.function().body()),
-        arithmetic_(builder),
+        arithmetic_(builder, Tangents::Mode::reverse),
         cotangents_(builder, arithmetic_, active_) {}
 
   /// A value of the forward code, and its cotangent or the accumulator for that.
@@ -56,7 +60,7 @@ class ReverseSweep {
 
  private:
   Value* total_or_zeros(Value* value) {
-    return arithmetic_.or_zeros(cotangents_.total(value), value->type);
+    return arithmetic_.or_zeros(cotangents_.total(value), derivative_type(value->type));
   }
 
   void sweep(const std::vector<Op*>& ops) {
@@ -70,7 +74,7 @@ class ReverseSweep {
       } else if (op->code == OpCode::branch) {
         reverse_branch(*op);
       } else if (op->code == OpCode::call) {
-        reverse_call(*op, cotangents_, derivations_);
+        reverse_call(*op, repeats_ > most_f32_terms, cotangents_, derivations_);
       } else if (info(*op).transpose) {
         info(*op).transpose(*op, cotangents_);
       } else {
@@ -102,8 +106,8 @@ class ReverseSweep {
     for (std::size_t k = 0; k < op.operands.size(); ++k) {
       Value* operand = op.operands[k];
       if (!active_.contains(operand)) continue;
-      cotangents_.add(operand, arithmetic_.through(op, k, total, operand->dtype(), op.operands,
-                                                   cheapest(op.result())));
+      cotangents_.add(operand, arithmetic_.through(op, k, total, derivative_dtype(operand->dtype()),
+                                                   op.operands, cheapest(op.result())));
     }
   }
 
@@ -150,7 +154,8 @@ class ReverseSweep {
     for (const std::size_t side : {0, 1}) {
       const Builder::Scope scope(builder_, sides[side]);
       for (Value* value : receivers) {
-        sides[side]->yields.push_back(arithmetic_.or_zeros(side_totals[side][value], value->type));
+        sides[side]->yields.push_back(
+            arithmetic_.or_zeros(side_totals[side][value], derivative_type(value->type)));
       }
     }
     const Values results = builder_.create(OpCode::branch, op.operands, {}, {}, sides);
@@ -169,7 +174,7 @@ class ReverseSweep {
     for (std::size_t k = 0; k < loop.state_count(); ++k) {
       if (!active_.contains(loop.state(k)) && !active_.contains(loop.final(k))) continue;
       carried.push_back(k);
-      initial.push_back(arithmetic_.or_zeros(totals[k], loop.final(k)->type));
+      initial.push_back(arithmetic_.or_zeros(totals[k], derivative_type(loop.final(k)->type)));
       receivers.push_back(loop.initial(k));
     }
     const bool counts_down = !carried.empty() || communication_.is_within(op);
@@ -180,6 +185,10 @@ class ReverseSweep {
     std::vector<Combine> outputs(row_arrays.size(), Combine::stack);
     receivers = concat(receivers, row_arrays);
     const Values operands = concat({recording.trip_count}, initial);
+    const auto most_trips = static_cast<double>(Ranges().of(recording.trip_count).high);
+    // Independent iterations are added up in blocks instead (loops/block_sums.h).
+    const bool is_long = counts_down && most_trips > most_f32_terms;
+    const double outer_repeats = std::exchange(repeats_, repeats_ * (counts_down ? most_trips : 1));
     Block* body = builder_.region(types_of(operands), [&](const Values& arguments) {
       cotangents_.enter();
       Value* i = arguments[0];
@@ -200,16 +209,19 @@ class ReverseSweep {
       for (Value* row : rows) yields.push_back(total_or_zeros(row));
       for (const auto& [scalar, total] : cotangents_.leave()) {
         receivers.push_back(scalar);
-        yields.push_back(builder_.cast(total, Tangents::sum_type(total->dtype())));
+        yields.push_back(is_long && total->dtype() == DType::f32 ? builder_.cast(total, DType::f64)
+                                                                 : total);
         outputs.push_back(Combine::sum);
       }
       return yields;
     });
+    repeats_ = outer_repeats;
     Op* reversed = builder_.append(OpCode::for_loop, operands, {.outputs = outputs}, {}, {body});
     if (counts_down) reversed->where = turned_round(reversed->where);
     arithmetic_.mark_outputs(*reversed);
     for (std::size_t k = 0; k < receivers.size(); ++k) {
-      cotangents_.add(receivers[k], builder_.cast(reversed->results[k], receivers[k]->dtype()));
+      cotangents_.add(receivers[k],
+                      builder_.cast(reversed->results[k], derivative_dtype(receivers[k]->dtype())));
     }
   }
 
@@ -286,19 +298,21 @@ class ReverseSweep {
   ScopedCotangents cotangents_;
   std::unordered_map<const Value*, Value*> recalled_;
   ValueSet rows_;
+  /// How many steps, one after another, may run the code that is being emitted.
+  double repeats_ = 1;
 };
 
 Function prepare(const Function& function, const DerivativeRequest& request,
                  Derivations& derivations) {
-  if (callees(function).empty() || function.properties().is_replay) return expand_extrema(function);
-  const Function expanded = expand_extrema(function);
+  Function expanded = expand_extrema(expand_kinks(function));
+  if (callees(function).empty() || function.properties().is_replay) return expanded;
   return tape_calls(expanded, active_values(expanded, request), derivations);
 }
 
 /// The callee's own run comes first, and mostly turns out dead. It writes to ghosts in place of the
 /// caller's references, so those writes are dead too.
 Function make_backward(const Function& callee, const DerivativeRequest& request,
-                       const Positions& returned, Derivations& derivations) {
+                       const ArrayCotangents& arrays, Derivations& derivations) {
   const Function source = prepare(callee, request, derivations);
   Function result = empty_like(source);
   Builder builder(result, {});
@@ -319,16 +333,17 @@ Function make_backward(const Function& callee, const DerivativeRequest& request,
   ReverseSweep::Pairs seeds;
   ReverseSweep::Pairs accumulators;
   Values wanted;
-  for (Value* sink : sinks) seeds.emplace_back(sink, add_parameter(sink->type));
+  for (Value* sink : sinks) seeds.emplace_back(sink, add_parameter(derivative_type(sink->type)));
   for (const std::size_t k : request.parameters) {
     Value* value = parameters[k];
-    Type type = value->type.with(Kind::value);
+    Type type = derivative_type(value->type).with(Kind::value);
     if (value->type.kind == Kind::tape) type = type.outer(add_parameter({DType::i64}));
     if (value->type.is_writable()) {
       seeds.emplace_back(value, add_parameter(type));
-    } else if (value->type.is_scalar() || std::ranges::count(returned, k) > 0) {
+    } else if (value->type.is_scalar() || std::ranges::count(arrays.returned, k) > 0) {
       wanted.push_back(value);
     } else {
+      if (std::ranges::count(arrays.in_f64, k) > 0) type.dtype = DType::f64;
       accumulators.emplace_back(value, add_parameter(type.with(Kind::accumulator)));
     }
   }
@@ -348,12 +363,13 @@ bool is_needed_in_reverse(const Function& callee, std::size_t position, const Va
 }
 
 const Function& backward_function(Derivations& derivations, const Function& callee,
-                                  const DerivativeRequest& request, const Positions& returned) {
+                                  const DerivativeRequest& request, const ArrayCotangents& arrays) {
   std::string key = derivative_key("vjp", request);
-  if (!returned.empty()) key += fmt::format("_whole{}", fmt::join(returned, "_"));
+  if (!arrays.returned.empty()) key += fmt::format("_whole{}", fmt::join(arrays.returned, "_"));
+  if (!arrays.in_f64.empty()) key += fmt::format("_wide{}", fmt::join(arrays.in_f64, "_"));
   return derivations.request(callee, key, derived_properties(callee),
-                             [&callee, request, returned, &derivations] {
-                               return make_backward(callee, request, returned, derivations);
+                             [&callee, request, arrays, &derivations] {
+                               return make_backward(callee, request, arrays, derivations);
                              });
 }
 
@@ -364,10 +380,17 @@ ReverseDerivative reverse_derivative(const Function& function, const DerivativeR
   const Values results = pick(forward.results(), request.results);
   const Block* reverse = builder.region(types_of(results), [&](const Values& cotangents) {
     ReverseSweep::Pairs seeds;
-    for (std::size_t k = 0; k < results.size(); ++k) seeds.emplace_back(results[k], cotangents[k]);
-    return ReverseSweep(builder, active_values(forward, request), derivations)
-        .run(std::vector(forward.body()->ops), seeds, request.seeds_are_nonzero, {},
-             pick(forward.parameters(), request.parameters));
+    for (std::size_t k = 0; k < results.size(); ++k) {
+      seeds.emplace_back(
+          results[k], builder.cast_elements(cotangents[k], derivative_dtype(results[k]->dtype())));
+    }
+    const Values parameters = pick(forward.parameters(), request.parameters);
+    Values totals = ReverseSweep(builder, active_values(forward, request), derivations)
+                        .run(std::vector(forward.body()->ops), seeds, request.seeds_are_nonzero, {},
+                             parameters);
+    for (std::size_t k = 0; k < totals.size(); ++k)
+      totals[k] = builder.cast_elements(totals[k], parameters[k]->dtype());
+    return totals;
   });
   Extracted backward = extract_function(*reverse);
   forward.body()->yields = concat(forward.results(), backward.captures);

@@ -13,7 +13,14 @@ namespace {
 
 using namespace ir;
 
-void use_backward_rule(Op& call, const DerivativeRequest& request, const Values& seeds,
+void add_all(ScopedCotangents& cotangents, const Values& receivers, const Values& totals) {
+  for (std::size_t k = 0; k < totals.size(); ++k) {
+    const DType dtype = ops::derivative_dtype(receivers[k]->dtype());
+    cotangents.add(receivers[k], cotangents.builder().cast_elements(totals[k], dtype));
+  }
+}
+
+void use_backward_rule(Op& call, const DerivativeRequest& request, Values seeds,
                        ScopedCotangents& cotangents, Derivations& derivations) {
   Builder& builder = cotangents.builder();
   const Function& callee = *call.attributes.callee;
@@ -22,12 +29,14 @@ void use_backward_rule(Op& call, const DerivativeRequest& request, const Values&
   for (std::size_t k = call.results.size(); k < types.size(); ++k)
     builder.function().new_result(&call, types[k]);
 
+  for (std::size_t k = 0; k < seeds.size(); ++k)
+    seeds[k] = builder.cast_elements(seeds[k], call.results[request.results[k]]->dtype());
   const Values receivers = pick(call.operands, request.parameters);
   const Values totals = builder.create(
       OpCode::call, concat(thunk_arguments(callee, call.operands, call.results), seeds),
       {.callee = &backward_thunk(derivations, callee, request), .types = call.attributes.types},
       types_of(receivers));
-  for (std::size_t k = 0; k < totals.size(); ++k) cotangents.add(receivers[k], totals[k]);
+  add_all(cotangents, receivers, totals);
 }
 
 /// The cotangent of an array that is updated in place is itself updated in place, and handed on.
@@ -41,7 +50,8 @@ bool is_best_returned(const Function& callee, std::size_t position, const Value*
 
 }  // namespace
 
-void reverse_call(Op& call, ScopedCotangents& cotangents, Derivations& derivations) {
+void reverse_call(Op& call, bool is_frequent, ScopedCotangents& cotangents,
+                  Derivations& derivations) {
   Builder& builder = cotangents.builder();
   DerivativeRequest request;
   Values seeds;
@@ -81,28 +91,31 @@ void reverse_call(Op& call, ScopedCotangents& cotangents, Derivations& derivatio
   }
   arguments = concat(needed, seeds);
   Values whole;
-  Positions returned;
+  Types whole_types;
+  ArrayCotangents arrays;
   for (std::size_t k = 0; k < receivers.size(); ++k) {
     Value* receiver = receivers[k];
-    if (receiver->type.is_scalar()) {
-      whole.push_back(receiver);
-    } else if (is_best_returned(*callee, request.parameters[k], receiver, cotangents)) {
-      whole.push_back(receiver);
-      returned.push_back(request.parameters[k]);
-    } else if (receiver->type.is_array()) {
-      arguments.push_back(cotangents.accumulator_of(receiver));
-    } else {
+    const std::size_t position = request.parameters[k];
+    const DType dtype = ops::derivative_dtype(receiver->dtype());
+    if (receiver->type.is_writable()) {
       Value* total = cotangents.total(receiver);
       if (receiver->type.kind == Kind::tape) arguments.push_back(builder.size(total->type.dims[0]));
       arguments.push_back(total);
+    } else if (receiver->type.is_scalar() ||
+               is_best_returned(*callee, position, receiver, cotangents)) {
+      whole.push_back(receiver);
+      whole_types.push_back(receiver->type.with(dtype));
+      if (receiver->type.is_array()) arrays.returned.push_back(position);
+    } else {
+      const bool is_long = is_frequent || callee->properties().may_recurse;
+      arguments.push_back(cotangents.accumulator_of(receiver, is_long));
+      if (arguments.back()->dtype() != dtype) arrays.in_f64.push_back(position);
     }
   }
-  const Values totals =
-      builder.create(OpCode::call, arguments,
-                     {.callee = &backward_function(derivations, *callee, request, returned),
-                      .types = call.attributes.types},
-                     types_of(whole));
-  for (std::size_t k = 0; k < totals.size(); ++k) cotangents.add(whole[k], totals[k]);
+  const Function& backward = backward_function(derivations, *callee, request, arrays);
+  add_all(cotangents, whole,
+          builder.create(OpCode::call, arguments,
+                         {.callee = &backward, .types = call.attributes.types}, whole_types));
 }
 
 }  // namespace adjoin::transforms

@@ -7,6 +7,8 @@ namespace adjoin::transforms {
 
 /// Emits the call that hands the cotangents of a call's results to its arguments. A call of a
 /// function with a `backward` rule is changed to call the `forward` rule, for its residuals.
-void reverse_call(ir::Op& call, ScopedCotangents& cotangents, ir::Derivations& derivations);
+/// With `is_frequent`, it may be made too often for an f32 total.
+void reverse_call(ir::Op& call, bool is_frequent, ScopedCotangents& cotangents,
+                  ir::Derivations& derivations);
 
 }  // namespace adjoin::transforms

@@ -21,6 +21,10 @@ bool Tangents::counts_everywhere(const Value* tangent) const {
     case OpCode::cast:
     case OpCode::acc_open:
     case OpCode::acc_close: return counts_everywhere(op->operands[0]);
+    case OpCode::dot: {
+      const Dim depth = op->operands[0]->type.dims[op->attributes.ints[0] != 0 ? 0 : 1];
+      return op->attributes.guards == Guards{} && depth.is_constant() && depth.constant() > 0;
+    }
     case OpCode::stack:
       return std::ranges::all_of(op->operands,
                                  [&](Value* part) { return counts_everywhere(part); });
@@ -78,13 +82,20 @@ Value* Tangents::through(const Op& op, std::size_t operand, Value* tangent, DTyp
   const bool is_factor = (op.code == OpCode::mul || op.code == OpCode::fma) && operand < 2;
   if (is_factor && is_always_zero(operands[1 - operand])) return nullptr;
   const bool counts = counts_everywhere(tangent);
+  Values widened(operands.begin(), operands.end());
+  if (tangent->dtype() == DType::f32) {
+    for (Value*& operand : widened)
+      operand = builder_.cast(operand, ops::derivative_dtype(operand->dtype()));
+    result = builder_.cast(result, ops::derivative_dtype(result->dtype()));
+  }
   Value* product = info(op).partial({.op = op,
                                      .operand = operand,
                                      .tangent = {builder_, tangent},
                                      .guarded = !counts,
                                      .target = target,
-                                     .operands = operands,
-                                     .result = result});
+                                     .operands = widened,
+                                     .result = result,
+                                     .is_cotangent = mode_ == Mode::reverse});
   if (product && counts && !info(op).has(selects)) mark_counting(product);
   return product;
 }

@@ -1,4 +1,4 @@
-// Arithmetic on tangents and cotangents, shared by both modes.
+// Arithmetic on tangents and cotangents, shared by both modes. Those of halves are in f32.
 //
 // In where(x > 0, sqrt(x), 3 * x) at x = -2, the cotangent of sqrt(x) is a zero that means "does
 // not count", and the partial derivative is NaN. Their product must be zero, so it is guarded. But
@@ -18,15 +18,13 @@ namespace adjoin::transforms {
 
 class Tangents {
  public:
-  explicit Tangents(ir::Builder& builder) : builder_(builder) {}
+  enum class Mode : bool { forward, reverse };
+  Tangents(ir::Builder& builder, Mode mode) : builder_(builder), mode_(mode) {}
 
   bool counts_everywhere(const ir::Value* tangent) const;
   void mark_counting(const ir::Value* tangent) { counting_.insert(tangent); }
   /// Marks the outputs of a new loop whose values count in every iteration.
   void mark_outputs(const ir::Op& loop);
-
-  /// The type in which many values of this type are summed.
-  static DType sum_type(DType dtype) { return is_half(dtype) ? DType::f32 : dtype; }
 
   /// Either may be null, for zero.
   ir::Value* sum(ir::Value* a, ir::Value* b);
@@ -42,6 +40,7 @@ class Tangents {
   bool is_always_zero(const ir::Value* value, int depth = 0);
 
   ir::Builder& builder_;
+  Mode mode_;
   ir::ValueSet counting_;
   ir::FlatMap<const ir::Value*, bool> always_zero_;
 };

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from ways import assert_near, batched, compiled, each_mode, each_way, eagerly
 
 import adjoin as aj
 
@@ -43,3 +44,102 @@ def test_each_term_is_added_once_at_any_length(name, columns):
     for rows in (1, 1023, 1024, 1025, 8192, 32_769, 100_003):
         x = np.random.default_rng(rows).integers(0, 4, (rows, columns)).astype(np.float32)
         np.testing.assert_allclose(total(x), x.sum(axis=0, dtype=np.float64), rtol=3e-7)
+
+
+@each_way
+@pytest.mark.parametrize("size", [3, 100_000])
+@pytest.mark.parametrize("half", [aj.bfloat16, aj.float16])
+def test_halves_added_at_one_index(way, half, size):
+    def count(ones, places):
+        return aj.zeros(size, dtype=half).at[places].add(ones)[:3]
+
+    assert_near(way(count, aj.ones(4096, dtype=half), np.ones(4096, int)), [0, 4096, 0])
+
+
+@each_way_to_size
+@pytest.mark.parametrize("half", [aj.bfloat16, aj.float32])
+def test_a_few_rows_added_to_a_large_table(half, dynamic_axes):
+    generator = np.random.default_rng(0)
+    places = generator.integers(-50, 50, 5000) * 997
+    rows = generator.integers(-1, 2, (5000, 2))
+    expected = np.ones((200_000, 2))
+    np.add.at(expected, places, rows)
+
+    def scatter(places, rows):
+        return aj.ones((200_000, 2), dtype=half).at[places].add(rows)
+
+    actual = aj.jit(scatter, dynamic_axes=dynamic_axes and {0: 0, 1: 0})(
+        places, aj.asarray(rows).astype(half)
+    )
+    assert_near(actual, expected, 0)
+
+
+@each_way_to_size
+@pytest.mark.parametrize("terms, size", [(1_000_000, 100_000), (40_000, 10), (100_000, 10_000_000)])
+def test_tenths_added_at_one_of_many_indices(terms, size, dynamic_axes):
+    def scatter(places):
+        return aj.zeros(size, dtype=aj.float32).at[places].add(TENTH)[7]
+
+    def gather(places):
+        return aj.grad(lambda x: aj.sum(x[places] * TENTH))(aj.zeros(size, dtype=aj.float32))[7]
+
+    places = np.full(terms, 7)
+    for f in (scatter, gather):
+        assert_near(aj.jit(f, dynamic_axes=dynamic_axes)(places), terms * float(TENTH), 5e-5)
+        assert_near((batched if dynamic_axes else eagerly)(f, places), terms * float(TENTH), 5e-5)
+
+
+@each_way
+def test_a_long_cumulative_sum(way):
+    def last(one):
+        return aj.cumsum(aj.full(20_000_000, one))[-1]
+
+    value, slope = way(aj.value_and_grad(last), np.float32(1))
+    assert value == slope == 2e7
+
+
+@each_way
+@each_mode
+@pytest.mark.parametrize("shape", [(), (3,)])
+@pytest.mark.parametrize("wrap", [lambda f: f, aj.checkpoint], ids=["plain", "checkpoint"])
+@pytest.mark.parametrize("in_log_memory", [False, True])
+def test_a_half_that_many_steps_share(way, d, shape, wrap, in_log_memory):
+    def total(w):
+        step = wrap(lambda w, x: x + aj.sum(w))
+        start = aj.zeros((), dtype=aj.bfloat16)
+        return aj.fori_loop(0, 2000, lambda _, x: step(w, x), start, checkpoint=in_log_memory)
+
+    assert_near(way(d(total), aj.ones(shape, dtype=aj.bfloat16)), np.full(shape, 2000), 0)
+
+
+@each_mode
+@pytest.mark.parametrize("shape", [(), (3,)])
+def test_a_half_that_many_calls_share(d, shape):
+    part = aj.checkpoint(lambda w, k: aj.sum(w + k))
+
+    @aj.function(result_like=aj.zeros((), dtype=aj.bfloat16))
+    def recursive(w, n):
+        return aj.cond(n == 1, lambda: aj.sum(w), lambda: aj.sum(w) + recursive(w, n - 1))
+
+    for f in (lambda w: sum(part(w, k) for k in range(600)), lambda w: recursive(w, 600)):
+        assert_near(compiled(d(f), aj.ones(shape, dtype=aj.bfloat16)), np.full(shape, 600), 0)
+
+
+@pytest.mark.parametrize("way", [compiled, batched])
+@pytest.mark.parametrize("shape", [(), (3,), (5000,)])
+@pytest.mark.parametrize("kind", ["plain", "call", "in_log_memory", "nested"])
+def test_an_f32_that_a_million_steps_share(way, shape, kind):
+    def last(w, steps):
+        def step(_, x):
+            return x + TENTH * aj.ravel(w)[-1]
+
+        def thousand(_, x):
+            return aj.fori_loop(0, 1000, step, x)
+
+        if kind == "nested":
+            return aj.fori_loop(0, 1000, thousand, np.float32(0))
+        body = aj.checkpoint(step) if kind == "call" else step
+        return aj.fori_loop(0, steps, body, np.float32(0), checkpoint=kind == "in_log_memory")
+
+    slopes = way(aj.grad(last), np.ones(shape, np.float32), 1_000_000)
+    assert_near(aj.ravel(slopes)[-1], 1e6 * float(TENTH), 5e-5)

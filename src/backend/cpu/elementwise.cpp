@@ -188,7 +188,6 @@ Value* emit_elementwise(IRBuilder& b, const Op& op, Operands x) {
   const DType from = op.operands[0]->dtype();
   const DType to = op.result()->dtype();
   switch (op.code) {
-    case OpCode::stop_gradient: return x[0];
     case OpCode::select: return b.CreateSelect(x[0], x[1], x[2]);
     case OpCode::cast: return cast(b, x[0], from, to);
     case OpCode::bitcast:

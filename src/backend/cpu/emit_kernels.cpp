@@ -18,6 +18,7 @@ void Emitter::emit_dot(const ir::Op& op) {
                  longest(op.operands[1]->type.dims[transposed[0] ? 0 : 1])};
   for (const std::size_t k : {1, 2, 0}) call.push_back(buffer_of(op.operands[k]).base);
   call.push_back(op.operands.size() > 3 ? buffer_of(op.operands[3]).base : b_.getInt64(0));
+  for (const bool guard : op.attributes.guards) call.push_back(b_.getInt64(guard ? 1 : 0));
   invariant(8 * call.size() == sizeof(runtime::DotCall), "the call does not match its struct");
   fail_if(b_.CreateIsNotNull(
               call_context(offsetof(Context, dot), b_.getInt32Ty(), {stack_array(call)})),
@@ -42,6 +43,7 @@ void Emitter::emit_convolution(const ir::Op& op) {
   for (const ir::Value* array : arrays) call.push_back(buffer_of(array).base);
   call.push_back(op.operands.size() > 3 ? buffer_of(op.operands[3]).base : b_.getInt64(0));
   call.push_back(b_.getInt64(weight->is_constant() ? 1 : 0));
+  for (const bool guard : op.attributes.guards) call.push_back(b_.getInt64(guard ? 1 : 0));
   invariant(8 * call.size() == sizeof(runtime::ConvolutionCall),
             "the call does not match its struct");
   fail_if(b_.CreateIsNotNull(

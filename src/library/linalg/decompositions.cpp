@@ -7,7 +7,7 @@ namespace {
 
 using library::are_same;
 using library::call_routine;
-using library::unguarded_product;
+using library::singular;
 using library::with_derivative;
 
 /// Values within so many units in the last place of each other count as repeated.
@@ -17,12 +17,6 @@ Size shorter_side(X a) { return library::smaller(a.shape(0), a.shape(1)); }
 
 Array leading_columns(X a, const Size& count) { return a(slice(), window(0, count)); }
 Array leading_rows(X a, const Size& count) { return a(window(0, count)); }
-
-/// `tangent * factor`. A NaN in `factor` marks a derivative that is not known, and always shows.
-Array scaled(X tangent, X factor) {
-  return unguarded_product(tangent,
-                           broadcast_to(asarray(factor, tangent.dtype()), tangent.shape()));
-}
 
 /// The square `complete`, whose first columns are differentiated as `reduced`, and the rest as NaN.
 Array completed(X reduced, X complete, X a) {
@@ -58,15 +52,23 @@ Qr constant_qr(X a, const Size& width) {
   return {transpose(parts[0]), transpose(parts[1])};
 }
 
+/// From the first column that depends on those before it, the factors have no derivative.
+Leaves marked_qr(const Leaves& factors) {
+  const Array r = stop_gradient(factors[1]);
+  const Array square = leading_columns(r, r.shape(0));
+  const Array is_independent =
+      abs(linalg::diagonal(square)) > tie_ulps * epsilon(r) * sum(abs(square), 0);
+  const Array is_unknown = cumulative_sum(!is_independent) > 0;
+  return {singular(factors[0], is_unknown), singular(factors[1], expand_dims(is_unknown, 1))};
+}
+
 /// The columns beyond the first k only follow q.
 Leaves qr_tangents(X /*a*/, const Leaves& factors, X tangent) {
   X q = factors[0];
   X r = factors[1];
   const Size k = r.shape(0);
   const Array square = leading_columns(r, k);
-  const Array pivots = abs(linalg::diagonal(square));
-  const Array has_full_rank = all(pivots > tie_ulps * epsilon(r) * sum(abs(square), 0));
-  const Array leading = scaled(leading_columns(tangent, k), where(has_full_rank, 1, not_a_number));
+  const Array leading = leading_columns(tangent, k);
   const Array relative =
       transpose(solve_triangular(square, transpose(leading), Triangle::upper, {.transpose = true}));
   const Array inner = matmul(transpose(q), relative);
@@ -98,12 +100,35 @@ Array resolution(X sorted) {
   return tie_ulps * epsilon(sorted) * maximum(constant.at(0).get(0), constant.at(-1).get(0));
 }
 
-/// 1 / (values[j] - values[i]), but 0 on the diagonal, and NaN where the two cannot be told apart.
+/// The vector of such a value has no derivative.
+Array is_repeated(X sorted) {
+  const Array values = stop_gradient(sorted);
+  const Array smallest = resolution(values);
+  return tabulate(values.size(), [&](X i) {
+    const auto is_near = [&](X j) {
+      return abs(values.at(j).get(infinity) - values(i)) <= smallest;
+    };
+    return ((i > 0) & is_near(i - 1)) | is_near(i + 1);
+  });
+}
+
+/// Nor has a vector on the longer side, if its singular value is zero.
+Array has_unknown_vector(X s, const Size& length) {
+  return is_repeated(s) | ((Array(length) > s.size()) & (stop_gradient(s) <= resolution(s)));
+}
+
+Svd marked_svd(const Leaves& parts) {
+  X s = parts[1];
+  return {singular(parts[0], has_unknown_vector(s, parts[0].shape(0))), s,
+          singular(parts[2], expand_dims(has_unknown_vector(s, parts[2].shape(1)), 1))};
+}
+
+/// 1 / (values[j] - values[i]), but 0 where the two cannot be told apart.
 Array inverse_gaps(X values) {
   const Array smallest = resolution(values);
   return tabulate(values.size(), values.size(), [&](X i, X j) {
-    const Array gap = where(i == j, 1, values(j) - values(i));
-    return where(i == j, 0, where(abs(gap) > smallest, 1, not_a_number)) / gap;
+    const Array gap = values(j) - values(i);
+    return where((i == j) | (abs(gap) <= smallest), 0, 1 / gap);
   });
 }
 
@@ -120,37 +145,43 @@ Array shared_among_ties(X sorted, X tangents) {
   });
 }
 
-Array eigenvalue_tangents(X values, X vectors, X tangent) {
-  return shared_among_ties(values, sum(scaled(matmul(tangent, vectors), vectors), 0));
+/// The tangents of some values, u^T dA v for each column. Where those vectors have no derivative,
+/// the second derivatives are NaN, even with a cotangent that happens to be zero.
+Array value_tangents(X values, X u, X v, X tangent) {
+  const Array slopes = sum(matmul(tangent, v) * u, 0);
+  const Array is_unknown =
+      has_unknown_vector(values, u.shape(0)) | has_unknown_vector(values, v.shape(0));
+  const Array zero = where(is_unknown, library::with_value(sum(u, 0) + sum(v, 0), 0), 0);
+  return shared_among_ties(values, slopes) +
+         singular(library::guarded_product(zero, slopes, {true, false}), is_unknown,
+                  ir::Singularity::second_order);
 }
 
 Array singular_value_tangents(const Svd& svd, X tangent) {
-  return shared_among_ties(svd.s, sum(scaled(matmul(tangent, transpose(svd.vh)), svd.u), 0));
+  return value_tangents(svd.s, svd.u, transpose(svd.vh), tangent);
 }
 
 Leaves eigh_tangents(X /*a*/, const Leaves& parts, X tangent) {
-  X vectors = parts[1];
+  const Array vectors = singular(parts[1], is_repeated(parts[0]));
   const Array inner = matmul(transpose(vectors), matmul(tangent, vectors));
-  return {eigenvalue_tangents(parts[0], vectors, tangent),
-          matmul(vectors, scaled(inner, inverse_gaps(parts[0])))};
+  return {value_tangents(parts[0], vectors, vectors, tangent),
+          matmul(vectors, inner * inverse_gaps(parts[0]))};
 }
 
 /// The tangent of the left vectors. That of the right ones is the same for the transpose.
 Array left_vector_tangents(X u, X s, X v, X tangent) {
   const Array moved = matmul(tangent, v);
   const Array inner = matmul(transpose(u), moved);
-  const Array weighted = inner * s;
-  const Array sums = where(eye(s.size(), DType::boolean), 1, s + expand_dims(s, 1));
-  Array within = matmul(u, scaled(weighted + transpose(weighted), inverse_gaps(s) / sums));
+  const Array sums = s + expand_dims(s, 1);
+  const Array weighted = inner * where(sums == 0, 0, s / sums);
+  Array within = matmul(u, (weighted + transpose(weighted)) * inverse_gaps(s));
   if (are_same(u.shape(0), s.size())) return within;
-  const Array is_tall = u.shape(0) > s.size();
-  const Array reach =
-      where(is_tall, where(s > resolution(s), 1, not_a_number), 0) / where(is_tall, s, 1);
-  return within + scaled(moved - matmul(u, inner), reach);
+  const Array is_flat = (u.shape(0) <= s.size()) | (s <= resolution(s));
+  return within + ((moved - matmul(u, inner)) * where(is_flat, 0, 1 / s));
 }
 
 Leaves svd_tangents(X /*a*/, const Leaves& parts, X tangent) {
-  const Svd svd{parts[0], parts[1], parts[2]};
+  const Svd svd = marked_svd(parts);
   const Array v = transpose(svd.vh);
   return {left_vector_tangents(svd.u, svd.s, v, tangent), singular_value_tangents(svd, tangent),
           transpose(left_vector_tangents(v, svd.s, svd.u, transpose(tangent)))};
@@ -163,8 +194,8 @@ Qr qr(const Operand& a, Basis basis) {
     const Size k = shorter_side(matrix);
     const Size rows = matrix.shape(0);
     const Qr all = constant_qr(stop_gradient(matrix), basis == Basis::complete ? rows : k);
-    Leaves reduced =
-        with_rule(matrix, {leading_columns(all.q, k), leading_rows(all.r, k)}, &qr_tangents);
+    Leaves reduced = marked_qr(
+        with_rule(matrix, {leading_columns(all.q, k), leading_rows(all.r, k)}, &qr_tangents));
     if (basis == Basis::reduced) return reduced;
     const Array r = concat({reduced[1], all.r(window(k, rows - k))});
     return Leaves{completed(reduced[0], all.q, matrix), library::with_size(r, 0, rows, "qr")};
@@ -175,8 +206,9 @@ Qr qr(const Operand& a, Basis basis) {
 Eigh eigh(const Operand& a) {
   const Leaves parts = each_matrix("eigh", as_square(a, "eigh"), [](X matrix) {
     const Array symmetric = symmetrised(matrix);
-    return with_rule(symmetric, tree::leaves(constant_eigh(stop_gradient(symmetric))),
-                     &eigh_tangents);
+    const Leaves all =
+        with_rule(symmetric, tree::leaves(constant_eigh(stop_gradient(symmetric))), &eigh_tangents);
+    return Leaves{all[0], singular(all[1], is_repeated(all[0]))};
   });
   return {parts[0], parts[1]};
 }
@@ -186,7 +218,8 @@ Array eigvalsh(const Operand& a) {
     return call_routine("eigvalsh", {symmetric}, {{symmetric.dtype(), symmetric.shape(0)}})[0];
   };
   const auto rule = [](X symmetric, X values, X tangent) {
-    return eigenvalue_tangents(values, eigh(symmetric).eigenvectors, tangent);
+    const Array vectors = eigh(symmetric).eigenvectors;
+    return value_tangents(values, vectors, vectors, tangent);
   };
   return each_matrix("eigvalsh", as_square(a, "eigvalsh"), [&](X matrix) {
     if (is_small(matrix, max_unrolled_spectral_side)) return Leaves{eigh(matrix).eigenvalues};
@@ -198,8 +231,8 @@ Svd svd(const Operand& a, Basis basis) {
   const Leaves parts = each_matrix("svd", a, [&](X matrix) {
     const Svd all = constant_svd(stop_gradient(matrix), basis);
     const Size k = all.s.size();
-    Leaves reduced = with_rule(matrix, {leading_columns(all.u, k), all.s, leading_rows(all.vh, k)},
-                               &svd_tangents);
+    Leaves reduced = tree::leaves(marked_svd(with_rule(
+        matrix, {leading_columns(all.u, k), all.s, leading_rows(all.vh, k)}, &svd_tangents)));
     if (basis == Basis::reduced) return reduced;
     return Leaves{completed(reduced[0], all.u, matrix), reduced[1],
                   transpose(completed(transpose(reduced[2]), transpose(all.vh), matrix))};

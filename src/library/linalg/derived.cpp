@@ -1,43 +1,14 @@
-// Norms, powers, ranks and least squares, in terms of the factorisations.
+// Norms, powers and traces.
 #include <cmath>
 
 #include "adjoin/statistics.h"
 #include "library/linalg/common.h"
+#include "library/reductions.h"
 
 namespace adjoin::linalg {
 namespace {
 
 using library::fused;
-
-/// The tolerance as matrices of one element, so that it broadcasts with the batch.
-Array tolerance_for(X a, const std::optional<Array>& rtol, std::string_view name) {
-  library::require_matrices(a, name);
-  const DType dtype = library::float_type(a).dtype;
-  const Array given =
-      rtol ? stop_gradient(*rtol) : maximum(a.shape(-2), a.shape(-1)) * epsilon(asarray(0, dtype));
-  return asarray(given, dtype)(ellipsis, newaxis, newaxis);
-}
-
-Array is_significant(X singular_values, X tolerance) {
-  return singular_values > tolerance(0, 0) * singular_values.at(0).get(0);
-}
-
-Array pinv_of_matrix(X a, X tolerance) {
-  const auto value = [&](X matrix) {
-    const auto [u, s, vh] = svd(matrix, Basis::reduced);
-    return matmul(transpose(vh) * where(is_significant(s, tolerance), 1 / s, 0), transpose(u));
-  };
-  // Golub and Pereyra's formula, which needs no gaps between the singular values.
-  const auto rule = [](X matrix, X inverse, X tangent) {
-    const Array turned = transpose(tangent);
-    const Array off_range = turned - matmul(matmul(turned, matrix), inverse);
-    const Array spread = matmul(matmul(turned, transpose(inverse)), inverse);
-    return matmul(matmul(inverse, transpose(inverse)), off_range) -
-           matmul(matmul(inverse, tangent), inverse) +
-           (spread - matmul(matmul(inverse, matrix), spread));
-  };
-  return library::with_derivative(a, value, rule);
-}
 
 Array positive_power(X a, std::uint64_t exponent) {
   if (exponent == 1) return a;
@@ -71,9 +42,14 @@ Array norm_of_vectors(X x, const Axes& axes, KeepDims keep, double order) {
   if (order == 1) return sum(abs(x), axes, keep);
   if (order == 0) return count_nonzero(x, axes, keep);
   if (std::isinf(order)) return order > 0 ? largest(abs(x), axes, keep) : min(abs(x), axes, keep);
-  const Array total = sum(pow(abs(x), order), axes, keep);
-  if (order < 0) return pow(total, 1 / order);
-  return where(total == 0, 0, pow(where(total == 0, 1, total), 1 / order));
+  // In units of the largest term, whose power may be out of range.
+  const Array extreme =
+      library::extreme_or_identity(abs(stop_gradient(x)), axes, keepdims, order > 0);
+  const Array unit = where(isfinite(extreme) & (extreme > 0), extreme, 1);
+  const Array total = sum(pow(abs(x) / unit, order), axes, keep);
+  const Array root = order < 0 ? pow(total, 1 / order)
+                               : where(total == 0, 0, pow(where(total == 0, 1, total), 1 / order));
+  return root * reshape(unit, total.shape());
 }
 
 }  // namespace
@@ -84,37 +60,6 @@ Array diagonal(const Operand& a, std::int64_t offset) {
 
 Array trace(const Operand& a, std::int64_t offset) {
   return fused([&] { return sum(linalg::diagonal(a, offset), -1); });
-}
-
-Array matrix_rank(const Operand& a, const std::optional<Array>& rtol) {
-  const auto rank = [](const Leaves& each) {
-    return Leaves{count_nonzero(is_significant(svdvals(stop_gradient(each[0])), each[1]))};
-  };
-  return each_matrix("matrix_rank", {a, tolerance_for(a, rtol, "matrix_rank")}, rank).front();
-}
-
-Array pinv(const Operand& a, const std::optional<Array>& rtol) {
-  const auto invert = [](const Leaves& each) { return Leaves{pinv_of_matrix(each[0], each[1])}; };
-  return each_matrix("pinv", {a, tolerance_for(a, rtol, "pinv")}, invert).front();
-}
-
-Lstsq lstsq(const Operand& a, const Operand& b, const std::optional<Array>& rtol) {
-  const Leaves parts = library::fused_all([&] {
-    const Array tolerance = tolerance_for(a, rtol, "lstsq");
-    if (b.ndim() == 0) library::require_rank(b, 1, "lstsq");
-    const bool is_vector = b.ndim() == 1;
-    const Array fitted =
-        library::with_size(b, is_vector ? 0 : -2, a.shape(-2), "the right-hand side of lstsq");
-    const auto fit = [&](const Leaves& each) {
-      const Array rhs = is_vector ? squeeze(each[1], 1) : each[1];
-      const Array x = matmul(pinv_of_matrix(each[0], each[2]), rhs);
-      const Array s = svdvals(each[0]);
-      return Leaves{x, sum(square(matmul(each[0], x) - rhs), 0),
-                    count_nonzero(is_significant(s, each[2])), s};
-    };
-    return each_matrix("lstsq", {a, is_vector ? expand_dims(fitted, 1) : fitted, tolerance}, fit);
-  });
-  return {parts[0], parts[1], parts[2], parts[3]};
 }
 
 Array matrix_power(const Operand& a, std::int64_t exponent) {

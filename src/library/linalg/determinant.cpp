@@ -3,13 +3,17 @@
 #include <bit>
 #include <cmath>
 
+#include "adjoin/data_types.h"
 #include "adjoin/derivatives.h"
+#include "adjoin/statistics.h"
 #include "library/linalg/lu.h"
 
 namespace adjoin::linalg {
 namespace {
 
 using library::with_derivative;
+
+double smallest_normal(X a) { return finfo(a.dtype()).smallest_normal; }
 
 /// By logarithms where a partial product has left the range, which the whole may not have.
 Array product_of_pivots(X pivots) {
@@ -18,7 +22,8 @@ Array product_of_pivots(X pivots) {
     const Array size = exp(sum(log(abs(astype(pivots, DType::f64)))));
     return prod(sign(pivots)) * astype(size, pivots.dtype());
   };
-  return cond((product == 0) | isinf(product), by_logarithms, [&] { return product; });
+  const Array has_underflowed = any(abs(cumulative_prod(pivots)) < smallest_normal(pivots));
+  return cond(has_underflowed | !isfinite(product), by_logarithms, [&] { return product; });
 }
 
 Array det_by_lu(X a) {
@@ -97,7 +102,8 @@ Array large_cofactors(X a) {
   const auto value = [](X matrix) {
     const Array determinant = det_by_lu(matrix);
     const Array inverse = inv(matrix);
-    return cond((determinant != 0) & all(isfinite(inverse)),
+    return cond((abs(determinant) >= smallest_normal(matrix)) & isfinite(determinant) &
+                    all(isfinite(inverse)),
                 [&] { return determinant * transpose(inverse); },
                 [&] { return cofactors_by_svd(matrix); });
   };
@@ -116,9 +122,21 @@ Array large_cofactors(X a) {
   return with_derivative(a, value, rule);
 }
 
+/// Both products may overflow where their difference does not.
+Array det_of_two_rows(X a) {
+  const auto cross = [](X m) { return (m(0, 0) * m(1, 1)) - (m(0, 1) * m(1, 0)); };
+  const double large = a.dtype() == DType::f32 ? 0x1p65 : 0x1p513;
+  const Array plain = cross(a);
+  const auto unless_finite = [&](double factor) {
+    return asarray(where(isfinite(plain), 1, factor), a.dtype());
+  };
+  const Array scaled = cross(stop_gradient(a) * unless_finite(1 / large));
+  return library::with_value(plain, scaled * unless_finite(large) * unless_finite(large));
+}
+
 Array det_of_matrix(X a) {
   if (is_small(a, 1)) return a(0, 0);
-  if (is_small(a, 2)) return (a(0, 0) * a(1, 1)) - (a(0, 1) * a(1, 0));
+  if (is_small(a, 2)) return det_of_two_rows(a);
   const auto value = [](X matrix) { return det_by_lu(matrix); };
   return with_derivative(a, value, [](X matrix, X /*det*/, X tangent) {
     const Array cofactors = is_small(matrix, max_unrolled_dense_side)

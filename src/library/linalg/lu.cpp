@@ -12,16 +12,21 @@ Lu Lu::factor(X a) {
                                                {{a.dtype(), a.shape()}, {DType::i64, a.shape(0)}})};
 }
 
-Array Lu::solve(X b, bool transposed) const {
+int routine_flags(System system) {
+  return (system.is_transposed ? 0 : runtime::transposed_matrix) |
+         (system.is_guarded ? runtime::guarded_solution : 0);
+}
+
+Array Lu::solve(X b, System system) const {
   if (unrolled) {
     return small::map_columns(b, [&](const small::Vector& column) {
-      return transposed ? unrolled->solve_transposed(column) : unrolled->solve(column);
+      return system.is_transposed ? unrolled->solve_transposed(column, system.is_guarded)
+                                  : unrolled->solve(column, system.is_guarded);
     });
   }
   const Array columns = transpose(b);
   return transpose(library::call_routine("lu_solve", {from_lapack[0], from_lapack[1], columns},
-                                         {{b.dtype(), columns.shape()}},
-                                         transposed ? 0 : runtime::transposed_matrix)[0]);
+                                         {{b.dtype(), columns.shape()}}, routine_flags(system))[0]);
 }
 
 Array Lu::pivots() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "library/linalg/small.h"
+#include "library/linalg/solver.h"
 
 namespace adjoin::linalg {
 
@@ -12,10 +13,13 @@ struct Lu {
 
   static Lu factor(X a);
   /// `b` is a matrix.
-  Array solve(X b, bool transposed) const;
+  Array solve(X b, System system) const;
   /// The determinant is the product of these two.
   Array pivots() const;
   Array parity() const;
 };
+
+/// For a routine that solves the system, and sees the transpose of its matrix.
+int routine_flags(System system);
 
 }  // namespace adjoin::linalg

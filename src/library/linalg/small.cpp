@@ -36,6 +36,11 @@ Reflection reflection_for(const Vector& column, std::size_t first) {
   return reflection;
 }
 
+void subtract_multiple(Array& total, X factor, X unknown, bool is_guarded) {
+  total = is_guarded ? total + library::guarded_product(unknown, -factor, {true, false})
+                     : total - (factor * unknown);
+}
+
 }  // namespace
 
 Matrix unpack(X a) {
@@ -96,16 +101,16 @@ Array map_columns(X b, FunctionRef<Vector(const Vector&)> f) {
   return pack(transposed(columns));
 }
 
-Vector substitute(const Matrix& a, Vector b, Triangle triangle) {
+Vector substitute(const Matrix& a, Vector b, Triangle triangle, bool is_guarded) {
   const std::size_t n = a.size();
   const auto at_step = [&](std::size_t step) {
     return triangle == Triangle::lower ? step : n - 1 - step;
   };
   for (std::size_t step = 0; step < n; ++step) {
     const std::size_t k = at_step(step);
-    b[k] /= a[k][k];
+    b[k] = library::guarded_quotient(b[k], a[k][k], is_guarded);
     for (std::size_t later = step + 1; later < n; ++later) {
-      b[at_step(later)] -= a[at_step(later)][k] * b[k];
+      subtract_multiple(b[at_step(later)], a[at_step(later)][k], b[k], is_guarded);
     }
   }
   return b;
@@ -129,22 +134,24 @@ Lu Lu::factor(Matrix a) {
   return {std::move(a), std::move(swaps)};
 }
 
-Vector Lu::eliminate(Vector b) const {
+Vector Lu::eliminate(Vector b, bool is_guarded) const {
   for (std::size_t k = 0; k < b.size(); ++k) {
     for (std::size_t i = k + 1; i < b.size(); ++i) swap_if(swaps[i][k], b[k], b[i]);
-    for (std::size_t i = k + 1; i < b.size(); ++i) b[i] -= packed[i][k] * b[k];
+    for (std::size_t i = k + 1; i < b.size(); ++i)
+      subtract_multiple(b[i], packed[i][k], b[k], is_guarded);
   }
   return b;
 }
 
-Vector Lu::solve(Vector b) const {
-  return substitute(packed, eliminate(std::move(b)), Triangle::upper);
+Vector Lu::solve(Vector b, bool is_guarded) const {
+  return substitute(packed, eliminate(std::move(b), is_guarded), Triangle::upper, is_guarded);
 }
 
-Vector Lu::solve_transposed(Vector b) const {
-  b = substitute(transposed(packed), std::move(b), Triangle::lower);
+Vector Lu::solve_transposed(Vector b, bool is_guarded) const {
+  b = substitute(transposed(packed), std::move(b), Triangle::lower, is_guarded);
   for (std::size_t k = b.size(); k-- > 0;) {
-    for (std::size_t i = k + 1; i < b.size(); ++i) b[k] -= packed[i][k] * b[i];
+    for (std::size_t i = k + 1; i < b.size(); ++i)
+      subtract_multiple(b[k], packed[i][k], b[i], is_guarded);
     for (std::size_t i = b.size() - 1; i > k; --i) swap_if(swaps[i][k], b[k], b[i]);
   }
   return b;

@@ -24,8 +24,8 @@ Array nan_unless_finite(const Matrix& a);
 /// The matrix whose columns are `f` of those of `b`, which may have any number of them.
 Array map_columns(X b, FunctionRef<Vector(const Vector&)> f);
 
-/// Solves with one triangle of `a`.
-Vector substitute(const Matrix& a, Vector b, Triangle triangle);
+/// Solves with one triangle of `a`. Here and below, the zeros of `b` may be guarded (primitives.h).
+Vector substitute(const Matrix& a, Vector b, Triangle triangle, bool is_guarded = false);
 
 /// Gaussian elimination with partial pivoting.
 struct Lu {
@@ -36,9 +36,9 @@ struct Lu {
 
   static Lu factor(Matrix a);
   /// Does to `b` what was done to the columns of the matrix.
-  Vector eliminate(Vector b) const;
-  Vector solve(Vector b) const;
-  Vector solve_transposed(Vector b) const;
+  Vector eliminate(Vector b, bool is_guarded = false) const;
+  Vector solve(Vector b, bool is_guarded) const;
+  Vector solve_transposed(Vector b, bool is_guarded) const;
   /// The determinant of `eliminate`: 1 or -1.
   Array parity() const;
 };

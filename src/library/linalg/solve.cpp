@@ -1,46 +1,18 @@
 // Linear systems, and the Cholesky factor.
-#include "adjoin/function.h"
 #include "library/linalg/lu.h"
 #include "runtime/routines.h"
 
 namespace adjoin::linalg {
 namespace {
 
-/// `factors.solve(b, transposed)`, differentiated as the solution of a system with the matrix `a`.
-/// Every derivative is another solution with the same factors, which are constants.
-template <class Factors>
-Array solve_with(const Factors& factors, X a, X b, bool transposed) {
-  if (library::is_running_at_once()) return factors.solve(b, transposed);
-  using Residuals = std::tuple<Array, Array, Factors>;
-  std::array<std::function<Array(X, X, const Factors&)>, 2> solvers;
-  for (const bool flipped : {false, true}) {
-    const auto value = [flipped](X /*matrix*/, X rhs, const Factors& known) {
-      return known.solve(rhs, flipped);
-    };
-    const auto forward = [&solvers, flipped](X matrix, X rhs, const Factors& known) {
-      const Array x = solvers[flipped](matrix, rhs, known);
-      return std::pair(x, Residuals(matrix, x, known));
-    };
-    const auto backward = [&solvers, flipped](const Residuals& residuals, X cotangent) {
-      const auto& [matrix, x, known] = residuals;
-      const Array y = solvers[!flipped](matrix, cotangent, known);
-      const Array of_matrix = flipped ? matmul(-x, transpose(y)) : matmul(-y, transpose(x));
-      return std::tuple(of_matrix, y, tree::map([](X leaf) { return zeros_like(leaf); }, known));
-    };
-    solvers[flipped] = custom_vjp(value, forward, backward);
-  }
-  return solvers[transposed](a, b, factors);
-}
-
 /// A large triangular matrix, as its own factorisation.
 struct Triangular {
   Array matrix;
   Triangle triangle;
 
-  Array solve(X b, bool transposed) const {
-    // BLAS sees the transpose.
-    const int flags = (transposed ? 0 : runtime::transposed_matrix) |
-                      (triangle == Triangle::lower ? runtime::upper_triangle : 0);
+  Array solve(X b, System system) const {
+    const int flags =
+        routine_flags(system) | (triangle == Triangle::lower ? runtime::upper_triangle : 0);
     const Array columns = transpose(b);
     return transpose(library::call_routine("triangular_solve", {matrix, columns},
                                            {{b.dtype(), columns.shape()}}, flags)[0]);

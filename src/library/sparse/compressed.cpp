@@ -18,12 +18,6 @@ using sparsity::Colouring;
 using sparsity::Compression;
 using sparsity::Products;
 
-bool leads_to(const Function& function, std::initializer_list<OpCode> codes) {
-  return std::ranges::any_of(reachable_functions(function), [&](const Function* part) {
-    return std::ranges::any_of(codes, [&](OpCode code) { return contains(*part->body(), code); });
-  });
-}
-
 /// A custom forward rule need not be one that can be transposed.
 bool has_reverse_mode(const SparseProblem& problem) {
   try {
@@ -123,9 +117,8 @@ Value* gather(Builder& b, const Values& parts, Value* positions) {
 }
 
 Function guarded(const SparseProblem& problem, Function evaluation) {
-  if (problem.dependence.relies_on_zeros) return guard_products(evaluation, Guarded::all_products);
-  if (!leads_to(evaluation, {OpCode::dot, OpCode::convolve})) return evaluation;
-  return guard_products(evaluation, Guarded::dots);
+  if (!problem.dependence.relies_on_zeros) return evaluation;
+  return guard_products(evaluation, Guarded::all_products);
 }
 
 }  // namespace

@@ -212,7 +212,7 @@ std::shared_ptr<const SparseDerivative> plan_sparse(FlatFunction function, const
          name_of(request), op->attributes.text);
   }
 
-  SparseProblem problem{.function = trace::optimise(traced.function),
+  SparseProblem problem{.function = trace::prepare_for_derivative(traced.function),
                         .is_symmetric = request.triangle.has_value(),
                         .where = trace::here()};
   problem.dependence = find_dependence(problem);

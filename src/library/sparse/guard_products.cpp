@@ -2,11 +2,14 @@
 
 #include <cmath>
 
+#include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "ir/derivations.h"
 #include "ir/expr.h"
+#include "ir/op_info.h"
 #include "library/sparse/variation.h"
 #include "passes/lower_convolution.h"
+#include "passes/lower_dot.h"
 
 namespace adjoin::library {
 namespace {
@@ -25,13 +28,12 @@ class ProductGuard : public Cloner {
   Values rewrite(const Op& op) override {
     if (op.code == OpCode::call) return call(op);
     if (op.results.size() != 1 || !is_float(op.result()->dtype())) return copy(op);
-    if (op.code == OpCode::dot) return {dot(op)};
-    if (op.code == OpCode::convolve) return {convolution(op)};
+    if (info(op).has(bilinear)) return {bilinear_product(op)};
     if (guarded_ != Guarded::all_products || !op.result()->type.is_scalar()) return copy(op);
     const Values x = (*this)(op.operands);
     switch (op.code) {
       case OpCode::mul:
-      case OpCode::guarded_mul: return {product(op, x[0], x[1])};
+      case OpCode::guarded_mul: return {builder().product(x[0], x[1], both_guards(op))};
       case OpCode::div: return {builder().emit(guards(op, 0) ? OpCode::guarded_div : op.code, x)};
       case OpCode::fma:
         return {builder().emit(op.code, {guards(op, 1) ? tamed(x[0], x[1]) : x[0],
@@ -43,16 +45,10 @@ class ProductGuard : public Cloner {
  private:
   /// A factor that merely happens to be zero gets no guard, which would hide an honest NaN.
   bool guards(const Op& op, std::size_t factor) const {
-    return (op.code == OpCode::guarded_mul && op.attributes.ints[factor] != 0) ||
-           variation_.may_be_fixed_at_zero(op.operands[factor]);
+    return guards_of(op)[factor] || variation_.may_be_fixed_at_zero(op.operands[factor]);
   }
 
-  /// `a` and `b` stand for the op's two operands, or elements of them.
-  Value* product(const Op& op, Value* a, Value* b) const {
-    if (!guards(op, 0) && !guards(op, 1)) return builder().emit(OpCode::mul, {a, b});
-    return builder().emit(OpCode::guarded_mul, {a, b},
-                          {.ints = {guards(op, 0) ? 1 : 0, guards(op, 1) ? 1 : 0}});
-  }
+  Guards both_guards(const Op& op) const { return {guards(op, 0), guards(op, 1)}; }
 
   /// `factor`, or zero if it is not finite and `other` is zero. A product and a sum apart would
   /// round otherwise than the `fma` does.
@@ -63,35 +59,14 @@ class ProductGuard : public Cloner {
     return select(is_finite | counts.value(), x, x.like(0));
   }
 
-  Value* dot(const Op& op) const {
-    Builder& b = builder();
+  Value* bilinear_product(const Op& op) const {
     const Values x = (*this)(op.operands);
-    const std::vector<std::int64_t>& transposed = op.attributes.ints;
-    const auto entry = [&](std::size_t side, Value* row, Value* column) {
-      return b.index(x[side], transposed[side] ? Values{column, row} : Values{row, column});
-    };
-    const Dim depth = x[0]->type.dims[transposed[0] ? 0 : 1];
-    return b.tabulate((*this)(op.result()->type).dims, [&](const Values& at) {
-      const auto term = [&](const Values& k) {
-        Value* left = entry(0, at[0], k[0]);
-        return product(op, left, entry(1, k[0], at[1]));
-      };
-      return b.tabulate({depth}, term, Combine::sum);
-    });
-  }
-
-  Value* convolution(const Op& op) const {
-    Builder& b = builder();
-    const Block* loops = b.region({}, [&](const Values& /*arguments*/) {
-      return Values{passes::lower_convolution(b, Convolution::of(op), (*this)(op.operands),
-                                              (*this)(op.result()->type))};
-    });
-    Values varying;
-    for (const std::size_t factor : {0, 1}) {
-      if (!guards(op, factor)) varying.push_back((*this)(op.operands[factor]));
-    }
-    return ProductGuard(b, Guarded::all_products, Variation(*loops, varying), derivations_)
-        .splice(*loops, {})[0];
+    const Type type = (*this)(op.result()->type);
+    Attributes attributes = op.attributes;
+    attributes.guards = both_guards(op);
+    if (guarded_ == Guarded::all_products) return builder().emit(op.code, x, attributes, {type});
+    if (op.code == OpCode::dot) return passes::lower_dot(builder(), attributes, x, type);
+    return passes::lower_convolution(builder(), Convolution::of(op), attributes.guards, x, type);
   }
 
   Values call(const Op& op) const {

@@ -10,7 +10,7 @@ namespace adjoin::library {
 enum class Guarded : std::uint8_t {
   /// Dots and convolutions become loops, in which a factor that may be fixed at zero is guarded.
   dots,
-  /// So is such a factor of any other product.
+  /// Such a factor of any product is guarded, and dots and convolutions stay whole.
   all_products,
 };
 

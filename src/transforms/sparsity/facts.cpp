@@ -74,6 +74,7 @@ Fact Facts::apply_to_known(const Op& op, const Fact& a, const Fact& b, const Fac
     return evaluate(op, a, b, c);
   const DType dtype = op.result()->dtype();
   switch (op.code) {
+    case OpCode::with_value: return b;
     case OpCode::select:
       if (a.is_constant()) return a.bits != 0 ? b : c;
       return picked_by(either(b, c), a.inputs);
@@ -99,6 +100,7 @@ Fact Facts::apply_to_known(const Op& op, const Fact& a, const Fact& b, const Fac
       break;
     case OpCode::neg:
     case OpCode::cast:
+    case OpCode::singular:
     case OpCode::stop_gradient:
       if (a.is_zero() && is_float(dtype)) return zero;
       break;

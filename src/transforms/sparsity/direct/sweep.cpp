@@ -58,7 +58,8 @@ DirectSweep::DirectSweep(Builder& builder, const Function& source, std::int64_t 
     : Cloner(builder),
       source_(source),
       active_(transforms::active_values(source, {.parameters = {0}, .results = {0}})),
-      workshop_{builder, transforms::Tangents(builder), budget},
+      workshop_{builder, transforms::Tangents(builder, transforms::Tangents::Mode::forward),
+                budget},
       outermost_(workshop_, Space()) {}
 
 SharedSlopes DirectSweep::run(const Values& arguments) {

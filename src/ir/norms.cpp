@@ -1,0 +1,18 @@
+#include "ir/norms.h"
+
+namespace adjoin::ir {
+
+Expr is_at_tip(Expr norm) {
+  return norm.wrap(norm.builder().emit(OpCode::eq, {norm, norm.like(0)}, {.ints = {at_a_kink}}));
+}
+
+Expr root_of_squares(Expr squares, Expr unit, Expr root, Expr value) {
+  Value* marked =
+      squares.builder().emit(OpCode::singular, {squares, is_at_tip(root)},
+                             {.ints = {static_cast<std::int64_t>(Singularity::second_order)}});
+  return squares.wrap(marked)
+      .apply(OpCode::scaled_root, unit, root)
+      .apply(OpCode::with_value, value);
+}
+
+}  // namespace adjoin::ir

@@ -1,0 +1,19 @@
+// The hints (opcode.h) from which a norm gets its derivatives.
+//
+// At zero a norm has slope 0, so the chain rule would give f(norm(v)) no curvature there, whatever
+// f is. Its second derivatives are made NaN instead, and transforms/kinks.h gives its square the
+// true ones.
+#pragma once
+
+#include "ir/expr.h"
+
+namespace adjoin::ir {
+
+/// Whether it is zero. Either answer suits a derivative where that is in doubt.
+Expr is_at_tip(Expr norm);
+
+/// `value`, which is `root * unit`, with the derivatives of sqrt(squares * unit). `squares` is a
+/// sum of `scaled_square`s, each with the scale 1 / `unit`, and the others are constants.
+Expr root_of_squares(Expr squares, Expr unit, Expr root, Expr value);
+
+}  // namespace adjoin::ir

@@ -1,0 +1,196 @@
+#include "transforms/kinks.h"
+
+#include <algorithm>
+
+#include "ir/analysis.h"
+#include "ir/cloner.h"
+#include "ir/flow.h"
+#include "ir/norms.h"
+#include "ir/op_info.h"
+
+namespace adjoin::transforms {
+namespace {
+
+using namespace ir;
+
+/// These two bound the search from each product and from each `abs`.
+constexpr int most_factors = 4;
+constexpr std::size_t most_followed_ops = 200;
+
+/// Marks an `abs` or a `hypot` that has been expanded.
+constexpr std::int64_t is_expanded = 1;
+
+/// Whether `root_of_squares` made it.
+bool is_norm(const Op& op) {
+  const Op* root = op.operands[0]->defined_by(OpCode::scaled_root);
+  return root && root->operands[0]->defined_by(OpCode::singular);
+}
+
+bool is_kink(const Op& op) {
+  if (op.code == OpCode::with_value) return is_norm(op);
+  return (op.code == OpCode::abs || op.code == OpCode::hypot) && is_float(op.result()->dtype());
+}
+
+/// The ops from a value back to a kink that it is a multiple of.
+using Chain = std::vector<const Op*>;
+
+/// Every such chain, as for 0.5 * norm(v) / width.
+void find_chains(const Value* value, Chain chain, std::vector<Chain>& found) {
+  if (!value->op || std::ssize(chain) > most_factors) return;
+  const Op& op = *chain.emplace_back(value->op);
+  if (is_kink(op)) {
+    found.push_back(std::move(chain));
+  } else if (op.code == OpCode::mul) {
+    for (const Value* factor : op.operands) find_chains(factor, chain, found);
+  } else if (op.code == OpCode::div || op.code == OpCode::neg || op.code == OpCode::cast) {
+    find_chains(op.operands[0], chain, found);
+  }
+}
+
+/// Those of both factors, if the op multiplies two multiples of one kink.
+std::optional<std::pair<Chain, Chain>> as_square(const Op& op) {
+  const bool has_one_factor = op.code == OpCode::scaled_square;
+  if (op.code != OpCode::mul && op.code != OpCode::fma && !has_one_factor) return std::nullopt;
+  if (!is_float(op.result()->dtype())) return std::nullopt;
+  std::vector<Chain> firsts;
+  std::vector<Chain> seconds;
+  find_chains(op.operands[0], {}, firsts);
+  if (!firsts.empty()) find_chains(op.operands[has_one_factor ? 0 : 1], {}, seconds);
+  for (const Chain& first : firsts) {
+    for (const Chain& second : seconds) {
+      if (first.back() == second.back()) return std::pair(first, second);
+    }
+  }
+  return std::nullopt;
+}
+
+/// Finds the `abs` ops of which a function with curvature is taken.
+class CurvatureSearch {
+ public:
+  explicit CurvatureSearch(const Function& function) {
+    walk(*function.body(), [&](const Op& op) {
+      if (!info(op).has(elementwise) || !info(op).partial || !is_float(op.result()->dtype()))
+        return;
+      for (const Value* operand : op.operands) {
+        if (!operand->is_constant()) users_[operand].push_back(&op);
+      }
+    });
+  }
+
+  bool is_curved(const Op& abs) {
+    std::vector<const Value*> pending = {abs.result()};
+    ValueSet reached = {abs.result()};
+    for (std::size_t k = 0; k < pending.size() && k < most_followed_ops; ++k) {
+      for (const Op* user : users_[pending[k]]) {
+        if (const auto square = as_square(*user); square && square->first.back() == &abs) continue;
+        if (curves(*user, reached)) return true;
+        if (!is_product(*user) || !has_factor(*user, abs.operands[0])) {
+          if (reached.insert(user->result()).second) pending.push_back(user->result());
+        }
+      }
+    }
+    return false;
+  }
+
+ private:
+  static bool is_product(const Op& op) {
+    return op.code == OpCode::mul || op.code == OpCode::fma || op.code == OpCode::guarded_mul;
+  }
+
+  static bool has_factor(const Op& product, const Value* x, int depth = 0) {
+    return std::ranges::any_of(std::span(product.operands).first(2), [&](const Value* factor) {
+      return factor == x || (depth < most_factors && factor->defined_by(OpCode::mul) &&
+                             has_factor(*factor->op, x, depth + 1));
+    });
+  }
+
+  static bool curves(const Op& op, const ValueSet& reached) {
+    const auto varies = [&](std::size_t k) { return reached.contains(op.operands[k]); };
+    if (is_product(op)) return varies(0) && varies(1);
+    if (op.code == OpCode::div || op.code == OpCode::guarded_div) return varies(1);
+    if (op.code == OpCode::pow && op.operands[1]->is_constant())
+      return op.operands[1]->scalar.as_double() == 2;
+    return op.code == OpCode::scaled_square || (op.code >= OpCode::pow && op.code <= OpCode::erf);
+  }
+
+  FlatMap<const Value*, std::vector<const Op*>> users_;
+};
+
+class KinkExpander : public Cloner {
+ public:
+  KinkExpander(Builder& builder, const Function& source) : Cloner(builder) {
+    if (contains(*source.body(), OpCode::abs)) search_.emplace(source);
+  }
+
+ protected:
+  Values rewrite(const Op& op) override {
+    if (op.results.size() != 1 || !op.result()->type.is_scalar()) return copy(op);
+    if (const auto square = as_square(op))
+      return {smooth_square(op.code, (*this)(op.operands), square->first, square->second)};
+    if (!is_kink(op) || op.code == OpCode::with_value || !op.attributes.ints.empty() ||
+        (op.code == OpCode::abs && !search_.value().is_curved(op)))
+      return copy(op);
+    const Expr value(builder(),
+                     builder().emit(op.code, (*this)(op.operands), {.ints = {is_expanded}}));
+    const Expr tip = root_of_squares(squares_of(op), value.like(1), value.like(0), value.like(0));
+    return {select(is_at_tip(value), tip, value).apply(OpCode::with_value, value)};
+  }
+
+ private:
+  Expr copy_of(Value* value) const { return {builder(), (*this)(value)}; }
+
+  /// The square of a kink, where it is zero.
+  Expr squares_of(const Op& kink) const {
+    if (kink.code == OpCode::abs) return square_of(kink.operands[0]);
+    if (kink.code == OpCode::hypot)
+      return square_of(kink.operands[0]) + square_of(kink.operands[1]);
+    const Values& root = kink.operands[0]->op->operands;
+    return (copy_of(root[0]->op->operands[0]) * copy_of(root[1])).apply(OpCode::with_value, 0.0);
+  }
+
+  Expr square_of(Value* value) const {
+    const Expr x = copy_of(value);
+    std::vector<Chain> chains;
+    find_chains(value, {}, chains);
+    if (chains.empty()) return x.apply(OpCode::scaled_square, 1.0);
+    return x.wrap(smooth_square(OpCode::scaled_square, {x, x.like(1)}, chains[0], chains[0]));
+  }
+
+  /// The first value of the chain, with `stand_in` for its kink.
+  Expr rebuilt(const Chain& chain, Value* stand_in) const {
+    for (std::size_t k = chain.size() - 1; k-- > 0;) {
+      const Op& op = *chain[k];
+      Values operands = (*this)(op.operands);
+      operands[op.operands[0] == chain[k + 1]->result() ? 0 : 1] = stand_in;
+      stand_in = builder().emit(op.code, operands, {}, result_types(op));
+    }
+    return {builder(), stand_in};
+  }
+
+  /// The op `code` of `operands`, whose factors are those chains.
+  Value* smooth_square(OpCode code, Values operands, const Chain& first,
+                       const Chain& second) const {
+    const Op& kink = *first.back();
+    if (kink.code == OpCode::abs) {
+      operands[0] = rebuilt(first, copy_of(kink.operands[0]));
+      if (code != OpCode::scaled_square) operands[1] = rebuilt(second, copy_of(kink.operands[0]));
+      return builder().emit(code, operands);
+    }
+    const Expr norm = copy_of(kink.result());
+    Expr smooth = rebuilt(first, squares_of(kink)) * rebuilt(second, norm.like(1));
+    if (code == OpCode::fma) smooth = smooth + operands[2];
+    if (code == OpCode::scaled_square) smooth = smooth * operands[1];
+    Value* value = builder().emit(code, operands);
+    return select(is_at_tip(norm), smooth, value).apply(OpCode::with_value, value);
+  }
+
+  std::optional<CurvatureSearch> search_;
+};
+
+}  // namespace
+
+Function expand_kinks(const Function& function) {
+  return rewrite_with<KinkExpander>(function, function);
+}
+
+}  // namespace adjoin::transforms
