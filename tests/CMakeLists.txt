@@ -77,16 +77,16 @@ foreach(file ${ir_files})
                    $<TARGET_FILE:adjoin-cli> ${file})
 endforeach()
 
-# The tutorial's C++, as a program.
-set(tutorial ${PROJECT_SOURCE_DIR}/docs/tutorial.md)
+# The C++ of the docs, as a program.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md docs/*.inc)
 set(extract ${CMAKE_CURRENT_SOURCE_DIR}/python/doc_code.py)
-add_custom_command(OUTPUT tutorial.cpp DEPENDS ${tutorial} ${extract}
-                   COMMAND Python::Interpreter ${extract} ${tutorial} tutorial.cpp)
-add_executable(tutorial ${CMAKE_CURRENT_BINARY_DIR}/tutorial.cpp)
-target_compile_options(tutorial PRIVATE -O0)
-target_link_libraries(tutorial PRIVATE adjoin::adjoin)
+add_custom_command(OUTPUT doc_examples.cpp DEPENDS ${pages} ${extract}
+                   COMMAND Python::Interpreter ${extract} doc_examples.cpp)
+add_executable(doc_examples ${CMAKE_CURRENT_BINARY_DIR}/doc_examples.cpp)
+target_compile_options(doc_examples PRIVATE -O0 -Wno-unused)
+target_link_libraries(doc_examples PRIVATE adjoin::adjoin adjoin::onnx Eigen3::Eigen)
 
-set(python_environment PYTHONPATH=${PROJECT_BINARY_DIR}/python ADJOIN_TUTORIAL=$<TARGET_FILE:tutorial>
+set(python_environment PYTHONPATH=${PROJECT_BINARY_DIR}/python ADJOIN_DOC_EXAMPLES=$<TARGET_FILE:doc_examples>
                        ADJOIN_CART_POLE=$<TARGET_FILE:cart_pole>
                        ADJOIN_FASHION_MNIST=$<TARGET_FILE:fashion_mnist> ADJOIN_PROGRAM=$<TARGET_FILE:adjoin-cli>
                        ADJOIN_FINE_TUNE=$<TARGET_FILE:fine_tune_onnx>)

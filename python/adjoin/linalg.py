@@ -5,7 +5,7 @@ Bad values never raise: a singular system gives inf or NaN, and a factorisation 
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from adjoin import _manipulation, _products
 from adjoin._core import Array
@@ -91,9 +91,12 @@ def cholesky(x: ArrayLike, /, *, upper: bool = False) -> Array:
     return _native.cholesky(x, bool(upper))
 
 
-def cho_solve(c_and_lower: tuple[ArrayLike, bool], b: ArrayLike) -> Array:
-    """`solve`, given the matrix's Cholesky factor and whether that is the lower one."""
-    factor, lower = c_and_lower
+def cho_solve(c_and_lower: ArrayLike | tuple[ArrayLike, bool], b: ArrayLike) -> Array:
+    """`solve`, given the lower Cholesky factor, or a factor and whether it is the lower one."""
+    given: Any = c_and_lower
+    # The second row of a factor is a vector, and not a flag.
+    is_pair = isinstance(given, tuple | list) and len(given) == 2
+    factor, lower = given if is_pair and _manipulation.ndim(given[1]) == 0 else (given, True)
     return _native.cho_solve(factor, b, not lower)
 
 

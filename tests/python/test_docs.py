@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from doc_code import code_blocks, promised_output
+from doc_code import DEFINITION, code_blocks, cpp_of, pages_with, promised_output
+from onnx_text import CLASSIFIER, load
 
 import adjoin as aj
 
@@ -16,29 +17,65 @@ PUBLIC = [(aj, name) for name in dir(aj) if not name.startswith("_")]
 PUBLIC += [(module, name) for module in MODULES for name in module.__all__]
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "tutorial.md",
-        "from-jax.md",
-        "python-api.md",
-        "networks.md",
-        "data.md",
-        "distributed.md",
-        "export.md",
-        "sparse.md",
-    ],
-)
-def test_python_prints_what_the_page_says(page):
-    blocks = code_blocks(DOCS / page, "python")
-    output = subprocess.check_output([sys.executable, "-c", "\n".join(blocks)], text=True)
-    assert output and output.splitlines() == promised_output(blocks)
+# Runs its input, and fails if a function that this defines is never called.
+RUNNER = """
+import ast, sys
+import adjoin as aj
+
+source, seen = sys.stdin.read(), set()
+sys.setprofile(lambda frame, *_: seen.add(frame.f_code))
+exec(compile(source, "page", "exec"), {"__name__": "__main__", "aj": aj})
+called = {code.co_name for code in seen.copy() if code.co_filename == "page"}
+defined = {node.name for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef)}
+assert defined <= called, f"never called: {defined - called}"
+"""
+# What a page takes for granted.
+GIVEN = {"onnx.md": "images, labels = aj.ones((2, 3, 8, 8), aj.float32), aj.arange(2)"}
+ENERGY = "g (double[n] positions) => (double[n] energy) { energy = Mul(positions, positions) }"
 
 
-@pytest.mark.skipif("ADJOIN_TUTORIAL" not in os.environ, reason="./dev test builds the program")
-def test_cpp_prints_what_the_tutorial_says():
-    output = subprocess.check_output([os.environ["ADJOIN_TUTORIAL"]], text=True)
-    assert output.splitlines() == promised_output(code_blocks(DOCS / "tutorial.md", "cpp"))
+@pytest.fixture
+def folder(tmp_path):
+    """Holds the files that the pages read."""
+    aj.onnx.save(load(CLASSIFIER.replace("conv.", "layer4.")), tmp_path / "resnet18.onnx")
+    aj.onnx.save(load(ENERGY), tmp_path / "energy.onnx")
+    return tmp_path
+
+
+def by_name(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+# test_cuda.py runs the page that needs a GPU.
+@by_name([page for page in pages_with("python") if page.name != "gpu.md"])
+def test_python_prints_what_the_page_says(page, folder):
+    blocks = code_blocks(page, "python")
+    source = "\n".join([GIVEN.get(page.name, ""), *blocks])
+    command = [sys.executable, "-c", RUNNER]
+    output = subprocess.check_output(command, input=source, cwd=folder, text=True)
+    assert output.splitlines() == promised_output(blocks)
+
+
+@pytest.mark.skipif("ADJOIN_DOC_EXAMPLES" not in os.environ, reason="./dev test builds the program")
+@by_name(pages_with("cpp"))
+def test_cpp_prints_what_the_page_says(page, folder):
+    command = [os.environ["ADJOIN_DOC_EXAMPLES"], page.name]
+    output = subprocess.check_output(command, cwd=folder, text=True)
+    assert output.splitlines() == promised_output(code_blocks(page, "cpp"))
+    code = cpp_of(page)
+    functions = filter(None, (match["name"] for match in DEFINITION.finditer(code)))
+    assert [name for name in functions if len(re.findall(rf"\b{name}\b", code)) < 2] == []
+
+
+def test_the_slopes_of_the_first_examples_are_right_where_loops_take_no_step():
+    names = {}
+    for page in (DOCS.parent / "README.md", DOCS / "tutorial.md"):
+        blocks = code_blocks(page, "python")
+        exec("\n".join(block for block in blocks if re.search("import adjoin|_loop", block)), names)
+        for years in (0, 1, 2):
+            assert aj.grad(names["savings"])(0.0, years) == 50 * years * (years - 1)
+    for a in (1e-20, 1.0, 1e20):
+        assert aj.grad(names["root"])(a).item() == pytest.approx(0.5 / a**0.5)
 
 
 def test_the_reference_names_everything_public():
