@@ -48,7 +48,8 @@ class Dataset {
   Dataset batch(std::int64_t size, Remainder remainder = Remainder::keep,
                 Location where = Location::current()) const;
 
-  /// `f` is traced and compiled now, and may have no effects.
+  /// `f` is traced and compiled now, and may have no effects. After `batch` it is given only the
+  /// rows that are not filling, and so is traced again if a batch can be short.
   Dataset map(const std::function<Sample(const Sample&)>& f,
               Location where = Location::current()) const;
   /// The same, and `f` is given a new key for `aj::random` with each sample.
@@ -111,6 +112,8 @@ struct CsvOptions {
   /// The value of a cell that is empty or "NA". Without one, its row is damaged.
   std::optional<double> missing;
   bool skip_damaged = false;
+  /// As iconv names it, such as "windows-1252" or "utf-16".
+  std::string encoding = "utf-8";
 };
 Dataset from_csv(const std::filesystem::path& file, const CsvOptions& options = {},
                  Location where = Location::current());
@@ -121,7 +124,8 @@ struct ImageOptions {
   bool skip_damaged = false;
 };
 /// The JPEG and PNG files below a folder, as a u8 image of (channels, height, width) and an i64
-/// label. Each subfolder is a class, in the order of their names.
+/// label. Each subfolder is a class, in the order of their names. Pictures of other formats are an
+/// error, or with `skip_damaged` are counted as skipped.
 Dataset from_images(const std::filesystem::path& folder, const ImageOptions& options = {},
                     Location where = Location::current());
 

@@ -22,6 +22,11 @@ __all__ = [
     "Batch", "Dataset", "Loader", "from_arrays", "from_csv", "from_idx", "from_images", "from_npy",
 ]  # fmt: skip
 
+_SHORT_BATCH = (
+    "The function of map fails for a short batch; write it for any count of rows, put it before "
+    "batch, or drop the remainder in batch."
+)
+
 
 def _per_channel(values: Any) -> Any:
     is_one = isinstance(values, numbers.Real) or getattr(values, "ndim", 1) == 0
@@ -82,16 +87,28 @@ class Dataset:
     def _map(self, f: Function, is_random: bool) -> "Dataset":
         require_callable(f, "map")
         results = _structure.Results()
+        has_traced = False
 
         def flat(leaves: list[Array], *key: Array) -> list[Array]:
-            return results.record(f(*key, self._structure.unflatten(leaves)))
+            nonlocal has_traced
+            try:
+                mapped = results.record(f(*key, self._structure.unflatten(leaves)))
+            except Exception as error:
+                if has_traced:
+                    error.add_note(_SHORT_BATCH)
+                raise
+            has_traced = True
+            return mapped
 
         result = self._then(self._native.map(flat, is_random))
         result._structure = results.structure
         return result
 
     def map(self, f: Function) -> "Dataset":
-        """`f(sample)` for each. It is traced and compiled now, and may have no effects."""
+        """`f(sample)` for each. It is traced and compiled now, and may have no effects.
+
+        After `batch` it is given only real rows, and so is traced again if a batch can be short.
+        """
         return self._map(f, False)
 
     def random_map(self, f: Function) -> "Dataset":
@@ -173,6 +190,7 @@ def from_csv(
     skip_lines: int = 0,
     missing: float | None = None,
     skip_damaged: bool = False,
+    encoding: str = "utf-8",
 ) -> Dataset:
     """The rows of a CSV file of numbers.
 
@@ -180,6 +198,7 @@ def from_csv(
     tuple or dict of those gives samples of that form, and `dtype` can then have it too. Without a
     header, the columns are numbered from 0. `missing` is the value of a cell that is empty or "NA".
     What is left as None is found from the file, and is an error if the file leaves it in doubt.
+    Excel's plain CSV needs an `encoding`, such as "windows-1252", if a chosen name is not ASCII.
     """
     chosen, structure = _core.flatten(columns, lambda x: x is None or isinstance(x, list))
     if isinstance(dtype, tuple | dict):
@@ -187,7 +206,7 @@ def from_csv(
     else:
         dtypes = [dtype] * len(chosen)
     arrays = list(map(_columns, chosen, dtypes))
-    options = (arrays, header, delimiter, decimal, skip_lines, missing, skip_damaged)
+    options = (arrays, header, delimiter, decimal, skip_lines, missing, skip_damaged, encoding)
     return Dataset(_core.Dataset.from_csv(file, options), structure)
 
 
@@ -195,7 +214,8 @@ def from_images(folder: PathLike, *, channels: int = 3, skip_damaged: bool = Fal
     """(image, label) for each JPEG and PNG file below a folder.
 
     An image is uint8 of (channels, height, width), with 3 channels for RGB or 1 for grey. Each
-    subfolder is a class, in the order of their names.
+    subfolder is a class, in the order of their names. Pictures of other formats are an error, or
+    with `skip_damaged` are counted as skipped.
     """
     native = _core.Dataset.from_images(folder, (channels, skip_damaged))
     return Dataset(native, _core.flatten((0, 0))[1])

@@ -5,7 +5,8 @@
 #include <cmath>
 #include <set>
 
-#include "data/csv_text.h"
+#include "data/csv_delimiter.h"
+#include "data/encoding.h"
 #include "data/pipeline.h"
 
 namespace adjoin::data {
@@ -13,20 +14,19 @@ namespace {
 
 using files::excerpt;
 using runtime::Scalar;
-using Cells = std::vector<std::string>;
 
-constexpr std::string_view delimiters = "\t;,|";
-
-/// The decimal marks under which a cell is a number. "1,234" has both, and so has "12".
-std::string possible_marks(const std::string& cell) {
-  std::string marks;
-  for (const char mark : {'.', ','}) {
-    if (!is_missing(cell) && parse_number(cell, mark, DType::f64)) marks += mark;
-  }
-  return marks;
+/// A null is no part of any text, and is what UTF-16 leaves when it is read as bytes.
+bool is_garbled(const std::string& cell) {
+  return cell.find(undecodable) != std::string::npos || cell.find('\0') != std::string::npos;
 }
 
-bool is_number(const std::string& cell) { return !possible_marks(cell).empty(); }
+/// Some may be empty, but none is a value.
+bool are_names(const Cells& cells) {
+  const auto is_value = [](const std::string& cell) {
+    return !cell.empty() && is_number_or_missing(cell);
+  };
+  return std::ranges::none_of(cells, is_value) && !std::ranges::all_of(cells, &std::string::empty);
+}
 
 /// Whether a column's last number is the sum of the others, as a spreadsheet would round it.
 bool ends_in_a_total(const runtime::Tensor& array, std::int64_t last_row) {
@@ -46,7 +46,7 @@ class Table {
       : file_(file), options_(options), reader_(file, text) {
     for (std::int64_t k = 0; k < options.skip_lines && !reader_.rest().empty(); ++k)
       reader_.skip_line();
-    find_delimiter();
+    choose_delimiter();
     read_header();
     for (const Columns& columns : options.arrays) positions_.push_back(find_columns(columns));
     survey();
@@ -61,7 +61,7 @@ class Table {
       arrays.emplace_back(columns.dtype, shape, file_.where());
     }
     std::set<std::int64_t> damaged;
-    for (std::int64_t row = 0; reader_.next_row(delimiter_); ++row) {
+    for (std::int64_t row = 0; next_sample(reader_); ++row) {
       std::optional<std::string> damage = read_row(row, arrays);
       if (!damage && holds_totals(row, arrays, !damaged.empty()))
         damage = " is the total of the rows above; delete it";
@@ -71,6 +71,7 @@ class Table {
       damaged.insert(row);
     }
     Pipeline pipeline = rows_of(arrays);
+    pipeline.may_skip = !damaged.empty();
     pipeline.get = [get = pipeline.get, damaged = std::make_shared<const std::set<std::int64_t>>(
                                             std::move(damaged))](const Request& request) {
       return damaged->contains(request.index) ? Item{.rows = 0, .skipped = 1} : get(request);
@@ -79,66 +80,130 @@ class Table {
   }
 
  private:
-  /// The first that splits the first row. Commas come late, since they also stand in numbers.
-  void find_delimiter() {
+  bool has_header() const { return options_.header.value_or(true); }
+
+  [[noreturn]] void reject_garbled(std::string_view place) const {
+    file_.reject(
+        "{} is not text in {}; set encoding to that of the file, such as \"windows-1252\" for "
+        "Excel's CSV or \"utf-16\" for its Unicode text, or save it as CSV in UTF-8",
+        place, options_.encoding);
+  }
+
+  void choose_delimiter() {
     // Excel's own way to say it.
     const std::string_view start = reader_.rest();
     const bool is_stated = start.starts_with("sep=") && start.find_first_of("\r\n") == 5;
     if (is_stated) reader_.skip_line();
-    if (options_.delimiter || is_stated) {
-      delimiter_ = options_.delimiter ? *options_.delimiter : start[4];
-      return;
+    std::optional<char> found = options_.delimiter;
+    if (!found) found = is_stated ? start[4] : find_delimiter(reader_);
+    is_delimiter_in_doubt_ = !found;
+    delimiter_ = found.value_or(',');
+  }
+
+  /// With `missing`, a row of empty cells is a sample, and without it a spreadsheet's spacing.
+  bool next_sample(CsvReader& reader) const {
+    while (reader.next_row(delimiter_, options_.missing && delimiter_ != ' ')) {
+      const bool is_stray = reader.cells().size() < names_.size() &&
+                            std::ranges::all_of(reader.cells(), &std::string::empty);
+      if (!is_stray && !reader.is_comment()) return true;
     }
-    const std::string_view rest = reader_.rest();
-    std::string unquoted;
-    bool is_quoted = false;
-    for (const char letter : rest.substr(std::min(rest.find_first_not_of(" \r\n"), rest.size()))) {
-      is_quoted ^= letter == '"';
-      if (!is_quoted && (letter == '\r' || letter == '\n')) break;
-      if (!is_quoted) unquoted += letter;
+    return false;
+  }
+
+  /// NumPy writes its header as the last of the comments at the top.
+  bool read_commented_header() {
+    std::optional<CsvReader> last;
+    for (; reader_.is_at_hash(); reader_.skip_line()) last = reader_;
+    if (!last) return false;
+    last->next_row(delimiter_);
+    Cells names = last->cells();
+    const std::string first = names[0];
+    names[0].erase(0, first.find_first_not_of("# "));
+    if (delimiter_ == ' ') names.erase(names.begin());
+    if (CsvReader ahead = reader_; next_sample(ahead)) {
+      if (are_names(ahead.cells()) || !are_as_wide(ahead.cells(), names)) return false;
     }
-    const auto* const found = std::ranges::find_if(
-        delimiters, [&](char each) { return unquoted.find(each) != std::string::npos; });
-    is_delimiter_in_doubt_ = found == delimiters.end();
-    delimiter_ = is_delimiter_in_doubt_ ? ',' : *found;
+    if (std::ranges::all_of(names, &std::string::empty)) return false;
+    names_ = std::move(names);
+    name_with_hash_ = first;
+    header_line_ = last->line();
+    // The row may be a sample whose label starts with a hash.
+    if (!options_.header && std::any_of(names_.begin() + 1, names_.end(), is_number))
+      reject_doubtful_header();
+    return true;
+  }
+
+  /// pandas numbers the columns that have no names, beside an index that has none either.
+  bool is_numbered_by_pandas() const {
+    for (std::size_t k = 0; k < names_.size(); ++k) {
+      if (names_[k] != (k == 0 ? "" : std::to_string(k - 1))) return false;
+    }
+    CsvReader ahead = reader_;
+    return ahead.next_row(delimiter_) && ahead.cells()[0] == "0";
+  }
+
+  [[noreturn]] void reject_doubtful_header() const {
+    file_.reject(
+        "line {} has a number or a missing value, so it may be names or data; set header to true "
+        "or false",
+        header_line_);
   }
 
   void read_header() {
+    if (has_header() && read_commented_header()) return;
     CsvReader ahead = reader_;
-    if (!ahead.next_row(delimiter_)) file_.reject("it has no rows; check the path");
+    if (!(has_header() ? ahead.next_row(delimiter_) : next_sample(ahead)))
+      file_.reject("it has no rows; check the path");
     names_ = ahead.cells();
-    // NumPy writes its header as a comment.
-    if (delimiter_ == ' ' && names_.size() > 1 && names_[0] == "#") names_.erase(names_.begin());
-    if (!options_.header && std::ranges::any_of(names_, is_number)) {
-      file_.reject("line {} has a number, so it may be names or data; set header to true or false",
-                   ahead.line());
-    }
     header_line_ = ahead.line();
-    if (options_.header.value_or(true)) {
-      reader_.next_row(delimiter_);
+    if (!has_header()) {
+      for (std::size_t k = 0; k < names_.size(); ++k) names_[k] = std::to_string(k);
       return;
     }
-    for (std::size_t k = 0; k < names_.size(); ++k) names_[k] = std::to_string(k);
+    reader_ = ahead;
+    const bool may_be_data =
+        std::ranges::any_of(names_, is_number) || std::ranges::all_of(names_, is_missing);
+    if (!options_.header && may_be_data && !is_numbered_by_pandas()) reject_doubtful_header();
   }
 
-  /// Spreadsheets leave empty columns at the edges.
-  std::vector<bool> find_blank_columns() const {
+  /// Spreadsheets leave empty columns at the edges, and pandas and R give row labels no name.
+  std::vector<bool> find_columns_without_data() const {
     std::vector<bool> is_blank;
     for (const std::string& name : names_)
-      is_blank.push_back(name.empty() || !options_.header.value_or(true));
-    for (CsvReader ahead = reader_;
-         std::ranges::count(is_blank, true) > 0 && ahead.next_row(delimiter_);) {
-      for (std::size_t k = 0; k < std::min(names_.size(), ahead.cells().size()); ++k) {
+      is_blank.push_back(has_header() ? name.empty() : !options_.missing);
+    const std::size_t labels =
+        std::ranges::find_if_not(names_, &std::string::empty) - names_.begin();
+    const auto has_blanks = [&] {
+      return std::count(is_blank.begin() + labels, is_blank.end(), true);
+    };
+    for (CsvReader ahead = reader_; has_blanks() > 0 && next_sample(ahead);) {
+      for (std::size_t k = labels; k < std::min(names_.size(), ahead.cells().size()); ++k) {
         if (!ahead.cells()[k].empty()) is_blank[k] = false;
       }
     }
     return is_blank;
   }
 
-  std::vector<std::size_t> find_columns(const Columns& columns) const {
+  void require_readable_names() const {
+    if (std::ranges::any_of(names_, is_garbled))
+      reject_garbled(fmt::format("line {}", header_line_));
+  }
+
+  std::size_t find_column(const std::string& name) const {
+    const auto count = std::ranges::count(names_, name);
+    if (count == 1) return std::ranges::find(names_, name) - names_.begin();
+    if (count == 0 && (name == name_with_hash_ || names_[0] == "#" + name)) return 0;
+    if (count == 0) require_readable_names();
+    file_.reject(
+        "{} columns are named {}, among {} in line {}; choose a name that one has, or pass over a "
+        "title with skip_lines",
+        count, excerpt(name), excerpt(fmt::format("{}", fmt::join(names_, ", "))), header_line_);
+  }
+
+  std::vector<std::size_t> find_all_columns() const {
+    require_readable_names();
     std::vector<std::size_t> positions;
-    const std::vector<bool> is_blank =
-        columns.names.empty() ? find_blank_columns() : std::vector<bool>();
+    const std::vector<bool> is_blank = find_columns_without_data();
     for (std::size_t k = 0; k < is_blank.size(); ++k) {
       if (is_blank[k]) continue;
       if (names_[k].empty()) {
@@ -149,16 +214,15 @@ class Table {
       }
       positions.push_back(k);
     }
-    for (const std::string& name : columns.names) {
-      if (const auto count = std::ranges::count(names_, name); count != 1) {
-        file_.reject(
-            "{} columns are named {}, among {} in line {}; choose a name that one has, or pass "
-            "over a title with skip_lines",
-            count, excerpt(name), excerpt(fmt::format("{}", fmt::join(names_, ", "))),
-            header_line_);
-      }
-      positions.push_back(std::ranges::find(names_, name) - names_.begin());
-    }
+    if (positions.empty())
+      file_.reject("line {} names no column; set header to false, or skip_lines", header_line_);
+    return positions;
+  }
+
+  std::vector<std::size_t> find_columns(const Columns& columns) const {
+    std::vector<std::size_t> positions;
+    if (columns.names.empty()) positions = find_all_columns();
+    for (const std::string& name : columns.names) positions.push_back(find_column(name));
     if (columns.is_scalar && positions.size() != 1) {
       reject(ErrorKind::value, "a scalar cannot come from {} columns; name one", positions.size());
     }
@@ -169,7 +233,7 @@ class Table {
   void survey() {
     std::set<char> sure_marks;
     std::string doubt;
-    for (CsvReader ahead = reader_; ahead.next_row(delimiter_); ++row_count_) {
+    for (CsvReader ahead = reader_; next_sample(ahead); ++row_count_) {
       if (options_.decimal || delimiter_ != ';') continue;
       for (const auto& positions : positions_) {
         for (const std::size_t column : positions) {
@@ -195,11 +259,7 @@ class Table {
   /// Says what is wrong, if anything is.
   std::optional<std::string> read_row(std::int64_t row, const Tensors& arrays) const {
     const Cells& cells = reader_.cells();
-    const auto is_unnamed_or_empty = [&](const Cells& longer, std::size_t from) {
-      return std::ranges::all_of(std::span(longer).subspan(from), &std::string::empty);
-    };
-    if (!is_unnamed_or_empty(cells.size() > names_.size() ? cells : names_,
-                             std::min(cells.size(), names_.size()))) {
+    if (!are_as_wide(cells, names_)) {
       return fmt::format(
           " has {} cells, and line {} has {}; repair it, set delimiter or skip_lines", cells.size(),
           header_line_, names_.size());
@@ -246,6 +306,8 @@ class Table {
 
   std::string describe_damage(const std::string& cell, std::size_t column, DType dtype) const {
     const std::string place = fmt::format(", column {}", excerpt(names_[column]));
+    // Not damage to be skipped, since the fault may well be in the option.
+    if (is_garbled(cell)) reject_garbled(fmt::format("line {}{}", reader_.line(), place));
     if (is_missing(cell))
       return fmt::format("{} has no value; set missing to a number that {} can hold", place, dtype);
     if (may_be_several(cell)) {
@@ -269,6 +331,8 @@ class Table {
   bool is_delimiter_in_doubt_ = false;
   char decimal_ = '.';
   Cells names_;
+  /// The first name as it is written, where it starts as a comment does.
+  std::optional<std::string> name_with_hash_;
   std::int64_t header_line_ = 1;
   std::int64_t row_count_ = 0;
   /// For each array, its columns.
@@ -290,7 +354,7 @@ Dataset from_csv(const std::filesystem::path& file, const CsvOptions& options, L
            *options.delimiter);
   }
   const files::InputFile input(file, trace::here());
-  const std::string text = read_text(input);
+  const std::string text = read_text(input, options.encoding);
   return Dataset(Table(input, text, options).read());
 }
 

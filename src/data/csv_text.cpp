@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "adjoin/data_types.h"
-#include "files/formats.h"
+#include "data/encoding.h"
 #include "files/stream.h"
 
 namespace adjoin::data {
@@ -17,29 +17,6 @@ using runtime::Scalar;
 
 constexpr std::size_t longest_text = std::size_t{1} << 32;
 constexpr std::string_view minus_sign = "\u2212";
-constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
-
-std::string from_utf16(const files::InputFile& file, std::string_view bytes, bool is_big_endian) {
-  std::u16string units;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    const auto unit = static_cast<std::uint16_t>(files::little_endian(bytes, at, 2));
-    units.push_back(is_big_endian ? std::rotl(unit, 8) : unit);
-  }
-  try {
-    // The standard library's one conversion that is not deprecated.
-    return files::Path(units).string();
-  } catch (const std::system_error&) {
-    file.reject("its UTF-16 is damaged; save it as UTF-8");
-  }
-}
-
-/// Excel's plain CSV is in the system's code page, which in the West has Latin-1's letters.
-std::string as_utf8(std::string_view cell) {
-  if (files::is_utf8(cell)) return std::string(cell);
-  std::u16string units;
-  for (const char byte : cell) units.push_back(static_cast<unsigned char>(byte));
-  return files::Path(units).string();
-}
 
 std::string_view trimmed(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
@@ -78,37 +55,41 @@ std::optional<Scalar> as_integer(std::int64_t value, DType dtype) {
   return Scalar::from_int(dtype, value);
 }
 
-bool is_one_of(const std::string& cell, std::initializer_list<const char*> words) {
-  return std::ranges::any_of(words,
-                             [&](const char* word) { return strcasecmp(cell.c_str(), word) == 0; });
+bool is_one_of(const std::string& cell, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words, [&](std::string_view word) {
+    return cell.size() == word.size() && strncasecmp(cell.data(), word.data(), word.size()) == 0;
+  });
 }
 
 }  // namespace
 
-std::string read_text(const files::InputFile& file) {
+std::string read_text(const files::InputFile& file, const std::string& encoding) {
   const auto require_within_limit = [&](std::size_t size) {
     if (size <= longest_text) return;
     file.reject("it has more than {} bytes of text; split it, or convert it to .npy", longest_text);
   };
   require_within_limit(file.size());
   files::Stream stream(file);
-  std::string text;
+  std::string bytes;
   std::string piece(std::size_t{1} << 16, '\0');
   while (const std::int64_t count = stream.read_some(std::as_writable_bytes(std::span(piece)))) {
-    require_within_limit(text.append(piece, 0, count).size());
+    require_within_limit(bytes.append(piece, 0, count).size());
   }
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-    text = from_utf16(file, text, text[0] == '\xfe');
-  if (text.starts_with(utf8_mark)) text.erase(0, utf8_mark.size());
-  if (text.find('\0') != std::string::npos)
-    file.reject("this is not text; save it as CSV, in UTF-8");
-  return text;
+  return decode_text(std::move(bytes), encoding);
 }
 
 void CsvReader::skip_line() {
   rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
   if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
   ++line_;
+}
+
+bool CsvReader::is_at_hash() const {
+  return rest_.starts_with("# ") || rest_.starts_with("#\n") || rest_.starts_with("#\r");
+}
+
+bool CsvReader::is_comment() const {
+  return has_hash_ && std::none_of(cells_.begin() + 1, cells_.end(), is_number_or_missing);
 }
 
 std::string CsvReader::read_cell(char delimiter) {
@@ -128,12 +109,13 @@ std::string CsvReader::read_cell(char delimiter) {
       rest_, [&](char letter) { return letter == delimiter || letter == '\n' || letter == '\r'; });
   cell.append(rest_.begin(), end);
   rest_ = {end, rest_.end()};
-  return as_utf8(trimmed(cell));
+  return std::string(trimmed(cell));
 }
 
-bool CsvReader::next_row(char delimiter) {
+bool CsvReader::next_row(char delimiter, bool keeps_empty) {
   while (!rest_.empty()) {
     row_line_ = line_;
+    has_hash_ = is_at_hash();
     const bool starts_quoted = rest_.starts_with('"');
     cells_.assign(1, read_cell(delimiter));
     while (rest_.starts_with(delimiter)) {
@@ -142,7 +124,7 @@ bool CsvReader::next_row(char delimiter) {
     }
     skip_line();
     // A lone "" is how a table of one column tells a missing value from an empty line.
-    if (starts_quoted && cells_.size() == 1) return true;
+    if (cells_.size() == 1 ? starts_quoted : keeps_empty) return true;
     if (!std::ranges::all_of(cells_, &std::string::empty)) return true;
   }
   return false;
@@ -161,14 +143,17 @@ std::optional<Scalar> as_element(double value, DType dtype) {
 }
 
 std::optional<Scalar> parse_number(std::string cell, char decimal, DType dtype) {
-  if (strcasecmp(cell.c_str(), "true") == 0) return as_element(1, dtype);
-  if (strcasecmp(cell.c_str(), "false") == 0) return as_element(0, dtype);
+  if (is_one_of(cell, {"true"})) return as_element(1, dtype);
+  if (is_one_of(cell, {"false"})) return as_element(0, dtype);
   if (cell.starts_with('+') && !cell.starts_with("+-")) cell.erase(0, 1);
   if (cell.starts_with(minus_sign)) cell.replace(0, minus_sign.size(), "-");
   cell = ungrouped(cell, decimal);
   if (decimal != '.') {
     if (cell.find('.') != std::string::npos) return std::nullopt;
     std::ranges::replace(cell, decimal, '.');
+  }
+  if (const auto natural = dtype == DType::u64 ? parse_whole<std::uint64_t>(cell) : std::nullopt) {
+    return Scalar::from_int(dtype, static_cast<std::int64_t>(*natural));
   }
   if (const auto integer = is_float(dtype) ? std::nullopt : parse_whole<std::int64_t>(cell)) {
     return as_integer(*integer, dtype);
@@ -177,12 +162,39 @@ std::optional<Scalar> parse_number(std::string cell, char decimal, DType dtype) 
   return value ? as_element(*value, dtype) : std::nullopt;
 }
 
-bool is_missing(const std::string& cell) {
-  return is_one_of(cell, {"", "na", "n/a", "#n/a", "nan", "null"});
+std::string possible_marks(const std::string& cell) {
+  std::string marks;
+  for (const char mark : {'.', ','}) {
+    if (!is_missing(cell) && parse_number(cell, mark, DType::f64)) marks += mark;
+  }
+  return marks;
 }
+
+bool is_number(const std::string& cell) { return !possible_marks(cell).empty(); }
+
+bool is_missing(const std::string& cell) {
+  if (is_one_of(cell, {"", "na", "n/a", "#n/a", "#n/a n/a", "#na", "<na>", "nat", "null", "none",
+                       "missing", "\\n"})) {
+    return true;
+  }
+  // C's libraries print a NaN with its sign, and some with its kind, as in -nan(ind).
+  std::string_view rest = cell;
+  for (const std::string_view sign : {std::string_view("-"), std::string_view("+"), minus_sign}) {
+    if (rest.starts_with(sign)) rest.remove_prefix(sign.size());
+  }
+  if (rest.starts_with("1.#")) return rest.starts_with("1.#IND") || rest.starts_with("1.#QNAN");
+  return (rest.starts_with('n') || rest.starts_with('N')) && parse_whole<double>(rest);
+}
+
+bool is_number_or_missing(const std::string& cell) { return is_missing(cell) || is_number(cell); }
 
 bool is_label_of_totals(const std::string& cell) {
   return is_one_of(cell, {"total", "totals", "total:", "grand total", "sum"});
+}
+
+bool are_as_wide(const Cells& a, const Cells& b) {
+  const std::span longer(a.size() > b.size() ? a : b);
+  return std::ranges::all_of(longer.subspan(std::min(a.size(), b.size())), &std::string::empty);
 }
 
 }  // namespace adjoin::data

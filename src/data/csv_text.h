@@ -9,8 +9,10 @@
 
 namespace adjoin::data {
 
-/// The contents, unpacked if they are gzipped, as UTF-8 if they are UTF-16, and without a mark.
-std::string read_text(const files::InputFile& file);
+using Cells = std::vector<std::string>;
+
+/// The contents as UTF-8, unpacked if they are gzipped.
+std::string read_text(const files::InputFile& file, const std::string& encoding);
 
 /// Reads rows as RFC 4180 has them, with any kind of line end.
 class CsvReader {
@@ -19,11 +21,15 @@ class CsvReader {
 
   std::string_view rest() const { return rest_; }
   void skip_line();
+  /// Whether the next line starts as NumPy's comments do.
+  bool is_at_hash() const;
 
-  /// Passes over rows whose cells are all empty, except a lone "". False at the end.
-  bool next_row(char delimiter);
+  /// Passes over empty lines, and unless `keeps_empty`, over rows of empty cells. False at the end.
+  bool next_row(char delimiter, bool keeps_empty = false);
+  /// Whether the row starts as a comment does, and is not a row of values with such a label.
+  bool is_comment() const;
   /// Without their quotes, and the spaces around them.
-  const std::vector<std::string>& cells() const { return cells_; }
+  const Cells& cells() const { return cells_; }
   /// Where the row starts, counted from 1.
   std::int64_t line() const { return row_line_; }
 
@@ -32,7 +38,8 @@ class CsvReader {
 
   const files::InputFile* file_;
   std::string_view rest_;
-  std::vector<std::string> cells_;
+  Cells cells_;
+  bool has_hash_ = false;
   std::int64_t line_ = 1;
   std::int64_t row_line_ = 1;
 };
@@ -42,7 +49,13 @@ class CsvReader {
 std::optional<runtime::Scalar> parse_number(std::string cell, char decimal, DType dtype);
 /// `value`, unless `dtype` cannot hold it.
 std::optional<runtime::Scalar> as_element(double value, DType dtype);
+/// The decimal marks under which a cell is a number. "1,234" has both, and so has "12".
+std::string possible_marks(const std::string& cell);
+bool is_number(const std::string& cell);
 bool is_missing(const std::string& cell);
+bool is_number_or_missing(const std::string& cell);
 bool is_label_of_totals(const std::string& cell);
+/// Whether the cells that only one of them has are empty.
+bool are_as_wide(const Cells& a, const Cells& b);
 
 }  // namespace adjoin::data

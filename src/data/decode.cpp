@@ -13,6 +13,7 @@
 //
 #include <jerror.h>
 
+#include "data/orientation.h"
 #include "data/wide_vectors.h"
 
 namespace adjoin::data {
@@ -28,17 +29,19 @@ constexpr std::string_view remedy = "repair or remove it, or pass skip_damaged";
 class Planes {
  public:
   Planes(const InputFile& file, std::int64_t height, std::int64_t width, int channels,
-         const BoxChooser* wanted) {
+         const BoxChooser* wanted, Orientation orientation)
+      : orientation_(orientation) {
     if (height * width > most_pixels) {
       file.reject("the image has {} by {} pixels, and {} in all is the limit; {}", height, width,
                   most_pixels, remedy);
     }
-    box_ = wanted ? (*wanted)(height, width) : Box{0, 0, height, width};
+    box_ = wanted ? orientation.stored_box(*wanted, height, width) : Box{0, 0, height, width};
     image_ = Tensor(DType::u8, {channels, box_.height, box_.width}, file.where());
   }
 
+  /// In the image as it is stored.
   const Box& box() const { return box_; }
-  const Tensor& image() const { return image_; }
+  Tensor image() const { return orientation_.upright(image_); }
 
   /// `rgb` starts at the left edge of the box.
   void put(std::int64_t row, const Byte* rgb) const {
@@ -69,6 +72,7 @@ class Planes {
     }
   }
 
+  Orientation orientation_;
   Box box_;
   Tensor image_;
 };
@@ -100,8 +104,10 @@ class Jpeg {
 
   Tensor decode(int channels, const BoxChooser* wanted) {
     jpeg_mem_src(&state_, reinterpret_cast<const Byte*>(bytes_.data()), bytes_.size());
+    jpeg_save_markers(&state_, JPEG_APP0 + 1, UINT16_MAX);
     jpeg_read_header(&state_, TRUE);
-    const Planes planes(file_, state_.image_height, state_.image_width, channels, wanted);
+    const Planes planes(file_, state_.image_height, state_.image_width, channels, wanted,
+                        orientation());
     const Box& box = planes.box();
     const bool is_cmyk = state_.num_components == 4;
     state_.out_color_space = is_cmyk ? JCS_CMYK : JCS_RGB;
@@ -130,6 +136,15 @@ class Jpeg {
   }
 
  private:
+  Orientation orientation() const {
+    constexpr std::string_view start("Exif\0\0", 6);
+    for (const auto* marker = state_.marker_list; marker; marker = marker->next) {
+      const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
+      if (data.starts_with(start)) return Orientation::from_exif(data.substr(start.size()));
+    }
+    return {};
+  }
+
   [[noreturn]] static void stop(j_common_ptr common) {
     const Jpeg& self = *static_cast<const Jpeg*>(common->client_data);
     std::array<char, JMSG_LENGTH_MAX> message{};
@@ -178,7 +193,7 @@ class Png {
     png_read_info(state_, info_);
     const std::int64_t height = png_get_image_height(state_, info_);
     const std::int64_t width = png_get_image_width(state_, info_);
-    const Planes planes(file_, height, width, channels, wanted);
+    const Planes planes(file_, height, width, channels, wanted, orientation());
     png_set_expand(state_);
     png_set_scale_16(state_);
     png_set_strip_alpha(state_);
@@ -198,6 +213,13 @@ class Png {
   }
 
  private:
+  Orientation orientation() const {
+    png_uint_32 length = 0;
+    png_bytep data = nullptr;
+    if (png_get_eXIf_1(state_, info_, &length, &data) == 0) return {};
+    return Orientation::from_exif({reinterpret_cast<const char*>(data), length});
+  }
+
   [[noreturn]] static void stop(png_structp state, const char* message) {
     const Png& self = *static_cast<const Png*>(png_get_error_ptr(state));
     self.file_.reject("the PNG cannot be decoded at byte {} ({}); {}", self.position_, message,

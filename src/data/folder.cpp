@@ -1,4 +1,6 @@
 // Samples from a folder of images.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "adjoin/files.h"
@@ -8,6 +10,12 @@ namespace adjoin::data {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::array readable_extensions = {".jpg", ".jpeg", ".jpe", ".jfif", ".png"};
+constexpr std::array other_extensions = {
+    ".apng", ".arw", ".avif", ".bmp",  ".cr2", ".cr3", ".dcm",  ".dib", ".dng", ".exr",
+    ".gif",  ".hdr", ".heic", ".heif", ".j2k", ".jp2", ".jxl",  ".mpo", ".nef", ".pbm",
+    ".pgm",  ".pnm", ".ppm",  ".psd",  ".tga", ".tif", ".tiff", ".webp"};
 
 /// What a folder holds that might be data, in the order of the names' bytes.
 struct Listing {
@@ -22,18 +30,22 @@ struct Listing {
       std::error_code unreadable;
       if (entry->is_directory(unreadable)) {
         folders.push_back(name);
-      } else if (extension == ".jpg" || extension == ".jpeg" || extension == ".jfif" ||
-                 extension == ".png") {
+      } else if (std::ranges::count(readable_extensions, extension) > 0) {
         images.push_back(name);
+      } else if (std::ranges::count(other_extensions, extension) > 0) {
+        others.push_back(name);
       }
     }
     if (error) files::fail_to("list", folder, error.value(), trace::here());
     std::ranges::sort(folders);
     std::ranges::sort(images);
+    std::ranges::sort(others);
   }
 
   std::vector<std::string> folders;
   std::vector<std::string> images;
+  /// Pictures in formats that are not read.
+  std::vector<std::string> others;
 };
 
 /// The names of the images, end to end so that millions of them take little memory.
@@ -41,10 +53,13 @@ class Catalogue {
  public:
   explicit Catalogue(fs::path root) : root_(std::move(root)) {}
 
-  void add(const fs::path& folder, const std::vector<std::string>& images, std::int64_t label) {
-    if (images.empty()) return;
+  void add(const fs::path& folder, const Listing& listing, std::int64_t label) {
+    for (const std::string& name : listing.others) {
+      if (others_++ < most_named) first_others_.push_back(folder / name);
+    }
+    if (listing.images.empty()) return;
     groups_.push_back({size(), folder, label});
-    for (const std::string& name : images) starts_.push_back((names_ += name).size());
+    for (const std::string& name : listing.images) starts_.push_back((names_ += name).size());
   }
 
   void add_all_below(const fs::path& folder, std::int64_t label) {
@@ -55,11 +70,21 @@ class Catalogue {
       if (fs::equivalent(root_ / above, root_ / folder, error)) return;
     }
     const Listing listing(root_ / folder);
-    add(folder, listing.images, label);
+    add(folder, listing, label);
     for (const std::string& name : listing.folders) add_all_below(folder / name, label);
   }
 
   std::int64_t size() const { return std::ssize(starts_) - 1; }
+
+  std::int64_t others() const { return others_; }
+
+  [[noreturn]] void reject_others() const {
+    reject(ErrorKind::value,
+           "{} has pictures that are neither JPEG nor PNG: {}{}; convert them to one of those, or "
+           "pass skip_damaged to do without them",
+           root_.string(), fmt::join(first_others_, ", "),
+           others_ > most_named ? fmt::format(" and {} more", others_ - most_named) : "");
+  }
 
   std::pair<fs::path, std::int64_t> path_and_label(std::int64_t index) const {
     const Group& group = *std::prev(std::ranges::upper_bound(groups_, index, {}, &Group::first));
@@ -77,6 +102,8 @@ class Catalogue {
   }
 
  private:
+  static constexpr std::int64_t most_named = 10;
+
   struct Group {
     std::int64_t first;
     fs::path folder;
@@ -87,6 +114,8 @@ class Catalogue {
   std::vector<Group> groups_;
   std::string names_;
   std::vector<std::size_t> starts_ = {0};
+  std::int64_t others_ = 0;
+  std::vector<std::string> first_others_;
 };
 
 Item read_image(const Catalogue& catalogue, const ImageOptions& options, const Request& request,
@@ -121,8 +150,9 @@ Dataset from_images(const fs::path& folder, const ImageOptions& options, Locatio
   }
   if (catalogue->size() == 0) {
     top.folders.clear();
-    catalogue->add({}, top.images, 0);
+    catalogue->add({}, top, 0);
   }
+  if (catalogue->others() > 0 && !options.skip_damaged) catalogue->reject_others();
   if (catalogue->size() == 0) {
     reject(ErrorKind::value,
            "{} has no JPEG or PNG files; give the folder that has a subfolder for each class",
@@ -131,8 +161,12 @@ Dataset from_images(const fs::path& folder, const ImageOptions& options, Locatio
   Pipeline pipeline =
       source({{DType::u8, {options.channels, varies, varies}}, {DType::i64, {}}}, catalogue->size(),
              [catalogue, options, at = trace::here()](const Request& request) {
-               return read_image(*catalogue, options, request, at);
+               Item item = read_image(*catalogue, options, request, at);
+               // Pictures of other formats have no place in the order, so the first counts them.
+               if (request.index == 0) item.skipped += catalogue->others();
+               return item;
              });
+  pipeline.may_skip = options.skip_damaged;
   pipeline.fingerprint = mix(pipeline.fingerprint, catalogue->fingerprint());
   pipeline.classes = std::move(top.folders);
   return Dataset(std::move(pipeline));

@@ -43,13 +43,6 @@ void copy_row(const Tensor& batch, std::int64_t row, const std::byte* from) {
   if (bytes > 0) std::memcpy(batch.data() + (row * bytes), from, bytes);
 }
 
-void fill_with_own_rows(const Tensor& batch, std::int64_t rows) {
-  const std::int64_t size = batch.shape()[0];
-  for (std::int64_t row = rows; row < size; ++row) {
-    copy_row(batch, row, batch.data() + ((row % rows) * (batch.bytes() / size)));
-  }
-}
-
 Item gather(const Pipeline& samples, const std::vector<Field>& fields, std::int64_t size,
             Request request, Location where) {
   Item batch{.rows = 0};
@@ -71,6 +64,13 @@ Item gather(const Pipeline& samples, const std::vector<Field>& fields, std::int6
 }
 
 }  // namespace
+
+void fill_with_own_rows(const Tensor& batch, std::int64_t rows) {
+  const std::int64_t size = batch.shape()[0];
+  for (std::int64_t row = rows; row < size; ++row) {
+    copy_row(batch, row, batch.data() + ((row % rows) * (batch.bytes() / size)));
+  }
+}
 
 std::string format_as(const Field& field) {
   std::vector<std::string> sizes;
@@ -176,6 +176,7 @@ Dataset Dataset::batch(std::int64_t size, Remainder remainder, Location where) c
            "a batch would take {} bytes, and {} bytes is the limit; make it smaller", next.bytes(),
            largest_batch);
   }
+  if (next.size && remainder == Remainder::keep) next.remainder = *next.size % size;
   if (next.size) next.size = (*next.size + (remainder == Remainder::keep ? size - 1 : 0)) / size;
   next.is_batched = true;
   next.fingerprint = mix(mix(mix(next.fingerprint, batching), size), remainder == Remainder::drop);

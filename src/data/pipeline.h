@@ -70,6 +70,10 @@ struct Pipeline {
   /// Names the next `repeat`, so that its passes differ from those of the others.
   std::int64_t repeats = 0;
   bool is_batched = false;
+  /// Whether damaged samples may be left out, so that any batch can be short.
+  bool may_skip = false;
+  /// The rows of a last batch that is not full, or 0.
+  std::int64_t remainder = 0;
   std::vector<std::string> classes;
 
   /// Throws ShapeError, which names `step`, if a size varies.
@@ -82,6 +86,9 @@ struct Pipeline {
 Pipeline source(std::vector<Field> fields, std::int64_t size, decltype(Pipeline::get) get);
 /// The rows of tensors that have one length.
 Pipeline rows_of(const Tensors& tensors);
+
+/// Fills a batch up with copies of its first `rows`.
+void fill_with_own_rows(const Tensor& batch, std::int64_t rows);
 
 /// Combines two numbers into one that looks random. Saved positions rely on its never changing.
 constexpr std::uint64_t mix(std::uint64_t a, std::uint64_t b) {

@@ -1,5 +1,7 @@
 #include "data/queue.h"
 
+#include <algorithm>
+
 #include "runtime/cuda/prefetch.h"
 #include "runtime/interrupt.h"
 #include "support/fork_gate.h"
@@ -94,11 +96,11 @@ std::optional<Item> Queue::take_any() {
 }
 
 std::optional<Item> Queue::take() {
-  // Two passes' worth in a row hold one whole pass.
+  // Two passes' worth of places in a row hold one whole pass.
   for (std::int64_t skipped = 0; pipeline_.size || skipped <= 2 * pipeline_.source_size;) {
     std::optional<Item> item = take_any();
     if (!item || item->rows > 0) return item;
-    skipped += item->skipped;
+    skipped += std::min(item->skipped, pipeline_.is_batched ? pipeline_.fields[0].shape[0] : 1);
   }
   fail(ErrorKind::value, settings_.where,
        "every sample of this endless data set is damaged; leave out skip_damaged to see why");

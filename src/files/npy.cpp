@@ -21,10 +21,15 @@ std::string npy_type_code(DType dtype) {
   return fmt::format("{}{}", kind, byte_size(dtype));
 }
 
+std::string_view kind_in_words(std::string_view code) {
+  if (code.starts_with('O')) return ", pickled objects";
+  return code.starts_with('U') || code.starts_with('S') ? ", strings" : "";
+}
+
 class HeaderParser {
  public:
-  HeaderParser(const InputFile& file, std::string_view header)
-      : file_(file), header_(header), rest_(header) {}
+  HeaderParser(const Stream& stream, std::string_view header)
+      : stream_(stream), header_(header), rest_(header) {}
 
   Layout parse() {
     std::set<std::string_view> keys;
@@ -55,7 +60,7 @@ class HeaderParser {
   }
 
   void read_type() {
-    if (accept('[')) file_.reject("it holds records; save each field as an array of its own");
+    if (accept('[')) stream_.reject("it holds records; save each field as an array of its own");
     const std::string_view description = string();
     const std::string_view code = description.substr(description.find_first_of("<>|=") == 0);
     layout_.is_big_endian = description.starts_with('>');
@@ -64,13 +69,13 @@ class HeaderParser {
       if (dtype != DType::bf16 && code == npy_type_code(dtype)) return;
     }
     if (code == "V2") {
-      file_.reject(
+      stream_.reject(
           "its elements are two bytes of no stated type, which is how NumPy saves "
           "bfloat16; save them as safetensors, or as float32");
     }
-    file_.reject(
+    stream_.reject(
         "its elements have NumPy's type {}{}; save bool, integers or floats of up to 64 bits",
-        excerpt(description), code.starts_with('O') ? ", pickled objects" : "");
+        excerpt(description), kind_in_words(code));
   }
 
   void read_shape() {
@@ -110,10 +115,10 @@ class HeaderParser {
   }
 
   [[noreturn]] void reject() const {
-    file_.reject("the header {} is damaged; copy or save the file again", excerpt(header_));
+    stream_.reject("the header {} is damaged; copy or save the file again", excerpt(header_));
   }
 
-  const InputFile& file_;
+  const Stream& stream_;
   std::string_view header_;
   std::string_view rest_;
   Layout layout_;
@@ -122,22 +127,21 @@ class HeaderParser {
 }  // namespace
 
 Layout read_npy_header(Stream& stream) {
-  const InputFile& file = stream.file();
   if (stream.text(std::ssize(npy_magic)) != npy_magic) {
-    file.reject("this is not in NumPy's .npy format; save it with numpy.save");
+    stream.reject("this is not in NumPy's .npy format; save it with numpy.save");
   }
   const std::uint64_t version = little_endian(stream.text(2), 0, 1);
   if (version < 1 || version > 3) {
-    file.reject("it has version {} of the .npy format; save it as version 1, 2 or 3", version);
+    stream.reject("it has version {} of the .npy format; save it as version 1, 2 or 3", version);
   }
   const int width = version == 1 ? 2 : 4;
   const std::uint64_t length = little_endian(stream.text(width), 0, width);
   if (length > longest_npy_header) {
-    file.reject("its header has {} bytes, and {} is the limit; copy or save it again", length,
-                longest_npy_header);
+    stream.reject("its header has {} bytes, and {} is the limit; copy or save it again", length,
+                  longest_npy_header);
   }
   const std::string header = stream.text(static_cast<std::int64_t>(length));
-  return HeaderParser(file, header).parse();
+  return HeaderParser(stream, header).parse();
 }
 
 Tensor read_npy(Stream& stream) {

@@ -122,6 +122,7 @@ Tensor read_member(const InputFile& file, const Member& member) {
   Stream stream(file, member.offset + local_size + field(local, 26, 2) + field(local, 28, 2),
                 member.packed_size,
                 member.method == deflated ? Compression::deflate : Compression::none);
+  stream.set_member(member.name);
   stream.start_checksum();
   Tensor tensor = read_npy(stream);
   if (stream.checksum() != member.checksum) {

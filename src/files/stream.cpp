@@ -71,8 +71,8 @@ std::int64_t Stream::inflate_some(Bytes into) {
     } else if (status == Z_BUF_ERROR) {
       reject_short();
     } else if (status != Z_OK) {
-      file_.reject("its compressed data is damaged ({}); copy or save it again",
-                   state.msg ? state.msg : "no reason is known");
+      reject("its compressed data is damaged ({}); copy or save it again",
+             state.msg ? state.msg : "no reason is known");
     }
   }
   return static_cast<std::int64_t>(done);
@@ -85,7 +85,7 @@ std::int64_t Stream::read_some(Bytes into) {
 }
 
 void Stream::reject_short() const {
-  file_.reject("it ends before its contents do; copy or save it again");
+  reject("it ends before its contents do; copy or save it again");
 }
 
 void Stream::require(std::int64_t count) const {
@@ -106,7 +106,7 @@ std::string Stream::text(std::int64_t count) {
 void Stream::expect_end() {
   std::array<std::byte, 1> extra{};
   if (read_some(extra) == 0) return;
-  file_.reject("it has more data than its header describes; save one array to each file");
+  reject("it has more data than its header describes; save one array to each file");
 }
 
 std::uint32_t add_to_checksum(std::uint32_t checksum, ConstBytes bytes) {

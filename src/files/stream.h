@@ -33,6 +33,16 @@ class Stream {
   /// Throws ValueError if anything is left.
   void expect_end();
 
+  /// For messages: the member of an archive that this is.
+  void set_member(std::string_view name) {
+    member_ = fmt::format("the member {}: ", excerpt(name));
+  }
+  /// Throws ValueError for what it holds.
+  template <class... Args>
+  [[noreturn]] void reject(fmt::format_string<Args...> message, Args&&... args) const {
+    file_.reject("{}{}", member_, fmt::format(message, std::forward<Args>(args)...));
+  }
+
   /// The CRC-32 of what has been read since `start_checksum`.
   void start_checksum() { is_summing_ = true; }
   std::uint32_t checksum() const { return checksum_; }
@@ -45,6 +55,7 @@ class Stream {
   [[noreturn]] void reject_short() const;
 
   const InputFile& file_;
+  std::string member_;
   std::int64_t offset_;
   std::int64_t length_;
   std::int64_t left_;

@@ -122,6 +122,7 @@ void read_csv(const fs::path& file) {
   data::CsvOptions options{.skip_damaged = choice % 5 == 0};
   if (choice % 3 == 0) options.missing = 0;
   if (choice % 11 == 10) options.header = false;
+  if (choice % 13 == 5) options.encoding = "utf-16";
   if (choice % 7 == 0) options.arrays = {{.dtype = DType::i16}};
   drain(data::from_csv(file, options));
 }
@@ -132,10 +133,8 @@ Samples csv_samples(const fs::path& /*file*/) {
           "a;b\n1,5;2,25\n3e2;-inf\n",
           "p\tq\n4\t5",
           "sep=|\nu|v\n1|2\n",
-          "\xff\xfe"
-          "a\0,\0b\0\n\0"
-          "1\0,\0"
-          "2\0\n\0"s};
+          "# A title\n# a,b\n1,2\n# The end\n",
+          ",a\n0,1\n"};
 }
 
 data::Loader example_loader() {

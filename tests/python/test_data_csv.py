@@ -31,9 +31,13 @@ def rows(dataset):
         PLAIN.rstrip(),
         PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
         PLAIN.replace("\n", "\r"),
-        PLAIN.encode("cp1252"),
-        PLAIN.replace(",", "\t").encode("utf-16"),
-        ("\ufeff" + PLAIN).encode("utf-16-be"),
+        PLAIN.replace(",", " "),
+        "# " + PLAIN,
+        "# Made today; in metres\n#\n# " + PLAIN + "# The end\n",
+        "# Made today, in metres, by us\n" + PLAIN,
+        "# " + PLAIN.replace(",", " "),
+        ",größe,weight,label\n0,1.5,-20,0\n1,0.25,3e2,1\n",
+        '"","größe","weight","label"\n"Mazda RX4",1.5,-20,FALSE\n"2",0.25,300,TRUE\n',
         PLAIN.replace(",", ";"),
         PLAIN.replace(",", ";").replace(".", ","),
         "sep=;\r\n" + PLAIN.replace(",", ";"),
@@ -48,10 +52,98 @@ def test_as_spreadsheets_save_it(csv, contents):
     assert rows(csv(contents)) == rows(csv(contents, ["größe", "weight", "label"])) == ROWS
 
 
+@pytest.mark.parametrize(
+    "encoding",
+    [
+        "windows-1252",
+        "cp1250",
+        "iso8859_15",
+        "mac_roman",
+        "utf-8-sig",
+        "UTF-16",
+        "utf_16_be",
+        "utf-32",
+    ],
+)
+def test_an_encoding_is_given_and_never_guessed(csv, encoding):
+    names = ["Preis (€)", "Größe"]
+    contents = f"{';'.join(names)}\r\n1,5;2\r\n".encode(encoding)
+    assert rows(csv(contents, names, encoding=encoding)) == [[1.5, 2]]
+    for columns in () if encoding == "utf-8-sig" else (None, names):
+        with pytest.raises(aj.ValueError, match="line 1 is not text in utf-8; set encoding"):
+            csv(contents, columns)
+
+
+def test_columns_that_are_not_chosen_hold_any_bytes(csv):
+    junk = bytes(set(range(256)) - set(b',"\r\n'))
+    contents = b"a,%b,b\n1,%b\xe2,2\n3,\x81,4" % (junk, junk)
+    for encoding in ("utf-8", "ascii", "windows-1252", "latin-1", "shift_jis"):
+        assert rows(csv(contents, ["a", "b"], encoding=encoding)) == [[1, 2], [3, 4]]
+    halved = "a,b\n1,\ud800\n2,x\n".encode("utf-16", "surrogatepass")
+    assert rows(csv(halved, "a", encoding="utf-16")) == [1, 2]
+
+
+def test_a_long_file_is_decoded_whole(csv):
+    contents = ("a,b\n" + "".join(f"{k},{'€' * 50}\n" for k in range(2000))).encode("cp1252")
+    assert rows(csv(contents, "a", encoding="cp1252")) == list(range(2000))
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "", "utf-8//IGNORE"])
+def test_an_unknown_encoding(csv, encoding):
+    with pytest.raises(aj.ValueError, match=r"the encoding .* is not known"):
+        csv(PLAIN, encoding=encoding)
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["-nan", "+NaN", "-nan(ind)", "-1.#IND00", "1.#QNAN", "None", "<NA>", "NaT", "\\N", "#NA"],
+)
+def test_each_spelling_of_a_missing_value(csv, cell):
+    for dtype in (aj.float32, aj.int32):
+        assert rows(csv(f"a,b\n{cell},1", dtype=dtype, missing=0)) == [[0, 1]]
+    with pytest.raises(aj.ValueError, match="has no value; set missing"):
+        csv(f"a,b\n{cell},1")
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_row_of_missing_values_keeps_its_place(csv, delimiter):
+    text, expected = ",\n1,2\n,\n\n3,4\n,\n".replace(",", delimiter), [[0, 0], [1, 2]]
+    expected += [[0, 0], [3, 4], [0, 0]]
+    assert rows(csv(text, header=False, missing=0)) == expected
+    for header in ("a,b\n", "# a,b\n"):
+        assert rows(csv(header.replace(",", delimiter) + text, missing=0)) == expected
+
+
+def test_comments_and_what_only_looks_like_one(csv):
+    assert rows(csv("# x,y\nnan,nan\n1,2\n", "x", missing=0)) == [0, 1]
+    assert rows(csv("#x,y\n1,2\n", "x")) == [1]
+    assert rows(csv("# x\n1\n2\n", "x")) == [1, 2]
+    assert rows(csv("# A title\n1,2\n", header=False)) == [[1, 2]]
+    assert rows(csv("# of rooms,price\n3,4\n", "# of rooms")) == [3]
+    assert rows(csv("# 1,5\n#2,6\n# 3,NA\n", 1, header=False, missing=0)) == [5, 6, 0]
+
+
+def test_delimiters_within_names(csv):
+    assert rows(csv("time; s,a|b\n1,2\n", ["time; s", "a|b"])) == [[1, 2]]
+    assert rows(csv("id,note; free\n1,a;b\n", "id")) == [1]
+    assert rows(csv("Preis, netto;Menge, kg\n1,5;2,5\n")) == [[1.5, 2.5]]
+    assert rows(csv('a,b;c\n1,"x;"\n', "a")) == [1]
+
+
+def test_row_labels(csv):
+    assert rows(csv(",0,1\n0,5,6\n1,7,8\n")) == [[5, 6], [7, 8]]
+    assert rows(csv(",,a\nx,0,5\nx,1,7\n")) == [[5], [7]]
+    assert rows(csv(",a\n3,5\n", "")) == [3]
+
+
+def test_the_whole_range_of_u64(csv):
+    assert rows(csv(f"a\n{2**64 - 1}\n{2**63}\n2.0", "a", aj.uint64)) == [2**64 - 1, 2**63, 2]
+
+
 def test_thousands(csv):
     assert rows(csv('a,b\n"1,234.5","\u22121,000,000"')) == [[1234.5, -1e6]]
     assert rows(csv("a;b;c\n1.234,5;1\xa0000;2'000")) == [[1234.5, 1000, 2000]]
-    assert rows(csv("a;b\n1\xa0234,5;2".encode("cp1252"))) == [[1234.5, 2]]
+    assert rows(csv("a;b\n1\xa0234,5;2".encode("cp1252"), encoding="cp1252")) == [[1234.5, 2]]
     assert rows(csv("a;b\n1,250;1.250", decimal=",")) == [[1.25, 1250]]
 
 
@@ -87,7 +179,12 @@ def test_columns_and_types(csv):
         ("a;b\n1.5;2,5", {}, "both . and ,"),
         ("a;b\n1.234;2,5", {}, 'line 2, column "a" has "1.234", whose decimal mark is in doubt'),
         ('a,b\n"1,234",5', {}, "set decimal"),
-        (",a\n0,1.5", {}, "column 1 has no name"),
+        ("a,,b\n0,1.5,2", {}, "column 2 has no name"),
+        ("nan,nan\n1,2", {}, "may be names or data"),
+        ("# 1,5\n2,6", {}, "may be names or data"),
+        (b"a\n1\xa0000", {"skip_damaged": True}, 'line 2, column "a" is not text.*set encoding'),
+        (f"a\n{2**64}", {"dtype": aj.uint64}, "not a number that u64 can hold"),
+        ("a\n-1", {"dtype": aj.uint64}, "not a number that u64 can hold"),
         ("Results\n" + PLAIN, {}, "line 2 has 3 cells, and line 1 has 1.*skip_lines"),
         ("Results,,\n" + PLAIN, {}, "skip_lines"),
         (PLAIN, {"columns": "size"}, '0 columns are named "size", among "größe, weight, label"'),

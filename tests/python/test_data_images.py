@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 from support import fails
 
 import adjoin as aj
@@ -66,6 +66,34 @@ def test_decoding(tmp_path, kind, mode, options):
         images_of(s.repeat(40).random_resized_crop(48, 48, (0.001, 1))) for s in sources
     )
     np.testing.assert_array_equal(partial, full)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+@pytest.mark.parametrize("orientation", range(10))
+def test_pictures_are_turned_upright(tmp_path, kind, orientation):
+    exif = Image.Exif()
+    exif.endian = "<>"[orientation % 2]
+    exif[0x10F], exif[0x112] = "A camera", orientation
+    (tmp_path / "a.jpg").write_bytes(encoded(picture(), kind, exif=exif))
+    (whole,) = images_of(from_images(tmp_path))
+    with Image.open(tmp_path / "a.jpg") as image:
+        assert distance(whole, planes(ImageOps.exif_transpose(image))) <= (kind == "JPEG")
+    sources = (from_images(tmp_path), from_arrays(whole[None]))
+    np.testing.assert_array_equal(
+        *(images_of(s.repeat(9).random_resized_crop(8, 8)) for s in sources)
+    )
+
+
+def test_pictures_of_other_formats_never_vanish(tmp_path):
+    for name in ("a/1.png", "a/2.BMP", "b/3.webp", "b/deep/4.tif", "b/5.png"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(encoded(picture(), "PNG" if "png" in name else "BMP"))
+    with fails(ValueError, r"neither JPEG nor PNG: a/2\.BMP, b/3\.webp, b/deep/4\.tif; convert"):
+        from_images(tmp_path)
+    with fails(ValueError, r"neither JPEG nor PNG: 4\.tif;"):
+        from_images(tmp_path / "b/deep")
+    loader = Loader(from_images(tmp_path, skip_damaged=True))
+    assert ([label for _, label in loader], loader.skipped) == ([0, 1], 3)
 
 
 def png_of(width, height, depth, colour, rows, interlace=0):
