@@ -13,11 +13,6 @@ using Traced = arm::JointVector<aj::Scalar>;
 /// A real-time call writes rows one after another.
 using Jacobian = Eigen::Matrix<double, arm::joints, arm::joints, Eigen::RowMajor>;
 
-template <class Matrix>
-auto elements(Matrix& matrix) {
-  return std::span(matrix.data(), matrix.size());
-}
-
 void print(const char* name, const Eigen::MatrixXd& matrix) {
   std::cout << name << ":\n" << matrix.format(Eigen::FullPrecision) << "\n\n";
 }
@@ -57,8 +52,7 @@ int main() try {
   // This much could be in a control loop: it neither allocates nor throws.
   std::array<Jacobian, 3> blocks;
   const aj::Status status =
-      jacobians.run({elements(angles), elements(speeds), elements(accelerations)},
-                    {elements(blocks[0]), elements(blocks[1]), elements(blocks[2])}, workspace);
+      jacobians.run({angles, speeds, accelerations}, {blocks[0], blocks[1], blocks[2]}, workspace);
   if (!status) throw std::runtime_error(aj::Compiled::explain(status));
 
   const std::array names = {"In the angles", "In the speeds", "In the accelerations"};

@@ -36,6 +36,18 @@ struct [[nodiscard]] Status {
   std::array<std::int64_t, 4> details{};
 };
 
+namespace detail {
+
+/// One of Eigen's matrices or arrays that owns its elements, and is not already a range of them.
+template <class M>
+concept EigenOwner = std::same_as<std::remove_const_t<M>, typename M::PlainObject> &&
+                     Element<typename M::Scalar> && !std::ranges::contiguous_range<M>;
+
+template <EigenOwner M>
+constexpr bool is_row_major = M::IsRowMajor != 0 || M::IsVectorAtCompileTime != 0;
+
+}  // namespace detail
+
 /// The caller's elements, dense and row-major. `Memory` is `const void` or `void`.
 template <class Memory>
 struct Buffer {
@@ -47,6 +59,13 @@ struct Buffer {
   Buffer(Range&& range)  // NOLINT(*-missing-std-forward): a span may be a temporary.
       : Buffer(dtype_of<std::ranges::range_value_t<Range>>(), std::ranges::data(range),
                std::ranges::size(range)) {}
+
+  template <detail::EigenOwner M>
+    requires detail::is_row_major<M> && (std::is_const_v<Memory> || !std::is_const_v<M>)
+  Buffer(M& matrix) : Buffer(dtype_of<typename M::Scalar>(), matrix.data(), matrix.size()) {}
+  template <detail::EigenOwner M>
+    requires(!detail::is_row_major<M>)
+  Buffer(const M& matrix) = delete;  // It would be read transposed. Declare it Eigen::RowMajor.
 
   template <Element T>
   Buffer(T& number) : Buffer(dtype_of<T>(), &number, 1) {}

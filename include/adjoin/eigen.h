@@ -6,6 +6,7 @@
 
 #include "adjoin/creation.h"
 #include "adjoin/detail/eigen_algorithms.h"
+#include "adjoin/detail/eigen_spectral.h"
 #include "adjoin/detail/eigen_trees.h"
 
 namespace adjoin {

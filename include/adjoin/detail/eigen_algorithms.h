@@ -3,6 +3,7 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/Geometry>
+#include <Eigen/Jacobi>
 #include <Eigen/LU>
 
 #include "adjoin/detail/eigen_trees.h"
@@ -47,6 +48,16 @@ inline Quaternion<adjoin::Scalar> QuaternionBase<Quaternion<adjoin::Scalar>>::in
   const adjoin::Scalar square = squaredNorm();
   const adjoin::Scalar divisor = adjoin::select(square > 0, square, 1);
   return {w() / divisor, -x() / divisor, -y() / divisor, -z() / divisor};
+}
+
+/// Eigen has special cases for zeros, which would lose their derivatives.
+template <>
+inline void JacobiRotation<adjoin::Scalar>::makeGivens(const adjoin::Scalar& p,
+                                                       const adjoin::Scalar& q, adjoin::Scalar* r) {
+  const adjoin::Scalar length = hypot(p, q);
+  c() = adjoin::select(length == 0, 1, p / length);
+  s() = adjoin::select(length == 0, 0, -q / length);
+  if (r) *r = length;
 }
 
 /// Cholesky's factorisation. Where the matrix is not positive definite, the factor holds NaN.

@@ -3,7 +3,7 @@
 
 #include <Eigen/Core>
 
-#include "adjoin/scalar.h"
+#include "adjoin/detail/eigen_support.h"
 
 namespace adjoin::detail {
 
@@ -19,12 +19,6 @@ template <class Derived>
 class ScalarMatrixBase : public Eigen::MatrixBase<Derived> {
  public:
   using Eigen::MatrixBase<Derived>::operator=;
-
-  /// With slope 0 at 0, as `aj::norm` has.
-  Scalar norm() const {
-    const Scalar square = this->squaredNorm();
-    return adjoin::select(square == 0, 0, sqrt(square));
-  }
 
   /// As in Eigen, a vector of zeros stays as it is.
   typename Eigen::MatrixBase<Derived>::PlainObject normalized() const {
@@ -76,6 +70,11 @@ struct dense_xpr_base<Derived, MatrixXpr> {
   using type = adjoin::detail::ScalarMatrixBase<Derived>;
 };
 
+template <>
+struct sqrt_impl<adjoin::Scalar> {
+  static adjoin::Scalar run(const adjoin::Scalar& x) { return adjoin::detail::root_or_norm(x); }
+};
+
 /// Eigen's blocked kernels cannot mix scalar types, and have nothing to offer a trace.
 template <class Lhs, class Rhs>
   requires adjoin::detail::HoldsScalars<Lhs> || adjoin::detail::HoldsScalars<Rhs>
@@ -90,6 +89,12 @@ struct product_type<Lhs, Rhs> {
 
 // A triangular solve would skip a zero, and with it its derivative.
 #if EIGEN_VERSION_AT_LEAST(5, 0, 0)
+/// So would a rotation by an angle of zero.
+template <>
+inline bool numext::is_exactly_one(const adjoin::Scalar& /*x*/) {
+  return false;
+}
+
 template <>
 struct internal::is_identically_zero_impl<adjoin::Scalar> {
   static bool run(const adjoin::Scalar& /*x*/) { return false; }

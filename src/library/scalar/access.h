@@ -24,5 +24,8 @@ struct ScalarAccess {
 
 /// Whether a line is in Eigen's own headers.
 bool is_within_eigen(Location where);
+/// The outcome of a comparison at that line. Throws ValueError, now or when it runs, if by it one
+/// of Eigen's decompositions takes a traced zero for a constant one.
+Array unless_a_step_is_skipped(const Array& holds, const Scalar& left, Location where);
 
 }  // namespace adjoin::detail

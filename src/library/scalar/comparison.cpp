@@ -137,7 +137,8 @@ Comparison detail::compare(Relation op, const Scalar& a, const Scalar& b, Locati
     return relate(op, ScalarAccess::constant(a), ScalarAccess::constant(b));
   }
   if (!is_within_eigen(where)) note(where);
-  return ScalarAccess::comparison(relate<Operand>(op, a, b), where);
+  const Array holds = unless_a_step_is_skipped(relate<Operand>(op, a, b), a, where);
+  return ScalarAccess::comparison(holds, where);
 }
 
 Comparison::operator bool() const {
