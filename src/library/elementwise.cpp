@@ -5,7 +5,7 @@
 #include "adjoin/control.h"
 #include "adjoin/creation.h"
 #include "adjoin/reductions.h"
-#include "library/common.h"
+#include "library/compose.h"
 #include "support/non_finite.h"
 
 namespace adjoin {
@@ -184,7 +184,13 @@ Array& operator<<=(Array& a, const Operand& b) { return a = a << b; }
 Array& operator>>=(Array& a, const Operand& b) { return a = a >> b; }
 
 Array remainder(const Operand& a, const Operand& b) {
-  return map("remainder", OpCode::rem, Domain::numbers, {a, b});
+  const ElementType type = trace::common_type({a, b});
+  if (!is_half(type.dtype)) return map("remainder", OpCode::rem, Domain::numbers, {a, b});
+  // The slope in `b` is the quotient, which a half would round to the wrong integer.
+  return library::fused([&] {
+    const auto wide = [&](const Array& x) { return astype(library::convert(x, type), DType::f32); };
+    return library::convert(remainder(wide(a), wide(b)), type);
+  });
 }
 Array minimum(const Operand& a, const Operand& b) {
   return map("minimum", OpCode::min, Domain::any, {a, b});
@@ -234,9 +240,18 @@ Array floor_divide(const Operand& a, const Operand& b) {
   if (!is_float(trace::common_type({a, b}).dtype)) {
     return map("floor_divide", OpCode::div, Domain::numbers, {a, b});
   }
-  // floor(a / b) is one too large where the quotient rounds up to an integer, as in 1 / 0.1.
-  const Array exact = round((a - remainder(a, b)) / b);
-  return where(isnan(exact), floor(a / b), copysign(exact, a / b));
+  return library::fused([&] {
+    const ElementType type = trace::common_type({a, b});
+    const Array x = library::widened(library::convert(a, type), type);
+    const Array y = library::widened(library::convert(b, type), type);
+    // This is one too large where the quotient rounds up to an integer, as in 1 / 0.1. The sign of
+    // what is left over tells, and a fused product gives that exactly.
+    const Array rough = floor(x / y);
+    const Array rest =
+        where(rough == 0, x, map("floor_divide", OpCode::fma, Domain::floats, {-rough, y, x}));
+    const Array is_over = isfinite(rough) & where(y > 0, rest < 0, rest > 0);
+    return library::convert(where(is_over, rough - 1, rough), type);
+  });
 }
 
 Array pow(const Operand& a, const Operand& b) {

@@ -65,6 +65,16 @@ Values common_values(Trace& trace, const std::vector<Array>& arrays, std::string
   return values;
 }
 
+/// A rank is fixed when it is traced, so `squeeze` cannot drop an axis that turns out to be 1.
+Dim other_than_one(Builder& builder, const Dim& dim) {
+  if (dim.is_constant()) return dim;
+  const Expr size(builder, dim.value());
+  return trace::require(builder, size, ~equal(size, 1),
+                        {ErrorKind::shape,
+                         "squeeze cannot drop an axis whose size is 1 only when it runs; name the "
+                         "axes to drop"});
+}
+
 /// One operand of `concat`, and where it begins along the joined axis.
 struct Piece {
   Value* array = nullptr;
@@ -173,7 +183,8 @@ Array squeeze(const Operand& x, const Axes& axes) {
     }
     trace::View view(builder, trace::conform(builder, value, dims, "squeeze"));
     for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-      if (!is_named[axis] || dims[axis] != Dim(1)) view.add_axis(axis, dims[axis]);
+      if (is_named[axis] && dims[axis] == Dim(1)) continue;
+      view.add_axis(axis, is_named[axis] ? other_than_one(builder, dims[axis]) : dims[axis]);
     }
     return view.emit();
   });

@@ -29,18 +29,34 @@ std::pair<Array, Array> neighbours(const Array& x) {
   return {x(ellipsis, window(second, count)), x(ellipsis, window(0, count))};
 }
 
+/// A half where the difference would overflow, and otherwise 1.
+Array scale_for_difference(const Array& a, const Array& b) { return where(isinf(b - a), 0.5, 1.0); }
+
+/// How far `x` has come from `low` to `high`. Beside an infinite end, it is at the other.
+Array fraction_between(const Array& x, const Array& low, const Array& high, const Array& is_level) {
+  const Array scale = scale_for_difference(low, high);
+  const Array start = low * scale;
+  const Array finite = ((x * scale) - start) / where(high == low, 1, (high * scale) - start);
+  const Array is_at_high = (x == high) | (isinf(low) & (x != low));
+  const Array is_adrift = isinf(low) & isinf(high) & isfinite(x) & !is_level;
+  const Array limit = where(is_adrift | isnan(x), not_a_number, where(is_at_high, 1.0, 0.0));
+  return where(isinf(low) | isinf(high), limit, finite);
+}
+
 Array interpolate(const Array& x, const Array& xp, const Array& fp, const Array& left,
                   const Array& right) {
   const Array last = Array(xp.size()) - 1;
   const Array high = minimum(maximum(searchsorted(xp, x, Side::right), 1), last);
   const Array low = maximum(high - 1, 0);
-  const Array width = xp(high) - xp(low);
-  const Array is_point = width == 0;
-  const Array fraction = (x - xp(low)) / where(is_point, 1, width);
+  const Array is_point = xp(high) == xp(low);
+  const Array fraction = fraction_between(x, xp(low), xp(high), fp(low) == fp(high));
+  const Array scale = scale_for_difference(fp(low), fp(high));
+  const Array start = fp(low) * scale;
+  const Array end = fp(high) * scale;
+  const Array rise = end - start;
   // Measured from the nearer end, so that both ends are exact.
-  const Array rise = fp(high) - fp(low);
   const Array between =
-      where(fraction < 0.5, fp(low) + (fraction * rise), fp(high) - ((1 - fraction) * rise));
+      where(fraction < 0.5, start + (fraction * rise), end - ((1 - fraction) * rise)) / scale;
   const Array beside_infinity =
       where(fraction == 0, fp(low), where(fraction == 1, fp(high), fp(low) + fp(high) + fraction));
   const Array is_bounded = isfinite(fp(low)) & isfinite(fp(high));

@@ -102,6 +102,22 @@ Array unit_interval(const Words& block, DType dtype) {
   return library::bitcast(astype(fraction, bits) | one, dtype) - 1;
 }
 
+bool is_number(X x, double number) {
+  const std::optional<runtime::Scalar> known = trace::constant_scalar(x);
+  return known && known->as_double() == number;
+}
+
+/// From `low` up to `high`, which is left out even where rounding would reach it.
+Array scaled_between(X unit, X low, X high) {
+  // Halving keeps the width finite.
+  const Array scale = astype(where(isinf(high - low), 2, 1), unit.dtype());
+  const Array start = low / scale;
+  const Array x = ((unit * broadcast_to((high / scale) - start, unit.shape())) + start) * scale;
+  const Array last = nextafter(stop_gradient(high), stop_gradient(low));
+  const Array is_past = where(low<high, x> last, x < last);
+  return where(is_past, last + (x - stop_gradient(x)), x);
+}
+
 void require_dtype(bool holds, std::string_view function, std::string_view kind, DType dtype) {
   if (holds) return;
   reject(ErrorKind::type, "{} gives {}, not {}; convert its result with aj::astype", function, kind,
@@ -163,9 +179,9 @@ Array uniform(const Operand& key, const Shape& shape, DType dtype, const Operand
               const Operand& maxval) {
   require_dtype(is_float(dtype), "uniform", "floats", dtype);
   return fused([&] {
-    const Array unit = draw(key, shape, [&](const Words& x) { return unit_interval(x, dtype); });
-    const Array low = asarray(minval, dtype);
-    return (unit * broadcast_to(asarray(maxval, dtype) - low, shape)) + low;
+    Array unit = draw(key, shape, [&](const Words& x) { return unit_interval(x, dtype); });
+    if (is_number(minval, 0) && is_number(maxval, 1)) return unit;
+    return scaled_between(unit, asarray(minval, dtype), asarray(maxval, dtype));
   });
 }
 

@@ -7,6 +7,7 @@
 #include "adjoin/manipulation.h"
 #include "ir/expr.h"
 #include "library/compose.h"
+#include "library/exponentials.h"
 #include "library/reductions.h"
 
 namespace adjoin {
@@ -214,12 +215,15 @@ Array logsumexp(const Operand& x, const Axes& axes, KeepDims keep) {
   const ElementType type = float_type(x);
   const Array terms = widened(x, type);
   const Array largest = library::largest_or_lowest(terms, axes);
-  const Array shift = where(isfinite(largest), largest, 0);
-  const Array total = sum(exp(terms - shift), axes, keep);
+  const Array shifted = library::less_largest(terms, where(largest == -infinity, 0, largest));
+  const Array powers = exp(shifted);
+  const Array total = sum(powers, axes, keep);
+  // What the largest term's 1 has rounded away of the others.
+  const Array lost = sum(where(shifted == 0, 0, powers), axes, keep) - (total - 1);
   // With only -inf the total is 0. Keeping it from the log keeps 0 / 0 out of the derivative.
-  const Array is_empty = total == 0;
-  const Array result = log(where(is_empty, 1, total)) + reshape(shift, total.shape());
-  return library::convert(where(is_empty, -std::numeric_limits<double>::infinity(), result), type);
+  const Array some = where(total == 0, 1, total);
+  const Array logarithm = log(some) + stop_gradient(where(total < 2, lost / some, 0));
+  return library::convert(logarithm + reshape(largest, total.shape()), type);
 }
 
 Array norm(const Operand& x, const Axes& axes, KeepDims keep) {

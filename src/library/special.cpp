@@ -65,15 +65,19 @@ Array scaled_erfc(X a) {
          ((2 * a) + 1);
 }
 
+/// What rounding took from `squared`. An exponential would multiply that by the square.
+Array error_of_square(X x, X squared) {
+  return trace::apply(trace::is_weak(x), [&](trace::Trace& trace) {
+    return trace.builder().emit(ir::OpCode::fma, trace.values({x, x, -squared}));
+  });
+}
+
 /// erfc(x sqrt(rate)), for a rate that is a power of two.
 Array gaussian_tail(X x, double rate) {
   const double scale = std::sqrt(rate);
   const Array a = minimum(abs(x), 28 / scale);
-  // The exponential would multiply the rounding error of the square by the square.
   const Array squared = a * a;
-  const Array error = trace::apply(trace::is_weak(a), [&](trace::Trace& trace) {
-    return trace.builder().emit(ir::OpCode::fma, trace.values({a, a, -squared}));
-  });
+  const Array error = error_of_square(a, squared);
   const Array far = exp(-rate * squared) * (scaled_erfc(a * scale) * (1 - (rate * error)));
   const Array upper = where(a < 0x1p-20, 1 - (a * (2 * inv_sqrtpi * scale)), far);
   return where(x < 0, 2 - upper, upper);
@@ -193,6 +197,21 @@ Array library::normal_quantile(X centred, X tail) {
   return cond(
       w > 6.25, [&] { return copysign(far_quantile(tail, w), centred); },
       [&] { return Array(near); });
+}
+
+std::pair<Array, Array> library::ndtr_and_bell(X x) {
+  const Array a = where(abs(x) > 40, 40, abs(x));
+  const Array squared = a * a;
+  const Array bell = exp(-0.5 * squared) * (1 - (0.5 * error_of_square(a, squared)));
+  // In f32, a minimax fit up to where there is no tail left.
+  const auto ratio = [&] {
+    if (x.dtype() != DType::f32) return 0.5 * scaled_erfc(a * (1 / sqrt2));
+    const Array t = 1 / ((a * 0.234375) + 1);
+    return t * polynomial(t, {0.0935712084, 0.0921848759, 0.0989790413, 0.0309622464, 0.189176065,
+                              -0.157185047, 0.217844587, -0.0655329973});
+  };
+  const Array tail = bell * ratio();
+  return {where(x < 0, tail, 1 - tail), bell};
 }
 
 Array erfc(const Operand& x) {

@@ -1,11 +1,13 @@
 #include <numbers>
 
 #include "adjoin/nn/functions.h"
-#include "library/compose.h"
+#include "library/primitives.h"
+#include "library/special.h"
 
 namespace adjoin::nn {
 namespace {
 
+using library::Leaves;
 using X = const Array&;
 
 /// `f(x)` as one program, rounded once if `x` is a half.
@@ -22,23 +24,74 @@ Array log_one_plus_exp(X x) {
   return where(is_positive, x, 0) + log1p(exp(where(is_positive, -x, x)));
 }
 
+/// A function that rises from 0 to 1, at one point.
+struct Gate {
+  Array share;
+  /// Its derivatives are products of this, so they need no exponential of their own.
+  Array bell;
+};
+
+/// sigmoid(u), and its slope.
+Gate logistic(X u) {
+  const Array small = exp(-abs(u));
+  const Array large = 1 / (1 + small);
+  const Array rest = small * large;
+  return {where(u < 0, rest, large), rest * large};
+}
+
+Gate logistic_slopes(const Gate& at, X du) {
+  const Array slope = at.bell * du;
+  return {slope, slope * (1 - (2 * at.share))};
+}
+
+/// x * gate(x), for a gate that is 0 or 1 beyond `reach`. There the product and its derivatives
+/// would be zero times infinity.
+Array gated(X x, double reach, library::FunctionRef<Gate(X)> gate,
+            library::FunctionRef<Gate(X, const Gate&)> slopes) {
+  const auto value = [&](const Leaves& a) {
+    const Gate at = gate(a[0]);
+    return Leaves{where(a[0] < -reach, -reach, a[0]) * at.share, at.share, at.bell};
+  };
+  const auto rule = [&](const Leaves& a, const Leaves& y, const Leaves& da) {
+    const Array within = where(abs(a[0]) > reach, 0, a[0]);
+    const Gate slope = slopes(within, {y[1], y[2]});
+    return Leaves{da[0] * (y[1] + (within * slope.share)), da[0] * slope.share, da[0] * slope.bell};
+  };
+  // A rule for whole arrays would keep the loops of a derivative apart.
+  const auto each = [&](const Leaves& a) {
+    return Leaves{library::with_derivative(a, value, rule)[0]};
+  };
+  return activate(x, [&](X a) { return library::map_batch("an activation", {a}, 0, each)[0]; });
+}
+
 }  // namespace
 
 Array gelu(const Operand& x, Gelu form) {
   using std::numbers::inv_sqrtpi;
   using std::numbers::sqrt2;
+  constexpr double reach = 40;
   if (form == Gelu::exact) {
-    return activate(x, [](X a) { return 0.5 * a * (1 + erf(a * (1 / sqrt2))); });
+    const auto gate = [](X a) {
+      const auto [share, bell] = library::ndtr_and_bell(a);
+      return Gate{share, bell};
+    };
+    return gated(x, reach, gate, [](X a, const Gate& at) {
+      return Gate{at.bell * (inv_sqrtpi / sqrt2), -a * at.bell};
+    });
   }
-  constexpr double slope = sqrt2 * inv_sqrtpi;
-  constexpr double cubic = 0.044715;
   // (1 + tanh u) / 2 is sigmoid(2u), which is cheaper and keeps the tail.
-  return activate(
-      x, [](X a) { return a * sigmoid(a * ((2 * slope) + ((2 * slope * cubic) * (a * a)))); });
+  constexpr double linear = 2 * sqrt2 * inv_sqrtpi;
+  constexpr double cubic = linear * 0.044715;
+  return gated(
+      x, reach, [](X a) { return logistic(a * (linear + (cubic * (a * a)))); },
+      [](X a, const Gate& at) { return logistic_slopes(at, linear + ((3 * cubic) * (a * a))); });
 }
 
 Array silu(const Operand& x) {
-  return activate(x, [](X a) { return a * sigmoid(a); });
+  constexpr double reach = 750;
+  return gated(
+      x, reach, [](X a) { return logistic(a); },
+      [](X /*a*/, const Gate& at) { return logistic_slopes(at, 1); });
 }
 
 Array softplus(const Operand& x) {
@@ -50,6 +103,8 @@ Array log_sigmoid(const Operand& x) {
 }
 
 Array leaky_relu(const Operand& x, const Operand& negative_slope) {
+  const std::optional<runtime::Scalar> known = trace::constant_scalar(negative_slope);
+  if (known && known->as_double() == 0) return activate(x, [](X a) { return relu(a); });
   return activate(x, [&](X a) { return where(a > 0, a, negative_slope * a); });
 }
 

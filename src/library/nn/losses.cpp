@@ -3,8 +3,11 @@
 #include "adjoin/creation.h"
 #include "adjoin/manipulation.h"
 #include "adjoin/nn/functions.h"
+#include "adjoin/nn/layers.h"
 #include "adjoin/reductions.h"
 #include "library/compose.h"
+#include "library/exponentials.h"
+#include "library/reductions.h"
 
 namespace adjoin::nn {
 namespace {
@@ -49,43 +52,44 @@ Array elementwise_loss(std::string_view function, X x, X targets, Reduction redu
   });
 }
 
-/// Logits with the classes last, less their largest, and the log of their softmax's denominator.
-struct Shifted {
-  explicit Shifted(X unshifted)
-      : logits(unshifted - max(stop_gradient(unshifted), -1, keepdims)),
-        log_total(log(sum(exp(logits), -1))) {}
+/// `surprise()` is minus the log of each probability, with the classes last.
+Array smoothed(X losses, library::FunctionRef<Array()> surprise, double smoothing) {
+  if (smoothing == 0) return losses;
+  const Array against_all = mean(surprise(), -1);
+  return smoothing == 1 ? against_all : ((1 - smoothing) * losses) + (smoothing * against_all);
+}
 
-  Array smoothed(X losses, double smoothing) const {
-    if (smoothing == 0) return losses;
-    return ((1 - smoothing) * losses) + (smoothing * (log_total - mean(logits, -1)));
-  }
-
-  Array logits;
-  Array log_total;
-};
-
-Array against_probabilities(const Shifted& x, X probabilities, const CrossEntropyOptions& options) {
+Array against_probabilities(X logits, X probabilities, const CrossEntropyOptions& options) {
   if (options.ignore_index) {
     reject(ErrorKind::type,
            "ignore_index needs integer labels; convert the targets, or leave it out");
   }
-  const Array surprise = expand_dims(x.log_total, -1) - x.logits;
+  const Array surprise = 0 - log_softmax(logits, -1);
   // A class that is ruled out, and not wanted, costs nothing.
   const Array finite = where((probabilities == 0) & isinf(surprise), 0, surprise);
   const Array losses = sum(astype(probabilities, finite.dtype()) * finite, -1);
-  return reduced(x.smoothed(losses, options.label_smoothing), options.reduction);
+  const auto of_all = [&] { return Array(surprise); };
+  return reduced(smoothed(losses, of_all, options.label_smoothing), options.reduction);
 }
 
-Array against_labels(const Shifted& x, X labels, const CrossEntropyOptions& options) {
-  const Size classes = x.logits.shape(-1);
+Array against_labels(X logits, X labels, const CrossEntropyOptions& options) {
+  const Size classes = logits.shape(-1);
   const Array is_ignored = options.ignore_index ? labels == *options.ignore_index : Array(false);
   const Array zero = library::checked(
       0, all(is_ignored | ((labels >= 0) & (labels < classes))),
       "a label of cross_entropy is not one of the classes; count them from 0, or set ignore_index");
   // Comparing, unlike indexing, needs no scatter in the gradient.
   const Array is_label = expand_dims(labels + zero, -1) == library::iota(classes);
-  const Array losses =
-      x.smoothed(x.log_total - sum(where(is_label, x.logits, 0), -1), options.label_smoothing);
+  const Array shifted = library::less_largest(logits, library::largest_or_lowest(logits, -1));
+  const Array chosen = sum(where(is_label, shifted, 0), -1);
+  const Array others = sum(where(is_label, 0, exp(shifted)), -1);
+  // A label that leads is left out of the sum, where it would round a small loss away.
+  const Array leads = chosen == 0;
+  const Array power = exp(where(leads, -chosen, chosen));
+  const Array plain =
+      log1p(where(leads, others * power, (others - 1) + power)) - where(leads, 0, chosen);
+  const auto of_all = [&] { return 0 - log_softmax(logits, -1); };
+  const Array losses = smoothed(plain, of_all, options.label_smoothing);
   if (!options.ignore_index) return reduced(losses, options.reduction);
   const Array kept = where(is_ignored, 0, losses);
   if (options.reduction != Reduction::mean) return reduced(kept, options.reduction);
@@ -102,15 +106,16 @@ Array cross_entropy(const Operand& logits, const Operand& targets,
   }
   return library::fused([&] {
     const ElementType type = library::float_type(logits);
-    const Shifted x(moveaxis(library::widened(logits, type), options.axis, -1));
+    const Array x = moveaxis(library::widened(logits, type), options.axis, -1);
     if (is_float(targets.dtype())) {
       const Array fitted = with_shape(targets, library::sizes_of(logits), logits,
                                       "cross_entropy, as floats and so probabilities,");
       return library::convert(against_probabilities(x, moveaxis(fitted, options.axis, -1), options),
                               type);
     }
-    const Array fitted =
-        with_shape(targets, library::sizes_of(x.log_total), logits, "cross_entropy");
+    std::vector<Size> shape = library::sizes_of(x);
+    shape.pop_back();
+    const Array fitted = with_shape(targets, shape, logits, "cross_entropy");
     return library::convert(against_labels(x, astype(fitted, DType::i64), options), type);
   });
 }
@@ -120,7 +125,8 @@ Array binary_cross_entropy_with_logits(const Operand& logits, const Operand& tar
   const auto loss = [](X x, X y) {
     // By cases, so that a confident and right prediction keeps its small loss.
     const Array is_positive = x > 0;
-    return (where(is_positive, 1 - y, -y) * x) + log1p(exp(where(is_positive, -x, x)));
+    const Array miss = where(is_positive, 1 - y, -y);
+    return (miss * where((miss == 0) & isinf(x), 0, x)) + log1p(exp(where(is_positive, -x, x)));
   };
   return elementwise_loss("binary_cross_entropy_with_logits", logits, targets, reduction, loss);
 }

@@ -5,7 +5,6 @@
 #include "adjoin/nn/layers.h"
 #include "adjoin/reductions.h"
 #include "library/compose.h"
-#include "library/reductions.h"
 
 namespace adjoin::nn {
 namespace {
@@ -105,12 +104,6 @@ Leaves normalise_batch(const Array& x, const RunningStatistics& running,
           moved(running.variance, batch.variance * (values / (values - 1)))};
 }
 
-/// `x` less its largest element along the axes, which nothing is differentiated through.
-Array shifted(const Array& x, const Axes& axes) {
-  const Array wide = library::widened(x, library::float_type(x));
-  return wide - library::largest_or_lowest(wide, axes);
-}
-
 }  // namespace
 
 Array layer_norm(const Operand& x, const NormOptions& options, const Axes& axes) {
@@ -181,20 +174,6 @@ std::pair<Array, RunningStatistics> batch_norm(const Operand& x, const RunningSt
     return trained;
   });
   return {results[0], options.training ? RunningStatistics{results[1], results[2]} : running};
-}
-
-Array softmax(const Operand& x, const Axes& axes) {
-  return library::fused([&] {
-    const Array terms = exp(shifted(x, axes));
-    return library::convert(terms * (1 / sum(terms, axes, keepdims)), library::float_type(x));
-  });
-}
-
-Array log_softmax(const Operand& x, const Axes& axes) {
-  return library::fused([&] {
-    const Array z = shifted(x, axes);
-    return library::convert(z - log(sum(exp(z), axes, keepdims)), library::float_type(x));
-  });
 }
 
 }  // namespace adjoin::nn

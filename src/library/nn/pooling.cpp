@@ -1,8 +1,11 @@
 // Pooling is loops with the channels innermost, which is how a convolution leaves them.
+#include <algorithm>
+
 #include "ir/expr.h"
 #include "ir/loop.h"
 #include "library/compose.h"
 #include "library/nn/windows.h"
+#include "support/non_finite.h"
 
 namespace adjoin::nn {
 namespace {
@@ -47,8 +50,8 @@ class Pooling {
         return read(builder, image, source_of(builder, at, tap[0]), combine);
       };
       const Expr total(builder, builder.tabulate({taps_}, term, combine));
-      if (combine == Combine::max) return total;
-      return total / count_terms(builder, image, at).cast(total.dtype());
+      if (combine == Combine::max) return without_ties_in_padding(total, image, at);
+      return total / count_terms(builder, image, at, counts_padding_).cast(total.dtype());
     });
     return trace::move_axis(builder, pooled, last, 1);
   }
@@ -77,19 +80,33 @@ class Pooling {
         [&] { return Values{builder.constant(ir::identity(combine, image->dtype()))}; })[0];
   }
 
-  Expr count_terms(Builder& builder, const Value* image, const Values& at) const {
+  /// The padding ties with a maximum of -inf or NaN, and takes shares of its derivative. A factor
+  /// gives those back, and leaves such a value as it is.
+  Expr without_ties_in_padding(Expr maximum, const Value* image, const Values& at) const {
+    const auto is_padded = [](const Sliding& axis) {
+      return axis.padding + axis.padding_after > 0;
+    };
+    if (!is_float(maximum.dtype()) || !(keeps_overhang_ || std::ranges::any_of(axes_, is_padded)))
+      return maximum;
+    const Expr inside = count_terms(maximum.builder(), image, at, false).apply(ir::OpCode::max, 1);
+    const Expr factor = static_cast<double>(taps_) / inside.cast(maximum.dtype());
+    return maximum * select(maximum.like(-infinity) < maximum, maximum.like(1), factor);
+  }
+
+  Expr count_terms(Builder& builder, const Value* image, const Values& at,
+                   bool counts_padding) const {
     Expr count(builder, builder.integer(1));
     for (std::size_t k = 0; k < axes_.size(); ++k) {
       const Sliding& axis = axes_[k];
       const Expr size(builder, builder.size(image->type.dims[k + 1]));
-      const Expr first = size.like(counts_padding_ ? -static_cast<double>(axis.padding) : 0);
-      const Expr end = counts_padding_ ? size + axis.padding_after : size;
+      const Expr first = size.like(counts_padding ? -static_cast<double>(axis.padding) : 0);
+      const Expr end = counts_padding ? size + axis.padding_after : size;
       const auto counts = [&](const Values& tap) -> Value* {
         const Expr position(builder, axis.source(builder, at[k + 1], tap[0]));
         return ((first <= position) & (position < end)).cast(DType::i64);
       };
       const bool is_whole =
-          !keeps_overhang_ && (counts_padding_ || axis.padding + axis.padding_after == 0);
+          !keeps_overhang_ && (counts_padding || axis.padding + axis.padding_after == 0);
       count = count * (is_whole ? builder.integer(axis.window)
                                 : builder.tabulate({axis.window}, counts, Combine::sum));
     }
