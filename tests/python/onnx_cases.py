@@ -269,6 +269,15 @@ CASES = [
         lambda x, w: parts(np.fft.rfft(sliding_window_view(x[..., 0], 4, 1)[:, ::2] * w)),
         x=(1, 8, 1), n=2, w=(4,),
     ),
+    case("y = Upsample<scales = [1.0, 2.0]>(x)", lambda x: x.repeat(2, 1), 7),
+    case(
+        'y = Upsample<mode = "linear">(x, s)',
+        lambda x: np.interp(np.arange(6) / 2, range(3), x),
+        9,
+        x=(3,),
+        s=[2.0],
+    ),
+    case("y = Resize(x, s)", lambda x: x[[0, 2]], 10, x=(4,), s=[0.6]),
     case(
         'y = Resize<mode = "linear">(x, "", s)',
         lambda x: bilinear(x, STEPS[:, None], STEPS), x=(2, 2), s=[2.0, 2.0],

@@ -14,6 +14,7 @@ import adjoin as aj
 
 PROGRAM = os.environ.get("ADJOIN_PROGRAM", "adjoin")
 IMAGES = floats(2, 3, 8, 8)
+TAPE = "%t: tape f64 = tape_open"
 SQUARES = """adjoin-ir 1
 func @main(%n: i64, %x: f64[%n], %scale: f64) {
   %total: f64 = for %n <outputs=[sum]> (%i: i64) {
@@ -181,7 +182,9 @@ def test_long_work_shows_progress():
             "%r: f64[%k] = reshape %x\n%y: f64 = index %r, 99999999999",
             "change the number of elements",
         ),
-        ("%t: tape f64 = tape_open\n%y: f64[%k] = tape_close %t, %k", "`tape_open` cannot be run"),
+        (f"{TAPE}\n%y: f64[%k] = tape_close %t, %k", "after 0 writes"),
+        (f"{TAPE}\ntape_write %t, 1.0, -1\n%y: f64[1] = tape_close %t, 1", "out of range"),
+        (f"{TAPE}\ntape_write %t, 1.0, 1\n%y: f64[1] = tape_close %t, 1", "positions once"),
         ("%y: f64[3] = ghost", "`ghost` cannot be run"),
     ],
 )
@@ -189,6 +192,57 @@ def test_ir_cannot_reach_outside_its_arrays(op, message):
     text = f"adjoin-ir 1\nfunc @main(%x: f64[3], %k: i64) {{\n{op}\nreturn %y\n}}"
     error = adjoin("run - -i arg0=x.npy -i arg1=1000000000000", text, status=1)
     assert message in error and "<stdin>:" in error
+
+
+def grown(x):
+    return aj.while_loop(lambda r: r.sum() < 50, lambda r: r * x + 1, x).sum()
+
+
+@aj.function(result_like=0.0)
+def power(x, n):
+    return aj.cond(n == 0, lambda: 1.0, lambda: x * power(x, n - 1))
+
+
+DERIVATIVES = {
+    "while": aj.grad(grown),
+    "no steps": aj.grad(lambda x: grown(x * 20)),
+    "second order": aj.hessian(grown),
+    "nested": aj.grad(lambda x: aj.while_loop(lambda r: r < 999, lambda r: r + grown(x), 0.0)),
+    "batched": aj.vmap(aj.grad(grown)),
+    "recursion": aj.grad(lambda x: power(x.sum(), 4)),
+    "bisection": aj.grad(
+        lambda x: aj.while_loop(lambda r: r < 99, lambda r: r * x[1], x[2], checkpoint=True)
+    ),
+    "routines": aj.grad(lambda x: aj.linalg.inv(x[0] + x[1] * aj.eye(9)).sum()),
+}
+
+
+@pytest.mark.parametrize("name", DERIVATIVES)
+def test_the_text_of_a_derivative_runs(name):
+    f, x = aj.jit(DERIVATIVES[name]), np.load("x.npy")
+    adjoin("run - -i x.npy -o y.npy", f.ir(x))
+    assert_close(f(x), np.load("y.npy"))
+
+
+def test_the_text_of_a_derivative_can_be_differentiated():
+    x = np.load("x.npy")
+    for name in ("while", "recursion"):
+        adjoin("grad - -i x.npy -o y.npy", aj.jit(DERIVATIVES[name]).ir(x))
+        assert_close(aj.jacfwd(DERIVATIVES[name])(x).sum(0), np.load("y.npy"))
+
+
+@pytest.mark.parametrize("start", ["Identity(x)", "Constant<value_floats = [1.0]>()"])
+def test_compile_refuses_a_loop_whose_state_grows(tmp_path, start):
+    graph = f"""g (float[n] x, int64 count) => (float[?] y) {{
+      start = {start}
+      y = Loop(count, "", start) <body = b (int64 i, bool on, float[?] s) => (bool still, float[?] t) {{
+        still = Identity(on) t = Concat<axis = 0>(s, x) }}> }}"""
+    (tmp_path / "grows.onnxtxt").write_text(with_header(graph))
+    error = adjoin("compile grows.onnxtxt --name grows -o generated", status=1)
+    assert re.search("Loop node.*changes its size", error)
+    assert not (tmp_path / "generated/grows.o").exists()
+    adjoin("run grows.onnxtxt -i x=x.npy -i count=2 -o y.npy")
+    assert np.load("y.npy").tolist()[-6:] == [1, 2, 3] * 2
 
 
 def test_planned_ir_is_refused():

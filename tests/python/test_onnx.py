@@ -176,6 +176,31 @@ def test_a_loop_can_collect_slices_of_one_row(run):
     assert run(model.apply, {}, {"x": np.float32([4, 5, 6])})["y"].tolist() == [[4], [5], [6]]
 
 
+@pytest.mark.parametrize("opset", [7, 9, 10])
+def test_old_dropout_is_the_identity(run, opset):
+    mask = "bool" if opset == 10 else "float"
+    graph = f"g (float[3] x) => (float[3] y, {mask}[3] m) {{ y, m = Dropout<ratio = 0.5>(x) }}"
+    results = run(load(graph, opset).apply, {}, {"x": floats(3)})
+    assert_close(results, {"y": floats(3), "m": [1] * 3})
+    assert results["m"].dtype == (aj.bool if opset == 10 else aj.float32)
+
+
+@pytest.mark.parametrize("zero", [np.uint8(3), np.uint8([3])])
+@pytest.mark.parametrize("shapes", [((4,), (4, 2)), ((2, 4), (4,)), ((4,), (4,))])
+def test_integer_products_of_vectors(shapes, zero):
+    a, b = (np.arange(3, 3 + np.prod(shape), dtype="u1").reshape(shape) for shape in shapes)
+    model = load("""g (uint8[] a, uint8[] b, uint8[] z, float[] s) => (int32[] y, uint8[] q) {
+      y = MatMulInteger(a, b, z, z) q = QLinearMatMul(a, s, z, b, s, z, s, z) }""")
+    results = model.run({"a": a, "b": b, "z": zero, "s": np.ones(zero.shape, "f4")})
+    assert_close(results, {"y": (a - 3) @ (b - 3), "q": (a - 3) @ (b - 3) + 3})
+
+
+def test_another_domain_is_not_blamed_on_the_opset():
+    with pytest.raises(aj.ValueError, match=r"the domain ai\.onnx\.ml is not supported") as caught:
+        load("g (float[3] x) => (float[3] y) { y = ai.onnx.ml.Binarizer(x) }")
+    assert "from 11" not in str(caught.value)
+
+
 def test_run_lets_a_loops_state_grow():
     model = load("""g (float[1] x, int64 n) => (float[?] y) {
       y = Loop(n, "", x) <body = step (int64 i, bool go, float[?] a) => (bool on, float[?] b) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "check_tapes.h"
 #include "ir/analysis.h"
 #include "ir/convolution.h"
 #include "ir/expr.h"
@@ -116,9 +117,13 @@ bool make_safe(Builder& builder, Op& op) {
     case OpCode::reduce:
     case OpCode::dot:
     case OpCode::normalise:
+    case OpCode::routine:
     case OpCode::stack:
     case OpCode::acc_open:
     case OpCode::acc_close:
+    case OpCode::tape_open:
+    case OpCode::tape_write:
+    case OpCode::tape_close:
     case OpCode::for_loop:
     case OpCode::while_loop:
     case OpCode::branch:
@@ -141,10 +146,11 @@ void add_checks(Module& module) {
       if (make_safe(builder, *op)) continue;
       fail(ErrorKind::value, op->where,
            "this `{}` cannot be run from text, since it cannot be checked; give the IR as it is "
-           "traced, before `plan` and without tapes, routines or callbacks",
+           "traced, before `plan` and without callbacks",
            info(*op).name);
     }
   }
+  check_tapes(module);
 }
 
 }  // namespace adjoin::cli

@@ -7,6 +7,7 @@
 #include "onnx/evaluate.h"
 #include "onnx/ops/table.h"
 #include "trace/interop.h"
+#include "trace/tracer.h"
 
 namespace adjoin::onnx {
 namespace {
@@ -40,6 +41,49 @@ Values branch(const Call& call) {
   const Arrays results = cond(
       condition, [&] { return tensors_in(run(true)); }, [&] { return tensors_in(run(false)); });
   return {results.begin(), results.end()};
+}
+
+/// A size as a sum.
+struct SizeTerms {
+  explicit SizeTerms(const Size& size) {
+    add(trace::Trace::current()->value(size));
+    std::ranges::sort(others);
+  }
+
+  void add(const ir::Value* term) {
+    if (term->is_constant()) {
+      constant += term->scalar.as_int();
+    } else if (const ir::Op* sum = term->defined_by(ir::OpCode::add)) {
+      for (const ir::Value* operand : sum->operands) add(operand);
+    } else {
+      others.push_back(term);
+    }
+  }
+
+  std::int64_t constant = 0;
+  std::vector<const ir::Value*> others;
+};
+
+/// Tracing compares dynamic sizes only when the code runs, which is too late for code that is
+/// exported. A size that is the old one with something added is sure to differ.
+Arrays without_growth(const Arrays& state, Arrays next) {
+  for (std::size_t k = 0; interop::is_tracing() && k < state.size(); ++k) {
+    for (int axis = 0; axis < std::min(state[k].ndim(), next[k].ndim()); ++axis) {
+      const SizeTerms before(state[k].shape(axis));
+      const SizeTerms after(next[k].shape(axis));
+      const bool differs = after.others == before.others
+                               ? after.constant != before.constant
+                               : after.constant >= before.constant &&
+                                     std::ranges::includes(after.others, before.others);
+      if (!differs) continue;
+      reject(
+          ErrorKind::shape,
+          "the loop's state number {} changes its size along axis {}, which compiled code cannot "
+          "follow; call `run`, or export the model with a scan output in its place",
+          k, axis);
+    }
+  }
+  return next;
 }
 
 class Loop {
@@ -134,7 +178,7 @@ class Loop {
       const Step next = step(index, {state.begin(), state.end()});
       if (must_not_end && (interop::is_traced(next.goes_on) || !next.goes_on.item<bool>()))
         throw MayEndEarly();
-      return std::pair(tensors_in(next.state), next.outputs);
+      return std::pair(without_growth(state, tensors_in(next.state)), next.outputs);
     };
     const auto [state, outputs] = scan(body, tensors_in(initial_), count_up(count));
     return joined(state, outputs);
@@ -148,7 +192,8 @@ class Loop {
     };
     const auto body = [&](const State& state) {
       const Step next = step(state.index, {state.carried.begin(), state.carried.end()});
-      return State{state.index + 1, next.goes_on, tensors_in(next.state)};
+      return State{state.index + 1, next.goes_on,
+                   without_growth(state.carried, tensors_in(next.state))};
     };
     const auto goes_on = [&](const State& state) { return state.goes_on & (state.index < limit_); };
     const State last = while_loop(goes_on, body, State{0, starts_, tensors_in(initial_)});

@@ -100,7 +100,7 @@ Array multinomial(const Call& call) {
 
 Values dropout(const Call& call) {
   const Array& x = call[0];
-  const Array all_kept = ones(x.shape(), DType::boolean);
+  const Array all_kept = ones(x.shape(), call.opset() < 10 ? x.dtype() : DType::boolean);
   if (!call.has(2)) return {x, all_kept};
   const Array is_training = call.scalar(2);
   if (!interop::is_traced(is_training) && !is_training.item<bool>()) return {x, all_kept};
@@ -129,7 +129,7 @@ Ops creation_ops() {
       {"RandomNormalLike", 1, random_normal, drawn},
       {"Bernoulli", 15, bernoulli, drawn},
       {"Multinomial", 7, multinomial, drawn},
-      {"Dropout", 10, dropout, draws, 1},
+      {"Dropout", 7, dropout, draws, 1},
   };
 }
 

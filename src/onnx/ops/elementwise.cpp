@@ -71,6 +71,17 @@ Array with_attributes(const Call& call) {
   return activation(call.node().type, call[0], optional("alpha"), optional("beta"));
 }
 
+/// The second form keeps the slope of the tails, and holds at infinity.
+Array softsign(const Array& x) {
+  const Array divisor = 1 + abs(x);
+  return where(divisor < 2, x / divisor, sign(x) * (1 - (1 / divisor)));
+}
+
+Array mish(In x) {
+  const Array gate = tanh(nn::softplus(x));
+  return where(isinf(x), relu(x), x * gate);
+}
+
 Array selu(const Call& call) {
   return call.number("gamma") * nn::elu(call[0], call.number("alpha"));
 }
@@ -110,7 +121,7 @@ Array activation(std::string_view name, const Array& x, std::optional<double> al
   if (name == "Relu") return relu(x);
   if (name == "Tanh") return tanh(x);
   if (name == "Sigmoid") return sigmoid(x);
-  if (name == "Softsign") return x / (1 + abs(x));
+  if (name == "Softsign") return softsign(x);
   if (name == "Softplus") return nn::softplus(x);
   if (name == "Affine") return (alpha.value_or(1) * x) + beta.value_or(0);
   if (name == "LeakyRelu") return nn::leaky_relu(x, alpha.value_or(0.01));
@@ -130,6 +141,7 @@ Array quantised(const Array& x, const Array& scale, const Array& zero_point) {
 Array centred(const Array& x, const std::optional<Array>& zero_point, int axis) {
   Array wide = astype(x, DType::i32);
   if (!zero_point) return wide;
+  if (constant_count(*zero_point) == 1) return wide - reshape(*zero_point, Shape());
   return wide - (zero_point->ndim() == 1 ? aligned(*zero_point, axis, x.ndim()) : *zero_point);
 }
 
@@ -208,7 +220,7 @@ Ops elementwise_ops() {
       {"Selu", 6, selu, smooth},
       {"Celu", 12, celu, smooth},
       {"Gelu", 20, gelu, smooth},
-      {"Mish", 18, [](In x) { return x * tanh(nn::softplus(x)); }, smooth},
+      {"Mish", 18, mish, smooth},
       {"PRelu", 7, [](In x, In slope) { return where(x > 0, x, slope * x); }, smooth},
   };
 }

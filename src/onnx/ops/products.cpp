@@ -33,12 +33,15 @@ Array integer_product(const Call& call) {
 
 Array quantised_product(const Call& call) {
   const Array product = matmul(centred(call[0], call[2], -2), centred(call[3], call[5], -1));
+  // The product with a vector has no axis of columns.
+  const int rows = call[3].ndim() == 1 ? -1 : -2;
   const auto of_rows = [&](std::size_t input) {
     const Array& given = call[input];
     if (constant_count(given) == 1) return call.scalar(input);
-    return given.ndim() == 1 ? aligned(given, -2, product.ndim()) : given;
+    return given.ndim() == 1 ? aligned(given, rows, product.ndim()) : given;
   };
-  const Array scale = astype(of_rows(1), DType::f64) * astype(call[4], DType::f64);
+  const Array of_columns = constant_count(call[4]) == 1 ? call.scalar(4) : call[4];
+  const Array scale = astype(of_rows(1), DType::f64) * astype(of_columns, DType::f64);
   return quantised(product * scale, astype(of_rows(6), DType::f64), of_rows(7));
 }
 

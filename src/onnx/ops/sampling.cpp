@@ -34,13 +34,24 @@ struct Stretch {
   Array end = 1.0;
 };
 
+/// `Upsample`, and the first `Resize`, have only scales and a mode.
+bool is_first_form(const Call& call) { return call.opset() < 11; }
+
+Arrays scales_of(const Call& call) {
+  if (!call.has("scales")) return call.elements(is_first_form(call) ? 1 : 2);
+  Arrays scales;
+  for (const double scale : call.get<Floats>("scales"))
+    scales.push_back(asarray(scale, DType::f32));
+  return scales;
+}
+
 std::vector<Stretch> stretches_of(const Call& call) {
   const Array& x = call[0];
   const std::vector<int> axes = call.has("axes")
                                     ? resolve_axes(call.get<Integers>("axes"), x.ndim())
                                     : axes_from(0, x.ndim());
   const bool has_sizes = call.has(3) && constant_count(call[3]) != 0;
-  const Arrays given = call.elements(has_sizes ? 3 : 2);
+  const Arrays given = has_sizes ? call.elements(3) : scales_of(call);
   require_count(given.size(), axes.size(), has_sizes ? "the list of sizes" : "the list of scales");
   std::vector<Stretch> stretches;
   for (std::size_t k = 0; k < axes.size(); ++k) {
@@ -65,13 +76,14 @@ std::vector<Stretch> stretches_of(const Call& call) {
 }
 
 bool crops(const Call& call) {
-  return call.text("coordinate_transformation_mode") == "tf_crop_and_resize";
+  return call.text("coordinate_transformation_mode", "") == "tf_crop_and_resize";
 }
 
 /// Where in the input each new pixel lies.
 Array source_positions(const Call& call, const Stretch& stretch, const Size& old) {
   const Array pixel = real(count_up(stretch.length));
   const auto unscaled = [&](const Array& y) { return y * stretch.denominator / stretch.numerator; };
+  if (is_first_form(call)) return unscaled(pixel);
   const Array exact_length = old * stretch.numerator / stretch.denominator;
   Array centred = unscaled(pixel + 0.5) - 0.5;
   const Array share = pixel * (old - 1) / (exact_length - 1);
@@ -94,7 +106,8 @@ Array source_positions(const Call& call, const Stretch& stretch, const Size& old
   }
 }
 
-Array nearest_pixels(const Call& call, const Array& positions) {
+Array nearest_pixels(const Call& call, const Stretch& stretch, const Array& positions) {
+  if (is_first_form(call)) return where(stretch.numerator < 1, ceil(positions), floor(positions));
   switch (
       call.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})) {
     case 0: return ceil(positions - 0.5);
@@ -110,14 +123,15 @@ Array resample_axis(const Call& call, const Array& x, const Stretch& stretch,
   const auto read = [&](const Array& pixels) {
     return take(x, clip(astype(pixels, DType::i64), 0, x.shape(axis) - 1), axis);
   };
-  if (filter == Filter::nearest) return read(nearest_pixels(call, positions));
+  if (filter == Filter::nearest) return read(nearest_pixels(call, stretch, positions));
   // Against aliasing, the filter is widened by as much as the image shrinks.
   const Array narrowing =
       call.flag("antialias") ? minimum(stretch.numerator / stretch.denominator, 1) : Array(1.0);
   const Size reach = astype(ceil(static_cast<int>(filter) / narrowing), DType::i64);
   const Array centres = expand_dims(positions, 1);
   const Array pixels = floor(centres) + (count_up(2 * reach) - reach + 1);
-  Array shares = share_at(filter, (pixels - centres) * narrowing, call.number("cubic_coeff_a"));
+  const double slope = filter == Filter::cubic ? call.number("cubic_coeff_a") : 0;
+  Array shares = share_at(filter, (pixels - centres) * narrowing, slope);
   if (call.flag("exclude_outside"))
     shares = where((pixels >= 0) & (pixels < x.shape(axis)), shares, 0);
   if (call.flag("antialias") || call.flag("exclude_outside")) shares /= sum(shares, 1, keepdims);
@@ -307,11 +321,9 @@ Array suppress_boxes(const Call& call) {
 
 Ops sampling_ops() {
   return {
-      {"Resize", 11, resize, plain, 1},
-      {"GridSample", 16, grid_sample},
-      {"AffineGrid", 20, affine_grid},
-      {"RoiAlign", 10, roi_align, plain, 1},
-      {"NonMaxSuppression", 10, suppress_boxes, discrete},
+      {"Resize", 10, resize, plain, 1},      {"Upsample", 7, resize, plain, 1},
+      {"GridSample", 16, grid_sample},       {"AffineGrid", 20, affine_grid},
+      {"RoiAlign", 10, roi_align, plain, 1}, {"NonMaxSuppression", 10, suppress_boxes, discrete},
   };
 }
 

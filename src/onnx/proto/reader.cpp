@@ -80,10 +80,14 @@ void Reader::require_support() const {
     entries.push_back(
         fmt::format("{} ({} {})", op, nodes.size() > 1 ? "nodes" : "node", fmt::join(nodes, ", ")));
   }
-  reject(ErrorKind::value,
-         "{} has ops that are not supported: {}; export it without them, with an opset from 11 to "
-         "{}",
-         origin_.file, fmt::join(entries, ", "), newest_opset);
+  std::string remedy = "export it without them";
+  if (has_old_ops_) remedy += fmt::format(", or with an opset from 11 to {}", newest_opset);
+  if (!other_domains_.empty()) {
+    remedy = fmt::format("the domain {} is not supported in any opset, so {}",
+                         fmt::join(other_domains_, " and "), remedy);
+  }
+  reject(ErrorKind::value, "{} has ops that are not supported: {}; {}", origin_.file,
+         fmt::join(entries, ", "), remedy);
 }
 
 void Reader::require_closed(const Graph& graph) const {
@@ -151,7 +155,9 @@ Node Reader::read_node(pb::NodeProto& proto, int number, const Opsets& opsets) {
   if (!resolve_local(proto, opsets, node) && domain.empty()) resolve_standard(proto, node);
   if (!node.function && !node.op && !node.schema) {
     std::string op = domain.empty() ? node.type : fmt::format("{}.{}", domain, node.type);
+    if (!domain.empty()) other_domains_.insert(domain);
     if (domain.empty() && find_op(op)) op += fmt::format(" of opset {}", node.opset);
+    has_old_ops_ |= domain.empty() && (find_op(node.type) || node.opset < 11);
     unsupported_[op].push_back(node.name.empty() ? std::to_string(number) : quoted({node.name}));
     return node;
   }

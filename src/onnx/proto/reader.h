@@ -3,6 +3,8 @@
 
 #include <onnx/defs/schema.h>
 
+#include <set>
+
 #include "onnx/proto/proto.h"
 
 namespace adjoin::onnx {
@@ -56,6 +58,10 @@ class Reader {
   std::map<const pb::OpSchema*, std::shared_ptr<const Attributes>> defaults_;
   /// The nodes of each such op.
   std::map<std::string, Names> unsupported_;
+  /// Theirs, apart from the default one.
+  std::set<std::string> other_domains_;
+  /// Whether a later opset may help with one of them.
+  bool has_old_ops_ = false;
 };
 
 }  // namespace adjoin::onnx
