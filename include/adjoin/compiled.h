@@ -44,7 +44,7 @@ concept EigenOwner = std::same_as<std::remove_const_t<M>, typename M::PlainObjec
                      Element<typename M::Scalar> && !std::ranges::contiguous_range<M>;
 
 template <EigenOwner M>
-constexpr bool is_row_major = M::IsRowMajor != 0 || M::IsVectorAtCompileTime != 0;
+constexpr bool lies_in_rows = M::IsRowMajor != 0 || M::IsVectorAtCompileTime != 0;
 
 }  // namespace detail
 
@@ -61,10 +61,10 @@ struct Buffer {
                std::ranges::size(range)) {}
 
   template <detail::EigenOwner M>
-    requires detail::is_row_major<M> && (std::is_const_v<Memory> || !std::is_const_v<M>)
+    requires detail::lies_in_rows<M> && (std::is_const_v<Memory> || !std::is_const_v<M>)
   Buffer(M& matrix) : Buffer(dtype_of<typename M::Scalar>(), matrix.data(), matrix.size()) {}
   template <detail::EigenOwner M>
-    requires(!detail::is_row_major<M>)
+    requires(!detail::lies_in_rows<M>)
   Buffer(const M& matrix) = delete;  // It would be read transposed. Declare it Eigen::RowMajor.
 
   template <Element T>

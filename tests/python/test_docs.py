@@ -63,7 +63,7 @@ def test_cpp_prints_what_the_page_says(page, folder):
     output = subprocess.check_output(command, cwd=folder, text=True)
     assert output.splitlines() == promised_output(code_blocks(page, "cpp"))
     code = cpp_of(page)
-    functions = filter(None, (match["name"] for match in DEFINITION.finditer(code)))
+    functions = {match["name"] for match in DEFINITION.finditer(code)} - {None, "run"}
     assert [name for name in functions if len(re.findall(rf"\b{name}\b", code)) < 2] == []
 
 

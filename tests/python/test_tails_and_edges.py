@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from onnx_text import load
 from scipy import special
-from support import assert_close, fails
+from support import assert_close, fails, sample
 
 import adjoin as aj
 from adjoin import nn
@@ -234,3 +234,20 @@ def test_cho_solve_takes_a_factor_alone():
         assert aj.linalg.cho_solve(given, b).tolist() == [1, 2]
     with fails(aj.ShapeError, "cho_solve"):
         aj.linalg.cho_solve(b, b)
+
+
+@pytest.mark.parametrize("f", [nn.gelu, nn.silu, nn.softmax, lambda x: aj.logsumexp(x, 1), aj.erfc])
+def test_sparse_derivatives_stay_direct(f):
+    def rows(x):
+        return f(x.reshape(20, 3) * x[::3, None]).ravel()
+
+    def total(x):
+        return (rows(x) ** 2).sum()
+
+    x = sample(60)
+    for sparse, dense, g in [
+        (aj.sparse.jacobian, aj.jacfwd, rows),
+        (aj.sparse.hessian, aj.hessian, total),
+    ]:
+        entries = sparse(g, x, method="direct")
+        assert_close(dense(g)(x), entries.pattern.to_scipy(aj.jit(entries)(x)).toarray())

@@ -93,6 +93,8 @@ Values DirectSweep::rewrite(const Op& op) {
   Values results = copy(op);
   if (info(op).partial && op.result()->type.is_scalar()) {
     differentiate_scalar(op, results[0]);
+  } else if (op.code == OpCode::call) {
+    differentiate_by_rule(op);
   } else {
     move_elements(op);
   }
@@ -151,6 +153,35 @@ void DirectSweep::differentiate_scalar(const Op& op, Value* result) {
   }
   scope_->terms[op.result()] = std::move(terms);
   tangents_[op.result()] = {scope_};
+}
+
+/// A forward rule on scalars, of which one varies, gives the partial derivatives for a tangent
+/// of 1. The library's special functions and activations are such.
+void DirectSweep::differentiate_by_rule(const Op& call) {
+  const CustomRule& rule = call.attributes.callee->properties().rule;
+  const auto is_float_scalar = [](const Value* x) {
+    return x->type.is_scalar() && is_float(x->dtype());
+  };
+  const auto varies = [&](const Value* x) { return active_.contains(x); };
+  if (!rule.jvp || rule.first_covered > 0 || std::ranges::count_if(call.operands, varies) != 1 ||
+      !std::ranges::all_of(concat(call.operands, call.results), is_float_scalar)) {
+    throw Unsuited();
+  }
+  Values arguments = (*this)(call.operands);
+  for (const Value* operand : call.operands)
+    arguments.push_back(builder().constant(operand->dtype(), varies(operand) ? 1 : 0));
+  const Values partials = builder().call(*rule.jvp, arguments, call.attributes.types);
+  const Terms given = terms_of(*std::ranges::find_if(call.operands, varies));
+  for (std::size_t k = 0; k < call.results.size(); ++k) {
+    Value* partial = partials[call.results.size() + k];
+    Terms terms;
+    for (const Term& term : given) {
+      Value* slope = times(workshop_, builder().cast(term.slope, partial->dtype()), partial);
+      scope_->add(terms, {term.columns, slope});
+    }
+    scope_->terms[call.results[k]] = std::move(terms);
+    tangents_[call.results[k]] = {scope_};
+  }
 }
 
 /// A scalar that runs once and depends on many columns, as a total does, has whole stores scaled.

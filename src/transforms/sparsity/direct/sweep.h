@@ -43,6 +43,7 @@ class DirectSweep : public ir::Cloner {
   void define(const ir::Value* value, SharedSlopes slopes);
   void define(const ir::Value* value, Slopes slopes);
   void differentiate_scalar(const ir::Op& op, ir::Value* result);
+  void differentiate_by_rule(const ir::Op& call);
   void differentiate_long_sum(const ir::Op& op, ir::Value* result);
   ir::Values rewrite_loop(const ir::Op& op);
   ir::Values rewrite_branch(const ir::Op& op);
