@@ -1,4 +1,4 @@
-// What sums of exponentials share.
+// What activations and sums of exponentials share.
 #pragma once
 
 #include "adjoin/elementwise.h"
@@ -7,17 +7,27 @@
 
 namespace adjoin::library {
 
+/// An element-wise `f` that has a rule for its derivative. It is traced for scalars, since a rule
+/// for whole arrays would keep the loops of a derivative apart.
+inline Array by_element(const Leaves& operands, FunctionRef<Array(const Leaves&)> f) {
+  return fused([&] {
+    // The interpreter is faster on whole arrays, and then there is no derivative.
+    if (is_running_at_once()) return f(operands);
+    const auto one = [&](const Leaves& elements) { return Leaves{f(elements)}; };
+    return map_batch("an element-wise function", operands, 0, one).front();
+  });
+}
+
 /// `x - largest`, where that is a constant. It is 0 where both are inf, and NaN where both are
 /// -inf.
 inline Array less_largest(const Array& x, const Array& largest) {
   const Array top = where(largest == -infinity, not_a_number, largest);
-  // A rule for whole arrays would keep the loops of a derivative apart.
   const auto each = [](const Leaves& pair) {
-    return Leaves{with_derivative(
+    return with_derivative(
         pair[0], [&](const Array& a) { return where(a == pair[1], 0, a - pair[1]); },
-        [](const Array& /*a*/, const Array& /*y*/, const Array& tangent) { return tangent; })};
+        [](const Array& /*a*/, const Array& /*y*/, const Array& tangent) { return tangent; });
   };
-  return map_batch("a softmax", {x, top}, 0, each)[0];
+  return by_element({x, top}, each);
 }
 
 }  // namespace adjoin::library

@@ -8,7 +8,7 @@ namespace adjoin::library {
 /// each of these from the other. Its derivative is not accurate.
 Array normal_quantile(const Array& centred, const Array& tail);
 
-/// `ndtr(x)` and exp(-x^2 / 2) for scalars of f32 or f64, at little more than the cost of `erf` in
+/// `ndtr(x)` and exp(-x^2 / 2) for f32 or f64, at little more than the cost of `erf` in
 /// f32. Their derivatives are not accurate.
 std::pair<Array, Array> ndtr_and_bell(const Array& x);
 

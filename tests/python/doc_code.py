@@ -14,7 +14,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 INCLUDE = re.compile(r"^#include .*\n", re.MULTILINE)
 DEFINITION = re.compile(
     r"^(?:template .*\n)?"
-    r"(?:struct \w+ \{.*\};|(?:struct \w+|[\w:<>]+ (?P<name>\w+)\([^=\n]*\)) \{[^\n}]*\n(?s:.*?)^\};?)",
+    r"(?:struct \w+ \{.*\};"
+    r"|(?:struct \w+|[\w:<>]+ (?P<name>\w+)\([^=\n]*\)) \{[^\n}]*\n(?s:.*?)^\};?)",
     re.MULTILINE,
 )
 STATED_VALUE = re.compile(r"^(double (\w+) = .*;) +// (-?[\d./]+)$", re.MULTILINE)

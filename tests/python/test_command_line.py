@@ -235,7 +235,8 @@ def test_the_text_of_a_derivative_can_be_differentiated():
 def test_compile_refuses_a_loop_whose_state_grows(tmp_path, start):
     graph = f"""g (float[n] x, int64 count) => (float[?] y) {{
       start = {start}
-      y = Loop(count, "", start) <body = b (int64 i, bool on, float[?] s) => (bool still, float[?] t) {{
+      y = Loop(count, "", start) <
+        body = b (int64 i, bool on, float[?] s) => (bool still, float[?] t) {{
         still = Identity(on) t = Concat<axis = 0>(s, x) }}> }}"""
     (tmp_path / "grows.onnxtxt").write_text(with_header(graph))
     error = adjoin("compile grows.onnxtxt --name grows -o generated", status=1)

@@ -47,6 +47,6 @@ def test_a_short_batch_draws_what_a_full_one_would():
 
 @pytest.mark.parametrize("f", [lambda x: x + aj.arange(4), lambda x: aj.outer(x, x)])
 def test_a_function_for_full_batches_alone(f):
-    with pytest.raises(aj.ShapeError, match="short batch.*drop the remainder"):
+    with pytest.raises(aj.ShapeError, match=r"short batch.*drop the remainder"):
         SEVEN.batch(4).map(f)
     assert len(batches(SEVEN.batch(4, drop_remainder=True).map(f))) == 1

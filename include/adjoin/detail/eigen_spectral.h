@@ -73,8 +73,14 @@ class ScalarSvd {
   }
 
   const SingularValuesType& singularValues() const { return values_; }
-  const MatrixUType& matrixU() const { return asked_for(u_, computeU()); }
-  const MatrixVType& matrixV() const { return asked_for(v_, computeV()); }
+  const MatrixUType& matrixU() const {
+    require_computed(computeU());
+    return u_;
+  }
+  const MatrixVType& matrixV() const {
+    require_computed(computeV());
+    return v_;
+  }
   bool computeU() const { return has(Eigen::ComputeFullU | Eigen::ComputeThinU); }
   bool computeV() const { return has(Eigen::ComputeFullV | Eigen::ComputeThinV); }
   Eigen::Index rows() const { return matrix_.rows(); }
@@ -126,9 +132,8 @@ class ScalarSvd {
     return vectors;
   }
 
-  template <class Vectors>
-  static const Vectors& asked_for(const Vectors& vectors, bool is_computed) {
-    if (is_computed) return vectors;
+  static void require_computed(bool is_computed) {
+    if (is_computed) return;
     throw ValueError({}, "these singular vectors were not computed; ask for them in the options");
   }
 

@@ -1,7 +1,7 @@
 #include <numbers>
 
 #include "adjoin/nn/functions.h"
-#include "library/primitives.h"
+#include "library/exponentials.h"
 #include "library/special.h"
 
 namespace adjoin::nn {
@@ -57,11 +57,8 @@ Array gated(X x, double reach, library::FunctionRef<Gate(X)> gate,
     const Gate slope = slopes(within, {y[1], y[2]});
     return Leaves{da[0] * (y[1] + (within * slope.share)), da[0] * slope.share, da[0] * slope.bell};
   };
-  // A rule for whole arrays would keep the loops of a derivative apart.
-  const auto each = [&](const Leaves& a) {
-    return Leaves{library::with_derivative(a, value, rule)[0]};
-  };
-  return activate(x, [&](X a) { return library::map_batch("an activation", {a}, 0, each)[0]; });
+  const auto each = [&](const Leaves& a) { return library::with_derivative(a, value, rule)[0]; };
+  return activate(x, [&](X a) { return library::by_element({a}, each); });
 }
 
 }  // namespace
