@@ -54,6 +54,7 @@ auto jvp(F f, const Primals& primals, const Tangents& tangents,
   const auto inputs = detail::as_arguments(primals);
   using Inputs = std::remove_const_t<decltype(inputs)>;
   detail::require_leaves(detail::flatten(inputs).leaves, where);
+  detail::require_no_plain_float(inputs, where);
   detail::Pattern<detail::AppliedResult<F, Inputs>> result;
   const auto function = [&](const detail::Leaves& leaves) {
     return result.record(detail::apply_lifted(f, detail::with_leaves(inputs, leaves)));
@@ -61,7 +62,9 @@ auto jvp(F f, const Primals& primals, const Tangents& tangents,
   const detail::Derived derived =
       detail::jvp(function, detail::flatten(inputs),
                   detail::flatten<Inputs>(detail::as_arguments(tangents)), where);
-  return std::pair(result.fill(derived.values), result.fill(derived.derivatives));
+  const auto value = result.fill(derived.values);
+  detail::require_no_plain_float(value, where);
+  return std::pair(value, result.fill(derived.derivatives));
 }
 
 /// The pair of `f(primals...)` and its pullback: a function from a cotangent of the result to the
@@ -84,6 +87,7 @@ template <class F, class... Primals>
 auto linearize(F f, const Primals&... primals) {
   const auto [value, pullback] = detail::checked_vjp("linearize", f, Location{}, primals...);
   require_linear(pullback);
+  detail::require_no_plain_float(value, {});
   // The pullback is linear, so its own pullback, at any point, is its transpose. Zero is
   // avoided because custom rules often single it out.
   const auto point = tree::map([](const Array& leaf) { return ones_like(leaf); }, value);

@@ -25,10 +25,10 @@
 namespace adjoin {
 
 /// Marks an argument of a `jit` or `vmap` function as static. The function receives the plain
-/// value.
+/// value. As a field, it marks a float that is held fixed when its struct is differentiated in.
 template <class T>
 struct Static {
-  explicit Static(T initial) : value(std::move(initial)) {}
+  Static(T initial) : value(std::move(initial)) {}
   operator const T&() const { return value; }
   auto tree_fields() { return std::tie(value); }
 
@@ -93,12 +93,17 @@ class TreeWalker {
       on_leaf_(leaf);
       if (access_ != Access::read) node = Packing<T>::unpack(leaf);
     } else if constexpr (requires { StaticParts<T>::of(node); }) {
+      has_plain_float_ |= requires { requires std::floating_point<typename T::Scalar>; };
       walk_each<true>(StaticParts<T>::of(node));
     } else if constexpr (std::is_const_v<T>) {
       std::remove_const_t<T> copy = node;
       walk<true>(copy);
     } else if constexpr (is_static_pointer<T>) {
       record_pointer(node.value);
+    } else if constexpr (is_instance<T, Static>) {
+      as_settings([&] { walk<IsFixed>(node.value); });
+    } else if constexpr (requires { typename T::NumbersAreSettings; }) {
+      as_settings([&] { walk_class<IsFixed>(node); });
     } else if constexpr (requires { node.tree_fields(); }) {
       walk_each<IsFixed>(node.tree_fields());
     } else if constexpr (std::same_as<T, Size>) {
@@ -115,13 +120,23 @@ class TreeWalker {
       record_text(node);
     } else {
       static_assert(Element<T> || std::is_enum_v<T>, "this type cannot be part of a tree");
+      has_plain_float_ |= std::floating_point<T>;
       record(node);
     }
   }
 
   std::string take_structure() { return std::move(structure_); }
+  /// Whether it has met a float that is static though nothing says so, as a `Static` would.
+  bool has_plain_float() const { return has_plain_float_; }
 
  private:
+  template <class Walk>
+  void as_settings(const Walk& walk_part) {
+    const bool before = has_plain_float_;
+    walk_part();
+    has_plain_float_ = before;
+  }
+
   template <bool IsFixed, class T>
   void walk_class(T& node) {
     if constexpr (std::same_as<T, std::string> || std::same_as<T, std::string_view>) {
@@ -132,6 +147,12 @@ class TreeWalker {
     } else if constexpr (std::same_as<T, std::vector<bool>>) {
       record(node.size());
       for (const bool flag : node) record(flag);
+    } else if constexpr (is_instance<T, std::map>) {
+      record(node.size());
+      for (auto& entry : node) {
+        as_settings([&] { walk<IsFixed>(entry.first); });
+        walk<IsFixed>(entry.second);
+      }
     } else if constexpr (Container<T>) {
       record(node.size());
       for (auto& child : node) walk<IsFixed>(child);
@@ -174,6 +195,7 @@ class TreeWalker {
   FunctionRef<void(Array&)> on_leaf_;
   Access access_;
   std::string structure_;
+  bool has_plain_float_ = false;
 };
 
 /// Moves the leaves out of a tree, which can then serve as the pattern for `with_leaves`.

@@ -157,6 +157,38 @@ TEST(DerivativeErrors, SayWhatToDo) {
   EXPECT_ERROR(TypeError, R"(cotangent has type f32\[2\])", pullback(astype(x, DType::f32)));
 }
 
+TEST(DerivativeErrors, APlainFloatBesideArrays) {
+  struct Line {
+    Array slope;
+    double offset;
+  };
+  const auto loss = [](const Line& line) { return square(2 * line.slope + line.offset - 1); };
+  const auto make = [](X x) { return Line{x, 5}; };
+  const Line line{1.0, 5};
+  EXPECT_ERROR(TypeError, "plain float.*aj::Scalar.*aj::Static", grad(loss)(line));
+  EXPECT_ERROR(TypeError, "plain float", jacfwd(loss)(line));
+  EXPECT_ERROR(TypeError, "plain float", vjp(loss, line));
+  EXPECT_ERROR(TypeError, "plain float", jvp(loss, line, line));
+  EXPECT_ERROR(TypeError, "plain float", jvp(make, 1.0, 1.0));
+  EXPECT_CLOSE(grad([&](X x, const Line& held) { return x * loss(held); })(1.0, line), 36.0);
+}
+
+TEST_P(Derivatives, AFloatThatIsMarkedStaticIsHeldFixed) {
+  struct Line {
+    std::map<double, Array> slopes;
+    Static<double> offset;
+    int power;
+  };
+  const auto loss = [](const Line& line) {
+    return pow(2 * line.slopes.at(0.5) + line.offset.value - 1, line.power);
+  };
+  EXPECT_CLOSE(run(grad(loss), Line{{{0.5, 1.0}}, 5, 2}).slopes.at(0.5), 24.0);
+  const auto total = [](const nn::NormOptions& options) {
+    return sum(nn::layer_norm(array({1.0, 2.0}), options));
+  };
+  EXPECT_CLOSE(grad(total)(nn::NormOptions{.bias = zeros(2)}).bias.value_or(0), ones(2));
+}
+
 TEST(DerivativeErrors, NothingToDifferentiateIn) {
   struct Spring {
     double stiffness;

@@ -44,10 +44,20 @@ void require_linear(const Pullback& pullback);
 
 /// Throws TypeError if it has no leaves. Its derivative would be a copy of it.
 void require_leaves(const Leaves& argument, Location where);
+[[noreturn]] void reject_plain_float(Location where);
 /// Throws TypeError if there are some and none is a float. Every derivative would be zero.
 void require_a_float(const Leaves& primals, std::string_view transform, Location where);
 /// Throws TypeError if an integer is given a tangent, which would be dropped.
 void require_no_lost_tangent(const Leaves& primals, const Leaves& tangents);
+
+/// A derivative in the form of this tree would hold such a float's value in place of its slope.
+template <class T>
+void require_no_plain_float(T tree, Location where) {
+  const auto ignore = [](Array& /*leaf*/) {};
+  TreeWalker walker(ignore, TreeWalker::Access::read);
+  walker.walk(tree);
+  if (walker.has_plain_float()) reject_plain_float(where);
+}
 
 template <class T>
 bool is_absent(const T& tree) {
@@ -122,6 +132,7 @@ class BoundCall {
       ((is_absent(each) ? void() : require_leaves(detail::flatten(each).leaves, where)), ...);
     };
     std::apply(require_each, chosen_);
+    require_no_plain_float(chosen_, where);
     return detail::flatten(input()).leaves;
   }
 
@@ -194,6 +205,7 @@ auto jacobian_of(F f, Mode mode, Location where) {
     const auto function = [&call](const Leaves& leaves) { return call.trace(leaves); };
     const Derived derived = jacobian(mode, function, call.input_leaves(where), where);
     const auto result = call.result().fill(derived.values);
+    require_no_plain_float(call.value_of(result), where);
     std::size_t next = 0;
     auto blocks = nest_blocks(call.value_of(result), call.input(), derived.derivatives, next);
     if constexpr (WithAux) {
@@ -243,6 +255,7 @@ auto checked_vjp(std::string_view transform, F& f, Location where, const Primals
   auto inputs = std::make_tuple(detail::lift(primals)...);
   const Leaves leaves = detail::flatten(inputs).leaves;
   require_leaves(leaves, where);
+  require_no_plain_float(inputs, where);
   require_a_float(leaves, transform, where);
   return detail::vjp(f, std::move(inputs), where);
 }

@@ -59,6 +59,9 @@ Array max_pool(const Operand& x, const PerAxis& window, const PoolOptions& optio
 Array average_pool(const Operand& x, const PerAxis& window, const PoolOptions& options = {});
 
 struct NormOptions {
+  /// For Adjoin's own use: as a tree, this can be differentiated in.
+  using NumbersAreSettings = void;
+
   std::optional<Array> scale;
   std::optional<Array> bias;
   /// Added to the variance.
@@ -81,6 +84,8 @@ struct RunningStatistics {
 };
 
 struct BatchNormOptions {
+  using NumbersAreSettings = void;
+
   std::optional<Array> scale;
   std::optional<Array> bias;
   double eps = 1e-5;
