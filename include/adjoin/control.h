@@ -41,8 +41,10 @@ struct Step {
 Leaves scan(FunctionRef<Step(const Leaves&, const Leaves&)> step, const FlatTree& initial,
             const Leaves& inputs, const ScanOptions& options, Location where);
 
+/// Callbacks of one name and line that have one `identity` must do the same.
 Leaves io_callback(std::function<FlatTree(const Leaves&)> callback, const FlatTree& result_like,
-                   const Leaves& arguments, Location where, const char* name = "io_callback");
+                   const Leaves& arguments, Location where, const char* name = "io_callback",
+                   std::optional<std::string> identity = {});
 
 template <class F, class Like, class Arguments>
 Like emit_callback(F callback, const Like& like, Arguments arguments, Location where) {

@@ -11,9 +11,9 @@ struct FunctionOptions {
   std::vector<DynamicAxis> dynamic_axes;
 };
 
-/// `f` as a named function. However often a program calls it, it is traced, differentiated and
-/// compiled once for each combination of types and shapes. It may capture any array in scope.
-/// Within one program its captures are fixed at the first call, so pass what changes as arguments.
+/// `f` as a named function. However often a program calls it, it is differentiated and compiled
+/// once for each combination of types, shapes and captured constants. It may capture any array in
+/// scope, and is traced at each call to see what it captures then.
 template <class F>
 auto function(std::string name, F f, FunctionOptions options = {},
               Location where = Location::current()) {

@@ -67,6 +67,10 @@ class JitCache {
   ErasedTree call(const void* signature, FlatTree arguments, FunctionRef<LeafCounts()> counts,
                   FunctionRef<ErasedTree(const Leaves&)> function) const;
 
+  /// Within a trace: `function(parameters)`, with the captures that a call would have.
+  ErasedTree trace_as_compiled(const void* signature, const FlatTree& parameters,
+                               FunctionRef<ErasedTree(const Leaves&)> function) const;
+
   /// The text form of what `call` would compile, as traced or as planned for the back end.
   std::string ir(const Leaves& arguments, const LeafCounts& counts,
                  FunctionRef<ErasedTree(const Leaves&)> function, bool optimised) const;
@@ -128,14 +132,18 @@ class Jitted {
  private:
   template <class Action, class... Arguments>
   auto with_specimen(const Action& action, const Arguments&... examples) const {
-    const std::tuple<detail::Lifted<Arguments>...> inputs(detail::lift(examples)...);
-    const auto function = [&](const detail::Leaves& leaves) {
+    using Inputs = std::tuple<detail::Lifted<Arguments>...>;
+    const Inputs inputs(detail::lift(examples)...);
+    const detail::FlatTree flat = detail::flatten(inputs);
+    const auto plain = [&](const detail::Leaves& leaves) {
       return detail::ErasedTree{
           detail::flatten(detail::apply_lifted(f_, detail::with_leaves(inputs, leaves))).leaves,
           {}};
     };
-    return action(
-        {cache_.options(), detail::flatten(inputs).leaves, detail::leaf_counts(inputs), function});
+    const auto function = [&](const detail::Leaves& leaves) {
+      return cache_.trace_as_compiled(&detail::type_tag<Inputs>, {leaves, flat.structure}, plain);
+    };
+    return action({cache_.options(), flat.leaves, detail::leaf_counts(inputs), function});
   }
 
   mutable F f_;
@@ -143,7 +151,8 @@ class Jitted {
 };
 
 /// `f` as machine code. It is traced and compiled when first called with each combination of tree
-/// structure, static values, element types and shapes. What it captures is fixed at that time.
+/// structure, static values, element types and shapes. What it captures is fixed at that time,
+/// for later calls and for transforms of it alike.
 template <class F>
 Jitted<F> jit(F f, JitOptions options = {}, Location where = Location::current()) {
   return {std::move(f), std::move(options), where};

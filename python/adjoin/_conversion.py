@@ -66,8 +66,12 @@ def _holds_arrays(items: Sequence[Any]) -> bool:
     kinds = set(map(type, items))
     if Array in kinds:
         return True
-    is_nested = any(issubclass(kind, list | tuple) for kind in kinds)
-    return is_nested and any(isinstance(row, list | tuple) and _holds_arrays(row) for row in items)
+    if any(issubclass(kind, list | tuple) for kind in kinds):
+        # Recursion through `any` would use the C stack, which a cycle can overflow.
+        for row in items:
+            if isinstance(row, list | tuple) and _holds_arrays(row):
+                return True
+    return False
 
 
 def _from_numbers(numbers: Any, dtype: DType | None) -> Array:

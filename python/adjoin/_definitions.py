@@ -154,8 +154,8 @@ def function(
 ) -> Function:
     """`fun` as a named function. Without `fun`, a decorator that has these options.
 
-    However often a program calls it, it is traced, differentiated and compiled once for each
-    combination of types and shapes. Within one program its captures are fixed at the first call.
+    However often a program calls it, it is differentiated and compiled once for each combination
+    of types, shapes and captured constants. It is traced at each call, to see what it captures then.
 
     Args:
         result_like: Declares the result, so that the function can call itself: a tree of arrays,

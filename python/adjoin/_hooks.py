@@ -13,11 +13,12 @@ from adjoin._dtypes import REPORTED as dtypes
 from adjoin._dtypes import to_dtype
 from adjoin._errors import located, make_error
 from adjoin._nodes import node_rules
-from adjoin._static import exact
+from adjoin._static import detached, exact
 from adjoin._structure import flatten_arrays
 from adjoin._typing import DTypeLike, Function
 
 __all__ = [
+    "detached",
     "dtypes",
     "exact",
     "foreign_array",

@@ -131,7 +131,8 @@ def jit(
     """`fun` as machine code. Without `fun`, a decorator that has these options.
 
     It is traced and compiled when first called with each combination of tree structure, static
-    values, element types and shapes. What it captures is fixed at that time.
+    values, element types and shapes. What it captures is fixed at that time, for later calls and
+    for transforms of it alike.
 
     Args:
         static_argnums, static_argnames: Arguments that are passed on as they are. The function is

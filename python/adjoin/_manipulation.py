@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from adjoin import _errors
+from adjoin import _core, _errors
 from adjoin._conversion import as_operand
 from adjoin._core import Array, library
 from adjoin._errors import choose, located
@@ -103,7 +103,7 @@ def expand_dims(x: ArrayLike, /, axis: Positions = 0) -> Array:
     added = len(axis) if isinstance(axis, Sequence) else 1
     for place in sorted(_resolve_axes(axis, result.ndim + added)):
         result = library.expand_dims(result, place)
-    return result
+    return _core.independent(result)
 
 
 def atleast_1d(x: ArrayLike, /) -> Array:

@@ -1,16 +1,24 @@
 """Keys for static values, which compiled functions are looked up by."""
 
 import contextlib
+import copy
 import dataclasses
 import struct
-from collections.abc import Container, Hashable
+from collections.abc import Callable, Container, Hashable, Iterable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from adjoin import _errors
+from adjoin._core import Array
 from adjoin._errors import located
+
+
+def _each(function: Callable[[Any], Any], items: Iterable[Any]) -> tuple[Any, ...]:
+    """Unlike `map` it takes no C stack, which a cycle could overflow on a small thread."""
+    results = [function(item) for item in items]
+    return tuple(results)
 
 
 def hiding_attributes(instance: Any, fields: Container[str]) -> list[str]:
@@ -54,6 +62,25 @@ def _is_hashable(value: Any) -> bool:
     return True
 
 
+def detached(value: Any) -> Any:
+    """`value`, with a copy of each part that can be changed, which is what cannot be hashed."""
+    if _is_hashable(value) or isinstance(value, Array):
+        return value
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), _each(detached, value))
+    twin = copy.copy(value)
+    if isinstance(twin, list):
+        twin[:] = _each(detached, value)
+    elif isinstance(twin, dict):
+        for key, item in value.items():
+            twin[key] = detached(item)
+    fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
+    for name in {*getattr(value, "__dict__", ()), *(field.name for field in fields)}:
+        if hasattr(value, name):
+            object.__setattr__(twin, name, detached(getattr(value, name)))
+    return twin
+
+
 class _Identity:
     def __init__(self, value: object) -> None:
         self.value = value
@@ -76,11 +103,11 @@ def exact(value: Any) -> Hashable:
     if isinstance(value, float | complex):
         return kind, struct.pack("dd", value.real, value.imag)
     if isinstance(value, tuple | list):
-        return kind, tuple(map(exact, value))
+        return kind, _each(exact, value)
     if isinstance(value, set | frozenset):
         return kind, frozenset(map(exact, value))
     if isinstance(value, dict):
-        return kind, tuple(map(exact, value.items()))
+        return kind, _each(exact, value.items())
     if isinstance(value, slice | range):
         return kind, exact((value.start, value.stop, value.step))
     if dataclasses.is_dataclass(kind):

@@ -74,10 +74,9 @@ class JitFunction {
   nb::str ir(bool optimised, const nb::tuple& positional, const nb::dict& named) const {
     detail::LeafCounts counts;
     const Call call = flatten(positional, named, &counts);
-    const std::string text = in_library([&] {
-      const auto function = [&](const Leaves& parameters) { return trace(call, parameters); };
-      return cache_.ir(call.leaves, counts, function, optimised);
-    });
+    const auto function = as_compiled(call);
+    const std::string text =
+        in_library([&] { return cache_.ir(call.leaves, counts, function, optimised); });
     return nb::str(text.data(), text.size());
   }
 
@@ -121,10 +120,16 @@ class JitFunction {
                                                                const Action& action) const {
     detail::LeafCounts counts;
     const Call call = flatten(positional, nb::dict(), &counts);
-    return in_library([&] {
-      const auto function = [&](const Leaves& parameters) { return trace(call, parameters); };
-      return action({cache_.options(), call.leaves, counts, function});
-    });
+    const auto function = as_compiled(call);
+    return in_library([&] { return action({cache_.options(), call.leaves, counts, function}); });
+  }
+
+  /// Traces the function with the captures that this call of it would have.
+  std::function<ErasedTree(const Leaves&)> as_compiled(const Call& call) const {
+    return [this, &call, key = call.structure.key(numbers_)](const Leaves& parameters) {
+      return cache_.trace_as_compiled(nullptr, {parameters, key},
+                                      [&](const Leaves& leaves) { return trace(call, leaves); });
+    };
   }
 
   /// `counts`, if given, receives the number of leaves in each positional argument.
@@ -156,6 +161,7 @@ class JitFunction {
     const WithGil gil;
     const nb::object traced =
         hook("trace_call")(function_, unflatten(call.structure, parameters), call.positional_count);
+    nb::inst_ptr<Structure>(traced[1])->detach_statics();
     return {convert<Leaves>(traced[0]), share(traced[1])};
   }
 

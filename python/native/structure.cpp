@@ -80,6 +80,15 @@ void Structure::add_static(nb::handle value) {
 
 void Structure::add_tuple(std::size_t count) { nodes_.push_back({Kind::tuple, count}); }
 
+void Structure::detach_statics() {
+  for (Node& node : nodes_) {
+    if (node.kind != Kind::custom) continue;
+    const nb::object copy = hook("detached")(node.data[1]);
+    node.is_copied = !copy.is(node.data[1]);
+    if (node.is_copied) node.data = nb::make_tuple(node.data[0], copy);
+  }
+}
+
 void Structure::add_children(Node node, nb::handle children, Objects& leaves, nb::handle is_leaf) {
   const Descent descent;
   const nb::tuple fixed(children);
@@ -125,7 +134,11 @@ nb::object Structure::build(const Node*& node, const nb::object*& leaf) const {
   }
   if (own.kind == Kind::tuple) return children;
   if (own.kind == Kind::list) return nb::list(children);
-  if (own.kind == Kind::custom) return node_rules(own.data[0])[1](own.data[1], children);
+  if (own.kind == Kind::custom) {
+    const nb::object statics = own.data[1];
+    return node_rules(own.data[0])[1](own.is_copied ? hook("detached")(statics) : statics,
+                                      children);
+  }
   nb::dict dict;
   for (Py_ssize_t k = 0; k < count; ++k) dict[nb::object(own.data[k])] = children[k];
   return dict;

@@ -21,6 +21,10 @@ class Structure {
   /// Adds a tuple, whose children are the next `count` parts that are added.
   void add_tuple(std::size_t count);
 
+  /// From now on, static data that can be changed is this structure's own, and each tree that is
+  /// built gets a copy.
+  void detach_statics();
+
   std::size_t leaf_count() const { return leaf_count_; }
   nb::object unflatten(std::span<const nb::object> leaves) const;
 
@@ -46,6 +50,7 @@ class Structure {
     std::size_t children = 0;
     /// A constant's value, a dict's sorted keys, or a custom node's (type, static data).
     nb::object data;
+    bool is_copied = false;
   };
 
   void add_children(Node node, nb::handle children, Objects& leaves, nb::handle is_leaf);

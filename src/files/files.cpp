@@ -65,7 +65,7 @@ NamedTensors tensors_to_save(const detail::NamedLeaves& leaves) {
 
 void detail::save(const Path& path, const NamedLeaves& leaves, const Metadata& metadata,
                   Location where) {
-  note(where);
+  trace::require_no_trace("aj::save would take the data to save", where);
   const Format format = format_named_by(path);
   if (format != Format::safetensors && !metadata.empty()) {
     reject(ErrorKind::value, "NumPy's formats have no metadata; save to .safetensors");

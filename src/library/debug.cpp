@@ -48,7 +48,7 @@ void detail::print(std::string_view format, const Leaves& arguments, Location wh
     std::fflush(stdout);
     return FlatTree();
   };
-  detail::io_callback(write_line, {}, arguments, where, "debug.print");
+  detail::io_callback(write_line, {}, arguments, where, "debug.print", std::string(format));
 }
 
 void debug::check(const Operand& condition, std::string_view message) {
@@ -60,7 +60,9 @@ void debug::check(const Operand& condition, std::string_view message) {
                        where = trace::here()](const detail::Leaves&) -> detail::FlatTree {
     raise(ErrorKind::value, where, text);
   };
-  cond(all(condition), [] {}, [&] { detail::io_callback(report, {}, {}, {}, "debug.check"); });
+  cond(
+      all(condition), [] {},
+      [&] { detail::io_callback(report, {}, {}, {}, "debug.check", std::string(message)); });
 }
 
 }  // namespace adjoin

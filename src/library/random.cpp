@@ -239,8 +239,9 @@ Array Generator::key(Location where) const {
   const auto reserve = [state = state_](const detail::Leaves&) {
     return detail::flatten<Array>(state->draws.fetch_add(1));
   };
-  const Array number = detail::io_callback(reserve, detail::flatten<Array>(std::int64_t{0}), {},
-                                           where, "random.Generator")[0];
+  const Array number =
+      detail::io_callback(reserve, detail::flatten<Array>(std::int64_t{0}), {}, where,
+                          "random.Generator", fmt::to_string(fmt::ptr(state_.get())))[0];
   return fold_in(array(state_->seed), number);
 }
 

@@ -39,6 +39,8 @@ struct ArrayAccess {
   static Array make(ArrayData data);
   /// Throws ValueError if the array holds nothing, or has been donated.
   static const ArrayData& data(const Array& array);
+  /// Keeps the address of its data from being used again, and nothing else.
+  static std::weak_ptr<const ArrayData> identity(const Array& array) { return array.data_; }
   /// Makes a concrete array give up its elements, unless it has only borrowed them.
   static void donate(const Array& array) noexcept;
 };

@@ -1,5 +1,6 @@
 // `io_callback`.
 #include "adjoin/control.h"
+#include "trace/host_call.h"
 #include "trace/tracer.h"
 
 namespace adjoin {
@@ -15,8 +16,9 @@ using trace::Trace;
 class CheckedCallback {
  public:
   CheckedCallback(std::function<FlatTree(const Leaves&)> callback, const FlatTree& result_like,
-                  const Leaves& arguments)
+                  const Leaves& arguments, std::optional<std::string> identity)
       : callback_(std::move(callback)),
+        identity_(std::move(identity)),
         result_form_{Leaves(result_like.leaves.size()), result_like.structure} {
     for (const Array& argument : arguments) is_weak_.push_back(trace::is_weak(argument));
     for (const Array& like : result_like.leaves) {
@@ -29,6 +31,11 @@ class CheckedCallback {
   }
 
   const ir::Types& result_types() const { return result_types_; }
+
+  bool does_the_same_as(const CheckedCallback& other) const {
+    return identity_ && identity_ == other.identity_ && is_weak_ == other.is_weak_ &&
+           where_.file == other.where_.file && where_.line == other.where_.line;
+  }
 
   Tensors operator()(const Tensors& operands) const {
     const Trace::Suspension suspension;
@@ -59,6 +66,7 @@ class CheckedCallback {
   }
 
   std::function<FlatTree(const Leaves&)> callback_;
+  std::optional<std::string> identity_;
   FlatTree result_form_;
   ir::Types result_types_;
   std::vector<bool> is_weak_;
@@ -67,11 +75,17 @@ class CheckedCallback {
 
 }  // namespace
 
+bool trace::are_interchangeable(const runtime::Callback& a, const runtime::Callback& b) {
+  const auto* first = a.target<CheckedCallback>();
+  const auto* second = b.target<CheckedCallback>();
+  return first && second && first->does_the_same_as(*second);
+}
+
 Leaves detail::io_callback(std::function<FlatTree(const Leaves&)> callback,
                            const FlatTree& result_like, const Leaves& arguments, Location where,
-                           const char* name) {
+                           const char* name, std::optional<std::string> identity) {
   note(where);
-  const CheckedCallback checked(std::move(callback), result_like, arguments);
+  const CheckedCallback checked(std::move(callback), result_like, arguments, std::move(identity));
   return Trace::apply([&](Trace& trace) {
     const ir::Values operands = trace.values(arguments);
     trace.expect_effects();

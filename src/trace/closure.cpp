@@ -49,9 +49,18 @@ void require_floats(const Closure& closure, std::string_view transform) {
   }
 }
 
+ir::Function forward_derivative_of(Trace& trace, const Closure& closure,
+                                   const transforms::DerivativeRequest& request) {
+  return trace.is_in_named_function()
+             ? trace.library().derivatives.forward(closure.function, request)
+             : differentiate_forward(closure.function, request);
+}
+
 ReversePass emit_forward_half(Trace& trace, const Closure& closure,
                               const transforms::DerivativeRequest& request) {
-  transforms::ReverseDerivative derivative = differentiate_reverse(closure.function, request);
+  transforms::ReverseDerivative derivative =
+      trace.is_in_named_function() ? trace.library().derivatives.reverse(closure.function, request)
+                                   : differentiate_reverse(closure.function, request);
   const ir::Values values =
       ir::inline_function(trace.builder(), derivative.forward, closure.operands);
   const auto split = values.begin() + std::ssize(closure.outputs.leaves);

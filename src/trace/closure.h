@@ -28,6 +28,9 @@ Closure trace_closure(Trace& trace, detail::Differentiable function, const Leave
 /// Throws TypeError, which names `transform`, if an argument or a result is not a float.
 void require_floats(const Closure& closure, std::string_view transform);
 
+ir::Function forward_derivative_of(Trace& trace, const Closure& closure,
+                                   const transforms::DerivativeRequest& request);
+
 /// Reverse mode with its forward half emitted.
 struct ReversePass {
   ir::Values results;

@@ -1,5 +1,5 @@
 // `function`, `checkpoint`, `custom_jvp` and `custom_vjp`: each traces its body as a region, which
-// the lifter turns into a function of the trace's module.
+// the lifter turns into a function of the trace's module. call_history.h says when that is done.
 #include <algorithm>
 
 #include "adjoin/detail/definition.h"
@@ -23,12 +23,13 @@ using ir::Type;
 using ir::Types;
 using ir::Value;
 using ir::Values;
+using trace::FunctionInstance;
+using trace::OpenCall;
 using trace::reject;
 using trace::Trace;
-using Instance = trace::Library::Instance;
 
 /// Each takes some tens of kilobytes of the C++ stack.
-constexpr int max_open_definitions = 200;
+constexpr std::size_t max_open_definitions = 200;
 
 /// The arguments of a call, with the run-time sizes among them taken out as arguments of their own.
 struct Arguments {
@@ -89,7 +90,7 @@ Types floats_among(Types types) {
 class Instantiation {
  public:
   Instantiation(Trace& trace, const Definition::State& state, const Arguments& arguments,
-                const Leaves& examples, const Bodies& bodies, Instance& instance)
+                const Leaves& examples, const Bodies& bodies, FunctionInstance& instance)
       : trace_(trace),
         lifter_(trace.library().lifter),
         state_(state),
@@ -98,7 +99,9 @@ class Instantiation {
         bodies_(bodies),
         instance_(instance) {}
 
-  void run() {
+  /// Gives the body of `function`, which the lifter has begun, and defines its rules.
+  ir::Block* run(ir::Function& function) {
+    instance_.function = &function;
     ir::Block* body = trace_on_arguments([&](const Values& sizes, const Values& parameters) {
       const Leaves leaves = trace_.wrap(parameters, examples_);
       instance_.sizes = sizes;
@@ -107,15 +110,15 @@ class Instantiation {
       if (!bodies_.result_like) declare_results(result);
       return as_results({result.leaves, result.structure}, sizes, "its result");
     });
-    ir::CustomRule& rule = instance_.function->properties().rule;
+    ir::CustomRule& rule = function.properties().rule;
     if (state_.kind == Definition::Kind::custom) rule.first_covered = arguments_.sizes.size();
     if (bodies_.jvp) define_rule(rule.jvp, "jvp", [&] { return trace_jvp(); });
     if (bodies_.forward) {
       define_rule(rule.forward, "forward", [&] { return trace_forward(); });
       define_rule(rule.backward, "backward", [&] { return trace_backward(); });
     }
-    instance_.body = body;
-    lifter_.end(*instance_.function, body);
+    trace_.library().calls.bodies[&function] = body;
+    return body;
   }
 
  private:
@@ -211,7 +214,9 @@ class Instantiation {
     ir::Function& function =
         lifter_.begin(fmt::format("{}_{}", instance_.function->name(), suffix));
     rule = &function;
-    lifter_.end(function, trace_body());
+    ir::Block* body = trace_body();
+    trace_.library().calls.bodies[&function] = body;
+    lifter_.end(function, body);
   }
 
   ir::Block* trace_jvp() {
@@ -263,7 +268,7 @@ class Instantiation {
   const Arguments& arguments_;
   const Leaves& examples_;
   const Bodies& bodies_;
-  Instance& instance_;
+  FunctionInstance& instance_;
   // All in terms of `instance_.sizes`.
   Types result_types_;
   Types parameter_types_;
@@ -271,42 +276,173 @@ class Instantiation {
   std::vector<bool> residual_is_weak_;
 };
 
-/// A function that was traced in a loop body, say, cannot serve after that body has ended.
-bool is_in_scope(Trace& trace, const Instance& instance) {
-  if (!instance.body) return true;
-  const ir::Function& function = *instance.function;
-  const Values captures = function.is_defined() ? trace.library().lifter.captures(function)
-                                                : ir::free_values(*instance.body);
-  return std::ranges::all_of(captures, [&](const Value* value) {
-    return value->block->contains(trace.builder().block());
-  });
-}
+/// Gives a variable another value for as long as it lives.
+template <class T>
+class Override {
+ public:
+  Override(T& variable, T value)
+      : variable_(variable), saved_(std::exchange(variable, std::move(value))) {}
+  Override(const Override&) = delete;
+  Override& operator=(const Override&) = delete;
+  Override(Override&&) = delete;
+  Override& operator=(Override&&) = delete;
+  ~Override() { variable_ = std::move(saved_); }
 
-void define(Trace& trace, const Definition::State& state, Instance& instance,
-            FunctionRef<void()> trace_bodies) {
-  trace::Library& library = trace.library();
-  ir::Function& function = library.lifter.begin(
-      state.name, {.is_checkpoint = state.kind == Definition::Kind::checkpoint});
-  instance.function = &function;
-  try {
-    if (++library.open_definitions > max_open_definitions) {
-      reject(ErrorKind::trace,
-             "functions are being traced more than {} deep, at '{}'; if it calls itself with ever "
-             "new shapes or static "
-             "arguments, use dynamic_axes or pass arrays",
-             max_open_definitions, state.name);
+ private:
+  T& variable_;
+  T saved_;
+};
+
+/// Finds or makes the function for one call.
+class CallSite {
+ public:
+  CallSite(Trace& trace, std::shared_ptr<const Definition::State> state, const Arguments& arguments,
+           const Leaves& examples, const Bodies& bodies)
+      : trace_(trace),
+        lifter_(trace.library().lifter),
+        history_(trace.library().calls),
+        state_(std::move(state)),
+        arguments_(arguments),
+        examples_(examples),
+        bodies_(bodies) {}
+
+  FunctionInstance find(const std::string& key) {
+    ++history_.count;
+    if (OpenCall* open = history_.find_open(key)) return recurse(*open);
+    OpenCall call{.key = key, .is_custom = state_->kind == Definition::Kind::custom};
+    if (state_->kind != Definition::Kind::named) {
+      define(call);
+      return std::move(call.instance);
     }
-    trace_bodies();
-    --library.open_definitions;
-  } catch (...) {
-    --library.open_definitions;
-    const std::vector<const ir::Function*> lost = library.lifter.abandon(function);
-    std::erase_if(library.instances, [&](const auto& entry) {
-      return std::ranges::count(lost, entry.second.function) > 0;
-    });
-    throw;
+    trace::NamedRecord& record = history_.look_up(key, state_);
+    if (!history_.is_fresh(record) || !is_in_scope(record.latest.value())) {
+      call.record = &record;
+      call.is_repeat = record.latest || history_.is_repeating();
+      if (bodies_.result_like) call.start = trace_.place();
+      const bool is_in_recursion = record.latest && !record.latest->function->is_defined();
+      const Override checking(history_.is_checking_recursion,
+                              history_.is_checking_recursion || is_in_recursion);
+      ir::Function& traced = define(call);
+      history_.keep(call);
+      // Nothing calls a repeat that an earlier function stands for, so its memory can go.
+      if (call.instance.function != &traced && traced.is_defined() && !call.has_recursed)
+        traced = ir::Function(traced.name());
+    }
+    history_.note_call(record);
+    return record.latest.value();
   }
-}
+
+ private:
+  /// A function that was traced in a loop body, say, cannot serve after that body has ended.
+  bool is_in_scope(const FunctionInstance& instance) const {
+    const ir::Function& function = *instance.function;
+    const auto is_visible = [&](const Value* value) {
+      return value->block->contains(trace_.builder().block());
+    };
+    if (instance.captures) return std::ranges::all_of(*instance.captures, is_visible);
+    return std::ranges::all_of(function.is_defined()
+                                   ? lifter_.captures(function)
+                                   : ir::free_values(*history_.bodies.at(&function)),
+                               is_visible);
+  }
+
+  /// Traces the body with `open` for the open calls. On an exception `function` is abandoned.
+  ir::Block* trace_body(ir::Function& function, FunctionInstance& instance,
+                        std::vector<OpenCall*> open) {
+    const Override calls(history_.open, std::move(open));
+    try {
+      if (history_.open.size() > max_open_definitions) {
+        reject(ErrorKind::trace,
+               "functions are being traced more than {} deep, at '{}'; if it calls itself with "
+               "ever new shapes or static arguments, use dynamic_axes or pass arrays",
+               max_open_definitions, state_->name);
+      }
+      return Instantiation(trace_, *state_, arguments_, examples_, bodies_, instance).run(function);
+    } catch (...) {
+      abandon(function);
+      throw;
+    }
+  }
+
+  void abandon(ir::Function& function) { history_.forget(lifter_.abandon(function)); }
+
+  ir::Function& define(OpenCall& call) {
+    ir::Function& function = lifter_.begin(
+        state_->name, {.is_checkpoint = state_->kind == Definition::Kind::checkpoint});
+    std::vector<OpenCall*> open = history_.open;
+    open.push_back(&call);
+    ir::Block* body = trace_body(function, call.instance, std::move(open));
+    const auto differs = [&](const ir::Block* inner) {
+      return !trace::are_equivalent(*body, *inner,
+                                    {.trusts_the_unseen = true, .open_bodies = &history_.bodies});
+    };
+    if (std::ranges::any_of(call.inner_bodies, differs)) {
+      abandon(function);
+      reject(ErrorKind::trace,
+             "'{}' changes what it captures and calls itself, but all levels of a recursion share "
+             "one trace; pass what changes as an argument",
+             state_->name);
+    }
+    if (const ir::Function* earlier = find_undefined_twin(call, function)) {
+      abandon(function);
+      call.instance.function = earlier;
+      return function;
+    }
+    lifter_.end(function, body);
+    if (function.is_defined()) call.instance.captures = lifter_.captures(function);
+    return function;
+  }
+
+  /// Functions that call each other stay undefined until the outermost ends, so their regions are
+  /// compared instead.
+  const ir::Function* find_undefined_twin(const OpenCall& call,
+                                          const ir::Function& function) const {
+    if (!call.record || !call.record->latest) return nullptr;
+    const ir::Function* earlier = call.record->latest->function;
+    const bool is_twin =
+        !earlier->is_defined() &&
+        trace::are_equivalent(*earlier, function, {.open_bodies = &history_.bodies});
+    return is_twin ? earlier : nullptr;
+  }
+
+  FunctionInstance recurse(OpenCall& open) {
+    if (!open.instance.result_types) {
+      reject(ErrorKind::trace,
+             "'{}' calls itself, so it must declare its result: aj::function(name, f, result_like)",
+             state_->name);
+    }
+    open.has_recursed = true;
+    if (open.record && !history_.is_checking_recursion) trace_inner_level(open);
+    return open.instance;
+  }
+
+  /// Traces the body once more, with the captures as they are here, for `define` to compare.
+  void trace_inner_level(OpenCall& open) {
+    const auto inside = std::ranges::find(history_.open, &open) + 1;
+    // How deep a rule is traced depends on the rules that are open.
+    if (std::any_of(inside, history_.open.end(), [](OpenCall* call) { return call->is_custom; }))
+      return;
+    // A twin of the open call, so that what this trace sees is not put down to that one.
+    OpenCall twin{.key = open.key, .instance = open.instance, .record = open.record};
+    std::vector<OpenCall*> calls(history_.open.begin(), inside);
+    calls.back() = &twin;
+    ir::Function& function = lifter_.begin(state_->name);
+    FunctionInstance unused;
+    const Override checking(history_.is_checking_recursion, true);
+    trace_.revisit(open.start, [&] {
+      open.inner_bodies.push_back(trace_body(function, unused, std::move(calls)));
+    });
+    abandon(function);
+  }
+
+  Trace& trace_;
+  ir::Lifter& lifter_;
+  trace::CallHistory& history_;
+  std::shared_ptr<const Definition::State> state_;
+  const Arguments& arguments_;
+  const Leaves& examples_;
+  const Bodies& bodies_;
+};
 
 }  // namespace
 
@@ -325,24 +461,15 @@ ErasedTree Definition::call(const void* signature, const FlatTree& arguments,
     const Arguments given = take_arguments(trace, arguments.leaves, counts, state_->dynamic_axes);
     const std::string key = fmt::format("{} {} {} {}", fmt::ptr(state_.get()), signature, given.key,
                                         arguments.structure);
-    auto& instances = trace.library().instances;
-    Instance& instance = instances[key];
-    // The unnamed kinds are traced anew like any transform, except when their own rule calls them.
-    const bool is_reusable = state_->kind == Kind::named || !instance.body;
-    if (!instance.function || !is_reusable || !is_in_scope(trace, instance)) {
-      instance = {.identity = state_};
-      define(trace, *state_, instance, [&] {
-        Instantiation(trace, *state_, given, arguments.leaves, bodies, instance).run();
-      });
-    }
-    if (!instance.result_types) {
-      reject(ErrorKind::trace,
-             "'{}' calls itself, so it must declare its result: aj::function(name, f, result_like)",
-             state_->name);
-    }
-    const Values values = trace.library().lifter.call(
-        trace.builder(), *instance.function, ir::concat(given.sizes, given.leaves),
-        with_sizes(*instance.result_types, instance.sizes, given.sizes));
+    const FunctionInstance instance =
+        CallSite(trace, state_, given, arguments.leaves, bodies).find(key);
+    const Values operands = ir::concat(given.sizes, given.leaves);
+    const Values values =
+        instance.captures
+            ? trace.builder().call(*instance.function, ir::concat(*instance.captures, operands))
+            : trace.library().lifter.call(
+                  trace.builder(), *instance.function, operands,
+                  with_sizes(instance.result_types.value(), instance.sizes, given.sizes));
     result.pattern = instance.result_pattern;
     Leaves leaves;
     for (Value* value : values)

@@ -157,6 +157,14 @@ void require_leaves(const Leaves& argument, Location where) {
          "so make them aj::Array or aj::Scalar");
 }
 
+void reject_plain_float(Location where) {
+  note(where);
+  reject(ErrorKind::type,
+         "a struct that is differentiated holds a plain float, which is static and would have no "
+         "derivative; make that field an aj::Scalar or aj::Array, or to hold it fixed an "
+         "aj::Static<double>");
+}
+
 void require_a_float(const Leaves& primals, std::string_view transform, Location where) {
   const auto holds_floats = [](const Array& x) { return is_float(x.dtype()); };
   if (primals.empty() || std::ranges::any_of(primals, holds_floats)) return;
@@ -212,9 +220,9 @@ Derived jvp(FlatFunction function, const FlatTree& primals, const FlatTree& tang
     const Closure closure = trace::trace_closure(trace, whole, primals.leaves);
     transforms::DerivativeRequest request = closure.request();
     request.seeds_are_nonzero = std::ranges::all_of(seeds, is_known_nonzero);
-    const Values values = ir::inline_function(
-        trace.builder(), trace::differentiate_forward(closure.function, request),
-        ir::concat(closure.operands, seeds));
+    const Values values =
+        ir::inline_function(trace.builder(), trace::forward_derivative_of(trace, closure, request),
+                            ir::concat(closure.operands, seeds));
     const auto split = values.begin() + std::ssize(closure.outputs.leaves);
     const Leaves results = trace.wrap({values.begin(), split}, closure.outputs.leaves);
     return join(results, with_zeros(trace, {split, values.end()}, results));

@@ -11,4 +11,7 @@ Leaves call_host(const std::string& name, Purity purity, const Leaves& arguments
                  const std::vector<ArrayType>& results,
                  std::shared_ptr<const runtime::Callback> callback);
 
+/// Whether two callbacks that were made apart are known to do the same.
+bool are_interchangeable(const runtime::Callback& a, const runtime::Callback& b);
+
 }  // namespace adjoin::trace

@@ -62,7 +62,7 @@ Jacobian by_columns(Trace& trace, const Closure& closure) {
     transforms::DerivativeRequest request = closure.request();
     request.parameters.assign(1, closure.capture_count + k);
     request.seeds_are_nonzero = type.is_scalar();
-    const ir::Function derivative = trace::differentiate_forward(closure.function, request);
+    const ir::Function derivative = trace::forward_derivative_of(trace, closure, request);
     const auto column = [&](Value* seed) {
       Values tangents =
           ir::inline_function(builder, derivative, ir::concat(closure.operands, {seed}));

@@ -7,10 +7,11 @@
 
 #include "backend/cuda/executable.h"
 #include "ir/analysis.h"
-#include "ir/cloner.h"
 #include "ir/printer.h"
 #include "support/fork_gate.h"
 #include "trace/axis_order.h"
+#include "trace/interop.h"
+#include "trace/nested_jit.h"
 #include "trace/pipeline.h"
 #include "trace/to_ir.h"
 #include "trace/tracer.h"
@@ -25,10 +26,9 @@ struct Instance {
   std::shared_ptr<const cpu::Executable> executable;
   /// In place of that.
   std::shared_ptr<const cuda::Executable> on_gpu;
-  /// Kept only under `debug::nans`, which does not compile a function that has effects.
-  std::shared_ptr<const trace::Traced> source;
-  std::shared_ptr<const void> result_pattern;
-  std::vector<bool> result_is_weak;
+  std::shared_ptr<const trace::CompiledTrace> source;
+  /// `debug::nans` does not compile a function that has effects.
+  bool checks_nans = false;
 };
 
 template <class T>
@@ -123,75 +123,62 @@ ErasedTree call_on_gpu(const Instance& compiled, ir::Tensors tensors, const Leav
       arguments[arguments.size() - leaves.size() + k] = *tensor;
   }
   donation.carry_out();
-  ErasedTree result{.pattern = compiled.result_pattern};
+  ErasedTree result{.pattern = compiled.source->result_pattern};
   for (cuda::DeviceTensor& output : (*compiled.on_gpu)(arguments, trace::here())) {
     result.leaves.push_back(
-        trace::resident(std::move(output), compiled.result_is_weak[result.leaves.size()]));
+        trace::resident(std::move(output), compiled.source->result_is_weak[result.leaves.size()]));
   }
   return result;
 }
 
 Instance compile(ErasedFunction function, const Leaves& arguments, const trace::SizeSlots& slots,
                  const trace::Donated& donated, Requested requested) {
-  Instance compiled;
+  const auto source = std::make_shared<trace::CompiledTrace>();
+  source->slots = slots;
+  source->argument_is_weak = trace::weakness_of(arguments);
   trace::Device device{};
   Leaves stored = arguments;
-  std::vector<trace::AxisOrder> orders;
   for (Array& argument : stored) {
-    const trace::AxisOrder& order = orders.emplace_back(trace::order_in_memory(argument));
+    const trace::AxisOrder& order = source->orders.emplace_back(trace::order_in_memory(argument));
     if (!order.empty()) argument = trace::concrete(trace::tensor_in_order(argument, order));
   }
   const auto traced = [&](Leaves parameters) {
     for (std::size_t k = 0; k < parameters.size(); ++k) {
-      parameters[k] = trace::with_original_axes(parameters[k], orders[k]);
+      parameters[k] = trace::with_original_axes(parameters[k], source->orders[k]);
     }
     ErasedTree result = trace_call(function, parameters, arguments, requested, device);
-    compiled.result_pattern = result.pattern;
-    for (const Array& leaf : result.leaves) compiled.result_is_weak.push_back(trace::is_weak(leaf));
+    source->result_pattern = result.pattern;
+    source->result_is_weak = trace::weakness_of(result.leaves);
     return std::move(result.leaves);
   };
-  const auto source =
-      std::make_shared<const trace::Traced>(trace::trace_function(traced, stored, slots));
+  source->traced = trace::trace_function(traced, stored, slots);
+  const ir::Function& whole = source->traced.function;
+  Instance compiled{.source = source, .checks_nans = trace::is_checking_nans()};
   if (device == trace::Device::cuda) {
     trace::refuse_nan_checks_on_gpu();
-    compiled.on_gpu =
-        trace::compile_for_gpu(source->function, gpu_options(arguments, slots, donated));
-    return compiled;
-  }
-  if (trace::is_checking_nans()) compiled.source = source;
-  if (!compiled.source) {
-    compiled.executable = trace::compile(source->function, as_parameters(donated, slots));
-  } else if (!ir::has_effects(*source->function.body())) {
+    compiled.on_gpu = trace::compile_for_gpu(whole, gpu_options(arguments, slots, donated));
+  } else if (!compiled.checks_nans) {
+    compiled.executable = trace::compile(whole, as_parameters(donated, slots));
+  } else if (!ir::has_effects(*whole.body())) {
     // The search for a NaN runs it again, and so needs the arguments intact.
-    compiled.executable = trace::compile(source->function);
+    compiled.executable = trace::compile(whole);
   }
   return compiled;
-}
-
-/// Within another trace the function becomes part of that one, but is as abstract as ever.
-ErasedTree call_inline(ErasedFunction function, const Leaves& arguments) {
-  ErasedTree result;
-  result.leaves = Trace::apply([&](Trace& trace) {
-    const ir::Values operands = trace.values(arguments);
-    const ir::Block* body =
-        trace.abstract_region(ir::types_of(operands), [&](const ir::Values& parameters) {
-          result = function(trace.wrap(parameters, arguments));
-          return trace.values(result.leaves);
-        });
-    return trace.wrap(ir::Cloner(trace.builder()).splice(*body, operands), result.leaves);
-  });
-  return result;
 }
 
 }  // namespace
 
 struct JitCache::State {
+  /// The arguments' C++ types and structure.
+  using Form = std::pair<const void*, std::string>;
+
   JitOptions options;
   Requested device;
   Location where;
   ForkSafe<std::shared_mutex> mutex;
   /// Entries are never removed, so references to them stay valid.
   std::unordered_map<std::string, Instance> entries;
+  std::map<Form, trace::CompiledTraces> traces;
 
   const Instance* find(const std::string& key) {
     const std::shared_lock lock(mutex);
@@ -200,9 +187,17 @@ struct JitCache::State {
   }
 
   /// If two threads compiled the same function, both go on with the first result.
-  const Instance* insert(const std::string& key, const Instance& compiled) {
+  const Instance* insert(const std::string& key, const Form& form, const Instance& compiled) {
     const std::scoped_lock lock(mutex);
-    return &entries.try_emplace(key, compiled).first->second;
+    const auto [entry, is_new] = entries.try_emplace(key, compiled);
+    if (is_new) traces[form].push_back(compiled.source);
+    return &entry->second;
+  }
+
+  const trace::CompiledTrace* find_trace(const Form& form, const Leaves& arguments) {
+    const std::shared_lock lock(mutex);
+    const auto found = traces.find(form);
+    return found == traces.end() ? nullptr : trace::find_compiled_trace(found->second, arguments);
   }
 };
 
@@ -223,6 +218,14 @@ const JitOptions& JitCache::options() const {
   return state_->options;
 }
 
+ErasedTree JitCache::trace_as_compiled(const void* signature, const FlatTree& parameters,
+                                       ErasedFunction function) const {
+  const trace::CompiledTrace* compiled =
+      state_->find_trace({signature, parameters.structure}, parameters.leaves);
+  return compiled ? trace::call_nested(function, parameters.leaves, compiled)
+                  : function(parameters.leaves);
+}
+
 ErasedTree JitCache::call(const void* signature, FlatTree arguments,
                           FunctionRef<LeafCounts()> counts, ErasedFunction function) const {
   note(state_->where);
@@ -232,12 +235,19 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
     for (Array& leaf : arguments.leaves) {
       if (state_->device) leaf = leaf.to_device(state_->options.device, {});
     }
-    return function(arguments.leaves);
+    ErasedTree result = function(arguments.leaves);
+    for (Array& leaf : result.leaves) leaf = interop::independent(leaf);
+    return result;
   }
-  if (Trace::current()) return call_inline(function, arguments.leaves);
+  if (Trace::current()) {
+    return trace::call_nested(
+        function, arguments.leaves,
+        state_->find_trace({signature, arguments.structure}, arguments.leaves));
+  }
 
   const trace::Donated donated = donated_leaves(state_->options.donate_argnums, counts);
   const Donation donation(arguments.leaves, donated);
+  const std::size_t structure_length = arguments.structure.size();
   std::string key = std::move(arguments.structure);
   key.reserve(key.size() + (32 * (arguments.leaves.size() + 1)));
   trace::SizeSlots slots;
@@ -271,24 +281,30 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
   append_bytes(key, trace::is_checking_nans());
 
   const Instance* compiled = state_->find(key);
-  if (!compiled)
+  if (!compiled) {
+    const std::string structure = key.substr(0, structure_length);
+    const auto as_first_traced = [&](const Leaves& parameters) {
+      return trace_as_compiled(signature, {parameters, structure}, function);
+    };
     compiled =
-        state_->insert(key, compile(function, arguments.leaves, slots, donated, state_->device));
+        state_->insert(key, {signature, structure},
+                       compile(as_first_traced, arguments.leaves, slots, donated, state_->device));
+  }
   if (compiled->on_gpu)
     return call_on_gpu(*compiled, std::move(tensors), arguments.leaves, donation);
   // From here on, `tensors` may be all that refers to the donated elements.
   donation.carry_out();
 
   const int threads = state_->options.threads;
-  ir::Tensors outputs = compiled->source
-                            ? trace::run_without_nans(compiled->source->function,
+  ir::Tensors outputs = compiled->checks_nans
+                            ? trace::run_without_nans(compiled->source->traced.function,
                                                       compiled->executable.get(), tensors, threads)
                             : (*compiled->executable)(tensors, threads);
-  ErasedTree result{.pattern = compiled->result_pattern};
+  ErasedTree result{.pattern = compiled->source->result_pattern};
   result.leaves.reserve(outputs.size());
   for (std::size_t k = 0; k < outputs.size(); ++k) {
     result.leaves.push_back(
-        trace::concrete(trace::owned(std::move(outputs[k])), compiled->result_is_weak[k]));
+        trace::concrete(trace::owned(std::move(outputs[k])), compiled->source->result_is_weak[k]));
   }
   return result;
 }

@@ -3,8 +3,9 @@
 
 #include <memory>
 
-#include "adjoin/jit.h"
 #include "ir/lifting.h"
+#include "trace/call_history.h"
+#include "trace/recent_derivatives.h"
 
 namespace adjoin::trace {
 
@@ -12,26 +13,10 @@ namespace adjoin::trace {
 using Modules = std::vector<std::shared_ptr<ir::Module>>;
 
 struct Library {
-  /// A definition traced at one set of argument types.
-  struct Instance {
-    ir::Function* function = nullptr;
-    /// Null while the body is being traced.
-    const ir::Block* body = nullptr;
-    /// Known from the start if they are declared, and otherwise once the body is traced. Their
-    /// sizes are constants, captured values, or among `sizes`.
-    std::optional<ir::Types> result_types;
-    ir::Values sizes;
-    std::shared_ptr<const void> result_pattern;
-    std::string result_structure;
-    std::vector<bool> result_is_weak;
-    /// Keeps the address in the key from being used again.
-    std::shared_ptr<const void> identity;
-  };
-
   std::shared_ptr<ir::Module> module = std::make_shared<ir::Module>();
   ir::Lifter lifter{*module};
-  std::unordered_map<std::string, Instance> instances;
-  int open_definitions = 0;
+  CallHistory calls;
+  RecentDerivatives derivatives;
 };
 
 }  // namespace adjoin::trace

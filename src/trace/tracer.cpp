@@ -118,8 +118,25 @@ ir::Value* Trace::capture(const Array& array) {
   const bool may_borrow = purpose_ == Purpose::run_now && is_at_top_level();
   if (may_borrow || !data.tensor.is_borrowed()) return function_.constant(tensor_of(array));
   Snapshot& snapshot = snapshots_[&data];
-  if (!snapshot.copy) snapshot = {array, function_.constant(owned(tensor_of(array)))};
+  if (library_ && !library_->calls.open.empty()) {
+    const std::uint64_t calls = library_->calls.count;
+    if (!snapshot.copy || snapshot.calls != calls)
+      snapshot = {ArrayAccess::identity(array), shared_copy(tensor_of(array)), calls};
+  } else if (!snapshot.copy) {
+    snapshot = {ArrayAccess::identity(array), function_.constant(owned(tensor_of(array)))};
+  }
   return snapshot.copy;
+}
+
+/// A function captures a view anew at each call, which must not take memory each time.
+ir::Value* Trace::shared_copy(const ir::Tensor& borrowed) {
+  if (borrowed.rank() == 0) return function_.constant(borrowed);
+  const std::size_t hash = std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(borrowed.data()), static_cast<std::size_t>(borrowed.bytes())});
+  for (auto [each, end] = shared_copies_.equal_range(hash); each != end; ++each) {
+    if (have_same_elements(*each->second->tensor, borrowed)) return each->second;
+  }
+  return shared_copies_.emplace(hash, function_.constant(owned(borrowed)))->second;
 }
 
 /// Passes read the elements of constants, so those are always the CPU's.
@@ -128,9 +145,10 @@ ir::Value* Trace::capture_from_gpu(const Array& array) {
   Snapshot& snapshot = snapshots_[&ArrayAccess::data(array)];
   if (snapshot.copy) return snapshot.copy;
   if (purpose_ == Purpose::compile) {
-    snapshot = {array, function_.constant(tensor_of(array))};
+    snapshot = {ArrayAccess::identity(array), function_.constant(tensor_of(array))};
   } else {
-    snapshot = {array, function_.add_argument(function_.body(), type_of(array))};
+    snapshot = {ArrayAccess::identity(array),
+                function_.add_argument(function_.body(), type_of(array))};
     gpu_arguments_.emplace_back(*on_gpu(array));
   }
   return snapshot.copy;
@@ -235,13 +253,21 @@ ir::Block* Trace::region_applied_to(const ir::Values& arguments, Body body) {
   });
 }
 
+void Trace::revisit(TracePlace place, detail::FunctionRef<void()> action) {
+  const ir::Builder::Scope scope(builder_, place.block);
+  checked_sizes_.swap(place.checked_sizes);
+  const OnExit restore([&] { checked_sizes_.swap(place.checked_sizes); });
+  action();
+}
+
 Leaves Trace::apply(Emitter emit) {
   Trace* trace = current_trace;
   if (!trace) {
     Trace own(Purpose::run_now);
     return own.run(emit(own));
   }
-  if (trace->purpose_ == Purpose::compile) trace->alarm_.count_call(here());
+  const bool is_repeat = trace->library_ && trace->library_->calls.is_repeating();
+  if (trace->purpose_ == Purpose::compile && !is_repeat) trace->alarm_.count_call(here());
   Leaves results = emit(*trace);
   if (trace->has_effects_ && trace->knows_values()) trace->known_.run_new_effects();
   return results;

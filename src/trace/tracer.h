@@ -86,6 +86,15 @@ class Trace {
   /// A block that will run once, on `arguments`. Its values are known if those around it are.
   ir::Block* region_applied_to(const ir::Values& arguments, Body body);
 
+  TracePlace place() const { return {builder_.block(), checked_sizes_}; }
+  /// Calls `action` as if nothing had been traced since `place`, which is around the current block.
+  void revisit(TracePlace place, detail::FunctionRef<void()> action);
+  bool is_in_named_function() const { return library_ && library_->calls.is_in_named_function(); }
+  /// Whether it is a parameter only because a concrete array is on the GPU.
+  bool stands_for_concrete(const ir::Value* value) const {
+    return purpose_ == Purpose::run_now && !value->op && value->block == function_.body();
+  }
+
   /// Whether the current block might not run.
   bool is_conditional() const { return is_conditional_; }
 
@@ -108,11 +117,14 @@ class Trace {
 
  private:
   struct Snapshot {
-    Array view;  // Keeps the key's address from being used again.
+    std::weak_ptr<const detail::ArrayData> view;
     ir::Value* copy = nullptr;
+    /// The count of calls of definitions when it was taken.
+    std::uint64_t calls = 0;
   };
 
   ir::Value* capture(const Array& array);
+  ir::Value* shared_copy(const ir::Tensor& borrowed);
   ir::Value* capture_from_gpu(const Array& array);
   bool is_at_top_level() const { return builder_.block() == function_.body(); }
   Leaves run(Leaves results);
@@ -134,6 +146,8 @@ class Trace {
   bool is_conditional_ = false;
   bool has_effects_ = false;
   std::unordered_map<const detail::ArrayData*, Snapshot> snapshots_;
+  /// By the hash of their elements: the copies that definitions have taken.
+  std::unordered_multimap<std::size_t, ir::Value*> shared_copies_;
   /// For a run-time size, a value equal to it that is known not to be negative.
   std::unordered_map<const ir::Value*, ir::Value*> checked_sizes_;
 };

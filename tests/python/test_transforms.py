@@ -3,9 +3,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from support import Counted, assert_close, fails, sample
+from support import assert_close, fails, sample
 
 import adjoin as aj
+from adjoin._nesting import differentiating
 
 
 class Point(NamedTuple):
@@ -230,8 +231,15 @@ def test_an_order_that_an_endless_rule_was_not_traced_to_is_an_error():
     f = aj.custom_jvp(lambda n, x: x, nondiff_argnums=0)
     f.defjvp(lambda n, x, dx: (f(n, *x), f(n + 1, *x) * dx[0]))
     named = aj.function(lambda x: f(0, x))
+    assert aj.jit(lambda x: named(x) + aj.grad(aj.grad(named))(x))(1.0) == 2
+
+    # This hides the outer transforms from the rule, as if they were applied in C++.
+    def slope(x):
+        with differentiating(-2):
+            return aj.grad(lambda y: f(0, y))(x)
+
     with pytest.raises(aj.TraceError, match="ever new nondiff_argnums"):
-        aj.jit(lambda x: named(x) + aj.grad(aj.grad(named))(x))(1.0)
+        aj.grad(aj.grad(slope))(1.0)
 
 
 def test_bad_rules_are_errors_at_the_users_line():
@@ -249,12 +257,11 @@ def test_checkpoint_keeps_the_derivative(run):
     assert_close(slope, math.exp(math.sin(0.5)) * math.cos(0.5))
 
 
-def test_a_named_function_is_traced_once_in_a_program():
-    body = Counted(lambda p, scale: Point(p.y * scale, p.x))
-    swap = aj.function(body, name="swap")
+def test_a_named_function_is_one_function_in_a_program():
+    swap = aj.function(lambda p, scale: Point(p.y * scale, p.x), name="swap")
     twice = aj.jit(lambda p: swap(swap(p, scale=2.0), scale=3.0))
     assert_close(twice(Point(1.0, 5.0)), Point(3, 10))
-    assert body.calls == 1
+    assert twice.ir(Point(1.0, 5.0)).count("call @swap ") == 2
 
 
 def test_a_function_that_declares_its_result_can_recurse(run):

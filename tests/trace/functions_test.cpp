@@ -125,10 +125,53 @@ TEST_P(Functions, AFunctionIsTracedAgainWhenWhatItCapturedHasGone) {
   EXPECT_CLOSE(run(grad(f), 1.0), 20.0);
 }
 
-TEST(Function, CalledAThousandTimesIsTracedDifferentiatedAndCompiledOnce) {
-  int traces = 0;
-  const auto step = function("step", [&](Array x) {
-    ++traces;
+TEST_P(Functions, EachCallSeesWhatIsCapturedThen) {
+  const auto product = [](X ws) {
+    Array w;
+    double c = 0;
+    const auto scale = function("scale", [&](X y) { return y * w * c; });
+    Array x = 1.0;
+    for (int k = 0; k < 2; ++k) {
+      w = ws(k);
+      c = k + 1;
+      x = scale(x);
+    }
+    return x;
+  };
+  const auto [value, gradient] = run(value_and_grad(product), array({2.0, 3.0}));
+  EXPECT_CLOSE(value, 12.0);
+  EXPECT_CLOSE(gradient, array({6.0, 4.0}));
+  EXPECT_CLOSE(run(vmap(jacfwd(product)), array({{2.0, 3.0}})), array({{6.0, 4.0}}));
+}
+
+TEST(Function, ARecursionMayNotChangeWhatItCaptures) {
+  double scale = 1;
+  const auto body = [&](const auto& self, X n) {
+    const double own = std::exchange(scale, 2 * scale);
+    return own + cond(n == 0, [] { return 0.0; }, [&] { return self(n - 1); });
+  };
+  EXPECT_ERROR(TraceError, "changes what it captures", function("total", body, 0.0)(2));
+}
+
+TEST(Function, ACompiledOneIsTheSameUnderATransform) {
+  double c = 1;
+  const double* captured = &c;
+  const auto f = jit([captured](X x) { return x * *captured; });
+  EXPECT_CLOSE(f(1.0), 1.0);
+  c = 2;
+  EXPECT_CLOSE(f(1.0), 1.0);
+  EXPECT_CLOSE(value_and_grad(f)(1.0).first, 1.0);
+  EXPECT_CLOSE(vmap(f)(ones(2)), ones(2));
+  EXPECT_CLOSE(jit(grad(f))(1.0), 1.0);
+  const Compiled real_time = f.compile(1.0);
+  Workspace workspace(real_time.workspace_bytes());
+  std::array<double, 1> result{};
+  EXPECT_TRUE(real_time.run({1.0}, {result}, workspace));
+  EXPECT_EQ(result[0], 1);
+}
+
+TEST(Function, CalledAThousandTimesIsDifferentiatedAndCompiledOnce) {
+  const auto step = function("step", [](Array x) {
     for (int k = 0; k < 10; ++k) x = sin(x) + 0.01;
     return x;
   });
@@ -137,7 +180,6 @@ TEST(Function, CalledAThousandTimesIsTracedDifferentiatedAndCompiledOnce) {
     return x;
   };
   const trace::Traced traced = trace::to_ir(grad(chain), asarray(0.5));
-  EXPECT_EQ(traces, 1);
   const ir::Function planned = trace::plan_for_cpu(traced.function);
   EXPECT_EQ(ir::reachable_functions(planned).size(), 3U) << "the caller, the step and its reverse";
 }

@@ -1,0 +1,135 @@
+#include "trace/equivalence.h"
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "trace/host_call.h"
+
+namespace adjoin::trace {
+namespace {
+
+class Comparison {
+ public:
+  explicit Comparison(const Likeness& likeness) : likeness_(likeness) {}
+
+  bool same(const ir::Block* a, const ir::Block* b) {
+    return pair_up(a->arguments, b->arguments) && each_same(a->ops, b->ops) &&
+           each_same(a->yields, b->yields);
+  }
+
+  /// Takes them for the same until `settle`, which is what ends a recursion.
+  bool same(const ir::Function* a, const ir::Function* b) {
+    if (a == b || !a || !b) return a == b;
+    if (assumed_.emplace(a, b).second) waiting_.emplace_back(a, b);
+    return true;
+  }
+
+  bool settle() {
+    while (!waiting_.empty()) {
+      const auto [a, b] = waiting_.back();
+      waiting_.pop_back();
+      counterparts_.clear();
+      if (!same(a->properties(), b->properties()) || a->is_defined() != b->is_defined())
+        return false;
+      const ir::Block* first = body_of(*a);
+      const ir::Block* second = body_of(*b);
+      if (!(first && second ? same(first, second) : likeness_.trusts_the_unseen)) return false;
+    }
+    return true;
+  }
+
+ private:
+  using Pair = std::pair<const ir::Function*, const ir::Function*>;
+
+  template <class Range>
+  bool each_same(const Range& a, const Range& b) {
+    return std::ranges::equal(a, b, [this](const auto& x, const auto& y) { return same(x, y); });
+  }
+
+  const ir::Block* body_of(const ir::Function& function) const {
+    if (function.is_defined()) return function.body();
+    const OpenBodies* bodies = likeness_.open_bodies;
+    return bodies && bodies->contains(&function) ? bodies->at(&function) : nullptr;
+  }
+
+  bool pair_up(const ir::Values& a, const ir::Values& b) {
+    if (a.size() != b.size()) return false;
+    for (std::size_t k = 0; k < a.size(); ++k) counterparts_[a[k]] = b[k];
+    return each_same(ir::types_of(a), ir::types_of(b));
+  }
+
+  /// The rest follow from the body.
+  bool same(const ir::Properties& a, const ir::Properties& b) {
+    return a.is_checkpoint == b.is_checkpoint && a.is_replay == b.is_replay &&
+           a.rule.first_covered == b.rule.first_covered && same(a.rule.jvp, b.rule.jvp) &&
+           same(a.rule.forward, b.rule.forward) && same(a.rule.backward, b.rule.backward);
+  }
+
+  bool same(const ir::Value* a, const ir::Value* b) {
+    if (a->is_constant() && b->is_constant()) {
+      return a->tensor && b->tensor ? have_same_elements(*a->tensor, *b->tensor)
+                                    : !a->tensor && !b->tensor && a->scalar == b->scalar;
+    }
+    const auto found = counterparts_.find(a);
+    return b == (found == counterparts_.end() ? a : found->second);
+  }
+
+  bool same(const ir::Dim& a, const ir::Dim& b) {
+    return a.is_constant() || b.is_constant() ? a == b : same(a.value(), b.value());
+  }
+
+  bool same(const ir::Type& a, const ir::Type& b) {
+    return a.dtype == b.dtype && a.kind == b.kind && a.signature == b.signature &&
+           each_same(a.dims, b.dims);
+  }
+
+  bool same(ir::Attributes a, const ir::Attributes& b) {
+    const bool has_same_callback =
+        a.callback == b.callback ||
+        (a.callback && b.callback &&
+         (likeness_.trusts_the_unseen || are_interchangeable(*a.callback, *b.callback)));
+    if (!has_same_callback || !same(a.callee, b.callee)) return false;
+    a.callback = b.callback;
+    a.callee = b.callee;
+    return a == b;
+  }
+
+  /// A function that is still open is passed only those of its captures that are known by then. Its
+  /// body shows them all.
+  std::span<ir::Value* const> telling_operands(const ir::Op& op) const {
+    const ir::Function* callee = op.attributes.callee;
+    const ir::Block* body = callee && !callee->is_defined() ? body_of(*callee) : nullptr;
+    return std::span(op.operands).last(body ? body->arguments.size() : op.operands.size());
+  }
+
+  bool same(const ir::Op* a, const ir::Op* b) {
+    return a->code == b->code && same(a->attributes, b->attributes) &&
+           each_same(telling_operands(*a), telling_operands(*b)) &&
+           each_same(a->regions, b->regions) && pair_up(a->results, b->results);
+  }
+
+  Likeness likeness_;
+  std::unordered_map<const ir::Value*, const ir::Value*> counterparts_;
+  std::set<Pair> assumed_;
+  std::vector<Pair> waiting_;
+};
+
+}  // namespace
+
+bool are_equivalent(const ir::Block& a, const ir::Block& b, const Likeness& likeness) {
+  Comparison comparison(likeness);
+  return comparison.same(&a, &b) && comparison.settle();
+}
+
+bool are_equivalent(const ir::Function& a, const ir::Function& b, const Likeness& likeness) {
+  Comparison comparison(likeness);
+  return comparison.same(&a, &b) && comparison.settle();
+}
+
+bool have_same_elements(const ir::Tensor& a, const ir::Tensor& b) {
+  return a.dtype() == b.dtype() && a.shape() == b.shape() &&
+         (a.data() == b.data() || a.size() == 0 || std::memcmp(a.data(), b.data(), a.bytes()) == 0);
+}
+
+}  // namespace adjoin::trace
