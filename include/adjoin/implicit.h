@@ -9,10 +9,11 @@
 namespace adjoin {
 
 struct FixedPointOptions {
-  /// It has converged when a step moves no element by more than this, times the largest element if
-  /// that is above 1. By default, the element type's epsilon to the power 3/4.
+  /// The error allowed in each element, relative to that element, unless rounding stops the
+  /// iteration first. By default 1e-13, or the element type's epsilon if that is larger.
   std::optional<double> tolerance;
-  std::int64_t max_steps = 1000;
+  /// By default 1,000, and up to a million for as long as the steps keep getting shorter.
+  std::optional<std::int64_t> max_steps;
 };
 
 namespace detail {

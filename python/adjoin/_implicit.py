@@ -46,13 +46,18 @@ def custom_root(
 
 
 def fixed_point(
-    f: Function, initial_guess: Tree, *, tolerance: float | None = None, max_steps: int = 1000
+    f: Function,
+    initial_guess: Tree,
+    *,
+    tolerance: float | None = None,
+    max_steps: int | None = None,
 ) -> Tree:
     """The x with `f(x) = x`, found by applying `f` again and again. Derivatives reach its captures.
 
-    It has converged when a step moves no element by more than `tolerance`, times the largest
-    element if that is above 1. The default is the element type's epsilon to the power 3/4. Raises
-    ValueError if that takes more than `max_steps`.
+    It goes on until the estimated error of each element is within `tolerance` of that element's
+    size, or until rounding stops it. The default is 1e-13, or the element type's epsilon if that is
+    larger. Raises ValueError if that takes more than `max_steps`: by default 1,000, and up to a
+    million for as long as the steps keep getting shorter.
     """
     require_callable(f, "fixed_point")
     unknowns = Results("the guess of fixed_point and the result of its function")

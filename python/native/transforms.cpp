@@ -5,6 +5,7 @@
 #include "adjoin/function.h"
 #include "adjoin/implicit.h"
 #include "adjoin/vmap.h"
+#include "functions.h"
 #include "jit.h"
 
 namespace adjoin::python {
@@ -103,15 +104,22 @@ nb::object map_axes(handle function, handle arrays, handle axes) {
       [&] { return detail::vmap(callable<read_flat>(function), arguments, options, {}); }));
 }
 
+/// Under `disable_jit`, control flow can hand back the very view of a NumPy array that it was
+/// given.
+template <class Action>
+nb::object run_control(const Action& action) {
+  return to_python(in_library([&] { return independent_arrays(action()); }));
+}
+
 nb::object branch(handle selector, handle count, handle trace_branch) {
   const auto chosen = convert<Array>(selector);
   const auto branches = convert<std::optional<std::int64_t>>(count);
   const auto traced = [&](std::size_t which) {
     return call_back(read_flat, trace_branch, Size(which));
   };
-  return to_python(in_library([&] {
+  return run_control([&] {
     return branches ? detail::switch_(chosen, *branches, traced) : detail::cond(chosen, traced);
-  }));
+  });
 }
 
 nb::object tabulate_leaves(handle count, handle element) {
@@ -124,17 +132,17 @@ nb::object counted_loop(handle lower, handle upper, handle body, handle initial,
   const auto first = convert<Size>(lower);
   const auto end = convert<Size>(upper);
   const FlatTree state = read_flat(initial);
-  return to_python(in_library([&] {
+  return run_control([&] {
     return detail::fori_loop(first, end, callable<read_flat>(body), state, {checkpoint}, {});
-  }));
+  });
 }
 
 nb::object open_loop(handle condition, handle body, handle initial, bool checkpoint) {
   const FlatTree state = read_flat(initial);
-  return to_python(in_library([&] {
+  return run_control([&] {
     return detail::while_loop(callable<convert<Array>>(condition), callable<read_flat>(body), state,
                               {checkpoint}, {});
-  }));
+  });
 }
 
 detail::Step read_step(handle both) { return {read_flat(both[0]), leaves(both[1])}; }
@@ -143,8 +151,8 @@ nb::object scan_leaves(handle step, handle initial, handle inputs, handle length
   const FlatTree state = read_flat(initial);
   const Leaves xs = leaves(inputs);
   const ScanOptions options{convert<std::optional<Size>>(length), reversed};
-  return to_python(
-      in_library([&] { return detail::scan(callable<read_step>(step), state, xs, options, {}); }));
+  return run_control(
+      [&] { return detail::scan(callable<read_step>(step), state, xs, options, {}); });
 }
 
 nb::object host_callback(handle callback, handle result_like, handle arguments) {
@@ -172,7 +180,7 @@ nb::object at_root(handle function, handle solution, handle tangent_solve) {
 nb::object fixed_point_leaves(handle function, handle guess, handle tolerance, handle max_steps) {
   const FlatTree start = read_flat(guess);
   const FixedPointOptions options{convert<std::optional<double>>(tolerance),
-                                  convert<std::int64_t>(max_steps)};
+                                  convert<std::optional<std::int64_t>>(max_steps)};
   return to_python(in_library(
       [&] { return detail::fixed_point(callable<read_flat>(function), start, options, {}); }));
 }

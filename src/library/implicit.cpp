@@ -6,10 +6,7 @@
 #include "adjoin/implicit.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "adjoin/control.h"
-#include "adjoin/data_types.h"
 #include "adjoin/derivatives.h"
 #include "adjoin/elementwise.h"
 #include "adjoin/function.h"
@@ -18,6 +15,7 @@
 #include "adjoin/manipulation.h"
 #include "adjoin/reductions.h"
 #include "ir/cloner.h"
+#include "library/iteration.h"
 #include "library/primitives.h"
 
 namespace adjoin::detail {
@@ -69,6 +67,15 @@ void require_floats(const Leaves& x, std::string_view function) {
            "the unknowns of {} must be floats, and one is {}; write 1.0 and not 1, or convert it "
            "with aj::astype",
            function, trace::type_of(leaf));
+  }
+}
+
+void require_same_shapes(const Leaves& guess, const Leaves& next) {
+  for (std::size_t k = 0; k < guess.size(); ++k) {
+    if (trace::may_be_equal(trace::type_of(guess[k]).dims, trace::type_of(next[k]).dims)) continue;
+    reject(ErrorKind::shape,
+           "fixed_point's function gives {} where the guess has {}; give the guess that shape",
+           trace::type_of(next[k]), trace::type_of(guess[k]));
   }
 }
 
@@ -211,42 +218,13 @@ class LinearSolve {
   std::array<std::function<Leaves(const Leaves&, const Leaves&, const Leaves&)>, 2> solves_;
 };
 
-Array largest_magnitude(const Leaves& x) {
-  Array largest = 0.0;
-  for (const Array& leaf : x) {
-    const Array with_zero = concat({ravel(abs(leaf)), zeros(1, leaf.dtype())});
-    largest = maximum(largest, leaf.ndim() == 0 ? abs(leaf) : max(with_zero));
-  }
-  return largest;
-}
-
-double tolerance_for(const Leaves& x, const FixedPointOptions& options) {
-  double epsilon = 0;
-  for (const Array& leaf : x) epsilon = std::max(epsilon, finfo(leaf.dtype()).eps);
-  return options.tolerance.value_or(std::pow(epsilon, 0.75));
-}
-
-struct Iterate {
-  Leaves x;
-  Array steps;
-  Array has_converged;
-  Array is_finite;
-};
-
-/// Steps are measured against the largest element, or `least_scale`.
-Iterate iterate(const LinearMap& f, const Leaves& start, const FixedPointOptions& options,
-                double least_scale) {
-  const auto goes_on = [&](const Iterate& state) {
-    return ~state.has_converged & state.is_finite & (state.steps < options.max_steps);
-  };
-  const auto step = [&](const Iterate& state) {
-    const Leaves next = f(state.x);
-    const Array size = largest_magnitude(next);
-    const Array allowed = tolerance_for(next, options) * maximum(size, least_scale);
-    const Array is_close = largest_magnitude(difference(next, state.x)) <= allowed;
-    return Iterate{next, state.steps + 1, is_close & isfinite(size), isfinite(size)};
-  };
-  return adjoin::while_loop(goes_on, step, Iterate{start, 0, false, true});
+/// A 1 that is available only once `holds` has been checked. The "{}" in `text` is for the steps.
+Array checked_steps(const Array& one, const Array& holds, const library::IterationEnd& end,
+                    std::string_view text) {
+  return trace::apply(true, [&](Trace& trace) {
+    return trace::require(trace.builder(), trace.value(one), trace.value(holds),
+                          {ErrorKind::value, text, {trace.value(end.steps)}});
+  });
 }
 
 /// `one` is the outcome of a check, which whatever uses the result, or its derivative, then keeps.
@@ -257,13 +235,12 @@ Leaves after_check(const Leaves& x, const Array& one) {
 /// Solves x - J x = y, for which x = y + J x converges as the fixed point itself does.
 Leaves solve_by_iterating(const LinearMap& g, const Leaves& y, const FixedPointOptions& options) {
   const auto step = [&](const Leaves& x) { return difference(x, difference(g(x), y)); };
-  const Iterate end = iterate(step, y, options, 0);
-  const std::string message = fmt::format(
-      "the derivative of fixed_point did not converge in {} steps; raise max_steps, or use "
-      "custom_root",
-      options.max_steps);
-  const Array is_done = end.has_converged | ~isfinite(largest_magnitude(y));
-  return after_check(end.x, library::checked(1.0, is_done, message));
+  const library::IterationEnd end = library::iterate_to_convergence(step, y, options);
+  Array is_done = end.has_converged;
+  for (const Array& leaf : y) is_done = is_done | ~all(isfinite(leaf));
+  return after_check(end.x, checked_steps(1.0, is_done, end,
+                                          "the derivative of fixed_point did not converge in {} "
+                                          "steps; give a larger max_steps, or use custom_root"));
 }
 
 bool is_small(const Leaves& x) {
@@ -305,7 +282,7 @@ Leaves fixed_point(FlatFunction f, const FlatTree& guess, const FixedPointOption
                    Location where) {
   note(where);
   require_floats(guess.leaves, "fixed_point");
-  if (options.max_steps < 1 || !(options.tolerance.value_or(0) >= 0)) {
+  if (options.max_steps.value_or(1) < 1 || !(options.tolerance.value_or(0) >= 0)) {
     reject(ErrorKind::value,
            "fixed_point needs a tolerance of at least 0 and at least one step; change its options");
   }
@@ -313,18 +290,19 @@ Leaves fixed_point(FlatFunction f, const FlatTree& guess, const FixedPointOption
     const FlatTree next = f(x);
     require_same_structure(guess, next, "the guess and the result of fixed_point's function",
                            where);
+    require_same_shapes(x, next.leaves);
     return next.leaves;
   };
-  const Iterate end = iterate(step, constants(guess.leaves), options, 1);
+  const library::IterationEnd end =
+      library::iterate_to_convergence(step, constants(guess.leaves), options);
   note(where);
   const Array if_finite = library::checked(
       1.0, end.is_finite,
       "fixed_point reached an infinity or a NaN; start closer, damp the step, or use custom_root");
-  const Array if_converged = library::checked(
-      if_finite, end.has_converged | ~end.is_finite,
-      fmt::format("fixed_point did not converge in {} steps; raise max_steps or tolerance, "
-                  "damp the step, or use custom_root",
-                  options.max_steps));
+  const Array if_converged =
+      checked_steps(if_finite, end.has_converged | ~end.is_finite, end,
+                    "fixed_point did not converge in {} steps; give a larger max_steps or "
+                    "tolerance, damp the step, or use custom_root");
   const auto residual = [&](const Leaves& x) {
     return FlatTree{difference(x, step(x)), guess.structure};
   };

@@ -1,0 +1,160 @@
+"""When `fixed_point`, and the iteration for its derivative, take themselves to be done."""
+
+import numpy as np
+import pytest
+from support import fails, sample
+
+import adjoin as aj
+
+both_modes = pytest.mark.parametrize("run", [lambda f: f, aj.jit], ids=["eager", "jit"])
+both_types = pytest.mark.parametrize("dtype", [np.float32, np.float64])
+
+
+def assert_near(actual, expected, tolerance):
+    np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=0)
+
+
+def affine(rate, offset, guess=None, **options):
+    start = aj.zeros_like(offset) if guess is None else aj.full_like(offset, guess)
+    return aj.fixed_point(lambda x: rate * x + offset, start, **options)
+
+
+@both_modes
+@both_types
+@pytest.mark.parametrize("guess", [0, 1])
+def test_a_small_fixed_point(run, dtype, guess):
+    def f(offset):
+        return affine(0.9, offset, guess)
+
+    offsets, tolerance = np.array([1e-6, 1e-25, 1e6], dtype), max(30 * np.finfo(dtype).eps, 1e-13)
+    assert_near(run(aj.value_and_grad(f))(offsets[0]), (1e-5, 10), tolerance)
+    assert_near(run(aj.vmap(f))(offsets), 10 * offsets, tolerance)
+    assert_near(run(aj.vmap(aj.jacfwd(f)))(offsets), 10, tolerance)
+
+
+@both_modes
+@pytest.mark.parametrize("rate", [0.9, -0.9, -0.99])
+@pytest.mark.parametrize("join", [tuple, aj.stack], ids=["leaves", "elements"])
+def test_a_large_unknown_does_not_excuse_a_small_one(run, rate, join):
+    def f(big):
+        return aj.fixed_point(lambda x: join([big, rate * x[1] + 1]), join([0 * big, 0 * big]))[1]
+
+    assert_near(run(f)(np.float32(1e6)), 1 / (1 - rate), 2e-5)
+
+
+def test_pagerank_on_a_million_pages():
+    n, rng = 10**6, np.random.default_rng(0)
+    links = rng.integers(0, n, (2, n))
+
+    def step(rank, add_at):
+        return 0.15 / n + 0.425 * (add_at(links[0], rank) + add_at(links[1], rank))
+
+    def ranks(start):
+        return aj.fixed_point(lambda x: step(x, lambda i, v: (0 * v).at[i].add(v)), start)
+
+    found = np.asarray(aj.jit(ranks)(np.full(n, 1 / n, np.float32)), float)
+    expected = found
+    for _ in range(20):
+        expected = step(expected, lambda i, v: np.bincount(i, v, n))
+    assert_near(found, expected, 1e-5)
+
+
+@both_types
+@pytest.mark.parametrize("size", [(), (200,)], ids=["dense", "iterated"])
+def test_slow_contraction(dtype, size):
+    def f(offset):
+        return affine(dtype(0.999), offset)
+
+    offset = np.full(size, 1e-3, dtype)
+    slope, tolerance = 1 / (1 - float(dtype(0.999))), 1000 * np.finfo(dtype).eps
+    value, tangent = aj.jit(lambda b: aj.jvp(f, (b,), (aj.ones_like(b),)))(offset)
+    assert_near(value, slope * offset, tolerance)
+    assert_near(tangent, slope, tolerance)
+    assert_near(aj.jit(aj.grad(lambda b: f(b).sum()))(offset), slope, tolerance)
+
+
+def test_a_derivative_is_judged_element_by_element():
+    rates, weights = np.linspace(0, 0.95, 200), np.logspace(0, -60, 200)
+    gradient = aj.jit(aj.grad(lambda b: aj.sum(affine(rates, b) * weights)))(np.ones(200))
+    assert_near(gradient, weights / (1 - rates), 1e-13)
+
+
+@pytest.mark.parametrize("tolerance", [1e-2, 1e-6])
+@pytest.mark.parametrize("guess", [0, 1])
+def test_a_tolerance_bounds_the_error_and_not_the_step(tolerance, guess):
+    offsets = np.array([1e-12, 1e-3])
+    found = aj.jit(lambda b: affine(0.999, b, guess, tolerance=tolerance))(offsets)
+    assert_near(found, 1000 * offsets, tolerance)
+    assert tolerance < 1e-3 or abs(found[0] / 1e-9 - 1) > 1e-9, "it did not stop early"
+
+
+@both_types
+@pytest.mark.parametrize("rate", [0.5, -0.9, 0.99])
+@pytest.mark.parametrize("max_steps", [None, 5000])
+def test_a_fixed_point_at_zero(dtype, rate, max_steps):
+    offsets = np.array([0, 1], dtype)
+    solve = aj.jit(lambda b: affine(rate, b, 1, max_steps=max_steps))
+    assert abs(solve(offsets[0])) < 1e-20
+    assert abs(solve(offsets)[0]) < 1e-20
+
+
+def test_newtons_method_at_every_magnitude():
+    squares = np.logspace(-200, 200, 21)
+    roots = aj.jit(lambda a: aj.fixed_point(lambda x: (x + a / x) / 2, aj.ones_like(a)))(squares)
+    assert_near(roots, np.sqrt(squares), 1e-15)
+
+
+@both_types
+@pytest.mark.parametrize("max_steps", [None, 300])
+def test_rounding_noise_counts_as_converged(dtype, max_steps):
+    n = 300
+    mixing = (0.9 * np.linalg.qr(sample(n, n))[0]).astype(dtype)
+    solution = np.where(np.arange(n) % 3 == 0, 0, sample(n, seed=1))
+    offset = (solution - mixing @ solution).astype(dtype)
+
+    @aj.jit
+    def solve(guess):
+        def step(state):
+            # The second leaf is zero but for the noise of the first.
+            x = mixing @ state[0] + offset
+            return x, (x - state[0]).sum() / n
+
+        return aj.fixed_point(step, (guess, dtype(0)), max_steps=max_steps)[0]
+
+    cold = solve(np.zeros(n, dtype))
+    for found in (cold, solve(cold)):
+        assert np.abs(found - solution).max() < 1000 * np.finfo(dtype).eps
+
+
+@both_types
+def test_a_markov_chain_may_drift_by_rounding(dtype):
+    moves = np.abs(sample(50, 50))
+    moves = (moves / moves.sum(0)).astype(dtype)
+    found = aj.jit(lambda x: aj.fixed_point(lambda p: moves @ p, x))(np.full(50, 0.02, dtype))
+    assert_near(moves @ np.asarray(found), found, 10 * np.finfo(dtype).eps)
+
+
+def test_the_last_steps_need_not_reach_the_last_digit():
+    assert_near(affine(0.5, np.float64(1), max_steps=42), 2, 1e-12)
+    assert_near(aj.fixed_point(lambda x: (x + 2 / x) / 2, 1.0, max_steps=6), np.sqrt(2), 1e-15)
+
+
+@both_types
+def test_small_steps_that_lead_nowhere_are_an_error(dtype):
+    small, big = dtype(1e-20), dtype(1e6)
+    cases = [(-1, small, 0, None), (1, small, 0, None), (0.999, small, 0, 100)]
+    for rate, offset, guess, steps in [*cases, (0.9, dtype(1e-6), 1, 100)]:
+        with pytest.raises(aj.ValueError, match=f"did not converge in {steps or 1000} steps"):
+            affine(rate, offset, guess, max_steps=steps)
+    with fails(aj.ValueError, "did not converge"):
+        aj.fixed_point(lambda x: (big, 2 - x[1]), (big, 0 * big))
+
+
+def test_halves_empty_leaves_and_weak_guesses():
+    for dtype in (aj.float16, aj.bfloat16):
+        assert abs(affine(0.5, dtype(1e-3)).item() / 2e-3 - 1) < 0.02
+    x, _ = aj.fixed_point(lambda s: (0.9 * s[0] + np.float32(1e-6), s[1]), (0.0, np.zeros(0)))
+    assert x.dtype == aj.float32
+    assert_near(x, 1e-5, 1e-5)
+    with fails(aj.ShapeError, "give the guess that shape"):
+        aj.fixed_point(lambda x: x + np.ones(2), 0.0)
