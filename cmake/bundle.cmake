@@ -2,11 +2,8 @@
 
 cmake_policy(VERSION 3.25)
 
-# A process can have only one of each, and the system's are new enough.
+# A process can have only one of each, and the system's are new enough. The rest get private names.
 set(from_the_system libstdc++.so.6 libgcc_s.so.1)
-# The rest get private names, so that another OpenBLAS in the process cannot stand in for ours. OpenMP
-# keeps its name for the opposite reason: a process should have one pool of threads.
-set(shared_by_name libgomp.so.1 libomp.so)
 
 function(run)
   execute_process(COMMAND ${ARGN} COMMAND_ERROR_IS_FATAL ANY)
@@ -25,11 +22,8 @@ function(bundle_dependencies file search_path)
     if(name IN_LIST from_the_system OR NOT EXISTS ${DEPENDENCY_FOLDER}/${name})
       continue()
     endif()
-    set(bundled_name ${name})
-    if(NOT name IN_LIST shared_by_name)
-      string(REGEX REPLACE "^lib" "libadjoin-" bundled_name ${name})
-      list(APPEND renamings --replace-needed ${name} ${bundled_name})
-    endif()
+    string(REGEX REPLACE "^lib" "libadjoin-" bundled_name ${name})
+    list(APPEND renamings --replace-needed ${name} ${bundled_name})
     bundle_library(${name} ${bundled_name})
   endforeach()
   if(renamings)

@@ -4,7 +4,6 @@
 #   development  include/adjoin/ and lib/cmake/adjoin/
 
 include(CMakePackageConfigHelpers)
-find_program(PATCHELF patchelf REQUIRED)
 
 # Installs a program or library, and bundles what it links. Any component but `runtime` is installed
 # only when it is asked for. Further arguments go to install(TARGETS).

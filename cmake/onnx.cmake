@@ -25,8 +25,6 @@ target_link_options(adjoin_onnx PRIVATE LINKER:--no-undefined LINKER:--as-needed
 # A process often holds another protobuf or ONNX, of another version, and their symbols would mix with
 # ours: some are shared even between libraries that are loaded apart. So the library uses copies of
 # the two in which every such symbol has a private name.
-find_program(PATCHELF patchelf REQUIRED)
-set(private_folder ${PROJECT_BINARY_DIR}/lib/adjoin)
 set(renamings ${private_folder}/renamings.txt)
 get_target_property(onnx_file ONNX::onnx LOCATION)
 get_target_property(protobuf_file protobuf::libprotobuf LOCATION)
@@ -57,4 +55,3 @@ add_custom_command(TARGET adjoin_onnx POST_BUILD VERBATIM
                    COMMAND ${make_private} $<TARGET_FILE:adjoin_onnx>
                    COMMAND ${use_private_copies} $<TARGET_FILE:adjoin_onnx>)
 set_property(TARGET adjoin_onnx PROPERTY BUILD_RPATH ${private_folder} ${dependency_folder})
-target_link_options(adjoin_onnx INTERFACE "$<BUILD_INTERFACE:LINKER:-rpath-link,${private_folder}>")

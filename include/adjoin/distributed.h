@@ -98,7 +98,8 @@ auto exchange(const T& to_previous, const T& to_next, ExchangeOptions options = 
 }
 
 /// This rank's share: every `size`th sample, without the last few that would make the shares
-/// unequal. A loader's position in it is the same on all ranks.
+/// unequal. A loader's position in it is the same on all ranks. Among several ranks, a sound sample
+/// stands in for each damaged one, so that their batches stay equal.
 data::Dataset shard(const data::Dataset& dataset, Location where = Location::current());
 
 /// `aj::save` of rank 0's tree. Every rank calls it, and returns once the file is whole, or throws.

@@ -105,7 +105,8 @@ def exchange(to_previous: Tree, to_next: Tree, *, periodic: bool = False) -> tup
 def shard(dataset: Dataset) -> Dataset:
     """This rank's share: every `size()`th sample, without the last few that would be uneven.
 
-    A loader's position in it is the same on all ranks.
+    A loader's position in it is the same on all ranks. Among several ranks, a sound sample stands
+    in for each damaged one, so that their batches stay equal.
     """
     if not isinstance(dataset, Dataset):
         message = f"shard takes a Dataset, not {type(dataset).__name__}; use aj.data.from_arrays"

@@ -1,12 +1,11 @@
 // `Loader`: `next` as an op, and the saved position.
-#include <omp.h>
-
 #include <algorithm>
 #include <cstring>
 
 #include "adjoin/creation.h"
 #include "data/queue.h"
 #include "runtime/cuda/prefetch.h"
+#include "runtime/threads.h"
 #include "support/fork_gate.h"
 #include "trace/host_call.h"
 #include "trace/tracer.h"
@@ -118,7 +117,8 @@ class Loader::State {
 
 Loader::Loader(const Dataset& dataset, const LoaderOptions& options, Location where) {
   detail::note(where);
-  const int threads = options.threads.value_or(std::min(omp_get_num_procs(), most_default_threads));
+  const int threads =
+      options.threads.value_or(std::min(runtime::usable_cores(), most_default_threads));
   require_between(threads, 0, most_threads, "the count of threads");
   const std::int64_t fitting =
       default_bytes_ahead / std::max<std::int64_t>(dataset.pipeline().bytes(), 1);

@@ -10,12 +10,32 @@ namespace {
 /// What `shard` adds to the fingerprint. Saved positions rely on this number.
 constexpr std::uint64_t sharding_by_rank = 0x72616e6b;
 
+/// Puts a sound sample of `whole` in the place of each damaged one. If it were left out, its rank
+/// would have a shorter batch than the others, or fall out of step with them.
+auto with_stand_ins(const data::Pipeline& share, const data::Dataset& whole, int rank) {
+  return [get = share.get, whole, rank](data::Request request) {
+    data::Item item = get(request);
+    if (item.rows > 0) return item;
+    const std::int64_t count = whole.size().value_or(whole.pipeline().source_size);
+    const std::int64_t first = data::Draws(request, data::mix(sharding_by_rank, rank)).below(count);
+    for (std::int64_t k = 0; k < count && !*request.is_cancelled; ++k) {
+      request.index = (first + k) % count;
+      data::Item other = whole.pipeline().get(request);
+      if (other.rows == 0) continue;
+      other.skipped = item.skipped;
+      return other;
+    }
+    return item;
+  };
+}
+
 }  // namespace
 
 data::Dataset distributed::shard(const data::Dataset& dataset, Location where) {
   const int ranks = size(where);
   data::Pipeline share = dataset.shard(rank(), ranks).pipeline();
   if (dataset.size()) share.size = *dataset.size() / ranks;
+  if (ranks > 1) share.get = with_stand_ins(share, dataset, rank());
   share.fingerprint = data::mix(data::mix(dataset.pipeline().fingerprint, sharding_by_rank), ranks);
   return data::Dataset(std::move(share));
 }

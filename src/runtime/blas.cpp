@@ -7,6 +7,8 @@
 
 #include <limits>
 
+#include "runtime/headroom.h"
+
 namespace adjoin::runtime {
 namespace {
 
@@ -38,7 +40,7 @@ void multiply_tile(const DotCall& call, bool adds, Tile tile) {
 
 }  // namespace
 
-bool blas_dot(const DotCall& call, bool adds, int threads) noexcept {
+bool blas_dot(const DotCall& call, bool adds, int threads) {
   if (std::max({call.rows, call.columns, call.depth}) > std::numeric_limits<blasint>::max()) {
     return false;
   }
@@ -52,7 +54,9 @@ bool blas_dot(const DotCall& call, bool adds, int threads) noexcept {
          products >= static_cast<double>(2 * tiles) * min_tile_products) {
     tiles *= 2;
   }
-#pragma omp parallel for schedule(static) num_threads(std::min<std::int64_t>(threads, tiles))
+  threads = BlasWorkspace::affordable(static_cast<int>(std::min<std::int64_t>(threads, tiles)));
+  const BlasWorkspace workspace(threads);
+#pragma omp parallel for schedule(static) num_threads(threads)
   for (std::int64_t k = 0; k < tiles; ++k) {
     omp_set_num_threads(1);  // Lasts only for this region.
     const std::int64_t first = side * k / tiles;

@@ -5,9 +5,6 @@
 
 namespace adjoin::runtime {
 
-/// With `requested` = 0, OpenMP decides.
-int allowed_threads(int requested);
-
 /// This thread's innermost, or null.
 const StopScope* stop_scope();
 /// Throws Cancelled.

@@ -7,6 +7,7 @@
 #include "runtime/interrupt.h"
 #include "runtime/routines.h"
 #include "runtime/stack.h"
+#include "runtime/threads.h"
 
 namespace adjoin::runtime {
 namespace {
@@ -75,8 +76,7 @@ void HostContext::release_memory(Context* context, void* memory) noexcept {
 
 Status HostContext::run_chunks(Context* context, Task task, const void* captures,
                                std::int64_t chunks) noexcept {
-  const auto threads =
-      static_cast<int>(std::min<std::int64_t>(allowed_threads(host(context).threads_), chunks));
+  const int threads = allowed_threads(host(context).threads_, chunks);
   Status status = 0;
   if (threads <= 1) {
     for (std::int64_t k = 0; k < chunks && status == 0; ++k) status = task(context, captures, k);
@@ -124,13 +124,13 @@ Status HostContext::call_routine(Context* context, const RoutineCall* call) noex
 
 Status HostContext::multiply(Context* context, const DotCall* call) noexcept {
   if (check_for_interrupt(context) != 0) return 1;
-  return report(context, run_dot(*call, allowed_threads(host(context).threads_)));
+  return report(context, run_dot(*call, host(context).threads_));
 }
 
 Status HostContext::slide_windows(Context* context, const ConvolutionCall* call) noexcept {
   if (check_for_interrupt(context) != 0) return 1;
   const HostContext& self = host(context);
-  return report(context, run_convolution(*call, allowed_threads(self.threads_), self.packed_));
+  return report(context, run_convolution(*call, self.threads_, self.packed_));
 }
 
 }  // namespace adjoin::runtime

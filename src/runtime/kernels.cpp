@@ -7,6 +7,7 @@
 #include "runtime/onednn/convolution.h"
 #include "runtime/onednn/primitive.h"
 #include "runtime/onednn/product.h"
+#include "runtime/threads.h"
 
 namespace adjoin::runtime {
 namespace {
@@ -71,7 +72,7 @@ onednn::Product product_of(const DotCall& call) {
 RoutineStatus multiply(const DotCall& call, int threads) {
   const double products =
       static_cast<double>(call.rows * call.columns) * static_cast<double>(call.depth);
-  if (products < least_threaded_products) threads = 1;
+  threads = allowed_threads(products < least_threaded_products ? 1 : threads);
   const Kernel kernel = choose_kernel(call, products);
   onednn::Product product = product_of(call);
   if (kernel == Kernel::in_place) {
@@ -98,7 +99,7 @@ void convolve(const ConvolutionCall& call, int threads, PackedWeights* packed) {
   const std::array<std::int64_t, 3> columns = {call.channels, depth, call.outputs};
   const double products = static_cast<double>(rows[ConvolutionCall::of_output] * call.outputs) *
                           static_cast<double>(depth);
-  if (products < least_threaded_products) threads = 1;
+  threads = allowed_threads(products < least_threaded_products ? 1 : threads);
   if (products == 0 || call.positions() == 0) {
     fill_rows(std::array{call.input, call.weight, call.output}[call.part], rows[call.part],
               columns[call.part] * std::int64_t{sizeof(float)}, call.bias, 1);

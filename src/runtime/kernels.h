@@ -24,6 +24,7 @@ class PackedWeights {
   std::map<Key, std::shared_ptr<const void>> weights_;
 };
 
+/// `threads` is what the caller asked for, as `allowed_threads` takes it.
 RoutineStatus run_dot(const DotCall& call, int threads) noexcept;
 RoutineStatus run_convolution(const ConvolutionCall& call, int threads,
                               PackedWeights* packed) noexcept;

@@ -146,6 +146,8 @@ Allocation pool_acquire(std::int64_t bytes) noexcept {
   return {allocate(capacity), capacity};
 }
 
+void drop_idle_memory() noexcept { pool().drop_idle(); }
+
 void limit_memory(std::int64_t bytes) {
   most_held_bytes = bytes;
   pool().drop_idle();

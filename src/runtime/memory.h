@@ -23,6 +23,8 @@ bool recycles_memory() noexcept;
 Allocation pool_acquire(std::int64_t bytes) noexcept;
 void pool_return(Allocation allocation) noexcept;
 
+void drop_idle_memory() noexcept;
+
 /// For all blocks together, idle ones too. 0 is no limit.
 void limit_memory(std::int64_t bytes);
 

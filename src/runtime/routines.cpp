@@ -1,13 +1,15 @@
 #include "runtime/routines.h"
 
+#include <cblas.h>
 #include <omp.h>
 
 #include <algorithm>
 #include <new>
 #include <vector>
 
-#include "runtime/host.h"
+#include "runtime/headroom.h"
 #include "runtime/lapack.h"
+#include "runtime/threads.h"
 #include "support/errors.h"
 #include "support/fork_gate.h"
 
@@ -16,6 +18,27 @@ namespace {
 
 /// Below this many rows and columns, waking other threads costs more than they save.
 constexpr std::int64_t min_threaded_side = 128;
+
+/// OpenBLAS maps a buffer for each of its default threads as it loads, and a call takes one more.
+int buffers_for(int threads) {
+  static const int default_threads = openblas_get_num_threads();
+  return 1 + std::max(threads - default_threads, 0);
+}
+
+/// Its threads take memory that it cannot do without, after LAPACK has taken its work space.
+int threads_for_lapack(const RoutineArguments& arguments, int requested) {
+  if (std::ranges::max(arguments.sizes) < min_threaded_side) return 1;
+  const int threads = allowed_threads(requested);
+  if (threads == 1) return 1;
+  constexpr double bytes_for_threads = 32 << 20;
+  constexpr double bytes_for_each_element = 6 * sizeof(double);
+  const auto columns = static_cast<double>(arguments.size('n'));
+  const double rows = arguments.size('m') > 0 ? static_cast<double>(arguments.size('m')) : columns;
+  const double bytes = bytes_for_threads + (bytes_for_each_element * rows * columns);
+  const bool has_room = BlasWorkspace::affordable(buffers_for(threads)) == buffers_for(threads) &&
+                        has_headroom(static_cast<std::int64_t>(bytes));
+  return has_room ? threads : 1;
+}
 
 RoutineStatus argsort(const RoutineArguments& arguments) {
   const auto* keys = arguments.buffer<const std::int64_t>(1);
@@ -61,12 +84,15 @@ RoutineStatus run_routine(const RoutineCall& call, int threads) noexcept {
   for (const char letter : routine.signature) {
     if (letter >= 'a') arguments.sizes[letter - 'a'] = std::max<std::int64_t>(*size++, 0);
   }
+  introduce_thread();
   // OpenBLAS takes its number of threads from this thread's setting.
   const int setting = omp_get_max_threads();
-  if (std::ranges::max(arguments.sizes) < min_threaded_side) threads = 1;
-  omp_set_num_threads(allowed_threads(threads));
+  const bool is_lapack = routine.on_f32 != argsort;
+  threads = is_lapack ? threads_for_lapack(arguments, threads) : 1;
+  omp_set_num_threads(threads);
   RoutineStatus status{};
   try {
+    const BlasWorkspace workspace(is_lapack ? buffers_for(threads) : 0);
     status = (call.element_bytes == sizeof(float) ? routine.on_f32 : routine.on_f64)(arguments);
   } catch (const std::bad_alloc&) {
     status = RoutineStatus::out_of_memory;

@@ -2,12 +2,14 @@
 
 #include <omp.h>
 #include <pthread.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
+#include <optional>
 #include <thread>
 
 namespace adjoin {
@@ -23,6 +25,9 @@ thread_local std::array<int, kinds> own_permits{};
 std::atomic<std::uint64_t> generation = 0;
 std::atomic<bool> is_ending = false;
 
+/// OpenMP lets the child of any fork run on every core, so the forking thread's own are put back.
+thread_local std::optional<cpu_set_t> cores_at_fork;
+
 /// Forks are rare, and a condition variable would itself be left in a bad state by one.
 void wait_until_at_most(const std::atomic<int>& count, int most) {
   while (count > most) std::this_thread::sleep_for(std::chrono::microseconds(50));
@@ -31,6 +36,7 @@ void wait_until_at_most(const std::atomic<int>& count, int most) {
 int own_share(std::size_t kind) { return own_permits[kind] > 0 ? 1 : 0; }
 
 void before_fork() {
+  if (sched_getaffinity(0, sizeof(cpu_set_t), &cores_at_fork.emplace()) != 0) cores_at_fork.reset();
   for (std::size_t kind = 0; kind < kinds; ++kind) {
     ++forks[kind];
     wait_until_at_most(workers[kind], own_share(kind));
@@ -47,6 +53,7 @@ void after_fork_in_child() {
     workers[kind] = own_share(kind);
   }
   ++generation;
+  if (cores_at_fork) sched_setaffinity(0, sizeof(cpu_set_t), &*cores_at_fork);
 }
 
 void before_exit() {

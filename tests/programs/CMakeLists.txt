@@ -26,5 +26,6 @@ foreach(problem hello lse llsq gmm kmeans ode lstm ba ht det particle saddle)
 endforeach()
 
 # Never linked here. It gives clang-tidy a compile command for the files.
-add_library(user_project OBJECT EXCLUDE_FROM_ALL user_project/main.cpp user_project/importer.cpp)
+add_library(user_project OBJECT EXCLUDE_FROM_ALL user_project/main.cpp user_project/importer.cpp
+            user_project/guest.cpp)
 target_link_libraries(user_project PRIVATE adjoin::adjoin)

@@ -4,13 +4,17 @@ It installs the build in ADJOIN_BUILD. Without that variable it clones this repo
 commit by its URL, and builds and installs the clone as the documentation says to.
 """
 
+import functools
 import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
+
+from strangers import BesideStrangers
 
 HERE = Path(__file__).resolve().parent
 PLAIN = {"PATH": "/usr/bin:/bin"}
@@ -36,7 +40,9 @@ def install_a_clone(folder, prefix):
     shutil.rmtree(clone)
 
 
-class Installation(unittest.TestCase):
+class Installation(BesideStrangers, unittest.TestCase):
+    python = sys.executable
+
     @classmethod
     def setUpClass(cls):
         cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory())).resolve()
@@ -47,6 +53,27 @@ class Installation(unittest.TestCase):
             install_a_clone(cls.folder, first_place)
         cls.prefix = first_place.rename(cls.folder / "moved")
         cls.binaries = [cls.prefix / "bin/adjoin", *(cls.prefix / "lib").rglob("*.so*")]
+
+    @classmethod
+    @functools.cache
+    def user_project(cls):
+        """Its source and its build."""
+        source = shutil.copytree(HERE / "user_project", cls.folder / "user")
+        build = source / "build"
+        found = f"-DCMAKE_PREFIX_PATH={cls.prefix}"
+        output_of("cmake", "-S", source, "-B", build, found, "-DCMAKE_CXX_COMPILER=g++", env=PLAIN)
+        output_of("cmake", "--build", build, env=PLAIN)
+        return source, build
+
+    @property
+    def loads_adjoin(self):
+        if not has_system_tools():
+            self.skipTest("the system lacks cmake, make or g++ 12")
+        return (
+            f"guest = load({str(self.user_project()[1] / 'libguest.so')!r})\n"
+            "work, sum_over_ranks = guest.work, guest.sum_over_ranks\n"
+            "work.restype = sum_over_ranks.restype = ctypes.c_double"
+        )
 
     def test_needs_no_symbol_past_gcc_12(self):
         symbols = output_of(os.environ.get("OBJDUMP", "objdump"), "-T", *self.binaries)
@@ -60,7 +87,7 @@ class Installation(unittest.TestCase):
         listing = output_of("ldd", self.prefix / "bin/adjoin", env=PLAIN)
         libraries = dict(re.findall(r"(\S+) => (.*) \(", listing))
         self.assertNotIn("not found", listing)
-        self.assertIn("libadjoin-openblas.so.0", libraries)
+        self.assertIn("libadjoin-omp.so", libraries)
         for name, path in libraries.items():
             if re.match(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.", name):
                 self.assertRegex(path, r"^(/usr)?/lib")
@@ -72,11 +99,7 @@ class Installation(unittest.TestCase):
 
     @unittest.skipUnless(has_system_tools(), "the system lacks cmake, make or g++ 12")
     def test_serves_a_project_built_by_the_system_tools(self):
-        source = shutil.copytree(HERE / "user_project", self.folder / "user")
-        build = source / "build"
-        found = f"-DCMAKE_PREFIX_PATH={self.prefix}"
-        output_of("cmake", "-S", source, "-B", build, found, "-DCMAKE_CXX_COMPILER=g++", env=PLAIN)
-        output_of("cmake", "--build", build, env=PLAIN)
+        source, build = self.user_project()
         slope, error, own_error, total, dot = output_of(build / "user", env=PLAIN).splitlines()
         self.assertEqual(float(dot), 64)
         self.assertEqual((float(slope), own_error, float(total)), (12, "caught my own", 100))

@@ -4,12 +4,15 @@
 and Numba there, which is several gigabytes, and tries the wheel beside them.
 """
 
+import functools
 import os
 import subprocess
 import tempfile
 import unittest
 import zipfile
 from pathlib import Path
+
+from strangers import BesideStrangers
 
 ROOT = Path(__file__).resolve().parents[2]
 SYSTEM_PYTHON = os.environ.get("ADJOIN_SYSTEM_PYTHON", "/usr/bin/python3")
@@ -49,6 +52,14 @@ ONNX_WORK = f"""
 model = aj.onnx.load({str(ROOT / "tests/programs/user_project/square.onnxtxt")!r})
 assert model.run(dict(x=3.0))["y"] == 9
 """
+GUEST = """
+import adjoin as aj
+def mixed(a):
+    narrow = a.astype(aj.float32)
+    return aj.mean(a @ a) + (narrow @ narrow)[0, 0] + aj.sum(aj.linalg.inv(a + aj.eye(400))) * 201
+work = lambda: aj.jit(mixed, threads=2)(aj.full((400, 400), 0.5))
+sum_over_ranks = lambda: aj.distributed.all_sum(1.0 + aj.distributed.rank())
+"""
 SHARING = {
     "jax": "import jax; theirs = jax.dlpack.from_dlpack(x)",
     "torch": "import torch; theirs = torch.from_dlpack(x)",
@@ -59,7 +70,9 @@ def output_of(*command, **options):
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
 
 
-class Installed(unittest.TestCase):
+class Installed(BesideStrangers, unittest.TestCase):
+    loads_adjoin = GUEST
+
     @classmethod
     def setUpClass(cls):
         cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory())).resolve()
@@ -68,7 +81,17 @@ class Installed(unittest.TestCase):
         )
         cls.wheel = Path(output_of(ROOT / "dev", "wheel", version.strip(), cls.folder).strip())
 
-    def install(self, venv, *requirements):
+    @classmethod
+    @functools.cache
+    def venv_of_the_wheel(cls):
+        return cls.install(cls.folder / "from-wheel", cls.wheel)
+
+    @property
+    def python(self):
+        return self.venv_of_the_wheel() / "bin/python"
+
+    @staticmethod
+    def install(venv, *requirements):
         if not (venv / "bin/pip").exists():
             output_of(SYSTEM_PYTHON, "-m", "venv", venv, env=PLAIN)
         output_of(venv / "bin/pip", "install", "--quiet", *requirements, env=FOR_PIP, cwd="/")
@@ -94,7 +117,7 @@ class Installed(unittest.TestCase):
             self.assertIn(part, names)
 
     def test_the_wheel_works_alone(self):
-        self.check_works_alone(self.install(self.folder / "from-wheel", self.wheel))
+        self.check_works_alone(self.venv_of_the_wheel())
 
     def test_pip_builds_the_last_commit_from_its_git_url(self):
         self.check_works_alone(self.install(self.folder / "from-git", f"git+{ROOT.as_uri()}"))

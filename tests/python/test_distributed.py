@@ -248,6 +248,53 @@ def test_beside_mpi4py(first):
     succeeds(launch(2, python(code)))
 
 
+@pytest.mark.parametrize("family", ["MPICH", "OPENMPI"])
+def test_beside_the_stubs_that_ipopt_brings(family):
+    code = f"""
+        import ctypes
+        ctypes.CDLL({str(built("CONDA_PREFIX") / "lib/libipopt.so")!r}, ctypes.RTLD_GLOBAL)
+        assert hasattr(ctypes.CDLL(None), "MPI_Comm_rank")
+        assert ranks.all_gather(ranks.rank()).tolist() == [0, 1] and ranks.all_sum(1.5) == 3
+    """
+    succeeds(launch(2, python(code), family))
+
+
+def test_a_rank_other_than_the_launchers_is_refused():
+    library = installed("MPICH") / "lib/libmpi.so.12"
+    variables = {"OMPI_COMM_WORLD_SIZE": 1, "OMPI_COMM_WORLD_RANK": 1}
+    code = f"import ctypes; ctypes.CDLL({str(library)!r}).MPI_Init(None, None); ranks.size()"
+    ends_with(run_alone(python(code), **variables), "WORLD_RANK=1, but MPI calls it rank 0")
+
+
+def test_ranks_share_the_cores_on_every_thread(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    code = """
+        from concurrent.futures import ThreadPoolExecutor
+        def threads_started():
+            before = len(os.listdir("/proc/self/task"))
+            aj.jit(lambda n: aj.sum(aj.tabulate(n, aj.sin)))(10**7)
+            return len(os.listdir("/proc/self/task")) - before
+        ranks.size()
+        assert ThreadPoolExecutor().submit(threads_started).result() == 0
+    """
+    two_cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    succeeds(launch(2, ["taskset", "-c", two_cores, *python(code)]))
+
+
+def test_damaged_samples_keep_the_ranks_in_step(tmp_path):
+    rows = ["broken" if k in (0, 2, 5) else str(k) for k in range(12)]
+    (tmp_path / "x.csv").write_text("\n".join(["x", *rows]))
+    code = f"""
+        samples = aj.data.from_csv({str(tmp_path / "x.csv")!r}, skip_damaged=True)
+        loader = aj.data.Loader(ranks.shard(samples).batch(2))
+        seen = [ranks.all_gather(aj.tree.leaves(batch)[0]).ravel().tolist() for batch in loader]
+        assert [len(batch) for batch in seen] == [4, 4, 4]
+        assert set(sum(seen, [])) == set(range(12)) - {{0, 2, 5}}
+        assert ranks.all_sum(loader.skipped) == 3
+    """
+    succeeds(launch(2, python(code)))
+
+
 @pytest.mark.parametrize("variable", ["PMI_SIZE", "PMIX_RANK", "SLURM_STEP_NUM_TASKS"])
 def test_a_launched_program_never_runs_alone(variable, tmp_path):
     job = run_alone(

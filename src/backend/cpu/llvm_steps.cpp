@@ -7,10 +7,13 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+
+#include "runtime/headroom.h"
 
 namespace adjoin::cpu {
 namespace {
@@ -27,7 +30,12 @@ bool limit_scheduling() {
   return llvm::cl::ParseCommandLineOptions(options.size(), options.data(), "", &llvm::errs());
 }
 
+constexpr std::size_t least_bytes_for_llvm = std::size_t{24} << 20;
+constexpr std::size_t bytes_for_an_instruction = 2048;
+
 bool register_targets() {
+  // By default it aborts.
+  llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();
   LLVMInitializeX86TargetMC();
@@ -60,7 +68,8 @@ void optimise(llvm::Module& module, llvm::TargetMachine& machine, const std::str
   passes.run(module, modules);
 }
 
-void verify(const llvm::Module& module) {
+void check_before_passes(const llvm::Module& module) {
+  require_room_for_llvm(bytes_for_an_instruction * module.getInstructionCount());
   std::string faults;
   llvm::raw_string_ostream stream(faults);
   if (llvm::verifyModule(module, &stream)) internal_error("bad LLVM IR: " + faults);
@@ -85,7 +94,17 @@ std::string generate(llvm::Module& module, llvm::TargetMachine& machine,
 
 }  // namespace
 
+void require_room_for_llvm(std::size_t bytes) {
+  bytes += least_bytes_for_llvm;
+  if (runtime::has_headroom(static_cast<std::int64_t>(bytes))) return;
+  fail(ErrorKind::memory, {},
+       "out of memory for the {} bytes that compiling this function may take; free some, or raise "
+       "the process's limit",
+       bytes);
+}
+
 const llvm::Target& llvm_target(const std::string& triple) {
+  require_room_for_llvm(0);
   static const bool is_ready = register_targets();
   std::string error;
   const llvm::Target* target = llvm::TargetRegistry::lookupTarget(llvm::Triple(triple), error);
@@ -111,7 +130,7 @@ Compilation::Compilation(const Target& target, Dump dump, const std::string& tex
 Compilation::~Compilation() = default;
 
 std::string Compilation::finish() {
-  verify(*module_);
+  check_before_passes(*module_);
   optimise(*module_, *machine_, llvm_passes);
   std::string assembly;
   if (dump_) {
@@ -127,7 +146,7 @@ std::string Compilation::finish() {
 }
 
 std::string Compilation::finish_as_text(const std::string& more_passes) {
-  verify(*module_);
+  check_before_passes(*module_);
   optimise(*module_, *machine_, fmt::format("{},{}", llvm_passes, more_passes));
   if (dump_) dump_(lap("LLVM IR"), text_of(*module_));
   std::string assembly = generate(*module_, *machine_, llvm::CodeGenFileType::AssemblyFile);

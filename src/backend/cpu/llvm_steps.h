@@ -20,6 +20,9 @@ namespace adjoin::cpu {
 /// Also sets LLVM up, the first time.
 const llvm::Target& llvm_target(const std::string& triple);
 
+/// Throws MemoryError unless the system has so much for LLVM, beyond what any use of it takes.
+void require_room_for_llvm(std::size_t bytes);
+
 /// One LLVM module on its way to an object file.
 class Compilation {
  public:

@@ -73,6 +73,7 @@ Program generate_program(const ir::Function& function, const Dump& dump) {
 LoadedCode load_object(const std::string& object, const std::vector<std::string>& names) {
   static std::atomic<std::uint64_t> serial = 0;
   const Permit permit(Work::lengthy);
+  require_room_for_llvm(8 * object.size());
   llvm::orc::LLJIT& jit = linker();
   llvm::orc::ExecutionSession& session = jit.getExecutionSession();
   llvm::orc::JITDylib& library = session.createBareJITDylib(fmt::to_string(serial++));

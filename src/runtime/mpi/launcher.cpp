@@ -9,21 +9,21 @@
 namespace adjoin::runtime::mpi {
 namespace {
 
-struct Variable {
-  const char* name;
-  /// Otherwise it is a rank.
-  bool is_size;
+/// One launcher's names for the count of ranks, if it gives that, and for this process's rank.
+struct Variables {
+  const char* size;
+  const char* rank;
 };
 
-/// Slurm's comes last: under `mpirun` in an allocation, it counts the launcher's own daemons.
-constexpr Variable variables[] = {{"OMPI_COMM_WORLD_SIZE", true},
-                                  {"PMI_SIZE", true},
-                                  {"MV2_COMM_WORLD_SIZE", true},
-                                  {"PMIX_RANK", false},
-                                  {"PMI_RANK", false},
-                                  {"PMI_ID", false},
-                                  {"PALS_RANKID", false},
-                                  {"SLURM_STEP_NUM_TASKS", true}};
+/// Slurm's come last: under `mpirun` in an allocation, they count the launcher's own daemons.
+constexpr Variables variables[] = {{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+                                   {"PMI_SIZE", "PMI_RANK"},
+                                   {"MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_RANK"},
+                                   {nullptr, "PMIX_RANK"},
+                                   {nullptr, "PMI_RANK"},
+                                   {nullptr, "PMI_ID"},
+                                   {nullptr, "PALS_RANKID"},
+                                   {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"}};
 
 std::optional<int> read_count(const char* name) {
   const char* given = std::getenv(name);
@@ -42,16 +42,16 @@ std::optional<int> read_count(const char* name) {
 }  // namespace
 
 std::optional<Launcher> find_launcher() {
-  for (const auto& [name, is_size] : variables) {
+  for (const auto& [size, rank] : variables) {
+    const char* name = size ? size : rank;
     const std::optional<int> count = read_count(name);
     if (!count) continue;
-    const std::optional<int> open_mpi_ranks = read_count("OMPI_COMM_WORLD_LOCAL_SIZE");
     return Launcher{.evidence = fmt::format("{}={}", name, *count),
-                    .size = is_size ? *count : *count + 1,
-                    .is_size_exact = is_size,
-                    .is_open_mpi = open_mpi_ranks.has_value(),
-                    .ranks_on_this_machine =
-                        open_mpi_ranks.value_or(read_count("MPI_LOCALNRANKS").value_or(1))};
+                    .size = size ? *count : *count + 1,
+                    .is_size_exact = size != nullptr,
+                    .is_open_mpi = read_count("OMPI_COMM_WORLD_LOCAL_SIZE").has_value(),
+                    .rank = read_count(rank),
+                    .rank_variable = rank};
   }
   return std::nullopt;
 }

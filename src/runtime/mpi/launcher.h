@@ -13,7 +13,9 @@ struct Launcher {
   int size = 1;
   bool is_size_exact = false;
   bool is_open_mpi = false;
-  int ranks_on_this_machine = 1;
+  /// This process's, if the launcher says.
+  std::optional<int> rank;
+  const char* rank_variable = nullptr;
 
   bool allows(int ranks) const { return is_size_exact ? ranks == size : ranks >= size; }
 };

@@ -1,8 +1,5 @@
 #include "runtime/mpi/world.h"
 
-#include <omp.h>
-#include <unistd.h>
-
 #include <array>
 #include <chrono>
 #include <cstdio>
@@ -11,7 +8,9 @@
 #include <vector>
 
 #include "runtime/interrupt.h"
+#include "runtime/mpi/cores.h"
 #include "runtime/mpi/hash.h"
+#include "runtime/threads.h"
 #include "support/errors.h"
 #include "support/fork_gate.h"
 
@@ -34,13 +33,6 @@ struct Account {
 std::string excerpt(std::string_view text) {
   constexpr std::size_t length = 300;
   return text.size() <= length ? std::string(text) : fmt::format("{}...", text.substr(0, length));
-}
-
-/// Unless the launcher has bound this rank to some cores, or the user has chosen a number.
-void share_the_cores(int ranks) {
-  if (ranks <= 1 || std::getenv("OMP_NUM_THREADS")) return;
-  const auto share = static_cast<int>(std::max(sysconf(_SC_NPROCESSORS_ONLN) / ranks, 1L));
-  omp_set_num_threads(std::min(share, omp_get_max_threads()));
 }
 
 std::string describe_uncaught() {
@@ -92,10 +84,26 @@ void World::join(const std::optional<Launcher>& launcher) {
          "is not the launcher's: {}; set ADJOIN_MPI_LIBRARY to the one that is",
          launcher->evidence, size_, mpi_.description);
   }
+  if (launcher && launcher->rank.value_or(rank_) != rank_) {
+    fail(ErrorKind::value, {},
+         "a launcher started this program with {}={}, but MPI calls it rank {}; this library is "
+         "not the launcher's: {}; set ADJOIN_MPI_LIBRARY to the one that is",
+         launcher->rank_variable, launcher->rank.value_or(0), rank_, mpi_.description);
+  }
   // One of our own, so that no message can be taken for one of the host's.
   check(mpi_.comm_dup(mpi_.world, &communicator_));
-  if (launcher) share_the_cores(launcher->ranks_on_this_machine);
+  if (size_ > 1) share_the_cores();
   watch_for_the_end();
+}
+
+void World::share_the_cores() const {
+  const Cores own = Cores::of_this_process();
+  std::vector<Cores> all(size_);
+  Handle request = 0;
+  check(mpi_.iallgather(&own, sizeof own, mpi_.byte, all.data(), sizeof own, mpi_.byte,
+                        communicator_, &request));
+  wait(request);
+  if (!std::getenv("OMP_NUM_THREADS")) limit_default_threads(own.share_among(all));
 }
 
 void World::watch_for_the_end() {

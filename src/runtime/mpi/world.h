@@ -41,6 +41,8 @@ class World {
  private:
   World();
   void join(const std::optional<Launcher>& launcher);
+  /// Unless the user has chosen a number of threads.
+  void share_the_cores() const;
   void watch_for_the_end();
   void require_usable(Location where) const;
   bool agree(const std::string& purpose, Wait kind);

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "runtime/headroom.h"
 #include "support/fork_gate.h"
 
 namespace adjoin::runtime::onednn {
@@ -11,13 +12,16 @@ namespace {
 
 /// Run-time sizes can make any number.
 constexpr std::size_t most_cached_plans = 2048;
+constexpr std::int64_t bytes_to_generate_a_kernel = std::int64_t{24} << 20;
 
 void* open_library() {
   // The first name is that of the copy that an installation bundles.
   for (const char* name : {"libadjoin-dnnl.so.3", "libdnnl.so.3"}) {
     if (void* library = dlopen(name, RTLD_LAZY | RTLD_LOCAL)) return library;
   }
-  throw Failure(RoutineStatus::no_library);
+  constexpr std::int64_t library_bytes = std::int64_t{128} << 20;
+  throw Failure(has_headroom(library_bytes) ? RoutineStatus::no_library
+                                            : RoutineStatus::out_of_memory);
 }
 
 struct Functions {
@@ -126,6 +130,7 @@ Scratch::Scratch(const_dnnl_memory_desc_t layout)
 
 Primitive::Primitive(int threads, const Describe& describe) : threads_(threads) {
   check(dnnl().set_threads(threads));
+  if (!has_headroom(bytes_to_generate_a_kernel)) throw Failure(RoutineStatus::out_of_memory);
   const auto attributes = own(dnnl().destroy_attributes, dnnl().create_attributes);
   check(dnnl().set_scratch_mode(attributes.get(), dnnl_scratchpad_mode_user));
   // An environment variable could otherwise allow it to round to bf16.

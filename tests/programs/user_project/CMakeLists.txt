@@ -7,6 +7,9 @@ add_executable(user main.cpp)
 target_compile_options(user PRIVATE -Wall -Wextra -Werror)
 target_link_libraries(user PRIVATE adjoin::adjoin)
 
+add_library(guest MODULE guest.cpp)
+target_link_libraries(guest PRIVATE adjoin::adjoin)
+
 add_executable(importer importer.cpp)
 target_compile_options(importer PRIVATE -Wall -Wextra -Werror)
 target_link_libraries(importer PRIVATE adjoin::onnx)
