@@ -28,7 +28,10 @@ int within(int threads, const std::atomic<int>& limit) {
 bool is_in_hosts_team() {
   static auto* const in_parallel =
       reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "omp_in_parallel"));
-  return in_parallel && in_parallel() != 0;
+  // Asking LLVM's or Intel's would start it, so first see whether it has threads, which does not.
+  static auto* const count_threads =
+      reinterpret_cast<int (*)(void*)>(dlsym(RTLD_DEFAULT, "__kmpc_global_num_threads"));
+  return in_parallel && (!count_threads || count_threads(nullptr) > 1) && in_parallel() != 0;
 }
 
 /// OpenMP aborts if it cannot start a thread, so they are started while there is room. It keeps

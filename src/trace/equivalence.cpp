@@ -4,6 +4,7 @@
 #include <cstring>
 #include <set>
 
+#include "ir/analysis.h"
 #include "trace/host_call.h"
 
 namespace adjoin::trace {
@@ -29,7 +30,6 @@ class Comparison {
     while (!waiting_.empty()) {
       const auto [a, b] = waiting_.back();
       waiting_.pop_back();
-      counterparts_.clear();
       if (!same(a->properties(), b->properties()) || a->is_defined() != b->is_defined())
         return false;
       const ir::Block* first = body_of(*a);
@@ -95,17 +95,28 @@ class Comparison {
     return a == b;
   }
 
-  /// A function that is still open is passed only those of its captures that are known by then. Its
-  /// body shows them all.
-  std::span<ir::Value* const> telling_operands(const ir::Op& op) const {
+  /// Null unless it calls a function that is not defined yet.
+  const ir::Block* open_callee(const ir::Op& op) const {
     const ir::Function* callee = op.attributes.callee;
-    const ir::Block* body = callee && !callee->is_defined() ? body_of(*callee) : nullptr;
-    return std::span(op.operands).last(body ? body->arguments.size() : op.operands.size());
+    return callee && !callee->is_defined() ? body_of(*callee) : nullptr;
+  }
+
+  /// Such a function is passed its captures once its region has ended, and before that none. The
+  /// call may be a copy, whose operands then stand for the values that the region names.
+  bool have_same_operands(const ir::Op& a, const ir::Op& b) {
+    const ir::Block* first = open_callee(a);
+    const ir::Block* second = open_callee(b);
+    if (!first || !second) return each_same(a.operands, b.operands);
+    const std::span ours(a.operands);
+    const std::span theirs(b.operands);
+    if (ours.size() != theirs.size() || ours.size() == first->arguments.size())
+      return each_same(ours.last(first->arguments.size()), theirs.last(second->arguments.size()));
+    return each_same(ours, theirs) &&
+           (first == second || pair_up(ir::free_values(*first), ir::free_values(*second)));
   }
 
   bool same(const ir::Op* a, const ir::Op* b) {
-    return a->code == b->code && same(a->attributes, b->attributes) &&
-           each_same(telling_operands(*a), telling_operands(*b)) &&
+    return a->code == b->code && same(a->attributes, b->attributes) && have_same_operands(*a, *b) &&
            each_same(a->regions, b->regions) && pair_up(a->results, b->results);
   }
 

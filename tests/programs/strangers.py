@@ -42,6 +42,7 @@ THEIR_SYMBOLS = [
     "LLVMContextCreate",
     "MPI_Init",
 ]
+QUESTIONS_TO_THE_HOST = {"omp_in_parallel", "__kmpc_global_num_threads"}
 
 PRELUDE = """
 import ctypes, os, sys
@@ -98,6 +99,24 @@ class BesideStrangers:
                     with self.subTest(order):
                         self.run_parts(*parts, afterwards)
 
+    def test_starts_no_threads_inside_a_parallel_region_of_the_host(self):
+        in_a_team = """
+            def count_threads():
+                return len(os.listdir("/proc/self/task"))
+            def member(_):
+                if openmp.omp_get_thread_num() == 0:
+                    before = count_threads()
+                    check_work()
+                    started.append(count_threads() - before)
+            started = []
+            openmp.GOMP_parallel(ctypes.CFUNCTYPE(None, ctypes.c_void_p)(member), None, 2, 0)
+            assert started == [0], started
+        """
+        for name, place in OPENMPS.items():
+            with self.subTest(name):
+                theirs = f"openmp = load({self.find(*place)!r})"
+                self.run_parts(theirs, self.loads_adjoin, in_a_team)
+
     def test_no_symbol_is_bound_across(self):
         for name, place in (OPENMPS | OTHERS).items():
             with self.subTest(name):
@@ -114,7 +133,7 @@ class BesideStrangers:
                         # Every C++ library has its own copies of the standard templates.
                         and not re.match(r"_Z(T[ISV]|GV|Z)?N?K?(St|9__gnu_cxx)", symbol)
                     }
-                    self.assertEqual(crossing, set(), order)
+                    self.assertLessEqual(crossing, QUESTIONS_TO_THE_HOST, order)
 
     def test_changes_nothing_in_the_process(self):
         before = """

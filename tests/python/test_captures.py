@@ -214,6 +214,36 @@ def test_a_recursion_that_changes_its_captures_is_refused(is_restored):
         total(2)
 
 
+STEPS = {
+    "transform": lambda x, go: go(aj.grad(aj.checkpoint(aj.sin))(x)),
+    "checkpoint": lambda x, go: aj.checkpoint(lambda y, z=2 * x: go(y) * z)(x),
+    "function": lambda x, go: sum(map(aj.function(lambda y: go(y) * x), (x, 2 * x))),
+    "loop": lambda x, go: aj.fori_loop(0, 2, lambda _, y: go(y * x), 1.0, checkpoint=True),
+    "weak state": lambda x, go: aj.fori_loop(0, 2, lambda i, y: y + go(x), 0),
+    "copied": lambda x, go: aj.jit(lambda y: aj.checkpoint(lambda z, v=2 * y: go(z) * v)(y))(x),
+    "vmap": lambda x, go: aj.vmap(go)(x * np.array([1.0, 2.0])).sum(),
+    "solver": lambda x, go: go(aj.fixed_point(lambda y: x + aj.sin(y) / 3, x)),
+    "lapack": lambda x, go: go(aj.linalg.det(aj.eye(12) + x)),
+    "callback": lambda x, go: go(x + aj.io_callback(lambda: 1.0, 0.0)),
+    "jit": lambda x, go: aj.jit(go)(x) + aj.jit(aj.cos)(x),
+}
+
+
+@pytest.mark.parametrize("step", STEPS.values(), ids=STEPS)
+def test_a_recursion_that_changes_nothing_is_accepted(step):
+    def program(x, w):
+        @aj.function(result_like=0.0)
+        def descend(x, n):
+            return aj.cond(n == 0, lambda: x * w, lambda: step(x, lambda y: descend(y, n - 1)))
+
+        return descend(x, 2) + descend(2 * x, 1)
+
+    def unrolled(x, w):
+        return step(x, lambda y: step(y, lambda z: z * w)) + step(2 * x, lambda y: y * w)
+
+    assert_close(aj.value_and_grad(program, 1)(0.3, 0.5), aj.value_and_grad(unrolled, 1)(0.3, 0.5))
+
+
 def test_a_recursion_may_capture_a_size():
     def program(n):
         @aj.function(result_like=0.0)

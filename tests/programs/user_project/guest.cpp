@@ -1,11 +1,5 @@
 // Adjoin's work as a plug-in, which strangers.py loads before and after other libraries.
-#include <adjoin/creation.h>
-#include <adjoin/distributed.h>
-#include <adjoin/elementwise.h>
-#include <adjoin/jit.h>
-#include <adjoin/linalg.h>
-#include <adjoin/products.h>
-#include <adjoin/reductions.h>
+#include <adjoin/adjoin.h>
 
 /// Uses LLVM, threads, BLAS, LAPACK and oneDNN.
 extern "C" double work() {
