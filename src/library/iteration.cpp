@@ -9,7 +9,7 @@
 #include "adjoin/elementwise.h"
 #include "adjoin/manipulation.h"
 #include "adjoin/reductions.h"
-#include "trace/array_data.h"
+#include "trace/tracer.h"
 
 namespace adjoin::library {
 namespace {
@@ -25,6 +25,10 @@ constexpr double least_progress = 0.999;
 /// The default tolerance, unless epsilon is larger. The last digits of an f64 take twice as long.
 constexpr double finest_tolerance = 1e-13;
 constexpr double infinitely_far = std::numeric_limits<double>::infinity();
+
+/// Rounding in what `f` captures can keep a tiny unknown moving for ever, and so can a map that
+/// does not contract. A push of this many steps tells them apart: only the first comes back.
+constexpr double steps_of_a_push = 256;
 
 /// All judging is in f64, where halves neither overflow nor stop adding up.
 Array widened(const Array& x) { return astype(x, DType::f64); }
@@ -75,6 +79,8 @@ struct LeafHistory {
   /// The largest that it has been, or 1 if that is less.
   Array peak;
   Array has_stalled;
+  /// Zero unless it has been pushed.
+  Array pace_before_push;
 };
 
 struct Thresholds {
@@ -105,8 +111,9 @@ class LeafVerdict {
     const FloatInfo type = finfo(stretch.x[k].dtype());
     const Array size = abs(x_);
     const Array pace = stretch.path[k] / stretch.length;
-    size_ = largest(size);
-    history_ = {pace, before.relative_step, minimum(maximum(before.peak, size_), 1.0), false};
+    size_ = maximum(largest(size), type.smallest_normal);
+    history_ = {pace, before.relative_step, minimum(maximum(before.peak, size_), 1.0), false,
+                before.pace_before_push};
 
     const Array rounding = 2 * type.eps * maximum(size, type.smallest_normal);
     const Array gain = before.pace - pace - rounding;
@@ -135,8 +142,8 @@ class LeafVerdict {
   Array has_converged() const { return (pace_ == 0) | history_.has_stalled; }
 
   /// For when there are no steps left. A leaf that tends to zero has no size of its own, so it is
-  /// held against what it has been, and its noise against the other leaves too.
-  Array is_near(const Array& size_of_all) const {
+  /// held against what it has been.
+  Array is_near() const {
     const Thresholds& most = thresholds_;
     const Array step = worst(abs(step_));
     const Array error =
@@ -144,11 +151,22 @@ class LeafVerdict {
     const auto is_close_for = [&](const Array& size) {
       return (step <= most.last_step * size) & (error <= most.last_error * size);
     };
-    const Array tends_to_zero = error >= 0.9 * worst(abs(x_));
-    const Array noise = maximum(maximum(most.last_error * size_, most.last_step * history_.peak),
-                                8 * most.epsilon * size_of_all);
-    return has_converged() | is_close_for(size_) | (tends_to_zero & is_close_for(history_.peak)) |
+    const Array size = worst(abs(x_));
+    const Array is_zero =
+        (error >= 0.9 * size) | ((error >= size / 4) & (size <= most.last_step * history_.peak));
+    const Array noise = maximum(most.last_error * size_, 16 * history_.pace_before_push);
+    return has_converged() | is_close_for(size_) | (is_zero & is_close_for(history_.peak)) |
            (goes_nowhere_ & (pace_ <= noise));
+  }
+
+  Array may_be_noise(const Array& size_of_all) const {
+    return goes_nowhere_ & (pace_ <= thresholds_.last_step * maximum(size_of_all, 1.0));
+  }
+
+  Array pushed(const Array& leaf, const Array& is_pushed) const {
+    const Array moved = where(is_pushed & ~is_settled_, x_ + steps_of_a_push * history_.pace, x_);
+    return trace::apply(trace::is_weak(leaf),
+                        [&](trace::Trace& trace) { return trace.value(moved, leaf.dtype()); });
   }
 
  private:
@@ -175,7 +193,30 @@ struct Progress {
   Array last_length;
   Array least_pace;
   Array most_steps;
+  Array has_pushed;
 };
+
+/// With no steps left, it either has converged, has failed, or pushes and takes half of them again.
+Progress conclude(Progress progress, const std::vector<LeafVerdict>& verdicts, const Array& size) {
+  Array is_near = true;
+  Array is_worth_a_push = ~progress.has_pushed;
+  Leaves leaf_is_near;
+  for (const LeafVerdict& verdict : verdicts) {
+    const Array& own = leaf_is_near.emplace_back(verdict.is_near());
+    is_near = is_near & own;
+    is_worth_a_push = is_worth_a_push & (own | verdict.may_be_noise(size));
+  }
+  progress.end.has_converged = progress.end.has_converged | is_near;
+  const Array pushes = is_worth_a_push & ~progress.end.has_converged;
+  for (std::size_t k = 0; k < verdicts.size(); ++k) {
+    const Array is_pushed = pushes & ~leaf_is_near[k];
+    progress.end.x[k] = verdicts[k].pushed(progress.end.x[k], is_pushed);
+    progress.leaves[k].pace_before_push = where(is_pushed, verdicts[k].pace(), 0.0);
+  }
+  progress.end.steps = where(pushes, floor_divide(progress.end.steps, 2), progress.end.steps);
+  progress.has_pushed = true;
+  return progress;
+}
 
 Progress take_stretch(const Iterated& f, const Progress& before, const FixedPointOptions& options) {
   const Array& taken = before.end.steps;
@@ -185,7 +226,8 @@ Progress take_stretch(const Iterated& f, const Progress& before, const FixedPoin
   const Array gap = (before.last_length + stretch.length) / 2;
   Progress after{.end = {stretch.x, taken + stretch.length, true, true},
                  .last_length = stretch.length,
-                 .most_steps = before.most_steps};
+                 .most_steps = before.most_steps,
+                 .has_pushed = before.has_pushed};
   std::vector<LeafVerdict> verdicts;
   Array size = 0.0;
   Array pace = 0.0;
@@ -193,6 +235,7 @@ Progress take_stretch(const Iterated& f, const Progress& before, const FixedPoin
     const LeafVerdict& verdict =
         verdicts.emplace_back(stretch, k, before.end.x[k], before.leaves[k], gap, thresholds);
     after.leaves.push_back(verdict.history());
+    after.end.has_converged = after.end.has_converged & verdict.has_converged();
     size = maximum(size, verdict.size());
     pace = maximum(pace, where(verdict.has_converged(), 0.0, verdict.pace()));
   }
@@ -202,17 +245,12 @@ Progress take_stretch(const Iterated& f, const Progress& before, const FixedPoin
     const Array doubled = minimum(2 * after.end.steps, most_steps_allowed);
     after.most_steps = where(has_gained, maximum(before.most_steps, doubled), before.most_steps);
   }
-  const auto judge_all = [&](bool is_last) {
-    Array all_pass = true;
-    for (const LeafVerdict& verdict : verdicts)
-      all_pass = all_pass & (is_last ? verdict.is_near(size) : verdict.has_converged());
-    return all_pass;
-  };
-  const Array has_converged = cond(
-      after.end.steps >= after.most_steps, [&] { return judge_all(true); },
-      [&] { return judge_all(false); });
   after.end.is_finite = isfinite(size);
-  after.end.has_converged = (has_converged | ~stretch.moves) & after.end.is_finite;
+  after.end.has_converged = after.end.has_converged | ~stretch.moves;
+  after = cond(
+      after.end.steps >= after.most_steps, [&] { return conclude(after, verdicts, size); },
+      [&] { return after; });
+  after.end.has_converged = after.end.has_converged & after.end.is_finite;
   return after;
 }
 
@@ -223,11 +261,12 @@ IterationEnd iterate_to_convergence(const Iterated& f, const Leaves& start,
   Progress first{.end = {start, 0, false, true},
                  .last_length = 0,
                  .least_pace = widened(infinitely_far),
-                 .most_steps = options.max_steps.value_or(fewest_steps_allowed)};
+                 .most_steps = options.max_steps.value_or(fewest_steps_allowed),
+                 .has_pushed = false};
   for (const Array& leaf : start) {
     const Array none = zeros(leaf.shape(), DType::f64);
     first.leaves.push_back({none, options.tolerance ? none : widened(0.0),
-                            minimum(largest(abs(widened(leaf))), 1.0), false});
+                            minimum(largest(abs(widened(leaf))), 1.0), false, widened(0.0)});
   }
   const auto goes_on = [](const Progress& so_far) {
     return ~so_far.end.has_converged & so_far.end.is_finite &

@@ -127,6 +127,16 @@ def test_rounding_noise_counts_as_converged(dtype, max_steps):
 
 
 @both_types
+def test_a_correction_below_the_rounding_of_what_it_corrects(dtype):
+    def correction(a, root):
+        return aj.fixed_point(lambda d: d - 0.3 * ((root + d) ** 2 - a) / root, 0 * a)
+
+    squares = np.linspace(1.1, 3.9, 40, dtype=dtype)
+    found = aj.jit(correction)(squares, np.sqrt(squares))
+    assert np.abs(found).max() < 4 * np.finfo(dtype).eps
+
+
+@both_types
 def test_a_markov_chain_may_drift_by_rounding(dtype):
     moves = np.abs(sample(50, 50))
     moves = (moves / moves.sum(0)).astype(dtype)
