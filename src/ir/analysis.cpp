@@ -306,6 +306,12 @@ std::vector<Overwrite> find_overwrites(const Function& function) {
   return overwrites;
 }
 
+std::span<Block* const> usual_regions(const Op& op) {
+  const Op* test = op.code == OpCode::branch ? op.operands[0]->defined_by(OpCode::eq) : nullptr;
+  const bool has_rare_side = test && test->attributes.ints == std::vector{nearly_always};
+  return std::span(op.regions).first(op.regions.size() - (has_rare_side ? 1 : 0));
+}
+
 double estimate_size(const Type& type) {
   double size = 1;
   for (const Dim& dim : type.dims) size *= estimate_size(dim);
@@ -319,7 +325,7 @@ double estimate_work(const Op& op) {
       return estimate_size(Dim(op.operands[0])) * (1 + estimate_work(*op.regions[0]));
     case OpCode::while_loop: return assumed_trip_count * (1 + estimate_work(*op.regions[0]));
     case OpCode::branch:
-      return 1 + std::max(estimate_work(*op.regions[0]), estimate_work(*op.regions[1]));
+      return 1 + std::max(estimate_work(*op.regions[0]), estimate_work(*usual_regions(op).back()));
     case OpCode::call:
     case OpCode::call_into: return op.attributes.callee->properties().work;
     case OpCode::dot: return estimate_dot(op, 0);

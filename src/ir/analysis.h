@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "ir/ir.h"
+#include <span>
 
 namespace adjoin::ir {
 
@@ -55,6 +56,9 @@ Value* updated_array(const Value* result);
 /// The array that `value` is an updated form of, followed back as far as `block` goes.
 Value* update_root(Value* value, const Block& block);
 std::vector<Overwrite> find_overwrites(const Function& function);
+
+/// The op's regions, but for the side of a branch that is nearly never taken.
+std::span<Block* const> usual_regions(const Op& op);
 
 /// Rough cycles of scalar work. A loop of unknown length counts as `assumed_trip_count`.
 inline constexpr double assumed_trip_count = 64;

@@ -51,7 +51,7 @@ enum class OpCode : std::uint8_t {
   trunc,
   eq,
   ne,
-  lt,  // With `ints` = {at_a_kink}, either outcome gives a right derivative, so it is never saved.
+  lt,  // With `ints`, which are below, either outcome gives a right derivative.
   le,
   bit_and,  // Integers and bool.
   bit_or,
@@ -165,6 +165,8 @@ enum class OpCode : std::uint8_t {
 
 /// Marks a comparison on both sides of which the function has the same value.
 inline constexpr std::int64_t at_a_kink = 1;
+/// The same, and it nearly always holds, so code is planned as if it did.
+inline constexpr std::int64_t nearly_always = 2;
 
 /// Which derivatives through a `singular` are NaN.
 enum class Singularity : std::uint8_t {

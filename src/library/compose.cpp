@@ -60,8 +60,10 @@ ir::Value* member_at(ir::Builder& builder, ir::Value* x, int rank, const ir::Val
 Leaves fused_all(FunctionRef<Leaves()> f) {
   // The library's own loops have nothing to show, and would take a long time one step at a time.
   const auto traced_loops = debug::disable_jit(false);
-  if (Trace::current()) return f();
+  const bool is_traced = Trace::current() != nullptr;
   return Trace::apply([&](Trace&) {
+    const trace::UnrollingAlarm::InLibrary one_call;
+    if (is_traced) return f();
     const RunningAtOnce running;
     return f();
   });

@@ -22,12 +22,8 @@ inline Array by_element(const Leaves& operands, FunctionRef<Array(const Leaves&)
 /// -inf.
 inline Array less_largest(const Array& x, const Array& largest) {
   const Array top = where(largest == -infinity, not_a_number, largest);
-  const auto each = [](const Leaves& pair) {
-    return with_derivative(
-        pair[0], [&](const Array& a) { return where(a == pair[1], 0, a - pair[1]); },
-        [](const Array& /*a*/, const Array& /*y*/, const Array& tangent) { return tangent; });
-  };
-  return by_element({x, top}, each);
+  const Array difference = x - top;
+  return with_value(difference, where(x == top, 0, difference));
 }
 
 }  // namespace adjoin::library

@@ -6,6 +6,7 @@
 #include "adjoin/elementwise.h"
 #include "adjoin/function.h"
 #include "ir/op_info.h"
+#include "adjoin/manipulation.h"
 
 namespace adjoin::library {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 /// `second` broadcasts to the shape of `first`.
 Array elementwise_op(ir::OpCode code, const Array& first, const Array& second,
                      const ir::Attributes& attributes = {}) {
-  return trace::apply(false, [&](Trace& trace) {
+  return trace::apply(trace::is_weak(first), [&](Trace& trace) {
     ir::Value* x = trace.value(first);
     ir::Value* other =
         trace::broadcast(trace.builder(), trace.value(second), x->type.dims, ir::info(code).name);
@@ -48,6 +49,7 @@ Array with_derivative(const Array& input, FunctionRef<Array(const Array&)> value
 }
 
 Array with_value(const Array& x, const Array& value) {
+  if (is_running_at_once()) return broadcast_to(asarray(value, x.dtype()), x.shape());
   return elementwise_op(ir::OpCode::with_value, x, asarray(value, x.dtype()));
 }
 

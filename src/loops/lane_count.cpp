@@ -37,7 +37,7 @@ void add_stretches(const Block& block, std::size_t current, std::vector<Stretch>
       stretches[current].arrays.insert(root_of(op->operands[0]));
     if (is_loop(*op))
       stretches.push_back({.runs = stretches[current].runs * expected_trip_count(*op)});
-    for (const Block* region : op->regions)
+    for (const Block* region : usual_regions(*op))
       add_stretches(*region, is_loop(*op) ? stretches.size() - 1 : current, stretches);
   }
 }

@@ -54,7 +54,7 @@ class LaneCosts {
     }
     if (op.code == OpCode::branch) {
       const double first = of(*op.regions[0]);
-      const double second = of(*op.regions[1]);
+      const double second = usual_regions(op).size() > 1 ? of(*op.regions[1]) : 0;
       return lanes_.diverges(op) ? 2 + first + second : 1 + std::max(first, second);
     }
     if (is_write(op) || (op.code == OpCode::index && op.result()->type.is_scalar())) {
@@ -169,7 +169,7 @@ double planned_cost(const Op& op, int vector_bytes) {
     return cost_in_lanes(op, LaneAnalysis(op), native_lanes(op, vector_bytes));
   }
   double longest = 0;
-  for (const Block* region : op.regions) {
+  for (const Block* region : usual_regions(op)) {
     double cost = 1;
     for (const Op* inner : region->ops) cost += planned_cost(*inner, vector_bytes);
     longest = std::max(longest, cost);

@@ -81,6 +81,14 @@ class Paralleliser : public PartCloner {
   using PartCloner::PartCloner;
 
  protected:
+  Block* copy_region(const Block& region) override {
+    const bool is_usual = std::ranges::count(usual_regions(*region.owner), &region) > 0;
+    const bool before = std::exchange(may_split_, may_split_ && is_usual);
+    Block* copy = PartCloner::copy_region(region);
+    if (!is_usual) may_split_ = before;
+    return copy;
+  }
+
   Values rewrite(const Op& op) override {
     if (op.code != OpCode::for_loop || !may_split_) return copy(op);
     auto split = op.attributes.independent ? choose_split(op, vector_bytes()) : std::nullopt;

@@ -63,8 +63,13 @@ class Planner {
  private:
   double plan(Op& op, double runs) {
     if (op.regions.empty()) return estimate_work(op);
-    if (op.code == OpCode::branch)
-      return 1 + std::max(plan(*op.regions[0], runs), plan(*op.regions[1], runs));
+    if (op.code == OpCode::branch) {
+      const double first = plan(*op.regions[0], runs);
+      // A rare side still gets lanes if a single run of it is long.
+      const bool is_rare = usual_regions(op).size() == 1;
+      const double second = plan(*op.regions[1], is_rare ? 1 : runs);
+      return 1 + std::max(first, is_rare ? 0 : second);
+    }
     // Lanes make several times as much code to compile.
     if (runs * estimate_work(op) < negligible_work_ && has_known_work(op)) return estimate_work(op);
     const double trips = Loop(op).constant_count() ? expected_trip_count(op) : HUGE_VAL;

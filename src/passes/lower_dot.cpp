@@ -59,8 +59,8 @@ Value* guard_dot_afterwards(Builder& builder, const Attributes& dot, const Value
       Value* total = builder.for_loop(builder.size(terms.depth()), {zero}, {}, add_term)[0];
       return Values{builder.cast(total, element.dtype())};
     };
-    return builder.branch(element.apply(OpCode::ne, element), again,
-                          [&] { return Values{element}; })[0];
+    Value* is_number = builder.emit(OpCode::eq, {element, element}, {.ints = {nearly_always}});
+    return builder.branch(is_number, [&] { return Values{element}; }, again)[0];
   });
 }
 

@@ -60,7 +60,7 @@ Values retake_sums(const ReducedAxes& axes, Expr x, Centred centred, Value* scal
     const auto [all_axes, terms] = axes.terms_at(x, place);
     return take_sums(all_axes, terms * own_scale, centred);
   };
-  Value* is_usual = b.emit(OpCode::eq, {own_scale, own_scale.like(1)}, {.ints = {at_a_kink}});
+  Value* is_usual = b.emit(OpCode::eq, {own_scale, own_scale.like(1)}, {.ints = {nearly_always}});
   return b.branch(is_usual, [&] { return first; }, again);
 }
 

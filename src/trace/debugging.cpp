@@ -75,10 +75,17 @@ ir::Tensors trace::run_without_nans(const ir::Function& function, const cpu::Exe
        "rounding or overflow in one of them");
 }
 
+int& trace::UnrollingAlarm::InLibrary::depth() {
+  thread_local int count = 0;
+  return count;
+}
+
 void trace::UnrollingAlarm::count_call(Location where) {
   if (has_warned_ || !where.file) return;
+  ++calls_;
+  if (InLibrary::depth() > 0) return;
   const std::size_t from_here = ++calls_by_line_[where.file][where.line];
-  if (++calls_ < huge_trace || from_here < many_calls_from_one_line) return;
+  if (calls_ < huge_trace || from_here < many_calls_from_one_line) return;
   has_warned_ = true;
   warn(where, fmt::format("this line has been traced {} times, into a program that will be slow to "
                           "compile; write its loop with fori_loop, scan or vmap",

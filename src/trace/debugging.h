@@ -20,6 +20,19 @@ ir::Tensors run_without_nans(const ir::Function& function, const cpu::Executable
 /// Warns, once, when a loop in the user's language makes a trace huge.
 class UnrollingAlarm {
  public:
+  /// While one lives, this thread's calls are the library's own, and say nothing of the user's loops.
+  class InLibrary {
+   public:
+    InLibrary() { ++depth(); }
+    InLibrary(const InLibrary&) = delete;
+    InLibrary& operator=(const InLibrary&) = delete;
+    InLibrary(InLibrary&&) = delete;
+    InLibrary& operator=(InLibrary&&) = delete;
+    ~InLibrary() { --depth(); }
+
+    static int& depth();
+  };
+
   void count_call(Location where);
 
  private:

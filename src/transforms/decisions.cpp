@@ -201,7 +201,7 @@ bool is_decision(const Op& op) {
   const auto is_not_finite = [](const Value* x) {
     return x->is_constant() && !std::isfinite(x->scalar.as_double());
   };
-  return info(op).has(jumps) && op.attributes.ints != std::vector{at_a_kink} &&
+  return info(op).has(jumps) && op.attributes.ints.empty() &&
          (op.operands.size() == 1 || op.operands[0] != op.operands[1]) &&
          std::ranges::none_of(op.operands, is_not_finite);
 }

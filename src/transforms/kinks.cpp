@@ -28,7 +28,7 @@ bool is_norm(const Op& op) {
 
 bool is_kink(const Op& op) {
   if (op.code == OpCode::with_value) return is_norm(op);
-  return (op.code == OpCode::abs || op.code == OpCode::hypot) && is_float(op.result()->dtype());
+  return (op.code == OpCode::abs || op.code == OpCode::hypot || op.code == OpCode::sqrt) && is_float(op.result()->dtype());
 }
 
 /// The ops from a value back to a kink that it is a multiple of.
@@ -127,20 +127,21 @@ class KinkExpander : public Cloner {
     if (op.results.size() != 1 || !op.result()->type.is_scalar()) return copy(op);
     if (const auto square = as_square(op))
       return {smooth_square(op.code, (*this)(op.operands), square->first, square->second)};
-    if (!is_kink(op) || op.code == OpCode::with_value || !op.attributes.ints.empty() ||
+    if (!is_kink(op) || op.code == OpCode::with_value || op.code == OpCode::sqrt || !op.attributes.ints.empty() ||
         (op.code == OpCode::abs && !search_.value().is_curved(op)))
       return copy(op);
     const Expr value(builder(),
                      builder().emit(op.code, (*this)(op.operands), {.ints = {is_expanded}}));
-    const Expr tip = root_of_squares(squares_of(op), value.like(1), value.like(0), value.like(0));
+    const Expr tip = root_of_squares(squares_of(op), value.like(1), value, value);
     return {select(is_at_tip(value), tip, value).apply(OpCode::with_value, value)};
   }
 
  private:
   Expr copy_of(Value* value) const { return {builder(), (*this)(value)}; }
 
-  /// The square of a kink, where it is zero.
+  /// The square of a kink. That of a norm has the right value only where it is zero.
   Expr squares_of(const Op& kink) const {
+    if (kink.code == OpCode::sqrt) return copy_of(kink.operands[0]);
     if (kink.code == OpCode::abs) return square_of(kink.operands[0]);
     if (kink.code == OpCode::hypot)
       return square_of(kink.operands[0]) + square_of(kink.operands[1]);
@@ -181,7 +182,9 @@ class KinkExpander : public Cloner {
     if (code == OpCode::fma) smooth = smooth + operands[2];
     if (code == OpCode::scaled_square) smooth = smooth * operands[1];
     Value* value = builder().emit(code, operands);
-    return select(is_at_tip(norm), smooth, value).apply(OpCode::with_value, value);
+    // Elsewhere the square of a norm may be out of range where the product is not.
+    if (kink.code != OpCode::sqrt) smooth = select(is_at_tip(norm), smooth, value);
+    return smooth.apply(OpCode::with_value, value);
   }
 
   std::optional<CurvatureSearch> search_;

@@ -1,6 +1,7 @@
 // Prepares norms and absolute values for second derivatives at zero, where their slope is 0.
 //
-// The square of one is differentiated there as the sum of squares that it is. Other functions of a
+// The square of one is differentiated there as the sum of squares that it is, and the square of
+// sqrt(x) as x. Other functions of a
 // norm get NaN (ir/norms.h), and so do those of `hypot`, and curved functions of `abs` alone, such
 // as cosh(abs(x)). In abs(x) or x * abs(x) no curvature is lost, so they keep finite derivatives.
 //

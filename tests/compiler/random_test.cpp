@@ -128,8 +128,11 @@ TEST(RandomPrograms, HaveEveryFeatureWithinAShortRun) {
 TEST(RandomPrograms, HaveEveryOpThatCanBeTraced) {
   // A routine has no derivative of its own, so test_random_library_programs.py has those. Tapes and
   // the ops from `recall` on are made by the compiler. test_distributed.py has the collectives.
+  // The library adds the hints, and norms and factorisations bring them into its random programs.
   std::set<OpCode> seen = {OpCode::routine, OpCode::collective, OpCode::tape_open,
                            OpCode::tape_write, OpCode::tape_close};
+  seen.insert({OpCode::with_value, OpCode::scaled_square, OpCode::scaled_root, OpCode::singular,
+               OpCode::counts});
   for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     const RandomProgram program = random_program(seed);
     for (const Function* function : reachable_functions(program.function))

@@ -37,6 +37,13 @@ def test_the_square_of_an_absolute_value(way, second):
     assert_near(way(second(lambda v: aj.sum(0.5 * abs(v) * abs(v))), np.zeros(20)), np.eye(20))
 
 
+@each_way
+@each_pair_of_modes
+def test_the_square_of_a_square_root(way, second):
+    assert_near(way(second(lambda v: aj.sqrt(v @ v) ** 2), np.zeros(2)), 2 * np.eye(2))
+    assert_near(aj.jacrev(lambda x: aj.sqrt(x) ** 2)(np.zeros(2)), np.eye(2))
+
+
 @each_pair_of_modes
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_multiples_of_a_square(second, dtype):

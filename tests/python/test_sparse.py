@@ -252,7 +252,7 @@ def test_inf_does_not_pass_through_a_library_dot():
 @pytest.mark.parametrize("method", METHODS)
 def test_a_constant_zero_does_not_hide_an_honest_nan(method):
     def f(x):
-        return (np.arange(N) % 2) * aj.sqrt(x) * aj.sqrt(x)
+        return (np.arange(N) % 2) * aj.sqrt(x) * x**0.5
 
     derivative = aj.sparse.jacobian(f, X, method=method)
     expected = np.where(np.arange(1, N, 2) == 21, np.nan, 1)
