@@ -155,7 +155,7 @@ def function(
     """`fun` as a named function. Without `fun`, a decorator that has these options.
 
     However often a program calls it, it is differentiated and compiled once for each combination
-    of types, shapes and captured constants. It is traced at each call, to see what it captures then.
+    of types, shapes and captured constants. Each call traces it, to see what it captures then.
 
     Args:
         result_like: Declares the result, so that the function can call itself: a tree of arrays,

@@ -75,6 +75,9 @@ class NestedCall {
   bool must_give_way(const ir::Block& body, const CompiledTrace& compiled) {
     const ir::Block& first = *compiled.traced.function.body();
     if (captures_a_traced_value(body) || are_equivalent(body, first)) return false;
+    if (compiled.slots.count > 0 &&
+        are_equivalent(*ir::extract_function(body).function.body(), first))
+      return false;
     const bool has_same_weakness = compiled.argument_is_weak == weakness_of(arguments_);
     const bool is_plain =
         compiled.slots.count == 0 && std::ranges::all_of(compiled.orders, &AxisOrder::empty);

@@ -1,4 +1,4 @@
-"""Tests of Adjoin beside another BLAS, OpenMP, MPI or LLVM, for the installed library and the wheel.
+"""The installed library or the wheel, beside another BLAS, OpenMP, MPI or LLVM.
 
 The strangers come from the toolchain and the system. For Intel's OpenMP and MKL too, install the
 packages `intel-openmp` and `mkl` with pip, and set ADJOIN_INTEL_LIBRARIES to their `lib` folder.

@@ -73,9 +73,9 @@ def test_a_changed_constant(run, wrap, kind):
     view = aj.view(memory)
     factor = {
         "number": lambda: box.c,
-        "array": lambda: box.array.sum(),
+        "array": lambda: aj.sum(box.array),
         "in place": lambda: aj.sum(memory),
-        "view": lambda: view.sum(),
+        "view": view.sum,
         "branch": lambda: 2.0 if box.c < 3 else 3.0,
     }[kind]
     scale = wrap(lambda x: x * factor())
@@ -155,7 +155,8 @@ def test_a_change_is_seen_through_many_nested_calls(depth):
     add_many = doubling(aj.function(lambda x: x + box.c), 8)
 
     def add_each(x):
-        for box.c in box.values:
+        for value in box.values:
+            box.c = value
             x = add_many(x)
         return x
 
