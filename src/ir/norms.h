@@ -12,8 +12,8 @@ namespace adjoin::ir {
 /// Whether it is zero. Either answer suits a derivative where that is in doubt.
 Expr is_at_tip(Expr norm);
 
-/// `value`, which is `root * unit`, with the derivatives of sqrt(squares * unit). `squares` is a
-/// sum of `scaled_square`s, each with the scale 1 / `unit`, and the others are constants.
-Expr root_of_squares(Expr squares, Expr unit, Expr root, Expr value);
+/// `root * unit`, both constants, with the derivatives of sqrt(squares * unit). `squares` is a sum
+/// of `scaled_square`s, each with the scale 1 / `unit`.
+Expr root_of_squares(Expr squares, Expr unit, Expr root);
 
 }  // namespace adjoin::ir

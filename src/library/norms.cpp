@@ -1,13 +1,11 @@
 #include "library/norms.h"
 
 #include "adjoin/creation.h"
-#include "adjoin/data_types.h"
 #include "adjoin/elementwise.h"
 #include "adjoin/manipulation.h"
 #include "adjoin/reductions.h"
 #include "ir/norms.h"
 #include "passes/moments.h"
-#include "support/non_finite.h"
 
 namespace adjoin {
 namespace {
@@ -48,27 +46,12 @@ struct Squares {
   Expr sum;
 };
 
-/// A power of two near `size`, which is not negative, and its reciprocal. Both are normal numbers.
-std::pair<Expr, Expr> power_of_two_near(Expr size) {
-  const DType dtype = size.dtype();
-  const DType integer = library::signed_bits(dtype);
-  const auto bits_of = [&](double x) { return size.like(x).bitcast(integer); };
-  const double least = finfo(dtype).smallest_normal;
-  const Expr exponent = (size.bitcast(integer) & bits_of(infinity))
-                            .apply(OpCode::max, bits_of(least))
-                            .apply(OpCode::min, bits_of(1 / least));
-  return {exponent.bitcast(dtype), (bits_of(1) + bits_of(1) - exponent).bitcast(dtype)};
-}
-
-/// The root of `sum`, with the derivatives of that of `squares(scale)`. Those are taken in units of
-/// the root itself, so that they are in range for any tangent that is.
+/// The root of `sum`, with the derivatives of that of `squares(scale)`.
 Expr root_in_units(Expr sum, const passes::Moments& moments,
                    library::FunctionRef<Expr(Expr scale)> squares) {
   const Expr root = sum.apply(OpCode::sqrt);
-  const Expr value = root * moments.unit;
-  if (library::is_running_at_once()) return value;
-  const auto [unit, scale] = power_of_two_near(select(ir::is_at_tip(root), root.like(1), value));
-  return ir::root_of_squares(squares(scale), unit, root * (moments.unit * scale), value);
+  if (library::is_running_at_once()) return root * moments.unit;
+  return ir::root_of_squares(squares(moments.scale), moments.unit, root);
 }
 
 Expr root_mean_square(const Squares& squares, ir::Value* count) {

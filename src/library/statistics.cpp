@@ -59,21 +59,22 @@ Array accumulate(std::string_view name, const Array& x, std::optional<int> axis,
     const Array& rows = operands[0];
     std::vector<Size> shape = library::sizes_of(rows);
     shape.erase(shape.begin());
-    const Array first = broadcast_to(library::convert(identity, trace::element_type(rows)), shape);
+    const ElementType type = trace::element_type(rows);
+    const Size length = rows.shape(0);
+    const bool is_long = !length.is_constant() || length.value() > most_f32_terms;
+    const ElementType wide = type.dtype == DType::f32 && is_long ? ElementType{DType::f64} : type;
+    const Array first = broadcast_to(library::convert(identity, type), shape);
     const auto step = [&](const Array& total, const Array& row) {
       const Array next = combine(total, row);
-      return std::pair(next, next);
+      return std::pair(next, library::convert(next, type));
     };
-    const Array totals = scan(step, first, rows).second;
+    const Array totals = scan(step, library::convert(first, wide), rows).second;
     return Leaves{initial == include_initial ? concat({expand_dims(first), totals}) : totals};
   };
   return fused([&] {
     const ElementType type = library::total_type(x);
-    Array values = widened(axis ? x : ravel(x), type);
+    const Array values = widened(axis ? x : ravel(x), type);
     const auto leading = static_cast<int>(trace::resolve_axis(axis.value_or(0), values.ndim()));
-    const Size length = values.shape(leading);
-    if (values.dtype() == DType::f32 && !(length.is_constant() && length.value() <= most_f32_terms))
-      values = astype(values, DType::f64);
     return library::convert(
         library::map_batch(name, {values}, values.ndim() - leading, along_rows).front(), type);
   });

@@ -11,6 +11,7 @@
 #include "ir/op_info.h"
 #include "ir/ranges.h"
 #include "loops/buffer_ops.h"
+#include "loops/busiest_row.h"
 
 namespace adjoin::loops {
 namespace {
@@ -63,6 +64,7 @@ struct Target {
   Value* buffer;
   /// For each add, how often it may meet one element.
   std::vector<Count> terms;
+  std::vector<const Op*> adds;
 
   bool may_be_long() const {
     double total = 0;
@@ -106,6 +108,7 @@ std::vector<Target> find_targets(const Op& loop) {
     }
     auto target = std::ranges::find(targets, buffer, &Target::buffer);
     if (target == targets.end()) target = targets.insert(target, {buffer});
+    target->adds.push_back(&op);
     target->terms.push_back(terms_of(op, loop, indices, buffer));
   });
   std::erase_if(targets, [&](const Target& target) {
@@ -165,7 +168,9 @@ class SumWidener : public Cloner {
       for (Value* factor : count.factors) product = product * as_float(factor);
       terms = terms + product;
     }
-    const Expr is_long = terms.like(most_f32_terms) < terms;
+    const Expr limit = terms.like(most_f32_terms);
+    Value* busiest = has_lanes_ ? nullptr : count_busiest_row(b, *this, loop, target.adds);
+    const Expr is_long = limit < (busiest ? b.cast(busiest, DType::f64) : terms.value());
     // Its size has just been paid for, in filling it.
     if (target.buffer->op && target.buffer->block == loop.block) return is_long;
     Expr size = terms.like(1);

@@ -54,12 +54,12 @@ Value* singular_partial(const Partial& p) {
   if (kind != Singularity::both_modes && (kind == Singularity::transposed || !p.is_cotangent))
     return passed;
   Expr is_unknown = p.x(1);
-  if (p.guarded) {
-    Attributes attributes;
-    if (kind == Singularity::second_order) attributes.ints = {1};
-    is_unknown = is_unknown & builder.emit(OpCode::counts, {p.tangent}, attributes);
+  if (kind == Singularity::second_order) {
+    is_unknown = is_unknown & builder.emit(OpCode::counts, {p.tangent}, {.ints = {1}});
+  } else if (p.guarded) {
+    is_unknown = is_unknown & p.tangent.apply(OpCode::counts);
   }
-  return passed + select(is_unknown, passed.like(not_a_number), passed.like(0));
+  return passed + select(is_unknown, passed.like(not_a_number), passed.like(-0.0));
 }
 
 Types counts_type(const Op& op, const Types& /*declared*/) {

@@ -121,7 +121,7 @@ class Fuser {
   bool run(Block& block) {
     bool changed = false;
     // First, since a repeat would be merged with its nearest neighbour, and not with its twin.
-    if (merged_bodies_.contains(&block)) {
+    if (block.owner) {
       for (const auto& [repeat, first] : find_repeated_sums(block)) {
         if (is_float(repeat->dtype())) replace_uses(block, repeat, first);
       }
@@ -195,7 +195,6 @@ class Fuser {
       if (!together) continue;
       if (is_loop(later)) {
         merge_loops(earlier, later, *repeats);
-        merged_bodies_.insert(earlier.regions[0]);
       } else {
         merge_branches(earlier, later);
       }
@@ -207,7 +206,6 @@ class Fuser {
   }
 
   Dependences dependences_;
-  FlatSet<const Block*> merged_bodies_;
 };
 
 }  // namespace

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <limits>
+#include "ir/norms.h"
+#include "support/non_finite.h"
 
 namespace adjoin::passes {
 namespace {
@@ -11,8 +14,6 @@ using namespace ir;
 constexpr std::int64_t sampled_fraction = 8;
 /// A smaller array is still in the cache for its second sweep.
 constexpr std::int64_t smallest_sampled_array = 1 << 18;
-/// So few squares are taken twice in any case, which costs less than a branch.
-constexpr std::int64_t most_terms_without_branch = 8;
 
 /// A sum of squares from 1 / `limit` to `limit` leaves room for its derivatives. Times `up` or
 /// `down`, the largest element of any other vector has a square that is a normal number.
@@ -43,26 +44,68 @@ Expr is_below(Expr x, double bound) {
   return x.wrap(x.builder().emit(OpCode::lt, {x, x.like(bound)}, {.ints = {at_a_kink}}));
 }
 
-/// `sums`, but taken again wherever the scale is not 1.
-Values retake_sums(const ReducedAxes& axes, Expr x, Centred centred, Value* scale,
-                   const Values& sums, const Values& place = {}) {
-  Builder& b = x.builder();
-  if (place.size() < scale->type.rank()) {
-    return b.for_loop(b.size(scale->type.dims[place.size()]), {},
-                      std::vector(sums.size(), Combine::stack), [&](Value* i, const Values&) {
-                        return retake_sums(axes, x, centred, scale, sums, concat(place, {i}));
-                      });
-  }
-  const Expr own_scale(b, b.index(scale, place));
-  Values first;
-  for (Value* sum : sums) first.push_back(b.index(sum, place));
-  const auto again = [&] {
-    const auto [all_axes, terms] = axes.terms_at(x, place);
-    return take_sums(all_axes, terms * own_scale, centred);
-  };
-  Value* is_usual = b.emit(OpCode::eq, {own_scale, own_scale.like(1)}, {.ints = {nearly_always}});
-  return b.branch(is_usual, [&] { return first; }, again);
+/// A power of two near 1 / `size` that is a normal number, as its reciprocal is.
+Expr inverse_power_of_two(Expr size) {
+  const bool is_wide = size.dtype() == DType::f64;
+  const double least =
+      is_wide ? std::numeric_limits<double>::min() : double{std::numeric_limits<float>::min()};
+  const Expr within = size.apply(OpCode::max, least).apply(OpCode::min, 1 / least).cast(DType::f64);
+  const Expr exponent = within.bitcast(DType::i64) & within.like(infinity).bitcast(DType::i64);
+  return (1.0 / exponent.bitcast(DType::f64)).cast(size.dtype());
 }
+
+class Rescaler {
+ public:
+  Rescaler(const ReducedAxes& axes, Expr x, Centred centred, Value* epsilon)
+      : axes_(axes),
+        x_(x),
+        centred_(centred),
+        epsilon_(epsilon),
+        range_(x.dtype() == DType::f64 ? f64_range : f32_range),
+        sums_(take_sums(axes, x, centred)) {}
+
+  /// The scale, the unit, and the sums in those units.
+  Values run(const Values& place = {}) const {
+    Builder& b = x_.builder();
+    const Dims& kept = sums_[0]->type.dims;
+    if (place.size() < kept.size()) {
+      return b.for_loop(b.size(kept[place.size()]), {},
+                        std::vector(2 + sums_.size(), Combine::stack),
+                        [&](Value* i, const Values&) { return run(concat(place, {i})); });
+    }
+    Values first;
+    for (Value* sum : sums_) first.push_back(b.index(sum, place));
+    const Expr size = epsilon_ ? x_.wrap(first.back()) + epsilon_ : x_.wrap(first.back());
+    Expr is_tiny = is_below(size, 1 / range_.limit);
+    if (centred_ == Centred::yes)
+      is_tiny = is_tiny & is_below(x_.wrap(first[0]).apply(OpCode::abs), range_.largest_tiny_mean);
+    Value* is_usual = b.emit(OpCode::bit_and, {is_below(size, range_.limit), ~is_tiny},
+                             {.ints = {nearly_always}});
+    return b.branch(
+        is_usual, [&] { return concat({x_.like(1), x_.like(1)}, first); },
+        [&] { return retake(place, select(is_tiny, x_.like(range_.up), x_.like(range_.down))); });
+  }
+
+ private:
+  Values retake(const Values& place, Expr scale) const {
+    const auto [all_axes, terms] = axes_.terms_at(x_, place);
+    Values sums = take_sums(all_axes, terms * scale, centred_);
+    if (epsilon_) return concat({scale, 1.0 / scale}, sums);
+    // In units of the root itself, its derivatives are in range for any tangent that is.
+    const Expr root = x_.wrap(sums.back()).apply(OpCode::sqrt);
+    const Expr best = select(is_at_tip(root), root.like(1), inverse_power_of_two(root / scale));
+    for (Value*& sum : sums) sum = best / scale * sum;
+    sums.back() = best / scale * sums.back();
+    return concat({best, 1.0 / best}, sums);
+  }
+
+  const ReducedAxes& axes_;
+  Expr x_;
+  Centred centred_;
+  Value* epsilon_;
+  SafeRange range_;
+  Values sums_;
+};
 
 }  // namespace
 
@@ -124,28 +167,11 @@ std::pair<ReducedAxes, Expr> ReducedAxes::terms_at(Expr x, const Values& place) 
 }
 
 Moments measure_moments(const ReducedAxes& axes, Expr x, Centred centred, Value* epsilon) {
-  x = x.apply(OpCode::stop_gradient);
-  Values sums = take_sums(axes, x, centred);
-  const SafeRange range = x.dtype() == DType::f64 ? f64_range : f32_range;
-  const Expr size = epsilon ? x.wrap(sums.back()) + epsilon : x.wrap(sums.back());
-  const Expr is_moderate = is_below(size, range.limit);
-  Expr is_tiny = is_below(size, 1 / range.limit);
-  if (centred == Centred::yes)
-    is_tiny = is_tiny & is_below(x.wrap(sums[0]).apply(OpCode::abs), range.largest_tiny_mean);
-  const auto choose = [&](double if_tiny, double if_huge) {
-    return select(is_moderate, select(is_tiny, x.like(if_tiny), x.like(1)), x.like(if_huge));
-  };
-  const Expr scale = choose(range.up, range.down);
-  const Value* count = axes.count();
-  sums = centred == Centred::no && count->is_constant() &&
-                 count->scalar.as_int() <= most_terms_without_branch
-             ? take_sums(axes, x * axes.spread(scale), centred)
-             : retake_sums(axes, x, centred, scale, sums);
+  const Values all = Rescaler(axes, x.apply(OpCode::stop_gradient), centred, epsilon).run();
   const auto if_centred = [&](std::size_t k) {
-    return centred == Centred::yes ? x.wrap(sums[k]) : x.like(0);
+    return centred == Centred::yes ? x.wrap(all[k]) : x.like(0);
   };
-  return {scale, choose(1 / range.up, 1 / range.down), if_centred(0), if_centred(1),
-          x.wrap(sums.back())};
+  return {x.wrap(all[0]), x.wrap(all[1]), if_centred(2), if_centred(3), x.wrap(all.back())};
 }
 
 }  // namespace adjoin::passes

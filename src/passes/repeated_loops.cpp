@@ -57,6 +57,9 @@ class Numbering {
     Key key = {static_cast<std::int64_t>(op.code),
                reinterpret_cast<std::int64_t>(attributes.callee),
                reinterpret_cast<std::int64_t>(attributes.callback.get()),
+               attributes.guards[0],
+               attributes.guards[1],
+               attributes.reproducible,
                std::ssize(op.operands),
                std::ssize(attributes.ints),
                std::ssize(attributes.text)};

@@ -86,7 +86,7 @@ class SumOrderer {
         Value* term = loop.regions[0]->yields[result->position()];
         const Value* count = Loop(loop).count();
         const bool may_vary = count->block && count->block->outer;
-        Value* total = may_vary ? sum_as_state(loop, term) : sum_afterwards(loop, term);
+        Value* total = may_vary ? sum_as_state(loop, term) : sum_afterwards(op, loop, term);
         result = builder().emit(OpCode::with_value, {result, builder().cast(total, sum->dtype())});
       }
       return results;
@@ -103,11 +103,16 @@ class SumOrderer {
     }
 
     /// This leaves the loop itself free to run in any order.
-    Value* sum_afterwards(Op& loop, Value* term) {
+    Value* sum_afterwards(const Op& source, Op& loop, Value* term) {
       Builder& b = builder();
-      Value* terms = add_output(b.function(), loop, term, Combine::stack);
+      // A loop that only makes the terms can be left to the derivative, and then none is stored.
+      const Block& body = *source.regions[0];
+      const bool can_repeat =
+          source.results.size() == 1 && is_pure(source) &&
+          std::ranges::all_of(body.ops, [](const Op* op) { return op->regions.empty() && !is_call(*op); });
+      Value* terms = can_repeat ? nullptr : add_output(b.function(), loop, term, Combine::stack);
       const auto at = [&](Value* i) {
-        return b.emit(OpCode::stop_gradient, {b.index(terms, {i})});
+        return b.emit(OpCode::stop_gradient, {terms ? b.index(terms, {i}) : splice(body, {i})[0]});
       };
       const Expr count = Expr(b, Loop(loop).count()).apply(OpCode::max, 0);
       const bool is_short =
@@ -119,9 +124,13 @@ class SumOrderer {
       Value* totals = b.tabulate({interleaved_totals}, [&](const Values& j) {
         return add_in_turn(zero, rows, [&](Expr i) { return at(i * interleaved_totals + j[0]); });
       });
+      for (std::int64_t half = interleaved_totals / 2; half > 0; half /= 2) {
+        totals = b.tabulate({half}, [&](const Values& j) -> Value* {
+          return Expr(b, b.index(totals, j)) + b.index(totals, {Expr(b, j[0]) + half});
+        });
+      }
+      Value* total = b.index(totals, {b.integer(0)});
       const Expr done = rows * interleaved_totals;
-      Value* total = add_in_turn(zero, b.integer(interleaved_totals),
-                                 [&](Expr j) { return b.index(totals, {j}); });
       return add_in_turn(zero.wrap(total), count - done, [&](Expr i) { return at(done + i); });
     }
 

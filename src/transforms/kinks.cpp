@@ -20,14 +20,8 @@ constexpr std::size_t most_followed_ops = 200;
 /// Marks an `abs` or a `hypot` that has been expanded.
 constexpr std::int64_t is_expanded = 1;
 
-/// Whether `root_of_squares` made it.
-bool is_norm(const Op& op) {
-  const Op* root = op.operands[0]->defined_by(OpCode::scaled_root);
-  return root && root->operands[0]->defined_by(OpCode::singular);
-}
-
 bool is_kink(const Op& op) {
-  if (op.code == OpCode::with_value) return is_norm(op);
+  if (op.code == OpCode::scaled_root) return op.operands[0]->defined_by(OpCode::singular);
   return (op.code == OpCode::abs || op.code == OpCode::hypot || op.code == OpCode::sqrt) && is_float(op.result()->dtype());
 }
 
@@ -125,14 +119,16 @@ class KinkExpander : public Cloner {
  protected:
   Values rewrite(const Op& op) override {
     if (op.results.size() != 1 || !op.result()->type.is_scalar()) return copy(op);
+    // One that could not be resolved matters from now on.
+    if (op.code == OpCode::counts) return {builder().constant(Scalar::from_bool(true))};
     if (const auto square = as_square(op))
       return {smooth_square(op.code, (*this)(op.operands), square->first, square->second)};
-    if (!is_kink(op) || op.code == OpCode::with_value || op.code == OpCode::sqrt || !op.attributes.ints.empty() ||
+    if (!is_kink(op) || op.code == OpCode::scaled_root || op.code == OpCode::sqrt || !op.attributes.ints.empty() ||
         (op.code == OpCode::abs && !search_.value().is_curved(op)))
       return copy(op);
     const Expr value(builder(),
                      builder().emit(op.code, (*this)(op.operands), {.ints = {is_expanded}}));
-    const Expr tip = root_of_squares(squares_of(op), value.like(1), value, value);
+    const Expr tip = root_of_squares(squares_of(op), value.like(1), value);
     return {select(is_at_tip(value), tip, value).apply(OpCode::with_value, value)};
   }
 
@@ -145,7 +141,7 @@ class KinkExpander : public Cloner {
     if (kink.code == OpCode::abs) return square_of(kink.operands[0]);
     if (kink.code == OpCode::hypot)
       return square_of(kink.operands[0]) + square_of(kink.operands[1]);
-    const Values& root = kink.operands[0]->op->operands;
+    const Values& root = kink.operands;
     return (copy_of(root[0]->op->operands[0]) * copy_of(root[1])).apply(OpCode::with_value, 0.0);
   }
 
