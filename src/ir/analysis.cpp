@@ -308,7 +308,8 @@ std::vector<Overwrite> find_overwrites(const Function& function) {
 
 std::span<Block* const> usual_regions(const Op& op) {
   const Op* test = op.code == OpCode::branch ? op.operands[0]->op : nullptr;
-  const bool has_rare_side = test && info(*test).has(elementwise) && test->attributes.ints == std::vector{nearly_always};
+  const bool has_rare_side =
+      test && info(*test).has(elementwise) && test->attributes.ints == std::vector{nearly_always};
   return std::span(op.regions).first(op.regions.size() - (has_rare_side ? 1 : 0));
 }
 

@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "ir/ir.h"
 #include <span>
+#include "ir/ir.h"
 
 namespace adjoin::ir {
 

@@ -5,8 +5,8 @@
 #include "adjoin/creation.h"
 #include "adjoin/elementwise.h"
 #include "adjoin/function.h"
-#include "ir/op_info.h"
 #include "adjoin/manipulation.h"
+#include "ir/op_info.h"
 
 namespace adjoin::library {
 namespace {

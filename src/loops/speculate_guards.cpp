@@ -8,6 +8,7 @@
 #include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "ir/flow.h"
+#include "ir/loop.h"
 #include "ir/op_info.h"
 #include "loops/lane_analysis.h"
 #include "loops/loop_costs.h"
@@ -21,6 +22,8 @@ using namespace ir;
 constexpr std::size_t least_guards = 64;
 /// Each result takes a register until the test, and may take an addition.
 constexpr std::size_t least_guards_for_each_result = 2;
+/// Of a sum, to pay for the test after it.
+constexpr double least_terms = 16;
 
 bool is_guarded(const Op& op) {
   return op.code == OpCode::guarded_mul || op.code == OpCode::guarded_div;
@@ -177,6 +180,44 @@ bool speculate_once(Function& function, Block& block, const LaneAnalysis* lanes)
   return true;
 }
 
+/// A loop that does little but add up guarded products, as that of a dot does.
+bool is_guarded_sum(const Op& op, const LaneAnalysis* lanes) {
+  if (op.code != OpCode::for_loop || !Loop(op).is_tabulate() || op.results.empty() ||
+      expected_trip_count(op) < least_terms)
+    return false;
+  const Loop loop(op);
+  for (std::size_t k = 0; k < loop.output_count(); ++k) {
+    if (loop.combine(k) != Combine::sum || !is_guarded_term(loop.output(k)) ||
+        (lanes && lanes->is_uniform(loop.combined(k))))
+      return false;
+  }
+  return std::ranges::all_of(loop.body()->ops, [](const Op* inner) {
+    return inner->code == OpCode::index || carries_nan(*inner) ||
+           (info(*inner).has(elementwise) && !is_float(inner->operands[0]->dtype()));
+  });
+}
+
+/// Makes the loop the guarded side of a branch, which takes over its results.
+void speculate_sum(Function& function, Op& loop) {
+  Builder builder(function, loop.where);
+  const Builder::Scope scope(builder, loop.block, &loop);
+  Unguarder unguarded(builder);
+  unguarded.copy_op(loop);
+  const Values fast = unguarded(loop.results);
+  Value* total = sum_in_pairs(builder, fast);
+  Block* again = builder.region({}, [&](const Values&) {
+    Cloner guarded(builder);
+    guarded.copy_op(loop);
+    return guarded(loop.results);
+  });
+  Block* done = builder.region({}, [&](const Values&) { return Values(fast); });
+  loop.operands.assign(1, builder.emit(OpCode::ne, {total, total}));
+  loop.code = OpCode::branch;
+  loop.attributes = {};
+  loop.regions = {again, done};
+  for (Block* side : loop.regions) side->owner = &loop;
+}
+
 class Speculator {
  public:
   Speculator(Function& function, int vector_bytes)
@@ -185,8 +226,11 @@ class Speculator {
   /// Inner blocks come first, so that the guarded copies are not visited.
   bool visit(Block& block, const LaneAnalysis* lanes) {
     bool changed = false;
-    for (Op* op : block.ops) {
-      if (op->attributes.lanes > 0) {
+    for (Op* op : std::vector(block.ops)) {
+      if (is_guarded_sum(*op, lanes)) {
+        speculate_sum(function_, *op);
+        changed = true;
+      } else if (op->attributes.lanes > 0) {
         changed |= visit_in_lanes(*op);
       } else {
         for (Block* region : op->regions) changed |= visit(*region, lanes);

@@ -1,5 +1,5 @@
-// Runs a long stretch of guarded products without its guards, and again with them only if that gave
-// a NaN.
+// Runs a long stretch or a sum of guarded products without its guards, and again with them only if
+// that gave a NaN.
 //
 // A guard costs two instructions beside its product, and every product of a Jacobian has one, since
 // the seeds hold zeros. It matters only where zero meets an infinity or a NaN. Without it that

@@ -30,7 +30,8 @@ class HintLowering : public Cloner {
       case OpCode::with_value: return x(1);
       case OpCode::scaled_square: return x(0) * x(1) * x(0);
       case OpCode::scaled_root: return x(2) * x(1);
-      case OpCode::counts: return x(0).wrap(builder().constant(Scalar::from_bool(op.attributes.ints.empty())));
+      case OpCode::counts:
+        return x(0).wrap(builder().constant(Scalar::from_bool(op.attributes.ints.empty())));
       default: return x(0);
     }
   }

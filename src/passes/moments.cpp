@@ -1,8 +1,8 @@
 #include "passes/moments.h"
 
 #include <algorithm>
-#include <numeric>
 #include <limits>
+#include <numeric>
 #include "ir/norms.h"
 #include "support/non_finite.h"
 

@@ -20,7 +20,8 @@ ir::Tensors run_without_nans(const ir::Function& function, const cpu::Executable
 /// Warns, once, when a loop in the user's language makes a trace huge.
 class UnrollingAlarm {
  public:
-  /// While one lives, this thread's calls are the library's own, and say nothing of the user's loops.
+  /// While one lives, this thread's calls are the library's own, and say nothing of the user's
+  /// loops.
   class InLibrary {
    public:
     InLibrary() { ++depth(); }

@@ -107,9 +107,10 @@ class SumOrderer {
       Builder& b = builder();
       // A loop that only makes the terms can be left to the derivative, and then none is stored.
       const Block& body = *source.regions[0];
-      const bool can_repeat =
-          source.results.size() == 1 && is_pure(source) &&
-          std::ranges::all_of(body.ops, [](const Op* op) { return op->regions.empty() && !is_call(*op); });
+      const bool can_repeat = source.results.size() == 1 && is_pure(source) &&
+                              std::ranges::all_of(body.ops, [](const Op* op) {
+                                return op->regions.empty() && !is_call(*op);
+                              });
       Value* terms = can_repeat ? nullptr : add_output(b.function(), loop, term, Combine::stack);
       const auto at = [&](Value* i) {
         return b.emit(OpCode::stop_gradient, {terms ? b.index(terms, {i}) : splice(body, {i})[0]});

@@ -22,7 +22,8 @@ constexpr std::int64_t is_expanded = 1;
 
 bool is_kink(const Op& op) {
   if (op.code == OpCode::scaled_root) return op.operands[0]->defined_by(OpCode::singular);
-  return (op.code == OpCode::abs || op.code == OpCode::hypot || op.code == OpCode::sqrt) && is_float(op.result()->dtype());
+  return (op.code == OpCode::abs || op.code == OpCode::hypot || op.code == OpCode::sqrt) &&
+         is_float(op.result()->dtype());
 }
 
 /// The ops from a value back to a kink that it is a multiple of.
@@ -123,8 +124,8 @@ class KinkExpander : public Cloner {
     if (op.code == OpCode::counts) return {builder().constant(Scalar::from_bool(true))};
     if (const auto square = as_square(op))
       return {smooth_square(op.code, (*this)(op.operands), square->first, square->second)};
-    if (!is_kink(op) || op.code == OpCode::scaled_root || op.code == OpCode::sqrt || !op.attributes.ints.empty() ||
-        (op.code == OpCode::abs && !search_.value().is_curved(op)))
+    if (!is_kink(op) || op.code == OpCode::scaled_root || op.code == OpCode::sqrt ||
+        !op.attributes.ints.empty() || (op.code == OpCode::abs && !search_.value().is_curved(op)))
       return copy(op);
     const Expr value(builder(),
                      builder().emit(op.code, (*this)(op.operands), {.ints = {is_expanded}}));
