@@ -56,6 +56,8 @@ Value* singular_partial(const Partial& p) {
   Expr is_unknown = p.x(1);
   if (kind == Singularity::second_order) {
     is_unknown = is_unknown & builder.emit(OpCode::counts, {p.tangent}, {.ints = {1}});
+  } else if (kind == Singularity::reverse_mode && !p.guarded) {
+    return passed;  // No guard has hidden the infinite slope.
   } else if (p.guarded) {
     is_unknown = is_unknown & p.tangent.apply(OpCode::counts);
   }

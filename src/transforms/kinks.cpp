@@ -17,7 +17,7 @@ using namespace ir;
 constexpr int most_factors = 4;
 constexpr std::size_t most_followed_ops = 200;
 
-/// Marks an `abs` or a `hypot` that has been expanded.
+/// Marks an op that has been expanded.
 constexpr std::int64_t is_expanded = 1;
 
 bool is_kink(const Op& op) {
@@ -59,7 +59,16 @@ std::optional<std::pair<Chain, Chain>> as_square(const Op& op) {
   return std::nullopt;
 }
 
-/// Finds the `abs` ops of which a function with curvature is taken.
+/// The magnitude of the operand at which the op's slope is infinite, though its value is not.
+std::optional<double> edge_of(const Op& op) {
+  if (op.code == OpCode::asin || op.code == OpCode::acos || op.code == OpCode::acosh) return 1;
+  const bool is_root = op.code == OpCode::pow && op.operands[1]->is_scalar_constant() &&
+                       op.operands[1]->scalar.as_double() > 0 &&
+                       op.operands[1]->scalar.as_double() < 1;
+  return is_root || op.code == OpCode::sqrt ? std::optional(0.0) : std::nullopt;
+}
+
+/// Looks at the functions that are taken of an op's result.
 class CurvatureSearch {
  public:
   explicit CurvatureSearch(const Function& function) {
@@ -72,14 +81,34 @@ class CurvatureSearch {
     });
   }
 
-  bool is_curved(const Op& abs) {
-    std::vector<const Value*> pending = {abs.result()};
-    ValueSet reached = {abs.result()};
+  bool is_curved(const Op& abs) { return leads_to(abs, curves); }
+
+  /// Whether one may have slope 0 at the edge. Not if it is divided by, which is not finite there.
+  bool may_be_stationary(const Op& steep) {
+    const auto divides = [&](const Op* user) {
+      return user->code == OpCode::div && user->operands[1] == steep.result();
+    };
+    if (steep.code != OpCode::asin && std::ranges::any_of(users_[steep.result()], divides))
+      return false;
+    return leads_to(steep, [](const Op& op, const ValueSet& reached) {
+      const auto varies = [&](const Value* x) { return reached.contains(x); };
+      return op.code == OpCode::sin || op.code == OpCode::cos || op.code == OpCode::cosh ||
+             op.code == OpCode::pow ||
+             (op.code != OpCode::select && std::ranges::count_if(op.operands, varies) > 1);
+    });
+  }
+
+ private:
+  /// It passes over the source's square, and its products with its own operand.
+  bool leads_to(const Op& source, bool (*is_sought)(const Op&, const ValueSet& reached)) {
+    std::vector<const Value*> pending = {source.result()};
+    ValueSet reached = {source.result()};
     for (std::size_t k = 0; k < pending.size() && k < most_followed_ops; ++k) {
       for (const Op* user : users_[pending[k]]) {
-        if (const auto square = as_square(*user); square && square->first.back() == &abs) continue;
-        if (curves(*user, reached)) return true;
-        if (!is_product(*user) || !has_factor(*user, abs.operands[0])) {
+        if (const auto square = as_square(*user); square && square->first.back() == &source)
+          continue;
+        if (is_sought(*user, reached)) return true;
+        if (!is_product(*user) || !has_factor(*user, source.operands[0])) {
           if (reached.insert(user->result()).second) pending.push_back(user->result());
         }
       }
@@ -87,7 +116,6 @@ class CurvatureSearch {
     return false;
   }
 
- private:
   static bool is_product(const Op& op) {
     return op.code == OpCode::mul || op.code == OpCode::fma || op.code == OpCode::guarded_mul;
   }
@@ -113,9 +141,7 @@ class CurvatureSearch {
 
 class KinkExpander : public Cloner {
  public:
-  KinkExpander(Builder& builder, const Function& source) : Cloner(builder) {
-    if (contains(*source.body(), OpCode::abs)) search_.emplace(source);
-  }
+  KinkExpander(Builder& builder, const Function& source) : Cloner(builder), source_(source) {}
 
  protected:
   Values rewrite(const Op& op) override {
@@ -124,8 +150,11 @@ class KinkExpander : public Cloner {
     if (op.code == OpCode::counts) return {builder().constant(Scalar::from_bool(true))};
     if (const auto square = as_square(op))
       return {smooth_square(op.code, (*this)(op.operands), square->first, square->second)};
+    if (const auto edge = edge_of(op);
+        edge && op.attributes.ints.empty() && search().may_be_stationary(op))
+      return {with_singular_edge(op, *edge)};
     if (!is_kink(op) || op.code == OpCode::scaled_root || op.code == OpCode::sqrt ||
-        !op.attributes.ints.empty() || (op.code == OpCode::abs && !search_.value().is_curved(op)))
+        !op.attributes.ints.empty() || (op.code == OpCode::abs && !search().is_curved(op)))
       return copy(op);
     const Expr value(builder(),
                      builder().emit(op.code, (*this)(op.operands), {.ints = {is_expanded}}));
@@ -134,6 +163,16 @@ class KinkExpander : public Cloner {
   }
 
  private:
+  CurvatureSearch& search() { return search_ ? *search_ : search_.emplace(source_); }
+
+  Value* with_singular_edge(const Op& op, double edge) const {
+    Values operands = (*this)(op.operands);
+    const Expr is_at_edge = is_at_tip(copy_of(op.operands[0]).apply(OpCode::abs) - edge);
+    operands[0] = builder().emit(OpCode::singular, {operands[0], is_at_edge},
+                                 {.ints = {static_cast<std::int64_t>(Singularity::reverse_mode)}});
+    return builder().emit(op.code, operands, {.ints = {is_expanded}});
+  }
+
   Expr copy_of(Value* value) const { return {builder(), (*this)(value)}; }
 
   /// The square of a kink. That of a norm has the right value only where it is zero.
@@ -184,6 +223,7 @@ class KinkExpander : public Cloner {
     return smooth.apply(OpCode::with_value, value);
   }
 
+  const Function& source_;
   std::optional<CurvatureSearch> search_;
 };
 

@@ -5,6 +5,9 @@
 // norm get NaN (ir/norms.h), and so do those of `hypot`, and curved functions of `abs` alone, such
 // as cosh(abs(x)). In abs(x) or x * abs(x) no curvature is lost, so they keep finite derivatives.
 //
+// In cos(sqrt(x)) at 0 a cotangent of zero meets an infinite slope, and a guard would take it for a
+// mask. So where such a function may be stationary, the root is marked `singular`.
+//
 // Needs scalar loops.
 #pragma once
 

@@ -99,6 +99,22 @@ def test_abs_keeps_finite_derivatives_where_no_curvature_is_lost(second):
 
 @each_way
 @each_mode
+@pytest.mark.parametrize(
+    "f, edge, slope",
+    [
+        (lambda x: aj.cos(aj.sqrt(x)), 0, -0.5),
+        (lambda x: aj.cos(3 * aj.acos(x)), 1, 9),
+        (lambda x: (1 + x**0.5) * aj.exp(-(x**0.5)), 0, -0.5),
+    ],
+)
+def test_an_infinite_slope_under_a_stationary_point(way, d, f, edge, slope):
+    x = np.array([edge, 0.5])
+    assert_true_or_nan(way(d(lambda x: aj.where(x < 2, f(x), 0)), x)[0], [slope, 0])
+    assert_near(way(d(lambda x: aj.where(x == edge, 0, f(x))), x)[0], [0, 0])
+
+
+@each_way
+@each_mode
 def test_slopes_at_zero_stay_zero(way, d):
     def all_of_them(v):
         return aj.norm(v) + aj.std(v) + aj.hypot(v[0], v[1]) + aj.sum(aj.exp(abs(v)))
