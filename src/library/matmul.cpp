@@ -33,7 +33,7 @@ Factor factor_of(const Builder& builder, Value* x) {
   return {only_swaps ? view->operands[0] : x, only_swaps};
 }
 
-Value* dot(Builder& builder, Factor a, Factor b, ir::Guards guards = {}) {
+Value* dot(Builder& builder, Factor a, Factor b, ir::Guards guards) {
   return builder.emit(
       ir::OpCode::dot, {a.matrices, b.matrices},
       {.ints = {a.is_transposed ? 1 : 0, b.is_transposed ? 1 : 0}, .guards = guards});
@@ -60,7 +60,7 @@ Value* matrix_at(Builder& builder, Value* x, const Values& batch_indices) {
 }
 
 /// Both operands have rank 2 or more, and their inner sizes are equal.
-Value* batched_dot(Builder& builder, Value* a, Value* b) {
+Value* batched_dot(Builder& builder, Value* a, Value* b, ir::Guards guards) {
   if (b->type.rank() == 2) {
     // One large product is faster than many small ones.
     Dims dims = a->type.dims;
@@ -68,7 +68,7 @@ Value* batched_dot(Builder& builder, Value* a, Value* b) {
     const Dims flat = {trace::product(builder, dims), a->type.dims.back()};
     dims.push_back(b->type.dims.back());
     Value* product = dot(builder, factor_of(builder, trace::reshape_unchecked(builder, a, flat)),
-                         factor_of(builder, b));
+                         factor_of(builder, b), guards);
     return trace::reshape_unchecked(builder, product, dims);
   }
   const Dims batch =
@@ -77,11 +77,12 @@ Value* batched_dot(Builder& builder, Value* a, Value* b) {
   const Factor right = factor_of(builder, conform_batch(builder, b, batch));
   return builder.tabulate(batch, [&](const Values& indices) {
     const Factor first{matrix_at(builder, left.matrices, indices), left.is_transposed};
-    return dot(builder, first, {matrix_at(builder, right.matrices, indices), right.is_transposed});
+    return dot(builder, first, {matrix_at(builder, right.matrices, indices), right.is_transposed},
+               guards);
   });
 }
 
-Value* multiply(Builder& builder, Value* a, Value* b) {
+Value* multiply(Builder& builder, Value* a, Value* b, ir::Guards guards) {
   const bool a_is_vector = a->type.rank() == 1;
   const bool b_is_vector = b->type.rank() == 1;
   const Dim inner = a->type.dims.back();
@@ -95,12 +96,12 @@ Value* multiply(Builder& builder, Value* a, Value* b) {
   }
   b = trace::conform(builder, b, b_dims, "the inner axes of matmul");
   if (a_is_vector && b_is_vector) {
-    return builder.emit(ir::OpCode::reduce, {builder.emit(ir::OpCode::mul, {a, b})},
+    return builder.emit(ir::OpCode::reduce, {builder.product(a, b, guards)},
                         {.ints = {0}, .outputs = {ir::Combine::sum}});
   }
   if (a_is_vector) a = trace::reshape_unchecked(builder, a, {1, inner});
   if (b_is_vector) b = trace::reshape_unchecked(builder, b, {inner, 1});
-  Value* product = batched_dot(builder, a, b);
+  Value* product = batched_dot(builder, a, b, guards);
   Dims dims = product->type.dims;
   if (a_is_vector) dims.erase(dims.end() - 2);
   if (b_is_vector) dims.pop_back();
@@ -110,15 +111,6 @@ Value* multiply(Builder& builder, Value* a, Value* b) {
 }  // namespace
 
 Array library::guarded_matmul(const Array& a, const Array& b, ir::Guards guards) {
-  const Array fitted = with_size(b, 0, a.shape(1), "the inner axes of matmul");
-  return trace::apply(false, [&](trace::Trace& trace) {
-    Builder& builder = trace.builder();
-    const Factor first = factor_of(builder, trace.value(a));
-    return dot(builder, first, factor_of(builder, trace.value(fitted)), guards);
-  });
-}
-
-Array matmul(const Operand& a, const Operand& b) {
   if (a.ndim() == 0 || b.ndim() == 0) {
     reject(ErrorKind::shape, "matmul cannot multiply {} by {}; use * for a scalar",
            trace::type_of(a), trace::type_of(b));
@@ -130,8 +122,10 @@ Array matmul(const Operand& a, const Operand& b) {
   return trace::apply(type.weak, [&](trace::Trace& trace) {
     Value* left = trace.value(a, working);
     Value* right = trace.value(b, working);
-    return trace.builder().cast(multiply(trace.builder(), left, right), type.dtype);
+    return trace.builder().cast(multiply(trace.builder(), left, right, guards), type.dtype);
   });
 }
+
+Array matmul(const Operand& a, const Operand& b) { return library::guarded_matmul(a, b, {}); }
 
 }  // namespace adjoin

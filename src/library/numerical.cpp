@@ -123,16 +123,17 @@ Array polyval(const Operand& coefficients, const Operand& x) {
   return fused([&] {
     std::vector<Size> row = library::sizes_of(coefficients);
     row.erase(row.begin());
-    const Array zero = library::convert(0, trace::common_type({coefficients, x}));
+    const ElementType type = trace::common_type({coefficients, x});
+    const Array zero = library::widened(library::convert(0, type), type);
     Array total = broadcast_arrays({broadcast_to(zero, row), x}).front();
     const auto step = [&](const Array& k, const Array& higher) {
       return (higher * x) + coefficients(k);
     };
     if (!count.is_constant() || count.value() > max_unrolled_coefficients) {
-      return fori_loop(0, count, step, total);
+      return library::convert(fori_loop(0, count, step, total), type);
     }
     for (std::int64_t k = 0; k < count.value(); ++k) total = step(k, total);
-    return total;
+    return library::convert(total, type);
   });
 }
 

@@ -13,7 +13,7 @@ Scalar scaled_square_of(const Op& /*op*/, Scalars x) {
 
 Value* scaled_square_partial(const Partial& p) {
   if (p.operand != 0) return nullptr;
-  return p.tangent.builder().product(p.tangent, p.x(0) * p.x(1) * 2.0, {p.guarded, true});
+  return p.tangent.builder().product(p.tangent, p.x(0) * p.x(1) * 2.0, {true, true});
 }
 
 Scalar scaled_root_of(const Op& /*op*/, Scalars x) {

@@ -121,10 +121,10 @@ class Fuser {
   bool run(Block& block) {
     bool changed = false;
     // First, since a repeat would be merged with its nearest neighbour, and not with its twin.
-    if (block.owner) {
-      for (const auto& [repeat, first] : find_repeated_sums(block)) {
-        if (is_float(repeat->dtype())) replace_uses(block, repeat, first);
-      }
+    for (const auto& [repeat, first] : find_repeated_sums(block)) {
+      if (!is_float(repeat->dtype())) continue;
+      replace_uses(block, repeat, first);
+      changed = true;
     }
     for (std::size_t k = 0; k < block.ops.size();) {
       const bool merged = can_fuse(*block.ops[k]) && merge_with_earlier(block.ops, k);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <map>
 #include "ir/analysis.h"
 #include "ir/cloner.h"
 #include "ir/flow.h"
@@ -186,8 +187,12 @@ class Simplifier : public Cloner {
       ranges_.forget(mark);
     }
     Values results = settle(*builder().append(OpCode::branch, {condition}, {}, {}, sides));
+    std::map<std::pair<Value*, Value*>, Value*> first_results;
     for (std::size_t k = 0; k < results.size(); ++k) {
-      if (sides[0]->yields[k] == sides[1]->yields[k]) results[k] = sides[0]->yields[k];
+      const std::pair yields(sides[0]->yields[k], sides[1]->yields[k]);
+      if (yields.first == yields.second) results[k] = yields.first;
+      if (results[k]->type.is_scalar())
+        results[k] = first_results.try_emplace(yields, results[k]).first->second;
     }
     return results;
   }

@@ -13,12 +13,16 @@
 // OpenBLAS's pool, which keeps each buffer that it has once mapped.
 extern "C" void* blas_memory_alloc(int position);
 extern "C" void blas_memory_free(void* buffer);
+#include <cstdlib>
 
 namespace adjoin::runtime {
 namespace {
 
 /// OpenBLAS's BUFFER_SIZE on x86-64, and a little for what goes with it.
 constexpr std::int64_t blas_buffer_bytes = std::int64_t{129} << 20;
+
+/// For what is mapped apart from it, such as machine code.
+constexpr std::int64_t bytes_beside_the_heap = std::int64_t{1} << 20;
 
 std::atomic<int> blas_buffers_wanted = 0;
 std::atomic<int> blas_buffers_mapped = 0;
@@ -50,6 +54,15 @@ bool has_headroom(std::int64_t bytes) noexcept {
   if (can_map(bytes)) return true;
   drop_idle_memory();
   return can_map(bytes);
+}
+
+bool has_heap_headroom(std::int64_t bytes) noexcept {
+  if (has_headroom(bytes)) return true;
+  // Volatile, so that the compiler does not drop an allocation that nothing uses.
+  void* volatile trial = std::malloc(bytes);
+  const bool has_room = trial != nullptr;
+  std::free(trial);
+  return has_room && can_map(bytes_beside_the_heap);
 }
 
 BlasWorkspace::BlasWorkspace(int calls) : calls_(calls) {

@@ -9,6 +9,9 @@ namespace adjoin::runtime {
 /// Gives idle blocks of the pool back, if that is what it takes.
 bool has_headroom(std::int64_t bytes) noexcept;
 
+/// The same for memory from `malloc`, which may hold much that it has been given back.
+bool has_heap_headroom(std::int64_t bytes) noexcept;
+
 /// Sees to it that OpenBLAS has work space for so many more calls at once, for as long as it lives.
 /// Throws std::bad_alloc.
 class BlasWorkspace {

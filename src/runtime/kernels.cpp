@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cstring>
 
+#include <vector>
 #include "runtime/blas.h"
 #include "runtime/guards.h"
 #include "runtime/onednn/convolution.h"
 #include "runtime/onednn/primitive.h"
 #include "runtime/onednn/product.h"
 #include "runtime/threads.h"
+#include "support/dtype.h"
 
 namespace adjoin::runtime {
 namespace {
@@ -70,6 +72,22 @@ onednn::Product product_of(const DotCall& call) {
           .result_spacing = call.columns};
 }
 
+/// That kernel keeps one running total for each element, however many terms it has.
+void multiply_in_stretches(const onednn::Product& whole, int threads) {
+  const auto size = static_cast<std::size_t>(whole.rows * whole.columns);
+  std::vector<double> totals(size);
+  for (std::int64_t done = 0; done < whole.depth; done += most_f32_terms) {
+    onednn::Product part = whole;
+    part.depth = std::min(most_f32_terms, whole.depth - done);
+    part.a.elements += done * (whole.a.is_transposed ? whole.a.spacing : 1);
+    part.b.elements += done * (whole.b.is_transposed ? 1 : whole.b.spacing);
+    if (done > 0) part.bias = nullptr;
+    onednn::multiply_in_place(part, threads);
+    for (std::size_t k = 0; k < size; ++k) totals[k] += whole.result[k];
+  }
+  for (std::size_t k = 0; k < size; ++k) whole.result[k] = static_cast<float>(totals[k]);
+}
+
 RoutineStatus multiply(const DotCall& call, int threads) {
   const double products =
       static_cast<double>(call.rows * call.columns) * static_cast<double>(call.depth);
@@ -78,7 +96,8 @@ RoutineStatus multiply(const DotCall& call, int threads) {
   onednn::Product product = product_of(call);
   if (kernel == Kernel::in_place) {
     product.bias = static_cast<const float*>(call.bias);
-    onednn::multiply_in_place(product, threads);
+    (call.depth > 2 * most_f32_terms ? multiply_in_stretches : onednn::multiply_in_place)(product,
+                                                                                          threads);
     return RoutineStatus::done;
   }
   if (call.bias || products == 0)

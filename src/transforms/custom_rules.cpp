@@ -107,6 +107,32 @@ bool is_linear_in_last(const Function& rule, std::size_t count) {
   return is_linear;
 }
 
+/// Guards the products of what varies with what does not (tangents.h).
+class CotangentGuard : public Cloner {
+ public:
+  CotangentGuard(Builder& builder, ValueSet varying)
+      : Cloner(builder), varying_(std::move(varying)) {}
+
+ protected:
+  Values rewrite(const Op& op) override {
+    if (op.operands.size() < 2 || op.results.size() != 1) return copy(op);
+    const Guards guards = {varying_.contains(op.operands[0]), varying_.contains(op.operands[1])};
+    if (guards[0] == guards[1]) return copy(op);
+    Builder& b = builder();
+    const Values x = (*this)(op.operands);
+    if (op.code == OpCode::mul) return {b.product(x[0], x[1], guards)};
+    if (op.code == OpCode::fma) return {b.emit(OpCode::add, {b.product(x[0], x[1], guards), x[2]})};
+    if (op.code == OpCode::div && guards[0]) return {b.emit(OpCode::guarded_div, x)};
+    if (!info(op).has(bilinear)) return copy(op);
+    Attributes attributes = op.attributes;
+    attributes.guards[guards[0] ? 0 : 1] = true;
+    return b.create(op.code, x, attributes, result_types(op));
+  }
+
+ private:
+  ValueSet varying_;
+};
+
 /// Writes a thunk around the `backward` rule.
 class Thunk {
  public:
@@ -131,10 +157,13 @@ class Thunk {
   }
 
   /// The rule is copied in, so that the work for the other cotangents is dead code.
-  Function backward() && {
+  Function backward(bool seeds_are_nonzero) && {
     for (const std::size_t k : request_.parameters)
       arguments_[k] = add_parameter(rule_.parameters()[k]);
-    function_.body()->yields = pick(inline_function(builder_, rule_, arguments_), request_.results);
+    const Values masked =
+        seeds_are_nonzero ? Values() : pick(rule_.parameters(), request_.parameters);
+    CotangentGuard guard(builder_, FloatFlow().made_from(rule_, masked));
+    function_.body()->yields = pick(guard.splice(*rule_.body(), arguments_), request_.results);
     return std::move(function_);
   }
 
@@ -215,9 +244,11 @@ DerivativeRequest in_terms_of_jvp_rule(Builder& builder, const Function& callee,
 
 const Function& backward_thunk(Derivations& derivations, const Function& callee,
                                const DerivativeRequest& request) {
-  return derivations.request(callee, derivative_key("vjp_thunk", request),
-                             derived_properties(callee),
-                             [&callee, request] { return Thunk(callee, request).backward(); });
+  return derivations.request(
+      callee,
+      derivative_key(request.seeds_are_nonzero ? "vjp_thunk" : "guarded_vjp_thunk", request),
+      derived_properties(callee),
+      [&callee, request] { return Thunk(callee, request).backward(request.seeds_are_nonzero); });
 }
 
 const Function& forward_thunk(Derivations& derivations, const Function& callee,

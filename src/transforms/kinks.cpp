@@ -29,34 +29,46 @@ bool is_kink(const Op& op) {
 /// The ops from a value back to a kink that it is a multiple of.
 using Chain = std::vector<const Op*>;
 
-/// Every such chain, as for 0.5 * norm(v) / width.
-void find_chains(const Value* value, Chain chain, std::vector<Chain>& found) {
-  if (!value->op || std::ssize(chain) > most_factors) return;
+std::optional<std::pair<Chain, Chain>> as_square(const Op& op, int depth = 0);
+
+/// Every such chain, as for 0.5 * norm(v) / width. A square is smooth, so none passes through one.
+void find_chains(const Value* value, Chain chain, std::vector<Chain>& found, int depth = 0) {
+  if (!value->op || depth > most_factors) return;
   const Op& op = *chain.emplace_back(value->op);
   if (is_kink(op)) {
     found.push_back(std::move(chain));
   } else if (op.code == OpCode::mul) {
-    for (const Value* factor : op.operands) find_chains(factor, chain, found);
+    if (as_square(op, depth + 1)) return;
+    for (const Value* factor : op.operands) find_chains(factor, chain, found, depth + 1);
   } else if (op.code == OpCode::div || op.code == OpCode::neg || op.code == OpCode::cast) {
-    find_chains(op.operands[0], chain, found);
+    find_chains(op.operands[0], chain, found, depth + 1);
   }
 }
 
 /// Those of both factors, if the op multiplies two multiples of one kink.
-std::optional<std::pair<Chain, Chain>> as_square(const Op& op) {
+std::optional<std::pair<Chain, Chain>> as_square(const Op& op, int depth) {
   const bool has_one_factor = op.code == OpCode::scaled_square;
   if (op.code != OpCode::mul && op.code != OpCode::fma && !has_one_factor) return std::nullopt;
   if (!is_float(op.result()->dtype())) return std::nullopt;
   std::vector<Chain> firsts;
   std::vector<Chain> seconds;
-  find_chains(op.operands[0], {}, firsts);
-  if (!firsts.empty()) find_chains(op.operands[has_one_factor ? 0 : 1], {}, seconds);
+  find_chains(op.operands[0], {}, firsts, depth);
+  if (!firsts.empty()) find_chains(op.operands[has_one_factor ? 0 : 1], {}, seconds, depth);
   for (const Chain& first : firsts) {
     for (const Chain& second : seconds) {
       if (first.back() == second.back()) return std::pair(first, second);
     }
   }
   return std::nullopt;
+}
+
+/// The kink, if the op multiplies it by its square.
+const Op* as_cube(const Op& op) {
+  if (op.code != OpCode::mul || !op.operands[0]->op) return nullptr;
+  const auto square = as_square(*op.operands[0]->op);
+  const bool is_cube = square && op.operands[0]->op->code == OpCode::mul &&
+                       square->first.back()->result() == op.operands[1];
+  return is_cube ? op.operands[1]->op : nullptr;
 }
 
 /// The magnitude of the operand at which the op's slope is infinite, though its value is not.
@@ -107,6 +119,7 @@ class CurvatureSearch {
       for (const Op* user : users_[pending[k]]) {
         if (const auto square = as_square(*user); square && square->first.back() == &source)
           continue;
+        if (as_cube(*user) == &source) continue;
         if (is_sought(*user, reached)) return true;
         if (!is_product(*user) || !has_factor(*user, source.operands[0])) {
           if (reached.insert(user->result()).second) pending.push_back(user->result());
@@ -150,6 +163,10 @@ class KinkExpander : public Cloner {
     if (op.code == OpCode::counts) return {builder().constant(Scalar::from_bool(true))};
     if (const auto square = as_square(op))
       return {smooth_square(op.code, (*this)(op.operands), square->first, square->second)};
+    if (const Op* kink = as_cube(op); kink && kink->code == OpCode::scaled_root) {
+      const Expr cube(builder(), copy(op)[0]);
+      return {select(is_at_tip(copy_of(kink->result())), cube.like(0), cube)};
+    }
     if (const auto edge = edge_of(op);
         edge && op.attributes.ints.empty() && search().may_be_stationary(op))
       return {with_singular_edge(op, *edge)};

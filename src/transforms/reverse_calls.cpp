@@ -20,7 +20,7 @@ void add_all(ScopedCotangents& cotangents, const Values& receivers, const Values
   }
 }
 
-void use_backward_rule(Op& call, const DerivativeRequest& request, Values seeds,
+void use_backward_rule(Op& call, DerivativeRequest request, Values seeds,
                        ScopedCotangents& cotangents, Derivations& derivations) {
   Builder& builder = cotangents.builder();
   const Function& callee = *call.attributes.callee;
@@ -29,6 +29,8 @@ void use_backward_rule(Op& call, const DerivativeRequest& request, Values seeds,
   for (std::size_t k = call.results.size(); k < types.size(); ++k)
     builder.function().new_result(&call, types[k]);
 
+  request.seeds_are_nonzero =
+      std::ranges::all_of(seeds, [&](const Value* x) { return cotangents.counts_everywhere(x); });
   for (std::size_t k = 0; k < seeds.size(); ++k)
     seeds[k] = builder.cast_elements(seeds[k], call.results[request.results[k]]->dtype());
   const Values receivers = pick(call.operands, request.parameters);

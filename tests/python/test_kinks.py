@@ -49,6 +49,8 @@ def test_the_square_of_a_square_root(way, second):
 def test_multiples_of_a_square(second, dtype):
     zero = np.zeros(3, dtype)
     assert_near(second(lambda v: 1 + 0.5 * aj.norm(v) * aj.norm(v))(zero), np.eye(3), 1e-6)
+    assert_near(second(lambda v: aj.norm(v) * aj.norm(v))(np.zeros(40, dtype)), 2 * np.eye(40))
+    assert_near(second(lambda v: linalg.vector_norm(v, ord=3) ** 2)(zero[:1]), [[2]])
     assert_near(second(lambda v: aj.exp(-((aj.norm(v) / 2) ** 2)))(zero), -0.5 * np.eye(3), 1e-6)
     assert_near(second(lambda v: aj.std(v) ** 2)(zero + 2), (np.eye(3) - 1 / 3) * 2 / 3, 1e-6)
 
@@ -87,6 +89,7 @@ def test_nor_does_one_that_never_moves(second):
 
     widths = np.array([1.0, 2.0])
     assert_near(compiled(second(kernel), widths, 0.0), aj.hessian(kernel)(widths, 1e-30))
+    assert_near(second(kernel)(2.0, 0.0), aj.hessian(kernel)(2.0, 1e-30))
 
 
 @each_pair_of_modes
@@ -121,3 +124,11 @@ def test_slopes_at_zero_stay_zero(way, d):
 
     assert_near(way(d(all_of_them), np.zeros(12)), np.zeros(12))
     assert aj.linearize(all_of_them, np.zeros(12))[1](np.ones(12)) == 0
+
+
+@each_pair_of_modes
+@pytest.mark.parametrize("size", [2, 40])
+def test_higher_powers_have_no_curvature(second, size):
+    for power in (3, 4):
+        assert not np.any(second(lambda v, power=power: aj.norm(v) ** power)(np.zeros(size)))
+    assert second(second(lambda x: abs(x) ** 4))(0.0) == 24

@@ -143,3 +143,17 @@ def test_an_f32_that_a_million_steps_share(way, shape, kind):
 
     slopes = way(aj.grad(last), np.ones(shape, np.float32), 1_000_000)
     assert_near(aj.ravel(slopes)[-1], 1e6 * float(TENTH), 5e-5)
+
+
+@pytest.mark.parametrize("way", [eagerly, compiled])
+@pytest.mark.parametrize("rows", [1, 8])
+@pytest.mark.parametrize("flipped", [False, True])
+def test_a_product_of_a_million_terms(way, rows, flipped):
+    a, b = np.ones((rows, 1_000_003), np.float32), np.full((1_000_003, 8), TENTH)
+    a[:, 5000], b[:, 1] = 30_001, 2 * TENTH
+    total = way(lambda a, b: a.T @ b.T, a.T.copy(), b.T.copy()) if flipped else way(aj.matmul, a, b)
+    assert_near(total, a.astype(float) @ b.astype(float), 1e-4)
+
+
+def test_a_long_polynomial_in_halves():
+    assert aj.polyval(aj.ones(2000, dtype=aj.bfloat16), 1) == 2000

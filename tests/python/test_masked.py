@@ -233,3 +233,37 @@ def test_the_columns_of_q_before_a_dependent_one(d, side):
     a[:, 2] = 0
     assert_near(compiled(first, a), expected)
     assert np.isnan(d(lambda a: linalg.qr(a)[0][0, 2])(a)).any()
+
+
+@each_way
+@pytest.mark.parametrize("rows, width", [(10, 4), (100, 16)])
+def test_a_reverse_rule_of_the_user_is_guarded_too(way, rows, width):
+    @aj.custom_vjp
+    def root_of_product(w, x):
+        return aj.sqrt(x @ w)
+
+    root_of_product.defvjp(
+        lambda w, x: (root_of_product(w, x), (w, x)),
+        lambda saved, g: (saved[1].T @ (g / (2 * root_of_product(*saved))), 0 * saved[1]),
+    )
+
+    def loss(w, x):
+        return aj.sum(aj.where(aj.isnan(x[:, :1]), 0, root_of_product(w, x)))
+
+    x = np.ones((rows, width))
+    x[3, 0] = np.nan
+    expected = np.full((width, width), (rows - 1) / (2 * width**0.5))
+    assert_near(way(aj.grad(loss), np.ones((width, width)), x), expected)
+
+
+@each_way
+@pytest.mark.parametrize("length", [5, 40])
+def test_the_masked_values_of_attention(way, length):
+    def loss(q, k, v):
+        return aj.sum(nn.attention(q, k, v, aj.arange(length) < length - 1) ** 2)
+
+    q, k, v = sample(3, 2, length, 32)
+    both = aj.value_and_grad(loss, argnums=(0, 1, 2))
+    expected = both(q, k, v)
+    k[:, -1] = v[:, -1] = np.nan
+    aj.tree.map(assert_near, way(both, q, k, v), expected)

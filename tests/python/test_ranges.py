@@ -131,3 +131,12 @@ def test_least_squares_has_the_derivatives_of_the_pseudo_inverse(shape, rank):
 def test_their_gradients_make_no_square_of_the_long_side(f, shape):
     gradient = aj.jit(aj.grad(lambda a: aj.sum(f(a) ** 2))).compile(sample(*shape))
     assert gradient.workspace_bytes() < 40 * sample(*shape).nbytes
+
+
+@each_way
+@each_mode
+@pytest.mark.parametrize("side", [4, 6, 7])
+def test_cofactors_whose_minors_overflow(way, d, side):
+    pivots = np.ones(side, f32)
+    pivots[:4] = 1e20, 1e20, 1e-20, 1e-20
+    assert_near(way(d(linalg.det), np.diag(pivots)) * pivots, np.eye(side), 1e-5)

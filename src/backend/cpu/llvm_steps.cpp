@@ -96,7 +96,7 @@ std::string generate(llvm::Module& module, llvm::TargetMachine& machine,
 
 void require_room_for_llvm(std::size_t bytes) {
   bytes += least_bytes_for_llvm;
-  if (runtime::has_headroom(static_cast<std::int64_t>(bytes))) return;
+  if (runtime::has_heap_headroom(static_cast<std::int64_t>(bytes))) return;
   fail(ErrorKind::memory, {},
        "out of memory for the {} bytes that compiling this function may take; free some, or raise "
        "the process's limit",

@@ -42,6 +42,7 @@ Array norm_of_vectors(X x, const Axes& axes, KeepDims keep, double order) {
   if (order == 1) return sum(abs(x), axes, keep);
   if (order == 0) return count_nonzero(x, axes, keep);
   if (std::isinf(order)) return order > 0 ? largest(abs(x), axes, keep) : min(abs(x), axes, keep);
+  if (library::are_same(x.size(), 1)) return norm(x, axes, keep);
   // In units of the largest term, whose power may be out of range.
   const Array extreme =
       library::extreme_or_identity(abs(stop_gradient(x)), axes, keepdims, order > 0);

@@ -62,6 +62,12 @@ Array expand_after_elimination(X a) {
   return lu.parity() * expand_by_minors(columns);
 }
 
+Array small_cofactors(X a) {
+  // From four rows on, a minor in f32 can be out of range where no cofactor is.
+  const Array wide = is_small(a, 3) ? a : astype(a, DType::f64);
+  return astype(grad(expand_after_elimination)(wide), a.dtype());
+}
+
 /// The cofactors of u diag(s) vh are those of diag(s), turned by u and vh and given a sign.
 struct OrientedSvd {
   Svd svd;
@@ -139,9 +145,8 @@ Array det_of_matrix(X a) {
   if (is_small(a, 2)) return det_of_two_rows(a);
   const auto value = [](X matrix) { return det_by_lu(matrix); };
   return with_derivative(a, value, [](X matrix, X /*det*/, X tangent) {
-    const Array cofactors = is_small(matrix, max_unrolled_dense_side)
-                                ? grad(expand_after_elimination)(matrix)
-                                : large_cofactors(matrix);
+    const Array cofactors = is_small(matrix, max_unrolled_dense_side) ? small_cofactors(matrix)
+                                                                      : large_cofactors(matrix);
     return sum(cofactors * tangent);
   });
 }

@@ -4,6 +4,7 @@
 #include "adjoin/products.h"
 #include "adjoin/reductions.h"
 #include "library/compose.h"
+#include "library/primitives.h"
 #include "support/non_finite.h"
 
 namespace adjoin::nn {
@@ -75,7 +76,10 @@ Array attend(X query, X key, X value, const AttentionOptions& options) {
   }
   Array weights = weights_of(scores);
   if (options.dropout != 0) weights = dropout(weights, options.dropout, *options.dropout_key);
-  return matmul(library::convert(weights, type), values);
+  if (!options.mask && !options.causal) return matmul(library::convert(weights, type), values);
+  // A value that is masked may be anything, as in the unused part of a cache.
+  weights = where(scores == -infinity, 0, weights);
+  return library::guarded_matmul(library::convert(weights, type), values, {true, false});
 }
 
 }  // namespace
