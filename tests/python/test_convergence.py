@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import fails, sample
+from support import assert_close, fails, sample
 
 import adjoin as aj
 
@@ -40,6 +40,79 @@ def test_a_large_unknown_does_not_excuse_a_small_one(run, rate, join):
         return aj.fixed_point(lambda x: join([big, rate * x[1] + 1]), join([0 * big, 0 * big]))[1]
 
     assert_near(run(f)(np.float32(1e6)), 1 / (1 - rate), 2e-5)
+
+
+@both_modes
+@pytest.mark.parametrize("big", [np.float32(1e5), np.float32(1e12), np.float64(1e15)])
+def test_an_oscillation_is_not_the_noise_of_a_large_element(run, big):
+    def f(rate):
+        def step(x):
+            return aj.stack([0 * x[0] + big, 1 - rate * x[2], rate * x[1] + x[0] / big - 1])
+
+        return aj.fixed_point(step, np.zeros(3, big.dtype))[1:]
+
+    rates = np.array([0.95, 0.97, 0.99], big.dtype)
+    expected = np.stack([np.ones(3), rates], 1) / (1 + rates[:, None] ** 2)
+    tolerance = 1e-4 if big.dtype == np.float32 else 1e-11
+    assert_near(run(f)(rates[0]), expected[0], tolerance)
+    assert_near(run(aj.vmap(f))(rates), expected, tolerance)
+
+
+@pytest.mark.parametrize("join", [tuple, aj.stack], ids=["leaves", "elements"])
+@pytest.mark.parametrize(
+    "cycle",
+    [
+        lambda y: 3.2 * y * (1 - y),
+        lambda y: 4 * y * (1 - y),
+        lambda y: 1 - y,
+        lambda y: -2 * aj.tanh(y),
+    ],
+    ids=["logistic", "chaotic", "neutral", "attracting"],
+)
+def test_a_cycle_beside_a_large_unknown_is_an_error(join, cycle):
+    solve = aj.jit(
+        lambda big: aj.fixed_point(
+            lambda x: join([big, cycle(x[1])]), join([0 * big, 0 * big + 0.3])
+        )
+    )
+    for big in np.array([1e3, 1e4, 1e9], np.float32):
+        with pytest.raises(aj.ValueError, match="did not converge"):
+            solve(big)
+
+
+@both_modes
+@both_types
+def test_a_map_may_divide_by_an_unknown_that_tends_to_zero(run, dtype):
+    def roots(a):
+        return aj.fixed_point(lambda x: (x + a / x) / 2, aj.ones_like(a))
+
+    def median(points):
+        def step(y):
+            weights = 1 / aj.linalg.vector_norm(points - y, axis=1)
+            return weights @ points / weights.sum()
+
+        return aj.fixed_point(step, points.mean(0))
+
+    assert_close(run(roots)(np.array([0, 4], dtype)), [0, 2])
+    line = np.array([0, 0, 0, 1, 2], dtype)
+    assert abs(run(median)(line[:, None])[0]) < 1e-15
+    assert_close(run(median)(np.stack([line, np.ones_like(line)], 1)), [0, 1])
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda x: (aj.round(x) - 1) * x / x,
+        lambda x: aj.where(x > 0.5, 1e-200, 1 / (x * x)),
+        lambda x: aj.where(x > 1e-3, x / 2, np.nan),
+    ],
+    ids=["countdown", "jump", "not negligible"],
+)
+def test_other_ways_to_a_nan_are_an_error(step):
+    with pytest.raises(aj.ValueError, match="infinity or a NaN"):
+        aj.fixed_point(step, 5.0)
+    with pytest.raises(aj.ValueError, match="infinity or a NaN"):
+        aj.fixed_point(lambda x: aj.stack([x[0], 1e-30 * step(1e30 * x[1])]), np.array([1, 5e-30]))
 
 
 def test_pagerank_on_a_million_pages():
@@ -124,6 +197,21 @@ def test_rounding_noise_counts_as_converged(dtype, max_steps):
     cold = solve(np.zeros(n, dtype))
     for found in (cold, solve(cold)):
         assert np.abs(found - solution).max() < 1000 * np.finfo(dtype).eps
+
+
+@both_types
+@pytest.mark.parametrize("size", [1, 1e8])
+def test_noise_reaches_a_zero_through_other_zeros(dtype, size):
+    n = 40
+    mixing = (0.9 * np.linalg.qr(sample(n, n))[0]).astype(dtype)
+    solution = size * np.where(np.arange(n) % 3 == 0, 0, sample(n, seed=1))
+    offset = (solution - mixing @ solution).astype(dtype)
+
+    def step(x):
+        return aj.concat([x[1:6], mixing @ x[5:] + offset])
+
+    found = aj.jit(lambda x: aj.fixed_point(step, x))(np.zeros(n + 5, dtype))
+    assert np.abs(found - np.pad(solution, (5, 0))).max() < 100 * np.finfo(dtype).eps * size
 
 
 @both_types
