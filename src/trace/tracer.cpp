@@ -131,12 +131,23 @@ ir::Value* Trace::capture(const Array& array) {
 /// A function captures a view anew at each call, which must not take memory each time.
 ir::Value* Trace::shared_copy(const ir::Tensor& borrowed) {
   if (borrowed.rank() == 0) return function_.constant(borrowed);
+  const auto find = [&](std::size_t key) -> ir::Value* {
+    for (auto [each, end] = shared_copies_.equal_range(key); each != end; ++each) {
+      if (have_same_elements(*each->second->tensor, borrowed)) return each->second;
+    }
+    return nullptr;
+  };
+  // The latest copy of this memory is also filed by its address, as hashing costs more than
+  // comparing.
+  const std::size_t address = std::hash<const void*>()(borrowed.data());
+  if (ir::Value* unchanged = find(address)) return unchanged;
   const std::size_t hash = std::hash<std::string_view>()(
       {reinterpret_cast<const char*>(borrowed.data()), static_cast<std::size_t>(borrowed.bytes())});
-  for (auto [each, end] = shared_copies_.equal_range(hash); each != end; ++each) {
-    if (have_same_elements(*each->second->tensor, borrowed)) return each->second;
-  }
-  return shared_copies_.emplace(hash, function_.constant(owned(borrowed)))->second;
+  ir::Value* copy = find(hash);
+  if (!copy) copy = shared_copies_.emplace(hash, function_.constant(owned(borrowed)))->second;
+  shared_copies_.erase(address);
+  shared_copies_.emplace(address, copy);
+  return copy;
 }
 
 /// Passes read the elements of constants, so those are always the CPU's.

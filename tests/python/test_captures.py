@@ -90,6 +90,18 @@ def test_a_changed_constant(run, wrap, kind):
     assert_close(run(aj.vmap(aj.jacfwd(product)))(np.ones(2)), [12, 12])
 
 
+def test_a_change_to_one_element_of_a_large_capture():
+    table = np.zeros(10**5)
+    add = aj.function(lambda x: x + aj.sum(table) + 10 * aj.sum(table[:100]))
+
+    def program(x):
+        for table[-7] in (1, 1, 2, 1, 4):
+            x = add(x)
+        return x
+
+    assert aj.jit(program)(0.0) == 9
+
+
 def test_each_call_has_its_own_callback():
     seen = []
     note = aj.function(lambda x: (aj.io_callback(lambda k=k: seen.append(k), None), x)[1])
