@@ -179,6 +179,8 @@ struct JitCache::State {
   /// Entries are never removed, so references to them stay valid.
   std::unordered_map<std::string, Instance> entries;
   std::map<Form, trace::CompiledTraces> traces;
+  /// Of the signatures that were first used inside another trace.
+  std::map<Form, trace::CompiledTraces> nested_traces;
 
   const Instance* find(const std::string& key) {
     const std::shared_lock lock(mutex);
@@ -196,8 +198,20 @@ struct JitCache::State {
 
   const trace::CompiledTrace* find_trace(const Form& form, const Leaves& arguments) {
     const std::shared_lock lock(mutex);
-    const auto found = traces.find(form);
-    return found == traces.end() ? nullptr : trace::find_compiled_trace(found->second, arguments);
+    for (const auto* known : {&traces, &nested_traces}) {
+      const auto found = known->find(form);
+      if (found == known->end()) continue;
+      if (const auto* first = trace::find_compiled_trace(found->second, arguments)) return first;
+    }
+    return nullptr;
+  }
+
+  ErasedTree call_nested(const Form& form, const Leaves& arguments, ErasedFunction function) {
+    const auto keep = [&](trace::CompiledTrace first) {
+      const std::scoped_lock lock(mutex);
+      nested_traces[form].push_back(std::make_shared<trace::CompiledTrace>(std::move(first)));
+    };
+    return trace::call_nested(function, arguments, find_trace(form, arguments), keep);
   }
 };
 
@@ -220,10 +234,10 @@ const JitOptions& JitCache::options() const {
 
 ErasedTree JitCache::trace_as_compiled(const void* signature, const FlatTree& parameters,
                                        ErasedFunction function) const {
-  const trace::CompiledTrace* compiled =
-      state_->find_trace({signature, parameters.structure}, parameters.leaves);
-  return compiled ? trace::call_nested(function, parameters.leaves, compiled)
-                  : function(parameters.leaves);
+  const State::Form form{signature, parameters.structure};
+  return state_->find_trace(form, parameters.leaves)
+             ? state_->call_nested(form, parameters.leaves, function)
+             : function(parameters.leaves);
 }
 
 ErasedTree JitCache::call(const void* signature, FlatTree arguments,
@@ -239,11 +253,8 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
     for (Array& leaf : result.leaves) leaf = interop::independent(leaf);
     return result;
   }
-  if (Trace::current()) {
-    return trace::call_nested(
-        function, arguments.leaves,
-        state_->find_trace({signature, arguments.structure}, arguments.leaves));
-  }
+  if (Trace::current())
+    return state_->call_nested({signature, arguments.structure}, arguments.leaves, function);
 
   const trace::Donated donated = donated_leaves(state_->options.donate_argnums, counts);
   const Donation donation(arguments.leaves, donated);

@@ -39,6 +39,14 @@ bool accepts(const CompiledTrace& compiled, const ir::Types& arguments) {
   return true;
 }
 
+std::vector<const ir::Function*> callees_in(const ir::Block& body) {
+  std::vector<const ir::Function*> callees;
+  ir::walk(body, [&](const ir::Op& op) {
+    if (op.attributes.callee) callees.push_back(op.attributes.callee);
+  });
+  return callees;
+}
+
 class NestedCall {
  public:
   NestedCall(Trace& trace, detail::FunctionRef<ErasedTree(const Leaves&)> function,
@@ -48,7 +56,7 @@ class NestedCall {
         arguments_(arguments),
         operands_(trace.values(arguments)) {}
 
-  ErasedTree run(const CompiledTrace* compiled) {
+  ErasedTree run(const CompiledTrace* compiled, detail::FunctionRef<void(CompiledTrace)> keep) {
     ErasedTree result;
     const ir::Block* body =
         trace_.abstract_region(ir::types_of(operands_), [&](const ir::Values& parameters) {
@@ -56,12 +64,44 @@ class NestedCall {
           return trace_.values(result.leaves);
         });
     if (compiled && must_give_way(*body, *compiled)) return inline_compiled(*compiled, result);
+    if (!compiled) {
+      if (std::optional<CompiledTrace> first = detached(*body, result)) keep(std::move(*first));
+    }
     result.leaves =
         trace_.wrap(ir::Cloner(trace_.builder()).splice(*body, operands_), result.leaves);
     return result;
   }
 
  private:
+  /// A copy of `body` that outlives this trace, unless it needs a value or an open function of it.
+  std::optional<CompiledTrace> detached(const ir::Block& body, const ErasedTree& result) const {
+    SizeSlots slots;
+    ir::Values sizes;
+    for (const ir::Value* operand : operands_) {
+      auto& of_axis = slots.of_axis.emplace_back();
+      for (const ir::Dim dim : operand->type.dims) {
+        auto& slot = of_axis.emplace_back();
+        if (dim.is_constant()) continue;
+        slot = std::ranges::find(sizes, dim.value()) - sizes.begin();
+        if (slot == sizes.size()) sizes.push_back(dim.value());
+      }
+    }
+    slots.count = sizes.size();
+    const auto is_size = [&](const ir::Value* value) {
+      return std::ranges::count(sizes, value) > 0;
+    };
+    if (!std::ranges::all_of(ir::free_values(body), is_size)) return std::nullopt;
+    const std::vector<const ir::Function*> callees = callees_in(body);
+    if (!std::ranges::all_of(callees, &ir::Function::is_defined)) return std::nullopt;
+    return CompiledTrace{.traced = {ir::extract_function(body, sizes).function,
+                                    callees.empty() ? Modules() : trace_.modules()},
+                         .slots = std::move(slots),
+                         .orders = std::vector<AxisOrder>(operands_.size()),
+                         .argument_is_weak = weakness_of(arguments_),
+                         .result_pattern = result.pattern,
+                         .result_is_weak = weakness_of(result.leaves)};
+  }
+
   /// Derivatives must reach such a value, which no compiled trace can have.
   bool captures_a_traced_value(const ir::Block& body) const {
     std::vector<const ir::Value*> sizes;
@@ -173,10 +213,11 @@ const CompiledTrace* find_compiled_trace(const CompiledTraces& traces, const Lea
 }
 
 ErasedTree call_nested(detail::FunctionRef<ErasedTree(const Leaves&)> function,
-                       const Leaves& arguments, const CompiledTrace* compiled) {
+                       const Leaves& arguments, const CompiledTrace* compiled,
+                       detail::FunctionRef<void(CompiledTrace)> keep) {
   ErasedTree result;
   result.leaves = Trace::apply([&](Trace& trace) {
-    result = NestedCall(trace, function, arguments).run(compiled);
+    result = NestedCall(trace, function, arguments).run(compiled, keep);
     return result.leaves;
   });
   return result;

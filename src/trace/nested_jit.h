@@ -1,8 +1,8 @@
 // A compiled function that is called while another is traced, and becomes part of that one.
 //
-// What `jit(f)` captures is fixed when it is first compiled, and a transform must see that same
-// function. So `f` is traced again, and where that shows that its captures have changed, the trace
-// that was compiled is used in place of the new one.
+// What `jit(f)` captures is fixed when it is first used for a signature, be that in a call or in
+// a trace, and later uses must see that same function. So `f` is traced again, and where that shows
+// that its captures have changed, the first trace is used in place of the new one.
 #pragma once
 
 #include "trace/axis_order.h"
@@ -27,9 +27,11 @@ using CompiledTraces = std::vector<std::shared_ptr<const CompiledTrace>>;
 /// hands over are the same to a user, so one that differs in weak types alone will do.
 const CompiledTrace* find_compiled_trace(const CompiledTraces& traces, const Leaves& arguments);
 
-/// `function` is as abstract as ever. `compiled` may be null.
+/// `function` is as abstract as ever. If `compiled` is null, `keep` is given this trace of it,
+/// unless that depends on the trace around it.
 detail::ErasedTree call_nested(detail::FunctionRef<detail::ErasedTree(const Leaves&)> function,
-                               const Leaves& arguments, const CompiledTrace* compiled);
+                               const Leaves& arguments, const CompiledTrace* compiled,
+                               detail::FunctionRef<void(CompiledTrace)> keep);
 
 std::vector<bool> weakness_of(const Leaves& leaves);
 

@@ -301,6 +301,36 @@ def test_a_compiled_function_is_the_same_under_a_transform(x, options, later):
     assert "sin" not in f.ir(x)
 
 
+@pytest.mark.parametrize("wrap", [lambda f: f, aj.function, aj.checkpoint, nested])
+def test_a_first_use_under_a_transform_fixes_the_captures(wrap):
+    def f(x):
+        scale = aj.jit(wrap(lambda x: x * w))
+        for w in (2.0, 3.0):  # noqa: B007
+            x = scale(x)
+        return x
+
+    x = np.ones(2)
+    for value in (f(x), aj.jit(f, dynamic_axes={0: 0})(x), *under_transforms(f, x)):
+        assert_close(value, [4, 4])
+    assert_close(aj.value_and_grad(f)(1.0), (4, 4))
+
+
+def test_captures_that_a_transform_fixed_outlive_it():
+    c = np.array([2.0, 3.0])
+    f = aj.jit(aj.function(lambda x: aj.sum(x * c)))
+    assert aj.grad(f)(1.0) == 5
+    c[:] = 0
+    assert f(1.0) == aj.grad(f)(1.0) == 5
+
+
+def test_a_traced_capture_fixes_nothing():
+    box = SimpleNamespace()
+    f = aj.jit(lambda x: x * box.w)
+    assert_close(aj.grad(lambda ws: sum(f(5.0) for box.w in ws))(np.ones(2)), [5, 5])
+    box.w = 3.0
+    assert f(5.0) == 15
+
+
 def test_a_compiled_function_keeps_its_effects_under_a_transform():
     seen = []
     f = aj.jit(lambda x: (aj.io_callback(lambda k=k: seen.append(k), None), x * k)[1])
