@@ -206,12 +206,17 @@ struct JitCache::State {
     return nullptr;
   }
 
-  ErasedTree call_nested(const Form& form, const Leaves& arguments, ErasedFunction function) {
+  ErasedTree call_nested(const Form& form, const Leaves& arguments,
+                         FunctionRef<LeafCounts()> counts, ErasedFunction function) {
+    const auto slots = [&] {
+      if (options.dynamic_axes.empty()) return trace::SizeSlots();
+      return trace::find_size_slots(options.dynamic_axes, counts(), trace::types_of(arguments));
+    };
     const auto keep = [&](trace::CompiledTrace first) {
       const std::scoped_lock lock(mutex);
       nested_traces[form].push_back(std::make_shared<trace::CompiledTrace>(std::move(first)));
     };
-    return trace::call_nested(function, arguments, find_trace(form, arguments), keep);
+    return trace::call_nested(function, arguments, find_trace(form, arguments), {slots, keep});
   }
 };
 
@@ -236,7 +241,8 @@ ErasedTree JitCache::trace_as_compiled(const void* signature, const FlatTree& pa
                                        ErasedFunction function) const {
   const State::Form form{signature, parameters.structure};
   return state_->find_trace(form, parameters.leaves)
-             ? state_->call_nested(form, parameters.leaves, function)
+             ? state_->call_nested(
+                   form, parameters.leaves, [] { return LeafCounts(); }, function)
              : function(parameters.leaves);
 }
 
@@ -254,7 +260,8 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
     return result;
   }
   if (Trace::current())
-    return state_->call_nested({signature, arguments.structure}, arguments.leaves, function);
+    return state_->call_nested({signature, arguments.structure}, arguments.leaves, counts,
+                               function);
 
   const trace::Donated donated = donated_leaves(state_->options.donate_argnums, counts);
   const Donation donation(arguments.leaves, donated);

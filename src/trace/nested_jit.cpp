@@ -56,7 +56,7 @@ class NestedCall {
         arguments_(arguments),
         operands_(trace.values(arguments)) {}
 
-  ErasedTree run(const CompiledTrace* compiled, detail::FunctionRef<void(CompiledTrace)> keep) {
+  ErasedTree run(const CompiledTrace* compiled, const FirstUse& first_use) {
     ErasedTree result;
     const ir::Block* body =
         trace_.abstract_region(ir::types_of(operands_), [&](const ir::Values& parameters) {
@@ -64,15 +64,28 @@ class NestedCall {
           return trace_.values(result.leaves);
         });
     if (compiled && must_give_way(*body, *compiled)) return inline_compiled(*compiled, result);
-    if (!compiled) {
-      if (std::optional<CompiledTrace> first = detached(*body, result)) keep(std::move(*first));
-    }
+    if (!compiled) keep_first(*body, result, first_use);
     result.leaves =
         trace_.wrap(ir::Cloner(trace_.builder()).splice(*body, operands_), result.leaves);
     return result;
   }
 
  private:
+  void keep_first(const ir::Block& body, const ErasedTree& result, const FirstUse& first_use) {
+    std::optional<CompiledTrace> first = detached(body, result);
+    if (!first) return;
+    if (first->slots.count == 0) {
+      // One signature covers every size of the dynamic axes, so the trace must too.
+      first->slots = first_use.slots();
+      if (first->slots.count > 0) {
+        const ir::Block& general = trace_as_compiled(*first, ir::types_of(operands_));
+        if (!ir::free_values(general).empty()) return;
+        first->traced = {ir::extract_function(general).function, trace_.modules()};
+      }
+    }
+    first_use.keep(std::move(*first));
+  }
+
   /// A copy of `body` that outlives this trace, unless it needs a value or an open function of it.
   std::optional<CompiledTrace> detached(const ir::Block& body, const ErasedTree& result) const {
     SizeSlots slots;
@@ -123,14 +136,14 @@ class NestedCall {
         compiled.slots.count == 0 && std::ranges::all_of(compiled.orders, &AxisOrder::empty);
     if (has_same_weakness && is_plain) return true;
     // The difference may come from the signature alone.
-    return !are_equivalent(trace_as_compiled(compiled), first, {.trusts_the_unseen = true}) &&
+    return !are_equivalent(trace_as_compiled(compiled, leaf_types(compiled)), first,
+                           {.trusts_the_unseen = true}) &&
            (has_same_weakness || !is_changed_by_weakness(body, compiled.argument_is_weak));
   }
 
-  const ir::Block& trace_as_compiled(const CompiledTrace& compiled) {
+  const ir::Block& trace_as_compiled(const CompiledTrace& compiled, const ir::Types& types) {
     return *trace_.abstract_region({}, [&](const ir::Values& /*none*/) {
-      const ir::Values stored =
-          add_parameters(trace_.builder(), compiled.slots, leaf_types(compiled));
+      const ir::Values stored = add_parameters(trace_.builder(), compiled.slots, types);
       Leaves leaves;
       for (std::size_t k = 0; k < stored.size(); ++k) {
         leaves.push_back(with_original_axes(trace_.wrap(stored[k], compiled.argument_is_weak[k]),
@@ -214,10 +227,10 @@ const CompiledTrace* find_compiled_trace(const CompiledTraces& traces, const Lea
 
 ErasedTree call_nested(detail::FunctionRef<ErasedTree(const Leaves&)> function,
                        const Leaves& arguments, const CompiledTrace* compiled,
-                       detail::FunctionRef<void(CompiledTrace)> keep) {
+                       const FirstUse& first_use) {
   ErasedTree result;
   result.leaves = Trace::apply([&](Trace& trace) {
-    result = NestedCall(trace, function, arguments).run(compiled, keep);
+    result = NestedCall(trace, function, arguments).run(compiled, first_use);
     return result.leaves;
   });
   return result;

@@ -27,11 +27,18 @@ using CompiledTraces = std::vector<std::shared_ptr<const CompiledTrace>>;
 /// hands over are the same to a user, so one that differs in weak types alone will do.
 const CompiledTrace* find_compiled_trace(const CompiledTraces& traces, const Leaves& arguments);
 
-/// `function` is as abstract as ever. If `compiled` is null, `keep` is given this trace of it,
+/// For a signature that has no trace yet.
+struct FirstUse {
+  /// Of the function's dynamic axes.
+  detail::FunctionRef<SizeSlots()> slots;
+  detail::FunctionRef<void(CompiledTrace)> keep;
+};
+
+/// `function` is as abstract as ever. If `compiled` is null, `first_use` keeps this trace of it,
 /// unless that depends on the trace around it.
 detail::ErasedTree call_nested(detail::FunctionRef<detail::ErasedTree(const Leaves&)> function,
                                const Leaves& arguments, const CompiledTrace* compiled,
-                               detail::FunctionRef<void(CompiledTrace)> keep);
+                               const FirstUse& first_use);
 
 std::vector<bool> weakness_of(const Leaves& leaves);
 

@@ -315,6 +315,24 @@ def test_a_first_use_under_a_transform_fixes_the_captures(wrap):
     assert_close(aj.value_and_grad(f)(1.0), (4, 4))
 
 
+def test_a_first_use_fixes_the_captures_for_every_dynamic_size():
+    def f(x):
+        total = aj.jit(lambda x: aj.sum(x) * w, dynamic_axes={0: 0})
+        totals = []
+        for w in (2, 3):
+            totals.append(total(x[:w]))
+        return aj.stack(totals)
+
+    x = np.ones(3)
+    for value in (f(x), *under_transforms(f, x)):
+        assert_close(value, [4, 6])
+    c = 2.0
+    g = aj.jit(lambda x: aj.sum(x) * c, dynamic_axes={0: 0})
+    assert_close(aj.grad(g)(x), [2, 2, 2])
+    c = 3.0
+    assert g(np.ones(5)) == 10
+
+
 def test_captures_that_a_transform_fixed_outlive_it():
     c = np.array([2.0, 3.0])
     f = aj.jit(aj.function(lambda x: aj.sum(x * c)))
