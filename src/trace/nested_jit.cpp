@@ -39,6 +39,14 @@ bool accepts(const CompiledTrace& compiled, const ir::Types& arguments) {
   return true;
 }
 
+std::vector<const ir::Function*> callees_in(const ir::Block& body) {
+  std::vector<const ir::Function*> callees;
+  ir::walk(body, [&](const ir::Op& op) {
+    if (op.attributes.callee) callees.push_back(op.attributes.callee);
+  });
+  return callees;
+}
+
 class NestedCall {
  public:
   NestedCall(Trace& trace, detail::FunctionRef<ErasedTree(const Leaves&)> function,
@@ -48,7 +56,7 @@ class NestedCall {
         arguments_(arguments),
         operands_(trace.values(arguments)) {}
 
-  ErasedTree run(const CompiledTrace* compiled) {
+  ErasedTree run(const CompiledTrace* compiled, const FirstUse& first_use) {
     ErasedTree result;
     const ir::Block* body =
         trace_.abstract_region(ir::types_of(operands_), [&](const ir::Values& parameters) {
@@ -56,12 +64,57 @@ class NestedCall {
           return trace_.values(result.leaves);
         });
     if (compiled && must_give_way(*body, *compiled)) return inline_compiled(*compiled, result);
+    if (!compiled) keep_first(*body, result, first_use);
     result.leaves =
         trace_.wrap(ir::Cloner(trace_.builder()).splice(*body, operands_), result.leaves);
     return result;
   }
 
  private:
+  void keep_first(const ir::Block& body, const ErasedTree& result, const FirstUse& first_use) {
+    std::optional<CompiledTrace> first = detached(body, result);
+    if (!first) return;
+    if (first->slots.count == 0) {
+      // One signature covers every size of the dynamic axes, so the trace must too.
+      first->slots = first_use.slots();
+      if (first->slots.count > 0) {
+        const ir::Block& general = trace_as_compiled(*first, ir::types_of(operands_));
+        if (!ir::free_values(general).empty()) return;
+        first->traced = {ir::extract_function(general).function, trace_.modules()};
+      }
+    }
+    first_use.keep(std::move(*first));
+  }
+
+  /// A copy of `body` that outlives this trace, unless it needs a value or an open function of it.
+  std::optional<CompiledTrace> detached(const ir::Block& body, const ErasedTree& result) const {
+    SizeSlots slots;
+    ir::Values sizes;
+    for (const ir::Value* operand : operands_) {
+      auto& of_axis = slots.of_axis.emplace_back();
+      for (const ir::Dim dim : operand->type.dims) {
+        auto& slot = of_axis.emplace_back();
+        if (dim.is_constant()) continue;
+        slot = std::ranges::find(sizes, dim.value()) - sizes.begin();
+        if (slot == sizes.size()) sizes.push_back(dim.value());
+      }
+    }
+    slots.count = sizes.size();
+    const auto is_size = [&](const ir::Value* value) {
+      return std::ranges::count(sizes, value) > 0;
+    };
+    if (!std::ranges::all_of(ir::free_values(body), is_size)) return std::nullopt;
+    const std::vector<const ir::Function*> callees = callees_in(body);
+    if (!std::ranges::all_of(callees, &ir::Function::is_defined)) return std::nullopt;
+    return CompiledTrace{.traced = {ir::extract_function(body, sizes).function,
+                                    callees.empty() ? Modules() : trace_.modules()},
+                         .slots = std::move(slots),
+                         .orders = std::vector<AxisOrder>(operands_.size()),
+                         .argument_is_weak = weakness_of(arguments_),
+                         .result_pattern = result.pattern,
+                         .result_is_weak = weakness_of(result.leaves)};
+  }
+
   /// Derivatives must reach such a value, which no compiled trace can have.
   bool captures_a_traced_value(const ir::Block& body) const {
     std::vector<const ir::Value*> sizes;
@@ -83,14 +136,14 @@ class NestedCall {
         compiled.slots.count == 0 && std::ranges::all_of(compiled.orders, &AxisOrder::empty);
     if (has_same_weakness && is_plain) return true;
     // The difference may come from the signature alone.
-    return !are_equivalent(trace_as_compiled(compiled), first, {.trusts_the_unseen = true}) &&
+    return !are_equivalent(trace_as_compiled(compiled, leaf_types(compiled)), first,
+                           {.trusts_the_unseen = true}) &&
            (has_same_weakness || !is_changed_by_weakness(body, compiled.argument_is_weak));
   }
 
-  const ir::Block& trace_as_compiled(const CompiledTrace& compiled) {
+  const ir::Block& trace_as_compiled(const CompiledTrace& compiled, const ir::Types& types) {
     return *trace_.abstract_region({}, [&](const ir::Values& /*none*/) {
-      const ir::Values stored =
-          add_parameters(trace_.builder(), compiled.slots, leaf_types(compiled));
+      const ir::Values stored = add_parameters(trace_.builder(), compiled.slots, types);
       Leaves leaves;
       for (std::size_t k = 0; k < stored.size(); ++k) {
         leaves.push_back(with_original_axes(trace_.wrap(stored[k], compiled.argument_is_weak[k]),
@@ -173,10 +226,11 @@ const CompiledTrace* find_compiled_trace(const CompiledTraces& traces, const Lea
 }
 
 ErasedTree call_nested(detail::FunctionRef<ErasedTree(const Leaves&)> function,
-                       const Leaves& arguments, const CompiledTrace* compiled) {
+                       const Leaves& arguments, const CompiledTrace* compiled,
+                       const FirstUse& first_use) {
   ErasedTree result;
   result.leaves = Trace::apply([&](Trace& trace) {
-    result = NestedCall(trace, function, arguments).run(compiled);
+    result = NestedCall(trace, function, arguments).run(compiled, first_use);
     return result.leaves;
   });
   return result;

@@ -90,6 +90,18 @@ def test_a_changed_constant(run, wrap, kind):
     assert_close(run(aj.vmap(aj.jacfwd(product)))(np.ones(2)), [12, 12])
 
 
+def test_a_change_to_one_element_of_a_large_capture():
+    table = np.zeros(10**5)
+    add = aj.function(lambda x: x + aj.sum(table) + 10 * aj.sum(table[:100]))
+
+    def program(x):
+        for table[-7] in (1, 1, 2, 1, 4):
+            x = add(x)
+        return x
+
+    assert aj.jit(program)(0.0) == 9
+
+
 def test_each_call_has_its_own_callback():
     seen = []
     note = aj.function(lambda x: (aj.io_callback(lambda k=k: seen.append(k), None), x)[1])
@@ -287,6 +299,54 @@ def test_a_compiled_function_is_the_same_under_a_transform(x, options, later):
         assert_close(value, np.asarray(first))
     assert_close(aj.grad(lambda x: f(x).sum())(x), np.full(np.shape(x), 3))
     assert "sin" not in f.ir(x)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, aj.function, aj.checkpoint, nested])
+def test_a_first_use_under_a_transform_fixes_the_captures(wrap):
+    def f(x):
+        scale = aj.jit(wrap(lambda x: x * w))
+        for w in (2.0, 3.0):  # noqa: B007
+            x = scale(x)
+        return x
+
+    x = np.ones(2)
+    for value in (f(x), aj.jit(f, dynamic_axes={0: 0})(x), *under_transforms(f, x)):
+        assert_close(value, [4, 4])
+    assert_close(aj.value_and_grad(f)(1.0), (4, 4))
+
+
+def test_a_first_use_fixes_the_captures_for_every_dynamic_size():
+    def f(x):
+        total = aj.jit(lambda x: aj.sum(x) * w, dynamic_axes={0: 0})
+        totals = []
+        for w in (2, 3):
+            totals.append(total(x[:w]))
+        return aj.stack(totals)
+
+    x = np.ones(3)
+    for value in (f(x), *under_transforms(f, x)):
+        assert_close(value, [4, 6])
+    c = 2.0
+    g = aj.jit(lambda x: aj.sum(x) * c, dynamic_axes={0: 0})
+    assert_close(aj.grad(g)(x), [2, 2, 2])
+    c = 3.0
+    assert g(np.ones(5)) == 10
+
+
+def test_captures_that_a_transform_fixed_outlive_it():
+    c = np.array([2.0, 3.0])
+    f = aj.jit(aj.function(lambda x: aj.sum(x * c)))
+    assert aj.grad(f)(1.0) == 5
+    c[:] = 0
+    assert f(1.0) == aj.grad(f)(1.0) == 5
+
+
+def test_a_traced_capture_fixes_nothing():
+    box = SimpleNamespace()
+    f = aj.jit(lambda x: x * box.w)
+    assert_close(aj.grad(lambda ws: sum(f(5.0) for box.w in ws))(np.ones(2)), [5, 5])
+    box.w = 3.0
+    assert f(5.0) == 15
 
 
 def test_a_compiled_function_keeps_its_effects_under_a_transform():
