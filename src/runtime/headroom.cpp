@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <new>
 #include <vector>
 
@@ -13,16 +14,12 @@
 // OpenBLAS's pool, which keeps each buffer that it has once mapped.
 extern "C" void* blas_memory_alloc(int position);
 extern "C" void blas_memory_free(void* buffer);
-#include <cstdlib>
 
 namespace adjoin::runtime {
 namespace {
 
 /// OpenBLAS's BUFFER_SIZE on x86-64, and a little for what goes with it.
 constexpr std::int64_t blas_buffer_bytes = std::int64_t{129} << 20;
-
-/// For what is mapped apart from it, such as machine code.
-constexpr std::int64_t bytes_beside_the_heap = std::int64_t{1} << 20;
 
 std::atomic<int> blas_buffers_wanted = 0;
 std::atomic<int> blas_buffers_mapped = 0;
@@ -62,7 +59,7 @@ bool has_heap_headroom(std::int64_t bytes) noexcept {
   void* volatile trial = std::malloc(bytes);
   const bool has_room = trial != nullptr;
   std::free(trial);
-  return has_room && can_map(bytes_beside_the_heap);
+  return has_room;
 }
 
 BlasWorkspace::BlasWorkspace(int calls) : calls_(calls) {

@@ -146,7 +146,9 @@ class SumOrderer {
   }
 
   static const Op& outermost(const Op& op) {
-    return op.block->owner ? outermost(*op.block->owner) : op;
+    const Op* outer = &op;
+    while (outer->block->owner) outer = outer->block->owner;
+    return *outer;
   }
 
   /// The floats that are computed again and lead to a decision that is not saved.

@@ -256,7 +256,7 @@ class MaskSweep : public ShadowingCloner {
     for (const Value* operand : pick(op.operands, given))
       arguments.push_back(shadow_or_default(operand));
     Types types = result_types(op);
-    for (const std::size_t k : request.results) types.push_back(Type(types[k]));
+    for (const std::size_t k : request.results) types.push_back((*this)(op.results[k]->type));
     Values results = builder().create(op.code, arguments,
                                       {.callee = &variant, .types = op.attributes.types}, types);
     take_shadows(op, request.results, results, op.results.size());

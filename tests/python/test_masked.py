@@ -1,4 +1,4 @@
-"""What is masked or never read contributes zero, through products and factorisations of any size."""
+"""What is masked or never read contributes zero, through products and factorisations too."""
 
 import numpy as np
 import pytest

@@ -1,6 +1,6 @@
 """Each op means the same on both sides of every size at which it changes its method.
 
-The meaning is NumPy's value, its slope in both modes, and no trace of a masked instance that is NaN.
+The meaning is NumPy's value, its slope in both modes, and no trace of a masked NaN.
 """
 
 import numpy as np

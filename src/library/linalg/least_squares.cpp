@@ -99,7 +99,8 @@ Array pinv_of_matrix(X a, X tolerance) {
     const auto [u, s, vh, is_kept] = TruncatedSvd::of(matrix, tolerance);
     return matmul(transpose(vh) * where(is_kept, 1 / s, 0), transpose(u));
   };
-  return library::with_derivative(a, value, &inverse_tangent);
+  return library::with_derivative(a, value,
+                                  [](X at, X y, X da) { return inverse_tangent(at, y, da); });
 }
 
 }  // namespace
