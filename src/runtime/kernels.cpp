@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <cstring>
 
-#include <vector>
 #include "runtime/blas.h"
 #include "runtime/guards.h"
 #include "runtime/onednn/convolution.h"
 #include "runtime/onednn/primitive.h"
 #include "runtime/onednn/product.h"
+#include "runtime/stretches.h"
 #include "runtime/threads.h"
-#include "support/dtype.h"
 
 namespace adjoin::runtime {
 namespace {
@@ -72,22 +71,6 @@ onednn::Product product_of(const DotCall& call) {
           .result_spacing = call.columns};
 }
 
-/// That kernel keeps one running total for each element, however many terms it has.
-void multiply_in_stretches(const onednn::Product& whole, int threads) {
-  const auto size = static_cast<std::size_t>(whole.rows * whole.columns);
-  std::vector<double> totals(size);
-  for (std::int64_t done = 0; done < whole.depth; done += most_f32_terms) {
-    onednn::Product part = whole;
-    part.depth = std::min(most_f32_terms, whole.depth - done);
-    part.a.elements += done * (whole.a.is_transposed ? whole.a.spacing : 1);
-    part.b.elements += done * (whole.b.is_transposed ? 1 : whole.b.spacing);
-    if (done > 0) part.bias = nullptr;
-    onednn::multiply_in_place(part, threads);
-    for (std::size_t k = 0; k < size; ++k) totals[k] += whole.result[k];
-  }
-  for (std::size_t k = 0; k < size; ++k) whole.result[k] = static_cast<float>(totals[k]);
-}
-
 RoutineStatus multiply(const DotCall& call, int threads) {
   const double products =
       static_cast<double>(call.rows * call.columns) * static_cast<double>(call.depth);
@@ -96,8 +79,7 @@ RoutineStatus multiply(const DotCall& call, int threads) {
   onednn::Product product = product_of(call);
   if (kernel == Kernel::in_place) {
     product.bias = static_cast<const float*>(call.bias);
-    (call.depth > 2 * most_f32_terms ? multiply_in_stretches : onednn::multiply_in_place)(product,
-                                                                                          threads);
+    multiply_in_stretches(product, threads);
     return RoutineStatus::done;
   }
   if (call.bias || products == 0)
@@ -123,8 +105,14 @@ void convolve(const ConvolutionCall& call, int threads, PackedWeights* packed) {
   if (products == 0 || call.positions() == 0) {
     fill_rows(std::array{call.input, call.weight, call.output}[call.part], rows[call.part],
               columns[call.part] * std::int64_t{sizeof(float)}, call.bias, 1);
-  } else if (onednn::suits_gathered_windows(call)) {
-    onednn::weight_from_gathered_windows(call, threads);
+  } else if (call.part == ConvolutionCall::of_weight) {
+    convolve_in_stretches(call, [&](const ConvolutionCall& part) {
+      if (onednn::suits_gathered_windows(part)) {
+        onednn::weight_from_gathered_windows(part, threads);
+      } else {
+        onednn::convolve(part, threads, nullptr);
+      }
+    });
   } else {
     onednn::convolve(call, threads, call.has_constant_weight ? packed : nullptr);
   }

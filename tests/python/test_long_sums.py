@@ -155,5 +155,34 @@ def test_a_product_of_a_million_terms(way, rows, flipped):
     assert_near(total, a.astype(float) @ b.astype(float), 1e-4)
 
 
+@pytest.mark.parametrize("way", [eagerly, compiled])
+@pytest.mark.parametrize("images", [(61, 3, 128, 128), (2, 2, 700, 700), (1, 1, 2_000_000)])
+def test_a_filter_that_a_million_windows_share(way, images):
+    x = np.full(images, TENTH)
+    w = np.ones((4, images[1]) + (3,) * (len(images) - 2), np.float32)
+    slopes = way(aj.grad(lambda w, x: aj.sum(aj.nn.conv(x, w))), w, x)
+    windows = images[0] * np.prod(np.array(images[2:]) - 2)
+    assert_near(slopes, np.full(w.shape, windows * float(TENTH)), 3e-4)
+
+
+@pytest.mark.parametrize(
+    ("images", "options"),
+    [
+        ((23, 2, 40, 50), {"padding": 1}),
+        ((2, 2, 401, 300), {"padding": 2, "stride": 2, "dilation": 3}),
+        ((1, 4, 50_001), {"padding": 20_000, "groups": 2}),
+        ((2, 2, 1, 40_000), {"padding": (0, 5)}),
+        ((1, 2, 5, 150, 150), {"padding": 1}),
+    ],
+)
+def test_each_window_counts_once_in_a_long_filter_gradient(images, options):
+    rng = np.random.default_rng(0)
+    x = rng.integers(-2, 3, images).astype(float)
+    taps = [min(size, 3) for size in images[2:]]
+    w = rng.integers(-1, 2, (4, 2, *taps)).astype(float)
+    slopes = aj.jit(aj.grad(lambda w, x: aj.sum(aj.nn.conv(x, w, **options) ** 2)))
+    np.testing.assert_array_equal(slopes(w.astype(np.float32), x.astype(np.float32)), slopes(w, x))
+
+
 def test_a_long_polynomial_in_halves():
     assert aj.polyval(aj.ones(2000, dtype=aj.bfloat16), 1) == 2000
