@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-
 #include <numeric>
+
 #include "backend/cpu/code_cache.h"
 #include "backend/cuda/executable.h"
 #include "ir/analysis.h"
@@ -20,6 +20,7 @@
 #include "loops/placements.h"
 #include "loops/speculate_guards.h"
 #include "loops/split_ranges.h"
+#include "loops/usual_paths.h"
 #include "loops/vectorise.h"
 #include "loops/widen_sums.h"
 #include "passes/call_graph.h"
@@ -115,6 +116,9 @@ constexpr Pass widen_sums{
 constexpr Pass speculate{
     "speculate-guards", "try guarded products without their guards first", Stage::buffers,
     on_a_copy<[](Function& f) { loops::speculate_guards(f, cpu::vector_bytes()); }>};
+constexpr Pass usual_paths{"usual-paths",
+                           "copy the rest of a loop's body into a branch's usual side",
+                           Stage::buffers, loops::copy_usual_paths};
 constexpr Pass expand_math{"expand-math", "replace exp, log and others with polynomials",
                            Stage::either, passes::expand_math};
 
@@ -140,7 +144,8 @@ constexpr std::array all_passes = {resolve_closures,
                                    expand_math,
                                    convolutions_as_dots,
                                    lower_hints,
-                                   widen_sums};
+                                   widen_sums,
+                                   usual_paths};
 
 /// For a pass that needs more than the function.
 Function run_with(std::string_view name, const std::function<Function()>& pass) {
@@ -260,6 +265,7 @@ Function plan_body(int vector_bytes, bool generates_dots, const Function& functi
   if (loops::has_f32_accumulators(planned)) apply(widen_sums.name, loops::widen_sums);
   if (has(ir::OpCode::guarded_mul))
     run_step(speculate.name, planned, [&] { loops::speculate_guards(planned, vector_bytes); });
+  if (loops::has_usual_paths(planned)) planned = run_pass(usual_paths, planned);
   return planned;
 }
 

@@ -140,3 +140,21 @@ def test_cofactors_whose_minors_overflow(way, d, side):
     pivots = np.ones(side, f32)
     pivots[:4] = 1e20, 1e20, 1e-20, 1e-20
     assert_near(way(d(linalg.det), np.diag(pivots)) * pivots, np.eye(side), 1e-5)
+
+
+@pytest.mark.parametrize("outer", [aj.jacfwd, aj.jacrev])
+@pytest.mark.parametrize("inner", [aj.jacfwd, aj.jacrev])
+def test_a_loop_whose_norms_pass_in_and_out_of_the_usual_range(outer, inner):
+    def slopes(p):
+        return inner(lambda p: aj.norm(p) + aj.norm(p * aj.asarray([1.0, 2.0])))(p)
+
+    def total(v):
+        def step(state):
+            size, total = state
+            return size * 1e15, total + slopes(size * v)
+
+        return aj.while_loop(lambda state: state[0] < 2e150, step, (1e-150, aj.zeros(2)))[1]
+
+    # The slope of a norm is the same at each of the 21 sizes.
+    v = np.array([3.0, 4.0])
+    np.testing.assert_allclose(aj.jit(outer(total))(v), 21 * outer(slopes)(v), rtol=1e-12)
