@@ -148,13 +148,18 @@ def test_a_loop_whose_norms_pass_in_and_out_of_the_usual_range(outer, inner):
     def slopes(p):
         return inner(lambda p: aj.norm(p) + aj.norm(p * aj.asarray([1.0, 2.0])))(p)
 
-    def total(v):
+    def scaled(t):
         def step(state):
-            size, total = state
-            return size * 1e15, total + slopes(size * v)
+            size, p, total = state
+            return size * 1e15, p + 0.1 * slopes(size * p), total + p[0]
 
-        return aj.while_loop(lambda state: state[0] < 2e150, step, (1e-150, aj.zeros(2)))[1]
+        return aj.while_loop(lambda s: s[0] < 2e150, step, (1e-150, aj.stack([t, 4.0]), 0.0))[2]
 
     # The slope of a norm is the same at each of the 21 sizes.
-    v = np.array([3.0, 4.0])
-    np.testing.assert_allclose(aj.jit(outer(total))(v), 21 * outer(slopes)(v), rtol=1e-12)
+    def unscaled(t):
+        p, total = aj.stack([t, 4.0]), 0.0
+        for _ in range(21):
+            p, total = p + 0.1 * slopes(p), total + p[0]
+        return total
+
+    np.testing.assert_allclose(aj.jit(outer(scaled))(3.0), outer(unscaled)(3.0), rtol=1e-12)
