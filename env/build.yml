@@ -10,6 +10,8 @@ dependencies:
   - ninja=1.13
   - ccache=4.14
   - llvmdev=21.1
+  # It compiles the stand-alone runtime to bitcode, which that LLVM must be able to read.
+  - clang-21=21.1
   # One thread pool: our kernels and OpenBLAS share LLVM's OpenMP.
   - llvm-openmp=23.1
   - openblas=0.3.34=openmp*
