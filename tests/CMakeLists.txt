@@ -79,9 +79,9 @@ endforeach()
 
 # The C++ of the docs, as a program.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md docs/*.inc)
-set(extract ${CMAKE_CURRENT_SOURCE_DIR}/python/doc_code.py)
-add_custom_command(OUTPUT doc_examples.cpp DEPENDS ${pages} ${extract}
-                   COMMAND Python::Interpreter ${extract} doc_examples.cpp)
+add_custom_command(OUTPUT doc_examples.cpp DEPENDS ${pages} python/support/doc_code.py
+                   COMMAND Python::Interpreter -m support.doc_code ${CMAKE_CURRENT_BINARY_DIR}/doc_examples.cpp
+                   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/python)
 add_executable(doc_examples ${CMAKE_CURRENT_BINARY_DIR}/doc_examples.cpp)
 target_compile_options(doc_examples PRIVATE -O0 -Wno-unused)
 target_link_libraries(doc_examples PRIVATE adjoin::adjoin adjoin::onnx Eigen3::Eigen)
@@ -98,7 +98,7 @@ if(ADJOIN_SANITIZE)
   set(preloading LD_PRELOAD=${sanitizer_runtime}:${dependency_folder}/libstdc++.so.6 LSAN_OPTIONS=detect_leaks=0)
   list(APPEND python_environment ${preloading})
 endif()
-file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
+file(GLOB python_tests CONFIGURE_DEPENDS python/*/test_*.py)
 foreach(file ${python_tests})
   cmake_path(GET file STEM name)
   add_test(NAME python.${name} COMMAND Python::Interpreter -m pytest -q -rs ${file})

@@ -11,7 +11,7 @@ import importlib as _importlib
 import math as _math
 from typing import TYPE_CHECKING
 
-from adjoin import _core, _data_types, _dtypes, _methods, _structure
+from adjoin import _core, _pickles
 from adjoin import _hooks as _hooks  # Now, so that the native module never has to run an import.
 from adjoin import data as data
 from adjoin import debug as debug
@@ -22,29 +22,33 @@ from adjoin import optim as optim
 from adjoin import random as random
 from adjoin import sparse as sparse
 from adjoin import tree as tree
-from adjoin._compiled import *
-from adjoin._control import *
-from adjoin._conversion import *
+from adjoin._arrays import data_types as _data_types
+from adjoin._arrays import methods as _methods
+from adjoin._arrays.conversion import *
+from adjoin._arrays.creation import *
+from adjoin._arrays.data_types import *
+from adjoin._arrays.elementwise import *
+from adjoin._arrays.indexing import *
+from adjoin._arrays.manipulation import *
+from adjoin._arrays.numerical import *
+from adjoin._arrays.products import *
+from adjoin._arrays.reductions import *
+from adjoin._arrays.sorting import *
+from adjoin._base import dtypes as _dtypes
+from adjoin._base.dtypes import *
+from adjoin._base.errors import *
 from adjoin._core import Array as Array
-from adjoin._creation import *
-from adjoin._custom import *
-from adjoin._data_types import *
-from adjoin._definitions import *
-from adjoin._derivatives import *
-from adjoin._dtypes import *
-from adjoin._elementwise import *
-from adjoin._errors import *
 from adjoin._files import *
-from adjoin._implicit import *
-from adjoin._indexing import *
-from adjoin._jit import *
-from adjoin._manipulation import *
-from adjoin._nodes import partial as partial
-from adjoin._numerical import *
-from adjoin._products import *
-from adjoin._reductions import *
-from adjoin._sorting import *
-from adjoin._vmap import *
+from adjoin._transforms.compiled import *
+from adjoin._transforms.control import *
+from adjoin._transforms.custom import *
+from adjoin._transforms.definitions import *
+from adjoin._transforms.derivatives import *
+from adjoin._transforms.implicit import *
+from adjoin._transforms.jit import *
+from adjoin._transforms.vmap import *
+from adjoin._trees import structure as _structure
+from adjoin._trees.nodes import partial as partial
 
 __version__ = _core.version
 __array_api_version__ = _methods.API_VERSIONS[-1]
@@ -59,6 +63,7 @@ ndarray = Array
 
 _methods.complete_array_class()
 _structure.complete_structure_class()
+_pickles.register_stored_names()
 
 if TYPE_CHECKING:
     from adjoin import onnx as onnx

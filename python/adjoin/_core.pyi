@@ -3,9 +3,9 @@ from typing import Any, TypeAlias, final
 
 import numpy as np
 
-from adjoin._dtypes import DType
-from adjoin._methods import Methods
-from adjoin._typing import ArrayLike, DTypeLike, Function, PathLike, Size
+from adjoin._arrays.methods import Methods
+from adjoin._base.dtypes import DType
+from adjoin._base.typing import ArrayLike, DTypeLike, Function, PathLike, Size
 
 _Arrays: TypeAlias = list[Array]
 _State: TypeAlias = tuple[Array, list[_Arrays]]

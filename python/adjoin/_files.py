@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from adjoin import _core
-from adjoin._control import flatten_like
+from adjoin._base.typing import PathLike, Tree
 from adjoin._hooks import encode_path
-from adjoin._structure import Node, flatten_arrays
-from adjoin._typing import PathLike, Tree
+from adjoin._transforms.control import flatten_like
+from adjoin._trees.structure import Node, flatten_arrays
 
 __all__ = ["load", "load_metadata", "save"]
 

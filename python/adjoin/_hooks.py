@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from adjoin import _errors
-from adjoin._conversion import foreign_array, index_array, sequence_array
+from adjoin._arrays.conversion import foreign_array, index_array, sequence_array
+from adjoin._base import errors
+from adjoin._base.dtypes import REPORTED as dtypes
+from adjoin._base.dtypes import to_dtype
+from adjoin._base.errors import located, make_error
+from adjoin._base.typing import DTypeLike, Function
 from adjoin._core import Array, Structure
-from adjoin._dtypes import REPORTED as dtypes
-from adjoin._dtypes import to_dtype
-from adjoin._errors import located, make_error
-from adjoin._nodes import node_rules
-from adjoin._static import detached, exact
-from adjoin._structure import flatten_arrays
-from adjoin._typing import DTypeLike, Function
+from adjoin._trees.nodes import node_rules
+from adjoin._trees.static import detached, exact
+from adjoin._trees.structure import flatten_arrays
 
 __all__ = [
     "detached",
@@ -40,12 +40,12 @@ def user_file(name: str) -> str | None:
 
 
 def warn(file: str, line: int, message: bytes) -> None:
-    warnings.warn_explicit(_errors.in_python_terms(message), RuntimeWarning, file, line)
+    warnings.warn_explicit(errors.in_python_terms(message), RuntimeWarning, file, line)
 
 
 def encode_path(path: Any) -> bytes:
     if not isinstance(path, str | bytes | os.PathLike):
-        raise located(_errors.TypeError, f"expected a path, not {type(path).__name__}")
+        raise located(errors.TypeError, f"expected a path, not {type(path).__name__}")
     return os.fsencode(path)
 
 
@@ -57,7 +57,7 @@ def other_operand(operand: Any) -> Any:
     """What an operator gives if its other operand is not an array."""
     if isinstance(operand, list | tuple):
         name = type(operand).__name__
-        raise located(_errors.TypeError, f"a {name} is not an operand; convert it with aj.asarray")
+        raise located(errors.TypeError, f"a {name} is not an operand; convert it with aj.asarray")
     return NotImplemented
 
 

@@ -3,8 +3,8 @@ from typing import Any, TypeAlias, final
 
 import numpy as np
 
+from adjoin._base.typing import ArrayLike
 from adjoin._core import Array
-from adjoin._typing import ArrayLike
 
 _Given: TypeAlias = dict[str, ArrayLike]
 _Info: TypeAlias = tuple[str, np.dtype[Any], tuple[int | str | None, ...] | None]

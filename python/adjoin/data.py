@@ -11,12 +11,14 @@ import numbers
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from adjoin import _core, _errors, _structure
+from adjoin import _core
+from adjoin._base import errors
+from adjoin._base.devices import device_name
+from adjoin._base.dtypes import float32
+from adjoin._base.errors import located, require_callable
+from adjoin._base.typing import ArrayLike, Function, PathLike, Tree
 from adjoin._core import Array, Structure
-from adjoin._devices import device_name
-from adjoin._dtypes import float32
-from adjoin._errors import located, require_callable
-from adjoin._typing import ArrayLike, Function, PathLike, Tree
+from adjoin._trees.structure import Results, flatten_arrays, subtrees
 
 __all__ = [
     "Batch", "Dataset", "Loader", "from_arrays", "from_csv", "from_idx", "from_images", "from_npy",
@@ -55,11 +57,11 @@ class Dataset:
         """How many samples or batches there are, damaged ones included."""
         size = self._native.size()
         if size is None:
-            raise located(_errors.TypeError, "this data has no end; give repeat a count")
+            raise located(errors.TypeError, "this data has no end; give repeat a count")
         return size
 
     def __iter__(self) -> Iterator[Tree]:
-        raise located(_errors.TypeError, "a Dataset has no position; read it with aj.data.Loader")
+        raise located(errors.TypeError, "a Dataset has no position; read it with aj.data.Loader")
 
     @property
     def classes(self) -> list[str]:
@@ -86,7 +88,7 @@ class Dataset:
 
     def _map(self, f: Function, is_random: bool) -> "Dataset":
         require_callable(f, "map")
-        results = _structure.Results()
+        results = Results()
         has_traced = False
 
         def flat(leaves: list[Array], *key: Array) -> list[Array]:
@@ -153,7 +155,7 @@ class Dataset:
 
 def from_arrays(arrays: Tree) -> Dataset:
     """The rows of a tree of arrays, which are copied unless they are Adjoin's own."""
-    leaves, structure = _structure.flatten_arrays(arrays)
+    leaves, structure = flatten_arrays(arrays)
     return Dataset(_core.Dataset.from_arrays(leaves), structure)
 
 
@@ -175,7 +177,7 @@ def _columns(chosen: Any, dtype: Any) -> tuple[Sequence[str], Any, bool]:
     if not isinstance(chosen, list | range):
         return [str(chosen)], dtype, True
     if not chosen:
-        raise located(_errors.ValueError, "a list of columns is empty; name at least one")
+        raise located(errors.ValueError, "a list of columns is empty; name at least one")
     return list(map(str, chosen)), dtype, False
 
 
@@ -202,7 +204,7 @@ def from_csv(
     """
     chosen, structure = _core.flatten(columns, lambda x: x is None or isinstance(x, list))
     if isinstance(dtype, tuple | dict):
-        dtypes = _structure.subtrees(structure, dtype, "columns and dtype")
+        dtypes = subtrees(structure, dtype, "columns and dtype")
     else:
         dtypes = [dtype] * len(chosen)
     arrays = list(map(_columns, chosen, dtypes))
@@ -253,7 +255,7 @@ class Loader:
     ) -> None:
         if not isinstance(dataset, Dataset):
             message = f"a Loader takes a Dataset, not {type(dataset).__name__}; use from_arrays"
-            raise located(_errors.TypeError, message)
+            raise located(errors.TypeError, message)
         self._dataset = dataset
         self._native = _core.Loader(dataset._native, (seed, threads, prefetch, device_name(device)))
 

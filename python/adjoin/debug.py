@@ -7,14 +7,15 @@ import string
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from adjoin import _core, _errors
-from adjoin._arguments import replaced
-from adjoin._control import io_callback
+from adjoin import _core
+from adjoin._base import errors
+from adjoin._base.errors import choose, located, require_callable
+from adjoin._base.typing import ArrayLike, Function, Tree
 from adjoin._core import Array, library
-from adjoin._errors import choose, located, require_callable
-from adjoin._nesting import differentiating
-from adjoin._structure import flatten_arrays
-from adjoin._typing import ArrayLike, Function, Tree
+from adjoin._transforms.arguments import replaced
+from adjoin._transforms.control import io_callback
+from adjoin._transforms.nesting import differentiating
+from adjoin._trees.structure import flatten_arrays
 
 __all__ = ["check", "check_grads", "disable_jit", "nans", "print"]
 
@@ -25,7 +26,7 @@ def print(fmt: str, /, *args: Any, ordered: bool = True, **kwargs: Any) -> None:
         list(string.Formatter().parse(fmt))
     except (TypeError, ValueError) as error:
         message = f"print needs a format such as 'x = {{}}' before its values: {error}"
-        raise located(_errors.ValueError, message) from None
+        raise located(errors.ValueError, message) from None
     leaves, structure = _core.flatten((args, kwargs))
     converted = {k: _core.try_array(leaf) for k, leaf in enumerate(leaves)}
     constants = {k: library.stop_gradient(x) for k, x in converted.items() if x is not None}
@@ -59,7 +60,7 @@ def check_grads(
     """
     require_callable(f, "check_grads")
     if not isinstance(args, tuple | list):
-        raise located(_errors.TypeError, "check_grads takes a tuple of arguments, as in (x,)")
+        raise located(errors.TypeError, "check_grads takes a tuple of arguments, as in (x,)")
     reverses = {choose("a mode", mode, {"fwd": False, "rev": True}) for mode in modes}
     arrays, structure = flatten_arrays(args)
     options = (order, False in reverses, True in reverses, eps or 0.0, rtol or 0.0)

@@ -17,12 +17,13 @@ from collections.abc import Mapping
 from types import TracebackType
 from typing import Any
 
-from adjoin import _core, _errors
-from adjoin._errors import located
+from adjoin import _core
+from adjoin._base import errors
+from adjoin._base.errors import located
+from adjoin._base.typing import PathLike, Tree
 from adjoin._files import leaf_names, named_leaves
 from adjoin._hooks import encode_path
-from adjoin._structure import arrays_like, flatten_arrays
-from adjoin._typing import PathLike, Tree
+from adjoin._trees.structure import arrays_like, flatten_arrays
 from adjoin.data import Dataset
 
 __all__ = [
@@ -110,7 +111,7 @@ def shard(dataset: Dataset) -> Dataset:
     """
     if not isinstance(dataset, Dataset):
         message = f"shard takes a Dataset, not {type(dataset).__name__}; use aj.data.from_arrays"
-        raise located(_errors.TypeError, message)
+        raise located(errors.TypeError, message)
     return dataset._then(_joined().shard(dataset._native))
 
 

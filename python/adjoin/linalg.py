@@ -7,13 +7,13 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from adjoin import _manipulation, _products
+from adjoin._arrays import manipulation, products
+from adjoin._arrays.manipulation import matrix_transpose
+from adjoin._arrays.products import cross, matmul, outer, tensordot, vecdot
+from adjoin._base.errors import choose
+from adjoin._base.typing import ArrayLike, Axes, DTypeLike
 from adjoin._core import Array
 from adjoin._core import linalg as _native
-from adjoin._errors import choose
-from adjoin._manipulation import matrix_transpose
-from adjoin._products import cross, matmul, outer, tensordot, vecdot
-from adjoin._typing import ArrayLike, Axes, DTypeLike
 
 __all__ = [
     "cho_solve", "cholesky", "cross", "det", "diagonal", "eigh", "eigvalsh", "inv", "lstsq",
@@ -55,12 +55,12 @@ class SVDResult(NamedTuple):
 
 def diagonal(x: ArrayLike, /, *, offset: int = 0) -> Array:
     """The diagonal that lies `offset` places above the main one."""
-    return _manipulation.diagonal(x, offset, -2, -1)
+    return manipulation.diagonal(x, offset, -2, -1)
 
 
 def trace(x: ArrayLike, /, *, offset: int = 0, dtype: DTypeLike = None) -> Array:
     """The sum of a `diagonal`."""
-    return _products.trace(x, offset, -2, -1, dtype)
+    return products.trace(x, offset, -2, -1, dtype)
 
 
 def solve(x1: ArrayLike, x2: ArrayLike, /) -> Array:
@@ -96,7 +96,7 @@ def cho_solve(c_and_lower: ArrayLike | tuple[ArrayLike, bool], b: ArrayLike) -> 
     given: Any = c_and_lower
     # The second row of a factor is a vector, and not a flag.
     is_pair = isinstance(given, tuple | list) and len(given) == 2
-    factor, lower = given if is_pair and _manipulation.ndim(given[1]) == 0 else (given, True)
+    factor, lower = given if is_pair and manipulation.ndim(given[1]) == 0 else (given, True)
     return _native.cho_solve(factor, b, not lower)
 
 
@@ -172,8 +172,8 @@ def norm(
     x: ArrayLike, /, ord: float | str | None = None, axis: Axes = None, keepdims: bool = False
 ) -> Array:
     """NumPy's: a `matrix_norm` for two axes, and otherwise a `vector_norm`."""
-    axes = range(_manipulation.ndim(x)) if axis is None else axis
+    axes = range(manipulation.ndim(x)) if axis is None else axis
     if ord is None or not isinstance(axes, Sequence) or len(axes) != 2:
         return _native.vector_norm(x, axis, keepdims, 2 if ord is None else ord)
-    result = matrix_norm(_manipulation.moveaxis(x, axes, (-2, -1)), ord=ord)
-    return _manipulation.expand_dims(result, axes) if keepdims else result
+    result = matrix_norm(manipulation.moveaxis(x, axes, (-2, -1)), ord=ord)
+    return manipulation.expand_dims(result, axes) if keepdims else result

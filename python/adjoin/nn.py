@@ -2,12 +2,8 @@
 
 from typing import Literal, TypeAlias
 
-from adjoin._core import Array
-from adjoin._core import nn as _native
-from adjoin._dtypes import float32
-from adjoin._elementwise import relu, sigmoid, tanh
-from adjoin._errors import choose
-from adjoin._layers import (
+from adjoin._arrays.elementwise import relu, sigmoid, tanh
+from adjoin._arrays.layers import (
     RunningStatistics,
     average_pool,
     batch_norm,
@@ -21,7 +17,11 @@ from adjoin._layers import (
     rms_norm,
     softmax,
 )
-from adjoin._typing import ArrayLike, DTypeLike, ShapeLike, Size
+from adjoin._base.dtypes import float32
+from adjoin._base.errors import choose
+from adjoin._base.typing import ArrayLike, DTypeLike, ShapeLike, Size
+from adjoin._core import Array
+from adjoin._core import nn as _native
 
 __all__ = [
     "RunningStatistics", "attention", "average_pool", "batch_norm",

@@ -7,13 +7,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from adjoin import _core, _errors
-from adjoin._conversion import as_operand
+from adjoin import _core
+from adjoin._arrays.conversion import as_operand
+from adjoin._arrays.elementwise import maximum
+from adjoin._base import errors
+from adjoin._base.typing import ArrayLike, Tree
 from adjoin._core import Array
 from adjoin._core import optim as _native
-from adjoin._elementwise import maximum
-from adjoin._structure import arrays_like, flatten_arrays
-from adjoin._typing import ArrayLike, Tree
+from adjoin._trees.structure import arrays_like, flatten_arrays
 
 __all__ = [
     "Optimiser", "State", "adam", "adamw", "clip_by_global_norm", "clip_by_value", "cosine_decay",
@@ -56,7 +57,7 @@ class Optimiser:
         """The new parameters, which keep their element types, and the new state."""
         if not isinstance(state, State):
             message = "update takes (parameters, gradients, state); make the state with init"
-            raise _errors.located(_errors.TypeError, message)
+            raise errors.located(errors.TypeError, message)
         leaves, structure = flatten_arrays(parameters)
         slopes = arrays_like(structure, gradients, "the parameters and their gradients")
         moments = [arrays_like(structure, m, "the parameters and the state") for m in state.moments]

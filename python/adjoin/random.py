@@ -5,11 +5,11 @@ in JAX. Use a key once: `split` and `fold_in` give new ones.
 """
 
 from adjoin import _core
-from adjoin._conversion import as_operand
+from adjoin._arrays.conversion import as_operand
+from adjoin._base.dtypes import float64, int64, uint64
+from adjoin._base.typing import ArrayLike, DTypeLike, ShapeLike
 from adjoin._core import Array
 from adjoin._core import random as _native
-from adjoin._dtypes import float64, int64, uint64
-from adjoin._typing import ArrayLike, DTypeLike, ShapeLike
 
 __all__ = [
     "Generator", "PRNGKey", "bernoulli", "bits", "fold_in", "key", "normal", "permutation",

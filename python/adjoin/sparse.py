@@ -9,13 +9,14 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from adjoin import _core, _errors
-from adjoin._arguments import resolve_positions
+from adjoin import _core
+from adjoin._base import errors
+from adjoin._base.errors import choose, located, require_callable
+from adjoin._base.typing import Function, Tree
 from adjoin._core import Array
-from adjoin._errors import choose, located, require_callable
-from adjoin._nesting import differentiating
-from adjoin._structure import arrays_like, flatten_arrays
-from adjoin._typing import Function, Tree
+from adjoin._transforms.arguments import resolve_positions
+from adjoin._transforms.nesting import differentiating
+from adjoin._trees.structure import arrays_like, flatten_arrays
 
 __all__ = ["Derivative", "Pattern", "hessian", "jacobian"]
 
@@ -53,7 +54,7 @@ class Pattern:
         data = np.ones(self.nnz, bool) if values is None else np.asarray(values)
         if data.shape != (self.nnz,):
             raise located(
-                _errors.ShapeError,
+                errors.ShapeError,
                 f"the pattern has {self.nnz} entries, but the values have shape {data.shape}; "
                 "pass what the same derivative returned",
             )
@@ -96,7 +97,7 @@ def _plan(
     require_callable(fun, "sparse.jacobian" if triangle is None else "sparse.hessian")
     if not hasattr(argnums, "__index__"):
         message = f"argnums must be one integer here, not {argnums!r}; pass the arrays as one tuple"
-        raise located(_errors.TypeError, message)
+        raise located(errors.TypeError, message)
     (position,) = resolve_positions([operator.index(argnums)], len(examples), "argnums")
     arrays, structure = flatten_arrays(tuple(examples))
     counts = [len(flatten_arrays(example)[0]) for example in examples]

@@ -8,9 +8,12 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from adjoin import _core, _errors, _nodes, _structure
+from adjoin import _core
+from adjoin._base import errors
+from adjoin._base.typing import Function, Tree
 from adjoin._core import Structure
-from adjoin._typing import Function, Tree
+from adjoin._trees import nodes
+from adjoin._trees.structure import subtrees
 
 __all__ = [
     "Structure", "flatten", "leaves", "map", "reduce", "register_node", "structure", "unflatten",
@@ -42,7 +45,7 @@ def structure(tree: Tree, is_leaf: _IsLeaf = None) -> Structure:
 def map(f: Function, tree: Tree, *rest: Tree, is_leaf: _IsLeaf = None) -> Tree:
     """The tree of `f(leaf, *others)`, with what each of `rest` has at the place of the leaf."""
     first, treedef = flatten(tree, is_leaf)
-    others = [_structure.subtrees(treedef, each, "the arguments of tree.map") for each in rest]
+    others = [subtrees(treedef, each, "the arguments of tree.map") for each in rest]
     return treedef.unflatten([f(*row) for row in zip(first, *others, strict=True)])
 
 
@@ -51,13 +54,13 @@ def reduce(function: Function, tree: Tree, *initializer: Any, is_leaf: _IsLeaf =
     return functools.reduce(function, leaves(tree, is_leaf), *initializer)
 
 
-def register_node(cls: type, flatten: _nodes.Flatten, unflatten: _nodes.Unflatten) -> None:
+def register_node(cls: type, flatten: nodes.Flatten, unflatten: nodes.Unflatten) -> None:
     """Makes the instances of a class trees.
 
     `flatten(node)` gives (children, static data), and `unflatten(static data, children)` the node.
     Compiled functions are traced again when the static data changes.
     """
-    if cls in (tuple, list, dict, float, type(None), _core.Array) or _nodes.node_rules.get(cls):
+    if cls in (tuple, list, dict, float, type(None), _core.Array) or nodes.node_rules.get(cls):
         message = f"{cls.__name__} already has its place in trees; register a subclass instead"
-        raise _errors.located(_errors.ValueError, message)
-    _nodes.node_rules[cls] = (flatten, unflatten)
+        raise errors.located(errors.ValueError, message)
+    nodes.node_rules[cls] = (flatten, unflatten)

@@ -1,4 +1,4 @@
-// The C++ API on the GPU. python/test_cuda.py has the rest of what the two languages share.
+// The C++ API on the GPU. python/gpu/test_cuda.py has the rest of what the two languages share.
 #include <thread>
 
 #include "cuda/gpu.h"

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from adjoin import _errors, _onnx
+from adjoin import _onnx
+from adjoin._base import errors
+from adjoin._base.errors import located
+from adjoin._base.typing import ArrayLike
 from adjoin._core import Array
-from adjoin._errors import located
-from adjoin._typing import ArrayLike
 
 __all__ = ["Model", "TensorInfo", "load", "save", "split"]
 
@@ -35,7 +36,7 @@ class TensorInfo(NamedTuple):
 def _by_name(arrays: _Given, what: str) -> dict[str, ArrayLike]:
     if not isinstance(arrays, Mapping):
         message = f"{what} must be a dict from names to arrays, not {type(arrays).__name__}"
-        raise located(_errors.TypeError, message)
+        raise located(errors.TypeError, message)
     return dict(arrays)
 
 
@@ -122,7 +123,7 @@ def load(
             f"load needs a path or bytes, not {type(source).__name__}; give a ModelProto's "
             "SerializeToString(), or a file's read()"
         )
-        raise located(_errors.TypeError, message)
+        raise located(errors.TypeError, message)
     return Model(_onnx.load(os.fsencode(source), True, bool(double_precision), seed))
 
 
@@ -133,7 +134,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     """
     if not isinstance(model, Model):
         message = f"save takes a Model and then a path, not {type(model).__name__} first"
-        raise located(_errors.TypeError, message)
+        raise located(errors.TypeError, message)
     _onnx.save(model._native, os.fsencode(path))
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import onnx
 from onnx.backend import base
 
-from adjoin import _errors
-from adjoin._errors import located
+from adjoin._base import errors
+from adjoin._base.errors import located
 from adjoin.onnx import Model, load
 
 __all__ = [
@@ -26,7 +26,7 @@ def _by_name(names: Sequence[str], inputs: Any) -> dict[str, Any]:
     arrays = inputs if isinstance(inputs, list | tuple) else [inputs]
     if len(arrays) != len(names):
         message = f"the model takes {len(names)} inputs, not {len(arrays)}; give {', '.join(names)}"
-        raise located(_errors.ValueError, message)
+        raise located(errors.ValueError, message)
     return dict(zip(names, arrays, strict=True))
 
 
@@ -59,7 +59,7 @@ class Backend(base.Backend):  # type: ignore[misc]
         """Whether `prepare` accepts the model."""
         try:
             cls.prepare(model, device)
-        except _errors.Error:
+        except errors.Error:
             return False
         return True
 
@@ -67,7 +67,7 @@ class Backend(base.Backend):  # type: ignore[misc]
     def prepare(cls, model: Any, device: str = "CPU", **kwargs: Any) -> PreparedModel:
         """From a ModelProto, or anything that `adjoin.onnx.load` takes."""
         if not cls.supports_device(device):
-            raise located(_errors.ValueError, f"there is no device {device!r}; use 'CPU'")
+            raise located(errors.ValueError, f"there is no device {device!r}; use 'CPU'")
         is_proto = isinstance(model, onnx.ModelProto)
         return PreparedModel(load(model.SerializeToString() if is_proto else model))
 

@@ -1,0 +1,1 @@
+"""The array functions, and the methods of `Array`."""

@@ -1,0 +1,80 @@
+"""Sorting, searching and sets. NaN counts as larger than any number.
+
+The sizes of what `nonzero` and the set functions give depend on the data, so under `jit` they are
+known only at run time.
+"""
+
+from typing import NamedTuple
+
+from adjoin._base.errors import choose
+from adjoin._base.typing import ArrayLike
+from adjoin._core import Array, library
+
+__all__ = [
+    "argsort", "nonzero", "searchsorted", "sort", "unique_all", "unique_counts", "unique_inverse",
+    "unique_values",
+]  # fmt: skip
+
+
+class UniqueAll(NamedTuple):
+    values: Array
+    indices: Array
+    inverse_indices: Array
+    counts: Array
+
+
+class UniqueCounts(NamedTuple):
+    values: Array
+    counts: Array
+
+
+class UniqueInverse(NamedTuple):
+    values: Array
+    inverse_indices: Array
+
+
+def sort(
+    x: ArrayLike, /, axis: int = -1, *, descending: bool = False, stable: bool = True
+) -> Array:
+    """The elements in order along an axis. The sort is always stable."""
+    return library.sort(x, axis, bool(descending))
+
+
+def argsort(
+    x: ArrayLike, /, axis: int = -1, *, descending: bool = False, stable: bool = True
+) -> Array:
+    """The positions that `sort` takes its elements from."""
+    return library.argsort(x, axis, bool(descending))
+
+
+def searchsorted(
+    x1: ArrayLike, x2: ArrayLike, /, side: str = "left", sorter: ArrayLike | None = None
+) -> Array:
+    """Where the values `x2` would be inserted into the ascending vector `x1`, or `x1[sorter]`."""
+    ascending = x1 if sorter is None else library.take(x1, sorter, 0)
+    return library.searchsorted(ascending, x2, choose("side", side, {"left": 0, "right": 1}))
+
+
+def nonzero(x: ArrayLike, /) -> tuple[Array, ...]:
+    """The positions of the elements that are not zero: a vector for each axis."""
+    return tuple(library.nonzero(x))
+
+
+def unique_values(x: ArrayLike, /) -> Array:
+    """The distinct elements, in ascending order. Each NaN is distinct."""
+    return library.unique_values(x)
+
+
+def unique_counts(x: ArrayLike, /) -> UniqueCounts:
+    """`unique_values`, and how often each occurs."""
+    return UniqueCounts(*library.unique_counts(x))
+
+
+def unique_inverse(x: ArrayLike, /) -> UniqueInverse:
+    """`unique_values`, and for each element the position of its value."""
+    return UniqueInverse(*library.unique_inverse(x))
+
+
+def unique_all(x: ArrayLike, /) -> UniqueAll:
+    """`unique_values`, where each first occurs, the inverse, and the counts."""
+    return UniqueAll(*library.unique_all(x))

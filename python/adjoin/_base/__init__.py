@@ -1,0 +1,1 @@
+"""What every other module uses: errors, element types, devices and type aliases."""

@@ -1,0 +1,1 @@
+"""What takes a function: `jit`, derivatives, `vmap`, control flow and custom rules."""

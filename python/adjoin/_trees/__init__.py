@@ -1,0 +1,1 @@
+"""Trees of arrays: their nodes, their structures, and their static values."""

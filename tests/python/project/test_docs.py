@@ -1,0 +1,105 @@
+import inspect
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+import adjoin as aj
+from support import ROOT
+from support.doc_code import DEFINITION, code_blocks, cpp_of, pages_with, promised_output
+from support.onnx_text import CLASSIFIER, load
+
+DOCS = ROOT / "docs"
+MODULES = [aj.debug, aj.linalg, aj.random, aj.tree]
+PUBLIC = [(aj, name) for name in dir(aj) if not name.startswith("_")]
+PUBLIC += [(module, name) for module in MODULES for name in module.__all__]
+
+
+# Runs its input, and fails if a function that this defines is never called.
+RUNNER = """
+import ast, sys
+import adjoin as aj
+
+source, seen = sys.stdin.read(), set()
+sys.setprofile(lambda frame, *_: seen.add(frame.f_code))
+exec(compile(source, "page", "exec"), {"__name__": "__main__", "aj": aj})
+called = {code.co_name for code in seen.copy() if code.co_filename == "page"}
+defined = {node.name for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef)}
+assert defined <= called, f"never called: {defined - called}"
+"""
+# What a page takes for granted.
+GIVEN = {"onnx.md": "images, labels = aj.ones((2, 3, 8, 8), aj.float32), aj.arange(2)"}
+ENERGY = "g (double[n] positions) => (double[n] energy) { energy = Mul(positions, positions) }"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Holds the files that the pages read."""
+    aj.onnx.save(load(CLASSIFIER.replace("conv.", "layer4.")), tmp_path / "resnet18.onnx")
+    aj.onnx.save(load(ENERGY), tmp_path / "energy.onnx")
+    return tmp_path
+
+
+def by_name(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+# test_cuda.py runs the page that needs a GPU.
+@by_name([page for page in pages_with("python") if page.name != "gpu.md"])
+def test_python_prints_what_the_page_says(page, folder):
+    blocks = code_blocks(page, "python")
+    source = "\n".join([GIVEN.get(page.name, ""), *blocks])
+    command = [sys.executable, "-c", RUNNER]
+    output = subprocess.check_output(command, input=source, cwd=folder, text=True)
+    assert output.splitlines() == promised_output(blocks)
+
+
+@pytest.mark.skipif("ADJOIN_DOC_EXAMPLES" not in os.environ, reason="./dev test builds the program")
+@by_name(pages_with("cpp"))
+def test_cpp_prints_what_the_page_says(page, folder):
+    command = [os.environ["ADJOIN_DOC_EXAMPLES"], page.name]
+    output = subprocess.check_output(command, cwd=folder, text=True)
+    assert output.splitlines() == promised_output(code_blocks(page, "cpp"))
+    code = cpp_of(page)
+    functions = {match["name"] for match in DEFINITION.finditer(code)} - {None, "run"}
+    assert [name for name in functions if len(re.findall(rf"\b{name}\b", code)) < 2] == []
+
+
+def test_the_slopes_of_the_first_examples_are_right_where_loops_take_no_step():
+    names = {}
+    for page in (DOCS.parent / "README.md", DOCS / "tutorial.md"):
+        blocks = code_blocks(page, "python")
+        exec("\n".join(block for block in blocks if re.search("import adjoin|_loop", block)), names)
+        for years in (0, 1, 2):
+            assert aj.grad(names["savings"])(0.0, years) == 50 * years * (years - 1)
+    for a in (1e-20, 1.0, 1e20):
+        assert aj.grad(names["root"])(a).item() == pytest.approx(0.5 / a**0.5)
+
+
+def test_the_reference_names_everything_public():
+    quoted = " ".join(re.findall(r"`[^`\n]+`", (DOCS / "python-api.md").read_text()))
+    assert {name for _, name in PUBLIC} - set(re.findall(r"\w+", quoted)) == set()
+
+
+@pytest.mark.parametrize(
+    ("module", "page"),
+    [
+        (aj.nn, "networks.md"),
+        (aj.optim, "networks.md"),
+        (aj.data, "data.md"),
+        (aj.distributed, "distributed.md"),
+    ],
+)
+def test_a_modules_page_names_all_of_it(module, page):
+    quoted = " ".join(re.findall(r"`[^`\n]+`", (DOCS / page).read_text()))
+    assert set(module.__all__) - set(re.findall(r"\w+", quoted)) == set()
+    assert all(inspect.getdoc(getattr(module, name)) for name in module.__all__)
+
+
+def test_everything_public_has_a_docstring():
+    members = {name: getattr(module, name) for module, name in PUBLIC}
+    assert [
+        name for name, member in members.items() if callable(member) and not inspect.getdoc(member)
+    ] == []
