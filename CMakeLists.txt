@@ -20,7 +20,7 @@ include(cmake/onnx.cmake)
 include(cmake/install.cmake)
 include(cmake/adjoinCompile.cmake)
 
-foreach(folder tools examples bench python)
+foreach(folder cli examples bench python)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

@@ -1,5 +1,5 @@
 # Parsing the standard library is a third of a cold build. Our own headers are left out, so that
-# editing one rebuilds only its users. tools/tidy.py does the same for clang-tidy.
+# editing one rebuilds only its users. scripts/tidy.py does the same for clang-tidy.
 
 function(adjoin_precompile target)
   set(headers algorithm cmath deque filesystem functional map memory mutex numeric optional ranges set

@@ -8,7 +8,7 @@ if(ADJOIN_UNITS)
 endif()
 
 # Replaces the absolute paths in the list `variable` by units that include them. A unit has the path of
-# its first file, under units/ in the build folder, which is where tools/tidy.py looks. CMake's own unity
+# its first file, under units/ in the build folder, which is where scripts/tidy.py looks. CMake's own unity
 # builds leave out any file that has options of its own.
 function(adjoin_gather variable)
   if(NOT ADJOIN_UNITS)

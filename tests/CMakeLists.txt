@@ -68,6 +68,8 @@ endif()
 
 find_package(Python 3.12 REQUIRED COMPONENTS Interpreter)
 
+add_test(NAME layers COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/scripts/layers.py ${PROJECT_BINARY_DIR})
+
 # Each file of IR is a test; check_ir.py explains the comments that hold its expectations.
 file(GLOB ir_files CONFIGURE_DEPENDS passes/*.ir)
 foreach(file ${ir_files})

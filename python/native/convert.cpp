@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/interop.h"
 #include "exchange.h"
-#include "trace/interop.h"
 
 namespace adjoin::python {
 namespace {

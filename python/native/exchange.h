@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "api/interop.h"
 #include "runtime.h"
-#include "trace/interop.h"
 
 namespace adjoin::python {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "adjoin/tree.h"
+#include "api/interop.h"
 #include "convert.h"
-#include "trace/interop.h"
 
 namespace adjoin::python {
 

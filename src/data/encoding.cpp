@@ -5,7 +5,7 @@
 #include <map>
 #include <memory>
 
-#include "trace/location.h"
+#include "array/location.h"
 
 // The C library's own. The toolchain's <iconv.h> would rename them to those of another library.
 extern "C" {

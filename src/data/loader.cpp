@@ -3,11 +3,11 @@
 #include <cstring>
 
 #include "adjoin/creation.h"
+#include "api/host_call.h"
+#include "cuda/prefetch.h"
 #include "data/queue.h"
-#include "runtime/cuda/prefetch.h"
 #include "runtime/threads.h"
 #include "support/fork_gate.h"
-#include "trace/host_call.h"
 #include "trace/tracer.h"
 
 namespace adjoin::data {

@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "data/pipeline.h"
-#include "ir/analysis.h"
-#include "trace/pipeline.h"
+#include "driver/pipeline.h"
+#include "ir/analysis/queries.h"
 #include "trace/to_ir.h"
 #include "trace/tracer.h"
 
@@ -80,7 +80,7 @@ class ShortBatches {
              std::ranges::equal(results[k]->type.dims, shape, may_be);
     }
     if (!fits) reject_misfit();
-    code_ = trace::compile(traced.function);
+    code_ = driver::compile(traced.function);
   }
 
   /// Takes and gives arrays of full size.
@@ -151,7 +151,7 @@ Dataset mapped(const std::shared_ptr<const Pipeline>& inner,
     for_short.emplace(mapping, next.fields);
   const std::uint64_t step = next.random_steps;
   next.random_steps += is_random ? 1 : 0;
-  next.get = [inner, code = trace::compile(traced.function), for_short, is_random,
+  next.get = [inner, code = driver::compile(traced.function), for_short, is_random,
               step](Request request) {
     request.wanted = nullptr;
     Item item = inner->get(request);

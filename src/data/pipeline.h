@@ -5,8 +5,8 @@
 #include <atomic>
 
 #include "adjoin/data.h"
-#include "runtime/cuda/memory.h"
-#include "trace/location.h"
+#include "array/location.h"
+#include "cuda/memory.h"
 
 namespace adjoin::data {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/cuda/prefetch.h"
+#include "cuda/prefetch.h"
 #include "runtime/interrupt.h"
 #include "support/fork_gate.h"
 

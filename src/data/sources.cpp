@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "api/interop.h"
+#include "array/array_data.h"
 #include "data/pipeline.h"
 #include "files/formats.h"
-#include "trace/array_data.h"
-#include "trace/interop.h"
 
 namespace adjoin::data {
 namespace {

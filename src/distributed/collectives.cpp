@@ -3,8 +3,8 @@
 #include "adjoin/distributed.h"
 #include "adjoin/elementwise.h"
 #include "ir/collective.h"
-#include "runtime/mpi/hash.h"
-#include "runtime/mpi/world.h"
+#include "mpi/hash.h"
+#include "mpi/world.h"
 #include "trace/shapes.h"
 #include "trace/tracer.h"
 
@@ -18,9 +18,9 @@ using trace::reject;
 using trace::Trace;
 using Kind = Collective::Kind;
 
-const runtime::mpi::World& world(Location where) {
+const mpi::World& world(Location where) {
   detail::note(where);
-  return runtime::mpi::World::get(trace::here());
+  return mpi::World::get(trace::here());
 }
 
 std::int64_t naming_of(const LeafNames& names) {
@@ -30,7 +30,7 @@ std::int64_t naming_of(const LeafNames& names) {
     has_keys |= names[k] != "array" && names[k] != std::to_string(k);
     all += names[k] + '\0';
   }
-  return has_keys ? static_cast<std::uint32_t>(runtime::mpi::hash_of(all)) : 0;
+  return has_keys ? static_cast<std::uint32_t>(mpi::hash_of(all)) : 0;
 }
 
 /// Emits the op on what `operand` makes of each leaf, which it is given by its position.

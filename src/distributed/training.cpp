@@ -1,7 +1,7 @@
 // Sharing out data, and saving checkpoints.
 #include "adjoin/distributed.h"
 #include "data/pipeline.h"
-#include "runtime/mpi/world.h"
+#include "mpi/world.h"
 #include "trace/tracer.h"
 
 namespace adjoin {
@@ -43,7 +43,7 @@ data::Dataset distributed::shard(const data::Dataset& dataset, Location where) {
 void detail::save_on_first_rank(const std::filesystem::path& path, const NamedLeaves& leaves,
                                 const Metadata& metadata, Location where) {
   trace::require_no_trace("aj::distributed::save would act", where);
-  runtime::mpi::World& world = runtime::mpi::World::get(trace::here());
+  mpi::World& world = mpi::World::get(trace::here());
   if (world.size() == 1) return save(path, leaves, metadata, where);
   // First, so that a rank that saves alone is told so.
   world.meet("distributed.save", trace::here(), [] {});

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "ir/analysis/liveness.h"
 #include "ir/cloner.h"
-#include "ir/liveness.h"
 #include "ir/loop.h"
 #include "ir/module.h"
 #include "ops/rules.h"

@@ -1,6 +1,6 @@
 #include "ir/cloner.h"
 
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
 
 namespace adjoin::ir {
 

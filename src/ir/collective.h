@@ -2,11 +2,11 @@
 #pragma once
 
 #include "ir/ir.h"
-#include "runtime/collectives.h"
+#include "mpi/collectives.h"
 
 namespace adjoin::ir {
 
-using runtime::Collective;
+using mpi::Collective;
 
 /// Nothing if they are not those of a collective.
 std::optional<Collective> collective_of(const Attributes& attributes);

@@ -144,7 +144,7 @@ struct Properties {
   double work = 100;
   std::vector<Overwrite> overwrites;
 
-  /// It reads a log and never runs (transforms/call_tape.h).
+  /// It reads a log and never runs (autodiff/reverse/call_tape.h).
   bool is_replay = false;
   /// The arrays of which such a function needs no element, since what it reads is in the log.
   std::vector<std::size_t> unread_parameters;

@@ -1,7 +1,7 @@
 // The hints (opcode.h) from which a norm gets its derivatives.
 //
 // At zero a norm has slope 0, so the chain rule would give f(norm(v)) no curvature there, whatever
-// f is. Its second derivatives are made NaN instead, and transforms/kinks.h gives its square the
+// f is. Its second derivatives are made NaN instead, and autodiff/kinks.h gives its square the
 // true ones.
 #pragma once
 

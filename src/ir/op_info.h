@@ -34,7 +34,7 @@ enum Trait : unsigned {
   /// Linear in each operand while the other is held fixed.
   bilinear = 1U << 7U,
   /// Compiles to a call into libm, one SIMD lane at a time.
-  library_call = 1U << 8U,
+  libm_call = 1U << 8U,
   /// A reverse rule sees each run of it, and need not be linear, as one that clips is not. So runs
   /// are neither merged nor repeated, and it stays in its loops.
   counted = 1U << 9U,

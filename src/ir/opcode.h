@@ -76,7 +76,7 @@ enum class OpCode : std::uint8_t {
   /// there is NaN unless it is masked. `ints` = {Singularity}.
   singular,
   /// (derivative): false if it is a zero that stands for what is masked or never read, and true in
-  /// any doubt (transforms/masks.h). With `ints` = {1} it matters only to higher derivatives.
+  /// any doubt (autodiff/masks.h). With `ints` = {1} it matters only to higher derivatives.
   counts,
 
   // Checks. Each passes a scalar on, so that what relies on it cannot move above it.
@@ -104,7 +104,7 @@ enum class OpCode : std::uint8_t {
   /// take the mean as zero or else 1, the sorted axes...}.
   normalise,
   /// (arrays...): the pure library routine named `text`, with the flags `ints`; see
-  /// runtime/routines.h. The result types are declared. It has no derivative.
+  /// kernels/routines.h. The result types are declared. It has no derivative.
   routine,
 
   // Elements and rows. Indices are i64, cover the leading axes, and are not checked.
@@ -139,7 +139,7 @@ enum class OpCode : std::uint8_t {
   /// (arguments...): calls `callback`, which `text` describes. The result types are declared.
   callback,
   /// (arrays...): a result for each, made with the other ranks. `text` and `ints` = {ranks, option,
-  /// lineage} are a `Collective` (runtime/collectives.h). A `callback` stands in for the ranks.
+  /// lineage} are a `Collective` (mpi/collectives.h). A `callback` stands in for the ranks.
   collective,
 
   // Only inside differentiation.

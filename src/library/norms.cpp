@@ -5,7 +5,7 @@
 #include "adjoin/manipulation.h"
 #include "adjoin/reductions.h"
 #include "ir/norms.h"
-#include "passes/moments.h"
+#include "passes/lower/moments.h"
 
 namespace adjoin {
 namespace {

@@ -36,7 +36,7 @@ struct ResultLike {
   DType dtype;
   Shape shape;
 };
-/// Calls one of runtime/routines.h. No derivative may reach the operands.
+/// Calls one of kernels/routines.h. No derivative may reach the operands.
 Leaves call_routine(const std::string& name, const Leaves& operands,
                     const std::vector<ResultLike>& results, std::int64_t flags = 0);
 

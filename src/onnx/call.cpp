@@ -6,7 +6,7 @@
 
 #include "adjoin/indexing.h"
 #include "adjoin/manipulation.h"
-#include "trace/interop.h"
+#include "api/interop.h"
 
 namespace adjoin::onnx {
 

@@ -5,8 +5,8 @@
 
 #include "adjoin/onnx.h"
 #include "adjoin/random.h"
+#include "array/location.h"
 #include "support/dtype.h"
-#include "trace/location.h"
 
 namespace adjoin::onnx {
 

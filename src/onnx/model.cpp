@@ -5,10 +5,10 @@
 #include <set>
 
 #include "adjoin/creation.h"
+#include "api/interop.h"
 #include "library/compose.h"
 #include "onnx/evaluate.h"
 #include "onnx/runner.h"
-#include "trace/interop.h"
 
 namespace adjoin::onnx {
 namespace {

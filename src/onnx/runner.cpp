@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "trace/interop.h"
+#include "api/interop.h"
 
 namespace adjoin::onnx {
 namespace {

@@ -1,7 +1,7 @@
 // Sums, products, quotients and orderings, on integers and floats.
 #include <cmath>
 
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
 #include "ops/elementwise.h"
 #include "runtime/faults.h"
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "ir/callbacks.h"
+#include "ir/analysis/callbacks.h"
 #include "ops/rules.h"
 
 namespace adjoin::ops {

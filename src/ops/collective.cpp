@@ -119,7 +119,7 @@ void run_collective(const Attributes& attributes, Location where, const Tensors&
   if (attributes.callback) {
     run_callback(attributes, where, operands, results);
   } else {
-    runtime::run_collective(collective_of(attributes).value(), operands, results, where);
+    mpi::run_collective(collective_of(attributes).value(), operands, results, where);
   }
 }
 

@@ -2,7 +2,7 @@
 // handle themselves, and the two markers that reverse mode uses.
 #include <algorithm>
 
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
 #include "ir/loop.h"
 #include "ops/rules.h"
 

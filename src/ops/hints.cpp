@@ -1,4 +1,4 @@
-// Ops that say how a value is to be differentiated. passes/lower_hints.h removes them.
+// Ops that say how a value is to be differentiated. passes/lower/lower_hints.h removes them.
 #include "ops/elementwise.h"
 #include "support/non_finite.h"
 

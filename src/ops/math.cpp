@@ -11,9 +11,9 @@ namespace {
 using namespace ir;
 
 constexpr int polynomial_cost = 20;
-constexpr int library_cost = 50;
+constexpr int libm_cost = 50;
 
-constexpr unsigned traits_for(int cost) { return cost == library_cost ? library_call : 0U; }
+constexpr unsigned traits_for(int cost) { return cost == libm_cost ? libm_call : 0U; }
 
 template <double (*function)(double)>
 constexpr OpInfo unary(OpCode code, std::string_view name, int cost,
@@ -93,9 +93,9 @@ constexpr std::array math_rows = {
     unary<::log>(OpCode::log, "log", polynomial_cost, [](P p) -> Value* { return p.over(p.x()); }),
     unary<::log1p>(OpCode::log1p, "log1p", polynomial_cost,
                    [](P p) -> Value* { return p.over(p.x() + 1.0); }),
-    unary<::log2>(OpCode::log2, "log2", library_cost,
+    unary<::log2>(OpCode::log2, "log2", libm_cost,
                   [](P p) -> Value* { return p.over(p.x() * std::numbers::ln2); }),
-    unary<::log10>(OpCode::log10, "log10", library_cost,
+    unary<::log10>(OpCode::log10, "log10", libm_cost,
                    [](P p) -> Value* { return p.over(p.x() * std::numbers::ln10); }),
     unary<::tanh>(OpCode::tanh, "tanh", polynomial_cost,
                   [](P p) -> Value* { return p.times(one_minus_square(p.y())); }),
@@ -103,27 +103,27 @@ constexpr std::array math_rows = {
                  [](P p) -> Value* { return p.times(p.x().apply(OpCode::cos)); }),
     unary<::cos>(OpCode::cos, "cos", polynomial_cost,
                  [](P p) -> Value* { return -p.times(p.x().apply(OpCode::sin)); }),
-    unary<::tan>(OpCode::tan, "tan", library_cost,
+    unary<::tan>(OpCode::tan, "tan", libm_cost,
                  [](P p) -> Value* { return p.times(fma(p.y(), p.y(), 1.0)); }),
     unary<::asin>(
-        OpCode::asin, "asin", library_cost,
+        OpCode::asin, "asin", libm_cost,
         [](P p) -> Value* { return p.over(one_minus_square(p.x()).apply(OpCode::sqrt)); }),
     unary<::acos>(
-        OpCode::acos, "acos", library_cost,
+        OpCode::acos, "acos", libm_cost,
         [](P p) -> Value* { return -p.over(one_minus_square(p.x()).apply(OpCode::sqrt)); }),
-    unary<::atan>(OpCode::atan, "atan", library_cost,
+    unary<::atan>(OpCode::atan, "atan", libm_cost,
                   [](P p) -> Value* { return p.over(fma(p.x(), p.x(), 1.0)); }),
-    binary<::atan2>(OpCode::atan2, "atan2", library_cost, atan2_partial),
-    unary<::sinh>(OpCode::sinh, "sinh", library_cost,
+    binary<::atan2>(OpCode::atan2, "atan2", libm_cost, atan2_partial),
+    unary<::sinh>(OpCode::sinh, "sinh", libm_cost,
                   [](P p) -> Value* { return p.times(p.x().apply(OpCode::cosh)); }),
-    unary<::cosh>(OpCode::cosh, "cosh", library_cost,
+    unary<::cosh>(OpCode::cosh, "cosh", libm_cost,
                   [](P p) -> Value* { return p.times(p.x().apply(OpCode::sinh)); }),
-    unary<::asinh>(OpCode::asinh, "asinh", library_cost,
+    unary<::asinh>(OpCode::asinh, "asinh", libm_cost,
                    [](P p) -> Value* { return p.over(p.x().apply(OpCode::hypot, 1.0)); }),
-    unary<::acosh>(OpCode::acosh, "acosh", library_cost, acosh_partial),
-    unary<::atanh>(OpCode::atanh, "atanh", library_cost,
+    unary<::acosh>(OpCode::acosh, "acosh", libm_cost, acosh_partial),
+    unary<::atanh>(OpCode::atanh, "atanh", libm_cost,
                    [](P p) -> Value* { return p.over(one_minus_square(p.x())); }),
-    binary<::hypot>(OpCode::hypot, "hypot", library_cost, hypot_partial),
+    binary<::hypot>(OpCode::hypot, "hypot", libm_cost, hypot_partial),
     unary<::erf>(OpCode::erf, "erf", 2 * polynomial_cost, erf_partial),
     with_jumps(binary<::copysign>(OpCode::copysign, "copysign", 1, copysign_partial)),
     with_jumps(unary<::floor>(OpCode::floor, "floor", 1, nullptr)),

@@ -2,19 +2,19 @@
 #include <algorithm>
 #include <map>
 
+#include "kernels/routines.h"
 #include "ops/rules.h"
-#include "runtime/routines.h"
 
 namespace adjoin::ops {
 namespace {
 
 using namespace ir;
 
-const runtime::Routine& routine_of(const Op& op) {
-  const std::optional<std::size_t> number = runtime::routine_number(op.attributes.text);
+const kernels::Routine& routine_of(const Op& op) {
+  const std::optional<std::size_t> number = kernels::routine_number(op.attributes.text);
   expect(op, number.has_value(), "needs the name of a routine as its text");
   expect(op, op.attributes.ints.size() == 1, "needs one integer of flags");
-  return runtime::routines()[*number];
+  return kernels::routines()[*number];
 }
 
 /// `types` are those of the results and then of the operands.
@@ -65,14 +65,14 @@ void run(const Op& op, const std::vector<Datum>& arrays) {
     shapes.insert(shapes.end(), array.tensor.shape().begin(), array.tensor.shape().end());
   }
   const runtime::RoutineCall call{
-      .number = static_cast<std::int64_t>(runtime::routine_number(op.attributes.text).value()),
+      .number = static_cast<std::int64_t>(kernels::routine_number(op.attributes.text).value()),
       .flags = op.attributes.ints[0],
       .element_bytes = byte_size(arrays[0].tensor.dtype()),
       .buffers = buffers.data(),
       .shapes = shapes.data()};
-  const runtime::RoutineStatus status = runtime::run_routine(call, 0);
-  if (status == runtime::RoutineStatus::done) return;
-  runtime::raise_routine_failure(op.where, op.attributes.text, static_cast<std::int64_t>(status));
+  const kernels::RoutineStatus status = kernels::run_routine(call, 0);
+  if (status == kernels::RoutineStatus::done) return;
+  kernels::raise_routine_failure(op.where, op.attributes.text, static_cast<std::int64_t>(status));
 }
 
 void evaluate_routine(Evaluation& e) {

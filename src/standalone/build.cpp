@@ -1,9 +1,9 @@
 #include "standalone/build.h"
 
-#include "ir/analysis.h"
+#include "driver/pass_runner.h"
+#include "ir/analysis/queries.h"
 #include "ir/collective.h"
 #include "standalone/expand_routines.h"
-#include "trace/pass_runner.h"
 #include "trace/to_ir.h"
 #include "trace/tracer.h"
 
@@ -46,10 +46,10 @@ Built build(const detail::Specimen& specimen, cpu::StandaloneOptions options) {
   const auto flat = [&](const detail::Leaves& leaves) { return specimen.function(leaves).leaves; };
   const trace::Traced traced = trace::trace_function(flat, specimen.arguments, slots);
   const ir::Function planned =
-      trace::plan_standalone(traced.function, options.target, options.uses_blas, expand_routines);
+      driver::plan_standalone(traced.function, options.target, options.uses_blas, expand_routines);
   refuse_callbacks(planned);
   options.size_count = slots.count;
-  return {cpu::generate_standalone(planned, options, trace::text_dumper()), slots.names};
+  return {cpu::generate_standalone(planned, options, driver::text_dumper()), slots.names};
 }
 
 }  // namespace adjoin::standalone

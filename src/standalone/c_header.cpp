@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <set>
 
+#include "array/location.h"
 #include "files/file_io.h"
-#include "trace/location.h"
 
 namespace adjoin::standalone {
 namespace {

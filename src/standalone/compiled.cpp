@@ -3,9 +3,9 @@
 
 #include <alloca.h>
 
+#include "array/location.h"
 #include "runtime/memory.h"
 #include "standalone/build.h"
-#include "trace/location.h"
 
 namespace adjoin {
 namespace {

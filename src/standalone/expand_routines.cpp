@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "standalone/plain_routines.h"
 #include "trace/tracer.h"

@@ -1,9 +1,9 @@
 // Writes an exported function's files.
+#include "array/location.h"
 #include "files/file_io.h"
 #include "standalone/c_header.h"
 #include "standalone/export_ptx.h"
 #include "standalone/shared_library.h"
-#include "trace/location.h"
 
 namespace adjoin::detail {
 namespace {

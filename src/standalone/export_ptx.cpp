@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "backend/cuda/program.h"
-#include "ir/analysis.h"
-#include "ir/printer.h"
-#include "trace/pass_runner.h"
+#include "driver/pass_runner.h"
+#include "ir/analysis/queries.h"
+#include "ir/text/printer.h"
 #include "trace/to_ir.h"
 #include "trace/tracer.h"
 
@@ -68,8 +68,8 @@ std::string export_ptx(const detail::Specimen& specimen, const ExportOptions& op
   const auto flat = [&](const detail::Leaves& leaves) { return specimen.function(leaves).leaves; };
   const trace::Traced traced = trace::trace_function(flat, specimen.arguments, slots);
   const auto program =
-      cuda::generate_program(trace::expand_for_gpu(trace::plan_for_gpu(traced.function, {})),
-                             capability, options.name, trace::text_dumper());
+      cuda::generate_program(driver::expand_for_gpu(driver::plan_for_gpu(traced.function, {})),
+                             capability, options.name, driver::text_dumper());
   return as_comment(describe(*program)) + program->ptx;
 }
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "adjoin/sorting.h"
+#include "kernels/routines.h"
 #include "library/linalg/common.h"
-#include "runtime/routines.h"
 
 namespace adjoin::standalone {
 namespace {
@@ -264,14 +264,14 @@ Leaves plain_routine(std::string_view name, std::int64_t flags, const Leaves& op
         },
         results);
   }
-  const bool is_transposed = (flags & runtime::transposed_matrix) != 0;
-  const bool is_guarded = (flags & runtime::guarded_solution) != 0;
+  const bool is_transposed = (flags & kernels::transposed_matrix) != 0;
+  const bool is_guarded = (flags & kernels::guarded_solution) != 0;
   if (name == "argsort") return {sorted_positions(a)};
   if (name == "lu") return lu(a);
   if (name == "lu_solve") return {lu_solve(a, operands[1], operands[2], is_transposed, is_guarded)};
   if (name == "triangular_solve") {
     const Array rows = is_transposed ? a : transpose(a);
-    const bool is_lower = ((flags & runtime::upper_triangle) != 0) == is_transposed;
+    const bool is_lower = ((flags & kernels::upper_triangle) != 0) == is_transposed;
     return {tabulate(operands[1].shape(0),
                      [&](X k) { return substitute(rows, operands[1](k), is_lower, is_guarded); })};
   }

@@ -5,7 +5,7 @@
 
 namespace adjoin::standalone {
 
-/// What the routine of runtime/routines.h gives, except for rounding and the signs of eigenvectors
+/// What the routine of kernels/routines.h gives, except for rounding and the signs of eigenvectors
 /// and singular vectors. `results` has arrays of the results' types.
 library::Leaves plain_routine(std::string_view name, std::int64_t flags,
                               const library::Leaves& operands, const library::Leaves& results);

@@ -9,8 +9,8 @@
 #include <sstream>
 
 #include "adjoin/files.h"
+#include "array/location.h"
 #include "files/file_io.h"
-#include "trace/location.h"
 
 namespace adjoin::standalone {
 namespace {

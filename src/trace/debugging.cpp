@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "adjoin/debug.h"
+#include "array/location.h"
 #include "interpreter/nan_tracker.h"
 #include "runtime/interrupt.h"
 #include "support/fork_gate.h"
-#include "trace/location.h"
 
 namespace adjoin {
 namespace {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
-#include "runtime/cuda/memory.h"
-#include "trace/array_data.h"
+#include "cuda/memory.h"
+#include "trace/array_queries.h"
 
 namespace adjoin::trace {
 

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "trace/location.h"
+#include "array/location.h"
 
 namespace adjoin::trace {
 

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <set>
 
-#include "ir/analysis.h"
-#include "trace/host_call.h"
+#include "ir/analysis/queries.h"
+#include "trace/io_callback.h"
 
 namespace adjoin::trace {
 namespace {

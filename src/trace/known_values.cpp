@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
-#include "ir/analysis.h"
-#include "ir/callbacks.h"
+#include "ir/analysis/callbacks.h"
+#include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "ir/derivations.h"
 #include "ir/op_info.h"

@@ -2,17 +2,16 @@
 
 #include <algorithm>
 
+#include "driver/pipeline.h"
 #include "ir/cloner.h"
 #include "trace/equivalence.h"
-#include "trace/pipeline.h"
 
 namespace adjoin::trace {
 namespace {
 
 constexpr std::size_t most_recent_derivatives = 32;
 
-bool are_same_request(const transforms::DerivativeRequest& a,
-                      const transforms::DerivativeRequest& b) {
+bool are_same_request(const autodiff::DerivativeRequest& a, const autodiff::DerivativeRequest& b) {
   const auto& [parameters, results, seeds_are_nonzero] = a;
   return parameters == b.parameters && results == b.results &&
          seeds_are_nonzero == b.seeds_are_nonzero;
@@ -27,7 +26,7 @@ ir::Function copy_of(const ir::Function& function) {
 template <class Derivative, class Differentiate>
 const Derivative& RecentDerivatives::find(std::list<Entry<Derivative>>& entries,
                                           const ir::Function& function,
-                                          const transforms::DerivativeRequest& request,
+                                          const autodiff::DerivativeRequest& request,
                                           Differentiate differentiate) {
   const auto found = std::ranges::find_if(entries, [&](const Entry<Derivative>& entry) {
     return are_same_request(entry.request, request) && are_equivalent(entry.function, function);
@@ -39,14 +38,14 @@ const Derivative& RecentDerivatives::find(std::list<Entry<Derivative>>& entries,
 }
 
 ir::Function RecentDerivatives::forward(const ir::Function& function,
-                                        const transforms::DerivativeRequest& request) {
-  return copy_of(find(forward_, function, request, differentiate_forward));
+                                        const autodiff::DerivativeRequest& request) {
+  return copy_of(find(forward_, function, request, driver::differentiate_forward));
 }
 
-transforms::ReverseDerivative RecentDerivatives::reverse(
-    const ir::Function& function, const transforms::DerivativeRequest& request) {
-  const transforms::ReverseDerivative& kept =
-      find(reverse_, function, request, differentiate_reverse);
+autodiff::ReverseDerivative RecentDerivatives::reverse(const ir::Function& function,
+                                                       const autodiff::DerivativeRequest& request) {
+  const autodiff::ReverseDerivative& kept =
+      find(reverse_, function, request, driver::differentiate_reverse);
   return {copy_of(kept.forward), copy_of(kept.backward)};
 }
 

@@ -4,31 +4,31 @@
 
 #include <list>
 
-#include "transforms/reverse.h"
+#include "autodiff/reverse/reverse.h"
 
 namespace adjoin::trace {
 
 class RecentDerivatives {
  public:
-  ir::Function forward(const ir::Function& function, const transforms::DerivativeRequest& request);
-  transforms::ReverseDerivative reverse(const ir::Function& function,
-                                        const transforms::DerivativeRequest& request);
+  ir::Function forward(const ir::Function& function, const autodiff::DerivativeRequest& request);
+  autodiff::ReverseDerivative reverse(const ir::Function& function,
+                                      const autodiff::DerivativeRequest& request);
 
  private:
   template <class Derivative>
   struct Entry {
     ir::Function function;
-    transforms::DerivativeRequest request;
+    autodiff::DerivativeRequest request;
     Derivative derivative;
   };
 
   template <class Derivative, class Differentiate>
   static const Derivative& find(std::list<Entry<Derivative>>& entries, const ir::Function& function,
-                                const transforms::DerivativeRequest& request,
+                                const autodiff::DerivativeRequest& request,
                                 Differentiate differentiate);
 
   std::list<Entry<ir::Function>> forward_;
-  std::list<Entry<transforms::ReverseDerivative>> reverse_;
+  std::list<Entry<autodiff::ReverseDerivative>> reverse_;
 };
 
 }  // namespace adjoin::trace

@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <list>
 
+#include "array/location.h"
 #include "backend/cuda/executable.h"
+#include "driver/pipeline.h"
 #include "interpreter/interpreter.h"
-#include "ir/analysis.h"
+#include "ir/analysis/flow.h"
+#include "ir/analysis/queries.h"
 #include "ir/cloner.h"
-#include "ir/flow.h"
 #include "ir/op_info.h"
-#include "ir/printer.h"
+#include "ir/text/printer.h"
 #include "support/fork_gate.h"
 #include "trace/debugging.h"
-#include "trace/location.h"
-#include "trace/pipeline.h"
 
 namespace adjoin::trace {
 namespace {
@@ -135,7 +135,7 @@ Tensors run_once(const Function& function) {
   Function general;
   Builder builder(general, {});
   const Tensors arguments = DataLifter(builder).run(function);
-  const auto code = find_or_compile(general, "", [&] { return compile(general); });
+  const auto code = find_or_compile(general, "", [&] { return driver::compile(general); });
   return is_checking_nans() ? run_without_nans(general, code.get(), arguments) : (*code)(arguments);
 }
 
@@ -143,15 +143,16 @@ cuda::DeviceTensors run_once_on_gpu(const Function& function,
                                     std::vector<cuda::Argument> arguments) {
   refuse_nan_checks_on_gpu();
   if (function.body()->ops.empty() && function.results().empty()) return {};
-  GpuOptions options;
+  driver::GpuOptions options;
   for (const Value* parameter : function.parameters()) {
     if (parameter->type.is_scalar()) options.resident.push_back(parameter->position());
   }
   Function general;
   Builder builder(general, {});
   std::ranges::move(DataLifter(builder).run(function), std::back_inserter(arguments));
-  const auto code = find_or_compile(general, std::to_string(function.parameters().size()),
-                                    [&] { return compile_for_gpu(general, options); });
+  const auto code = find_or_compile(general, std::to_string(function.parameters().size()), [&] {
+    return driver::compile_for_gpu(general, options, here());
+  });
   return (*code)(arguments, here());
 }
 

@@ -1,8 +1,8 @@
 // Runs what is traced outside `jit`.
 #pragma once
 
+#include "cuda/memory.h"
 #include "ir/ir.h"
-#include "runtime/cuda/memory.h"
 
 namespace adjoin::trace {
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ir/analysis.h"
+#include "array/location.h"
+#include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "ir/op_info.h"
-#include "trace/location.h"
 
 namespace adjoin::trace {
 namespace {

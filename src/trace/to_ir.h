@@ -1,9 +1,9 @@
 // The IR of a C++ function, for `jit` and for tests and tools.
 #pragma once
 
-#include "trace/array_data.h"
+#include "trace/array_queries.h"
+#include "trace/definitions.h"
 #include "trace/dynamic_axes.h"
-#include "trace/library.h"
 
 namespace adjoin::trace {
 

@@ -19,6 +19,11 @@ constexpr int max_open_regions = 1000;
 thread_local Trace* current_trace = nullptr;
 std::atomic<std::uint64_t> traces_begun = 0;
 
+void make_current(Trace* trace) {
+  current_trace = trace;
+  set_current_trace_id(trace ? trace->id() : 0);
+}
+
 template <class Action>
 class OnExit {
  public:
@@ -61,14 +66,14 @@ Trace::Trace(Purpose purpose)
       previous_(current_trace),
       builder_(function_, here()) {
   if (purpose == Purpose::run_now) known_.enter(function_.body(), {});
-  current_trace = this;
+  make_current(this);
 }
 
-Trace::~Trace() { current_trace = previous_; }
+Trace::~Trace() { make_current(previous_); }
 
-Trace::Suspension::Suspension() : suspended_(std::exchange(current_trace, nullptr)) {}
+Trace::Suspension::Suspension() : suspended_(current_trace) { make_current(nullptr); }
 
-Trace::Suspension::~Suspension() { current_trace = suspended_; }
+Trace::Suspension::~Suspension() { make_current(suspended_); }
 
 Trace* Trace::current() { return current_trace; }
 
@@ -86,12 +91,12 @@ ir::Value* Trace::live_value(const detail::ArrayData& data) {
          origin);
 }
 
-Library& Trace::library() {
-  if (!library_) {
-    library_ = std::make_unique<Library>();
-    modules_.push_back(library_->module);
+Definitions& Trace::definitions() {
+  if (!definitions_) {
+    definitions_ = std::make_unique<Definitions>();
+    modules_.push_back(definitions_->module);
   }
-  return *library_;
+  return *definitions_;
 }
 
 void Trace::keep(const Modules& modules) {
@@ -118,8 +123,8 @@ ir::Value* Trace::capture(const Array& array) {
   const bool may_borrow = purpose_ == Purpose::run_now && is_at_top_level();
   if (may_borrow || !data.tensor.is_borrowed()) return function_.constant(tensor_of(array));
   Snapshot& snapshot = snapshots_[&data];
-  if (library_ && !library_->calls.open.empty()) {
-    const std::uint64_t calls = library_->calls.count;
+  if (definitions_ && !definitions_->calls.open.empty()) {
+    const std::uint64_t calls = definitions_->calls.count;
     if (!snapshot.copy || snapshot.calls != calls)
       snapshot = {ArrayAccess::identity(array), shared_copy(tensor_of(array)), calls};
   } else if (!snapshot.copy) {
@@ -277,7 +282,7 @@ Leaves Trace::apply(Emitter emit) {
     Trace own(Purpose::run_now);
     return own.run(emit(own));
   }
-  const bool is_repeat = trace->library_ && trace->library_->calls.is_repeating();
+  const bool is_repeat = trace->definitions_ && trace->definitions_->calls.is_repeating();
   if (trace->purpose_ == Purpose::compile && !is_repeat) trace->alarm_.count_call(here());
   Leaves results = emit(*trace);
   if (trace->has_effects_ && trace->knows_values()) trace->known_.run_new_effects();

@@ -8,11 +8,11 @@
 #include <unordered_map>
 
 #include "ir/builder.h"
-#include "trace/array_data.h"
+#include "trace/array_queries.h"
 #include "trace/debugging.h"
+#include "trace/definitions.h"
 #include "trace/device.h"
 #include "trace/known_values.h"
-#include "trace/library.h"
 
 namespace adjoin::trace {
 
@@ -51,7 +51,7 @@ class Trace {
   std::uint64_t id() const { return id_; }
   DeviceChoice& device_choice() { return device_choice_; }
   ir::Function& function() { return function_; }
-  Library& library();
+  Definitions& definitions();
   /// What this trace's IR may call into: its own library's module, and those it was told to keep.
   const Modules& modules() const { return modules_; }
   void keep(const Modules& modules);
@@ -89,7 +89,9 @@ class Trace {
   TracePlace place() const { return {builder_.block(), checked_sizes_}; }
   /// Calls `action` as if nothing had been traced since `place`, which is around the current block.
   void revisit(TracePlace place, detail::FunctionRef<void()> action);
-  bool is_in_named_function() const { return library_ && library_->calls.is_in_named_function(); }
+  bool is_in_named_function() const {
+    return definitions_ && definitions_->calls.is_in_named_function();
+  }
   /// Whether it is a parameter only because a concrete array is on the GPU.
   bool stands_for_concrete(const ir::Value* value) const {
     return purpose_ == Purpose::run_now && !value->op && value->block == function_.body();
@@ -134,7 +136,7 @@ class Trace {
   std::uint64_t id_;
   Trace* previous_;
   Modules modules_;
-  std::unique_ptr<Library> library_;
+  std::unique_ptr<Definitions> definitions_;
   ir::Function function_;
   ir::Builder builder_;
   KnownValues known_;

@@ -6,14 +6,14 @@
 
 #include "backend/cpu/standalone.h"
 #include "compiler/numbers.h"
+#include "driver/pipeline.h"
 #include "interpreter/interpreter.h"
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
+#include "ir/analysis/verifier.h"
 #include "ir/cloner.h"
-#include "ir/parser.h"
-#include "ir/printer.h"
-#include "ir/verifier.h"
+#include "ir/text/parser.h"
+#include "ir/text/printer.h"
 #include "standalone/expand_routines.h"
-#include "trace/pipeline.h"
 
 namespace adjoin::testing {
 namespace {
@@ -71,7 +71,7 @@ class Checker {
       case Check::text: return check_text();
       case Check::optimised:
         expect_close(interpreted(*optimised_), value_, "optimised");
-        return expect_close(interpreted(trace::plan_for_cpu(*optimised_)), value_, "planned");
+        return expect_close(interpreted(driver::plan_for_cpu(*optimised_)), value_, "planned");
       case Check::forward: return check_forward();
       case Check::reverse: return check_reverse();
       case Check::subset: return check_subset();
@@ -80,7 +80,7 @@ class Checker {
         return expect_close(interpreted(*second_), *hessian_product_, "reverse over reverse");
       case Check::derived_text:
         round_trip(*gradient_);
-        round_trip(trace::plan_for_cpu(*gradient_));
+        round_trip(driver::plan_for_cpu(*gradient_));
         return;
       case Check::compiled_value: return expect_close(compiled(function), value_, "compiled");
       case Check::compiled_forward:
@@ -110,7 +110,7 @@ class Checker {
   }
 
   Numbers compiled(const Function& function, const Tensors& more = {}) const {
-    return with_same_effects((*trace::compile(function))(joined(program_.arguments, more)));
+    return with_same_effects((*driver::compile(function))(joined(program_.arguments, more)));
   }
 
   static std::unique_ptr<Module> round_trip(const Function& function) {
@@ -184,7 +184,7 @@ class Checker {
     if (!std::ranges::all_of(looped, [](double value) { return std::isfinite(value); })) return;
     const Function whole = batched(program_.function);
     const Tensors results =
-        compiles ? (*trace::compile(whole))(batch) : interpret(trace::optimise(whole), batch);
+        compiles ? (*driver::compile(whole))(batch) : interpret(driver::optimise(whole), batch);
     expect_close(std::exchange(*program_.effects, {}), effects, "the effects of a batch");
     expect_close(numbers(results), looped, "a batch against a loop");
   }
@@ -192,7 +192,7 @@ class Checker {
   void check_standalone() {
     const cpu::Target& target = cpu::host_target();
     const Function planned =
-        trace::plan_standalone(*gradient_, target, false, standalone::expand_routines);
+        driver::plan_standalone(*gradient_, target, false, standalone::expand_routines);
     for (const Function* function : reachable_functions(planned)) {
       if (contains(*function->body(), OpCode::callback_into)) return;
     }
@@ -213,7 +213,7 @@ class Checker {
   }
 
   Numbers forward_over_reverse() {
-    const Function product = trace::differentiate_forward(*gradient_, {{0, 1, 2}, {0, 1, 2}});
+    const Function product = driver::differentiate_forward(*gradient_, {{0, 1, 2}, {0, 1, 2}});
     const Numbers both = interpreted(product, direction_);
     return {both.begin() + (std::ssize(both) / 2), both.end()};
   }
@@ -222,9 +222,9 @@ class Checker {
   Tensors direction_;
   Numbers value_;
   Numbers effects_;
-  Lazy<Function> optimised_{[this] { return trace::optimise(program_.function); }};
+  Lazy<Function> optimised_{[this] { return driver::optimise(program_.function); }};
   Lazy<Function> forward_{
-      [this] { return trace::differentiate_forward(program_.function, {{0, 1, 2}, {0}}); }};
+      [this] { return driver::differentiate_forward(program_.function, {{0, 1, 2}, {0}}); }};
   Lazy<Function> gradient_{[this] { return gradient_of(program_.function, {0, 1, 2}); }};
   Lazy<Function> second_{[this] { return pullback_of(*gradient_, {0, 1, 2}, direction_); }};
   Lazy<Numbers> slope_{[this] { return interpreted(*forward_, direction_); }};

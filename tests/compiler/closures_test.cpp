@@ -2,9 +2,9 @@
 #include <gmock/gmock.h>
 
 #include "compiler/text_programs.h"
-#include "ir/analysis.h"
-#include "passes/resolve_closures.h"
-#include "trace/pipeline.h"
+#include "driver/pipeline.h"
+#include "ir/analysis/queries.h"
+#include "passes/calls/resolve_closures.h"
 
 namespace adjoin::testing {
 namespace {
@@ -147,7 +147,7 @@ func @back(%f: MAP, %x: f64, %dy: f64) {
   return %scaled
 })");
   const Function& main = *module->find("main");
-  expect_results(trace::differentiate_forward(main, {{0}, {0}}), {scalar(3), scalar(1)}, {21, 49});
+  expect_results(driver::differentiate_forward(main, {{0}, {0}}), {scalar(3), scalar(1)}, {21, 49});
   expect_results(gradient_of(main, {0}), {scalar(3)}, {21});
 }
 

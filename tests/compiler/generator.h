@@ -6,8 +6,8 @@
 #include <random>
 
 #include "compiler/random_programs.h"
+#include "ir/analysis/flow.h"
 #include "ir/expr.h"
-#include "ir/flow.h"
 #include "ir/lifting.h"
 
 namespace adjoin::testing {

@@ -3,8 +3,8 @@
 
 #include <csignal>
 
-#include "ir/parser.h"
-#include "trace/pipeline.h"
+#include "driver/pipeline.h"
+#include "ir/text/parser.h"
 
 namespace adjoin::testing {
 namespace {
@@ -30,7 +30,7 @@ void read_at(const char* side, std::int64_t in_argument, std::int64_t in_scratch
   const auto integer = [](std::int64_t i) {
     return ir::Tensor(ir::Scalar::from_int(DType::i64, i));
   };
-  const auto code = trace::compile(module->functions()[0]);
+  const auto code = driver::compile(module->functions()[0]);
   (*code)({ir::Tensor(DType::f64, {3}), integer(in_argument), integer(in_scratch)});
   std::_Exit(0);
 }

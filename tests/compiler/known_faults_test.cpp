@@ -3,10 +3,10 @@
 #include <gmock/gmock.h>
 
 #include "compiler/text_programs.h"
+#include "driver/pipeline.h"
 #include "interpreter/interpreter.h"
-#include "ir/analysis.h"
-#include "ir/verifier.h"
-#include "trace/pipeline.h"
+#include "ir/analysis/queries.h"
+#include "ir/analysis/verifier.h"
 
 namespace adjoin::testing {
 namespace {
@@ -64,9 +64,9 @@ func @main(%n: i64, %a: f64, %x: f64[%n]) {
 })");
   const Function& main = *module->find("main");
   const Function reverse = gradient_of(main, {1, 2});
-  const Function forward = trace::differentiate_forward(main, {{1}, {0}});
+  const Function forward = driver::differentiate_forward(main, {{1}, {0}});
   for (const Function* derivative : {&reverse, &forward}) {
-    const Function planned = trace::plan_for_cpu(*derivative);
+    const Function planned = driver::plan_for_cpu(*derivative);
     EXPECT_GE(most_releases(planned), 2);
     for (const Function* function : reachable_functions(planned)) verify(*function);
   }
@@ -159,7 +159,7 @@ TEST(PartiallyAppliedGenericFunction, HasDerivativesInEachSubsetAtEachTypeAndSiz
     EXPECT_EQ(types_of(in_x.results()), Types{main.parameters()[1]->type});
     expect_results(in_a, arguments, {squares});
     expect_results(in_x, arguments, Numbers(size, 120));
-    expect_results(trace::differentiate_forward(main, {{0}, {0}}),
+    expect_results(driver::differentiate_forward(main, {{0}, {0}}),
                    joined(arguments, {scalar(1, weight)}), {2 * squares, squares});
   }
   // One generic thunk for each subset serves every type and size.
@@ -218,7 +218,7 @@ func @step(%c: bool, %x: f64) {
   void expect_run(const Function& function, double x, const std::string& notes, double result) {
     EXPECT_EQ(numbers(interpreter::interpret(function, {scalar(x)})), Numbers{result});
     EXPECT_EQ(std::exchange(notes_, {}), notes);
-    EXPECT_EQ(numbers((*trace::compile(function))({scalar(x)})), Numbers{result});
+    EXPECT_EQ(numbers((*driver::compile(function))({scalar(x)})), Numbers{result});
     EXPECT_EQ(std::exchange(notes_, {}), notes);
   }
 

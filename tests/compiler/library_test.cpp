@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "compiler/text_programs.h"
+#include "driver/pipeline.h"
 #include "interpreter/interpreter.h"
-#include "ir/analysis.h"
-#include "trace/pipeline.h"
+#include "ir/analysis/queries.h"
 
 namespace adjoin::testing {
 namespace {
@@ -57,9 +57,9 @@ std::unique_ptr<Module> repeated_calls(int count) {
 TEST(Library, AFunctionCalledAThousandTimesIsDifferentiatedAndCompiledOnce) {
   const auto derived_for = [](const Module& module, int calls) {
     const Function gradient = gradient_of(*module.find("main"), {0});
-    const Numbers slope = numbers((*trace::compile(gradient))({scalar(2)}));
+    const Numbers slope = numbers((*driver::compile(gradient))({scalar(2)}));
     EXPECT_TRUE(close(slope, {std::pow(1.00001, 30 * calls)}));
-    EXPECT_LT(count_ops(*trace::plan_for_cpu(gradient).body()), 3 * calls);
+    EXPECT_LT(count_ops(*driver::plan_for_cpu(gradient).body()), 3 * calls);
     return names_with_prefix(module, "step.");
   };
   const auto module = repeated_calls(1000);
@@ -67,7 +67,7 @@ TEST(Library, AFunctionCalledAThousandTimesIsDifferentiatedAndCompiledOnce) {
   // The machine code is of the function and of its reverse, and of nothing else.
   EXPECT_EQ(count_functions(*module, "step.", ".code"), 2);
   EXPECT_EQ(derived, derived_for(*repeated_calls(50), 50));
-  trace::plan_for_cpu(gradient_of(*module->find("main"), {0}));
+  driver::plan_for_cpu(gradient_of(*module->find("main"), {0}));
   EXPECT_EQ(names_with_prefix(*module, "step."), derived) << "something was derived again";
 }
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "driver/pipeline.h"
 #include "ir/cloner.h"
-#include "trace/pipeline.h"
 
 namespace adjoin::testing {
 
@@ -49,9 +49,9 @@ Tensors moved(const Tensors& point, const Tensors& direction, double distance) {
 
 Function pullback_of(const Function& function, const std::vector<std::size_t>& parameters,
                      const Tensors& seeds) {
-  transforms::DerivativeRequest request{.parameters = parameters};
+  autodiff::DerivativeRequest request{.parameters = parameters};
   for (std::size_t k = 0; k < seeds.size(); ++k) request.results.push_back(k);
-  const auto derivative = trace::differentiate_reverse(function, request);
+  const auto derivative = driver::differentiate_reverse(function, request);
   Function whole;
   Builder builder(whole, {});
   Cloner types(builder);

@@ -5,7 +5,7 @@
 #include "compiler/generator.h"
 #include "compiler/numbers.h"
 #include "interpreter/interpreter.h"
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
 
 namespace adjoin::testing {
 

@@ -11,11 +11,11 @@
 
 #include "compiler/checks.h"
 #include "compiler/shrink.h"
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
+#include "ir/analysis/verifier.h"
 #include "ir/builder.h"
 #include "ir/op_info.h"
-#include "ir/printer.h"
-#include "ir/verifier.h"
+#include "ir/text/printer.h"
 
 namespace adjoin::testing {
 namespace {

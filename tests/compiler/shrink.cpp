@@ -4,9 +4,9 @@
 #include <ranges>
 #include <unordered_set>
 
-#include "ir/analysis.h"
+#include "ir/analysis/flow.h"
+#include "ir/analysis/queries.h"
 #include "ir/cloner.h"
-#include "ir/flow.h"
 #include "ir/op_info.h"
 
 namespace adjoin::testing {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "driver/pipeline.h"
 #include "interpreter/interpreter.h"
-#include "ir/parser.h"
-#include "ir/verifier.h"
-#include "trace/pipeline.h"
+#include "ir/analysis/verifier.h"
+#include "ir/text/parser.h"
 
 namespace adjoin::testing {
 
@@ -32,9 +32,9 @@ void expect_results(const Function& function, const Tensors& arguments, const Nu
                     double tolerance) {
   using interpreter::interpret;
   EXPECT_TRUE(close(numbers(interpret(function, arguments)), want, tolerance)) << "interpreted";
-  EXPECT_TRUE(close(numbers(interpret(trace::plan_for_cpu(function), arguments)), want, tolerance))
+  EXPECT_TRUE(close(numbers(interpret(driver::plan_for_cpu(function), arguments)), want, tolerance))
       << "planned";
-  EXPECT_TRUE(close(numbers((*trace::compile(function))(arguments)), want, tolerance))
+  EXPECT_TRUE(close(numbers((*driver::compile(function))(arguments)), want, tolerance))
       << "compiled";
 }
 

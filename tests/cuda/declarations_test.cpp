@@ -1,7 +1,7 @@
 // Our declarations of the driver and of cuBLAS against NVIDIA's headers, where those are installed.
 #include <gtest/gtest.h>
 
-#include "runtime/cuda/api.h"
+#include "cuda/api.h"
 
 #if __has_include(<cublas_api.h>)
 #include <cublas_v2.h>

@@ -1,7 +1,7 @@
 // The C++ API on the GPU. python/gpu/test_cuda.py has the rest of what the two languages share.
 #include <thread>
 
-#include "cuda/gpu.h"
+#include "cuda/run_on_gpu.h"
 #include "support/arrays.h"
 
 namespace adjoin::test {

@@ -1,7 +1,7 @@
 // Every op, its gradient and every element type, as kernels against the interpreter.
 #include "library/every_op.h"
 
-#include "cuda/gpu.h"
+#include "cuda/run_on_gpu.h"
 #include "interpreter/interpreter.h"
 #include "support/dtype.h"
 #include "trace/to_ir.h"

@@ -4,7 +4,7 @@
 
 #include "compiler/numbers.h"
 #include "compiler/random_programs.h"
-#include "cuda/gpu.h"
+#include "cuda/run_on_gpu.h"
 #include "interpreter/interpreter.h"
 #include "ir/cloner.h"
 

@@ -1,5 +1,5 @@
 // Adds that many threads make to the same elements, where there is no room for copies.
-#include "cuda/gpu.h"
+#include "cuda/run_on_gpu.h"
 #include "interpreter/interpreter.h"
 #include "support/arrays.h"
 #include "trace/to_ir.h"

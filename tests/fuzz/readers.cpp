@@ -5,9 +5,9 @@
 
 #include "adjoin/adjoin.h"
 #include "adjoin/onnx.h"
-#include "ir/parser.h"
-#include "ir/printer.h"
-#include "ir/verifier.h"
+#include "ir/analysis/verifier.h"
+#include "ir/text/parser.h"
+#include "ir/text/printer.h"
 
 namespace adjoin::testing {
 namespace {

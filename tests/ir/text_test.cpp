@@ -5,11 +5,11 @@
 #include <random>
 #include <sstream>
 
+#include "ir/analysis/verifier.h"
 #include "ir/builder.h"
 #include "ir/op_info.h"
-#include "ir/parser.h"
-#include "ir/printer.h"
-#include "ir/verifier.h"
+#include "ir/text/parser.h"
+#include "ir/text/printer.h"
 
 namespace adjoin::ir {
 namespace {

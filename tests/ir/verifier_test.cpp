@@ -1,8 +1,8 @@
-#include "ir/verifier.h"
+#include "ir/analysis/verifier.h"
 
 #include <gmock/gmock.h>
 
-#include "ir/parser.h"
+#include "ir/text/parser.h"
 
 namespace adjoin::ir {
 namespace {

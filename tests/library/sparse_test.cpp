@@ -4,9 +4,9 @@
 
 #include "adjoin/eigen.h"
 #include "adjoin/sparse_eigen.h"
+#include "sparsity/colouring.h"
+#include "sparsity/index_sets.h"
 #include "support/arrays.h"
-#include "transforms/sparsity/colouring.h"
-#include "transforms/sparsity/index_sets.h"
 
 namespace adjoin::test {
 namespace {

@@ -1,8 +1,8 @@
 // The library's speed, held by the structure of the planned code.
-#include "ir/analysis.h"
+#include "driver/pipeline.h"
+#include "ir/analysis/queries.h"
 #include "support/arrays.h"
 #include "support/derivatives.h"
-#include "trace/pipeline.h"
 #include "trace/to_ir.h"
 
 namespace adjoin::test {
@@ -19,7 +19,7 @@ struct Counts {
 
 Counts count_in_plan(const Unary& f, const Shape& shape) {
   const trace::Traced traced = trace::to_ir(f, zeros(shape));
-  const ir::Function planned = trace::plan_for_cpu(traced.function);
+  const ir::Function planned = driver::plan_for_cpu(traced.function);
   Counts counts;
   ir::walk(*planned.body(), [&](const ir::Op& op) {
     counts.library_calls +=

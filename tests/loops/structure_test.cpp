@@ -1,9 +1,9 @@
 // Speed, held by the structure of the planned code: counts of loops, buffers and work.
-#include "ir/analysis.h"
+#include "driver/pipeline.h"
+#include "ir/analysis/queries.h"
 #include "ir/loop.h"
 #include "support/arrays.h"
 #include "support/derivatives.h"
-#include "trace/pipeline.h"
 #include "trace/to_ir.h"
 
 namespace adjoin::test {
@@ -15,7 +15,7 @@ using ir::OpCode;
 class Plan {
  public:
   Plan(const Unary& f, const Shape& shape)
-      : traced_(trace::to_ir(f, zeros(shape))), planned_(trace::plan_for_cpu(traced_.function)) {}
+      : traced_(trace::to_ir(f, zeros(shape))), planned_(driver::plan_for_cpu(traced_.function)) {}
 
   int count_if(const std::function<bool(const ir::Op&)>& matches) const {
     int count = 0;

@@ -1,9 +1,9 @@
 // An update stays O(1), in both directions, when its array passes through calls.
+#include "array/array_data.h"
+#include "driver/pipeline.h"
 #include "interpreter/interpreter.h"
 #include "support/arrays.h"
 #include "support/derivatives.h"
-#include "trace/array_data.h"
-#include "trace/pipeline.h"
 #include "trace/to_ir.h"
 
 namespace adjoin::test {
@@ -33,7 +33,7 @@ std::int64_t steps_taken(const Unary& f, std::int64_t size) {
   const Array x = sample({size});
   const trace::Traced traced = trace::to_ir(f, x);
   IterationCounter counter;
-  interpreter::interpret(trace::plan_for_cpu(traced.function), {trace::tensor_of(x)}, &counter);
+  interpreter::interpret(driver::plan_for_cpu(traced.function), {trace::tensor_of(x)}, &counter);
   return counter.count;
 }
 

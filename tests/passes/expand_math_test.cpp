@@ -1,12 +1,12 @@
-#include "passes/expand_math.h"
+#include "passes/math/expand_math.h"
 
 #include <gtest/gtest.h>
 
 #include "interpreter/interpreter.h"
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
+#include "ir/analysis/verifier.h"
 #include "ir/builder.h"
 #include "ir/op_info.h"
-#include "ir/verifier.h"
 #include "passes/precision.h"
 
 namespace adjoin::passes {

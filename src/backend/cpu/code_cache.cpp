@@ -9,8 +9,8 @@
 #include <cstring>
 
 #include "backend/cpu/machine_code.h"
-#include "ir/analysis.h"
-#include "ir/printer.h"
+#include "ir/analysis/queries.h"
+#include "ir/text/printer.h"
 
 namespace adjoin::cpu {
 namespace {

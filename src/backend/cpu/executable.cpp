@@ -2,10 +2,10 @@
 
 #include <exception>
 
+#include "backend/cpu/host_context.h"
+#include "kernels/routines.h"
 #include "ops/callback.h"
 #include "ops/collective.h"
-#include "runtime/host_context.h"
-#include "runtime/routines.h"
 
 namespace adjoin::cpu {
 namespace {
@@ -23,9 +23,9 @@ Tensor memory_for(const ResultType& type, const Tensors& arguments) {
 }
 
 /// One call in progress.
-class Call : public runtime::HostContext {
+class Call : public HostContext {
  public:
-  Call(const Program& program, int threads, runtime::PackedWeights& packed)
+  Call(const Program& program, int threads, kernels::PackedWeights& packed)
       : HostContext(threads, &packed), program_(program), types_(program.results) {
     allocate_result = make_result;
     callback = call_host;
@@ -60,10 +60,10 @@ class Call : public runtime::HostContext {
         runtime::raise_requirement(site.attributes.error, site.where, site.attributes.text,
                                    std::span(details).first(site.buffers.size() - 2));
       case OpCode::call_into: runtime::raise_stack_exhausted(site.where);
-      case OpCode::dot_into: runtime::raise_routine_failure(site.where, "matmul", details[0]);
-      case OpCode::convolve_into: runtime::raise_routine_failure(site.where, "conv", details[0]);
+      case OpCode::dot_into: kernels::raise_routine_failure(site.where, "matmul", details[0]);
+      case OpCode::convolve_into: kernels::raise_routine_failure(site.where, "conv", details[0]);
       case OpCode::routine_into:
-        runtime::raise_routine_failure(site.where, site.attributes.text, details[0]);
+        kernels::raise_routine_failure(site.where, site.attributes.text, details[0]);
       case OpCode::tape_reserve:
         fail(ErrorKind::memory, site.where,
              "out of memory for the {} bytes that reverse mode saves of this loop; check that it "

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/cpu/machine_code.h"
-#include "runtime/kernels.h"
+#include "kernels/dispatch.h"
 
 namespace adjoin::cpu {
 
@@ -17,7 +17,7 @@ class Executable {
  private:
   Program program_;
   LoadedCode code_;
-  mutable runtime::PackedWeights packed_;
+  mutable kernels::PackedWeights packed_;
 };
 
 }  // namespace adjoin::cpu

@@ -5,7 +5,7 @@
 
 #include <atomic>
 
-#include "backend/cpu/emitter.h"
+#include "backend/cpu/emit/emitter.h"
 #include "backend/cpu/llvm_steps.h"
 #include "runtime/guard_pages.h"
 

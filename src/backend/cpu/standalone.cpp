@@ -1,6 +1,6 @@
 #include "backend/cpu/standalone.h"
 
-#include "backend/cpu/emitter.h"
+#include "backend/cpu/emit/emitter.h"
 #include "backend/cpu/failures.h"
 #include "backend/cpu/llvm_steps.h"
 #include "backend/cpu/standalone_runtime.h"

@@ -1,6 +1,6 @@
 #include "backend/cpu/standalone_runtime.h"
 
-#include "loops/size_queries.h"
+#include "loops/buffers/size_queries.h"
 #include "runtime/context.h"
 
 namespace adjoin::cpu {

@@ -1,11 +1,11 @@
 // A kernel's parameters, its scalars and its control flow.
 #include <algorithm>
 
-#include "backend/cpu/elementwise.h"
+#include "backend/cpu/emit/elementwise.h"
 #include "backend/cuda/emitter.h"
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
 #include "ir/op_info.h"
-#include "loops/buffer_ops.h"
+#include "loops/buffers/buffer_ops.h"
 #include "loops/gpu/offload.h"
 
 namespace adjoin::cuda {

@@ -1,9 +1,9 @@
 // Loads and stores, and where a kernel's own buffers and tapes get their memory.
 #include <algorithm>
 
-#include "backend/cpu/elementwise.h"
+#include "backend/cpu/emit/elementwise.h"
 #include "backend/cuda/emitter.h"
-#include "loops/buffer_ops.h"
+#include "loops/buffers/buffer_ops.h"
 #include "loops/gpu/offload.h"
 #include "runtime/memory.h"
 

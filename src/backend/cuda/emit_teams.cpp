@@ -2,9 +2,9 @@
 // the first one stores. A barrier comes between any two steps of which one writes.
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
-#include "backend/cpu/elementwise.h"
+#include "backend/cpu/emit/elementwise.h"
 #include "backend/cuda/emitter.h"
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
 #include "loops/gpu/mapping.h"
 
 namespace adjoin::cuda {

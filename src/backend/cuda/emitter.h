@@ -4,9 +4,9 @@
 
 #include <llvm/IR/Module.h>
 
-#include "backend/cpu/vectors.h"
+#include "backend/cpu/emit/vectors.h"
 #include "backend/cuda/program.h"
-#include "ir/flow.h"
+#include "ir/analysis/flow.h"
 #include "ir/loop.h"
 
 namespace adjoin::cuda {

@@ -4,14 +4,14 @@
 #include <algorithm>
 #include <map>
 
-#include "ir/analysis.h"
+#include "cuda/blas.h"
+#include "cuda/prefetch.h"
+#include "ir/analysis/queries.h"
 #include "ir/loop.h"
 #include "loops/gpu/offload.h"
 #include "ops/callback.h"
 #include "ops/collective.h"
 #include "ops/rules.h"
-#include "runtime/cuda/blas.h"
-#include "runtime/cuda/prefetch.h"
 #include "runtime/faults.h"
 #include "runtime/host.h"
 #include "runtime/interrupt.h"

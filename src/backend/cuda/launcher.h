@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "backend/cuda/program.h"
-#include "runtime/cuda/memory.h"
+#include "cuda/memory.h"
 
 namespace adjoin::cuda {
 

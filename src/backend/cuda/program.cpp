@@ -5,10 +5,10 @@
 
 #include "backend/cpu/llvm_steps.h"
 #include "backend/cuda/emitter.h"
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "loops/gpu/offload.h"
-#include "passes/math/library.h"
+#include "passes/math/libm.h"
 
 namespace adjoin::cuda {
 namespace {
@@ -48,7 +48,7 @@ void define_maths(llvm::Module& module, Program& program) {
   for (llvm::Function& function : module) {
     if (!function.isDeclaration() || function.isIntrinsic()) continue;
     Emitter(module, program)
-        .emit_function(&function, passes::math::library_function(function.getName()));
+        .emit_function(&function, passes::math::libm_function(function.getName()));
     defined.push_back(&function);
   }
   for (llvm::Function* function : defined) function->setName("adjoin_" + function->getName().str());

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "backend/cpu/machine_code.h"
-#include "runtime/cuda/api.h"
+#include "cuda/api.h"
 
 namespace adjoin::cuda {
 

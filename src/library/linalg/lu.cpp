@@ -1,7 +1,7 @@
 // LAPACK sees the transpose of a row-major matrix. That is what it factors, which saves a copy.
 #include "library/linalg/lu.h"
 
-#include "runtime/routines.h"
+#include "kernels/routines.h"
 
 namespace adjoin::linalg {
 
@@ -13,8 +13,8 @@ Lu Lu::factor(X a) {
 }
 
 int routine_flags(System system) {
-  return (system.is_transposed ? 0 : runtime::transposed_matrix) |
-         (system.is_guarded ? runtime::guarded_solution : 0);
+  return (system.is_transposed ? 0 : kernels::transposed_matrix) |
+         (system.is_guarded ? kernels::guarded_solution : 0);
 }
 
 Array Lu::solve(X b, System system) const {

@@ -1,6 +1,6 @@
 // Linear systems, and the Cholesky factor.
+#include "kernels/routines.h"
 #include "library/linalg/lu.h"
-#include "runtime/routines.h"
 
 namespace adjoin::linalg {
 namespace {
@@ -12,7 +12,7 @@ struct Triangular {
 
   Array solve(X b, System system) const {
     const int flags =
-        routine_flags(system) | (triangle == Triangle::lower ? runtime::upper_triangle : 0);
+        routine_flags(system) | (triangle == Triangle::lower ? kernels::upper_triangle : 0);
     const Array columns = transpose(b);
     return transpose(library::call_routine("triangular_solve", {matrix, columns},
                                            {{b.dtype(), columns.shape()}}, flags)[0]);

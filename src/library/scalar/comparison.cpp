@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "adjoin/control.h"
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
 #include "ir/op_info.h"
 #include "library/scalar/access.h"
 

@@ -6,9 +6,9 @@
 
 #include "adjoin/manipulation.h"
 #include "adjoin/reductions.h"
+#include "api/interop.h"
 #include "library/compose.h"
 #include "library/scalar/access.h"
-#include "trace/interop.h"
 
 namespace adjoin {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <limits>
 
-#include "ir/analysis.h"
+#include "driver/pipeline.h"
+#include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "ir/expr.h"
 #include "library/sparse/guard_products.h"
-#include "trace/pipeline.h"
 #include "trace/shapes.h"
 
 namespace adjoin::library {
@@ -21,7 +21,7 @@ using sparsity::Products;
 /// A custom forward rule need not be one that can be transposed.
 bool has_reverse_mode(const SparseProblem& problem) {
   try {
-    trace::differentiate_reverse(problem.function, problem.request());
+    driver::differentiate_reverse(problem.function, problem.request());
     return true;
   } catch (const TraceError&) {
     return false;
@@ -67,15 +67,15 @@ class Evaluation {
       : problem_(problem), builder_(builder), arguments_(arguments) {}
 
   Value* products_with_columns(const Colouring& colouring) const {
-    const Function forward = trace::differentiate_forward(problem_.function, problem_.request());
+    const Function forward = driver::differentiate_forward(problem_.function, problem_.request());
     return for_each_colour(colouring, arguments_[0]->dtype(), [&](Value* seed) {
       return inline_function(builder_, forward, concat(arguments_, {seed}))[1];
     });
   }
 
   Value* products_with_rows(const Colouring& colouring) const {
-    const transforms::ReverseDerivative reverse =
-        trace::differentiate_reverse(problem_.function, problem_.request());
+    const autodiff::ReverseDerivative reverse =
+        driver::differentiate_reverse(problem_.function, problem_.request());
     const Values results = inline_function(builder_, reverse.forward, arguments_);
     const Values residuals(results.begin() + 1, results.end());
     return for_each_colour(colouring, results[0]->dtype(), [&](Value* seed) {

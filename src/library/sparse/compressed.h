@@ -3,7 +3,7 @@
 #pragma once
 
 #include "library/sparse/problem.h"
-#include "transforms/sparsity/colouring.h"
+#include "sparsity/colouring.h"
 
 namespace adjoin::library {
 

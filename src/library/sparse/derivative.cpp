@@ -5,14 +5,14 @@
 #include "adjoin/elementwise.h"
 #include "adjoin/manipulation.h"
 #include "adjoin/sparse.h"
-#include "ir/analysis.h"
+#include "driver/pipeline.h"
+#include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "ir/collective.h"
 #include "library/sparse/compressed.h"
 #include "library/sparse/evaluation.h"
 #include "library/sparse/guard_products.h"
-#include "passes/dead_code.h"
-#include "trace/pipeline.h"
+#include "passes/optimise/dead_code.h"
 #include "trace/shapes.h"
 #include "trace/to_ir.h"
 #include "trace/tracer.h"
@@ -131,7 +131,7 @@ Array vector_function(FlatFunction function, const Leaves& parameters, const Lea
 }
 
 sparsity::Dependence find_dependence(const SparseProblem& problem) {
-  ir::Function forward = trace::differentiate_forward(problem.function, problem.request());
+  ir::Function forward = driver::differentiate_forward(problem.function, problem.request());
   forward.body()->yields.erase(forward.body()->yields.begin());
   passes::remove_dead_code(forward);
   // This is for the loops that it makes of dots.
@@ -212,7 +212,7 @@ std::shared_ptr<const SparseDerivative> plan_sparse(FlatFunction function, const
          name_of(request), op->attributes.text);
   }
 
-  SparseProblem problem{.function = trace::prepare_for_derivative(traced.function),
+  SparseProblem problem{.function = driver::prepare_for_derivative(traced.function),
                         .is_symmetric = request.triangle.has_value(),
                         .where = trace::here()};
   problem.dependence = find_dependence(problem);

@@ -2,10 +2,10 @@
 
 #include <numeric>
 
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
 #include "library/sparse/compressed.h"
-#include "passes/simplify.h"
-#include "transforms/sparsity/direct/direct.h"
+#include "passes/optimise/simplify.h"
+#include "sparsity/direct/direct.h"
 
 namespace adjoin::library {
 namespace {

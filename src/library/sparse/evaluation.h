@@ -3,7 +3,7 @@
 
 #include "adjoin/sparse.h"
 #include "library/sparse/problem.h"
-#include "transforms/sparsity/colouring.h"
+#include "sparsity/colouring.h"
 
 namespace adjoin::library {
 

@@ -2,14 +2,14 @@
 
 #include <cmath>
 
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "ir/derivations.h"
 #include "ir/expr.h"
 #include "ir/op_info.h"
 #include "library/sparse/variation.h"
-#include "passes/lower_convolution.h"
-#include "passes/lower_dot.h"
+#include "passes/lower/lower_convolution.h"
+#include "passes/lower/lower_dot.h"
 
 namespace adjoin::library {
 namespace {

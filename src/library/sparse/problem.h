@@ -1,9 +1,9 @@
 // A function whose sparse Jacobian is wanted, in the one form that the rest of this folder knows.
 #pragma once
 
+#include "autodiff/derivative.h"
 #include "ir/builder.h"
-#include "transforms/derivative.h"
-#include "transforms/sparsity/dependence.h"
+#include "sparsity/dependence.h"
 
 namespace adjoin::library {
 
@@ -15,7 +15,7 @@ struct SparseProblem {
   sparsity::Dependence dependence;
   Location where;
 
-  transforms::DerivativeRequest request() const { return {.parameters = {0}, .results = {0}}; }
+  autodiff::DerivativeRequest request() const { return {.parameters = {0}, .results = {0}}; }
 };
 
 /// The entries that are wanted, in order.

@@ -5,9 +5,9 @@
 #include <array>
 #include <cmath>
 
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
+#include "ir/analysis/ranges.h"
 #include "ir/op_info.h"
-#include "ir/ranges.h"
 
 namespace adjoin::gpu {
 namespace {

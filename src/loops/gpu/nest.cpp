@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "ir/analysis.h"
+#include "ir/analysis/flow.h"
+#include "ir/analysis/liveness.h"
+#include "ir/analysis/queries.h"
 #include "ir/builder.h"
-#include "ir/flow.h"
-#include "ir/liveness.h"
 #include "ir/op_info.h"
-#include "loops/buffer_ops.h"
+#include "loops/buffers/buffer_ops.h"
 
 namespace adjoin::gpu {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "ir/analysis.h"
-#include "ir/flow.h"
-#include "ir/liveness.h"
+#include "ir/analysis/flow.h"
+#include "ir/analysis/liveness.h"
+#include "ir/analysis/queries.h"
 #include "ir/op_info.h"
 #include "loops/gpu/spread.h"
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <limits>
 
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "ir/expr.h"
-#include "loops/buffer_ops.h"
+#include "loops/buffers/buffer_ops.h"
 #include "loops/gpu/mapping.h"
 
 namespace adjoin::gpu {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <ranges>
 
-#include "ir/analysis.h"
+#include "ir/analysis/queries.h"
 #include "ir/expr.h"
-#include "loops/gpu/fixed_point.h"
+#include "loops/gpu/integer_sums.h"
 #include "loops/gpu/offload.h"
 
 namespace adjoin::gpu {
@@ -129,7 +129,7 @@ class Spreader {
   void prepare_atomics(const std::function<void(KernelWriter&)>& import) {
     for (Value* accumulator : contention_.accumulators) {
       if (is_float(accumulator->dtype()))
-        sums_.emplace_back(accumulator, FixedPointSums(b_, host_(accumulator)));
+        sums_.emplace_back(accumulator, IntegerSums(b_, host_(accumulator)));
     }
     if (!sums_.empty()) measure_terms(import);
     for (const Op* add : contention_.adds) {
@@ -137,10 +137,10 @@ class Spreader {
         b_.create(add->code, writer_(add->operands), {.ints = {atomic_add}});
       });
     }
-    replace_float_adds(&FixedPointSums::add);
+    replace_float_adds(&IntegerSums::add);
   }
 
-  void replace_float_adds(decltype(&FixedPointSums::add) method) {
+  void replace_float_adds(decltype(&IntegerSums::add) method) {
     for (const Op* add : contention_.adds) {
       const Value* whole = Access::of(*add, nest_.outermost()).array;
       const auto found = std::ranges::find(sums_, whole, &decltype(sums_)::value_type::first);
@@ -157,7 +157,7 @@ class Spreader {
     const OwnWrites own = OwnWrites::of(nest_, contention_);
     for (const Op* write : own.unread) writer_.replace(write, [] {});
     for (const Op* add : contention_.adds) writer_.replace(add, [] {});
-    replace_float_adds(&FixedPointSums::measure);
+    replace_float_adds(&IntegerSums::measure);
     Values saved;
     for (Value* array : host_(own.reread)) {
       saved.push_back(b_.emit(OpCode::alloc, {}, {}, {Type{array->dtype(), array->type.dims}}));
@@ -265,7 +265,7 @@ class Spreader {
   Value* dealt_count_ = nullptr;
   Value* chunks_ = nullptr;
   Values copies_;
-  std::vector<std::pair<const Value*, FixedPointSums>> sums_;
+  std::vector<std::pair<const Value*, IntegerSums>> sums_;
 };
 
 }  // namespace

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "api/interop.h"
 #include "onnx/evaluate.h"
 #include "onnx/ops/table.h"
-#include "trace/interop.h"
 #include "trace/tracer.h"
 
 namespace adjoin::onnx {

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "adjoin/statistics.h"
+#include "api/interop.h"
 #include "onnx/ops/table.h"
-#include "trace/interop.h"
 
 namespace adjoin::onnx {
 namespace {

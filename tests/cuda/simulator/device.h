@@ -5,8 +5,8 @@
 #include <span>
 #include <unordered_map>
 
+#include "cuda/api.h"
 #include "cuda/simulator/ptx.h"
-#include "runtime/cuda/api.h"
 
 namespace simulator {
 

@@ -49,7 +49,7 @@ def test_every_differentiable_op_has_a_case():
 
 
 def test_the_coverage_table_is_up_to_date():
-    script = ROOT / "tools/onnx_coverage.py"
+    script = ROOT / "scripts/onnx_coverage.py"
     table = subprocess.check_output([sys.executable, script], text=True)
     assert "`Conv`" in table
     assert table in (ROOT / "docs/onnx.md").read_text()

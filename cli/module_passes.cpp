@@ -1,0 +1,144 @@
+#include "module_passes.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "driver/pipeline.h"
+#include "ir/analysis/queries.h"
+#include "ir/builder.h"
+#include "passes/calls/resolve_closures.h"
+
+namespace adjoin::cli {
+namespace {
+
+using namespace ir;
+using Functions = std::vector<const Function*>;
+
+/// Whether a pass can take it without knowing its callers.
+bool is_concrete(const Function* function) {
+  return function->properties().type_parameters == 0 &&
+         std::ranges::none_of(concat(function->parameters(), function->results()),
+                              [](const Value* value) { return value->type.is_closure(); });
+}
+
+/// Among those of the module, and those that they lead to.
+Functions concrete_functions(const Module& module) {
+  Functions found;
+  for (const Function& function : module.functions()) found.push_back(&function);
+  std::unordered_set<const Function*> seen(found.begin(), found.end());
+  for (std::size_t k = 0; k < found.size(); ++k) {
+    for (const Function* callee : callees(*found[k])) {
+      if (seen.insert(callee).second) found.push_back(callee);
+    }
+  }
+  std::erase_if(found, std::not_fn(is_concrete));
+  if (found.empty()) {
+    fail(ErrorKind::value, {}, "no function is free of type parameters and closures; add a caller");
+  }
+  return found;
+}
+
+/// The functions that no other calls, or the first if they all call each other.
+Functions entry_points(const Module& module) {
+  std::unordered_set<const Function*> called;
+  for (const Function& function : module.functions()) {
+    for (const Function* callee : callees(function)) {
+      if (callee != &function) called.insert(callee);
+    }
+  }
+  const Functions all = concrete_functions(module);
+  Functions entries = all;
+  std::erase_if(entries, [&](const Function* function) {
+    return function->module() != &module || called.contains(function);
+  });
+  return entries.empty() ? Functions{all[0]} : entries;
+}
+
+const Function& add(Module& module, const std::string& name, Function function) {
+  Function& declared = module.declare(name, function.properties());
+  Module::define(declared, std::move(function));
+  return declared;
+}
+
+Function run_on(const driver::Pass& pass, const Function& function) {
+  if (passes::uses_closures(function)) return run_on(pass, passes::resolve_closures(function));
+  if (pass.name == "assign-buffers" && !std::ranges::all_of(callees(function), is_concrete)) {
+    fail(ErrorKind::value, {}, "@{} calls a generic function; use 'plan', which specialises it",
+         function.name());
+  }
+  return driver::run_pass(pass, function);
+}
+
+std::unique_ptr<Module> rewrite_all(const driver::Pass& pass, const Module& module) {
+  auto result = std::make_unique<Module>();
+  std::unordered_map<const Function*, const Function*> rewritten;
+  for (const Function* function : concrete_functions(module))
+    rewritten[function] = &add(*result, function->name(), run_on(pass, *function));
+  const auto redirect = [&](const Function*& callee) {
+    if (rewritten.contains(callee)) callee = rewritten[callee];
+  };
+  for (Function& function : result->functions()) {
+    walk(*function.body(), [&](Op& op) { redirect(op.attributes.callee); });
+    CustomRule& rule = function.properties().rule;
+    for (const Function** part : {&rule.jvp, &rule.forward, &rule.backward}) redirect(*part);
+  }
+  return result;
+}
+
+std::vector<std::size_t> float_positions(const Values& values) {
+  std::vector<std::size_t> positions;
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    if (is_float(values[k]->dtype())) positions.push_back(k);
+  }
+  return positions;
+}
+
+autodiff::DerivativeRequest everything_of(const Function& function) {
+  return {float_positions(function.parameters()), float_positions(function.results())};
+}
+
+void add_jvp(Module& module, const Function& function) {
+  add(module, function.name() + ".jvp",
+      driver::differentiate_forward(function, everything_of(function)));
+}
+
+void add_vjp(Module& module, const Function& function) {
+  auto [forward, backward] = driver::differentiate_reverse(function, everything_of(function));
+  add(module, function.name() + ".forward", std::move(forward));
+  add(module, function.name() + ".backward", std::move(backward));
+}
+
+void add_plan(Module& module, const Function& function) {
+  add(module, function.name(), driver::plan_for_cpu(function));
+}
+
+template <auto add_results>
+std::unique_ptr<Module> from_entry_points(const Module& module) {
+  auto result = std::make_unique<Module>();
+  for (const Function* function : entry_points(module)) {
+    const auto is_writable = [](const Value* value) { return value->type.is_writable(); };
+    if (std::ranges::any_of(function->parameters(), is_writable))
+      fail(ErrorKind::value, {}, "@{} takes a reference; add a caller", function->name());
+    if (function->properties().rule.exists())
+      fail(ErrorKind::value, {}, "the rule of @{} applies to calls; add a caller",
+           function->name());
+    add_results(*result, *function);
+  }
+  return result;
+}
+
+}  // namespace
+
+std::vector<ModulePass> module_passes() {
+  std::vector<ModulePass> all;
+  for (const driver::Pass& pass : driver::named_passes()) {
+    all.push_back({pass.name, pass.summary,
+                   [&pass](const Module& module) { return rewrite_all(pass, module); }});
+  }
+  all.push_back({"jvp", "differentiate in forward mode", from_entry_points<add_jvp>});
+  all.push_back({"vjp", "differentiate in reverse mode", from_entry_points<add_vjp>});
+  all.push_back({"plan", "everything before the back end", from_entry_points<add_plan>});
+  return all;
+}
+
+}  // namespace adjoin::cli

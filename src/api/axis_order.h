@@ -1,0 +1,29 @@
+// Views that are dense but for the order of their axes, as a column-major matrix is. Compiled code
+// takes their memory as it lies, and permutes it within the program, where that needs no copy.
+#pragma once
+
+#include "trace/array_queries.h"
+
+namespace adjoin::trace {
+
+/// The array's axes from the slowest in memory to the fastest. Empty stands for row-major.
+using AxisOrder = std::vector<std::size_t>;
+
+/// Empty unless the array is a strided view without gaps, repeats or reversals.
+AxisOrder order_in_memory(const Array& array);
+
+/// The elements with their axes in `order`, without a copy if that is `order_in_memory`. Of an
+/// array on the GPU, only the type and shape.
+runtime::Tensor tensor_in_order(const Array& array, const AxisOrder& order);
+
+/// The inverse, for a traced array.
+Array with_original_axes(const Array& stored, const AxisOrder& order);
+
+template <class T>
+std::vector<T> permuted(const std::vector<T>& for_each_axis, const AxisOrder& order) {
+  std::vector<T> result;
+  for (const std::size_t axis : order) result.push_back(for_each_axis[axis]);
+  return result;
+}
+
+}  // namespace adjoin::trace

@@ -1,0 +1,132 @@
+// `jacfwd` and `jacrev`: a derivative inside a `tabulate` over seeds that are one at one element.
+#include <algorithm>
+
+#include "api/closure.h"
+#include "driver/pipeline.h"
+#include "ir/analysis/queries.h"
+#include "ir/cloner.h"
+#include "ir/expr.h"
+#include "ir/op_info.h"
+#include "trace/shapes.h"
+
+namespace adjoin::detail {
+namespace {
+
+using ir::Value;
+using ir::Values;
+using trace::Closure;
+using trace::Trace;
+
+struct Jacobian {
+  Values results;
+  /// By result, and within that by argument.
+  Values blocks;
+};
+
+/// Made by loops and a `select`, so that it folds into whatever reads it.
+Value* one_hot(ir::Builder& builder, const ir::Type& type, const Values& position) {
+  return builder.tabulate(type.dims, [&](const Values& indices) {
+    Value* element = builder.constant(type.dtype, 1);
+    for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+      const ir::Expr is_here = equal(ir::Expr(builder, indices[axis]), position[axis]);
+      element = select(is_here, element, builder.constant(type.dtype, 0));
+    }
+    return element;
+  });
+}
+
+/// Stacks the `count` values that `derive` makes of each one-hot seed of type `type`.
+Values for_each_seed(ir::Builder& builder, const ir::Type& type, std::size_t count,
+                     FunctionRef<Values(Value*)> derive, const Values& position = {}) {
+  if (position.size() == type.rank()) return derive(one_hot(builder, type, position));
+  return builder.for_loop(
+      builder.size(type.dims[position.size()]), {}, std::vector(count, ir::Combine::stack),
+      [&](Value* index, const Values& /*state*/) {
+        return for_each_seed(builder, type, count, derive, ir::concat(position, {index}));
+      });
+}
+
+Value* move_leading_axes_last(ir::Builder& builder, Value* x, std::size_t count) {
+  std::vector<std::size_t> axes(x->type.rank());
+  for (std::size_t k = 0; k < axes.size(); ++k) axes[k] = (k + count) % axes.size();
+  return trace::permute(builder, x, axes);
+}
+
+Jacobian by_columns(Trace& trace, const Closure& closure) {
+  ir::Builder& builder = trace.builder();
+  const std::size_t result_count = closure.outputs.differentiated;
+  Jacobian jacobian{ir::inline_function(builder, closure.function, closure.operands),
+                    Values(result_count * closure.argument_count())};
+  for (std::size_t k = 0; k < closure.argument_count(); ++k) {
+    const ir::Type& type = closure.argument(k)->type;
+    autodiff::DerivativeRequest request = closure.request();
+    request.parameters.assign(1, closure.capture_count + k);
+    request.seeds_are_nonzero = type.is_scalar();
+    const ir::Function derivative = trace::forward_derivative_of(trace, closure, request);
+    const auto column = [&](Value* seed) {
+      Values tangents =
+          ir::inline_function(builder, derivative, ir::concat(closure.operands, {seed}));
+      tangents.erase(tangents.begin(), tangents.begin() + std::ssize(jacobian.results));
+      // A size that the function computes must be named from outside the loop.
+      for (std::size_t r = 0; r < result_count; ++r) {
+        tangents[r] =
+            trace::reshape_unchecked(trace.builder(), tangents[r], jacobian.results[r]->type.dims);
+      }
+      return tangents;
+    };
+    const Values columns = for_each_seed(builder, type, result_count, column);
+    for (std::size_t r = 0; r < result_count; ++r) {
+      jacobian.blocks[(r * closure.argument_count()) + k] =
+          move_leading_axes_last(trace.builder(), columns[r], type.rank());
+    }
+  }
+  return jacobian;
+}
+
+Jacobian by_rows(Trace& trace, const Closure& closure) {
+  const std::size_t result_count = closure.outputs.differentiated;
+  autodiff::DerivativeRequest request = closure.request();
+  request.seeds_are_nonzero = result_count == 1 && closure.function.results()[0]->type.is_scalar();
+  const trace::ReversePass pass = trace::emit_forward_half(trace, closure, request);
+  ir::Builder& builder = trace.builder();
+  Jacobian jacobian{.results = pass.results};
+  for (std::size_t r = 0; r < result_count; ++r) {
+    const auto row = [&](Value* seed) {
+      Values operands = pass.residuals;
+      for (std::size_t other = 0; other < result_count; ++other) {
+        operands.push_back(other == r ? seed : builder.zeros(pass.results[other]->type));
+      }
+      return ir::inline_function(builder, pass.backward, operands);
+    };
+    jacobian.blocks = ir::concat(jacobian.blocks, for_each_seed(builder, pass.results[r]->type,
+                                                                closure.argument_count(), row));
+  }
+  return jacobian;
+}
+
+bool has_effects(const ir::Function& function) {
+  return std::ranges::any_of(function.body()->ops, [](const ir::Op* op) {
+    return (ir::traits_of(*op) & ir::stateful) != 0;
+  });
+}
+
+}  // namespace
+
+Derived jacobian(Mode mode, Differentiable function, const Leaves& arguments, Location where) {
+  note(where);
+  std::ptrdiff_t result_count = 0;
+  const Leaves all = Trace::apply([&](Trace& trace) {
+    const Closure closure = trace::trace_closure(trace, function, arguments);
+    trace::require_floats(closure, mode == Mode::forward ? "jacfwd" : "jacrev");
+    // Forward mode runs the function again for each column, which would repeat its effects.
+    const bool is_forward = mode == Mode::forward && !has_effects(closure.function);
+    const Jacobian jacobian = is_forward ? by_columns(trace, closure) : by_rows(trace, closure);
+    Leaves leaves = trace.wrap(jacobian.results, closure.outputs.leaves);
+    result_count = std::ssize(leaves);
+    for (Value* block : jacobian.blocks) leaves.push_back(trace.wrap(block));
+    return leaves;
+  });
+  return {{all.begin(), all.begin() + result_count}, {all.begin() + result_count, all.end()}};
+}
+
+}  // namespace adjoin::detail

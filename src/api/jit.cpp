@@ -1,0 +1,350 @@
+// The cache behind `jit`.
+#include "adjoin/jit.h"
+
+#include <algorithm>
+#include <numeric>
+#include <shared_mutex>
+
+#include "api/axis_order.h"
+#include "api/interop.h"
+#include "api/nested_jit.h"
+#include "backend/cuda/executable.h"
+#include "driver/pipeline.h"
+#include "ir/analysis/queries.h"
+#include "ir/text/printer.h"
+#include "support/fork_gate.h"
+#include "trace/to_ir.h"
+#include "trace/tracer.h"
+
+namespace adjoin::detail {
+namespace {
+
+using trace::Trace;
+using ErasedFunction = FunctionRef<ErasedTree(const Leaves&)>;
+
+struct Instance {
+  std::shared_ptr<const cpu::Executable> executable;
+  /// In place of that.
+  std::shared_ptr<const cuda::Executable> on_gpu;
+  std::shared_ptr<const trace::CompiledTrace> source;
+  /// `debug::nans` does not compile a function that has effects.
+  bool checks_nans = false;
+};
+
+template <class T>
+void append_bytes(std::string& key, const T& value) {
+  key.append(reinterpret_cast<const char*>(&value), sizeof(T));
+}
+
+void set_size(ir::Tensor& argument, std::int64_t size) {
+  if (argument.data() && argument.get(0).as_int() != size)
+    trace::reject_unequal_sizes(argument.get(0).as_int(), size);
+  argument = ir::Tensor(ir::Scalar::from_int(DType::i64, size));
+}
+
+/// The positions of the leaves that belong to the arguments at `argnums`.
+driver::Donated donated_leaves(const std::vector<int>& argnums,
+                               FunctionRef<LeafCounts()> count_leaves) {
+  if (argnums.empty()) return {};
+  driver::Donated positions;
+  const LeafCounts counts = count_leaves();
+  for (const int argument : argnums) {
+    if (argument < 0 || argument >= std::ssize(counts)) {
+      trace::reject(ErrorKind::value,
+                    "donate_argnums names argument {}, but the call has {}; count from 0", argument,
+                    counts.size());
+    }
+    const std::size_t first = std::reduce(counts.begin(), counts.begin() + argument);
+    for (std::size_t k = 0; k < counts[argument]; ++k) positions.push_back(first + k);
+  }
+  return positions;
+}
+
+/// Donates some leaves when it ends, however the call does, or before that when it is told to.
+class Donation {
+ public:
+  Donation(const Leaves& leaves, const driver::Donated& positions)
+      : leaves_(leaves), positions_(positions) {}
+  Donation(const Donation&) = delete;
+  Donation& operator=(const Donation&) = delete;
+  Donation(Donation&&) = delete;
+  Donation& operator=(Donation&&) = delete;
+  ~Donation() { carry_out(); }
+
+  void carry_out() const {
+    for (const std::size_t position : positions_) ArrayAccess::donate(leaves_[position]);
+  }
+
+ private:
+  const Leaves& leaves_;
+  const driver::Donated& positions_;
+};
+
+/// The sizes come before the leaves among the parameters.
+driver::Donated as_parameters(driver::Donated leaves, const trace::SizeSlots& slots) {
+  for (std::size_t& position : leaves) position += slots.count;
+  return leaves;
+}
+
+using Requested = std::optional<trace::Device>;
+
+/// Calls the function that is being traced, and finds out where it is to run.
+ErasedTree trace_call(ErasedFunction function, const Leaves& parameters, const Leaves& arguments,
+                      Requested requested, trace::Device& device) {
+  trace::DeviceChoice& choice = Trace::current()->device_choice();
+  if (requested) choice.request(*requested);
+  for (const Array& argument : arguments) {
+    if (!trace::is_traced(argument)) choice.note(argument);
+  }
+  ErasedTree result = function(parameters);
+  for (const Array& leaf : result.leaves) {
+    if (trace::on_gpu(leaf)) choice.note(leaf);
+  }
+  device = choice.settle();
+  return result;
+}
+
+driver::GpuOptions gpu_options(const Leaves& arguments, const trace::SizeSlots& slots,
+                               const driver::Donated& donated) {
+  driver::GpuOptions options{.donated = as_parameters(donated, slots)};
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    const cuda::DeviceTensor* tensor = trace::on_gpu(arguments[k]);
+    if (tensor && tensor->shape().empty()) options.resident.push_back(slots.count + k);
+  }
+  return options;
+}
+
+ErasedTree call_on_gpu(const Instance& compiled, ir::Tensors tensors, const Leaves& leaves,
+                       const Donation& donation) {
+  std::vector<cuda::Argument> arguments(std::move_iterator(tensors.begin()),
+                                        std::move_iterator(tensors.end()));
+  for (std::size_t k = 0; k < leaves.size(); ++k) {
+    if (const cuda::DeviceTensor* tensor = trace::on_gpu(leaves[k]))
+      arguments[arguments.size() - leaves.size() + k] = *tensor;
+  }
+  donation.carry_out();
+  ErasedTree result{.pattern = compiled.source->result_pattern};
+  for (cuda::DeviceTensor& output : (*compiled.on_gpu)(arguments, trace::here())) {
+    result.leaves.push_back(
+        trace::resident(std::move(output), compiled.source->result_is_weak[result.leaves.size()]));
+  }
+  return result;
+}
+
+Instance compile(ErasedFunction function, const Leaves& arguments, const trace::SizeSlots& slots,
+                 const driver::Donated& donated, Requested requested) {
+  const auto source = std::make_shared<trace::CompiledTrace>();
+  source->slots = slots;
+  source->argument_is_weak = trace::weakness_of(arguments);
+  trace::Device device{};
+  Leaves stored = arguments;
+  for (Array& argument : stored) {
+    const trace::AxisOrder& order = source->orders.emplace_back(trace::order_in_memory(argument));
+    if (!order.empty()) argument = trace::concrete(trace::tensor_in_order(argument, order));
+  }
+  const auto traced = [&](Leaves parameters) {
+    for (std::size_t k = 0; k < parameters.size(); ++k) {
+      parameters[k] = trace::with_original_axes(parameters[k], source->orders[k]);
+    }
+    ErasedTree result = trace_call(function, parameters, arguments, requested, device);
+    source->result_pattern = result.pattern;
+    source->result_is_weak = trace::weakness_of(result.leaves);
+    return std::move(result.leaves);
+  };
+  source->traced = trace::trace_function(traced, stored, slots);
+  const ir::Function& whole = source->traced.function;
+  Instance compiled{.source = source, .checks_nans = trace::is_checking_nans()};
+  if (device == trace::Device::cuda) {
+    trace::refuse_nan_checks_on_gpu();
+    compiled.on_gpu =
+        driver::compile_for_gpu(whole, gpu_options(arguments, slots, donated), trace::here());
+  } else if (!compiled.checks_nans) {
+    compiled.executable = driver::compile(whole, as_parameters(donated, slots));
+  } else if (!ir::has_effects(*whole.body())) {
+    // The search for a NaN runs it again, and so needs the arguments intact.
+    compiled.executable = driver::compile(whole);
+  }
+  return compiled;
+}
+
+}  // namespace
+
+struct JitCache::State {
+  /// The arguments' C++ types and structure.
+  using Form = std::pair<const void*, std::string>;
+
+  JitOptions options;
+  Requested device;
+  Location where;
+  ForkSafe<std::shared_mutex> mutex;
+  /// Entries are never removed, so references to them stay valid.
+  std::unordered_map<std::string, Instance> entries;
+  std::map<Form, trace::CompiledTraces> traces;
+  /// Of the signatures that were first used inside another trace.
+  std::map<Form, trace::CompiledTraces> nested_traces;
+
+  const Instance* find(const std::string& key) {
+    const std::shared_lock lock(mutex);
+    const auto found = entries.find(key);
+    return found == entries.end() ? nullptr : &found->second;
+  }
+
+  /// If two threads compiled the same function, both go on with the first result.
+  const Instance* insert(const std::string& key, const Form& form, const Instance& compiled) {
+    const std::scoped_lock lock(mutex);
+    const auto [entry, is_new] = entries.try_emplace(key, compiled);
+    if (is_new) traces[form].push_back(compiled.source);
+    return &entry->second;
+  }
+
+  const trace::CompiledTrace* find_trace(const Form& form, const Leaves& arguments) {
+    const std::shared_lock lock(mutex);
+    for (const auto* known : {&traces, &nested_traces}) {
+      const auto found = known->find(form);
+      if (found == known->end()) continue;
+      if (const auto* first = trace::find_compiled_trace(found->second, arguments)) return first;
+    }
+    return nullptr;
+  }
+
+  ErasedTree call_nested(const Form& form, const Leaves& arguments,
+                         FunctionRef<LeafCounts()> counts, ErasedFunction function) {
+    const auto slots = [&] {
+      if (options.dynamic_axes.empty()) return trace::SizeSlots();
+      return trace::find_size_slots(options.dynamic_axes, counts(), trace::types_of(arguments));
+    };
+    const auto keep = [&](trace::CompiledTrace first) {
+      const std::scoped_lock lock(mutex);
+      nested_traces[form].push_back(std::make_shared<trace::CompiledTrace>(std::move(first)));
+    };
+    return trace::call_nested(function, arguments, find_trace(form, arguments), {slots, keep});
+  }
+};
+
+JitCache::JitCache(JitOptions options, Location where) : state_(std::make_shared<State>()) {
+  note(where);
+  if (options.threads < 0) {
+    trace::reject(ErrorKind::value,
+                  "jit cannot use {} threads; give a positive number, or 0 for all",
+                  options.threads);
+  }
+  if (!options.device.empty()) state_->device = trace::device_named(options.device);
+  state_->options = std::move(options);
+  state_->where = where;
+}
+
+const JitOptions& JitCache::options() const {
+  note(state_->where);
+  return state_->options;
+}
+
+ErasedTree JitCache::trace_as_compiled(const void* signature, const FlatTree& parameters,
+                                       ErasedFunction function) const {
+  const State::Form form{signature, parameters.structure};
+  return state_->find_trace(form, parameters.leaves)
+             ? state_->call_nested(
+                   form, parameters.leaves, [] { return LeafCounts(); }, function)
+             : function(parameters.leaves);
+}
+
+ErasedTree JitCache::call(const void* signature, FlatTree arguments,
+                          FunctionRef<LeafCounts()> counts, ErasedFunction function) const {
+  note(state_->where);
+  if (state_->device && Trace::current())
+    Trace::current()->device_choice().request(*state_->device);
+  if (trace::is_jit_disabled()) {
+    for (Array& leaf : arguments.leaves) {
+      if (state_->device) leaf = leaf.to_device(state_->options.device, {});
+    }
+    ErasedTree result = function(arguments.leaves);
+    for (Array& leaf : result.leaves) leaf = interop::independent(leaf);
+    return result;
+  }
+  if (Trace::current())
+    return state_->call_nested({signature, arguments.structure}, arguments.leaves, counts,
+                               function);
+
+  const driver::Donated donated = donated_leaves(state_->options.donate_argnums, counts);
+  const Donation donation(arguments.leaves, donated);
+  const std::size_t structure_length = arguments.structure.size();
+  std::string key = std::move(arguments.structure);
+  key.reserve(key.size() + (32 * (arguments.leaves.size() + 1)));
+  trace::SizeSlots slots;
+  if (const auto& axes = state_->options.dynamic_axes; !axes.empty()) {
+    slots = trace::find_size_slots(axes, counts(), trace::types_of(arguments.leaves));
+  }
+  // The sizes are passed first.
+  ir::Tensors tensors(slots.count);
+  tensors.reserve(slots.count + arguments.leaves.size());
+  for (std::size_t k = 0; k < arguments.leaves.size(); ++k) {
+    const Array& leaf = arguments.leaves[k];
+    const trace::AxisOrder order = trace::order_in_memory(leaf);
+    const ir::Tensor& tensor = tensors.emplace_back(trace::tensor_in_order(leaf, order));
+    if (!order.empty() && slots.count > 0)
+      slots.of_axis[k] = trace::permuted(slots.of_axis[k], order);
+    for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
+      const auto slot = slots.count > 0 ? slots.of_axis[k][axis] : std::nullopt;
+      if (slot) set_size(tensors[*slot], tensor.shape()[axis]);
+      append_bytes(key, slot ? -1 : tensor.shape()[axis]);
+    }
+    for (const std::size_t axis : order) append_bytes(key, axis);
+    append_bytes(key, order.empty());
+    append_bytes(key, tensor.rank());
+    append_bytes(key, tensor.dtype());
+    append_bytes(key, trace::is_weak(leaf));
+    append_bytes(key, trace::on_gpu(leaf) != nullptr);
+  }
+  // Each count follows what it counts, so that different calls cannot spell the same key.
+  append_bytes(key, tensors.size());
+  append_bytes(key, signature);
+  append_bytes(key, trace::is_checking_nans());
+
+  const Instance* compiled = state_->find(key);
+  if (!compiled) {
+    const std::string structure = key.substr(0, structure_length);
+    const auto as_first_traced = [&](const Leaves& parameters) {
+      return trace_as_compiled(signature, {parameters, structure}, function);
+    };
+    compiled =
+        state_->insert(key, {signature, structure},
+                       compile(as_first_traced, arguments.leaves, slots, donated, state_->device));
+  }
+  if (compiled->on_gpu)
+    return call_on_gpu(*compiled, std::move(tensors), arguments.leaves, donation);
+  // From here on, `tensors` may be all that refers to the donated elements.
+  donation.carry_out();
+
+  const int threads = state_->options.threads;
+  ir::Tensors outputs = compiled->checks_nans
+                            ? trace::run_without_nans(compiled->source->traced.function,
+                                                      compiled->executable.get(), tensors, threads)
+                            : (*compiled->executable)(tensors, threads);
+  ErasedTree result{.pattern = compiled->source->result_pattern};
+  result.leaves.reserve(outputs.size());
+  for (std::size_t k = 0; k < outputs.size(); ++k) {
+    result.leaves.push_back(
+        trace::concrete(trace::owned(std::move(outputs[k])), compiled->source->result_is_weak[k]));
+  }
+  return result;
+}
+
+std::string JitCache::ir(const Leaves& arguments, const LeafCounts& counts, ErasedFunction function,
+                         bool optimised) const {
+  const trace::SizeSlots slots =
+      trace::find_size_slots(state_->options.dynamic_axes, counts, trace::types_of(arguments));
+  trace::Device device{};
+  const auto flat = [&](const Leaves& parameters) {
+    return trace_call(function, parameters, arguments, state_->device, device).leaves;
+  };
+  const trace::Traced traced = trace::trace_function(flat, arguments, slots);
+  const ir::PrintOptions options{.locations = false, .elide_large_constants = true};
+  if (!optimised) return ir::print(traced.function, options);
+  const driver::Donated donated =
+      donated_leaves(state_->options.donate_argnums, [&] { return counts; });
+  if (device == trace::Device::cuda)
+    return ir::print(driver::plan_for_gpu(traced.function, gpu_options(arguments, slots, donated)),
+                     options);
+  return ir::print(driver::plan_for_cpu(traced.function, as_parameters(donated, slots)), options);
+}
+
+}  // namespace adjoin::detail

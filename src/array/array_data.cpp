@@ -1,0 +1,67 @@
+#include "array/array_data.h"
+
+#include "cuda/memory.h"
+
+namespace adjoin {
+namespace {
+
+thread_local std::uint64_t current_trace_id = 0;
+
+}  // namespace
+
+Array detail::ArrayAccess::make(ArrayData data) {
+  data.where = trace::here();
+  if (current_trace_id != 0) data.trace_id = current_trace_id;
+  Array array;
+  array.data_ = std::make_shared<const ArrayData>(std::move(data));
+  return array;
+}
+
+const detail::ArrayData& detail::ArrayAccess::data(const Array& array) {
+  if (!array.data_) {
+    trace::reject(ErrorKind::value,
+                  "this Array holds nothing, as it was default-constructed or moved from; assign "
+                  "to it first");
+  }
+  if (array.data_->is_donated) {
+    trace::reject(ErrorKind::value,
+                  "this Array was donated to a compiled function, and is no longer valid; use that "
+                  "call's result, or take the argument out of donate_argnums");
+  }
+  return *array.data_;
+}
+
+void detail::ArrayAccess::donate(const Array& array) noexcept {
+  const ArrayData* data = array.data_.get();
+  if (!data || data->value) return;
+  if (data->resident ? data->resident->is_borrowed() : data->tensor.is_borrowed()) return;
+  data->is_donated = true;
+  data->resident = nullptr;
+  data->tensor = {};
+}
+
+namespace trace {
+
+using detail::ArrayAccess;
+using runtime::Tensor;
+
+void set_current_trace_id(std::uint64_t id) { current_trace_id = id; }
+
+Array concrete(Tensor tensor, bool weak) {
+  return ArrayAccess::make({.weak = weak, .tensor = std::move(tensor)});
+}
+
+bool is_traced(const Array& array) { return ArrayAccess::data(array).value != nullptr; }
+
+bool is_weak(const Array& array) { return ArrayAccess::data(array).weak; }
+
+std::optional<runtime::Scalar> constant_scalar(const Array& array) {
+  const detail::ArrayData& data = ArrayAccess::data(array);
+  if (data.value || data.resident || data.tensor.rank() > 0) return std::nullopt;
+  return data.tensor.get(0);
+}
+
+Tensor owned(Tensor tensor) { return tensor.is_borrowed() ? tensor.copy() : std::move(tensor); }
+
+}  // namespace trace
+}  // namespace adjoin

@@ -1,0 +1,67 @@
+// What an `Array` refers to.
+#pragma once
+
+#include <optional>
+
+#include "adjoin/tree.h"
+#include "array/location.h"
+#include "array/promotion.h"
+#include "ir/ir.h"
+
+namespace adjoin::cuda {
+class DeviceTensor;
+}
+
+namespace adjoin::detail {
+
+struct ArrayData {
+  bool weak = false;
+  /// Where it was made.
+  Location where;
+
+  /// A concrete array's elements. With `strides`, only its type, shape and first address count.
+  mutable runtime::Tensor tensor;
+  std::vector<std::int64_t> strides;
+  /// If set, keeps borrowed elements alive.
+  std::shared_ptr<const void> owner;
+  /// The elements if they are on the GPU. `tensor` then has only their type and shape.
+  mutable std::shared_ptr<const cuda::DeviceTensor> resident;
+  /// Donation is the one change that an array can undergo. It empties `tensor`.
+  mutable bool is_donated = false;
+
+  /// A traced array's value, which dangles once the trace numbered `trace_id` has ended.
+  ir::Value* value = nullptr;
+  /// For a concrete array, the trace during which it was made, if any.
+  std::uint64_t trace_id = 0;
+};
+
+struct ArrayAccess {
+  static Array make(ArrayData data);
+  /// Throws ValueError if the array holds nothing, or has been donated.
+  static const ArrayData& data(const Array& array);
+  /// Keeps the address of its data from being used again, and nothing else.
+  static std::weak_ptr<const ArrayData> identity(const Array& array) { return array.data_; }
+  /// Makes a concrete array give up its elements, unless it has only borrowed them.
+  static void donate(const Array& array) noexcept;
+};
+
+}  // namespace adjoin::detail
+
+namespace adjoin::trace {
+
+using detail::Leaves;
+
+/// Arrays that this thread makes from now on record this trace. Zero means none.
+void set_current_trace_id(std::uint64_t id);
+
+Array concrete(runtime::Tensor tensor, bool weak = false);
+bool is_traced(const Array& array);
+bool is_weak(const Array& array);
+
+/// The value of a concrete array of rank 0.
+std::optional<runtime::Scalar> constant_scalar(const Array& array);
+
+/// `tensor`, copied if it is borrowed.
+runtime::Tensor owned(runtime::Tensor tensor);
+
+}  // namespace adjoin::trace

@@ -1,0 +1,20 @@
+#include "array/location.h"
+
+#include "adjoin/array.h"
+
+namespace adjoin {
+namespace {
+
+thread_local Location last_user_location;
+
+}  // namespace
+
+void detail::note(Location where) {
+  if (where.file) last_user_location = where;
+}
+
+Location trace::here() { return last_user_location; }
+
+trace::LocationGuard::~LocationGuard() { last_user_location = saved_; }
+
+}  // namespace adjoin

@@ -1,0 +1,236 @@
+#include "autodiff/forward.h"
+
+#include <algorithm>
+
+#include "autodiff/activity.h"
+#include "autodiff/custom_rules.h"
+#include "autodiff/derived_functions.h"
+#include "autodiff/extrema.h"
+#include "autodiff/kinks.h"
+#include "autodiff/shadowing.h"
+#include "autodiff/tangents.h"
+#include "ir/collective.h"
+#include "ir/loop.h"
+#include "ops/rules.h"
+#include "support/origin.h"
+
+namespace adjoin::autodiff {
+namespace {
+
+using namespace ir;
+
+using ops::derivative_dtype;
+using ops::derivative_type;
+
+/// Copies each op and follows it with its tangent. A missing tangent is zero.
+class ForwardSweep : public ShadowingCloner {
+ public:
+  ForwardSweep(Builder& builder, ValueSet active, Derivations& derivations)
+      : ShadowingCloner(builder, std::move(active)),
+        arithmetic_(builder, Tangents::Mode::forward),
+        derivations_(derivations) {}
+
+  void seed(const Value* parameter, Value* tangent, bool is_nonzero) {
+    if (is_nonzero) arithmetic_.mark_counting(tangent);
+    set_shadow(parameter, arithmetic_.sum(shadow_of(parameter), widened(tangent)));
+  }
+
+ protected:
+  Type shadow_type(const Type& type) const override { return derivative_type(type); }
+
+  Value* default_shadow(const Value* value) override {
+    return builder().zeros(shadow_type((*this)(value->type)));
+  }
+
+  void note_loop(const Op& copy) override { arithmetic_.mark_outputs(copy); }
+
+  Values rewrite(const Op& op) override {
+    if (is_loop(op)) return rewrite_loop(op);
+    if (op.code == OpCode::branch) return rewrite_branch(op);
+    if (op.code == OpCode::call) return rewrite_call(op);
+    Values results = copy(op);
+    builder().locate(in_phase(builder().where(), Phase::tangent));
+    if (is_write(op)) {
+      write_tangent(op);
+    } else if (op.code == OpCode::collective) {
+      send_tangents(op);
+    } else if (!results.empty() && is_chosen(op.result())) {
+      set_shadow(op.result(), result_tangent(op, results[0]));
+    }
+    return results;
+  }
+
+ private:
+  Value* widened(Value* tangent) {
+    Value* wide = builder().cast_elements(tangent, derivative_dtype(tangent->dtype()));
+    if (arithmetic_.counts_everywhere(tangent)) arithmetic_.mark_counting(wide);
+    return wide;
+  }
+
+  Value* result_tangent(const Op& op, Value* result) {
+    if (op.code == OpCode::recall) return shadow_of(op.operands[0]);
+    if (info(op).has(linear)) return apply_to_shadows(op)[0];
+    const Values operands = (*this)(op.operands);
+    const Type type = derivative_type(result->type);
+    Value* total = nullptr;
+    for (std::size_t k = 0; k < operands.size(); ++k) {
+      Value* tangent = shadow_of(op.operands[k]);
+      if (!tangent) continue;
+      if (info(op).has(bilinear)) {
+        Values factors(2, tangent);
+        factors[1 - k] = builder().cast_elements(operands[1 - k], type.dtype);
+        Attributes attributes = op.attributes;
+        attributes.guards[k] |= !arithmetic_.counts_everywhere(tangent);
+        total = arithmetic_.sum(total, builder().emit(op.code, factors, attributes, {type}));
+      } else {
+        invariant(info(op).partial && type.is_scalar(), "an op has no derivative rule");
+        total = arithmetic_.sum(total,
+                                arithmetic_.through(op, k, tangent, type.dtype, operands, result));
+      }
+    }
+    return total;
+  }
+
+  void write_tangent(const Op& op) {
+    const bool adds_nothing = op.code == OpCode::acc_add && !shadow_of(op.operands[1]);
+    if (is_chosen(op.operands[0]) && !adds_nothing) apply_to_shadows(op);
+  }
+
+  /// Zeros too, since another rank's may not be (communication.h).
+  void send_tangents(const Op& op) {
+    Values tangents;
+    for (const Value* operand : op.operands) {
+      if (is_float(operand->dtype())) tangents.push_back(shadow_or_default(operand));
+    }
+    if (tangents.empty()) return;
+    tangents = builder().create(op.code, tangents,
+                                attributes_for(collective_of(op.attributes)->tangent()));
+    auto next = tangents.begin();
+    for (const Value* result : op.results) {
+      Value* tangent = is_float(result->dtype()) ? *next++ : nullptr;
+      if (is_chosen(result)) set_shadow(result, tangent);
+    }
+  }
+
+  Values rewrite_call(const Op& op) {
+    DerivativeRequest request{.results = chosen_results(op, 0, op.results.size())};
+    Values tangents;
+    for (std::size_t k = 0; k < op.operands.size(); ++k) {
+      if (!shadow_of(op.operands[k])) continue;
+      request.parameters.push_back(k);
+      tangents.push_back(shadow_of(op.operands[k]));
+    }
+    const bool writes =
+        std::ranges::any_of(tangents, [](Value* x) { return x->type.is_writable(); });
+    const bool is_inactive = tangents.empty() || (request.results.empty() && !writes);
+    if (is_inactive && !is_communication(op)) return copy(op);
+
+    const Function& callee = *op.attributes.callee;
+    const CustomRule& rule = callee.properties().rule;
+    if (rule.exists()) check_rule(op, request);
+    // A rule that is not linear may be so all the same, as an iterative solver is.
+    const bool runs_rule = rule.jvp ? !has_linear_jvp_rule(callee) : rule.exists();
+    Types tangent_types;
+    for (const Value* result : pick(op.results, request.results))
+      tangent_types.push_back((*this)(runs_rule ? result->type : derivative_type(result->type)));
+    Values results = runs_rule ? run_rule(op, request, tangents, tangent_types)
+                               : call_derivative(op, request, tangents, tangent_types);
+    const std::size_t first = results.size() - request.results.size();
+    for (std::size_t k = first; k < results.size(); ++k) results[k] = widened(results[k]);
+    take_shadows(op, request.results, results, first);
+    results.resize(op.results.size());
+    return results;
+  }
+
+  Values call(const Op& like, const Function& function, const Values& arguments,
+              const Types& types = {}) {
+    return builder().create(OpCode::call, arguments,
+                            {.callee = &function, .types = like.attributes.types}, types);
+  }
+
+  /// This and the next give the call's results first, and their tangents last.
+  Values run_rule(const Op& op, const DerivativeRequest& request, Values tangents,
+                  const Types& tangent_types) {
+    for (std::size_t k = 0; k < tangents.size(); ++k)
+      tangents[k] =
+          builder().cast_elements(tangents[k], op.operands[request.parameters[k]]->dtype());
+    const Function& callee = *op.attributes.callee;
+    const CustomRule& rule = callee.properties().rule;
+    Values arguments = (*this)(op.operands);
+    if (!rule.jvp) {
+      require_linear_rule(op);
+      const Values results = call(op, *rule.forward, arguments);
+      const Values given = concat(thunk_arguments(callee, arguments, results), tangents);
+      return concat(results,
+                    call(op, forward_thunk(derivations_, callee, request), given, tangent_types));
+    }
+    const DerivativeRequest inner = in_terms_of_jvp_rule(builder(), callee, request, arguments, 0);
+    for (std::size_t k = 0; k < tangents.size(); ++k) arguments[inner.parameters[k]] = tangents[k];
+    const Values results = call(op, *rule.jvp, arguments);
+    return concat(results, pick(results, inner.results));
+  }
+
+  Values call_derivative(const Op& op, DerivativeRequest request, const Values& tangents,
+                         const Types& tangent_types) {
+    const Function* callee = op.attributes.callee;
+    Values arguments = (*this)(op.operands);
+    Types types = result_types(op);
+    if (const Function* rule = callee->properties().rule.jvp) {
+      request = in_terms_of_jvp_rule(builder(), *callee, request, arguments);
+      callee = rule;
+      types = info(op).infer({.code = op.code,
+                              .operands = arguments,
+                              .attributes = {.callee = rule, .types = op.attributes.types}},
+                             {});
+    }
+    types.insert(types.end(), tangent_types.begin(), tangent_types.end());
+    return call(op, forward_function(derivations_, *callee, request), concat(arguments, tangents),
+                types);
+  }
+
+  Tangents arithmetic_;
+  Derivations& derivations_;
+};
+
+/// The tangents that it takes and gives have the types that `type_of_tangent` makes of their
+/// values'.
+Function differentiate(const Function& function, const DerivativeRequest& request,
+                       Type (*type_of_tangent)(const Type&), Derivations& derivations) {
+  const Function source = expand_extrema(expand_kinks(function));
+  Function result = empty_like(source);
+  Builder builder(result, {});
+  ForwardSweep sweep(builder, active_values(source, request), derivations);
+  for (const Value* parameter : source.parameters())
+    sweep.bind(parameter, result.add_argument(result.body(), sweep(parameter->type)));
+  for (const Value* parameter : pick(source.parameters(), request.parameters)) {
+    Value* seed = result.add_argument(result.body(), type_of_tangent(sweep(parameter->type)));
+    sweep.seed(parameter, seed, request.seeds_are_nonzero);
+  }
+  Values yields = sweep.splice(*source.body(), sweep(source.parameters()));
+  for (const Value* value : pick(source.results(), request.results)) {
+    yields.push_back(
+        builder.cast_elements(sweep.shadow_or_default(value), type_of_tangent(value->type).dtype));
+  }
+  result.body()->yields = std::move(yields);
+  return result;
+}
+
+}  // namespace
+
+const Function& forward_function(Derivations& derivations, const Function& callee,
+                                 const DerivativeRequest& request) {
+  return derivations.request(callee, derivative_key("jvp", request), derived_properties(callee),
+                             [&callee, request, &derivations] {
+                               return differentiate(callee, request, derivative_type, derivations);
+                             });
+}
+
+Function forward_derivative(const Function& function, const DerivativeRequest& request) {
+  Derivations derivations;
+  Function result =
+      differentiate(function, request, [](const Type& type) { return type; }, derivations);
+  derivations.finish();
+  return result;
+}
+
+}  // namespace adjoin::autodiff

@@ -1,0 +1,70 @@
+// The one GPU of this process, whose driver is loaded when it is first wanted.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "adjoin/error.h"
+#include "cuda/api.h"
+
+namespace adjoin::cuda {
+
+/// The oldest that CUDA 13 still compiles for.
+inline constexpr int oldest_capability = 75;
+
+struct Gpu {
+  DriverFunctions driver;
+  /// The primary one, which PyTorch and the CUDA runtime use too.
+  CUctx_st* context = nullptr;
+  /// All work goes here, in the order in which it is asked for. It is a blocking stream, and so is
+  /// also in order with the legacy default stream, which is PyTorch's.
+  Stream stream = nullptr;
+  /// For loaders, whose copies run beside the kernels.
+  Stream copy_stream = nullptr;
+  CUmemPoolHandle_st* pool = nullptr;
+  /// 90 for an H100.
+  int capability = 0;
+  int processors = 0;
+  std::int64_t memory_bytes = 0;
+};
+
+bool has_gpu();
+
+/// Makes the GPU's context this thread's for as long as it lives, as calls of the driver need.
+class Session {
+ public:
+  /// Throws DeviceError, with the reason, if there is no GPU to use.
+  explicit Session(Location where);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  Session(Session&&) = delete;
+  Session& operator=(Session&&) = delete;
+  ~Session();
+
+  const Gpu& gpu() const { return gpu_; }
+  const DriverFunctions& driver() const { return gpu_.driver; }
+  Stream stream() const { return gpu_.stream; }
+  /// The line that errors name.
+  Location where() const { return where_; }
+  void locate(Location where) { where_ = where; }
+
+  /// Throws MemoryError or DeviceError, which says that the driver could not do `what`.
+  void check(Result result, std::string_view what) const;
+  /// For all the work on the stream.
+  void wait() const;
+
+ private:
+  const Gpu& gpu_;
+  Location where_;
+};
+
+/// For destructors. It does nothing in the child of a fork, or once the driver has shut down.
+void clean_up(void (*action)(const Gpu&, std::uintptr_t), std::uintptr_t resource) noexcept;
+
+/// Makes another library's stream wait for the work that ours holds now.
+void make_wait(const Session& session, Stream other);
+
+/// Throws DeviceError, which names `library`, if there is no such symbol.
+void* find_symbol(void* handle, const char* symbol, std::string_view library, Location where);
+
+}  // namespace adjoin::cuda

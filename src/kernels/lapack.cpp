@@ -1,0 +1,254 @@
+#include "kernels/lapack.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+namespace adjoin::kernels {
+namespace {
+
+using Arguments = const RoutineArguments&;
+using Int = lapack_int;
+using enum RoutineStatus;
+
+constexpr int column_major = LAPACK_COL_MAJOR;
+
+template <class T>
+constexpr auto pick(auto on_float, auto on_double) {
+  if constexpr (std::is_same_v<T, float>) {
+    return on_float;
+  } else {
+    return on_double;
+  }
+}
+
+bool fits(double count) { return count <= std::numeric_limits<Int>::max(); }
+
+bool sizes_fit(Arguments arguments) {
+  return fits(static_cast<double>(std::ranges::max(arguments.sizes)));
+}
+
+/// LAPACK also counts its workspace in 32 bits. These are upper bounds.
+bool blocked_workspace_fits(Arguments arguments, double squares = 0) {
+  const auto longest = static_cast<double>(std::ranges::max(arguments.sizes));
+  return fits(squares + (256 * longest));
+}
+
+bool quadratic_workspace_fits(Arguments arguments, std::int64_t side) {
+  return blocked_workspace_fits(arguments, 5 * std::pow(static_cast<double>(side), 2));
+}
+
+Int size(Arguments arguments, char letter) { return static_cast<Int>(arguments.size(letter)); }
+
+/// The buffer at `position`, which has these two sizes.
+template <class T>
+std::span<T> matrix(Arguments arguments, std::size_t position, std::int64_t rows,
+                    std::int64_t columns = 1) {
+  return {arguments.buffer<T>(position), static_cast<std::size_t>(rows * columns)};
+}
+
+template <class T>
+bool is_finite(std::span<T> elements) {
+  return std::ranges::all_of(elements, [](T x) { return std::isfinite(x); });
+}
+
+template <class T>
+void set_to_identity(std::span<T> square, std::int64_t side) {
+  std::ranges::fill(square, T{0});
+  for (std::int64_t i = 0; i < side; ++i) square[i * (side + 1)] = 1;
+}
+
+/// Turns LAPACK's `info` into results of NaN.
+template <class T>
+RoutineStatus finish(Int info, std::initializer_list<std::span<T>> results) {
+  if (info == LAPACK_WORK_MEMORY_ERROR) return out_of_memory;
+  if (info == 0) return done;
+  for (const std::span<T> result : results) {
+    std::ranges::fill(result, std::numeric_limits<T>::quiet_NaN());
+  }
+  return done;
+}
+
+/// Stands for the `info` of an iteration that is not begun, since inf or NaN can keep it going.
+constexpr Int not_finite = 1;
+
+template <class T>
+Int run_syevd(char job, Int n, std::span<T> a, std::span<T> values) {
+  if (!is_finite(a)) return not_finite;
+  return pick<T>(LAPACKE_ssyevd, LAPACKE_dsyevd)(column_major, job, 'L', n, a.data(),
+                                                 std::max(n, 1), values.data());
+}
+
+template <class T>
+Int run_gesdd(char job, Int m, Int n, std::span<T> a, T* s, T* u, T* vh, Int vh_rows) {
+  if (!is_finite(a)) return not_finite;
+  std::vector<T> copy(a.begin(), a.end());
+  return pick<T>(LAPACKE_sgesdd, LAPACKE_dgesdd)(column_major, job, m, n, copy.data(), m, s, u, m,
+                                                 vh, vh_rows);
+}
+
+}  // namespace
+
+template <class T>
+RoutineStatus Lapack<T>::lu(Arguments arguments) {
+  if (!sizes_fit(arguments)) return too_large;
+  const Int n = size(arguments, 'n');
+  if (n == 0) return done;
+  T* factors = arguments.buffer<T>(0);
+  std::ranges::copy(matrix<T>(arguments, 2, n, n), factors);
+  std::vector<Int> pivots(n);
+  // A zero pivot is reported, but the factors are complete.
+  pick<T>(LAPACKE_sgetrf_work, LAPACKE_dgetrf_work)(column_major, n, n, factors, n, pivots.data());
+  std::ranges::transform(pivots, arguments.buffer<std::int64_t>(1),
+                         [](Int pivot) { return pivot - 1; });
+  return done;
+}
+
+template <class T>
+RoutineStatus Lapack<T>::lu_solve(Arguments arguments) {
+  if (!sizes_fit(arguments)) return too_large;
+  const Int n = size(arguments, 'n');
+  const Int k = size(arguments, 'k');
+  if (n == 0 || k == 0) return done;
+  T* x = arguments.buffer<T>(0);
+  std::ranges::copy(matrix<T>(arguments, 3, n, k), x);
+  std::vector<Int> pivots;
+  for (const std::int64_t row : matrix<std::int64_t>(arguments, 2, n)) {
+    pivots.push_back(static_cast<Int>(std::clamp<std::int64_t>(row, 0, n - 1)) + 1);
+  }
+  const char operation = (arguments.flags & transposed_matrix) != 0 ? 'T' : 'N';
+  pick<T>(LAPACKE_sgetrs_work, LAPACKE_dgetrs_work)(column_major, operation, n, k,
+                                                    arguments.buffer<T>(1), n, pivots.data(), x, n);
+  return done;
+}
+
+template <class T>
+RoutineStatus Lapack<T>::triangular_solve(Arguments arguments) {
+  if (!sizes_fit(arguments)) return too_large;
+  const Int n = size(arguments, 'n');
+  const Int k = size(arguments, 'k');
+  if (n == 0 || k == 0) return done;
+  const T* a = arguments.buffer<T>(1);
+  T* x = arguments.buffer<T>(0);
+  std::ranges::copy(matrix<T>(arguments, 2, n, k), x);
+  const CBLAS_UPLO triangle = (arguments.flags & upper_triangle) != 0 ? CblasUpper : CblasLower;
+  const CBLAS_TRANSPOSE operation =
+      (arguments.flags & transposed_matrix) != 0 ? CblasTrans : CblasNoTrans;
+  if (k == 1) {
+    pick<T>(cblas_strsv, cblas_dtrsv)(CblasColMajor, triangle, operation, CblasNonUnit, n, a, n, x,
+                                      1);
+  } else {
+    pick<T>(cblas_strsm, cblas_dtrsm)(CblasColMajor, CblasLeft, triangle, operation, CblasNonUnit,
+                                      n, k, 1, a, n, x, n);
+  }
+  return done;
+}
+
+template <class T>
+RoutineStatus Lapack<T>::cholesky(Arguments arguments) {
+  if (!sizes_fit(arguments)) return too_large;
+  const Int n = size(arguments, 'n');
+  if (n == 0) return done;
+  const std::span<T> factor = matrix<T>(arguments, 0, n, n);
+  std::ranges::copy(matrix<T>(arguments, 1, n, n), factor.begin());
+  const Int info =
+      pick<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work)(column_major, 'L', n, factor.data(), n);
+  // OpenBLAS lets a NaN through, and it always reaches the last element.
+  return finish<T>(std::isnan(factor.back()) ? not_finite : info, {factor});
+}
+
+template <class T>
+RoutineStatus Lapack<T>::qr(Arguments arguments) {
+  if (!blocked_workspace_fits(arguments)) return too_large;
+  const Int m = size(arguments, 'm');
+  const Int n = size(arguments, 'n');
+  const Int k = size(arguments, 'k');
+  const Int reflectors = std::min(m, n);
+  if (k != reflectors && k != m) return bad_sizes;
+  const std::span<T> q = matrix<T>(arguments, 0, m, k);
+  const std::span<T> r = matrix<T>(arguments, 1, k, n);
+  const std::span<T> a = matrix<T>(arguments, 2, m, n);
+  if (reflectors == 0) {
+    set_to_identity(q, k);
+    return done;
+  }
+  if (!is_finite(a)) return finish<T>(not_finite, {q, r});
+  std::vector<T> packed(a.begin(), a.end());
+  std::vector<T> scales(reflectors);
+  Int info =
+      pick<T>(LAPACKE_sgeqrf, LAPACKE_dgeqrf)(column_major, m, n, packed.data(), m, scales.data());
+  if (info != 0) return finish<T>(info, {q, r});
+  std::ranges::fill(q, T{0});
+  std::ranges::fill(r, T{0});
+  for (std::int64_t j = 0; j < n; ++j) {
+    std::copy_n(&packed[j * m], std::min<std::int64_t>(j + 1, k), &r[j * k]);
+  }
+  std::copy_n(packed.begin(), std::int64_t{m} * reflectors, q.begin());
+  info = pick<T>(LAPACKE_sorgqr, LAPACKE_dorgqr)(column_major, m, k, reflectors, q.data(), m,
+                                                 scales.data());
+  return finish<T>(info, {q, r});
+}
+
+template <class T>
+RoutineStatus Lapack<T>::eigh(Arguments arguments) {
+  if (!quadratic_workspace_fits(arguments, arguments.size('n'))) return too_large;
+  const Int n = size(arguments, 'n');
+  const std::span<T> values = matrix<T>(arguments, 0, n);
+  const std::span<T> vectors = matrix<T>(arguments, 1, n, n);
+  std::ranges::copy(matrix<T>(arguments, 2, n, n), vectors.begin());
+  return finish<T>(run_syevd('V', n, vectors, values), {values, vectors});
+}
+
+template <class T>
+RoutineStatus Lapack<T>::eigvalsh(Arguments arguments) {
+  if (!blocked_workspace_fits(arguments)) return too_large;
+  const Int n = size(arguments, 'n');
+  const std::span<T> values = matrix<T>(arguments, 0, n);
+  const std::span<T> a = matrix<T>(arguments, 1, n, n);
+  std::vector<T> copy(a.begin(), a.end());
+  return finish<T>(run_syevd<T>('N', n, copy, values), {values});
+}
+
+template <class T>
+RoutineStatus Lapack<T>::svd(Arguments arguments) {
+  if (!quadratic_workspace_fits(arguments, arguments.size('k'))) return too_large;
+  const Int m = size(arguments, 'm');
+  const Int n = size(arguments, 'n');
+  const Int k = size(arguments, 'k');
+  const Int p = size(arguments, 'p');
+  const Int q = size(arguments, 'q');
+  const bool is_reduced = p == k && q == k;
+  if (k != std::min(m, n) || (!is_reduced && (p != m || q != n))) return bad_sizes;
+  const std::span<T> u = matrix<T>(arguments, 0, m, p);
+  const std::span<T> s = matrix<T>(arguments, 1, k);
+  const std::span<T> vh = matrix<T>(arguments, 2, q, n);
+  if (k == 0) {
+    set_to_identity(u, p);
+    set_to_identity(vh, q);
+    return done;
+  }
+  const Int info = run_gesdd(is_reduced ? 'S' : 'A', m, n, matrix<T>(arguments, 3, m, n), s.data(),
+                             u.data(), vh.data(), q);
+  return finish<T>(info, {u, s, vh});
+}
+
+template <class T>
+RoutineStatus Lapack<T>::svdvals(Arguments arguments) {
+  if (!quadratic_workspace_fits(arguments, arguments.size('k'))) return too_large;
+  const Int m = size(arguments, 'm');
+  const Int n = size(arguments, 'n');
+  if (arguments.size('k') != std::min(m, n)) return bad_sizes;
+  const std::span<T> s = matrix<T>(arguments, 0, std::min(m, n));
+  if (s.empty()) return done;
+  const std::span<T> a = matrix<T>(arguments, 1, m, n);
+  return finish<T>(run_gesdd<T>('N', m, n, a, s.data(), nullptr, nullptr, 1), {s});
+}
+
+template struct Lapack<float>;
+template struct Lapack<double>;
+
+}  // namespace adjoin::kernels

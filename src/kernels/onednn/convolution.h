@@ -1,0 +1,20 @@
+// Convolutions of f32 images, channels last.
+#pragma once
+
+#include "runtime/context.h"
+
+namespace adjoin::kernels {
+class PackedWeights;
+}
+
+namespace adjoin::kernels::onednn {
+
+/// No size may be zero, here or below. `packed` is null unless the weight never changes.
+void convolve(const runtime::ConvolutionCall& call, int threads, PackedWeights* packed);
+
+/// The weight's part as matrix products of gathered windows. Without AVX-512, that is up to twice
+/// as fast as the library's own kernel.
+bool suits_gathered_windows(const runtime::ConvolutionCall& call);
+void weight_from_gathered_windows(const runtime::ConvolutionCall& call, int threads);
+
+}  // namespace adjoin::kernels::onednn

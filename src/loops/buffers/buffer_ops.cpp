@@ -1,0 +1,66 @@
+#include "loops/buffers/buffer_ops.h"
+
+#include <algorithm>
+
+#include "ir/analysis/liveness.h"
+
+namespace adjoin::loops {
+namespace {
+
+using namespace ir;
+
+/// Arrays this small are copied without a loop, so that they can live in registers.
+bool is_tiny(const Type& type) {
+  return type.rank() <= 2 && std::ranges::all_of(type.dims, [](Dim dim) {
+           return dim.is_constant() && dim.constant() <= 4;
+         });
+}
+
+}  // namespace
+
+const Value* root_of(const Value* buffer) {
+  while (buffer->op && (is_view(*buffer->op) || buffer->op->code == OpCode::tape_reserve)) {
+    buffer = buffer->op->operands[0];
+  }
+  return buffer;
+}
+
+void for_each_independent(Builder& builder, const Dims& dims,
+                          const std::function<void(const Values&)>& body, int lanes) {
+  if (dims.empty()) {
+    body({});
+    return;
+  }
+  Block* block = builder.region({{DType::i64}}, [&](const Values& i) {
+    for_each_independent(
+        builder, {dims.begin() + 1, dims.end()}, [&](const Values& rest) { body(concat(i, rest)); },
+        lanes);
+    return Values{};
+  });
+  builder.create(OpCode::for_loop, {builder.size(dims[0])},
+                 {.independent = true, .lanes = dims.size() == 1 ? lanes : 0}, {}, {block});
+}
+
+Value* flattened(Builder& builder, Value* buffer) {
+  const auto size = buffer->type.constant_size();
+  return size ? builder.emit(OpCode::reshape, {buffer}, {}, {{buffer->dtype(), {*size}}}) : buffer;
+}
+
+void copy_into(Builder& builder, Value* target, Value* source, const Values& indices) {
+  if (source->type.is_scalar()) {
+    builder.write(OpCode::store, target, source, indices);
+  } else if (is_tiny(source->type)) {
+    for (std::int64_t k = 0; k < source->type.dims[0].constant(); ++k) {
+      Value* i = builder.integer(k);
+      copy_into(builder, target, builder.index(source, {i}), concat(indices, {i}));
+    }
+  } else {
+    Value* to = flattened(builder, builder.index(target, indices));
+    Value* from = flattened(builder, source);
+    for_each_independent(builder, from->type.dims, [&](const Values& at) {
+      builder.write(OpCode::store, to, builder.index(from, at), at);
+    });
+  }
+}
+
+}  // namespace adjoin::loops

@@ -1,0 +1,147 @@
+#include "loops/schedule/collapse.h"
+
+#include <algorithm>
+
+#include "ir/analysis/flow.h"
+#include "ir/analysis/queries.h"
+#include "ir/cloner.h"
+#include "ir/expr.h"
+#include "ir/loop.h"
+#include "ir/op_info.h"
+
+namespace adjoin::loops {
+namespace {
+
+using namespace ir;
+
+/// A longer loop fills its vectors by itself, and its sums are the better for being nested.
+constexpr std::int64_t longest_merged_loop = 255;
+
+/// A load, store or add, with the views between it and memory from outside the nest resolved.
+struct Access {
+  Value* array = nullptr;
+  Values indices;
+};
+
+std::size_t first_index(const Op& op) { return op.code == OpCode::index ? 1 : 2; }
+
+Access resolve(const Op& op, const Block& nest) {
+  Access access{op.operands[0], op.operands_from(first_index(op))};
+  while (access.array->defined_by(OpCode::index) && nest.contains(access.array->block)) {
+    access.indices = concat(access.array->op->operands_from(1), access.indices);
+    access.array = access.array->op->operands[0];
+  }
+  return access;
+}
+
+bool is_row_view(const Op* op) {
+  return op->code == OpCode::index && op->result()->type.rank() > 0;
+}
+
+/// The outer loop, and then those that are merged into it.
+using Nest = std::vector<Loop>;
+
+/// The loop that is all that `outer` does, or null.
+const Op* only_loop_in(const Op& outer) {
+  const std::vector<Op*>& ops = outer.regions[0]->ops;
+  if (ops.empty() || !std::all_of(ops.begin(), ops.end() - 1, is_row_view)) return nullptr;
+  const Op& inner = *ops.back();
+  const bool fits = inner.code == OpCode::for_loop && inner.attributes.independent &&
+                    inner.attributes.outputs == outer.attributes.outputs &&
+                    inner.results == outer.regions[0]->yields;
+  return fits && Loop(inner).constant_count() > 0 ? &inner : nullptr;
+}
+
+/// Whether the access ends in the nest's own indices, over whole axes, and has no others from it.
+bool walks_along_memory(const Access& access, const Nest& nest) {
+  const Block& body = *nest.front().body();
+  if (access.indices.size() < nest.size() || body.contains(access.array->block)) return false;
+  const std::size_t fixed = access.indices.size() - nest.size();
+  for (std::size_t axis = 0; axis < access.indices.size(); ++axis) {
+    const Value* index = access.indices[axis];
+    if (axis < fixed ? body.contains(index->block) : index != nest[axis - fixed].index())
+      return false;
+    if (axis > fixed && access.array->type.dims[axis] != Dim(nest[axis - fixed].count()))
+      return false;
+  }
+  return true;
+}
+
+/// Threads must see what the iterations of a loop add to, which a view within the loop would hide.
+bool is_shared_by_outer_iterations(const Value* accumulator, const Nest& nest) {
+  for (const Block* block = nest.front().body()->outer; block != accumulator->block;
+       block = block->outer) {
+    if (block->owner->attributes.independent) return true;
+  }
+  return false;
+}
+
+bool can_collapse(const Nest& nest) {
+  const Block& body = *nest.back().body();
+  const auto is_from_a_loop = [&](const Value* x) {
+    return nest.front().body()->contains(x->block) && (x->block != &body || !x->op);
+  };
+  const auto is_fit = [&](const Op* op) {
+    if (info(*op).evaluate_scalar) return std::ranges::none_of(op->operands, is_from_a_loop);
+    const bool is_load = op->code == OpCode::index && !is_row_view(op);
+    const bool is_store = op->code == OpCode::store || op->code == OpCode::acc_add;
+    if (!is_load && (!is_store || is_from_a_loop(op->operands[1]))) return false;
+    const Access access = resolve(*op, *nest.front().body());
+    return walks_along_memory(access, nest) &&
+           (op->code != OpCode::acc_add || !is_shared_by_outer_iterations(access.array, nest));
+  };
+  return std::ranges::all_of(body.ops, is_fit) && std::ranges::none_of(body.yields, is_from_a_loop);
+}
+
+class Collapser : public Cloner {
+ public:
+  using Cloner::Cloner;
+
+ protected:
+  Values rewrite(const Op& op) override {
+    if (op.code != OpCode::for_loop || !op.attributes.independent) return copy(op);
+    Nest nest = {Loop(op)};
+    std::int64_t row = 1;
+    for (const Op* inner = only_loop_in(op); inner; inner = only_loop_in(*inner)) {
+      row *=
+          std::min(nest.emplace_back(*inner).constant_count().value_or(0), longest_merged_loop + 1);
+      if (row > longest_merged_loop) return copy(op);
+    }
+    return nest.size() > 1 && can_collapse(nest) ? collapse(op, nest, row) : copy(op);
+  }
+
+ private:
+  Values collapse(const Op& outer, const Nest& nest, std::int64_t row) {
+    Builder& b = builder();
+    const Block& body = *nest.back().body();
+    FlatMap<const Op*, Value*> flat;
+    for (const Op* op : body.ops) {
+      if (info(*op).evaluate_scalar) continue;
+      Access access = resolve(*op, *outer.regions[0]);
+      access.indices.resize(access.indices.size() - nest.size());
+      Value* rows = b.index((*this)(access.array), (*this)(access.indices));
+      Value* size = Expr(b, b.size(rows->type.dims[0])) * row;
+      flat[op] = b.emit(OpCode::reshape, {rows}, {}, {{rows->dtype(), {size}}});
+    }
+    Block* merged = b.region({{DType::i64}}, [&](const Values& at) {
+      for (const Op* op : body.ops) {
+        if (!flat.contains(op)) {
+          copy_op(*op);
+        } else if (op->code == OpCode::index) {
+          bind(op->result(), b.index(flat[op], at));
+        } else {
+          b.write(op->code, flat[op], (*this)(op->operands[1]), at);
+        }
+      }
+      return (*this)(body.yields);
+    });
+    Value* count = Expr(b, (*this)(nest.front().count())) * row;
+    return b.create(OpCode::for_loop, {count}, outer.attributes, {}, {merged});
+  }
+};
+
+}  // namespace
+
+Function collapse_loops(const Function& function) { return rewrite_with<Collapser>(function); }
+
+}  // namespace adjoin::loops

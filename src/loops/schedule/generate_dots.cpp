@@ -1,0 +1,98 @@
+#include "loops/schedule/generate_dots.h"
+
+#include "ir/cloner.h"
+#include "ir/expr.h"
+#include "loops/buffers/buffer_ops.h"
+
+namespace adjoin::loops {
+namespace {
+
+using namespace ir;
+
+/// Twelve running sums, two vectors of the panel and an element of a row fill the registers.
+constexpr int rows_in_a_tile = 6;
+constexpr int vectors_in_a_tile = 2;
+
+class DotLoops {
+ public:
+  DotLoops(Builder& builder, const Values& operands, const std::vector<std::int64_t>& transposed)
+      : b_(builder),
+        operands_(operands),
+        transposed_(transposed),
+        depth_(operands[1]->type.dims[transposed[0] ? 0 : 1]) {}
+
+  void emit(int vector_bytes) const {
+    const Type& product = operands_[0]->type;
+    const auto lanes = static_cast<int>(vector_bytes / byte_size(product.dtype));
+    const Expr rows = Expr(b_, b_.size(product.dims[0])).apply(OpCode::max, 0);
+    const Expr tiles = rows / rows_in_a_tile;
+    const Expr tiled_rows = tiles * rows_in_a_tile;
+    const auto column = [&](const Values& j) {
+      Value* panel = b_.emit(OpCode::alloc, {}, {}, {{product.dtype, {depth_}, Kind::buffer}});
+      b_.for_each({depth_}, [&](const Values& k) {
+        b_.write(OpCode::store, panel, entry(1, k[0], j[0]), k);
+      });
+      b_.for_each({tiles.value()}, [&](const Values& tile) {
+        emit_tile(Expr(b_, tile[0]) * rows_in_a_tile, rows_in_a_tile, j[0], panel);
+      });
+      const Expr rest = rows - tiled_rows;
+      if (!rest.value()->is_constant()) {
+        b_.for_each({rest.value()},
+                    [&](const Values& i) { emit_tile(tiled_rows + i[0], 1, j[0], panel); });
+      } else if (const std::int64_t count = rest.value()->scalar.as_int(); count > 0) {
+        emit_tile(tiled_rows, count, j[0], panel);
+      }
+      b_.create(OpCode::release, {panel});
+    };
+    for_each_independent(b_, {product.dims[1]}, column, vectors_in_a_tile * lanes);
+  }
+
+ private:
+  Expr entry(std::size_t side, Value* row, Value* column) const {
+    return {b_, b_.index(operands_[side + 1],
+                         transposed_[side] ? Values{column, row} : Values{row, column})};
+  }
+
+  void emit_tile(Expr first_row, std::int64_t rows, Value* column, Value* panel) const {
+    const auto products = [&](Value* k, const Values& /*state*/) {
+      Value* factor = b_.index(panel, {k});
+      Values terms;
+      for (std::int64_t i = 0; i < rows; ++i) terms.push_back(entry(0, first_row + i, k) * factor);
+      return terms;
+    };
+    const Values sums = b_.for_loop(b_.size(depth_), {}, std::vector(rows, Combine::sum), products);
+    for (std::int64_t i = 0; i < rows; ++i) {
+      Expr sum(b_, sums[i]);
+      if (operands_.size() > 3) sum = sum + b_.index(operands_[3], {column});
+      b_.write(OpCode::store, operands_[0], sum, {first_row + i, column});
+    }
+  }
+
+  Builder& b_;
+  const Values& operands_;
+  const std::vector<std::int64_t>& transposed_;
+  Dim depth_;
+};
+
+class DotGenerator : public Cloner {
+ public:
+  DotGenerator(Builder& builder, int vector_bytes) : Cloner(builder), vector_bytes_(vector_bytes) {}
+
+ protected:
+  Values rewrite(const Op& op) override {
+    if (op.code != OpCode::dot_into) return copy(op);
+    DotLoops(builder(), (*this)(op.operands), op.attributes.ints).emit(vector_bytes_);
+    return {};
+  }
+
+ private:
+  int vector_bytes_;
+};
+
+}  // namespace
+
+Function generate_dots(const Function& function, int vector_bytes) {
+  return rewrite_with<DotGenerator>(function, vector_bytes);
+}
+
+}  // namespace adjoin::loops

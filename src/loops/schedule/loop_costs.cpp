@@ -1,0 +1,184 @@
+#include "loops/schedule/loop_costs.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ir/analysis/queries.h"
+#include "ir/analysis/ranges.h"
+#include "ir/loop.h"
+#include "ir/op_info.h"
+#include "loops/buffers/buffer_ops.h"
+
+namespace adjoin::loops {
+namespace {
+
+using namespace ir;
+
+constexpr double max_packed_row = 4096;
+constexpr double max_trusted_range = 1 << 20;
+constexpr double horizontal_cost = 6;
+constexpr double masked_tail_cost = 6;
+/// Uniform work is shared by several vectors in flight.
+constexpr double uniform_share = 0.5;
+constexpr double divergence_penalty = 1.3;
+
+bool runs_lane_by_lane(const Op& op) {
+  const bool divides = op.code == OpCode::div && !is_float(op.result()->dtype());
+  return divides || op.code == OpCode::rem || info(op).has(libm_call);
+}
+
+class LaneCosts {
+ public:
+  LaneCosts(const Op& loop, const LaneAnalysis& lanes, int width)
+      : loop_(loop), lanes_(lanes), width_(width), packed_(arrays_worth_packing(loop)) {}
+
+  double of_iteration() const {
+    double cost = 1 + of(*loop_.regions[0]);
+    for (const Value* array : packed_) cost += estimate_size(array->type.inner()) * (gather() + 1);
+    return cost;
+  }
+
+ private:
+  double gather() const { return 1.25 * width_; }
+
+  double of(const Block& block) const {
+    double cost = 0;
+    for (const Op* op : block.ops) cost += of(*op);
+    return cost;
+  }
+
+  double of(const Op& op) const {
+    if (is_loop(op)) {
+      const double penalty = lanes_.diverges(op) ? divergence_penalty : 1;
+      return penalty * expected_trip_count(op) * (uniform_share + of(*op.regions[0]));
+    }
+    if (op.code == OpCode::branch) {
+      const double first = of(*op.regions[0]);
+      const double second = usual_regions(op).size() > 1 ? of(*op.regions[1]) : 0;
+      return lanes_.diverges(op) ? 2 + first + second : 1 + std::max(first, second);
+    }
+    if (is_write(op) || (op.code == OpCode::index && op.result()->type.is_scalar())) {
+      return of_access(op);
+    }
+    if (!info(op).evaluate_scalar) return 0;
+    if (lanes_.stride(op.result())) return uniform_share * info(op).cost;
+    return info(op).cost * (runs_lane_by_lane(op) ? width_ : 1.0);
+  }
+
+  double of_access(const Op& op) const {
+    const double touches = info(op).cost;
+    const Value* buffer = op.operands[0];
+    const Stride stride = lanes_.access_stride(op);
+    if (lanes_.is_private(buffer)) return touches * (stride == 0 ? 1 : gather());
+    if (stride == 0) {
+      const bool reduces = op.code == OpCode::acc_add && !lanes_.is_local(buffer);
+      return reduces ? 3 : uniform_share * touches;
+    }
+    if (stride == 1) return touches;
+    if (stride == -1) return 2 * touches;
+    const bool is_packed = reads_own_row(op, loop_) && std::ranges::count(packed_, buffer) > 0;
+    return is_packed ? 1 : touches * gather();
+  }
+
+  const Op& loop_;
+  const LaneAnalysis& lanes_;
+  int width_;
+  Values packed_;
+};
+
+double runs_per_iteration(const Op& op, const Op& loop) {
+  double runs = 1;
+  for (const Block* block = op.block; block != loop.regions[0]; block = block->outer) {
+    if (is_loop(*block->owner)) runs *= expected_trip_count(*block->owner);
+  }
+  return runs;
+}
+
+}  // namespace
+
+double expected_trip_count(const Op& loop) {
+  if (!Loop(loop).is_counted()) return assumed_trip_count;
+  const Range range = Ranges().of(Loop(loop).count());
+  const double low = std::max(0.0, static_cast<double>(range.low));
+  const double high = std::max(0.0, static_cast<double>(range.high));
+  return high - low < max_trusted_range ? (low + high) / 2 : std::max(low, assumed_trip_count);
+}
+
+bool reads_own_row(const Op& op, const Op& loop) {
+  return op.code == OpCode::index && op.result()->type.is_scalar() && op.operands.size() > 2 &&
+         op.operands[1] == Loop(loop).index();
+}
+
+Values arrays_worth_packing(const Op& loop) {
+  const Block& body = *loop.regions[0];
+  Values arrays;
+  std::unordered_map<const Value*, double> reads;
+  ValueSet written;
+  walk(body, [&](const Op& op) {
+    if (is_write(op)) written.insert(root_of(op.operands[0]));
+    if (!reads_own_row(op, loop)) return;
+    if (!reads.contains(op.operands[0])) arrays.push_back(op.operands[0]);
+    reads[op.operands[0]] += runs_per_iteration(op, loop);
+  });
+  const Range count = Ranges().of(Loop(loop).count());
+  std::erase_if(arrays, [&](const Value* array) {
+    // The copy is made whether or not a read is reached, so the row must exist.
+    const Dim rows = array->type.dims[0];
+    const bool row_exists =
+        rows == Dim(Loop(loop).count()) || (rows.is_constant() && count.high <= rows.constant());
+    const Type row = array->type.inner();
+    return !row_exists || body.contains(array->block) || written.contains(root_of(array)) ||
+           !row.constant_size() || estimate_size(row) > max_packed_row ||
+           reads[array] < 2 * estimate_size(row);
+  });
+  return arrays;
+}
+
+int native_lanes(const Op& loop, int vector_bytes) {
+  bool has_single = false;
+  bool has_double = false;
+  walk(*loop.regions[0], [&](const Op& op) {
+    for (const Value* value : concat(op.operands, op.results)) {
+      has_double |= value->dtype() == DType::f64;
+      has_single |= value->dtype() != DType::boolean && byte_size(value->dtype()) <= 4;
+    }
+  });
+  return vector_bytes / (has_single && !has_double ? 4 : 8);
+}
+
+bool can_have_any_width(const Op& loop) {
+  return std::ranges::all_of(loop.regions[0]->ops, [](const Op* op) {
+    const bool may_branch = op->code == OpCode::check_index || op->code == OpCode::require ||
+                            op->code == OpCode::sin || op->code == OpCode::cos;
+    return op->regions.empty() && !may_branch;
+  });
+}
+
+double cost_in_lanes(const Op& loop, const LaneAnalysis& lanes, int width) {
+  const Loop parts(loop);
+  const double trips = expected_trip_count(loop);
+  const double vectors = parts.constant_count() ? std::ceil(trips / width) : (trips / width) + 1;
+  return (vectors * LaneCosts(loop, lanes, width).of_iteration()) +
+         (horizontal_cost * static_cast<double>(parts.output_count())) +
+         (parts.constant_count() ? 0 : masked_tail_cost);
+}
+
+double planned_cost(const Op& op, int vector_bytes) {
+  if (op.regions.empty()) return estimate_work(op);
+  if (op.attributes.lanes > 0) {
+    return cost_in_lanes(op, LaneAnalysis(op), native_lanes(op, vector_bytes));
+  }
+  double longest = 0;
+  for (const Block* region : usual_regions(op)) {
+    double cost = 1;
+    for (const Op* inner : region->ops) cost += planned_cost(*inner, vector_bytes);
+    longest = std::max(longest, cost);
+  }
+  return is_loop(op) ? expected_trip_count(op) * longest : longest;
+}
+
+double iteration_cost(const Op& loop, int vector_bytes) {
+  return std::max(0.1, planned_cost(loop, vector_bytes) / std::max(1.0, expected_trip_count(loop)));
+}
+
+}  // namespace adjoin::loops

@@ -1,0 +1,30 @@
+// Estimates, in rough cycles, of running loops one iteration at a time or in SIMD lanes.
+#pragma once
+
+#include "loops/schedule/lane_analysis.h"
+
+namespace adjoin::loops {
+
+double expected_trip_count(const ir::Op& loop);
+
+/// The arrays whose row i the loop reads over and over in iteration i. Lanes would have to gather
+/// each element every time, so the row is first copied to a private buffer.
+ir::Values arrays_worth_packing(const ir::Op& loop);
+bool reads_own_row(const ir::Op& op, const ir::Op& loop);
+
+/// How many elements of the widest float type in the body one vector holds.
+int native_lanes(const ir::Op& loop, int vector_bytes);
+
+/// LLVM takes a vector apart where it passes from one block to another, unless it fits one register
+/// or its width is a power of two.
+bool can_have_any_width(const ir::Op& loop);
+
+/// For all iterations, `width` at a time.
+double cost_in_lanes(const ir::Op& loop, const LaneAnalysis& lanes, int width);
+
+/// With the lanes that its loops have been given.
+double planned_cost(const ir::Op& op, int vector_bytes);
+/// One iteration's share of that.
+double iteration_cost(const ir::Op& loop, int vector_bytes);
+
+}  // namespace adjoin::loops

@@ -1,0 +1,168 @@
+#include "loops/schedule/split_ranges.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ir/analysis/queries.h"
+#include "ir/analysis/ranges.h"
+#include "ir/cloner.h"
+#include "ir/expr.h"
+#include "ir/loop.h"
+#include "passes/optimise/simplify_rules.h"
+
+namespace adjoin::loops {
+namespace {
+
+using namespace ir;
+
+constexpr std::int64_t shortest_stretch = 24;
+constexpr std::int64_t shortest_aligned_stretch = 2048;
+constexpr std::int64_t alignment = 16;
+/// For all the copies of a body together.
+constexpr std::size_t most_copied_ops = 1200;
+
+struct Subrange {
+  std::int64_t first;
+  std::int64_t count;
+};
+
+/// A long subrange gives up its ends, so that its vectors are aligned and it needs no tail.
+Subrange aligned(std::int64_t first, std::int64_t end) {
+  if (end - first < shortest_aligned_stretch) return {first, end - first};
+  first += (alignment - (first % alignment)) % alignment;
+  return {first, (end - first) / alignment * alignment};
+}
+
+/// The indices from which on a comparison that a branch depends on has another outcome.
+void add_cuts(const Value* condition, const Loop& loop, std::set<std::int64_t>& cuts,
+              int depth = 0) {
+  constexpr int max_depth = 8;
+  constexpr std::int64_t largest = std::int64_t{1} << 48;
+  const Op* test = condition->op;
+  if (!test || depth > max_depth) return;
+  if (test->code == OpCode::bit_and || test->code == OpCode::bit_or ||
+      test->code == OpCode::bit_not) {
+    for (const Value* operand : test->operands) add_cuts(operand, loop, cuts, depth + 1);
+  }
+  const bool is_order = test->code == OpCode::lt || test->code == OpCode::le;
+  if (!is_order && test->code != OpCode::eq && test->code != OpCode::ne) return;
+  for (const std::size_t side : {0, 1}) {
+    const Value* bound = test->operands[1 - side];
+    const auto offset = offset_from(loop.index(), test->operands[side]);
+    if (!offset || !bound->is_constant()) continue;
+    const std::int64_t equal_at = std::clamp(bound->scalar.as_int(), -largest, largest) -
+                                  std::clamp(*offset, -largest, largest);
+    const bool equal_goes_above = (test->code == OpCode::lt) == (side == 0);
+    if (!is_order || equal_goes_above) cuts.insert(equal_at);
+    if (!is_order || !equal_goes_above) cuts.insert(equal_at + 1);
+  }
+}
+
+std::vector<Subrange> long_stretches(const Op& op) {
+  const Loop loop(op);
+  const std::int64_t count = loop.constant_count().value_or(0);
+  if (count < shortest_stretch) return {};
+  std::set<std::int64_t> cuts = {count};
+  walk(*loop.body(), [&](const Op& inner) {
+    if (inner.code == OpCode::branch) add_cuts(inner.operands[0], loop, cuts);
+  });
+  std::vector<Subrange> subranges;
+  std::int64_t first = 0;
+  for (const std::int64_t cut : cuts) {
+    if (cut <= 0 || cut > count) continue;
+    if (cut - first >= shortest_stretch && cut - first < count)
+      subranges.push_back(aligned(first, cut));
+    first = cut;
+  }
+  if ((subranges.size() + 1) * count_ops(*loop.body()) > most_copied_ops) return {};
+  return subranges;
+}
+
+/// Whether the loop only stores elements where they already are, as it does for the part of a
+/// concatenation that was built in its place.
+bool copies_onto_itself(const Block& body) {
+  const auto is_idle = [&](const Op* op) {
+    if (op->code != OpCode::store) return is_pure(*op) || op->code == OpCode::index;
+    const Op* read = op->operands[1]->defined_by(OpCode::index);
+    if (!read || read->operands.size() != 2 || op->operands.size() != 3) return false;
+    const Value* source = read->operands[0];
+    if (source->defined_by(OpCode::reshape)) source = source->op->operands[0];
+    const Op* window = source->defined_by(OpCode::view);
+    const auto from = offset_from(body.arguments[0], read->operands[1]);
+    const auto to = offset_from(body.arguments[0], op->operands[2]);
+    return window && window->operands[0] == op->operands[0] && from && to &&
+           window->operands[1]->is_constant() &&
+           *from + window->operands[1]->scalar.as_int() == *to;
+  };
+  return body.yields.empty() && std::ranges::all_of(body.ops, is_idle);
+}
+
+class RangeSplitter : public Cloner {
+ public:
+  using Cloner::Cloner;
+
+ protected:
+  Values rewrite(const Op& op) override {
+    if (op.code == OpCode::branch) {
+      const Value* condition = (*this)(op.operands[0]);
+      if (condition->is_constant())
+        return splice(*op.regions[condition->scalar.as_int() ? 0 : 1], {});
+    }
+    if (stretch_depth_ > 0 && op.regions.empty()) {
+      if (Value* known =
+              passes::decide_by_ranges(builder(), ranges_, op.code, (*this)(op.operands)))
+        return {known};
+    }
+    if (op.code != OpCode::for_loop || !op.attributes.independent || is_in_remainder_)
+      return copy(op);
+    const std::vector<Subrange> subranges = long_stretches(op);
+    return subranges.empty() ? copy(op) : split(op, subranges);
+  }
+
+ private:
+  Values split(const Op& op, const std::vector<Subrange>& subranges) {
+    Values totals;
+    std::int64_t remainder = Loop(op).count()->scalar.as_int();
+    ++stretch_depth_;
+    for (const Subrange& subrange : subranges) {
+      add_part(op, subrange.count, totals, [&](Expr i) { return i + subrange.first; });
+      remainder -= subrange.count;
+    }
+    --stretch_depth_;
+    if (remainder == 0) return totals;
+    is_in_remainder_ = true;
+    add_part(op, remainder, totals, [&](Expr i) {
+      for (const Subrange& subrange : subranges)
+        i = select(i < subrange.first, i, i + subrange.count);
+      return i;
+    });
+    is_in_remainder_ = false;
+    return totals;
+  }
+
+  void add_part(const Op& op, std::int64_t count, Values& totals,
+                const std::function<Expr(Expr)>& index_for) {
+    Builder& b = builder();
+    Block* body = b.region({{DType::i64}}, [&](const Values& i) {
+      ranges_.set_loop_count(i[0], b.integer(count));
+      return splice(*op.regions[0], {index_for({b, i[0]})});
+    });
+    if (copies_onto_itself(*body)) return;
+    // The remainder is too scattered for lanes or threads.
+    const Attributes attributes{.outputs = op.attributes.outputs, .independent = !is_in_remainder_};
+    Values parts = b.create(op.code, {b.integer(count)}, attributes, {}, {body});
+    for (std::size_t k = 0; k < totals.size(); ++k)
+      parts[k] = b.emit(combining_op(Loop(op).combine(k)), {totals[k], parts[k]});
+    totals = parts;
+  }
+
+  Ranges ranges_;
+  int stretch_depth_ = 0;
+  bool is_in_remainder_ = false;
+};
+
+}  // namespace
+
+Function split_ranges(const Function& function) { return rewrite_with<RangeSplitter>(function); }
+
+}  // namespace adjoin::loops

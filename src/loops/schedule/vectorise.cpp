@@ -1,0 +1,168 @@
+#include "loops/schedule/vectorise.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ir/analysis/queries.h"
+#include "ir/cloner.h"
+#include "ir/loop.h"
+#include "ir/op_info.h"
+#include "loops/buffers/buffer_ops.h"
+#include "loops/schedule/lane_count.h"
+#include "loops/schedule/loop_costs.h"
+#include "loops/schedule/unroll_and_jam.h"
+
+namespace adjoin::loops {
+namespace {
+
+using namespace ir;
+
+constexpr double max_private_bytes = 256 << 20;
+
+constexpr std::int64_t max_unrolled_count = 16;
+constexpr std::size_t max_unrolled_ops = 96;
+/// Of the function's work without lanes, most of which will get many times faster.
+constexpr double negligible_share = 0.001;
+/// A function may have thousands of loops, or spend most of its work in a library.
+constexpr double most_negligible_work = 20000;
+
+using Choices = std::unordered_map<const Op*, int>;
+
+double private_bytes_per_lane(const Op& loop, const LaneAnalysis& lanes) {
+  double bytes = 0;
+  walk(*loop.regions[0], [&](const Op& op) {
+    if (op.code != OpCode::alloc || !lanes.is_private(op.result())) return;
+    bytes +=
+        estimate_size(op.result()->type) * static_cast<double>(byte_size(op.result()->dtype()));
+  });
+  return bytes;
+}
+
+bool has_known_work(Op& op) {
+  bool is_known = true;
+  walk(op, [&](const Op& inner) {
+    is_known &= !is_call(inner) && (!is_loop(inner) || Loop(inner).constant_count());
+  });
+  return is_known;
+}
+
+class Planner {
+ public:
+  Planner(int vector_bytes, double negligible_work)
+      : vector_bytes_(vector_bytes), negligible_work_(negligible_work) {}
+
+  /// The cost of the best plan for the block, which runs so many times.
+  double plan(const Block& block, double runs) {
+    double cost = 0;
+    for (Op* op : block.ops) cost += plan(*op, runs);
+    return cost;
+  }
+
+  Choices choices;
+
+ private:
+  double plan(Op& op, double runs) {
+    if (op.regions.empty()) return estimate_work(op);
+    if (op.code == OpCode::branch) {
+      const double first = plan(*op.regions[0], runs);
+      // A rare side still gets lanes if a single run of it is long.
+      const bool is_rare = usual_regions(op).size() == 1;
+      const double second = plan(*op.regions[1], is_rare ? 1 : runs);
+      return 1 + std::max(first, is_rare ? 0 : second);
+    }
+    // Lanes make several times as much code to compile.
+    if (runs * estimate_work(op) < negligible_work_ && has_known_work(op)) return estimate_work(op);
+    const double trips = Loop(op).constant_count() ? expected_trip_count(op) : HUGE_VAL;
+    const double serial = expected_trip_count(op) * (1 + plan(*op.regions[0], runs * trips));
+    if (!op.attributes.independent || expected_trip_count(op) < 2) return serial;
+    const LaneAnalysis lanes(op);
+    if (!lanes.is_possible()) return serial;
+    const int native = native_lanes(op, vector_bytes_);
+    const double private_bytes = private_bytes_per_lane(op, lanes);
+    const double in_lanes = cost_in_lanes(op, lanes, native);
+    if (in_lanes >= serial || private_bytes * native > max_private_bytes) return serial;
+    walk(op, [&](const Op& inner) { choices.erase(&inner); });
+    choices[&op] = choose_lanes(op, native, private_bytes);
+    return in_lanes;
+  }
+
+  int vector_bytes_;
+  double negligible_work_;
+};
+
+class Vectoriser : public Cloner {
+ public:
+  Vectoriser(Builder& builder, const Choices& choices, int vector_bytes)
+      : Cloner(builder), choices_(choices), vector_bytes_(vector_bytes) {}
+
+ protected:
+  Values rewrite(const Op& op) override {
+    if (const auto found = choices_.find(&op); found != choices_.end()) {
+      return put_in_lanes(op, found->second);
+    }
+    if (current_ && reads_own_row(op, *current_) && packed_rows_.contains(op.operands[0])) {
+      return {builder().index(packed_rows_.at(op.operands[0]), (*this)(op.operands_from(2)))};
+    }
+    if (const int factor = current_ ? choose_jam(op, vectors_) : 1; factor > 1)
+      return emit_jammed(builder(), op, factor, *this);
+    return is_short_fill_or_copy(op) ? unroll(Loop(op)) : copy(op);
+  }
+
+ private:
+  Values put_in_lanes(const Op& op, int lanes) {
+    Builder& b = builder();
+    Block* body = b.region({{DType::i64}}, [&](const Values& index) {
+      Values rows;
+      for (Value* array : arrays_worth_packing(op)) {
+        Value* row = rows.emplace_back(b.emit(OpCode::alloc, {}, {}, {array->type.inner()}));
+        copy_into(b, row, b.index((*this)(array), index));
+        packed_rows_[array] = row;
+      }
+      current_ = &op;
+      vectors_ = 1 + ((lanes - 1) / native_lanes(op, vector_bytes_));
+      Values yields = splice(*op.regions[0], index);
+      current_ = nullptr;
+      packed_rows_.clear();
+      for (; !rows.empty(); rows.pop_back()) b.create(OpCode::release, {rows.back()});
+      return yields;
+    });
+    Attributes attributes = op.attributes;
+    attributes.lanes = lanes;
+    return b.create(op.code, (*this)(op.operands), attributes, {}, {body});
+  }
+
+  /// With only constant indices left, a small buffer can live in registers.
+  static bool is_short_fill_or_copy(const Op& op) {
+    if (op.code != OpCode::for_loop || !op.results.empty()) return false;
+    const std::int64_t count = Loop(op).constant_count().value_or(max_unrolled_count + 1);
+    const std::vector<Op*>& ops = op.regions[0]->ops;
+    return count <= max_unrolled_count && count * ops.size() <= max_unrolled_ops &&
+           std::ranges::all_of(ops, [](const Op* inner) {
+             return inner->regions.empty() && info(*inner).cost <= 2;
+           });
+  }
+
+  Values unroll(const Loop& loop) {
+    for (std::int64_t i = 0; i < loop.constant_count(); ++i)
+      splice(*loop.body(), {builder().integer(i)});
+    return {};
+  }
+
+  const Choices& choices_;
+  int vector_bytes_;
+  /// The loop that is being put in lanes, and how many vectors those make.
+  const Op* current_ = nullptr;
+  int vectors_ = 0;
+  std::unordered_map<const Value*, Value*> packed_rows_;
+};
+
+}  // namespace
+
+Function vectorise(const Function& function, int vector_bytes) {
+  Planner planner(vector_bytes, std::min(most_negligible_work,
+                                         negligible_share * estimate_work(*function.body())));
+  planner.plan(*function.body(), 1);
+  return rewrite_with<Vectoriser>(function, planner.choices, vector_bytes);
+}
+
+}  // namespace adjoin::loops

@@ -1,0 +1,223 @@
+#include "passes/lower/lower_arrays.h"
+
+#include <algorithm>
+
+#include "ir/analysis/flow.h"
+#include "ir/analysis/queries.h"
+#include "ir/cloner.h"
+#include "ir/expr.h"
+#include "ir/op_info.h"
+#include "passes/lower/lower_convolution.h"
+#include "passes/lower/lower_dot.h"
+
+namespace adjoin::passes {
+namespace {
+
+using namespace ir;
+
+/// Below this many products, or this size of a side, a library call does not pay for its packing.
+constexpr double smallest_blas_dot = 24 * 24 * 24;
+constexpr std::int64_t thinnest_blas_dot = 4;
+constexpr std::int64_t most_narrow_columns = 16;
+constexpr std::int64_t largest_narrow_factor = 1024;
+
+/// Sums for each column stay in the nearest cache while the rows stream past.
+constexpr std::int64_t shortest_streamed_row = 16;
+constexpr std::int64_t most_streamed_sums = 4096;
+constexpr double fewest_rows_of_a_part = 64;
+constexpr double smallest_streamed_array = 1 << 15;
+
+Dims without_ones(Dims dims) {
+  std::erase(dims, Dim(1));
+  return dims;
+}
+
+class ArrayLowering : public Cloner {
+ public:
+  ArrayLowering(Builder& builder, Goal goal) : Cloner(builder), goal_(goal) {}
+
+ protected:
+  Values rewrite(const Op& op) override {
+    const Values x = (*this)(op.operands);
+
+    if (op.code == OpCode::acc_add) return add_elements(x);
+    if (!op.regions.empty() || op.results.size() != 1) return copy(op);
+    const Type type = (*this)(op.result()->type);
+    Value* lowered = nullptr;
+    if (info(op).has(elementwise) && type.is_array()) lowered = map(op, x, type);
+    if (op.code == OpCode::view) lowered = view(op, x, type);
+    if (op.code == OpCode::reduce) lowered = reduce(op, x[0], type);
+    if (op.code == OpCode::reshape && !type.is_reference()) lowered = reshape(x[0], type);
+    if (op.code == OpCode::dot) lowered = dot(op, x, type);
+    if (op.code == OpCode::convolve && (type.dtype != DType::f32 || goal_ == Goal::standalone) &&
+        !is_variable(type.dtype))
+      lowered = lower_convolution(builder(), Convolution::of(op), op.attributes.guards, x, type);
+    return lowered ? Values{lowered} : copy(op);
+  }
+
+ private:
+  Values add_elements(const Values& x) {
+    Builder& b = builder();
+    b.for_each(x[1]->type.dims, [&](const Values& rest) {
+      b.write(OpCode::acc_add, x[0], b.index(x[1], rest), concat({x.begin() + 2, x.end()}, rest));
+    });
+    return {};
+  }
+
+  Value* map(const Op& op, const Values& x, const Type& type) {
+    return builder().tabulate(type.dims, [&](const Values& indices) {
+      Values elements;
+      for (Value* operand : x) {
+        elements.push_back(operand->type.is_scalar() ? operand : builder().index(operand, indices));
+      }
+      return builder().emit(op.code, elements, op.attributes, {type.element()});
+    });
+  }
+
+  Value* view(const Op& op, const Values& x, const Type& type) {
+    return builder().tabulate(type.dims, [&](const Values& indices) {
+      Values source(x.begin() + 1, x.end());
+      for (std::size_t k = 0; k < indices.size(); ++k) {
+        const std::int64_t axis = op.attributes.ints[2 * k];
+        const std::int64_t step = op.attributes.ints[(2 * k) + 1];
+        if (axis >= 0) source[axis] = Expr(builder(), indices[k]) * step + source[axis];
+      }
+      return builder().index(x[0], source);
+    });
+  }
+
+  Value* reduce(const Op& op, Value* array, const Type& type) {
+    const std::vector<std::int64_t>& axes = op.attributes.ints;
+    if (suits_streaming(op, array->type, type)) return sum_in_memory_order(axes, array, type);
+    Dims reduced;
+    for (const std::int64_t axis : axes) reduced.push_back(array->type.dims[axis]);
+    return builder().tabulate(type.dims, [&](const Values& kept) {
+      const auto element = [&](const Values& inner) {
+        Values indices = kept;
+        for (std::size_t k = 0; k < axes.size(); ++k)
+          indices.insert(indices.begin() + axes[k], inner[k]);
+        return builder().index(array, indices);
+      };
+      return builder().tabulate(reduced, element, op.attributes.outputs[0]);
+    });
+  }
+
+  /// Whether a sum goes down the columns of a large array.
+  static bool suits_streaming(const Op& op, const Type& array, const Type& result) {
+    const std::vector<std::int64_t>& axes = op.attributes.ints;
+    if (op.attributes.outputs[0] != Combine::sum || axes.empty() ||
+        axes[0] >= std::ssize(result.dims) ||
+        (array.dtype != DType::f32 && array.dtype != DType::f64))
+      return false;
+    const Dim row = array.dims.back();
+    const auto sums = result.inner(axes[0]).constant_size();
+    return sums && *sums <= most_streamed_sums &&
+           (!row.is_constant() || row.constant() >= shortest_streamed_row) &&
+           estimate_size(array.inner(axes[0])) >= smallest_streamed_array;
+  }
+
+  /// These are the loops of an element-wise op, so they fuse with one, and so does their reverse.
+  Value* sum_in_memory_order(const std::vector<std::int64_t>& axes, Value* array,
+                             const Type& type) {
+    Builder& b = builder();
+    const Dims outer(type.dims.begin(), type.dims.begin() + axes[0]);
+    return b.tabulate(outer, [&](const Values& leading) {
+      return sum_rows(axes, array, leading, type.inner(axes[0]));
+    });
+  }
+
+  /// The sums over all axes after `leading`. A long running total would lose too much, so each part
+  /// along the next axis is added up by itself if it has many rows.
+  Value* sum_rows(const std::vector<std::int64_t>& axes, Value* array, const Values& leading,
+                  const Type& type) {
+    Builder& b = builder();
+    const Type rest = array->type.inner(leading.size());
+    const auto is_reduced = [&](std::size_t k) {
+      return std::ranges::binary_search(axes, static_cast<std::int64_t>(leading.size() + k));
+    };
+    Value* sums = b.emit(OpCode::acc_open, {b.zeros(type)});
+    if (is_reduced(1) &&
+        estimate_size(rest.inner()) >= fewest_rows_of_a_part * estimate_size(type)) {
+      b.for_each({rest.dims[0]}, [&](const Values& i) {
+        add_elements({sums, sum_rows(axes, array, concat(leading, i), type)});
+      });
+    } else {
+      b.for_each(rest.dims, [&](const Values& at) {
+        Values kept;
+        for (std::size_t k = 0; k < at.size(); ++k) {
+          if (!is_reduced(k)) kept.push_back(at[k]);
+        }
+        b.write(OpCode::acc_add, sums, b.index(array, concat(leading, at)), kept);
+      });
+    }
+    return b.emit(OpCode::acc_close, {sums});
+  }
+
+  /// Adding or dropping axes of size one becomes a loop, which fuses. Any other reshape is free
+  /// as it is.
+  Value* reshape(Value* array, const Type& type) {
+    if (without_ones(array->type.dims) != without_ones(type.dims) && !array->type.is_scalar() &&
+        !type.is_scalar()) {
+      return nullptr;
+    }
+    return builder().tabulate(type.dims, [&](const Values& indices) {
+      Values source;
+      std::size_t next = 0;
+      for (const Dim& dim : array->type.dims) {
+        while (next < indices.size() && type.dims[next] == Dim(1)) ++next;
+        const bool is_one = dim == Dim(1) || next == indices.size();
+        source.push_back(is_one ? builder().integer(0) : indices[next++]);
+      }
+      return builder().index(array, source);
+    });
+  }
+
+  /// The library would spend as long packing the tall matrix as multiplying it.
+  static bool is_narrow(const Op& op) {
+    const Dim columns = op.result()->type.dims[1];
+    const auto size = op.operands[1]->type.constant_size();
+    return op.attributes.ints[0] == 0 && size && *size <= largest_narrow_factor &&
+           columns.constant() <= most_narrow_columns;
+  }
+
+  bool suits_blas(const Op& op) const {
+    const DType dtype = op.result()->dtype();
+    if (op.attributes.reproducible && (dtype == DType::f32 || dtype == DType::f64)) return true;
+    if (goal_ != Goal::differentiation && is_narrow(op)) return false;
+    const auto is_thin = [](Dim dim) {
+      return dim.is_constant() && dim.constant() < thinnest_blas_dot;
+    };
+    return (dtype == DType::f32 || dtype == DType::f64 || is_variable(dtype)) &&
+           estimate_work(op) >= smallest_blas_dot &&
+           std::ranges::none_of(op.operands[0]->type.dims, is_thin) &&
+           std::ranges::none_of(op.operands[1]->type.dims, is_thin);
+  }
+
+  Value* dot(const Op& op, const Values& x, const Type& type) {
+    if (!suits_blas(op)) return lower_dot(builder(), op.attributes, x, type);
+    const bool kernel_has_guards = goal_ == Goal::differentiation || goal_ == Goal::execution;
+    if (kernel_has_guards || op.attributes.guards == Guards{}) return nullptr;
+    return guard_dot_afterwards(builder(), op.attributes, x);
+  }
+
+  Goal goal_;
+};
+
+}  // namespace
+
+bool has_array_ops(const Function& function) {
+  bool found = false;
+  walk(*function.body(), [&](const Op& op) {
+    if (!op.regions.empty() || op.code == OpCode::index || op.code == OpCode::stack) return;
+    const auto is_array = [](const Value* x) { return x->type.is_array(); };
+    found |= op.code == OpCode::view || op.code == OpCode::reduce || op.code == OpCode::reshape ||
+             std::ranges::any_of(op.operands, is_array);
+  });
+  return found;
+}
+
+Function lower_arrays(const Function& function, Goal goal) {
+  return rewrite_with<ArrayLowering>(function, goal);
+}
+
+}  // namespace adjoin::passes

@@ -1,0 +1,114 @@
+#include "passes/optimise/producer.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "ir/analysis/flow.h"
+#include "ir/analysis/queries.h"
+#include "ir/loop.h"
+#include "ir/op_info.h"
+
+namespace adjoin::passes {
+namespace {
+
+using namespace ir;
+
+constexpr int max_free_cost = 6;
+constexpr double max_light_row_work = 16;
+constexpr std::int64_t short_row = 4;
+
+bool is_stacked(const Value* array) {
+  const Op* op = array->defined_by(OpCode::for_loop);
+  return op && Loop(*op).is_tabulate() && array->type.is_array();
+}
+
+Value* row_of(const Value* array) { return array->op->regions[0]->yields[array->position()]; }
+
+/// The ops of `body` that give the values in `needed`, which grows by what those ops use.
+std::vector<const Op*> slice(const Block& body, ValueSet& needed, Values& arrays) {
+  std::vector<const Op*> ops;
+  for (const Op* op : std::views::reverse(body.ops)) {
+    if (std::ranges::none_of(op->results, [&](Value* x) { return needed.contains(x); })) continue;
+    ops.push_back(op);
+    for (Value* value : free_values(*op)) {
+      if (needed.insert(value).second && value->type.is_array()) arrays.push_back(value);
+    }
+  }
+  std::ranges::reverse(ops);
+  return ops;
+}
+
+bool makes_a_row_slowly(const Op& op) {
+  const auto is_array = [](const Value* x) { return x->type.is_array(); };
+  return op.code != OpCode::stack && std::ranges::any_of(op.results, is_array) &&
+         estimate_work(op) > max_light_row_work;
+}
+
+/// A row that is not tabulated is made whole for each element that is read of it. The copies of
+/// plain ops are merged or hoisted again, but not those of a dot or a loop that makes the row, nor
+/// those of any loop or branch in the unrolled reads of a short row.
+bool would_repeat_a_row(const Producer& producer) {
+  const auto is_short = [](Dim size) { return size.is_constant() && size.constant() <= short_row; };
+  const bool is_unrolled = std::ranges::any_of(producer.element->type.dims, is_short);
+  return producer.element->type.is_array() &&
+         std::ranges::any_of(producer.levels.back().ops, [&](const Op* op) {
+           return (is_unrolled && !op->regions.empty()) || makes_a_row_slowly(*op);
+         });
+}
+
+void judge(Producer& producer) {
+  int reads = 0;
+  int cost = 0;
+  bool computes_floats = false;
+  for (const Producer::Level& level : producer.levels) {
+    double work = 0;
+    for (const Op* op : level.ops) {
+      work += estimate_work(*op);
+      if (op->code == OpCode::index) {
+        ++reads;
+      } else if (info(*op).evaluate_scalar) {
+        cost += info(*op).cost;
+        computes_floats |= is_float(op->result()->dtype()) && info(*op).cost > 0;
+      } else if (op->code != OpCode::stack || op->operands.size() > 1) {
+        producer.is_free = false;
+      }
+    }
+    producer.element_work = work;
+    if (&level != &producer.levels.back() && work > max_light_row_work)
+      producer.has_light_rows = false;
+  }
+  if (would_repeat_a_row(producer)) producer.has_light_rows = false;
+  if (cost > max_free_cost || reads > (computes_floats ? 0 : 1)) producer.is_free = false;
+}
+
+}  // namespace
+
+std::optional<Producer> producer_of(Value* array) {
+  Producer producer{.element = array};
+  std::vector<const Block*> bodies;
+  while (is_stacked(producer.element) &&
+         (bodies.empty() || producer.element->block == bodies.back())) {
+    bodies.push_back(producer.element->op->regions[0]);
+    producer.element = row_of(producer.element);
+  }
+  if (bodies.empty() || (traits_of(*array->op) & stateful)) return std::nullopt;
+
+  ValueSet needed = {producer.element};
+  if (producer.element->type.is_array()) producer.arrays.push_back(producer.element);
+  for_each_size(producer.element->type, [&](const Value* size) { needed.insert(size); });
+  for (const Block* body : std::views::reverse(bodies)) {
+    std::vector<const Op*> ops = slice(*body, needed, producer.arrays);
+    producer.levels.push_back(
+        {body->arguments[0], std::move(ops), needed.contains(body->arguments[0])});
+    // A slice by values would miss the writes to an accumulator.
+    if (!std::ranges::all_of(producer.levels.back().ops,
+                             [](const Op* op) { return is_pure(*op); })) {
+      return std::nullopt;
+    }
+  }
+  std::ranges::reverse(producer.levels);
+  judge(producer);
+  return producer;
+}
+
+}  // namespace adjoin::passes

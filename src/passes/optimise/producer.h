@@ -1,0 +1,34 @@
+// How one element of a loop's output is computed, for computing it where it is read instead.
+#pragma once
+
+#include <optional>
+
+#include "ir/ir.h"
+
+namespace adjoin::passes {
+
+struct Producer {
+  /// One of the nested loops: its index, and the ops of its body that the element needs.
+  struct Level {
+    const ir::Value* index;
+    std::vector<const ir::Op*> ops;
+    bool uses_index;
+  };
+
+  /// Outermost first. If there are fewer than the array has axes, `element` is a row.
+  std::vector<Level> levels;
+  ir::Value* element = nullptr;
+  /// The arrays that the ops use.
+  ir::Values arrays;
+
+  /// No dearer than reading the element from memory: a constant, a slice, a broadcast.
+  bool is_free = true;
+  /// Whether nothing much is shared by a row's elements, so that the order of reading is no matter.
+  bool has_light_rows = true;
+  double element_work = 0;
+};
+
+/// Nothing, unless the array is stacked by a pure loop without state.
+std::optional<Producer> producer_of(ir::Value* array);
+
+}  // namespace adjoin::passes

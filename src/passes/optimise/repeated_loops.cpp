@@ -1,0 +1,179 @@
+#include "passes/optimise/repeated_loops.h"
+
+#include <algorithm>
+#include <map>
+
+#include "ir/analysis/queries.h"
+#include "ir/builder.h"
+#include "ir/loop.h"
+
+namespace adjoin::passes {
+namespace {
+
+using namespace ir;
+using Key = std::vector<std::int64_t>;
+
+/// Gives two values one number if they are computed in the same way from values of equal numbers.
+class Numbering {
+ public:
+  /// A value that was never numbered equals only itself.
+  std::int64_t of(const Value* value) {
+    const auto [found, is_new] = numbers_.try_emplace(value, next_);
+    if (is_new) ++next_;
+    return found->second;
+  }
+
+  void set(const Value* value, const Key& key) {
+    const auto [found, is_new] = keys_.try_emplace(key, next_);
+    if (is_new) ++next_;
+    numbers_[value] = found->second;
+  }
+
+  void add(const Block& block, std::int64_t depth) {
+    for (const Op* op : block.ops) add(*op, depth);
+  }
+
+  void add(const Op& op, std::int64_t depth) {
+    for (const Block* region : op.regions) {
+      for (std::int64_t k = 0; k < std::ssize(region->arguments); ++k)
+        set(region->arguments[k], {argument_tag, depth, k});
+      add(*region, depth + 1);
+    }
+    const auto is_reference = [](const Value* value) { return value->type.is_reference(); };
+    if ((op.regions.empty() && !is_pure(op)) ||
+        std::ranges::any_of(concat(op.operands, op.results), is_reference))
+      return;
+    const Key shared = describe(op);
+    for (std::size_t k = 0; k < op.results.size(); ++k)
+      set(op.results[k], describe_result(op, k, shared));
+  }
+
+  static constexpr std::int64_t argument_tag = -1;
+  static constexpr std::int64_t state_tag = -2;
+
+ private:
+  Key describe(const Op& op) {
+    const Attributes& attributes = op.attributes;
+    Key key = {static_cast<std::int64_t>(op.code),
+               reinterpret_cast<std::int64_t>(attributes.callee),
+               reinterpret_cast<std::int64_t>(attributes.callback.get()),
+               attributes.guards[0],
+               attributes.guards[1],
+               attributes.reproducible,
+               std::ssize(op.operands),
+               std::ssize(attributes.ints),
+               std::ssize(attributes.text)};
+    for (const Value* operand : op.operands) key.push_back(of(operand));
+    key.insert(key.end(), attributes.ints.begin(), attributes.ints.end());
+    key.insert(key.end(), attributes.text.begin(), attributes.text.end());
+    for (const DType dtype : attributes.types) key.push_back(static_cast<std::int64_t>(dtype));
+    for (std::size_t k = 0; is_loop(op) && k < Loop(op).state_count(); ++k)
+      key.push_back(of(Loop(op).next(k)));
+    return key;
+  }
+
+  /// Outputs and the results of a branch are told by what is yielded, wherever they stand.
+  Key describe_result(const Op& op, std::size_t k, Key key) {
+    const std::size_t states = is_loop(op) ? Loop(op).state_count() : 0;
+    if (op.regions.empty() || k < states) {
+      key.push_back(static_cast<std::int64_t>(k));
+    } else if (is_loop(op)) {
+      key.push_back(-1 - static_cast<std::int64_t>(Loop(op).combine(k - states)));
+    }
+    for (const Block* region : op.regions) key.push_back(of(region->yields[k]));
+    key.push_back(static_cast<std::int64_t>(op.results[k]->dtype()));
+    for (const Dim& dim : op.results[k]->type.dims)
+      key.push_back(dim.is_constant() ? dim.constant() : -1 - of(dim.value()));
+    return key;
+  }
+
+  std::unordered_map<const Value*, std::int64_t> numbers_;
+  std::map<Key, std::int64_t> keys_;
+  std::int64_t next_ = 0;
+};
+
+/// The states of both loops in one list, each with its initial and next values.
+struct State {
+  const Value* initial;
+  const Value* inside;
+  const Value* next;
+};
+
+/// Numbers in order of first appearance, so that equal partitions are equal lists.
+Key renumbered(const std::vector<Key>& keys) {
+  std::map<Key, std::int64_t> numbers;
+  Key classes;
+  for (const Key& key : keys)
+    classes.push_back(numbers.try_emplace(key, std::ssize(numbers)).first->second);
+  return classes;
+}
+
+Key classes_by_initial_value(const std::vector<State>& states) {
+  Numbering numbering;
+  std::vector<Key> keys;
+  for (const State& state : states) {
+    // Cheap arrays are built anew for each loop that overwrites them.
+    if (state.initial->op && state.initial->type.is_array()) numbering.add(*state.initial->op, 0);
+  }
+  keys.reserve(states.size());
+  for (const State& state : states) keys.push_back({numbering.of(state.initial)});
+  return renumbered(keys);
+}
+
+}  // namespace
+
+std::vector<std::pair<Value*, Value*>> find_repeated_sums(const Block& block) {
+  Values sums;
+  for (const Op* op : block.ops) {
+    if (op->code != OpCode::for_loop || !Loop(*op).is_tabulate()) continue;
+    std::ranges::copy_if(op->results, std::back_inserter(sums),
+                         [](const Value* result) { return result->type.is_scalar(); });
+  }
+  std::vector<std::pair<Value*, Value*>> repeats;
+  if (sums.size() < 2) return repeats;
+  Numbering numbering;
+  numbering.add(block, 0);
+  std::unordered_map<std::int64_t, Value*> first_with_number;
+  for (Value* sum : sums) {
+    Value* first = first_with_number.try_emplace(numbering.of(sum), sum).first->second;
+    if (first->op != sum->op) repeats.emplace_back(sum, first);
+  }
+  return repeats;
+}
+
+/// Takes states that start out equal to stay so, and tells them apart until that holds.
+Repeats find_repeated_state(const Op& earlier, const Op& later) {
+  std::vector<State> states;
+  for (const Loop& loop : {Loop(earlier), Loop(later)}) {
+    for (std::size_t k = 0; k < loop.state_count(); ++k)
+      states.push_back({loop.initial(k), loop.state(k), loop.next(k)});
+  }
+  for (Key classes = classes_by_initial_value(states);;) {
+    const auto split = classes.begin() + std::ptrdiff_t(Loop(earlier).state_count());
+    if (std::find_first_of(classes.begin(), split, split, classes.end()) == split) return {};
+    if (!Loop(later).is_counted() && classes.front() != *split) return {};
+    Numbering numbering;
+    for (std::size_t k = 0; k < states.size(); ++k)
+      numbering.set(states[k].inside, {Numbering::state_tag, classes[k]});
+    for (const Op* loop : {&earlier, &later}) {
+      numbering.set(Loop(*loop).index(), {Numbering::state_tag});
+      numbering.add(*loop->regions[0], 0);
+    }
+    std::vector<Key> keys;
+    for (std::size_t k = 0; k < states.size(); ++k)
+      keys.push_back({classes[k], numbering.of(states[k].next)});
+    if (Key finer = renumbered(keys); finer != classes) {
+      classes = std::move(finer);
+      continue;
+    }
+    Repeats repeats;
+    for (auto state = split; state != classes.end(); ++state) {
+      const auto twin = std::find(classes.begin(), split, *state);
+      repeats.push_back(twin == split ? std::nullopt
+                                      : std::optional<std::size_t>(twin - classes.begin()));
+    }
+    return repeats;
+  }
+}
+
+}  // namespace adjoin::passes

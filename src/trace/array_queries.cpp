@@ -1,0 +1,80 @@
+#include "trace/array_queries.h"
+
+#include <cstring>
+
+#include "trace/tracer.h"
+
+namespace adjoin::trace {
+namespace {
+
+using detail::ArrayAccess;
+using runtime::Tensor;
+
+Tensor gather_strided(const Tensor& source, const std::vector<std::int64_t>& strides) {
+  Tensor dense(source.dtype(), source.shape(), here());
+  const std::int64_t width = byte_size(source.dtype());
+  std::vector<std::int64_t> position(strides.size());
+  std::int64_t offset = 0;
+  for (std::int64_t flat = 0; flat < dense.size(); ++flat) {
+    std::memcpy(dense.data() + (flat * width), source.data() + (offset * width), width);
+    for (std::size_t axis = strides.size(); axis-- > 0;) {
+      offset += strides[axis];
+      if (++position[axis] < source.shape()[axis]) break;
+      offset -= strides[axis] * position[axis];
+      position[axis] = 0;
+    }
+  }
+  return dense;
+}
+
+}  // namespace
+
+ir::Type type_of(const Array& array) {
+  const detail::ArrayData& data = ArrayAccess::data(array);
+  if (data.value) return Trace::live_value(data)->type;
+  return {data.tensor.dtype(), ir::Dims(data.tensor.shape().begin(), data.tensor.shape().end())};
+}
+
+ir::Types types_of(const Leaves& arrays) {
+  ir::Types types;
+  for (const Array& array : arrays) types.push_back(type_of(array));
+  return types;
+}
+
+ElementType element_type(const Array& array) {
+  const detail::ArrayData& data = ArrayAccess::data(array);
+  return {data.value ? Trace::live_value(data)->dtype() : data.tensor.dtype(), data.weak};
+}
+
+ElementType common_type(const Leaves& arrays) {
+  ElementType type{DType::boolean};
+  for (const Array& array : arrays) type = promote(type, element_type(array));
+  return type;
+}
+
+Tensor tensor_of(const Array& array, std::string_view used_as) {
+  const detail::ArrayData& data = ArrayAccess::data(array);
+  if (data.resident) return cuda::download(cuda::Session(here()), *data.resident);
+  if (!data.value) {
+    return data.strides.empty() ? data.tensor : gather_strided(data.tensor, data.strides);
+  }
+  const ir::Value* value = Trace::live_value(data);
+  if (Trace::current()->is_bound_for_gpu()) {
+    reject(ErrorKind::trace,
+           "a traced {} was used as {}, but on the GPU it has no value until the whole transform "
+           "runs; use aj::cond, aj::while_loop or aj::where for control flow",
+           value->type, used_as);
+  }
+  if (!Trace::current()->is_known(value)) {
+    reject(
+        ErrorKind::trace,
+        "a traced {} was used as {}, but inside jit, vmap, a loop body or a branch it has no "
+        "value yet; use aj::cond, aj::while_loop or aj::where for control flow, aj::Static for "
+        "an argument that must be known, or aj::io_callback to see values as they are computed{}",
+        value->type, used_as,
+        is_integer(value->dtype()) ? "; to index a table, write aj::array(table)(i)" : "");
+  }
+  return Trace::current()->evaluate(value);
+}
+
+}  // namespace adjoin::trace
