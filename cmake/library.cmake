@@ -11,8 +11,8 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_library(OPENBLAS_ARCHIVE libopenblas.a REQUIRED)
 find_library(FORTRAN_LIBRARY NAMES gfortran libgfortran.so.5 REQUIRED)
 find_program(PATCHELF patchelf REQUIRED)
-llvm_map_components_to_libnames(llvm_libraries orcjit passes asmparser x86codegen aarch64codegen
-                                nvptxcodegen)
+llvm_map_components_to_libnames(llvm_libraries orcjit passes bitreader linker x86codegen
+                                aarch64codegen nvptxcodegen)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)
 file(GLOB_RECURSE onnx_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/onnx/*.cpp)
@@ -22,6 +22,8 @@ adjoin_gather(onnx_sources)
 adjoin_cover_readers(${sources} ${onnx_sources})
 add_library(adjoin SHARED ${sources})
 add_library(adjoin::adjoin ALIAS adjoin)
+include(${CMAKE_CURRENT_LIST_DIR}/bitcode.cmake)
+adjoin_embed_bitcode(adjoin)
 # The toolchain's own library folder is one that CMake leaves out of the search path by itself.
 cmake_path(GET OPENBLAS_ARCHIVE PARENT_PATH dependency_folder)
 # For copies of libraries in which the symbols have private names.

@@ -1,6 +1,5 @@
 #include "backend/cpu/llvm_steps.h"
 
-#include <llvm/AsmParser/Parser.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -8,7 +7,6 @@
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/ErrorHandling.h>
-#include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -112,7 +110,7 @@ const llvm::Target& llvm_target(const std::string& triple) {
   return *target;
 }
 
-Compilation::Compilation(const Target& target, Dump dump, const std::string& text)
+Compilation::Compilation(const Target& target, Dump dump)
     : dump_(std::move(dump)),
       machine_(llvm_target(target.triple)
                    .createTargetMachine(llvm::Triple(target.triple), target.cpu, target.features,
@@ -121,9 +119,6 @@ Compilation::Compilation(const Target& target, Dump dump, const std::string& tex
       module_(std::make_unique<llvm::Module>("adjoin", *context_)) {
   module_->setDataLayout(machine_->createDataLayout());
   module_->setTargetTriple(machine_->getTargetTriple());
-  llvm::SMDiagnostic fault;
-  if (!text.empty() && llvm::parseAssemblyInto({text, "runtime"}, module_.get(), nullptr, fault))
-    internal_error(fmt::format("line {}: {}", fault.getLineNo(), fault.getMessage().str()));
   context_->setDiscardValueNames(!dump_);
 }
 

@@ -26,8 +26,7 @@ void require_room_for_llvm(std::size_t bytes);
 /// One LLVM module on its way to an object file.
 class Compilation {
  public:
-  /// The module starts out with what the LLVM IR `text` defines.
-  Compilation(const Target& target, Dump dump, const std::string& text = "");
+  Compilation(const Target& target, Dump dump);
   Compilation(const Compilation&) = delete;
   Compilation& operator=(const Compilation&) = delete;
   Compilation(Compilation&&) = delete;

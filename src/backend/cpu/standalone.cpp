@@ -239,8 +239,8 @@ class Wrappers {
                  loops::workspace_unit));
     }
     b_.CreateRet(
-        call("adjoin.call", {module_.getFunction(entry_name), on_stack(addresses),
-                             word_at(table, parameters), workspace, bytes, reports, record}));
+        call("adjoin.call_entry", {module_.getFunction(entry_name), on_stack(addresses),
+                                   word_at(table, parameters), workspace, bytes, reports, record}));
   }
 
   llvm::Module& module_;
@@ -255,8 +255,9 @@ Standalone generate_standalone(const ir::Function& function, const StandaloneOpt
                                const Dump& dump) {
   const ir::Function shapes = loops::shape_query(function, options.size_count);
   Standalone result = describe(function, options.size_count, shapes);
-  Compilation compilation(options.target, dump, standalone_runtime(options));
+  Compilation compilation(options.target, dump);
   llvm::Module& module = compilation.module();
+  link_standalone_runtime(module, options);
   Program program;
   Unit unit{module, program, options.target.vector_bytes};
   emit_program(unit, function, entry_name);

@@ -82,6 +82,22 @@ def test_each_level_needs_only_libc_and_libm(tmp_path, cpu):
     assert_close(*run_exported(tmp_path, EVERYTHING, ARGUMENTS, *link, sizes=[19]), 1e-11)
 
 
+def test_halves_convert_exactly_without_instructions_for_them(tmp_path):
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    finite = np.sort(halves[np.isfinite(halves)]).astype(np.float32)
+    ties = (finite[1:] + finite[:-1]) / 2
+    beside = [np.nextafter(ties, end) for end in (-np.inf, np.inf)]
+    singles = np.concatenate([finite, ties, *beside, [65520, 1e30, np.nan]], dtype=np.float32)
+    f = aj.jit(lambda h, s: (aj.astype(h, aj.float32), aj.astype(s, aj.float16)))
+    f.export_to(tmp_path, halves, singles, name="f", cpu="x86-64", shared=True)
+    wide, narrow = np.empty(halves.shape, np.float32), np.empty(singles.shape, np.float16)
+    buffers = [ctypes.c_void_p(x.ctypes.data) for x in (halves, singles, wide, narrow)]
+    assert ctypes.CDLL(tmp_path / "libf.so").f(*buffers, None, ctypes.c_size_t(0), None) == 0
+    with np.errstate(over="ignore", invalid="ignore"):
+        np.testing.assert_array_equal(wide, halves.astype(np.float32))
+        np.testing.assert_array_equal(narrow, singles.astype(np.float16))
+
+
 def test_aarch64_runs_under_qemu(tmp_path):
     compiler, qemu = cross_tool("aarch64-conda-linux-gnu-gcc"), cross_tool("qemu-execve-aarch64")
     EVERYTHING.export_to(tmp_path, *ARGUMENTS, name="f", target="aarch64", cpu="cortex-a72")
