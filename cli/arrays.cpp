@@ -9,6 +9,7 @@
 #include "adjoin/creation.h"
 #include "adjoin/elementwise.h"
 #include "adjoin/files.h"
+#include "adjoin/manipulation.h"
 #include "adjoin/reductions.h"
 #include "api/interop.h"
 #include "files/file_io.h"
@@ -127,21 +128,6 @@ Tensors read_weights(const std::string& path, const Program& program) {
   return weights;
 }
 
-template <class Element>
-std::vector<Json> as_json(const Array& array) {
-  std::vector<Json> items;
-  for (const Element element : array.to_vector<Element>()) items.emplace_back(element);
-  return items;
-}
-
-/// In row-major order.
-Json elements_as_json(const Array& array) {
-  if (array.dtype() == DType::boolean) return Json::list(as_json<bool>(array));
-  if (array.dtype() == DType::u64) return Json::list(as_json<std::uint64_t>(array));
-  return Json::list(is_float(array.dtype()) ? as_json<double>(array)
-                                            : as_json<std::int64_t>(array));
-}
-
 std::string summary_of(const Array& array) {
   if (array.size().value() <= most_printed_elements) {
     std::ostringstream stream;
@@ -207,7 +193,7 @@ Report deliver(const Tensors& arrays, const Request& request) {
     for (const std::int64_t size : array.shape().values()) shape.emplace_back(size);
     Json::Fields fields = {
         {"name", name}, {"dtype", adjoin::name(array.dtype())}, {"shape", Json::list(shape)}};
-    if (path.empty() && request.as_json) fields.emplace_back("elements", elements_as_json(array));
+    if (path.empty() && request.as_json) fields.emplace_back("elements", ravel(array));
     entries.push_back(Json::object(fields));
   }
   return {table(rows), Json::object({{"arrays", Json::list(entries)}})};

@@ -225,7 +225,7 @@ Report check(const Request& request, Progress& progress) {
                                     {"derivative", found.derivative},
                                     {"difference", found.difference},
                                     {"error", found.error},
-                                    {"agrees", Json(agrees)}}));
+                                    {"agrees", agrees}}));
   };
   progress.stage("compiling reverse mode");
   for (const auto& [name, gradient] : checker.gradient()) {
@@ -234,7 +234,7 @@ Report check(const Request& request, Progress& progress) {
   }
   progress.stage("checking forward mode");
   record("forward", "*", checker.forward());
-  Report report{table(rows), Json::object({{"agrees", Json(failures == 0)},
+  Report report{table(rows), Json::object({{"agrees", failures == 0},
                                            {"tolerance", checker.tolerance},
                                            {"checks", Json::list(entries)}})};
   if (failures > 0) {

@@ -3,39 +3,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <cmath>
 #include <cstdio>
 
 namespace adjoin::cli {
-
-Json::Json(std::string_view text) : text_("\"") {
-  for (const char letter : text) {
-    const bool is_plain =
-        static_cast<unsigned char>(letter) >= ' ' && letter != '"' && letter != '\\';
-    text_ += is_plain ? std::string(1, letter) : fmt::format("\\u{:04x}", static_cast<int>(letter));
-  }
-  text_ += '"';
-}
-
-Json::Json(double number) : text_(std::isfinite(number) ? fmt::format("{}", number) : "null") {}
-
-Json Json::list(const std::vector<Json>& items) {
-  Json json;
-  json.text_ = "[";
-  for (const Json& item : items) json.text_ += (json.text_.size() > 1 ? ", " : "") + item.text_;
-  json.text_ += "]";
-  return json;
-}
-
-Json Json::object(const Fields& fields) {
-  Json json;
-  json.text_ = "{";
-  for (const auto& [name, value] : fields)
-    json.text_ +=
-        fmt::format("{}{}: {}", json.text_.size() > 1 ? ", " : "", Json(name).text_, value.text_);
-  json.text_ += "}";
-  return json;
-}
 
 std::string table(const std::vector<std::vector<std::string>>& rows, std::string_view indent) {
   std::vector<std::size_t> widths;

@@ -8,28 +8,11 @@
 #include <thread>
 #include <vector>
 
+#include "adjoin/detail/json.h"
+
 namespace adjoin::cli {
 
-class Json {
- public:
-  using Fields = std::vector<std::pair<std::string, Json>>;
-
-  Json() = default;
-  Json(std::string_view text);
-  Json(const std::string& text) : Json(std::string_view(text)) {}
-  /// JSON has no NaN or infinity, so they become null.
-  Json(double number);
-  Json(std::int64_t number) : text_(std::to_string(number)) {}
-  Json(std::uint64_t number) : text_(std::to_string(number)) {}
-  explicit Json(bool flag) : text_(flag ? "true" : "false") {}
-  static Json list(const std::vector<Json>& items);
-  static Json object(const Fields& fields);
-
-  const std::string& text() const { return text_; }
-
- private:
-  std::string text_ = "null";
-};
+using detail::Json;
 
 struct Report {
   std::string text;

@@ -7,7 +7,6 @@
 #include <string>
 
 #include "input.h"
-#include "json.h"
 #include "timer.h"
 
 namespace gradbench {

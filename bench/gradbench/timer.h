@@ -1,5 +1,6 @@
 #pragma once
 
+#include <adjoin/detail/json.h>
 #include <adjoin/jit.h>
 
 #include <chrono>
@@ -7,9 +8,10 @@
 #include <optional>
 
 #include "input.h"
-#include "json.h"
 
 namespace gradbench {
+
+using aj::detail::Json;
 
 /// Compiles a function and runs it as often as a message asks.
 class Timer {

@@ -1,15 +1,16 @@
 // safetensors: the length of a JSON header, that header, and then the elements with no gaps.
-#include <fmt/ranges.h>
 #include <simdjson.h>
 
 #include <algorithm>
 
+#include "adjoin/detail/json.h"
 #include "files/formats.h"
 
 namespace adjoin::files {
 namespace {
 
 namespace dom = simdjson::dom;
+using detail::Json;
 
 /// The format's own limit.
 constexpr std::uint64_t longest_safetensors_header = 100'000'000;
@@ -83,16 +84,6 @@ Header read_header(const InputFile& file) {
   return header;
 }
 
-std::string json_string(std::string_view text) {
-  std::string json = "\"";
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    const bool is_plain = code >= ' ' && letter != '"' && letter != '\\';
-    json += is_plain ? std::string(1, letter) : fmt::format("\\u{:04x}", code);
-  }
-  return json + '"';
-}
-
 }  // namespace
 
 bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text.data(), text.size()); }
@@ -122,12 +113,9 @@ TextMap read_safetensors_metadata(const InputFile& file) { return read_header(fi
 
 void write_safetensors(AtomicFile& file, NamedTensors tensors, const TextMap& metadata,
                        Location where) {
-  std::vector<std::string> notes;
-  for (const auto& [label, note] : metadata)
-    notes.push_back(json_string(label) + ":" + json_string(note));
-  std::vector<std::string> entries;
-  if (!notes.empty())
-    entries.push_back(fmt::format(R"("{}":{{{}}})", metadata_key, fmt::join(notes, ",")));
+  Json::Fields entries;
+  if (!metadata.empty())
+    entries.emplace_back(metadata_key, Json::object({metadata.begin(), metadata.end()}));
 
   // The widest types come first, so that a reader that maps the file finds each one aligned.
   std::ranges::stable_sort(tensors, std::greater(),
@@ -137,12 +125,14 @@ void write_safetensors(AtomicFile& file, NamedTensors tensors, const TextMap& me
     if (key == metadata_key) {
       fail(ErrorKind::value, where, "safetensors reserves the name {}; rename that array", key);
     }
-    entries.push_back(fmt::format(R"({}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}})",
-                                  json_string(key), safetensors_type_code(tensor.dtype()),
-                                  fmt::join(tensor.shape(), ","), offset, offset + tensor.bytes()));
+    const std::vector<Json> shape(tensor.shape().begin(), tensor.shape().end());
+    entries.emplace_back(
+        key, Json::object({{"dtype", safetensors_type_code(tensor.dtype())},
+                           {"shape", Json::list(shape)},
+                           {"data_offsets", Json::list({offset, offset + tensor.bytes()})}}));
     offset += tensor.bytes();
   }
-  std::string header = fmt::format("{{{}}}", fmt::join(entries, ","));
+  std::string header = Json::object(entries).text();
   header.append((length_bytes - (header.size() % length_bytes)) % length_bytes, ' ');
   if (header.size() > longest_safetensors_header || !is_utf8(header)) {
     fail(ErrorKind::value, where,
