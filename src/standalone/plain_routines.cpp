@@ -5,7 +5,7 @@
 
 #include "adjoin/sorting.h"
 #include "kernels/routines.h"
-#include "library/linalg/common.h"
+#include "library/linalg/rotation.h"
 
 namespace adjoin::standalone {
 namespace {
@@ -164,16 +164,15 @@ Rotated orthogonalised(X columns) {
     // A column this short is rounding error, which no rotation makes orthogonal.
     const Array is_needed = (abs(overlap) > tolerance * sqrt(first) * sqrt(second)) &
                             (minimum(first, second) > std::pow(eps, 4));
-    const Array cotangent = (second - first) / (2 * overlap);
-    const Array tangent =
-        where(is_needed, copysign(1 / (abs(cotangent) + hypot(cotangent, 1)), cotangent), 0);
-    const Array cosine = 1 / sqrt(square(tangent) + 1);
+    const linalg::Rotation rotation(first, second, overlap, is_needed);
     for (Array* matrix : {&state.columns, &state.basis}) {
-      const Array x = (*matrix)(p)*cosine;
-      const Array y = (*matrix)(q)*cosine;
-      *matrix = matrix->at(p).set(x - (tangent * y)).at(q).set(y + (tangent * x));
+      Array x = (*matrix)(p);
+      Array y = (*matrix)(q);
+      rotation.apply(x, y);
+      *matrix = matrix->at(p).set(x).at(q).set(y);
     }
-    state.goes_on |= is_needed;
+    // A rotation by too small an angle to represent would be needed in every sweep.
+    state.goes_on |= rotation.tangent != 0;
     return state;
   };
   const auto sweep = [&](const Rotated& before) {

@@ -1,4 +1,7 @@
 // LAPACK's routines and sorting as plain loops, for code that links no library.
+//
+// library/linalg/small.h has these factorisations too, but written out element by element. That
+// needs constant sizes, and its code grows with their cube.
 #pragma once
 
 #include "library/compose.h"

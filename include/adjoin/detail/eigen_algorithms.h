@@ -7,6 +7,7 @@
 #include <Eigen/LU>
 
 #include "adjoin/detail/eigen_trees.h"
+#include "adjoin/detail/unrolled.h"
 #include "adjoin/linalg.h"
 
 namespace adjoin::detail {
@@ -79,13 +80,12 @@ class LLT<Matrix<adjoin::Scalar, Rows, Columns, Options, MaxRows, MaxColumns>, U
     require(matrix.rows() == matrix.cols(), "LLT needs a square matrix");
     lower_ = matrix.derived();
     for (Index j = 0; j < cols(); ++j) {
-      for (Index i = j; i < rows(); ++i) {
-        Scalar rest = UpLo == Lower ? lower_(i, j) : lower_(j, i);
-        for (Index k = 0; k < j; ++k) rest -= lower_(i, k) * lower_(j, k);
+      for (Index i = j + 1; i < rows(); ++i) {
+        if (UpLo != Lower) lower_(i, j) = lower_(j, i);
         lower_(j, i) = 0;
-        lower_(i, j) = i == j ? sqrt(rest) : rest / lower_(j, j);
       }
     }
+    adjoin::detail::cholesky_in_place(rows(), lower_);
     return *this;
   }
 
@@ -101,14 +101,13 @@ class LLT<Matrix<adjoin::Scalar, Rows, Columns, Options, MaxRows, MaxColumns>, U
     require(b.rows() == rows(), "LLT::solve needs a right side with as many rows as the matrix");
     Rhs& x = b.const_cast_derived();
     for (Index column = 0; column < x.cols(); ++column) {
-      for (Index i = 0; i < rows(); ++i) {
-        for (Index k = 0; k < i; ++k) x(i, column) -= lower_(i, k) * x(k, column);
-        x(i, column) /= lower_(i, i);
-      }
-      for (Index i = rows() - 1; i >= 0; --i) {
-        for (Index k = i + 1; k < rows(); ++k) x(i, column) -= lower_(k, i) * x(k, column);
-        x(i, column) /= lower_(i, i);
-      }
+      const auto divide = [&](Index k) { x(k, column) /= lower_(k, k); };
+      adjoin::detail::substitute_in_place(
+          rows(), adjoin::linalg::Triangle::lower, divide,
+          [&](Index i, Index k) { x(i, column) -= lower_(i, k) * x(k, column); });
+      adjoin::detail::substitute_in_place(
+          rows(), adjoin::linalg::Triangle::upper, divide,
+          [&](Index i, Index k) { x(i, column) -= lower_(k, i) * x(k, column); });
     }
   }
 

@@ -1,6 +1,7 @@
 // The eigenvalues and singular values of small matrices.
 #include <cmath>
 
+#include "library/linalg/rotation.h"
 #include "library/linalg/small.h"
 
 namespace adjoin::linalg::small {
@@ -8,31 +9,6 @@ namespace {
 
 /// Convergence is quadratic, and takes about five. This only ends a loop that rounding keeps going.
 constexpr int max_sweeps = 30;
-
-/// The plane rotation that makes [[p, off], [off, q]] diagonal.
-struct Rotation {
-  Array tangent;
-  Array cosine;
-  Array sine;
-
-  Rotation(X p, X q, X off, X is_needed) {
-    const Array cotangent = (q - p) / (2 * off);
-    const Array magnitude = 1 / (abs(cotangent) + sqrt(square(cotangent) + 1));
-    tangent = where(is_needed, copysign(magnitude, cotangent), 0);
-    cosine = 1 / sqrt(square(tangent) + 1);
-    sine = tangent * cosine;
-  }
-
-  void apply(Array& x, Array& y) const {
-    const Array first = (cosine * x) - (sine * y);
-    y = (sine * x) + (cosine * y);
-    x = first;
-  }
-
-  void apply(Vector& x, Vector& y) const {
-    for (std::size_t i = 0; i < x.size(); ++i) apply(x[i], y[i]);
-  }
-};
 
 struct Sweeps {
   Matrix a;

@@ -1,6 +1,7 @@
 #include "library/linalg/small.h"
 
 #include "adjoin/data_types.h"
+#include "adjoin/detail/unrolled.h"
 
 namespace adjoin::linalg::small {
 namespace {
@@ -102,17 +103,10 @@ Array map_columns(X b, FunctionRef<Vector(const Vector&)> f) {
 }
 
 Vector substitute(const Matrix& a, Vector b, Triangle triangle, bool is_guarded) {
-  const std::size_t n = a.size();
-  const auto at_step = [&](std::size_t step) {
-    return triangle == Triangle::lower ? step : n - 1 - step;
-  };
-  for (std::size_t step = 0; step < n; ++step) {
-    const std::size_t k = at_step(step);
-    b[k] = library::guarded_quotient(b[k], a[k][k], is_guarded);
-    for (std::size_t later = step + 1; later < n; ++later) {
-      subtract_multiple(b[at_step(later)], a[at_step(later)][k], b[k], is_guarded);
-    }
-  }
+  detail::substitute_in_place(
+      std::ssize(a), triangle,
+      [&](std::size_t k) { b[k] = library::guarded_quotient(b[k], a[k][k], is_guarded); },
+      [&](std::size_t i, std::size_t k) { subtract_multiple(b[i], a[i][k], b[k], is_guarded); });
   return b;
 }
 
@@ -163,24 +157,19 @@ Array Lu::parity() const {
   return where(is_odd, -1.0, 1.0);
 }
 
-Matrix cholesky(const Matrix& a) {
+Matrix cholesky(Matrix a) {
   const std::size_t n = a.size();
-  Matrix factor(n, Vector(n, zeros_like(a[0][0])));
+  detail::cholesky_in_place(std::ssize(a),
+                            [&](std::size_t i, std::size_t j) -> Array& { return a[i][j]; });
   Array is_definite = true;
-  for (std::size_t j = 0; j < n; ++j) {
-    for (std::size_t i = j; i < n; ++i) {
-      Array rest = a[i][j];
-      for (std::size_t k = 0; k < j; ++k) rest -= factor[i][k] * factor[j][k];
-      if (i == j) is_definite &= rest > 0;
-      factor[i][j] = i == j ? sqrt(rest) : rest / factor[j][j];
-    }
-  }
+  for (std::size_t i = 0; i < n; ++i) is_definite &= a[i][i] > 0;
   // A product, since `where` would give a failed factor a derivative of zero.
   const Array poison = where(is_definite, 1, not_a_number);
+  const Array zero = zeros_like(a[0][0]);
   for (std::size_t i = 0; i < n; ++i) {
-    for (std::size_t j = 0; j <= i; ++j) factor[i][j] *= poison;
+    for (std::size_t j = 0; j < n; ++j) a[i][j] = j <= i ? a[i][j] * poison : zero;
   }
-  return factor;
+  return a;
 }
 
 std::pair<Matrix, Matrix> qr(const Matrix& a, std::size_t width) {

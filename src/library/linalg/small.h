@@ -1,5 +1,8 @@
 // Factorisations of small matrices, written out on scalars. They have no loads, calls or branches,
 // so a matrix stays in registers, and a batch of them runs in SIMD lanes.
+//
+// Larger matrices go to LAPACK, for which standalone/plain_routines.h has loops. Those cannot serve
+// here: they find a pivot's row at run time and index by it, which keeps a matrix in memory.
 #pragma once
 
 #include "library/linalg/common.h"
@@ -44,7 +47,7 @@ struct Lu {
 };
 
 /// From the lower triangle.
-Matrix cholesky(const Matrix& a);
+Matrix cholesky(Matrix a);
 
 /// Householder reflections, with LAPACK's signs. Gives (q, r), where q has `width` columns.
 std::pair<Matrix, Matrix> qr(const Matrix& a, std::size_t width);
