@@ -43,11 +43,13 @@ struct SgdOptions {
   double weight_decay = 0;
 };
 
+inline constexpr double default_adamw_weight_decay = 0.01;
+
 struct AdamOptions {
   double beta1 = 0.9;
   double beta2 = 0.999;
   double eps = 1e-8;
-  /// By default 0 in `adam`, which adds it to the gradient, and 0.01 in `adamw`, which does not.
+  /// `adam` adds it to the gradient, and by default has none. `adamw` shrinks the parameters.
   std::optional<double> weight_decay;
 };
 

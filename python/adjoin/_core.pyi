@@ -153,6 +153,7 @@ class _Functions:
     def __getattr__(self, name: str) -> Callable[..., Array]: ...
 
 library: _Functions
+defaults: Any
 distributed: Any
 linalg: _Functions
 nn: _Functions

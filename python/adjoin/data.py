@@ -17,7 +17,7 @@ from adjoin._base.devices import device_name
 from adjoin._base.dtypes import float32
 from adjoin._base.errors import located, require_callable
 from adjoin._base.typing import ArrayLike, Function, PathLike, Tree
-from adjoin._core import Array, Structure
+from adjoin._core import Array, Structure, defaults
 from adjoin._trees.structure import Results, flatten_arrays, subtrees
 
 __all__ = [
@@ -135,8 +135,8 @@ class Dataset:
         self,
         height: int,
         width: int,
-        scale: tuple[float, float] = (0.08, 1.0),
-        ratio: tuple[float, float] = (3 / 4, 4 / 3),
+        scale: tuple[float, float] = defaults.resized_crop.scale,
+        ratio: tuple[float, float] = defaults.resized_crop.ratio,
     ) -> "Dataset":
         """A part with a share of the area in `scale` and proportions in `ratio`, resized."""
         return self._then(self._native.random_resized_crop(height, width, (scale, ratio)))
@@ -189,10 +189,10 @@ def from_csv(
     header: bool | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
-    skip_lines: int = 0,
+    skip_lines: int = defaults.csv.skip_lines,
     missing: float | None = None,
     skip_damaged: bool = False,
-    encoding: str = "utf-8",
+    encoding: str = defaults.csv.encoding,
 ) -> Dataset:
     """The rows of a CSV file of numbers.
 
@@ -212,7 +212,9 @@ def from_csv(
     return Dataset(_core.Dataset.from_csv(file, options), structure)
 
 
-def from_images(folder: PathLike, *, channels: int = 3, skip_damaged: bool = False) -> Dataset:
+def from_images(
+    folder: PathLike, *, channels: int = defaults.images.channels, skip_damaged: bool = False
+) -> Dataset:
     """(image, label) for each JPEG and PNG file below a folder.
 
     An image is uint8 of (channels, height, width), with 3 channels for RGB or 1 for grey. Each
@@ -247,11 +249,11 @@ class Loader:
     def __init__(
         self,
         dataset: Dataset,
-        seed: int = 0,
+        seed: int = defaults.loader.seed,
         *,
         threads: int | None = None,
         prefetch: int | None = None,
-        device: str = "cpu",
+        device: str = defaults.loader.device,
     ) -> None:
         if not isinstance(dataset, Dataset):
             message = f"a Loader takes a Dataset, not {type(dataset).__name__}; use from_arrays"

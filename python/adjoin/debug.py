@@ -11,7 +11,7 @@ from adjoin import _core
 from adjoin._base import errors
 from adjoin._base.errors import choose, located, require_callable
 from adjoin._base.typing import ArrayLike, Function, Tree
-from adjoin._core import Array, library
+from adjoin._core import Array, defaults, library
 from adjoin._transforms.arguments import replaced
 from adjoin._transforms.control import io_callback
 from adjoin._transforms.nesting import differentiating
@@ -48,8 +48,8 @@ def check(condition: ArrayLike, message: str) -> None:
 def check_grads(
     f: Function,
     args: Sequence[Tree],
-    order: int = 1,
-    modes: Sequence[str] = ("fwd", "rev"),
+    order: int = defaults.check_grads.order,
+    modes: Sequence[str] = defaults.check_grads.modes,
     *,
     rtol: float | None = None,
     eps: float | None = None,

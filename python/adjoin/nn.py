@@ -20,7 +20,7 @@ from adjoin._arrays.layers import (
 from adjoin._base.dtypes import float32
 from adjoin._base.errors import choose
 from adjoin._base.typing import ArrayLike, DTypeLike, ShapeLike, Size
-from adjoin._core import Array
+from adjoin._core import Array, defaults
 from adjoin._core import nn as _native
 
 __all__ = [
@@ -58,12 +58,14 @@ def log_sigmoid(x: ArrayLike) -> Array:
     return _native.log_sigmoid(x)
 
 
-def leaky_relu(x: ArrayLike, negative_slope: ArrayLike = 0.01) -> Array:
+def leaky_relu(
+    x: ArrayLike, negative_slope: ArrayLike = defaults.leaky_relu.negative_slope
+) -> Array:
     """x where it is positive, and otherwise negative_slope * x."""
     return _native.leaky_relu(x, negative_slope)
 
 
-def elu(x: ArrayLike, alpha: ArrayLike = 1.0) -> Array:
+def elu(x: ArrayLike, alpha: ArrayLike = defaults.elu.alpha) -> Array:
     """x where it is positive, and otherwise alpha * (exp(x) - 1)."""
     return _native.elu(x, alpha)
 
@@ -97,7 +99,7 @@ def attention(
     causal: bool = False,
     heads: int | None = None,
     scale: float | None = None,
-    dropout: float = 0.0,
+    dropout: float = defaults.attention.dropout,
     dropout_key: ArrayLike | None = None,
 ) -> Array:
     """softmax(scale * query @ key.mT + mask) @ value, for arrays of (..., positions, features).
@@ -114,10 +116,10 @@ def cross_entropy(
     logits: ArrayLike,
     targets: ArrayLike,
     *,
-    axis: int = -1,
-    label_smoothing: float = 0.0,
+    axis: int = defaults.cross_entropy.axis,
+    label_smoothing: float = defaults.cross_entropy.label_smoothing,
     ignore_index: int | None = None,
-    reduction: _Reduction = "mean",
+    reduction: _Reduction = defaults.loss.reduction,
 ) -> Array:
     """The loss of the softmax along `axis`, against integer labels or probabilities.
 
@@ -128,24 +130,32 @@ def cross_entropy(
 
 
 def binary_cross_entropy_with_logits(
-    logits: ArrayLike, targets: ArrayLike, *, reduction: _Reduction = "mean"
+    logits: ArrayLike, targets: ArrayLike, *, reduction: _Reduction = defaults.loss.reduction
 ) -> Array:
     """The loss of sigmoid(logits) against probabilities of the same shape."""
     return _native.binary_cross_entropy_with_logits(logits, targets, _reduction(reduction))
 
 
-def mse_loss(x: ArrayLike, targets: ArrayLike, *, reduction: _Reduction = "mean") -> Array:
+def mse_loss(
+    x: ArrayLike, targets: ArrayLike, *, reduction: _Reduction = defaults.loss.reduction
+) -> Array:
     """The squared difference of two arrays of one shape."""
     return _native.mse_loss(x, targets, _reduction(reduction))
 
 
-def l1_loss(x: ArrayLike, targets: ArrayLike, *, reduction: _Reduction = "mean") -> Array:
+def l1_loss(
+    x: ArrayLike, targets: ArrayLike, *, reduction: _Reduction = defaults.loss.reduction
+) -> Array:
     """The absolute difference of two arrays of one shape."""
     return _native.l1_loss(x, targets, _reduction(reduction))
 
 
 def huber_loss(
-    x: ArrayLike, targets: ArrayLike, *, delta: float = 1.0, reduction: _Reduction = "mean"
+    x: ArrayLike,
+    targets: ArrayLike,
+    *,
+    delta: float = defaults.huber_loss.delta,
+    reduction: _Reduction = defaults.loss.reduction,
 ) -> Array:
     """Half the squared difference up to `delta`, and linear beyond."""
     return _native.huber_loss(x, targets, delta, _reduction(reduction))

@@ -12,7 +12,7 @@ from adjoin._arrays.conversion import as_operand
 from adjoin._arrays.elementwise import maximum
 from adjoin._base import errors
 from adjoin._base.typing import ArrayLike, Tree
-from adjoin._core import Array
+from adjoin._core import Array, defaults
 from adjoin._core import optim as _native
 from adjoin._trees.structure import arrays_like, flatten_arrays
 
@@ -68,10 +68,10 @@ class Optimiser:
 
 def sgd(
     learning_rate: _Rate,
-    momentum: float = 0.0,
+    momentum: float = defaults.sgd.momentum,
     *,
     nesterov: bool = False,
-    weight_decay: float = 0.0,
+    weight_decay: float = defaults.sgd.weight_decay,
 ) -> Optimiser:
     """Gradient descent. `weight_decay` times each parameter is added to its gradient."""
     return Optimiser(learning_rate, "sgd", (momentum, nesterov, weight_decay))
@@ -80,9 +80,9 @@ def sgd(
 def adam(
     learning_rate: _Rate,
     *,
-    beta1: float = 0.9,
-    beta2: float = 0.999,
-    eps: float = 1e-8,
+    beta1: float = defaults.adam.beta1,
+    beta2: float = defaults.adam.beta2,
+    eps: float = defaults.adam.eps,
     weight_decay: float = 0.0,
 ) -> Optimiser:
     """Adam. `weight_decay` times each parameter is added to its gradient."""
@@ -92,10 +92,10 @@ def adam(
 def adamw(
     learning_rate: _Rate,
     *,
-    beta1: float = 0.9,
-    beta2: float = 0.999,
-    eps: float = 1e-8,
-    weight_decay: float = 0.01,
+    beta1: float = defaults.adam.beta1,
+    beta2: float = defaults.adam.beta2,
+    eps: float = defaults.adam.eps,
+    weight_decay: float = defaults.adamw.weight_decay,
 ) -> Optimiser:
     """Adam, where each step also shrinks the parameters by `weight_decay` times the rate."""
     return Optimiser(learning_rate, "adam", (beta1, beta2, eps, weight_decay), True)

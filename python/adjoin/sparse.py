@@ -13,7 +13,7 @@ from adjoin import _core
 from adjoin._base import errors
 from adjoin._base.errors import choose, located, require_callable
 from adjoin._base.typing import Function, Tree
-from adjoin._core import Array
+from adjoin._core import Array, defaults
 from adjoin._transforms.arguments import resolve_positions
 from adjoin._transforms.nesting import differentiating
 from adjoin._trees.structure import arrays_like, flatten_arrays
@@ -117,8 +117,8 @@ def jacobian(
     /,
     *examples: Tree,
     argnums: int = 0,
-    format: _Format = "csr",
-    method: _Method = "automatic",
+    format: _Format = defaults.jacobian.format,
+    method: _Method = defaults.jacobian.method,
 ) -> Derivative:
     """The sparse Jacobian of `fun` in one argument, for arguments like `examples`.
 
@@ -138,9 +138,9 @@ def hessian(
     /,
     *examples: Tree,
     argnums: int = 0,
-    format: _Format = "csr",
-    triangle: Literal["both", "lower", "upper"] = "both",
-    method: _Method = "automatic",
+    format: _Format = defaults.hessian.format,
+    triangle: Literal["both", "lower", "upper"] = defaults.hessian.triangle,
+    method: _Method = defaults.hessian.method,
 ) -> Derivative:
     """The same as `jacobian` for the Hessian of a function that gives a scalar.
 

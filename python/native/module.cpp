@@ -22,4 +22,5 @@ NB_MODULE(_core, module) {
   bind_data(module);
   bind_distributed(module);
   bind_sparse(module);
+  bind_defaults(module);
 }

@@ -127,7 +127,8 @@ UpdateRule::UpdateRule(const optim::SgdOptions& options) : options_(options) {
 
 UpdateRule::UpdateRule(const optim::AdamOptions& options, bool is_decay_decoupled)
     : options_(options), is_decay_decoupled_(is_decay_decoupled) {
-  const double decay = options.weight_decay.value_or(is_decay_decoupled ? 0.01 : 0);
+  const double decay =
+      options.weight_decay.value_or(is_decay_decoupled ? optim::default_adamw_weight_decay : 0);
   std::get<optim::AdamOptions>(options_).weight_decay = decay;
   require_below(options.beta1, 1, "beta1");
   require_below(options.beta2, 1, "beta2");

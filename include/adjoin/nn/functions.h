@@ -18,8 +18,11 @@ Array silu(const Operand& x);
 /// log(1 + exp(x)), without overflow.
 Array softplus(const Operand& x);
 Array log_sigmoid(const Operand& x);
-Array leaky_relu(const Operand& x, const Operand& negative_slope = Operand(0.01, {}));
-Array elu(const Operand& x, const Operand& alpha = Operand(1.0, {}));
+inline constexpr double default_negative_slope = 0.01;
+Array leaky_relu(const Operand& x,
+                 const Operand& negative_slope = Operand(default_negative_slope, {}));
+inline constexpr double default_elu_alpha = 1;
+Array elu(const Operand& x, const Operand& alpha = Operand(default_elu_alpha, {}));
 
 /// x times the transpose of `weight`, which is (outputs, inputs), plus `bias`.
 Array linear(const Operand& x, const Operand& weight, const std::optional<Array>& bias = {});
@@ -50,6 +53,7 @@ Array attention(const Operand& query, const Operand& key, const Operand& value,
                 const AttentionOptions& options = {});
 
 enum class Reduction : std::uint8_t { mean, sum, none };
+inline constexpr Reduction default_reduction = Reduction::mean;
 
 struct CrossEntropyOptions {
   /// The axis of the classes.
@@ -57,7 +61,7 @@ struct CrossEntropyOptions {
   double label_smoothing = 0;
   /// Labels with this value have no loss, and do not count towards the mean.
   std::optional<std::int64_t> ignore_index;
-  Reduction reduction = Reduction::mean;
+  Reduction reduction = default_reduction;
 };
 /// `targets` are integer labels, without the axis of the classes, or probabilities with it.
 Array cross_entropy(const Operand& logits, const Operand& targets,
@@ -65,12 +69,13 @@ Array cross_entropy(const Operand& logits, const Operand& targets,
 
 // The two arrays must have one shape: broadcasting a column against a row is a common mistake.
 Array binary_cross_entropy_with_logits(const Operand& logits, const Operand& targets,
-                                       Reduction reduction = Reduction::mean);
-Array mse_loss(const Operand& x, const Operand& targets, Reduction reduction = Reduction::mean);
-Array l1_loss(const Operand& x, const Operand& targets, Reduction reduction = Reduction::mean);
+                                       Reduction reduction = default_reduction);
+Array mse_loss(const Operand& x, const Operand& targets, Reduction reduction = default_reduction);
+Array l1_loss(const Operand& x, const Operand& targets, Reduction reduction = default_reduction);
+inline constexpr double default_huber_delta = 1;
 /// Half the squared error up to `delta`, and linear beyond.
-Array huber_loss(const Operand& x, const Operand& targets, double delta = 1,
-                 Reduction reduction = Reduction::mean);
+Array huber_loss(const Operand& x, const Operand& targets, double delta = default_huber_delta,
+                 Reduction reduction = default_reduction);
 
 // Random weights of shape (outputs, inputs, window...).
 /// With variance 2 / fan-in, which suits `relu`.

@@ -6,7 +6,7 @@ from typing import TypeVar
 from adjoin import _core
 from adjoin._arrays.conversion import as_operand
 from adjoin._base.typing import ArrayLike
-from adjoin._core import Array, library
+from adjoin._core import Array, defaults, library
 
 __all__ = [
     "abs",
@@ -242,21 +242,34 @@ def imag(x: ArrayLike, /) -> Array:
 
 
 def isclose(
-    a: ArrayLike, b: ArrayLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+    a: ArrayLike,
+    b: ArrayLike,
+    rtol: float = defaults.isclose.rtol,
+    atol: float = defaults.isclose.atol,
+    equal_nan: bool = False,
 ) -> Array:
     """`abs(a - b) <= atol + rtol * abs(b)`. An infinity is close only to itself."""
     return library.isclose(a, b, (rtol, atol, equal_nan))
 
 
 def allclose(
-    a: ArrayLike, b: ArrayLike, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
+    a: ArrayLike,
+    b: ArrayLike,
+    rtol: float = defaults.isclose.rtol,
+    atol: float = defaults.isclose.atol,
+    equal_nan: bool = False,
 ) -> Array:
     """Whether `isclose` holds everywhere."""
     return library.allclose(a, b, (rtol, atol, equal_nan))
 
 
 def nan_to_num(
-    x: ArrayLike, /, *, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
+    x: ArrayLike,
+    /,
+    *,
+    nan: float = defaults.nan_to_num.nan,
+    posinf: float | None = None,
+    neginf: float | None = None,
 ) -> Array:
     """Replaces NaN, and infinities by default with the largest and the lowest finite values."""
     return library.nan_to_num(x, (nan, posinf, neginf))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from adjoin._base import errors
 from adjoin._base.typing import ArrayLike, Axes
-from adjoin._core import Array
+from adjoin._core import Array, defaults
 from adjoin._core import nn as _native
 
 # One number for all spatial axes, or one for each.
@@ -21,10 +21,10 @@ def conv(
     x: ArrayLike,
     weight: ArrayLike,
     bias: ArrayLike | None = None,
-    stride: PerAxis = 1,
-    padding: PerAxis = 0,
-    dilation: PerAxis = 1,
-    groups: int = 1,
+    stride: PerAxis = defaults.conv.stride,
+    padding: PerAxis = defaults.conv.padding,
+    dilation: PerAxis = defaults.conv.dilation,
+    groups: int = defaults.conv.groups,
     *,
     padding_after: PerAxis | None = None,
 ) -> Array:
@@ -40,11 +40,11 @@ def conv_transpose(
     x: ArrayLike,
     weight: ArrayLike,
     bias: ArrayLike | None = None,
-    stride: PerAxis = 1,
-    padding: PerAxis = 0,
+    stride: PerAxis = defaults.conv.stride,
+    padding: PerAxis = defaults.conv.padding,
     output_padding: PerAxis = 0,
-    groups: int = 1,
-    dilation: PerAxis = 1,
+    groups: int = defaults.conv.groups,
+    dilation: PerAxis = defaults.conv.dilation,
     *,
     padding_after: PerAxis | None = None,
 ) -> Array:
@@ -60,9 +60,9 @@ def max_pool(
     x: ArrayLike,
     window: PerAxis,
     stride: PerAxis | None = None,
-    padding: PerAxis = 0,
+    padding: PerAxis = defaults.pool.padding,
     *,
-    dilation: PerAxis = 1,
+    dilation: PerAxis = defaults.pool.dilation,
     ceil_mode: bool = False,
     padding_after: PerAxis | None = None,
 ) -> Array:
@@ -78,11 +78,11 @@ def average_pool(
     x: ArrayLike,
     window: PerAxis,
     stride: PerAxis | None = None,
-    padding: PerAxis = 0,
+    padding: PerAxis = defaults.pool.padding,
     *,
-    dilation: PerAxis = 1,
+    dilation: PerAxis = defaults.pool.dilation,
     ceil_mode: bool = False,
-    count_padding: bool = True,
+    count_padding: bool = defaults.pool.count_padding,
     padding_after: PerAxis | None = None,
 ) -> Array:
     """The mean of each window, as `max_pool` has them. Padding counts as zeros, or not at all."""
@@ -96,7 +96,7 @@ def layer_norm(
     bias: ArrayLike | None = None,
     *,
     axis: Axes = -1,
-    eps: float = 1e-5,
+    eps: float = defaults.norm.eps,
 ) -> Array:
     """(x - mean) / sqrt(variance + eps) * scale + bias, over `axis`."""
     return _native.layer_norm(x, (scale, bias, eps), axis)
@@ -108,7 +108,7 @@ def rms_norm(
     bias: ArrayLike | None = None,
     *,
     axis: Axes = -1,
-    eps: float = 1e-5,
+    eps: float = defaults.norm.eps,
 ) -> Array:
     """`layer_norm` without subtracting the mean."""
     return _native.rms_norm(x, (scale, bias, eps), axis)
@@ -120,7 +120,7 @@ def group_norm(
     scale: ArrayLike | None = None,
     bias: ArrayLike | None = None,
     *,
-    eps: float = 1e-5,
+    eps: float = defaults.norm.eps,
 ) -> Array:
     """Normalises each sample's groups of channels. The scale and bias have one for each channel."""
     return _native.group_norm(x, groups, (scale, bias, eps))
@@ -131,7 +131,7 @@ def instance_norm(
     scale: ArrayLike | None = None,
     bias: ArrayLike | None = None,
     *,
-    eps: float = 1e-5,
+    eps: float = defaults.norm.eps,
 ) -> Array:
     """Normalises each channel of each sample."""
     return _native.instance_norm(x, (scale, bias, eps))
@@ -150,9 +150,9 @@ def batch_norm(
     scale: ArrayLike | None = None,
     bias: ArrayLike | None = None,
     *,
-    training: bool = True,
-    momentum: float = 0.1,
-    eps: float = 1e-5,
+    training: bool = defaults.batch_norm.training,
+    momentum: float = defaults.batch_norm.momentum,
+    eps: float = defaults.batch_norm.eps,
 ) -> tuple[Array, RunningStatistics]:
     """Normalises over all axes but the channels, and also gives the new running statistics.
 

@@ -13,6 +13,7 @@ from adjoin import _core
 from adjoin._base.devices import device_name
 from adjoin._base.errors import require_callable
 from adjoin._base.typing import Function, Positions
+from adjoin._core import defaults
 from adjoin._transforms.arguments import (
     DynamicAxes,
     axis_triples,
@@ -80,7 +81,7 @@ class Jitted(_core.JitFunction):
         output_names: Sequence[str] = (),
         target: str = "",
         cpu: str = "",
-        threads: int = 1,
+        threads: int = defaults.export.threads,
         blas: bool = False,
         shared: bool = False,
     ) -> None:
@@ -132,7 +133,7 @@ def jit(
     donate_argnums: Positions | None = None,
     dynamic_axes: DynamicAxes | None = None,
     device: str | None = None,
-    threads: int = 0,
+    threads: int = defaults.jit.threads,
 ) -> Any:
     """`fun` as machine code. Without `fun`, a decorator that has these options.
 

@@ -15,7 +15,7 @@ from adjoin import _onnx
 from adjoin._base import errors
 from adjoin._base.errors import located
 from adjoin._base.typing import ArrayLike
-from adjoin._core import Array
+from adjoin._core import Array, defaults
 
 __all__ = ["Model", "TensorInfo", "load", "save", "split"]
 
@@ -107,7 +107,10 @@ class Model:
 
 
 def load(
-    source: str | os.PathLike[str] | bytes, *, double_precision: bool = False, seed: int = 0
+    source: str | os.PathLike[str] | bytes,
+    *,
+    double_precision: bool = False,
+    seed: int = defaults.onnx.seed,
 ) -> Model:
     """Reads a model from a path, or from its bytes. A name that ends in ".onnxtxt" is in ONNX's
     text format.
