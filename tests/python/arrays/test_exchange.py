@@ -104,17 +104,17 @@ def test_dates_are_not_numbers():
 
 @pytest.mark.parametrize("peer", ["torch", "jax.dlpack"])
 @pytest.mark.filterwarnings("ignore")
-def test_peers_share_memory_both_ways(peer):
+def test_peers_share_memory_both_ways(peer, oracle):
     x = aj.arange(6, dtype=aj.float32).reshape(2, 3)
-    theirs = pytest.importorskip(peer).from_dlpack(x)
+    theirs = oracle(peer).from_dlpack(x)
     assert np.shares_memory(aj.from_dlpack(theirs), x)
     assert_close(aj.jit(aj.sum)(theirs.T), 15)
 
 
 @pytest.mark.parametrize("peer", ["torch", "jax.numpy"])
 @pytest.mark.filterwarnings("ignore")
-def test_peers_convert_our_arrays(peer):
-    theirs = pytest.importorskip(peer).asarray(aj.asarray([1.5, 2], aj.float32))
+def test_peers_convert_our_arrays(peer, oracle):
+    theirs = oracle(peer).asarray(aj.asarray([1.5, 2], aj.float32))
     assert theirs.tolist() == [1.5, 2]
 
 

@@ -72,8 +72,8 @@ def test_reads_any_npz(tmp_path, monkeypatch, save, zip64_limit):
     assert_same(aj.load(tmp_path / "a.npz"), arrays)
 
 
-def test_agrees_with_the_safetensors_package(tmp_path):
-    peer = pytest.importorskip("safetensors.numpy")
+def test_agrees_with_the_safetensors_package(tmp_path, oracle):
+    peer = oracle("safetensors.numpy")
     aj.save(tmp_path / "ours.safetensors", ARRAYS, {"a": "b"})
     assert_same(peer.load_file(tmp_path / "ours.safetensors"), ARRAYS)
     peer.save_file(ARRAYS, tmp_path / "theirs.bin", {"format": "np"})

@@ -1,4 +1,4 @@
-"""The example that gives Ipopt sparse derivatives. CasADi is in `./dev peers`."""
+"""The example that gives Ipopt sparse derivatives. `./dev oracles` has CasADi."""
 
 import os
 import subprocess
@@ -44,8 +44,8 @@ def test_its_force_swings_the_pole_up(solved, model):
     assert motion.y[:, -1] == pytest.approx(GOAL, abs=0.01)
 
 
-def test_casadi_takes_the_same_steps_to_the_same_solution(solved, model):
-    casadi = pytest.importorskip("casadi")
+def test_casadi_takes_the_same_steps_to_the_same_solution(solved, model, oracle):
+    casadi = oracle("casadi")
     from collocation.with_casadi import Problem
 
     problem = Problem(INTERVALS, "SX")

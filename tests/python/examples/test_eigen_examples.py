@@ -26,8 +26,8 @@ def test_the_arm_agrees_with_finite_differences():
     assert output_of("arm").endswith("agree with finite differences\n")
 
 
-def test_the_arm_agrees_with_casadi(monkeypatch):
-    casadi = pytest.importorskip("casadi")
+def test_the_arm_agrees_with_casadi(monkeypatch, oracle):
+    casadi = oracle("casadi")
     monkeypatch.syspath_prepend(ROOT / "bench/peers")
     import casadi_arm
 

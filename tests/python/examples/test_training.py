@@ -76,8 +76,8 @@ def test_it_learns_and_resumes_bit_for_bit(folder, tmp_path, language):
     assert resumed.read_bytes() == whole.read_bytes()
 
 
-def test_the_first_losses_are_pytorchs(folder):
-    torch = pytest.importorskip("torch")
+def test_the_first_losses_are_pytorchs(folder, oracle):
+    torch = oracle("torch")
     example = runpy.run_path(str(EXAMPLE))
     optimiser = example["make_optimiser"](1000)
     state = example["start"](optimiser)

@@ -103,8 +103,8 @@ def test_two_derivatives(name):
 
 
 @each_case
-def test_against_pytorch(name):
-    torch = pytest.importorskip("torch")
+def test_against_pytorch(name, oracle):
+    torch = oracle("torch")
     ours, _, theirs = CASES[name]
     x = torch.tensor(X, requires_grad=True)
     y = theirs(torch.nn.functional, torch.tensor, x)

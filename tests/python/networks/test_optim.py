@@ -49,8 +49,8 @@ def test_steps(run, name):
 
 
 @each_case
-def test_the_results_are_pytorchs(name):
-    torch = pytest.importorskip("torch")
+def test_the_results_are_pytorchs(name, oracle):
+    torch = oracle("torch")
     x = torch.tensor(START, requires_grad=True)
     optimiser = getattr(torch.optim, name.split()[0])([x], 0.01, **CASES[name][1])
     for _ in range(5):

@@ -383,8 +383,8 @@ def test_importing_adjoin_does_not_load_onnx():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
 
 
-def test_the_backend_follows_onnxs_interface():
-    onnx = pytest.importorskip("onnx")
+def test_the_backend_follows_onnxs_interface(oracle):
+    onnx = oracle("onnx")
     from adjoin.onnx import backend
 
     proto = onnx.load_from_string(as_bytes(load(SUM_ALONG)))

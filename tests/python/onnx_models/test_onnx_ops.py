@@ -1,7 +1,6 @@
 import re
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +54,7 @@ def test_the_coverage_table_is_up_to_date():
     assert table in (ROOT / "docs/onnx.md").read_text()
 
 
-@pytest.mark.skipif(not find_spec("onnx"), reason="the tests ship in the onnx package")
 @pytest.mark.parametrize("options", [[], ["--gradients"]])
-def test_onnxs_own_node_tests(options):
+def test_onnxs_own_node_tests(options, oracle):
+    oracle("onnx")
     subprocess.run([sys.executable, HERE / "onnx_node_tests.py", *options], check=True)

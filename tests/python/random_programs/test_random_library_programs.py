@@ -1,4 +1,4 @@
-"""ADJOIN_TEST_SEEDS=first,count runs other programs. `./dev peers` has JAX."""
+"""ADJOIN_TEST_SEEDS=first,count runs other programs. `./dev oracles` has JAX."""
 
 import os
 
@@ -24,8 +24,8 @@ def test_compiled_reverse_mode_equals_eager_forward_mode(seed):
 
 
 @each_seed
-def test_values_and_derivatives_match_jax(seed):
-    pytest.importorskip("jax")
+def test_values_and_derivatives_match_jax(seed, oracle):
+    oracle("jax")
     program = Program(seed)
 
     def results(xp):
