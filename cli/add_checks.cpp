@@ -4,8 +4,8 @@
 
 #include "check_tapes.h"
 #include "ir/analysis/queries.h"
-#include "ir/convolution.h"
 #include "ir/expr.h"
+#include "ir/loop.h"
 #include "ir/op_info.h"
 #include "trace/shapes.h"
 
@@ -35,6 +35,7 @@ void check_indices(Builder& builder, Op& op, std::size_t first) {
 }
 
 void check_view(Builder& builder, Op& op) {
+  const auto& view = op.as<ViewAttributes>();
   const Dims& source = op.operands[0]->type.dims;
   const Dims& result = op.result()->type.dims;
   Expr is_empty(builder, builder.constant(Scalar::from_bool(false)));
@@ -44,8 +45,8 @@ void check_view(Builder& builder, Op& op) {
     Expr lowest = real(builder, start);
     Expr highest = lowest;
     for (std::size_t k = 0; k < result.size(); ++k) {
-      if (std::cmp_not_equal(op.attributes.ints[2 * k], axis)) continue;
-      const auto step = static_cast<double>(op.attributes.ints[(2 * k) + 1]);
+      if (std::cmp_not_equal(view.axes[k], axis)) continue;
+      const auto step = static_cast<double>(view.steps[k]);
       Expr& end = step < 0 ? lowest : highest;
       end = end + ((length(builder, result[k]) - 1) * step);
     }
@@ -82,7 +83,7 @@ void check_reshape(Builder& builder, Op& op) {
 }
 
 void check_convolution(Builder& builder, Op& op) {
-  const Convolution convolution = Convolution::of(op);
+  const auto& convolution = op.as<ConvolutionAttributes>();
   const auto [input, weight, output] =
       convolution.arrange(op.result()->type, op.operands[0]->type, op.operands[1]->type);
   for (std::size_t axis = 0; axis < convolution.axes.size(); ++axis) {
@@ -94,14 +95,15 @@ void check_convolution(Builder& builder, Op& op) {
   }
 }
 
-bool is_planned(const Attributes& attributes) {
-  return attributes.independent || attributes.lanes != 0 || attributes.threaded ||
-         attributes.derivative_only;
+bool is_planned(const Op& op) {
+  const auto* branch = op.find<BranchAttributes>();
+  return is_independent(op) || lanes_of(op) != 0 || is_threaded(op) ||
+         is_derivative_only(op.attributes) || (branch && branch->lane_by_lane);
 }
 
 /// Only the ops named here are known to be safe, so that a new one is refused until it is added.
 bool make_safe(Builder& builder, Op& op) {
-  if (is_planned(op.attributes)) return false;
+  if (is_planned(op)) return false;
   switch (op.code) {
     case OpCode::index: check_indices(builder, op, 1); return true;
     case OpCode::update:
@@ -110,8 +112,8 @@ bool make_safe(Builder& builder, Op& op) {
     case OpCode::reshape: check_reshape(builder, op); return true;
     case OpCode::convolve: check_convolution(builder, op); return true;
     case OpCode::require:
-      // This flag promises that the condition holds.
-      op.attributes.ints.clear();
+      // Text can claim anything.
+      op.as<RequireAttributes>().always_holds = false;
       return true;
     case OpCode::check_index:
     case OpCode::reduce:

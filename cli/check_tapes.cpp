@@ -63,9 +63,7 @@ class Tallies {
     op.operands = {builder.emit(ir::OpCode::tape_close, op.operands), start};
     op.operands.resize(1 + rank, builder.integer(0));
     op.code = ir::OpCode::view;
-    op.attributes = {};
-    for (std::int64_t axis = 0; std::cmp_less(axis, rank); ++axis)
-      op.attributes.ints.insert(op.attributes.ints.end(), {axis, 1});
+    op.attributes = ir::ViewAttributes::keeping_axes(rank);
   }
 
   void pass_on(ir::Op& op) const {

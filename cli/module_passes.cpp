@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "driver/differentiate.h"
 #include "driver/pipeline.h"
+#include "driver/runner.h"
 #include "ir/analysis/queries.h"
 #include "ir/builder.h"
 #include "passes/calls/resolve_closures.h"
@@ -60,13 +62,41 @@ const Function& add(Module& module, const std::string& name, Function function) 
   return declared;
 }
 
+bool has_buffers(const Function& function) {
+  bool found = false;
+  walk(*function.body(), [&](const Op& op) {
+    found |= op.code == OpCode::call_into || op.code == OpCode::callback_into ||
+             op.code == OpCode::collective_into;
+    for (const Value* result : op.results) found |= result->type.kind == Kind::buffer;
+  });
+  return found;
+}
+
+/// The passes on buffers have no meaning for arrays that are built as values.
+bool builds_arrays(const Function& function) {
+  bool found = false;
+  walk(*function.body(), [&](const Op& op) {
+    if (op.code == OpCode::index || op.code == OpCode::reshape) return;
+    for (const Value* result : op.results) found |= result->type.is_array();
+  });
+  return found;
+}
+
+void require_stage(std::string_view pass, driver::Stage stage, const Function& function) {
+  if (stage == driver::Stage::values && has_buffers(function))
+    fail(ErrorKind::value, {}, "the pass '{}' must come before assign-buffers", pass);
+  if (stage == driver::Stage::buffers && builds_arrays(function))
+    fail(ErrorKind::value, {}, "the pass '{}' must come after assign-buffers", pass);
+}
+
 Function run_on(const driver::Pass& pass, const Function& function) {
+  require_stage(pass.name, pass.needs, function);
   if (passes::uses_closures(function)) return run_on(pass, passes::resolve_closures(function));
   if (pass.name == "assign-buffers" && !std::ranges::all_of(callees(function), is_concrete)) {
     fail(ErrorKind::value, {}, "@{} calls a generic function; use 'plan', which specialises it",
          function.name());
   }
-  return driver::run_pass(pass, function);
+  return driver::run_on_copy(pass, function);
 }
 
 std::unique_ptr<Module> rewrite_all(const driver::Pass& pass, const Module& module) {
@@ -78,7 +108,9 @@ std::unique_ptr<Module> rewrite_all(const driver::Pass& pass, const Module& modu
     if (rewritten.contains(callee)) callee = rewritten[callee];
   };
   for (Function& function : result->functions()) {
-    walk(*function.body(), [&](Op& op) { redirect(op.attributes.callee); });
+    walk(*function.body(), [&](Op& op) {
+      if (op.callee()) redirect(op.as<CallAttributes>().callee);
+    });
     CustomRule& rule = function.properties().rule;
     for (const Function** part : {&rule.jvp, &rule.forward, &rule.backward}) redirect(*part);
   }
@@ -112,10 +144,21 @@ void add_plan(Module& module, const Function& function) {
   add(module, function.name(), driver::plan_for_cpu(function));
 }
 
-template <auto add_results>
-std::unique_ptr<Module> from_entry_points(const Module& module) {
+void add_standalone_plan(Module& module, const Function& function) {
+  add(module, function.name(), driver::plan_standalone(function, cpu::host_target(), false));
+}
+
+void add_gpu_plan(Module& module, const Function& function) {
+  add(module, function.name(), driver::plan_for_gpu(function, {}));
+}
+
+using AddResults = void (*)(Module&, const Function&);
+
+std::unique_ptr<Module> from_entry_points(std::string_view pass, AddResults add_results,
+                                          const Module& module) {
   auto result = std::make_unique<Module>();
   for (const Function* function : entry_points(module)) {
+    require_stage(pass, driver::Stage::values, *function);
     const auto is_writable = [](const Value* value) { return value->type.is_writable(); };
     if (std::ranges::any_of(function->parameters(), is_writable))
       fail(ErrorKind::value, {}, "@{} takes a reference; add a caller", function->name());
@@ -127,17 +170,32 @@ std::unique_ptr<Module> from_entry_points(const Module& module) {
   return result;
 }
 
+constexpr driver::Pass whole_optimiser{
+    .name = "optimise",
+    .summary = "lower, inline, and optimise until nothing changes",
+    .rebuild = [](const Function& function, const driver::PassOptions&) {
+      return driver::optimise(function);
+    }};
+
 }  // namespace
 
 std::vector<ModulePass> module_passes() {
   std::vector<ModulePass> all;
-  for (const driver::Pass& pass : driver::named_passes()) {
-    all.push_back({pass.name, pass.summary,
-                   [&pass](const Module& module) { return rewrite_all(pass, module); }});
-  }
-  all.push_back({"jvp", "differentiate in forward mode", from_entry_points<add_jvp>});
-  all.push_back({"vjp", "differentiate in reverse mode", from_entry_points<add_vjp>});
-  all.push_back({"plan", "everything before the back end", from_entry_points<add_plan>});
+  const auto add_pass = [&](const driver::Pass& pass) {
+    all.push_back({pass.name, pass.summary, std::bind_front(rewrite_all, std::cref(pass))});
+  };
+  const auto add_for_entries = [&](std::string_view name, std::string_view summary,
+                                   AddResults add_results) {
+    all.push_back({name, summary, std::bind_front(from_entry_points, name, add_results)});
+  };
+  std::ranges::for_each(driver::all_passes(), add_pass);
+  add_pass(whole_optimiser);
+  add_for_entries("jvp", "differentiate in forward mode", add_jvp);
+  add_for_entries("vjp", "differentiate in reverse mode", add_vjp);
+  add_for_entries("plan", "the pipeline for this CPU, up to its maths", add_plan);
+  add_for_entries("plan-standalone", "the pipeline for code with no runtime and no BLAS",
+                  add_standalone_plan);
+  add_for_entries("plan-gpu", "the pipeline for a GPU, up to its maths", add_gpu_plan);
   return all;
 }
 

@@ -20,7 +20,6 @@ LAYERS = (
     "cuda",
     "mpi",
     "ir",
-    "ops",
     "interpreter",
     "autodiff",
     "sparsity",
@@ -40,8 +39,6 @@ LAYERS = (
 )
 #: The functions that may be called from an earlier folder. The architecture page says why.
 DECLARED_EARLY = {
-    ("ir", "adjoin::ir::info"),
-    ("ir", "adjoin::ir::op_code_named"),
     ("driver", "adjoin::standalone::expand_routines"),
 }
 #: These see only the public headers.

@@ -1,6 +1,6 @@
 #include "api/closure.h"
 
-#include "driver/pipeline.h"
+#include "driver/differentiate.h"
 #include "ir/cloner.h"
 
 namespace adjoin::trace {

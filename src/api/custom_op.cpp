@@ -4,7 +4,6 @@
 #include <map>
 
 #include "api/host_call.h"
-#include "ir/analysis/callbacks.h"
 #include "support/fork_gate.h"
 #include "trace/tracer.h"
 
@@ -66,8 +65,8 @@ Leaves trace::call_host(const std::string& name, Purity purity, const Leaves& ar
     runtime::element_count(result.shape, here());
     types.push_back({.dtype = result.dtype, .dims = {result.shape.begin(), result.shape.end()}});
   }
-  ir::Attributes attributes{.text = name, .callback = std::move(callback)};
-  if (purity == Purity::pure) attributes.ints.push_back(ir::pure_callback_mark);
+  const ir::CallbackAttributes attributes{
+      .name = name, .host_function = std::move(callback), .pure = purity == Purity::pure};
   return Trace::apply([&](Trace& trace) {
     const ir::Values operands = trace.values(arguments);
     if (purity == Purity::stateful) trace.expect_effects();

@@ -3,7 +3,6 @@
 
 #include "api/closure.h"
 #include "autodiff/custom_rules.h"
-#include "driver/pipeline.h"
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "trace/shapes.h"
@@ -87,7 +86,7 @@ std::exception_ptr find_nonlinearity(const ir::Function& function) {
   try {
     for (const ir::Function* part : ir::reachable_functions(function)) {
       ir::walk(*part->body(), [](const ir::Op& op) {
-        if (op.code == ir::OpCode::call && op.attributes.callee->properties().rule.backward)
+        if (op.code == ir::OpCode::call && op.callee()->properties().rule.backward)
           autodiff::require_linear_rule(op);
       });
     }

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "api/closure.h"
-#include "driver/pipeline.h"
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "ir/expr.h"

@@ -9,6 +9,7 @@
 #include "api/interop.h"
 #include "api/nested_jit.h"
 #include "backend/cuda/executable.h"
+#include "driver/compile.h"
 #include "driver/pipeline.h"
 #include "ir/analysis/queries.h"
 #include "ir/text/printer.h"

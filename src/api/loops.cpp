@@ -64,7 +64,8 @@ class LoopTracer {
     ir::Block* block = trace_body(body);
     const Values results = trace_->builder().create(
         ir::OpCode::for_loop, ir::concat({count}, initial_values()),
-        {.outputs = std::vector(outputs_.size(), ir::Combine::stack)}, {}, {block});
+        ir::LoopAttributes{.outputs = std::vector(outputs_.size(), ir::Combine::stack)}, {},
+        {block});
     Leaves leaves = wrap_state(results);
     for (const Array& output : outputs_) {
       leaves.push_back(trace_->wrap(results[leaves.size()], trace::is_weak(output)));

@@ -42,7 +42,7 @@ bool accepts(const CompiledTrace& compiled, const ir::Types& arguments) {
 std::vector<const ir::Function*> callees_in(const ir::Block& body) {
   std::vector<const ir::Function*> callees;
   ir::walk(body, [&](const ir::Op& op) {
-    if (op.attributes.callee) callees.push_back(op.attributes.callee);
+    if (op.callee()) callees.push_back(op.callee());
   });
   return callees;
 }

@@ -64,14 +64,13 @@ ValueSet active_values(const Block& block, const Values& sources, Values sinks) 
       if (op.code == OpCode::routine && active.contains(result)) {
         fail(ErrorKind::trace, op.where,
              "the routine '{}' has no derivative; call it from a function with a custom rule",
-             op.attributes.text);
+             op.as<RoutineAttributes>().name);
       }
       if (op.code != OpCode::callback || !active.contains(result)) continue;
       fail(ErrorKind::trace, op.where,
            "cannot differentiate through {}: its result is used, and its arguments depend on what "
-           "is "
-           "differentiated; pass them through stop_gradient to treat it as a constant{}",
-           op.attributes.text,
+           "is differentiated; pass them through stop_gradient to treat it as a constant{}",
+           op.as<CallbackAttributes>().name,
            is_pure_callback(op) ? ", or give it a rule with custom_jvp or custom_vjp" : "");
     }
   });

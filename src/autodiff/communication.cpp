@@ -1,8 +1,8 @@
 #include "autodiff/communication.h"
 
+#include "ir/analysis/collectives.h"
 #include "ir/analysis/queries.h"
 #include "ir/builder.h"
-#include "ir/collective.h"
 
 namespace adjoin::autodiff {
 
@@ -13,7 +13,7 @@ Communication::Communication(const Block& body) {
   walk(body, [&](const Op& op) {
     if (!is_communication(op)) return;
     ops.push_back(&op);
-    is_logged_ |= op.attributes.derivative_only;
+    is_logged_ |= is_derivative_only(op.attributes);
   });
   exists_ = !ops.empty();
   for (const Op* op : ops) {
@@ -26,7 +26,7 @@ Communication::Communication(const Block& body) {
 }
 
 bool Communication::is_followed(const Op& op) const {
-  return is_communication(op) && (op.attributes.derivative_only || !is_logged_);
+  return is_communication(op) && (is_derivative_only(op.attributes) || !is_logged_);
 }
 
 bool Communication::is_within(Op& op) const {

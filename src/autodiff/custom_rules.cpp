@@ -76,11 +76,9 @@ class FloatFlow {
   ValueSet made_from(const Function& function, const Values& sources) {
     const auto passes = [this](const Op& op, const Value* from, const Value* to) {
       if (!is_float(to->dtype())) return false;
-      if (op.code != OpCode::call || to->op != &op || !op.attributes.callee->is_defined())
-        return true;
+      if (op.code != OpCode::call || to->op != &op || !op.callee()->is_defined()) return true;
       for (std::size_t k = 0; k < op.operands.size(); ++k) {
-        if (op.operands[k] == from && reaches(*op.attributes.callee, k, to->position()))
-          return true;
+        if (op.operands[k] == from && reaches(*op.callee(), k, to->position())) return true;
       }
       return false;
     };
@@ -124,9 +122,9 @@ class CotangentGuard : public Cloner {
     if (op.code == OpCode::fma) return {b.emit(OpCode::add, {b.product(x[0], x[1], guards), x[2]})};
     if (op.code == OpCode::div && guards[0]) return {b.emit(OpCode::guarded_div, x)};
     if (!info(op).has(bilinear)) return copy(op);
-    Attributes attributes = op.attributes;
-    attributes.guards[guards[0] ? 0 : 1] = true;
-    return b.create(op.code, x, attributes, result_types(op));
+    Guards all = guards_of(op.attributes);
+    all[guards[0] ? 0 : 1] = true;
+    return b.create(op.code, x, with_guards(op.attributes, all), result_types(op));
   }
 
  private:
@@ -195,7 +193,7 @@ class Thunk {
 }  // namespace
 
 void check_rule(const Op& call, const DerivativeRequest& request) {
-  const Function& callee = *call.attributes.callee;
+  const Function& callee = *call.callee();
   const CustomRule& rule = callee.properties().rule;
   if (std::ranges::any_of(request.parameters,
                           [&](std::size_t k) { return k < rule.first_covered; })) {
@@ -217,7 +215,7 @@ bool has_linear_jvp_rule(const Function& callee) {
 }
 
 void require_linear_rule(const Op& call) {
-  const Function& callee = *call.attributes.callee;
+  const Function& callee = *call.callee();
   const CustomRule& rule = callee.properties().rule;
   const auto floats =
       std::ranges::count_if(callee.results(), [](const Value* x) { return is_float(x->dtype()); });

@@ -6,7 +6,7 @@
 #include "ir/cloner.h"
 #include "ir/expr.h"
 #include "ir/loop.h"
-#include "ops/rules.h"
+#include "ir/ops/rules.h"
 
 namespace adjoin::autodiff {
 namespace {
@@ -68,7 +68,8 @@ class ExtremaExpander : public Cloner {
 
   static Expr attains(Expr term, Value* best, Combine combine) {
     const Values order = combine == Combine::max ? Values{term, best} : Values{best, term};
-    return ~term.wrap(term.builder().emit(OpCode::lt, order, {.ints = {at_a_kink}}));
+    return ~term.wrap(
+        term.builder().emit(OpCode::lt, order, ConditionAttributes{.at_a_kink = true}));
   }
 
   /// The terms are compared as the loop itself computed them, so that one of them is sure to match.

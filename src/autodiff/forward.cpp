@@ -9,9 +9,9 @@
 #include "autodiff/kinks.h"
 #include "autodiff/shadowing.h"
 #include "autodiff/tangents.h"
-#include "ir/collective.h"
+#include "ir/analysis/collectives.h"
 #include "ir/loop.h"
-#include "ops/rules.h"
+#include "ir/ops/rules.h"
 #include "support/origin.h"
 
 namespace adjoin::autodiff {
@@ -79,8 +79,9 @@ class ForwardSweep : public ShadowingCloner {
       if (info(op).has(bilinear)) {
         Values factors(2, tangent);
         factors[1 - k] = builder().cast_elements(operands[1 - k], type.dtype);
-        Attributes attributes = op.attributes;
-        attributes.guards[k] |= !arithmetic_.counts_everywhere(tangent);
+        Guards guards = guards_of(op.attributes);
+        guards[k] |= !arithmetic_.counts_everywhere(tangent);
+        const Attributes attributes = with_guards(op.attributes, guards);
         total = arithmetic_.sum(total, builder().emit(op.code, factors, attributes, {type}));
       } else {
         invariant(info(op).partial && type.is_scalar(), "an op has no derivative rule");
@@ -104,7 +105,7 @@ class ForwardSweep : public ShadowingCloner {
     }
     if (tangents.empty()) return;
     tangents = builder().create(op.code, tangents,
-                                attributes_for(collective_of(op.attributes)->tangent()));
+                                CollectiveAttributes{op.as<CollectiveAttributes>().tangent()});
     auto next = tangents.begin();
     for (const Value* result : op.results) {
       Value* tangent = is_float(result->dtype()) ? *next++ : nullptr;
@@ -125,7 +126,7 @@ class ForwardSweep : public ShadowingCloner {
     const bool is_inactive = tangents.empty() || (request.results.empty() && !writes);
     if (is_inactive && !is_communication(op)) return copy(op);
 
-    const Function& callee = *op.attributes.callee;
+    const Function& callee = *op.callee();
     const CustomRule& rule = callee.properties().rule;
     if (rule.exists()) check_rule(op, request);
     // A rule that is not linear may be so all the same, as an iterative solver is.
@@ -144,8 +145,9 @@ class ForwardSweep : public ShadowingCloner {
 
   Values call(const Op& like, const Function& function, const Values& arguments,
               const Types& types = {}) {
-    return builder().create(OpCode::call, arguments,
-                            {.callee = &function, .types = like.attributes.types}, types);
+    return builder().create(
+        OpCode::call, arguments,
+        CallAttributes{.callee = &function, .types = like.as<CallAttributes>().types}, types);
   }
 
   /// This and the next give the call's results first, and their tangents last.
@@ -154,7 +156,7 @@ class ForwardSweep : public ShadowingCloner {
     for (std::size_t k = 0; k < tangents.size(); ++k)
       tangents[k] =
           builder().cast_elements(tangents[k], op.operands[request.parameters[k]]->dtype());
-    const Function& callee = *op.attributes.callee;
+    const Function& callee = *op.callee();
     const CustomRule& rule = callee.properties().rule;
     Values arguments = (*this)(op.operands);
     if (!rule.jvp) {
@@ -172,16 +174,17 @@ class ForwardSweep : public ShadowingCloner {
 
   Values call_derivative(const Op& op, DerivativeRequest request, const Values& tangents,
                          const Types& tangent_types) {
-    const Function* callee = op.attributes.callee;
+    const Function* callee = op.callee();
     Values arguments = (*this)(op.operands);
     Types types = result_types(op);
     if (const Function* rule = callee->properties().rule.jvp) {
       request = in_terms_of_jvp_rule(builder(), *callee, request, arguments);
       callee = rule;
-      types = info(op).infer({.code = op.code,
-                              .operands = arguments,
-                              .attributes = {.callee = rule, .types = op.attributes.types}},
-                             {});
+      types = info(op).infer(
+          {.code = op.code,
+           .operands = arguments,
+           .attributes = CallAttributes{.callee = rule, .types = op.as<CallAttributes>().types}},
+          {});
     }
     types.insert(types.end(), tangent_types.begin(), tangent_types.end());
     return call(op, forward_function(derivations_, *callee, request), concat(arguments, tangents),

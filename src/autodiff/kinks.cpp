@@ -17,8 +17,7 @@ using namespace ir;
 constexpr int most_factors = 4;
 constexpr std::size_t most_followed_ops = 200;
 
-/// Marks an op that has been expanded.
-constexpr std::int64_t is_expanded = 1;
+constexpr KinkAttributes expanded{.is_expanded = true};
 
 bool is_kink(const Op& op) {
   if (op.code == OpCode::scaled_root) return op.operands[0]->defined_by(OpCode::singular);
@@ -168,13 +167,12 @@ class KinkExpander : public Cloner {
       return {select(is_at_tip(copy_of(kink->result())), cube.like(0), cube)};
     }
     if (const auto edge = edge_of(op);
-        edge && op.attributes.ints.empty() && search().may_be_stationary(op))
+        edge && !op.as<KinkAttributes>().is_expanded && search().may_be_stationary(op))
       return {with_singular_edge(op, *edge)};
     if (!is_kink(op) || op.code == OpCode::scaled_root || op.code == OpCode::sqrt ||
-        !op.attributes.ints.empty() || (op.code == OpCode::abs && !search().is_curved(op)))
+        op.as<KinkAttributes>().is_expanded || (op.code == OpCode::abs && !search().is_curved(op)))
       return copy(op);
-    const Expr value(builder(),
-                     builder().emit(op.code, (*this)(op.operands), {.ints = {is_expanded}}));
+    const Expr value(builder(), builder().emit(op.code, (*this)(op.operands), expanded));
     const Expr tip = root_of_squares(squares_of(op), value.like(1), value);
     return {select(is_at_tip(value), tip, value).apply(OpCode::with_value, value)};
   }
@@ -186,8 +184,8 @@ class KinkExpander : public Cloner {
     Values operands = (*this)(op.operands);
     const Expr is_at_edge = is_at_tip(copy_of(op.operands[0]).apply(OpCode::abs) - edge);
     operands[0] = builder().emit(OpCode::singular, {operands[0], is_at_edge},
-                                 {.ints = {static_cast<std::int64_t>(Singularity::reverse_mode)}});
-    return builder().emit(op.code, operands, {.ints = {is_expanded}});
+                                 SingularAttributes{Singularity::reverse_mode});
+    return builder().emit(op.code, operands, expanded);
   }
 
   Expr copy_of(Value* value) const { return {builder(), (*this)(value)}; }

@@ -10,7 +10,6 @@
 #include "ir/expr.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
-#include "kernels/routines.h"
 
 namespace adjoin::autodiff {
 namespace {
@@ -35,10 +34,8 @@ bool passes_mask(const Op& op, std::size_t k) {
     case OpCode::fma: return k == 2 || (is_constant(1 - k) && !is_constant(k));
     case OpCode::guarded_mul:
     case OpCode::dot:
-    case OpCode::convolve: return guards_of(op)[k];
-    case OpCode::routine:
-      return (op.attributes.ints[0] & kernels::guarded_solution) != 0 &&
-             k + 1 == op.operands.size();
+    case OpCode::convolve: return guards_of(op.attributes)[k];
+    case OpCode::routine: return op.as<RoutineAttributes>().guarded && k + 1 == op.operands.size();
     default: return info(op).has(linear) && op.code != OpCode::collective;
   }
 }
@@ -52,7 +49,7 @@ class MaskFlow {
                           pick(function.results(), request.results));
     walk(*function.body(), [&](const Op& op) {
       if (op.code == OpCode::counts) sinks.push_back(op.operands[0]);
-      if (op.code != OpCode::call || !asks(*op.attributes.callee)) return;
+      if (op.code != OpCode::call || !asks(*op.callee())) return;
       for (std::size_t k = 0; k < op.operands.size(); ++k) {
         if (!op.operands[k]->type.is_writable() && passes(op, k, {}, is_coarse))
           sinks.push_back(op.operands[k]);
@@ -93,7 +90,7 @@ class MaskFlow {
   }
 
   /// The derivative of a function with a forward rule may have nothing to do with its body.
-  static bool is_opaque(const Op& call) { return call.attributes.callee->properties().rule.jvp; }
+  static bool is_opaque(const Op& call) { return call.callee()->properties().rule.jvp; }
 
  private:
   static DerivativeRequest request_for(const Op& call, const Value* target) {
@@ -104,7 +101,7 @@ class MaskFlow {
 
   bool passes(const Op& call, std::size_t k, const DerivativeRequest& request, bool is_coarse) {
     if (is_opaque(call) || !is_float(call.operands[k]->dtype())) return false;
-    return is_coarse || std::ranges::count(parameters(*call.attributes.callee, request), k) > 0;
+    return is_coarse || std::ranges::count(parameters(*call.callee(), request), k) > 0;
   }
 
   std::map<std::pair<const Function*, std::string>, Positions> parameters_;
@@ -164,7 +161,7 @@ class MaskSweep : public ShadowingCloner {
  private:
   Expr is_nonzero(Value* x) const {
     return {builder(), builder().emit(OpCode::ne, {x, builder().constant(x->dtype(), 0)},
-                                      {.ints = {at_a_kink}})};
+                                      ConditionAttributes{.at_a_kink = true})};
   }
 
   Value* where_nonzero(Value* x) const {
@@ -194,7 +191,8 @@ class MaskSweep : public ShadowingCloner {
       case OpCode::fma: return of(0).apply(OpCode::min, of(1)).apply(OpCode::max, of(2));
       case OpCode::select: return b.emit(op.code, {(*this)(op.operands[0]), of(1), of(2)});
       case OpCode::convolve:
-        return b.emit(op.code, {of(0), of(1)}, {.ints = op.attributes.ints}, {type});
+        return b.emit(op.code, {of(0), of(1)},
+                      ConvolutionAttributes{Convolution(op.as<ConvolutionAttributes>())}, {type});
       case OpCode::dot: return dot_shadow(op, type);
       case OpCode::routine: return solution_shadow(op, type);
       default: break;
@@ -219,7 +217,7 @@ class MaskSweep : public ShadowingCloner {
     Builder& b = builder();
     Values lines;
     for (const std::size_t k : {0, 1}) {
-      const bool of_rows = (op.attributes.ints[k] != 0) == (k == 1);
+      const bool of_rows = op.as<DotAttributes>().transposed[k] == (k == 1);
       lines.push_back(passes_mask(op, k) ? line_sums(shadow_or_default(op.operands[k]), of_rows)
                                          : ones({type.dtype, {type.dims[k]}}));
     }
@@ -236,7 +234,7 @@ class MaskSweep : public ShadowingCloner {
   }
 
   Values rewrite_call(const Op& op) {
-    const Function& callee = *op.attributes.callee;
+    const Function& callee = *op.callee();
     DerivativeRequest request{.results = chosen_results(op, 0, op.results.size())};
     for (std::size_t k = 0; k < op.operands.size(); ++k) {
       if (op.operands[k]->type.is_writable() && shadow_of(op.operands[k]))
@@ -257,8 +255,9 @@ class MaskSweep : public ShadowingCloner {
       arguments.push_back(shadow_or_default(operand));
     Types types = result_types(op);
     for (const std::size_t k : request.results) types.push_back((*this)(op.results[k]->type));
-    Values results = builder().create(op.code, arguments,
-                                      {.callee = &variant, .types = op.attributes.types}, types);
+    Values results = builder().create(
+        op.code, arguments,
+        CallAttributes{.callee = &variant, .types = op.as<CallAttributes>().types}, types);
     take_shadows(op, request.results, results, op.results.size());
     return callee.properties().rule.exists() ? copy(op) : results;
   }
@@ -275,7 +274,7 @@ bool asks_for_masks(const Function& function) {
 
 bool needs_masks_now(const Function& function) {
   return leads_to(function, [](const Op& op) {
-    return op.code == OpCode::counts && op.attributes.ints.empty();
+    return op.code == OpCode::counts && !op.as<CountsAttributes>().for_higher_orders;
   });
 }
 

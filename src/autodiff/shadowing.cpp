@@ -46,7 +46,7 @@ Values ShadowingCloner::rewrite_loop(const Op& op) {
   for (const Value* argument : loop.body()->arguments) arguments.push_back((*this)(argument->type));
   for (const std::size_t k : states)
     arguments.push_back(operands.emplace_back(shadow_or_default(loop.initial(k)))->type);
-  Attributes attributes = op.attributes;
+  auto attributes = op.as<LoopAttributes>();
   for (const std::size_t k : outputs) attributes.outputs.push_back(loop.combine(k - count));
 
   Block* body = builder().region(arguments, [&](const Values& values) {

@@ -4,7 +4,7 @@
 
 #include "ir/analysis/ranges.h"
 #include "ir/loop.h"
-#include "ops/rules.h"
+#include "ir/ops/rules.h"
 
 namespace adjoin::autodiff {
 
@@ -22,8 +22,8 @@ bool Tangents::counts_everywhere(const Value* tangent) const {
     case OpCode::acc_open:
     case OpCode::acc_close: return counts_everywhere(op->operands[0]);
     case OpCode::dot: {
-      const Dim depth = op->operands[0]->type.dims[op->attributes.ints[0] != 0 ? 0 : 1];
-      return op->attributes.guards == Guards{} && depth.is_constant() && depth.constant() > 0;
+      const Dim depth = op->operands[0]->type.dims[op->as<DotAttributes>().transposed[0] ? 0 : 1];
+      return guards_of(op->attributes) == Guards{} && depth.is_constant() && depth.constant() > 0;
     }
     case OpCode::stack:
       return std::ranges::all_of(op->operands,

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "data/pipeline.h"
-#include "driver/pipeline.h"
+#include "driver/compile.h"
 #include "ir/analysis/queries.h"
 #include "trace/to_ir.h"
 #include "trace/tracer.h"

@@ -1,8 +1,8 @@
 // The collectives, as array functions.
+#include "ir/analysis/collectives.h"
 #include "adjoin/creation.h"
 #include "adjoin/distributed.h"
 #include "adjoin/elementwise.h"
-#include "ir/collective.h"
 #include "mpi/hash.h"
 #include "mpi/world.h"
 #include "trace/shapes.h"
@@ -42,9 +42,9 @@ Leaves communicate(Kind kind, int option, const LeafNames& names, const Leaves& 
     ir::Values operands;
     for (std::size_t k = 0; k < leaves.size(); ++k) operands.push_back(operand(trace, k));
     trace.expect_effects();
-    return trace.wrap(
-        trace.builder().create(ir::OpCode::collective, operands, ir::attributes_for(collective)),
-        leaves);
+    return trace.wrap(trace.builder().create(ir::OpCode::collective, operands,
+                                             ir::CollectiveAttributes{collective}),
+                      leaves);
   });
 }
 

@@ -7,7 +7,7 @@
 #include "ir/cloner.h"
 #include "ir/loop.h"
 #include "ir/module.h"
-#include "ops/rules.h"
+#include "ir/ops/rules.h"
 #include "runtime/faults.h"
 #include "runtime/interrupt.h"
 #include "runtime/stack.h"
@@ -253,15 +253,14 @@ class Frame {
   }
 
   static ops::Closure bind_arguments(const Op& op, Data operands) {
-    if (op.attributes.callee)
-      return {op.attributes.callee, op.attributes.types, std::move(operands)};
+    if (op.callee()) return {op.callee(), op.as<ir::CallAttributes>().types, std::move(operands)};
     ops::Closure closure = *operands[0].closure;
     std::move(operands.begin() + 1, operands.end(), std::back_inserter(closure.arguments));
     return closure;
   }
 
   Data run_call(const Op& op, ops::Closure call) const {
-    invariant(!op.attributes.derivative_only, "a call that stands for a derivative is run");
+    invariant(!is_derivative_only(op.attributes), "a call that stands for a derivative is run");
     require_defined(*call.callee, op.where);
     if (runtime::is_stack_low()) runtime::raise_stack_exhausted(op.where);
     run_.count_step();
@@ -270,7 +269,7 @@ class Frame {
   }
 
   Data run_call_into(const Op& op, Data operands) const {
-    const auto split = operands.end() - std::ssize(op.attributes.callee->parameters());
+    const auto split = operands.end() - std::ssize(op.callee()->parameters());
     auto buffer = operands.begin();
     Data scalars;
     for (const Datum& result : run_call(op, bind_arguments(op, {split, operands.end()}))) {

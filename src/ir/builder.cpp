@@ -62,7 +62,12 @@ Op* Builder::make(OpCode code, Values operands, Attributes attributes, const Typ
                   std::vector<Block*> regions) {
   Op* op = function_->new_op(code, where_);
   op->operands = std::move(operands);
-  op->attributes = std::move(attributes);
+  op->attributes = info(code).attributes();
+  if (!std::holds_alternative<NoAttributes>(attributes)) {
+    invariant(attributes.index() == op->attributes.index(),
+              "an op is given another op's attributes");
+    op->attributes = std::move(attributes);
+  }
   op->regions = std::move(regions);
   op->block = block_;
   for (Type& type : info(code).infer(*op, declared)) function_->new_result(op, std::move(type));
@@ -123,7 +128,7 @@ Value* Builder::sub_fused(Value* a, Value* b) {
 
 Value* Builder::product(Value* a, Value* b, Guards guards) {
   if (guards == Guards{}) return emit(OpCode::mul, {a, b});
-  return emit(OpCode::guarded_mul, {a, b}, {.ints = {guards[0] ? 1 : 0, guards[1] ? 1 : 0}});
+  return emit(OpCode::guarded_mul, {a, b}, GuardedMulAttributes{guards});
 }
 
 Value* Builder::cast(Value* x, DType dtype) {
@@ -150,7 +155,8 @@ void Builder::write(OpCode code, Value* reference, Value* part, const Values& in
 Values Builder::call(const Function& callee, Values arguments, Substitution types) {
   invariant(callee.is_defined(),
             "a call of a function that is only declared must declare its types");
-  return create(OpCode::call, std::move(arguments), {.callee = &callee, .types = std::move(types)});
+  return create(OpCode::call, std::move(arguments),
+                CallAttributes{.callee = &callee, .types = std::move(types)});
 }
 
 Block* Builder::region(const Types& arguments, const Body& body) {
@@ -169,8 +175,8 @@ Values Builder::for_loop(Value* count, const Values& initial, std::vector<Combin
   Block* block = region(types_of(operands), [&](const Values& arguments) {
     return body(arguments[0], {arguments.begin() + 1, arguments.end()});
   });
-  return create(OpCode::for_loop, std::move(operands), {.outputs = std::move(outputs)}, {},
-                {block});
+  return create(OpCode::for_loop, std::move(operands),
+                LoopAttributes{.outputs = std::move(outputs)}, {}, {block});
 }
 
 Values Builder::branch(Value* condition, const std::function<Values()>& if_true,

@@ -40,7 +40,8 @@ class Builder {
   Value* size(Dim dim) const;
 
   /// Makes any op, or finds values that already hold its results. Never changes a result's bits,
-  /// and leaves an op that would fail to fail when it runs.
+  /// and leaves an op that would fail to fail when it runs. Attributes left out take their
+  /// defaults.
   Values create(OpCode code, Values operands, Attributes attributes = {},
                 const Types& declared = {}, std::vector<Block*> regions = {});
   /// The same without folding.

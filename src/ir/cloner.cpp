@@ -32,7 +32,9 @@ Type Cloner::operator()(const Type& type) const {
 
 Attributes Cloner::attributes_of(const Op& op) const {
   Attributes attributes = op.attributes;
-  for (DType& dtype : attributes.types) dtype = substitute(dtype, types_);
+  if (auto* call = std::get_if<CallAttributes>(&attributes)) {
+    for (DType& dtype : call->types) dtype = substitute(dtype, types_);
+  }
   return attributes;
 }
 

@@ -82,15 +82,16 @@ Value* fold_div(Builder& builder, Value* a, Value* b) {
 
 /// A guard is idle if its factor cannot be zero, or the other factor is finite.
 Value* fold_guarded_mul(Builder& builder, const Op& op) {
-  std::vector<std::int64_t> guards = op.attributes.ints;
+  Guards guards = guards_of(op.attributes);
   for (const std::size_t side : {0, 1}) {
     Value* factor = op.operands[side];
     if (guards[side] && is_zero(factor)) return builder.constant(factor->dtype(), 0);
-    if (factor->is_scalar_constant() || is_finite_constant(op.operands[1 - side])) guards[side] = 0;
+    if (factor->is_scalar_constant() || is_finite_constant(op.operands[1 - side]))
+      guards[side] = false;
   }
   if (!guards[0] && !guards[1]) return builder.emit(OpCode::mul, op.operands);
-  if (guards == op.attributes.ints) return nullptr;
-  return builder.emit(OpCode::guarded_mul, op.operands, {.ints = guards});
+  if (guards == guards_of(op.attributes)) return nullptr;
+  return builder.emit(OpCode::guarded_mul, op.operands, GuardedMulAttributes{guards});
 }
 
 Value* fold_guarded_div(Builder& builder, Value* a, Value* b) {
@@ -163,7 +164,8 @@ Value* simpler_form(Builder& builder, const Op& op, const Type& type) {
     case OpCode::singular: return is(x[1], 0.0) ? x[0] : nullptr;
     case OpCode::cast:
     case OpCode::bitcast: return x[0];  // If it already has the type.
-    case OpCode::require: return is(x[1], 1.0) && op.attributes.ints.empty() ? x[0] : nullptr;
+    case OpCode::require:
+      return is(x[1], 1.0) && !op.as<RequireAttributes>().always_holds ? x[0] : nullptr;
     case OpCode::reshape: return fold_reshape(builder, x[0], type);
     case OpCode::index: return fold_index(builder, op);
     case OpCode::update: return x.size() == 2 ? x[1] : nullptr;

@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "ir/attributes.h"
 #include "ir/opcode.h"
 #include "ir/type.h"
 #include "runtime/tensor.h"
@@ -45,38 +46,6 @@ struct Value {
 
 using Values = std::vector<Value*>;
 
-/// How a loop's output is combined over its iterations. All but `stack` take scalars, and start
-/// from zero, the lowest value and the highest value.
-enum class Combine : std::uint8_t { stack, sum, max, min };
-
-/// For each factor of a product, whether a zero in it makes the product zero, even of inf or NaN.
-using Guards = std::array<bool, 2>;
-
-/// What an op knows besides its operands; opcode.h says which op uses what.
-struct Attributes {
-  std::vector<std::int64_t> ints;
-  std::vector<Combine> outputs;
-  std::string text;
-  ErrorKind error = ErrorKind::value;
-  std::shared_ptr<const runtime::Callback> callback;
-  /// Its module must outlive the op. `types` are for its type variables.
-  const Function* callee = nullptr;
-  Substitution types;
-  /// The op never runs. It stands under a `recall`, to be differentiated.
-  bool derivative_only = false;
-  /// Of each term of a dot or a convolution.
-  Guards guards{};
-  /// A dot, convolution or accumulator whose every copy must add up its terms in the same order.
-  bool reproducible = false;
-
-  // The plan for a `for`, once buffers are assigned.
-  bool independent = false;  // Its iterations may run in any order.
-  int lanes = 0;             // So many iterations run at once, in SIMD lanes.
-  bool threaded = false;     // Its iterations are shared among threads.
-
-  friend bool operator==(const Attributes&, const Attributes&) = default;
-};
-
 struct Op {
   OpCode code{};
   Values operands;
@@ -89,6 +58,27 @@ struct Op {
   Value* result() const { return results.front(); }
   /// The operands from `first` on.
   Values operands_from(std::size_t first) const;
+
+  /// Its attributes, which must be of that type.
+  template <class T>
+  const T& as() const {
+    return std::get<T>(attributes);
+  }
+  template <class T>
+  T& as() {
+    return std::get<T>(attributes);
+  }
+  /// Its attributes if they are of that type, otherwise null.
+  template <class T>
+  const T* find() const {
+    return std::get_if<T>(&attributes);
+  }
+
+  /// Null for an op that names no function.
+  const Function* callee() const {
+    const auto* call = find<CallAttributes>();
+    return call ? call->callee : nullptr;
+  }
 };
 
 struct Block {

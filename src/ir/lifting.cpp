@@ -54,7 +54,7 @@ bool Lifter::leads_to_open_function(std::size_t first) const {
   bool leads = false;
   for (std::size_t k = first; k < pending_.size(); ++k) {
     walk(*pending_[k].body, [&](const Op& op) {
-      const Function* callee = op.attributes.callee;
+      const Function* callee = op.callee();
       leads |= callee && !callee->is_defined() && !group.contains(callee);
     });
   }
@@ -109,7 +109,7 @@ void Lifter::settle_captures(const std::vector<Pending>& group) {
   for (const Pending& member : group) {
     argument_counts[member.function] = member.body->arguments.size();
     walk(*member.body, [&](Op& op) {
-      if (op.attributes.callee && !op.attributes.callee->is_defined()) calls.push_back(&op);
+      if (op.callee() && !op.callee()->is_defined()) calls.push_back(&op);
     });
   }
   for (bool changed = true; std::exchange(changed, false);) {
@@ -121,9 +121,9 @@ void Lifter::settle_captures(const std::vector<Pending>& group) {
       for (const Function* rule : rules_of(*member.function)) captures_[rule] = own;
     }
     for (Op* call : calls) {
-      const Values& needed = captures_[call->attributes.callee];
+      const Values& needed = captures_[call->callee()];
       const auto passed =
-          std::ssize(call->operands) - std::ptrdiff_t(argument_counts.at(call->attributes.callee));
+          std::ssize(call->operands) - std::ptrdiff_t(argument_counts.at(call->callee()));
       call->operands.insert(call->operands.begin() + passed, needed.begin() + passed, needed.end());
     }
   }
@@ -136,7 +136,7 @@ Values Lifter::call(Builder& builder, const Function& function, const Values& ar
   const auto known = captures_.find(&function);
   return builder.create(OpCode::call,
                         known == captures_.end() ? arguments : concat(known->second, arguments),
-                        {.callee = &function, .types = types}, results);
+                        CallAttributes{.callee = &function, .types = types}, results);
 }
 
 }  // namespace adjoin::ir

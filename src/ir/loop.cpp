@@ -24,7 +24,7 @@ std::size_t add_state(Function& function, Op& loop, Value* initial) {
 
 Value* add_output(Function& function, Op& loop, Value* output, Combine combine) {
   loop.regions[0]->yields.push_back(output);
-  loop.attributes.outputs.push_back(combine);
+  loop.as<LoopAttributes>().outputs.push_back(combine);
   const bool stacked = combine == Combine::stack;
   return function.new_result(&loop,
                              stacked ? output->type.outer(Loop(loop).count()) : output->type);

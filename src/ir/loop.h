@@ -10,6 +10,17 @@ inline bool is_loop(const Op& op) {
   return op.code == OpCode::for_loop || op.code == OpCode::while_loop;
 }
 
+/// For an op that is not a loop, they are false or zero.
+inline bool is_independent(const Op& op) {
+  return op.find<LoopAttributes>() && op.as<LoopAttributes>().independent;
+}
+inline bool is_threaded(const Op& op) {
+  return op.find<LoopAttributes>() && op.as<LoopAttributes>().threaded;
+}
+inline int lanes_of(const Op& op) {
+  return op.find<LoopAttributes>() ? op.as<LoopAttributes>().lanes : 0;
+}
+
 /// Names the parts of a `for` or a `while`. State k has an initial value, a value inside the body,
 /// a next value and a final one; output k has a value for each iteration and a combined one.
 class Loop {
@@ -30,8 +41,8 @@ class Loop {
   Value* next(std::size_t k) const { return body()->yields[k]; }
   Value* final(std::size_t k) const { return op_->results[k]; }
 
-  std::size_t output_count() const { return op_->attributes.outputs.size(); }
-  Combine combine(std::size_t k) const { return op_->attributes.outputs[k]; }
+  std::size_t output_count() const { return op_->as<LoopAttributes>().outputs.size(); }
+  Combine combine(std::size_t k) const { return op_->as<LoopAttributes>().outputs[k]; }
   Value* output(std::size_t k) const { return body()->yields[state_count() + k]; }
   Value* combined(std::size_t k) const { return op_->results[state_count() + k]; }
 

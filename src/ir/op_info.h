@@ -1,4 +1,4 @@
-// The row that describes an op. The rows stand in src/ops/, one file to a family.
+// The row that describes an op. The rows stand in src/ir/ops/, one file to a family.
 #pragma once
 
 #include <optional>
@@ -15,7 +15,7 @@ class Cotangents;
 
 namespace adjoin::ir {
 
-/// What passes ask about an op. `traits_of` in analysis.h adds those of its regions.
+/// What passes ask about an op. `traits_of` in analysis/queries.h adds those of its regions.
 enum Trait : unsigned {
   elementwise = 1U << 0U,
   /// Has an effect outside the program: never folded, merged, dropped, reordered among such ops,
@@ -44,12 +44,20 @@ enum Trait : unsigned {
   jumps = 1U << 11U,
 };
 
+template <class T>
+Attributes attributes_like() {
+  return T();
+}
+
 struct OpInfo {
   OpCode code{};
   std::string_view name;
   unsigned traits = 0;
   /// Rough cycles for one element, for the choices between saving, fusing and recomputing.
   int cost = 1;
+
+  /// Gives its attributes with their default values.
+  Attributes (*attributes)() = attributes_like<NoAttributes>;
 
   /// Checks the operands, regions and attributes, and gives the result types. Ops that cannot
   /// derive those take them from `declared`. Throws TypeError or ShapeError at `op.where`.

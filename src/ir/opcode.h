@@ -1,4 +1,4 @@
-// Every op. Its rules stand in one row of a table under src/ops/.
+// Every op, with its operands. Its attributes and its rules stand together under ops/.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,7 @@ enum class OpCode : std::uint8_t {
   min,  // NaN wins, here and in max.
   max,
   fma,
-  /// a * b, but exactly zero if a guarded factor is zero. `ints` = {guard a, guard b}.
+  /// a * b, but exactly zero if a guarded factor is zero.
   guarded_mul,
   guarded_div,  // a / b, but exactly zero if a is zero.
   pow,          // From here to `trunc`: floats only.
@@ -51,7 +51,7 @@ enum class OpCode : std::uint8_t {
   trunc,
   eq,
   ne,
-  lt,  // With `ints`, which are below, either outcome gives a right derivative.
+  lt,
   le,
   bit_and,  // Integers and bool.
   bit_or,
@@ -73,38 +73,34 @@ enum class OpCode : std::uint8_t {
   /// are constants, so a norm is differentiated in units that keep its squares in range.
   scaled_root,
   /// (x, condition): x, whose slope is unknown where the condition holds. A derivative that passes
-  /// there is NaN unless it is masked. `ints` = {Singularity}.
+  /// there is NaN unless it is masked.
   singular,
   /// (derivative): false if it is a zero that stands for what is masked or never read, and true in
-  /// any doubt (autodiff/masks.h). With `ints` = {1} it matters only to higher derivatives.
+  /// any doubt (autodiff/masks.h).
   counts,
 
   // Checks. Each passes a scalar on, so that what relies on it cannot move above it.
   /// (i, n): i, or i + n if i is negative. Fails unless -n <= i < n.
   check_index,
-  /// (x, holds, details...): x. Fails with `error` and `text` unless `holds`; each "{}" in the
-  /// text stands for the next of up to four i64 details. With `ints` = {1} it always holds, and
-  /// only keeps alive the checks that its details come from.
+  /// (x, holds, details...): x. Fails unless `holds`. Up to four i64 details go into the message.
   require,
 
   // Whole arrays.
   /// (x, start for each axis of x): a slice, transpose or broadcast; the result type is declared.
-  /// `ints` holds (axis of x or -1, step) for each result axis, and element o of the result is x
-  /// at start + step * o. Not checked.
+  /// Not checked.
   view,
-  /// (x): combines the sorted axes `ints` by `outputs[0]`, which is sum, max or min.
+  /// (x): the sum, max or min along some axes.
   reduce,
   /// (x): the same elements under the declared shape. Not checked.
   reshape,
-  /// (a, b): the product of two matrices. `ints` = {transpose a, transpose b}.
+  /// (a, b): the product of two matrices.
   dot,
-  /// (two of input, weight and output): the third, whose type is declared. See convolution.h.
+  /// (two of input, weight and output): the third, whose type is declared. See ops/convolve.h.
   convolve,
-  /// (x, epsilon): (x - mean) / sqrt(variance + epsilon), the mean and the variance. `ints` = {0 to
-  /// take the mean as zero or else 1, the sorted axes...}.
+  /// (x, epsilon): (x - mean) / sqrt(variance + epsilon), the mean and the variance.
   normalise,
-  /// (arrays...): the pure library routine named `text`, with the flags `ints`; see
-  /// kernels/routines.h. The result types are declared. It has no derivative.
+  /// (arrays...): one of kernels/routines.h, such as an LU factorisation. The result types are
+  /// declared. It has no derivative.
   routine,
 
   // Elements and rows. Indices are i64, cover the leading axes, and are not checked.
@@ -136,10 +132,9 @@ enum class OpCode : std::uint8_t {
   partial_apply,
   /// (closure, the remaining arguments...)
   apply,
-  /// (arguments...): calls `callback`, which `text` describes. The result types are declared.
+  /// (arguments...): calls a host function. The result types are declared.
   callback,
-  /// (arrays...): a result for each, made with the other ranks. `text` and `ints` = {ranks, option,
-  /// lineage} are a `Collective` (mpi/collectives.h). A `callback` stands in for the ranks.
+  /// (arrays...): a result for each, made with the other ranks.
   collective,
 
   // Only inside differentiation.
@@ -150,7 +145,7 @@ enum class OpCode : std::uint8_t {
   // adds a scalar to an element of one.
   alloc,            // (): uninitialised scratch of the declared type.
   release,          // (buffer or tape): in the block that made it, latest first.
-  result,           // (): the buffer of the function's result number `ints[0]`.
+  result,           // (): the buffer of one of the function's results.
   store,            // (buffer, scalar, indices...)
   tape_reserve,     // (tape, count): a buffer over its first `count` entries.
   dot_into,         // (buffer, a, b), and perhaps a bias to add to each row.
@@ -158,25 +153,9 @@ enum class OpCode : std::uint8_t {
   routine_into,     // (buffers for the results..., arrays...)
   collective_into,  // The same.
   /// (buffers for the array results..., arguments...): gives the scalar results. The callee writes
-  /// over the arguments that its `overwrites` name, except for those in `ints`.
+  /// over the arguments that its `overwrites` name, except for those that are `preserved`.
   call_into,
-  callback_into,  // (buffers for the results..., arguments...): `ints[0]` counts the results.
-};
-
-/// Marks a comparison on both sides of which the function has the same value.
-inline constexpr std::int64_t at_a_kink = 1;
-/// The same, and it nearly always holds, so code is planned as if it did.
-inline constexpr std::int64_t nearly_always = 2;
-
-/// Which derivatives through a `singular` are NaN.
-enum class Singularity : std::uint8_t {
-  both_modes,
-  /// Cotangents, as at the tip of a norm, where a tangent is zero and stays so.
-  reverse_mode,
-  /// The same, where a first derivative only multiplies them by a guarded zero.
-  second_order,
-  /// None, but its transpose is `reverse_mode`.
-  transposed,
+  callback_into,  // (buffers for the results..., arguments...)
 };
 
 inline constexpr int op_code_count = static_cast<int>(OpCode::callback_into) + 1;

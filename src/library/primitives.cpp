@@ -55,14 +55,13 @@ Array with_value(const Array& x, const Array& value) {
 
 Array singular(const Array& x, const Array& condition, ir::Singularity kind) {
   if (is_running_at_once() || !trace::is_traced(x)) return x;
-  return elementwise_op(ir::OpCode::singular, x, condition,
-                        {.ints = {static_cast<std::int64_t>(kind)}});
+  return elementwise_op(ir::OpCode::singular, x, condition, ir::SingularAttributes{kind});
 }
 
 Array guarded_product(const Array& a, const Array& b, ir::Guards guards) {
   if (guards == ir::Guards{}) return a * b;
   return elementwise_op(ir::OpCode::guarded_mul, a, asarray(b, a.dtype()),
-                        {.ints = {guards[0] ? 1 : 0, guards[1] ? 1 : 0}});
+                        ir::GuardedMulAttributes{guards});
 }
 
 Array guarded_quotient(const Array& a, const Array& b, bool is_guarded) {
@@ -75,8 +74,9 @@ Leaves call_routine(const std::string& name, const Leaves& operands,
     ir::Types types;
     for (const ResultLike& like : results) types.push_back({like.dtype, trace.dims(like.shape)});
     Leaves leaves;
-    for (ir::Value* value : trace.builder().create(ir::OpCode::routine, trace.values(operands),
-                                                   {.ints = {flags}, .text = name}, types)) {
+    for (ir::Value* value :
+         trace.builder().create(ir::OpCode::routine, trace.values(operands),
+                                ir::RoutineAttributes::with_flags(name, flags), types)) {
       leaves.push_back(trace.wrap(value));
     }
     return leaves;

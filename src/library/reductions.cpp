@@ -62,7 +62,7 @@ class Reduction {
   Value* emit(ir::Builder& builder, Value* x, Combine combine) const {
     const std::vector<std::size_t> reduced = axes(true);
     if (reduced.empty()) return x;
-    const ir::Attributes attributes{.ints = {reduced.begin(), reduced.end()}, .outputs = {combine}};
+    const ir::ReduceAttributes attributes{{reduced.begin(), reduced.end()}, combine};
     return finish(builder, builder.emit(ir::OpCode::reduce, {x}, attributes));
   }
 
@@ -70,7 +70,7 @@ class Reduction {
   Value* emit_extreme(ir::Builder& builder, Value* x, Combine combine) const {
     if (axes(true).size() < 2 || !is_float(x->dtype())) return emit(builder, x, combine);
     ir::Dims flat = dims(false);
-    const ir::Attributes attributes{.ints = {std::ssize(flat)}, .outputs = {combine}};
+    const ir::ReduceAttributes attributes{{std::ssize(flat)}, combine};
     x = with_reduced_axes_last(builder, x);
     flat.push_back(trace::product(builder, x->type.inner(flat.size()).dims));
     return finish(builder, builder.emit(ir::OpCode::reduce,

@@ -35,7 +35,10 @@ struct Collective {
   std::string_view name() const { return names.at(static_cast<std::size_t>(kind)); }
   Collective tangent() const;
   Collective transpose() const;
+  bool operator==(const Collective&) const = default;
 };
+
+constexpr auto names_of(Collective::Kind /*any*/) { return Collective::names; }
 
 /// Writes into `results`, which do not overlap the operands. Throws ValueError on every rank unless
 /// all have come with the same collective, names, types and shapes.

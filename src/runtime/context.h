@@ -49,7 +49,7 @@ struct ConvolutionAxis {
   std::int64_t reach() const { return ((windows - 1) * stride) + ((taps - 1) * dilation) + 1; }
 };
 
-/// Of f32, as ir/convolution.h describes. Every field is eight bytes wide.
+/// Of f32, as ir/ops/convolve.h describes. Every field is eight bytes wide.
 struct ConvolutionCall {
   enum Part : std::uint8_t { of_input, of_weight, of_output };
 

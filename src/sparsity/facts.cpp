@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "ops/rules.h"
+#include "ir/ops/rules.h"
 
 namespace adjoin::sparsity {
 namespace {

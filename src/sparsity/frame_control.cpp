@@ -88,7 +88,7 @@ void Frame::run_iteration(const Step& step, const Fact& index, Data& state, Data
   for (std::size_t k = 0; k < state.size(); ++k) state[k] = values_[body.yields[k]];
   for (std::size_t k = 0; k < outputs.size(); ++k) {
     const Datum& output = values_[body.yields[state.size() + k]];
-    const Combine how = step.op->attributes.outputs[k];
+    const Combine how = step.op->as<ir::LoopAttributes>().outputs[k];
     if (how == Combine::stack) {
       outputs[k].array->write(facts_, {&index, 1}, output, Write::replace);
     } else {
@@ -122,7 +122,7 @@ void Frame::run_to_fixed_point(const Step& step, Data& state, Data& outputs) {
 }
 
 void Frame::run_call(const Step& step) {
-  const ir::Attributes& attributes = step.op->attributes;
+  const auto& attributes = step.op->as<ir::CallAttributes>();
   if (attributes.derivative_only || runtime::is_stack_low()) {
     run_opaque(step);
     return;

@@ -1,8 +1,9 @@
 #include "standalone/build.h"
 
-#include "driver/pass_runner.h"
+#include "driver/pipeline.h"
+#include "driver/runner.h"
+#include "ir/analysis/collectives.h"
 #include "ir/analysis/queries.h"
-#include "ir/collective.h"
 #include "standalone/expand_routines.h"
 #include "trace/to_ir.h"
 #include "trace/tracer.h"
@@ -15,7 +16,7 @@ void refuse_callbacks(const ir::Function& planned) {
     fail(ErrorKind::value, op->where,
          "`{}` communicates with other ranks, which real-time and exported code cannot do; compile "
          "the parts before and after it",
-         op->attributes.text);
+         op->as<ir::CollectiveAttributes>().name());
   }
   for (const ir::Function* function : ir::reachable_functions(planned)) {
     ir::walk(*function->body(), [](const ir::Op& op) {
@@ -23,7 +24,7 @@ void refuse_callbacks(const ir::Function& planned) {
       fail(ErrorKind::value, op.where,
            "`{}` calls back into the host, which real-time and exported code cannot do; remove it, "
            "or pass in what it gives as an argument",
-           op.attributes.text);
+           op.as<ir::CallbackAttributes>().name);
     });
   }
 }
@@ -46,7 +47,7 @@ Built build(const detail::Specimen& specimen, cpu::StandaloneOptions options) {
   const auto flat = [&](const detail::Leaves& leaves) { return specimen.function(leaves).leaves; };
   const trace::Traced traced = trace::trace_function(flat, specimen.arguments, slots);
   const ir::Function planned =
-      driver::plan_standalone(traced.function, options.target, options.uses_blas, expand_routines);
+      driver::plan_standalone(traced.function, options.target, options.uses_blas);
   refuse_callbacks(planned);
   options.size_count = slots.count;
   return {cpu::generate_standalone(planned, options, driver::text_dumper()), slots.names};

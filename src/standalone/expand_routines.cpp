@@ -36,8 +36,9 @@ Function traced_routine(const Op& op, const Types& operands, const Types& result
     arguments.push_back(trace.wrap(function.add_argument(function.body(), local(type))));
   for (const Type& type : results)
     examples.push_back(trace.wrap(trace.builder().zeros(local(type))));
+  const auto& routine = op.as<RoutineAttributes>();
   function.body()->yields =
-      trace.values(plain_routine(op.attributes.text, op.attributes.ints[0], arguments, examples));
+      trace.values(plain_routine(routine.name, routine.flags(), arguments, examples));
   invariant(callees(function).empty(), "a plain routine calls a function");
   return std::move(function);
 }

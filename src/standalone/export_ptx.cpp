@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "backend/cuda/program.h"
-#include "driver/pass_runner.h"
+#include "driver/pipeline.h"
+#include "driver/runner.h"
 #include "ir/analysis/queries.h"
 #include "ir/text/printer.h"
 #include "trace/to_ir.h"
@@ -68,7 +69,7 @@ std::string export_ptx(const detail::Specimen& specimen, const ExportOptions& op
   const auto flat = [&](const detail::Leaves& leaves) { return specimen.function(leaves).leaves; };
   const trace::Traced traced = trace::trace_function(flat, specimen.arguments, slots);
   const auto program =
-      cuda::generate_program(driver::expand_for_gpu(driver::plan_for_gpu(traced.function, {})),
+      cuda::generate_program(driver::expand_math(driver::plan_for_gpu(traced.function, {})),
                              capability, options.name, driver::text_dumper());
   return as_comment(describe(*program)) + program->ptx;
 }

@@ -85,19 +85,21 @@ class Comparison {
   }
 
   bool same(ir::Attributes a, const ir::Attributes& b) {
-    const bool has_same_callback =
-        a.callback == b.callback ||
-        (a.callback && b.callback &&
-         (likeness_.trusts_the_unseen || are_interchangeable(*a.callback, *b.callback)));
-    if (!has_same_callback || !same(a.callee, b.callee)) return false;
-    a.callback = b.callback;
-    a.callee = b.callee;
+    if (a.index() != b.index()) return false;
+    if (auto* call = std::get_if<ir::CallAttributes>(&a)) {
+      const ir::Function* other = std::get<ir::CallAttributes>(b).callee;
+      if (!same(std::exchange(call->callee, other), other)) return false;
+    }
+    const ir::HostFunction ours = ir::host_function_of(a);
+    const ir::HostFunction theirs = ir::host_function_of(b);
+    if (ours && theirs && (likeness_.trusts_the_unseen || are_interchangeable(*ours, *theirs)))
+      a = ir::with_host_function(std::move(a), theirs);
     return a == b;
   }
 
   /// Null unless it calls a function that is not defined yet.
   const ir::Block* open_callee(const ir::Op& op) const {
-    const ir::Function* callee = op.attributes.callee;
+    const ir::Function* callee = op.callee();
     return callee && !callee->is_defined() ? body_of(*callee) : nullptr;
   }
 

@@ -89,8 +89,8 @@ Leaves detail::io_callback(std::function<FlatTree(const Leaves&)> callback,
   return Trace::apply([&](Trace& trace) {
     const ir::Values operands = trace.values(arguments);
     trace.expect_effects();
-    const ir::Attributes attributes{.text = name,
-                                    .callback = std::make_shared<const runtime::Callback>(checked)};
+    const ir::CallbackAttributes attributes{
+        .name = name, .host_function = std::make_shared<const runtime::Callback>(checked)};
     Leaves results;
     for (ir::Value* result : trace.builder().create(ir::OpCode::callback, operands, attributes,
                                                     checked.result_types())) {

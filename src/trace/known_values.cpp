@@ -8,7 +8,7 @@
 #include "ir/cloner.h"
 #include "ir/derivations.h"
 #include "ir/op_info.h"
-#include "ops/collective.h"
+#include "ir/ops/collective.h"
 
 namespace adjoin::trace {
 namespace {
@@ -40,11 +40,12 @@ class Recorders {
   void attach(ir::Op& op) {
     ir::walk(op, [this](ir::Op& inner) {
       if (inner.code == ir::OpCode::callback && !ir::is_pure_callback(inner))
-        attach_to_callback(inner.attributes);
+        attach_to_callback(inner.as<ir::CallbackAttributes>().host_function);
       if (inner.code == ir::OpCode::collective) {
-        inner.attributes.callback =
-            std::make_shared<const runtime::Callback>(ops::collective_as_callback(inner));
-        attach_to_callback(inner.attributes);
+        auto& collective = inner.as<ir::CollectiveAttributes>();
+        collective.host_function = std::make_shared<const runtime::Callback>(
+            ops::collective_as_callback(collective, inner.where));
+        attach_to_callback(collective.host_function);
       }
       if (inner.code == ir::OpCode::call && ir::is_effect(inner)) attach_to_call(inner);
     });
@@ -57,17 +58,17 @@ class Recorders {
   }
 
  private:
-  void attach_to_callback(ir::Attributes& attributes) {
-    const auto recorder = recorders_.emplace_back(std::make_shared<Recorder>(attributes.callback));
-    attributes.callback = std::make_shared<const runtime::Callback>(
+  void attach_to_callback(ir::HostFunction& function) {
+    const auto recorder = recorders_.emplace_back(std::make_shared<Recorder>(function));
+    function = std::make_shared<const runtime::Callback>(
         [recorder](const ir::Tensors& arguments) { return recorder->call(arguments); });
   }
 
   void attach_to_call(ir::Op& call) {
     static std::atomic<std::uint64_t> serial = 0;
     if (key_.empty()) key_ = fmt::format("once{}", serial++);
-    const ir::Function& callee = *call.attributes.callee;
-    call.attributes.callee =
+    const ir::Function& callee = *call.callee();
+    call.as<ir::CallAttributes>().callee =
         &derivations_.request(callee, key_, callee.properties(), [this, &callee] {
           ir::Function copy = ir::instantiate(callee, {});
           for (ir::Op* op : copy.body()->ops) attach(*op);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "driver/pipeline.h"
+#include "driver/differentiate.h"
 #include "ir/cloner.h"
 #include "trace/equivalence.h"
 

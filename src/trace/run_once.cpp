@@ -5,7 +5,7 @@
 
 #include "array/location.h"
 #include "backend/cuda/executable.h"
-#include "driver/pipeline.h"
+#include "driver/compile.h"
 #include "interpreter/interpreter.h"
 #include "ir/analysis/flow.h"
 #include "ir/analysis/queries.h"

@@ -90,8 +90,9 @@ Value* to_position(ir::Builder& builder, Value* integers) {
 }
 
 Value* require(ir::Builder& builder, Value* x, Value* holds, const Failure& failure) {
-  return builder.emit(OpCode::require, ir::concat({x, holds}, failure.details),
-                      {.text = std::string(failure.text), .error = failure.kind});
+  return builder.emit(
+      OpCode::require, ir::concat({x, holds}, failure.details),
+      ir::RequireAttributes{.message = std::string(failure.text), .error = failure.kind});
 }
 
 View::View(ir::Builder& builder, Value* source)
@@ -99,28 +100,24 @@ View::View(ir::Builder& builder, Value* source)
 
 void View::add_axis(std::size_t source_axis, Dim size, std::int64_t step) {
   dims_.push_back(size);
-  axes_and_steps_.insert(axes_and_steps_.end(), {static_cast<std::int64_t>(source_axis), step});
+  attributes_.add_axis(static_cast<std::int64_t>(source_axis), step);
 }
 
 void View::add_repeating_axis(Dim size) {
   dims_.push_back(size);
-  axes_and_steps_.insert(axes_and_steps_.end(), {-1, 0});
+  attributes_.add_axis(ir::ViewAttributes::repeated, 0);
 }
 
 bool View::is_identity() const {
-  if (dims_ != source_->type.dims) return false;
-  for (std::size_t axis = 0; axis < dims_.size(); ++axis) {
-    const bool is_in_place = std::cmp_equal(axes_and_steps_[2 * axis], axis);
-    const bool is_dense = axes_and_steps_[(2 * axis) + 1] == 1;
-    if (!is_in_place || !is_dense || starts_[axis] != builder_->integer(0)) return false;
-  }
-  return true;
+  return dims_ == source_->type.dims &&
+         attributes_ == ir::ViewAttributes::keeping_axes(dims_.size()) &&
+         starts_ == ir::Values(starts_.size(), builder_->integer(0));
 }
 
 Value* View::emit() const {
   if (is_identity()) return source_;
   if (dims_.empty()) return builder_->index(source_, starts_);
-  return builder_->emit(OpCode::view, ir::concat({source_}, starts_), {.ints = axes_and_steps_},
+  return builder_->emit(OpCode::view, ir::concat({source_}, starts_), attributes_,
                         {{source_->dtype(), dims_}});
 }
 

@@ -47,7 +47,7 @@ class View {
   ir::Value* source_;
   ir::Values starts_;
   ir::Dims dims_;
-  std::vector<std::int64_t> axes_and_steps_;
+  ir::ViewAttributes attributes_;
 };
 
 /// False if the ranks or two constant sizes differ.

@@ -6,6 +6,8 @@
 
 #include "backend/cpu/standalone.h"
 #include "compiler/numbers.h"
+#include "driver/compile.h"
+#include "driver/differentiate.h"
 #include "driver/pipeline.h"
 #include "interpreter/interpreter.h"
 #include "ir/analysis/queries.h"
@@ -113,11 +115,24 @@ class Checker {
     return with_same_effects((*driver::compile(function))(joined(program_.arguments, more)));
   }
 
+  /// Without the addresses of callees and host functions.
+  static std::vector<Attributes> attributes_in(const Function& function) {
+    std::vector<Attributes> all;
+    walk(*function.body(), [&](const Op& op) {
+      Attributes& attributes = all.emplace_back(op.attributes);
+      if (op.callee()) std::get<CallAttributes>(attributes).callee = nullptr;
+      if (host_function_of(attributes)) attributes = with_host_function(attributes, nullptr);
+    });
+    return all;
+  }
+
   static std::unique_ptr<Module> round_trip(const Function& function) {
     const std::string text = print(function);
     std::unique_ptr<Module> parsed = parse(text, "random.ir");
     for (const Function& each : parsed->functions()) verify(each);
     require(print(*parsed) == text, "the text changes when it is parsed and printed");
+    require(attributes_in(parsed->functions()[0]) == attributes_in(function),
+            "the text leaves out an attribute");
     return parsed;
   }
 
@@ -191,8 +206,7 @@ class Checker {
 
   void check_standalone() {
     const cpu::Target& target = cpu::host_target();
-    const Function planned =
-        driver::plan_standalone(*gradient_, target, false, standalone::expand_routines);
+    const Function planned = driver::plan_standalone(*gradient_, target, false);
     for (const Function* function : reachable_functions(planned)) {
       if (contains(*function->body(), OpCode::callback_into)) return;
     }

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "compiler/text_programs.h"
-#include "driver/pipeline.h"
+#include "driver/differentiate.h"
 #include "ir/analysis/queries.h"
 #include "passes/calls/resolve_closures.h"
 

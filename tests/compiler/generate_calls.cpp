@@ -174,7 +174,7 @@ Values Generator::arguments_for(const Callee& callee, std::size_t unbound) {
                                        callee.parameters.end() - std::ptrdiff_t(unbound))));
 }
 
-Attributes Generator::naming(const Callee& callee) const {
+CallAttributes Generator::naming(const Callee& callee) const {
   return {.callee = callee.function,
           .types = callee.is_generic_in_type ? Substitution{setting_.dtype} : Substitution{}};
 }

@@ -1,7 +1,6 @@
 // The rarer ops. Operands are kept within each op's domain, and away from round numbers, where a
 // jump or a kink might lie.
 #include "compiler/generator.h"
-#include "ir/convolution.h"
 #include "trace/shapes.h"
 
 namespace adjoin::testing {
@@ -33,7 +32,7 @@ Value* Generator::special_function(Expr x, Expr y) {
     case 8: return positive(x).apply(OpCode::pow, y.apply(OpCode::sin));
     case 9: return shifted.apply(OpCode::rem, positive(y));
     case 10: {
-      Value* product = b_.emit(OpCode::guarded_mul, {x, y}, {.ints = {1, 0}});
+      Value* product = b_.emit(OpCode::guarded_mul, {x, y}, GuardedMulAttributes{{true, false}});
       return b_.emit(OpCode::guarded_div, {product, positive(y)});
     }
     default: {
@@ -61,11 +60,11 @@ Expr Generator::scramble(Expr i) {
 
 Value* Generator::normalised() {
   Value* whole = array();
-  std::vector<std::int64_t> flag_and_axes = {one_in(3) ? 0 : 1};
-  flag_and_axes.push_back(static_cast<std::int64_t>(draw(whole->type.rank())));
-  if (flag_and_axes.back() == 0 && whole->type.rank() == 2 && one_in(2)) flag_and_axes.push_back(1);
+  NormaliseAttributes attributes{.centred = !one_in(3)};
+  attributes.axes.push_back(static_cast<std::int64_t>(draw(whole->type.rank())));
+  if (attributes.axes[0] == 0 && whole->type.rank() == 2 && one_in(2)) attributes.axes.push_back(1);
   Value* epsilon = b_.constant(setting_.dtype, 0.1);
-  const Values results = b_.create(OpCode::normalise, {whole, epsilon}, {.ints = flag_and_axes});
+  const Values results = b_.create(OpCode::normalise, {whole, epsilon}, attributes);
   return results[one_in(2) ? 0 : 1 + draw(2)];
 }
 
@@ -88,7 +87,7 @@ Value* Generator::convolved() {
   // The output has as many windows as the input has positions, which is at least as many as fit.
   const Values operands =
       convolution.part == Convolution::output ? Values{input, weight} : Values{weight, input};
-  Value* result = b_.emit(OpCode::convolve, operands, convolution.attributes(), {image});
+  Value* result = b_.emit(OpCode::convolve, operands, ConvolutionAttributes{convolution}, {image});
   return wrap(b_.emit(OpCode::reshape, {result}, {}, {type_of(Shape::matrix)})) * 0.2;
 }
 

@@ -160,7 +160,7 @@ Value* Generator::reduce() {
   Value* whole = array();
   const auto axis = static_cast<std::int64_t>(draw(whole->type.rank()));
   const std::array how = {Combine::sum, Combine::max, Combine::min};
-  return wrap(b_.emit(OpCode::reduce, {whole}, {.ints = {axis}, .outputs = {how[draw(3)]}})) * 0.3;
+  return wrap(b_.emit(OpCode::reduce, {whole}, ReduceAttributes{{axis}, how[draw(3)]})) * 0.3;
 }
 
 Value* Generator::rearrange() {
@@ -172,17 +172,20 @@ Value* Generator::rearrange() {
   switch (draw(rows.is_constant() ? 5 : 4)) {
     case 0:
       return b_.emit(OpCode::view, {pick(Shape::row), wrap(b_.size(columns)) - 1},
-                     {.ints = {0, -1}}, {type_of(Shape::row)});
+                     ViewAttributes{{0}, {-1}}, {type_of(Shape::row)});
     case 1:
-      return b_.emit(OpCode::view, {pick(Shape::row), zero}, {.ints = {-1, 0, 0, 1}},
+      return b_.emit(OpCode::view, {pick(Shape::row), zero},
+                     ViewAttributes{{ViewAttributes::repeated, 0}, {0, 1}},
                      {type_of(Shape::matrix)});
     case 2: {
       const Values factors = {pick(Shape::matrix), reshape(pick(Shape::row), {1, columns})};
-      return wrap(reshape(b_.emit(OpCode::dot, factors, {.ints = {0, 1}}), {rows})) * 0.2;
+      return wrap(reshape(b_.emit(OpCode::dot, factors, DotAttributes{.transposed = {false, true}}),
+                          {rows})) *
+             0.2;
     }
     case 3:
       return b_.emit(OpCode::view, {reshape(pick(Shape::matrix), {columns, rows}), zero, zero},
-                     {.ints = {1, 1, 0, 1}}, {type_of(Shape::matrix)});
+                     ViewAttributes::permuting({1, 0}), {type_of(Shape::matrix)});
     default: return b_.emit(OpCode::stack, pick(Shapes(rows.constant(), Shape::row)));
   }
 }
@@ -204,9 +207,11 @@ Value* Generator::effect() {
     log->push_back(given[0].get(0).as_double());
     return Tensors{Tensor(Scalar::from_double(DType::f64, std::sin(log->size())))};
   };
-  Value* answer = b_.emit(
-      OpCode::callback, {scalar().apply(OpCode::stop_gradient).cast(DType::f64)},
-      {.text = "source", .callback = std::make_shared<runtime::Callback>(source)}, {{DType::f64}});
+  Value* answer =
+      b_.emit(OpCode::callback, {scalar().apply(OpCode::stop_gradient).cast(DType::f64)},
+              CallbackAttributes{.name = "source",
+                                 .host_function = std::make_shared<runtime::Callback>(source)},
+              {{DType::f64}});
   return b_.cast(answer, setting_.dtype);
 }
 

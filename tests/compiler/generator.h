@@ -117,7 +117,7 @@ class Generator {
   ir::Values recurse(const Callee& callee, const ir::Function& next, ir::Value* depth);
   ir::Values size_arguments(const Callee& callee) const;
   ir::Values arguments_for(const Callee& callee, std::size_t unbound);
-  ir::Attributes naming(const Callee& callee) const;
+  ir::CallAttributes naming(const Callee& callee) const;
   ir::Values call(const Callee& callee);
   ir::Values call_in_other_setting(const Callee& callee);
   ir::Value* make_closure(const Callee& callee);

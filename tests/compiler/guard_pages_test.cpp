@@ -3,14 +3,14 @@
 
 #include <csignal>
 
-#include "driver/pipeline.h"
+#include "driver/compile.h"
 #include "ir/text/parser.h"
 
 namespace adjoin::testing {
 namespace {
 
 // Reads in the IR are not checked. The scratch is small enough to lie on the stack in other modes.
-constexpr const char* reads = R"(adjoin-ir 1
+constexpr const char* reads = R"(adjoin-ir 2
 func @f(%x: f64[3], %i: i64, %j: i64) {
   %last: f64, %sums: f64[3] = for 3, 0.0 <outputs=[stack]> (%k: i64, %sum: f64) {
     %element: f64 = index %x, %k

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "compiler/text_programs.h"
+#include "driver/compile.h"
+#include "driver/differentiate.h"
 #include "driver/pipeline.h"
 #include "interpreter/interpreter.h"
 #include "ir/analysis/queries.h"
@@ -59,7 +61,7 @@ func @main(%n: i64, %a: f64, %x: f64[%n]) {
   %f: closure (f64[%n]) -> (f64[%n]) = call @curried %n, %a
   %y: f64[%n] = apply %f, %x
   %squares: f64[%n] = mul %y, %y
-  %total: f64 = reduce %squares <ints=[0], outputs=[sum]>
+  %total: f64 = reduce %squares <axes=[0], combine=sum>
   return %total
 })");
   const Function& main = *module->find("main");
@@ -101,7 +103,7 @@ constexpr std::string_view generic_with_rule = R"(
 func @weigh(%n: i64, %a: T0, %x: T1[%n]) <type_parameters=2, pure, forward=@save, backward=@back, first_covered=1> {
   %b: T1 = cast %a
   %squares: T1[%n] = mul %x, %x
-  %sum: T1 = reduce %squares <ints=[0], outputs=[sum]>
+  %sum: T1 = reduce %squares <axes=[0], combine=sum>
   %y: T1 = mul %sum, %b
   return %y
 }
@@ -111,7 +113,7 @@ func @save(%n: i64, %a: T0, %x: T1[%n]) <type_parameters=2, pure> {
 }
 func @back(%n: i64, %a: T0, %x: T1[%n], %dy: T1) <type_parameters=2, pure> {
   %squares: T1[%n] = mul %x, %x
-  %sum: T1 = reduce %squares <ints=[0], outputs=[sum]>
+  %sum: T1 = reduce %squares <axes=[0], combine=sum>
   %slope: T1 = mul %sum, %dy
   %da: T0 = cast %slope
   %b: T1 = cast %a
@@ -185,11 +187,11 @@ class StatefulIf : public ::testing::Test {
     module_ = module_of(main + R"(
 func @step(%c: bool, %x: f64) {
   %y: f64 = if %c {
-    %k: f64 = callback <text="a">
+    %k: f64 = callback <name="a">
     %given: f64 = mul %x, %k
     yield %given
   } {
-    %k: f64 = callback <text="b">
+    %k: f64 = callback <name="b">
     %square: f64 = mul %x, %x
     %given: f64 = mul %square, %k
     yield %given
@@ -199,8 +201,8 @@ func @step(%c: bool, %x: f64) {
     for (Function& function : module_->functions()) {
       walk(*function.body(), [&](Op& op) {
         if (op.code != OpCode::callback) return;
-        op.attributes.callback =
-            std::make_shared<runtime::Callback>([this, note = op.attributes.text](const Tensors&) {
+        op.as<CallbackAttributes>().host_function = std::make_shared<runtime::Callback>(
+            [this, note = op.as<CallbackAttributes>().name](const Tensors&) {
               notes_ += note;
               return Tensors{scalar(static_cast<double>(notes_.size()) + 1)};
             });
@@ -242,13 +244,13 @@ TEST_F(StatefulIf, Nested) {
 func @main(%x: f64) {
   %positive: bool = lt 0.0, %x
   %y: f64 = if %positive {
-    %k: f64 = callback <text="outer ">
+    %k: f64 = callback <name="outer ">
     %small: bool = lt %x, 2.0
     %z: f64 = call @step %small, %x
     %given: f64 = mul %z, %k
     yield %given
   } {
-    %ignored: f64 = callback <text="other">
+    %ignored: f64 = callback <name="other">
     yield %x
   }
   return %y
@@ -295,7 +297,7 @@ func @main(%x: f64) {
   %y: f64 = for 40 <outputs=[sum]> (%i: i64) {
     %n: i64 = rem %i, 3
     %draws: f64[%n] = call @draw %n
-    %sum: f64 = reduce %draws <ints=[0], outputs=[sum]>
+    %sum: f64 = reduce %draws <axes=[0], combine=sum>
     %term: f64 = mul %sum, %x
     yield %term
   }
@@ -315,7 +317,7 @@ TEST_F(StatefulIf, TheVerifierRefusesAReverseSweepThatRepeatsTheEffect) {
   expect_refused(R"(
 func @step.backward(%c: bool, %dy: f64) <pure> {
   %dx: f64 = if %c {
-    %k: f64 = callback <text="a">
+    %k: f64 = callback <name="a">
     %given: f64 = mul %dy, %k
     yield %given
   } { yield 0.0 }

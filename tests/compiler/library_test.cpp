@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/text_programs.h"
+#include "driver/compile.h"
 #include "driver/pipeline.h"
 #include "interpreter/interpreter.h"
 #include "ir/analysis/queries.h"

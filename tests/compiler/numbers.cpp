@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "driver/pipeline.h"
+#include "driver/differentiate.h"
 #include "ir/cloner.h"
 
 namespace adjoin::testing {

@@ -67,8 +67,8 @@ class Cutter : public Cloner {
  private:
   Values rewrite(const Op& op) override {
     if (&op == cut_.op) return replace(op);
-    if (!op.attributes.callee) return copy(op);
-    Attributes attributes = attributes_of(op);
+    if (!op.callee()) return copy(op);
+    auto attributes = std::get<CallAttributes>(attributes_of(op));
     attributes.callee = callees_.at(attributes.callee);
     return builder().create(op.code, (*this)(op.operands), attributes, result_types(op));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "driver/compile.h"
 #include "driver/pipeline.h"
 #include "interpreter/interpreter.h"
 #include "ir/analysis/verifier.h"
@@ -14,7 +15,7 @@ using namespace ir;
 
 std::unique_ptr<Module> module_of(const std::string& functions) {
   setenv("ADJOIN_VERIFY", "1", 0);
-  std::unique_ptr<Module> module = parse("adjoin-ir 1" + functions, "in.ir");
+  std::unique_ptr<Module> module = parse("adjoin-ir 2" + functions, "in.ir");
   for (const Function& function : module->functions()) verify(function);
   return module;
 }

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "driver/pipeline.h"
+#include "driver/compile.h"
 
 namespace adjoin::testing {
 

@@ -8,6 +8,7 @@
 #include "ir/analysis/verifier.h"
 #include "ir/builder.h"
 #include "ir/op_info.h"
+#include "ir/text/attribute_text.h"
 #include "ir/text/parser.h"
 #include "ir/text/printer.h"
 
@@ -18,26 +19,86 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::ThrowsMessage;
 
-std::string stored_sample() {
+std::string stored_sample(int version = 2) {
   std::ostringstream text;
-  text << std::ifstream(ADJOIN_TESTS_DIR "/ir/version_1.ir").rdbuf();
+  text << std::ifstream(fmt::format(ADJOIN_TESTS_DIR "/ir/stored/version_{}.ir", version)).rdbuf();
   return text.str();
 }
 
 /// The body starts on line 3.
 std::string in_function(std::string_view body) {
-  return fmt::format("adjoin-ir 1\nfunc @main(%x: f64) {{\n{}\n}}\n", body);
+  return fmt::format("adjoin-ir 2\nfunc @main(%x: f64) {{\n{}\n}}\n", body);
 }
 
 void expect_error(const std::string& text, const std::string& message) {
   EXPECT_THAT([&] { parse(text, "in.ir"); }, ThrowsMessage<ValueError>(HasSubstr(message))) << text;
 }
 
-TEST(Text, StoredVersionOneStillReadsAndPrintsAlike) {
-  const auto module = parse(stored_sample());
-  ASSERT_EQ(module->functions().size(), 9);
-  for (const Function& function : module->functions()) verify(function);
-  EXPECT_EQ(print(*module), stored_sample());
+TEST(Text, TheStoredSampleOfEachVersionPrintsAsTheLatest) {
+  for (const int version : {1, 2}) {
+    const auto module = parse(stored_sample(version));
+    ASSERT_EQ(module->functions().size(), 9);
+    for (const Function& function : module->functions()) verify(function);
+    EXPECT_EQ(print(*module), stored_sample());
+  }
+}
+
+/// An op with no operands, as it is printed.
+std::string reprinted(int version, std::string_view op) {
+  const auto module = parse(fmt::format("adjoin-ir {}\nfunc @main() {{\n{}\n}}", version, op));
+  const Op& parsed = *module->functions()[0].body()->ops.at(0);
+  return std::string(info(parsed).name) + print_attributes(parsed.attributes);
+}
+
+TEST(Text, EachAttributeOfVersionOneIsMigrated) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"guarded_mul <ints=[0, 1]>", "guarded_mul <guards=[false, true]>"},
+      {"div <ints=[1]>", "div <divisor_is_positive>"},
+      {"hypot <ints=[1]>", "hypot <is_expanded>"},
+      {"lt <ints=[1]>", "lt <at_a_kink>"},
+      {"eq <ints=[2]>", "eq <at_a_kink, nearly_always>"},
+      {"singular <ints=[2]>", "singular <kind=second_order>"},
+      {"counts <ints=[1]>", "counts <for_higher_orders>"},
+      {R"(require <text="no", error=shape>)", R"(require <message="no", error=shape>)"},
+      {"require <ints=[1]>", "require <error=value, always_holds>"},
+      {"view <ints=[-1, 0, 1, -2]>", "view <axes=[-1, 1], steps=[0, -2]>"},
+      {"reduce <ints=[0, 2], outputs=[min]>", "reduce <axes=[0, 2], combine=min>"},
+      {"dot_into <ints=[1, 0], guards_second, reproducible>",
+       "dot_into <transposed=[true, false], guards=[false, true], reproducible>"},
+      {"convolve <ints=[1, 4, 2, 3, 5, 1, 1, 0], guards_first>",
+       "convolve <part=weight, groups=4, axes=[<stride=2, dilation=3, padding=5>, <>], "
+       "guards=[true, false]>"},
+      {"normalise <ints=[1, 0, 2]>", "normalise <axes=[0, 2], centred>"},
+      {R"(routine <ints=[5], text="lu_solve">)",
+       R"(routine <name="lu_solve", transposed, guarded>)"},
+      {R"(routine_into <ints=[2], text="a">)", R"(routine_into <name="a", upper>)"},
+      {"acc_open <reproducible>", "acc_open <reproducible>"},
+      {"acc_add <ints=[1]>", "acc_add <atomic>"},
+      {"acc_add <ints=[2]>", "acc_add <atomic, keeps_max>"},
+      {"for <outputs=[stack, max], independent, lanes=8, threaded>",
+       "for <outputs=[stack, max], independent, lanes=8, threaded>"},
+      {"call <types=[f32], derivative_only>", "call <types=[f32], derivative_only>"},
+      {"call_into <ints=[0, 3]>", "call_into <preserved=[0, 3]>"},
+      {R"(callback <ints=[-1], text="f">)", R"(callback <name="f", pure>)"},
+      {R"(callback_into <ints=[2, -1], text="f">)",
+       R"(callback_into <name="f", pure, result_count=2>)"},
+      {R"(collective <ints=[4, 3, 2, -7], text="broadcast">)",
+       "collective <kind=broadcast, ranks=4, option=3, lineage=2, naming=-7>"},
+      {"result <ints=[2]>", "result <position=2>"},
+      {R"(neg <ints=[1], text="unused", threaded>)", "neg"},
+  };
+  for (const auto& [old, current] : cases) {
+    EXPECT_EQ(reprinted(1, old), current);
+    EXPECT_EQ(reprinted(2, current), current);
+  }
+}
+
+TEST(Text, VersionOneAttributesThatCannotBeMigratedAreRefused) {
+  for (const char* op : {"dot <ints=[1]>", "view <ints=[0]>", "singular <ints=[4]>",
+                         "reduce <ints=[0]>", "convolve <ints=[3, 1]>", "normalise", "routine",
+                         "result <ints=[-1]>", "callback_into", "collective <ints=[1, 0, 1, 0]>"}) {
+    EXPECT_THAT([&] { reprinted(1, op); }, ThrowsMessage<ValueError>(HasSubstr(": needs "))) << op;
+  }
 }
 
 TEST(Text, BuiltFunctionRoundTrips) {
@@ -71,14 +132,15 @@ TEST(Text, FunctionsWithEqualNamesStayApart) {
   builder.call(other->functions()[0], x);
   const auto parsed = parse(print(function));
   const std::vector<Op*>& calls = parsed->find("main")->body()->ops;
-  EXPECT_FALSE(calls.at(0)->attributes.callee->results().at(0)->is_constant());
-  EXPECT_TRUE(calls.at(1)->attributes.callee->results().at(0)->is_constant());
+  EXPECT_FALSE(calls.at(0)->callee()->results().at(0)->is_constant());
+  EXPECT_TRUE(calls.at(1)->callee()->results().at(0)->is_constant());
 }
 
 TEST(Text, ACalleeWithoutABodyIsNoted) {
   Module module;
   Function function;
-  Builder(function, {}).create(OpCode::call, {}, {.callee = &module.declare("later")});
+  Builder(function, {})
+      .create(OpCode::call, {}, CallAttributes{.callee = &module.declare("later")});
   EXPECT_THAT(print(function), HasSubstr("// @later has no body yet."));
 }
 
@@ -150,7 +212,7 @@ TEST(Text, DumpsLeaveOutLargeConstants) {
 
 TEST(Text, AcceptsCommentsWrappedListsCrlfAndByteOrderMark) {
   const auto module = parse(
-      "\xef\xbb\xbf// First.\r\nadjoin-ir 1\r\n\r\nfunc @f(%x: f64,\r\n  %y: f64) { // Second.\r\n"
+      "\xef\xbb\xbf// First.\r\nadjoin-ir 2\r\n\r\nfunc @f(%x: f64,\r\n  %y: f64) { // Second.\r\n"
       "  %sum: f64 = add %x, %y\r\n  return %sum\r\n}",
       "in.ir");
   EXPECT_THAT(print(*module), HasSubstr("%2: f64 = add %0, %1 at \"in.ir\":6\n"));
@@ -163,13 +225,13 @@ TEST(Text, NamesAreFreeAgainAfterTheirRegion) {
 }
 
 TEST(Text, RefusesOtherVersionsAndOtherFiles) {
-  expect_error("", "in.ir:1: expected the line 'adjoin-ir 1', but found the end of the text");
-  expect_error("func @main() {}", "expected the line 'adjoin-ir 1'");
-  expect_error("adjoin-ir 1\nfunc @f() <fast> {}", "in.ir:2: unknown attribute 'fast'");
-  expect_error("adjoin-ir 1\nfunc @f() <jvp=@g> {}", "in.ir:2: the module has no function named");
-  expect_error("adjoin-ir 1\nfunc @f() <type_parameters=-1> {}", "the count -1 is negative");
-  expect_error("adjoin-ir 2\n", "this is IR of version 2");
-  expect_error("adjoin-ir 1\nfunc @f() {}\nfunc @f() {}", "in.ir:3: @f is already defined");
+  expect_error("", "in.ir:1: expected the line 'adjoin-ir 2', but found the end of the text");
+  expect_error("func @main() {}", "expected the line 'adjoin-ir 2'");
+  expect_error("adjoin-ir 2\nfunc @f() <fast> {}", "in.ir:2: unknown attribute 'fast'");
+  expect_error("adjoin-ir 2\nfunc @f() <jvp=@g> {}", "in.ir:2: the module has no function named");
+  expect_error("adjoin-ir 2\nfunc @f() <type_parameters=-1> {}", "the count -1 is negative");
+  expect_error("adjoin-ir 3\n", "this is IR of version 3; this Adjoin reads versions 1 and 2");
+  expect_error("adjoin-ir 2\nfunc @f() {}\nfunc @f() {}", "in.ir:3: @f is already defined");
 }
 
 TEST(Text, SyntaxErrorsNameTheirLineAndCause) {
@@ -190,10 +252,14 @@ TEST(Text, SyntaxErrorsNameTheirLineAndCause) {
       {"return 1:bool", "'1' is not a value of type bool"},
       {"yield %x", "expected 'return', but found 'yield'"},
       {"neg %x <colour=1>", "unknown attribute 'colour'"},
-      {"neg %x <threaded, threaded>", "the attribute 'threaded' is given twice"},
-      {"neg %x <outputs=[mean]>", "expected one of stack, sum, max, min"},
-      {"neg %x <text=\"open>", "a string does not end on its line"},
-      {R"(neg %x <text="\q">)", "unknown escape"},
+      {"neg %x <threaded>", "unknown attribute 'threaded'"},
+      {"dot <transposed=[true]>", "expected ',', but found ']'"},
+      {"convolve <axes=[2]>", "expected '<', but found '2'"},
+      {"neg @main %x", "neg: cannot have a callee"},
+      {"for 1 <threaded, threaded>", "the attribute 'threaded' is given twice"},
+      {"for 1 <outputs=[mean]>", "expected one of stack, sum, max, min"},
+      {"callback <name=\"open>", "a string does not end on its line"},
+      {R"(callback <name="\q">)", "unknown escape"},
       {"neg %x at here", "expected a file's name in quotes"},
       {"call @absent %x", "the module has no function named 'absent'"},
       {"%y: T8 = neg %x", "expected an element type such as f64, but found 'T8'"},
@@ -252,11 +318,12 @@ bool is_accepted(const std::string& text) {
 }
 
 TEST(Text, DamagedTextIsRefusedOrValid) {
-  const std::string sample = stored_sample();
   std::mt19937 random(1);
   int accepted = 0;
+  const std::array samples = {stored_sample(1), stored_sample(2)};
   constexpr int trials = 5000;
   for (int trial = 0; trial < trials; ++trial) {
+    const std::string& sample = samples.at(trial % 2);
     std::string text = sample;
     const std::string piece = sample.substr(random() % sample.size(), random() % 4);
     text.replace(random() % text.size(), random() % 4, piece);
@@ -273,6 +340,10 @@ TEST(Text, AnyOpWithAnyOperandsIsRefusedOrValid) {
   const std::vector<std::string> results = {"",
                                             "%r: f64 =", "%r: f64[%n] =", "%r: buffer f64[2] ="};
   const std::vector<std::string> attributes = {"",
+                                               "<axes=[0]>",
+                                               "<axes=[7], steps=[-3]>",
+                                               "<axes=[<stride=0>]>",
+                                               "<result_count=9>",
                                                "<ints=[0]>",
                                                "<ints=[7, -3]>",
                                                "<outputs=[sum]>",
@@ -284,17 +355,17 @@ TEST(Text, AnyOpWithAnyOperandsIsRefusedOrValid) {
     return from[random() % from.size()];
   };
   int accepted = 0;
-  for (int trial = 0; trial < 400 * op_code_count; ++trial) {
+  for (int trial = 0; trial < 1000 * op_code_count; ++trial) {
     std::string uses;
     for (auto left = random() % 4; left > 0; --left)
       uses += pick(operands) + (left > 1 ? ", " : "");
     const std::string text = fmt::format(
-        "adjoin-ir 1\nfunc @main(%x: f64, %n: i64, %v: f64[%n], %m: f64[2, 2], %b: buffer f64[2], "
+        "adjoin-ir {}\nfunc @main(%x: f64, %n: i64, %v: f64[%n], %m: f64[2, 2], %b: buffer f64[2], "
         "%a: accumulator f64[2], %t: tape f64, %f: closure (f64) -> (f64)) {{\n{} {} {} {} {} "
         "{}\n}}\n"
         "func @generic(%x: T0) <type_parameters=1> {{ return %x }}",
-        pick(results), info(static_cast<OpCode>(trial % op_code_count)).name, pick(callees), uses,
-        pick(attributes), pick(regions));
+        1 + (random() % 2), pick(results), info(static_cast<OpCode>(trial % op_code_count)).name,
+        pick(callees), uses, pick(attributes), pick(regions));
     accepted += is_accepted(text) ? 1 : 0;
   }
   EXPECT_GT(accepted, 0);

@@ -13,7 +13,7 @@ using testing::ThrowsMessage;
 /// The body starts on line 3.
 std::unique_ptr<Module> with_body(std::string_view body) {
   return parse(
-      fmt::format("adjoin-ir 1\nfunc @main(%x: f64, %n: i64, %v: f64[%n]) {{\n{}\n}}\n"
+      fmt::format("adjoin-ir 2\nfunc @main(%x: f64, %n: i64, %v: f64[%n]) {{\n{}\n}}\n"
                   "func @same(%n: i64, %v: f64[%n]) {{ return %v }}\n"
                   "func @first(%a: T0, %b: T0) <type_parameters=1> {{ return %a }}\n"
                   "func @add_to(%n: i64, %a: accumulator f64[%n]) {{\nacc_add %a, 1.0, 0\n}}",
@@ -31,7 +31,7 @@ void expect_refused(std::string_view body, const std::string& message) {
 }
 
 std::unique_ptr<Module> module_of(const std::string& functions) {
-  return parse("adjoin-ir 1\n" + functions, "in.ir");
+  return parse("adjoin-ir 2\n" + functions, "in.ir");
 }
 
 void expect_module_refused(const std::string& functions, const std::string& message) {
@@ -75,8 +75,7 @@ TEST(Verifier, ChecksCalls) {
   expect_refused("%y: f64[3] = call @same %n, %v", "should have (f64[?])");
   expect_refused("%y: f64[3] = call @same 3, %v", "in.ir:3: ");
   expect_refused("%y: f64[%n] = call %n, %v", "in.ir:3: call: needs a callee");
-  expect_refused("%y: f64 = neg @same %x", "it cannot have a callee");
-  expect_refused("%y: f64 = neg %x <types=[f64]>", "it has a substitution but no callee");
+  expect_refused("%y: f64 = call %x <types=[f64]>", "it has a substitution but no callee");
 }
 
 TEST(Verifier, ChecksSubstitutions) {

@@ -1,6 +1,7 @@
 // The library's speed, held by the structure of the planned code.
 #include "driver/pipeline.h"
 #include "ir/analysis/queries.h"
+#include "ir/loop.h"
 #include "support/arrays.h"
 #include "support/derivatives.h"
 #include "trace/to_ir.h"
@@ -27,7 +28,7 @@ Counts count_in_plan(const Unary& f, const Shape& shape) {
     counts.calls += op.code == ir::OpCode::call_into ? 1 : 0;
     counts.while_loops += op.code == ir::OpCode::while_loop ? 1 : 0;
     counts.long_loops_in_lanes +=
-        op.attributes.lanes > 0 && ir::count_ops(*op.regions[0]) > 50 ? 1 : 0;
+        ir::lanes_of(op) > 0 && ir::count_ops(*op.regions[0]) > 50 ? 1 : 0;
   });
   return counts;
 }

@@ -26,7 +26,7 @@ class Plan {
     return count_if([code](const ir::Op& op) { return op.code == code; });
   }
   int threaded_loops() const {
-    return count_if([](const ir::Op& op) { return op.attributes.threaded; });
+    return count_if([](const ir::Op& op) { return ir::is_threaded(op); });
   }
   double work() const { return ir::estimate_work(*planned_.body()); }
   double scratch() const {
@@ -48,7 +48,7 @@ TEST(Structure, ElementwiseOpsAndTheirGradientAreOneLoopWithNoScratch) {
     const Plan plan(g, 1000);
     EXPECT_EQ(plan.count(OpCode::for_loop), 1);
     EXPECT_EQ(plan.count(OpCode::alloc), 0);
-    EXPECT_EQ(plan.count_if([](const ir::Op& op) { return op.attributes.lanes >= 2; }), 1);
+    EXPECT_EQ(plan.count_if([](const ir::Op& op) { return ir::lanes_of(op) >= 2; }), 1);
   }
 }
 
@@ -86,7 +86,7 @@ TEST(Structure, TheOuterLoopTakesTheLanesWhenTheInnerOneIsSequential) {
   const Plan plan(vmap([](X y) { return fori_loop(0, 50, [](X, X z) { return z * z + 0.1; }, y); }),
                   256);
   EXPECT_EQ(plan.count_if([](const ir::Op& op) {
-    return op.attributes.lanes >= 8 && ir::Loop(op).constant_count() == 256;
+    return ir::lanes_of(op) >= 8 && ir::Loop(op).constant_count() == 256;
   }),
             1);
 }
@@ -159,9 +159,9 @@ TEST(Structure, AStencilAndItsReverseHaveNoBranchesOrScattersInTheirLanes) {
   };
   for (const Unary& g : {f, Unary(grad(f))}) {
     const Plan plan(g, 5000);
-    EXPECT_GT(plan.count_if([](const ir::Op& op) { return op.attributes.lanes > 0; }), 0);
+    EXPECT_GT(plan.count_if([](const ir::Op& op) { return ir::lanes_of(op) > 0; }), 0);
     EXPECT_EQ(plan.count_if([](const ir::Op& op) {
-      const bool is_in_lanes = op.block->owner && op.block->owner->attributes.lanes > 0;
+      const bool is_in_lanes = op.block->owner && ir::lanes_of(*op.block->owner) > 0;
       return op.code == OpCode::acc_add || (op.code == OpCode::branch && is_in_lanes);
     }),
               0);
@@ -195,7 +195,10 @@ TEST(Structure, ShortSumsAdvanceTogether) {
     });
   };
   const Plan plan(vmap(row_times_matrix), {100, 20});
-  EXPECT_EQ(plan.count_if([](const ir::Op& op) { return op.attributes.outputs.size() > 1; }), 1);
+  EXPECT_EQ(plan.count_if([](const ir::Op& op) {
+    return ir::is_loop(op) && ir::Loop(op).output_count() > 1;
+  }),
+            1);
 }
 
 TEST(Structure, ScratchIsUsedAgain) {

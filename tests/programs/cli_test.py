@@ -10,7 +10,7 @@ from pathlib import Path
 ADJOIN = os.environ["ADJOIN_PROGRAM"]
 RUNNER = Path(__file__).parent.parent / "passes" / "check_ir.py"
 
-SOURCE = """adjoin-ir 1
+SOURCE = """adjoin-ir 2
 
 func @main(%0: f64) {
   %1: f64 = exp %0
@@ -63,7 +63,7 @@ class Opt(unittest.TestCase):
         self.assert_fails(adjoin("opt", "-", "--passes", "polish"), 2, "polish")
 
     def test_bad_input_exits_with_1(self):
-        self.assert_fails(adjoin("opt", "-"), 1, "<stdin>:1: expected the line 'adjoin-ir 1'")
+        self.assert_fails(adjoin("opt", "-"), 1, "<stdin>:1: expected the line 'adjoin-ir 2'")
         wrong_type = SOURCE.replace("%1: f64", "%1: f32")
         self.assert_fails(adjoin("opt", "-", text=wrong_type), 1, "<stdin>:4: invalid `exp`")
         with tempfile.TemporaryDirectory() as folder:

@@ -6,9 +6,9 @@
 
 #include "autodiff/activity.h"
 #include "autodiff/reverse/log_plan.h"
+#include "ir/analysis/collectives.h"
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
-#include "ir/collective.h"
 #include "ir/expr.h"
 #include "ir/loop.h"
 
@@ -127,13 +127,14 @@ class LogWriter : public LogWalker {
 
   /// Gives the call's results, and moves to the end of what its callee logged.
   Values call(const Op& op, const Values& arguments, Types results, const Positions& unread) {
-    const Function& callee = *op.attributes.callee;
+    const Function& callee = *op.callee();
     const Function& recording = derivations().request(
         callee, key_for("record", unread), derived_properties(callee),
         [&callee, unread, &all = derivations()] { return make(callee, unread, all); });
     results.push_back(position_type);
-    Values values = builder().create(OpCode::call, concat(arguments, {tape_, position()}),
-                                     {.callee = &recording, .types = op.attributes.types}, results);
+    Values values = builder().create(
+        OpCode::call, concat(arguments, {tape_, position()}),
+        CallAttributes{.callee = &recording, .types = op.as<CallAttributes>().types}, results);
     move_to(values.back());
     values.pop_back();
     return values;
@@ -190,12 +191,14 @@ class LogReader : public LogWalker {
   /// The call that stands for the derivative, with the callee's entries at the current position.
   Values call(const Op& op, const Values& arguments, const Types& results,
               const Positions& unread) {
-    const Function& callee = *op.attributes.callee;
+    const Function& callee = *op.callee();
     if (callee.properties().rule.exists()) {
       // A copy would lose the rule, and be differentiated as if there were none.
       return builder().create(
           OpCode::call, arguments,
-          {.callee = &callee, .types = op.attributes.types, .derivative_only = true}, results);
+          CallAttributes{
+              .callee = &callee, .types = op.as<CallAttributes>().types, .derivative_only = true},
+          results);
     }
     Properties properties = derived_properties(callee);
     properties.is_pure = properties.is_replay = true;
@@ -207,7 +210,9 @@ class LogReader : public LogWalker {
         [&callee, unread, &all = derivations()] { return make(callee, unread, all); });
     return builder().create(
         OpCode::call, concat(arguments, {builder().size(log_->type.dims[0]), log_, position()}),
-        {.callee = &replaying, .types = op.attributes.types, .derivative_only = true}, results);
+        CallAttributes{
+            .callee = &replaying, .types = op.as<CallAttributes>().types, .derivative_only = true},
+        results);
   }
 
  protected:
@@ -222,9 +227,8 @@ class LogReader : public LogWalker {
   /// A callback stays in sight, so that an attempt to differentiate it is still refused, and so
   /// does a collective, to be transposed.
   Attributes attributes_for_log(const Op& op) const override {
-    Attributes attributes = op.attributes;
-    attributes.derivative_only |= op.code == OpCode::callback || op.code == OpCode::collective;
-    return attributes;
+    const bool has_effect = op.code == OpCode::callback || op.code == OpCode::collective;
+    return has_effect ? as_derivative_only(op.attributes) : op.attributes;
   }
 
   Value* logged(Value* value) override {

@@ -9,7 +9,7 @@
 #include <unordered_map>
 
 #include "autodiff/tangents.h"
-#include "ops/rules.h"
+#include "ir/ops/rules.h"
 
 namespace adjoin::autodiff {
 

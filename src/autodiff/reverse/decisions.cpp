@@ -68,9 +68,9 @@ class SumOrderer {
       if (op.code == OpCode::for_loop) return rewrite_loop(op);
       if (op.code == OpCode::call) {
         if (const auto role = orderer_.role_of_callee(op, delicate_))
-          attributes.callee = &orderer_.variant(*attributes.callee, *role);
+          std::get<CallAttributes>(attributes).callee = &orderer_.variant(*op.callee(), *role);
       } else if (!to_fix(op, delicate_).empty()) {
-        attributes.reproducible = true;
+        attributes = as_reproducible(attributes);
       }
       if (attributes == op.attributes) return copy(op);
       return builder().create(op.code, (*this)(op.operands), attributes, result_types(op));
@@ -159,7 +159,7 @@ class SumOrderer {
       if (!runs_again(op)) return;
       const bool is_unsaved =
           op.code == OpCode::call
-              ? traits(*op.attributes.callee).decides
+              ? traits(*op.callee()).decides
               : is_decision(op) && (role != Role::root || !is_cheap_to_save(op, outermost(op)));
       if (is_unsaved) sinks = concat(std::move(sinks), op.operands);
     });
@@ -173,7 +173,7 @@ class SumOrderer {
   }
 
   std::optional<Role> role_of_callee(const Op& call, const ValueSet& delicate) {
-    const Traits callee = traits(*call.attributes.callee);
+    const Traits callee = traits(*call.callee());
     if (!callee.adds) return std::nullopt;
     if (std::ranges::any_of(call.results, [&](const Value* x) { return delicate.contains(x); }))
       return Role::callee_with_delicate_results;
@@ -213,14 +213,15 @@ bool is_decision(const Op& op) {
   const auto is_not_finite = [](const Value* x) {
     return x->is_constant() && !std::isfinite(x->scalar.as_double());
   };
-  return info(op).has(jumps) && op.attributes.ints.empty() &&
+  const auto* condition = op.find<ConditionAttributes>();
+  return info(op).has(jumps) && !(condition && condition->at_a_kink) &&
          (op.operands.size() == 1 || op.operands[0] != op.operands[1]) &&
          std::ranges::none_of(op.operands, is_not_finite);
 }
 
 Values sums_of(const Op& op) {
   Values sums;
-  if ((info(op).has(bilinear) || op.code == OpCode::acc_open) && !op.attributes.reproducible)
+  if ((info(op).has(bilinear) || op.code == OpCode::acc_open) && !is_reproducible(op.attributes))
     sums = op.results;
   for (std::size_t k = 0; is_loop(op) && k < Loop(op).output_count(); ++k) {
     if (Loop(op).combine(k) == Combine::sum) sums.push_back(Loop(op).combined(k));

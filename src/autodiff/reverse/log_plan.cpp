@@ -14,17 +14,17 @@ using namespace ir;
 
 /// A checkpoint is meant to run again, and a custom rule takes whole arguments.
 bool is_plain_call(const Op& op) {
-  if (op.code != OpCode::call || op.attributes.derivative_only) return false;
-  const Properties& properties = op.attributes.callee->properties();
+  if (op.code != OpCode::call || is_derivative_only(op.attributes)) return false;
+  const Properties& properties = op.callee()->properties();
   return !properties.is_checkpoint && !properties.rule.exists();
 }
 
 /// A call that calls nothing costs one more run at most.
 bool cannot_run_again(const Op& op) {
-  if (op.attributes.derivative_only) return false;
+  if (is_derivative_only(op.attributes)) return false;
   if (is_effect(op)) return true;
   if (op.code == OpCode::call && !written_references(op).empty()) return true;
-  return is_plain_call(op) && !callees(*op.attributes.callee).empty();
+  return is_plain_call(op) && !callees(*op.callee()).empty();
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ void LogPlan::find_arrays(const Function& function, const Positions& unread) {
     if (closes_what_a_call_wrote(op) && loop_state_.contains(op.result()))
       sources.push_back(op.result());
     if (!is_plain_call(op)) return;
-    const Properties& callee = op.attributes.callee->properties();
+    const Properties& callee = op.callee()->properties();
     for (const auto& [k, result] : callee.overwrites) {
       if (result && is_worth_leaving_unread(op, op.operands[k]))
         sources.push_back(op.results[*result]);
@@ -78,7 +78,7 @@ bool LogPlan::closes_what_a_call_wrote(const Op& op) const {
 
 bool LogPlan::is_worth_leaving_unread(const Op& call, const Value* operand) const {
   if (loop_state_.contains(operand)) return true;
-  const Properties& callee = call.attributes.callee->properties();
+  const Properties& callee = call.callee()->properties();
   const auto names_it = [&](const Overwrite& overwrite) {
     return call.operands[overwrite.parameter] == operand;
   };

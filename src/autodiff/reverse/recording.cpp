@@ -96,7 +96,7 @@ class Recorder {
   Values stand_ins_for_unsaved_operands(Op& op, const ValueSet& unsaved) {
     std::vector<std::size_t> needed;
     for (std::size_t k = 0; k < op.operands.size(); ++k) {
-      const Function* callee = op.attributes.callee;
+      const Function* callee = op.callee();
       const bool is_unread =
           callee && std::ranges::count(callee->properties().unread_parameters, k) > 0;
       if (op.operands[k]->type.is_array() && unsaved.contains(op.operands[k]) && !is_unread)

@@ -46,7 +46,7 @@ class Replayer : public Cloner {
     }
     Op* copy =
         builder().append(op.code, (*this)(op.operands), op.attributes, result_types(op), regions);
-    copy->attributes.derivative_only |= op.code == OpCode::collective;
+    if (op.code == OpCode::collective) copy->as<CollectiveAttributes>().derivative_only = true;
     results = copy->results;
     for (std::size_t k = 0; k < results.size(); ++k) {
       const Value* original = op.results[k];

@@ -216,7 +216,8 @@ class ReverseSweep {
       return yields;
     });
     repeats_ = outer_repeats;
-    Op* reversed = builder_.append(OpCode::for_loop, operands, {.outputs = outputs}, {}, {body});
+    Op* reversed =
+        builder_.append(OpCode::for_loop, operands, LoopAttributes{.outputs = outputs}, {}, {body});
     if (counts_down) reversed->where = turned_round(reversed->where);
     arithmetic_.mark_outputs(*reversed);
     for (std::size_t k = 0; k < receivers.size(); ++k) {

@@ -5,7 +5,7 @@
 #include "autodiff/activity.h"
 #include "autodiff/custom_rules.h"
 #include "autodiff/derived_functions.h"
-#include "ir/collective.h"
+#include "ir/analysis/collectives.h"
 #include "ir/op_info.h"
 
 namespace adjoin::autodiff {
@@ -23,8 +23,8 @@ void add_all(ScopedCotangents& cotangents, const Values& receivers, const Values
 void use_backward_rule(Op& call, DerivativeRequest request, Values seeds,
                        ScopedCotangents& cotangents, Derivations& derivations) {
   Builder& builder = cotangents.builder();
-  const Function& callee = *call.attributes.callee;
-  call.attributes.callee = callee.properties().rule.forward;
+  const Function& callee = *call.callee();
+  call.as<CallAttributes>().callee = callee.properties().rule.forward;
   const Types types = info(call).infer(call, {});
   for (std::size_t k = call.results.size(); k < types.size(); ++k)
     builder.function().new_result(&call, types[k]);
@@ -36,7 +36,8 @@ void use_backward_rule(Op& call, DerivativeRequest request, Values seeds,
   const Values receivers = pick(call.operands, request.parameters);
   const Values totals = builder.create(
       OpCode::call, concat(thunk_arguments(callee, call.operands, call.results), seeds),
-      {.callee = &backward_thunk(derivations, callee, request), .types = call.attributes.types},
+      CallAttributes{.callee = &backward_thunk(derivations, callee, request),
+                     .types = call.as<CallAttributes>().types},
       types_of(receivers));
   add_all(cotangents, receivers, totals);
 }
@@ -73,7 +74,7 @@ void reverse_call(Op& call, bool is_frequent, ScopedCotangents& cotangents,
   }
   if ((!has_seed || request.parameters.empty()) && !is_communication(call)) return;
 
-  const Function* callee = call.attributes.callee;
+  const Function* callee = call.callee();
   const CustomRule& rule = callee->properties().rule;
   if (rule.exists()) check_rule(call, request);
   if (rule.backward) {
@@ -115,9 +116,11 @@ void reverse_call(Op& call, bool is_frequent, ScopedCotangents& cotangents,
     }
   }
   const Function& backward = backward_function(derivations, *callee, request, arrays);
-  add_all(cotangents, whole,
-          builder.create(OpCode::call, arguments,
-                         {.callee = &backward, .types = call.attributes.types}, whole_types));
+  add_all(
+      cotangents, whole,
+      builder.create(OpCode::call, arguments,
+                     CallAttributes{.callee = &backward, .types = call.as<CallAttributes>().types},
+                     whole_types));
 }
 
 }  // namespace adjoin::autodiff

@@ -10,6 +10,7 @@
 
 #include "backend/cpu/machine_code.h"
 #include "ir/analysis/queries.h"
+#include "ir/text/attribute_text.h"
 #include "ir/text/printer.h"
 
 namespace adjoin::cpu {
@@ -82,11 +83,10 @@ class Writer {
   void site(const Site& site) {
     number(site.code);
     line(site.where);
-    numbers(site.attributes.ints);
-    text(site.attributes.text);
-    number(site.attributes.error);
-    const auto callback = std::ranges::find(tables_.callbacks, site.attributes.callback);
-    number(site.attributes.callback ? callback - tables_.callbacks.begin() : absent);
+    text(ir::print_attributes(site.attributes));
+    const ir::HostFunction function = ir::host_function_of(site.attributes);
+    const auto callback = std::ranges::find(tables_.callbacks, function);
+    number(function ? callback - tables_.callbacks.begin() : absent);
     number(site.buffers.size());
     for (const auto& [dtype, rank] : site.buffers) {
       number(dtype);
@@ -148,10 +148,10 @@ class Reader {
 
   Site site() {
     Site site{number<ir::OpCode>(), line()};
-    site.attributes.ints = numbers();
-    site.attributes.text = text();
-    site.attributes.error = number<ErrorKind>();
-    site.attributes.callback = look_up(tables_.callbacks);
+    ir::Lexer attributes(text(), nullptr);
+    site.attributes = ir::parse_attributes(attributes, site.code);
+    if (const ir::HostFunction function = look_up(tables_.callbacks))
+      site.attributes = ir::with_host_function(site.attributes, function);
     site.buffers.resize(number());
     for (auto& buffer : site.buffers) buffer = {number<DType>(), number<std::size_t>()};
     return site;
@@ -208,10 +208,10 @@ CacheEntry::CacheEntry(FileCache cache, const ir::Function& traced,
               .second)
         tables_.lines.push_back(op.where);
       sharing.line(op.where);
-      if (!op.attributes.callback) return;
-      sharing.number(std::ranges::find(tables_.callbacks, op.attributes.callback) -
-                     tables_.callbacks.begin());
-      tables_.callbacks.push_back(op.attributes.callback);
+      const ir::HostFunction callback = ir::host_function_of(op.attributes);
+      if (!callback) return;
+      sharing.number(std::ranges::find(tables_.callbacks, callback) - tables_.callbacks.begin());
+      tables_.callbacks.push_back(callback);
     });
   }
   sharing.numbers({donated.begin(), donated.end()});

@@ -3,9 +3,9 @@
 #include <exception>
 
 #include "backend/cpu/host_context.h"
+#include "ir/ops/callback.h"
+#include "ir/ops/collective.h"
 #include "kernels/routines.h"
-#include "ops/callback.h"
-#include "ops/collective.h"
 
 namespace adjoin::cpu {
 namespace {
@@ -56,14 +56,17 @@ class Call : public HostContext {
       case OpCode::check_index: runtime::raise_bad_index(site.where, details[0], details[1]);
       case OpCode::div:
       case OpCode::rem: runtime::raise_division_by_zero(site.where);
-      case OpCode::require:
-        runtime::raise_requirement(site.attributes.error, site.where, site.attributes.text,
+      case OpCode::require: {
+        const auto& requirement = std::get<ir::RequireAttributes>(site.attributes);
+        runtime::raise_requirement(requirement.error, site.where, requirement.message,
                                    std::span(details).first(site.buffers.size() - 2));
+      }
       case OpCode::call_into: runtime::raise_stack_exhausted(site.where);
       case OpCode::dot_into: kernels::raise_routine_failure(site.where, "matmul", details[0]);
       case OpCode::convolve_into: kernels::raise_routine_failure(site.where, "conv", details[0]);
       case OpCode::routine_into:
-        kernels::raise_routine_failure(site.where, site.attributes.text, details[0]);
+        kernels::raise_routine_failure(
+            site.where, std::get<ir::RoutineAttributes>(site.attributes).name, details[0]);
       case OpCode::tape_reserve:
         fail(ErrorKind::memory, site.where,
              "out of memory for the {} bytes that reverse mode saves of this loop; check that it "
@@ -99,12 +102,13 @@ class Call : public HostContext {
         shapes += rank;
       }
       if (site.code == OpCode::collective_into) {
-        ops::run_collective(site.attributes, site.where, tensors);
+        ops::run_collective(std::get<ir::CollectiveAttributes>(site.attributes), site.where,
+                            tensors);
         return 0;
       }
-      const auto split = tensors.begin() + site.attributes.ints[0];
-      ops::run_callback(site.attributes, site.where, {split, tensors.end()},
-                        {tensors.begin(), split});
+      const auto& callback = std::get<ir::CallbackAttributes>(site.attributes);
+      const auto split = tensors.begin() + static_cast<std::ptrdiff_t>(callback.result_count);
+      ops::run_callback(callback, site.where, {split, tensors.end()}, {tensors.begin(), split});
       return 0;
     } catch (...) {
       self.thrown = std::current_exception();

@@ -24,7 +24,10 @@ Failure failure_at(const Site& site) {
       return {Status::bad_index, "index {} is out of range for an axis of size {}"};
     case OpCode::div:
     case OpCode::rem: return {Status::bad_value, "integer division by zero"};
-    case OpCode::require: return {code_of(site.attributes.error), site.attributes.text};
+    case OpCode::require: {
+      const auto& requirement = std::get<ir::RequireAttributes>(site.attributes);
+      return {code_of(requirement.error), requirement.message};
+    }
     case OpCode::call_into:
       return {Status::stack_exhausted,
               "calls are nested too deeply for the stack that is allowed; check that the recursion "

@@ -15,7 +15,7 @@ struct Site {
   /// `alloc` for any array that cannot be had, and `poll_site` for a poll.
   ir::OpCode code;
   Location where;
-  /// Only `ints`, `text`, `error` and `callback` count.
+  /// Those of an op with that code. The compile cache does not keep a callee.
   ir::Attributes attributes;
   /// The element type and rank of each of a callback's buffers.
   std::vector<std::pair<DType, std::size_t>> buffers;

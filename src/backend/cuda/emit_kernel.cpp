@@ -4,6 +4,7 @@
 #include "backend/cpu/emit/elementwise.h"
 #include "backend/cuda/emitter.h"
 #include "ir/analysis/queries.h"
+#include "ir/loop.h"
 #include "ir/op_info.h"
 #include "loops/buffers/buffer_ops.h"
 #include "loops/gpu/offload.h"
@@ -21,7 +22,7 @@ constexpr std::size_t most_parameters = 512;
 
 void Emitter::survey(const ir::Op& op) {
   const ir::Block& body = *op.regions[0];
-  kernel_.team = std::max(1, op.attributes.lanes);
+  kernel_.team = std::max(1, ir::lanes_of(op));
   const bool is_single = ir::Loop(op).constant_count() == 1;
   kernel_.block_size =
       is_single || kernel_.team > gpu::warp_size ? kernel_.team : small_teams_block_size;
@@ -36,7 +37,7 @@ void Emitter::survey(const ir::Op& op) {
     if (!gpu::is_store(inner)) return;
     const ir::Value* root = loops::root_of(inner.operands[0]);
     changed_.insert(root->op ? root : nullptr);
-    has_atomics_ |= !inner.attributes.ints.empty();
+    has_atomics_ |= inner.code == OpCode::acc_add && inner.as<ir::AccAddAttributes>().atomic;
     ir::Value* outside = gpu::Access::of(inner, body).array;
     if (outside && std::ranges::count(kernel_.written, outside) == 0)
       kernel_.written.push_back(outside);
@@ -139,7 +140,7 @@ void Emitter::emit_block(const ir::Block& block) {
 void Emitter::emit_op(const ir::Op& op) {
   switch (op.code) {
     case OpCode::for_loop:
-    case OpCode::while_loop: return op.attributes.lanes > 0 ? emit_shared_loop(op) : emit_loop(op);
+    case OpCode::while_loop: return ir::lanes_of(op) > 0 ? emit_shared_loop(op) : emit_loop(op);
     case OpCode::branch: return emit_branch(op);
     case OpCode::check_index:
     case OpCode::require: return emit_check(op);
@@ -167,7 +168,8 @@ void Emitter::emit_scalar(const ir::Op& op) {
             "an op that a kernel cannot run was put in one");
   std::vector<llvm::Value*> operands;
   for (const ir::Value* operand : op.operands) operands.push_back(get(operand));
-  if ((op.code == OpCode::div || op.code == OpCode::rem) && op.attributes.ints.empty() &&
+  if ((op.code == OpCode::rem ||
+       (op.code == OpCode::div && !op.as<ir::DivAttributes>().divisor_is_positive)) &&
       (ir::traits_of(op) & ir::may_fail))
     fail_if(b_.CreateIsNull(operands[1]), &op, {});
   scalars_[op.result()] = cpu::emit_elementwise(b_, op, operands);

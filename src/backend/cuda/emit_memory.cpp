@@ -68,7 +68,8 @@ void Emitter::emit_write(const ir::Op& op) {
   as_leader([&] {
     llvm::Value* address = address_of(locate(op, 2));
     llvm::Value* value = get(op.operands[1]);
-    if (!op.attributes.ints.empty()) return update_atomically(op, address, value);
+    if (op.code == ir::OpCode::acc_add && op.as<ir::AccAddAttributes>().atomic)
+      return update_atomically(op, address, value);
     if (op.code == ir::OpCode::acc_add) {
       llvm::Value* old = b_.CreateLoad(cpu::memory_type(b_, dtype), address);
       value =
@@ -82,7 +83,7 @@ void Emitter::update_atomically(const ir::Op& op, llvm::Value* address, llvm::Va
   constexpr auto relaxed = llvm::AtomicOrdering::Monotonic;
   const DType dtype = op.operands[0]->dtype();
   if (byte_size(dtype) >= 4) {
-    const bool is_max = op.attributes.ints[0] == gpu::atomic_max;
+    const bool is_max = op.as<ir::AccAddAttributes>().keeps_max;
     b_.CreateAtomicRMW(is_max ? llvm::AtomicRMWInst::Max : llvm::AtomicRMWInst::Add, address, term,
                        {}, relaxed);
     return;

@@ -5,6 +5,7 @@
 #include "backend/cpu/emit/elementwise.h"
 #include "backend/cuda/emitter.h"
 #include "ir/analysis/queries.h"
+#include "ir/loop.h"
 #include "loops/gpu/mapping.h"
 
 namespace adjoin::cuda {
@@ -110,7 +111,7 @@ void Emitter::emit_in_order(const ir::Op& op, const std::function<void(const Act
 
 void Emitter::emit_shared_loop(const ir::Op& op) {
   const ir::Loop loop(op);
-  invariant(is_in_team() && op.attributes.lanes == kernel_.team, "this loop cannot be shared");
+  invariant(is_in_team() && ir::lanes_of(op) == kernel_.team, "this loop cannot be shared");
   std::vector<llvm::AllocaInst*> totals;
   for (std::size_t k = 0; k < loop.output_count(); ++k) {
     totals.push_back(

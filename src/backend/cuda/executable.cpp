@@ -8,10 +8,10 @@
 #include "cuda/prefetch.h"
 #include "ir/analysis/queries.h"
 #include "ir/loop.h"
+#include "ir/ops/callback.h"
+#include "ir/ops/collective.h"
+#include "ir/ops/rules.h"
 #include "loops/gpu/offload.h"
-#include "ops/callback.h"
-#include "ops/collective.h"
-#include "ops/rules.h"
 #include "runtime/faults.h"
 #include "runtime/host.h"
 #include "runtime/interrupt.h"
@@ -134,7 +134,8 @@ class Call {
       case OpCode::index: return {index(op)};
       case OpCode::reshape: return {{.address = get(op.operands[0]).address}};
       case OpCode::result:
-        if (!frame_->results.empty()) return {frame_->results[op.attributes.ints[0]]};
+        if (!frame_->results.empty())
+          return {frame_->results[op.as<ir::ResultAttributes>().position]};
         return {allocate(op.result()->type)};
       case OpCode::alloc:
         return {op.result()->type.rank() == 0 ? new_cell() : allocate(op.result()->type)};
@@ -214,7 +215,7 @@ class Call {
 
   Data loop(const Op& op) {
     const Loop loop(op);
-    const bool starts_batch = op.attributes.independent && !batch_;
+    const bool starts_batch = is_independent(op) && !batch_;
     if (starts_batch) batch_.emplace();
     Data state = get(op.operands_from(loop.initial_position(0)));
     Data totals;
@@ -241,10 +242,10 @@ class Call {
 
   Data dot(const Op& op) {
     const runtime::Extents product = shape_of(op.operands[0]->type);
-    const std::vector<std::int64_t>& transposed = op.attributes.ints;
+    const std::array<bool, 2> transposed = op.as<ir::DotAttributes>().transposed;
     const Data x = get(op.operands);
-    const Dot dot{{op.operands[0]->dtype(), transposed[0] != 0, transposed[1] != 0, product[0],
-                   product[1], shape_of(op.operands[1]->type)[transposed[0] ? 0 : 1]},
+    const Dot dot{{op.operands[0]->dtype(), transposed[0], transposed[1], product[0], product[1],
+                   shape_of(op.operands[1]->type)[transposed[0] ? 0 : 1]},
                   x[1].address,
                   x[2].address,
                   x[0].address};
@@ -259,7 +260,7 @@ class Call {
   Data call(const Op& op) {
     if (runtime::is_stack_low()) runtime::raise_stack_exhausted(op.where);
     runtime::poll_for_interrupt();
-    const Function& callee = *op.attributes.callee;
+    const Function& callee = *op.callee();
     const Data operands = get(op.operands);
     auto next = operands.begin();
     Frame frame;
@@ -278,7 +279,8 @@ class Call {
   Data call_host(const Op& op) {
     launcher_.check();  // Nothing may happen after a failure.
     const bool is_collective = op.code == OpCode::collective_into;
-    const std::size_t count = is_collective ? op.operands.size() / 2 : op.attributes.ints[0];
+    const std::size_t count =
+        is_collective ? op.operands.size() / 2 : op.as<ir::CallbackAttributes>().result_count;
     Tensors results;
     Tensors arguments;
     for (const Value* x : op.operands) {
@@ -293,11 +295,11 @@ class Call {
     }
     if (is_collective) {
       arguments.insert(arguments.begin(), results.begin(), results.end());
-      ops::run_collective(op.attributes, op.where, arguments);
+      ops::run_collective(op.as<ir::CollectiveAttributes>(), op.where, arguments);
     } else {
-      ops::run_callback(op.attributes, op.where, arguments, results);
+      ops::run_callback(op.as<ir::CallbackAttributes>(), op.where, arguments, results);
     }
-    const DeviceTensors offered = take_offered_results(op.attributes.callback.get());
+    const DeviceTensors offered = take_offered_results(ir::host_function_of(op.attributes).get());
     for (std::size_t k = 0; k < count; ++k) {
       const DevicePointer to = get(op.operands[k]).address;
       if (k < offered.size()) {

@@ -160,7 +160,8 @@ void Launcher::raise(const Failure& failure) const {
   if (op.code == ir::OpCode::check_index)
     runtime::raise_bad_index(op.where, failure.details[0], failure.details[1]);
   if (op.code != ir::OpCode::require) runtime::raise_division_by_zero(op.where);
-  runtime::raise_requirement(op.attributes.error, op.where, op.attributes.text,
+  runtime::raise_requirement(op.as<ir::RequireAttributes>().error, op.where,
+                             op.as<ir::RequireAttributes>().message,
                              std::span(failure.details).first(op.operands.size() - 2));
 }
 

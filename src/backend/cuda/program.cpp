@@ -36,7 +36,7 @@ std::deque<ir::Function> copy_with_callees(const ir::Function& plan) {
     copies[function] = &functions.emplace_back(ir::instantiate(*function, {}));
   for (const ir::Function& function : functions) {
     ir::walk(*function.body(), [&](ir::Op& op) {
-      if (op.attributes.callee) op.attributes.callee = copies.at(op.attributes.callee);
+      if (op.callee()) op.as<ir::CallAttributes>().callee = copies.at(op.callee());
     });
   }
   return functions;

@@ -10,8 +10,8 @@ bool calls_the_host(const Op& op) {
   for (const Block* region : op.regions) {
     walk(*region, [&](const Op& inner) {
       look(inner);
-      if (found || !inner.attributes.callee) return;
-      for (const Function* callee : reachable_functions(*inner.attributes.callee)) {
+      if (found || !inner.callee()) return;
+      for (const Function* callee : reachable_functions(*inner.callee())) {
         walk(*callee->body(), look);
       }
     });

@@ -1,19 +1,16 @@
+// Where a function calls host code.
 #pragma once
 
 #include "ir/ir.h"
 
 namespace adjoin::ir {
 
-/// The last of the `ints` of a callback whose host function is promised to be pure.
-inline constexpr std::int64_t pure_callback_mark = -1;
-
 inline bool is_callback(const Op& op) {
   return op.code == OpCode::callback || op.code == OpCode::callback_into;
 }
 
 inline bool is_pure_callback(const Op& op) {
-  return is_callback(op) && !op.attributes.ints.empty() &&
-         op.attributes.ints.back() == pure_callback_mark;
+  return is_callback(op) && op.as<CallbackAttributes>().pure;
 }
 
 /// Whether there is a callback in its regions, or in what those call.

@@ -5,7 +5,6 @@
 
 #include "ir/analysis/callbacks.h"
 #include "ir/analysis/flow.h"
-#include "ir/convolution.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
 
@@ -51,7 +50,7 @@ class FreeValues {
 
 /// A callee that is still being made, as in recursion, is taken to update what it can.
 std::vector<Overwrite> overwrites_of(const Op& call) {
-  const Function& callee = *call.attributes.callee;
+  const Function& callee = *call.callee();
   if (callee.is_defined() || callee.properties().is_replay) return callee.properties().overwrites;
   std::vector<Overwrite> guesses;
   Values candidates = call.operands;
@@ -67,11 +66,11 @@ std::vector<Overwrite> overwrites_of(const Op& call) {
 
 unsigned own_traits(const Op& op) {
   unsigned traits = info(op).traits;
-  if (op.attributes.derivative_only || is_pure_callback(op)) return traits & ~stateful;
+  if (is_derivative_only(op.attributes) || is_pure_callback(op)) return traits & ~stateful;
   if (is_call(op)) {
-    if (op.attributes.callee && op.attributes.callee->properties().is_pure) traits &= ~stateful;
+    if (op.callee() && op.callee()->properties().is_pure) traits &= ~stateful;
     if (!written_references(op).empty()) traits |= touches_reference;
-    if (op.attributes.callee && meets_reverse_rule(*op.attributes.callee)) traits |= counted;
+    if (op.callee() && meets_reverse_rule(*op.callee())) traits |= counted;
   }
   if ((op.code == OpCode::div || op.code == OpCode::rem) && !is_float(op.result()->dtype())) {
     const Value* divisor = op.operands[1];
@@ -88,12 +87,13 @@ double estimate_size(const Dim& dim) {
 
 double estimate_dot(const Op& op, std::size_t first_operand) {
   const Type& b = op.operands[first_operand + 1]->type;
-  const double columns = estimate_size(b.dims[op.attributes.ints[1] ? 0 : 1]);
+  const double columns = estimate_size(b.dims[op.as<DotAttributes>().transposed[1] ? 0 : 1]);
   return estimate_size(op.operands[first_operand]->type) * columns;
 }
 
 double estimate_convolution(const Op& op, const Values& arrays) {
-  const auto [input, weight, output] = Convolution::of(op).arrange(arrays[0], arrays[1], arrays[2]);
+  const auto [input, weight, output] =
+      op.as<ConvolutionAttributes>().arrange(arrays[0], arrays[1], arrays[2]);
   return estimate_size(output->type) * estimate_size(weight->type.inner());
 }
 
@@ -117,8 +117,7 @@ bool leads_to(const Function& function, const std::function<bool(const Op&)>& is
   for (std::size_t k = 0; k < pending.size() && !found; ++k) {
     walk(*pending[k]->body(), [&](const Op& op) {
       found = found || is_sought(op);
-      if (op.attributes.callee && seen.insert(op.attributes.callee).second)
-        pending.push_back(op.attributes.callee);
+      if (op.callee() && seen.insert(op.callee()).second) pending.push_back(op.callee());
     });
   }
   return found;
@@ -152,11 +151,6 @@ void for_each_size(const Type& type, const std::function<void(Value*)>& visit) {
   for (const Type& result : type.signature->results) for_each_size(result, visit);
 }
 
-Guards guards_of(const Op& op) {
-  if (op.code != OpCode::guarded_mul) return op.attributes.guards;
-  return {op.attributes.ints[0] != 0, op.attributes.ints[1] != 0};
-}
-
 bool is_call(const Op& op) {
   return op.code == OpCode::call || op.code == OpCode::call_into || op.code == OpCode::apply;
 }
@@ -176,7 +170,7 @@ std::vector<const Function*> callees(const Function& function) {
   const auto add = [&](const Function* callee) {
     if (callee && seen.insert(callee).second) found.push_back(callee);
   };
-  walk(*function.body(), [&](const Op& op) { add(op.attributes.callee); });
+  walk(*function.body(), [&](const Op& op) { add(op.callee()); });
   const CustomRule& rule = function.properties().rule;
   for (const Function* part : {rule.jvp, rule.forward, rule.backward}) add(part);
   return found;
@@ -300,7 +294,7 @@ std::vector<Overwrite> find_overwrites(const Function& function) {
     if (body.yields[k]->type.is_array()) add(update_root(body.yields[k], body), k);
   }
   walk(body, [&](const Op& op) {
-    if (op.code == OpCode::call && !op.attributes.callee->is_defined()) return;
+    if (op.code == OpCode::call && !op.callee()->is_defined()) return;
     for (const Value* array : overwritten_arrays(op)) add(array, std::nullopt);
   });
   return overwrites;
@@ -308,8 +302,8 @@ std::vector<Overwrite> find_overwrites(const Function& function) {
 
 std::span<Block* const> usual_regions(const Op& op) {
   const Op* test = op.code == OpCode::branch ? op.operands[0]->op : nullptr;
-  const bool has_rare_side =
-      test && info(*test).has(elementwise) && test->attributes.ints == std::vector{nearly_always};
+  const auto* condition = test ? test->find<ConditionAttributes>() : nullptr;
+  const bool has_rare_side = condition && condition->nearly_always;
   return std::span(op.regions).first(op.regions.size() - (has_rare_side ? 1 : 0));
 }
 
@@ -328,7 +322,7 @@ double estimate_work(const Op& op) {
     case OpCode::branch:
       return 1 + std::max(estimate_work(*op.regions[0]), estimate_work(*usual_regions(op).back()));
     case OpCode::call:
-    case OpCode::call_into: return op.attributes.callee->properties().work;
+    case OpCode::call_into: return op.callee()->properties().work;
     case OpCode::dot: return estimate_dot(op, 0);
     case OpCode::dot_into: return estimate_dot(op, 1);
     case OpCode::convolve: return estimate_convolution(op, concat(op.results, op.operands));

@@ -21,9 +21,6 @@ void for_each_use(const Function& function, const std::function<void(Value*)>& v
 /// Visits the run-time sizes in a type.
 void for_each_size(const Type& type, const std::function<void(Value*)>& visit);
 
-/// Those of a `guarded_mul`, a dot or a convolution. Other ops have none.
-Guards guards_of(const Op& op);
-
 bool is_call(const Op& op);
 /// The accumulators, tapes and buffers that a write or a call is given.
 Values written_references(const Op& op);

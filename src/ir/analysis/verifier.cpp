@@ -197,6 +197,8 @@ class Verifier {
     const Site site{&function_, &op};
     if (op.block != &block) site.reject("it does not point back to its block");
     if (!ops_.insert(&op).second) site.reject("it appears twice");
+    if (op.attributes.index() != info(op).attributes().index())
+      site.reject("it has another op's attributes");
     for (const Value* operand : op.operands) use(site, operand, "an operand");
     if (passes_operands_on(op)) {
       for (const Value* operand : op.operands) {
@@ -214,15 +216,20 @@ class Verifier {
     lifetimes_.step(site);
   }
 
+  static Substitution substitution_of(const Op& op) {
+    const auto* call = op.find<CallAttributes>();
+    return call ? call->types : Substitution();
+  }
+
   void check_callee(Site site) const {
     const Op& op = *site.op;
-    const Function* callee = op.attributes.callee;
+    const Function* callee = op.callee();
+    const Substitution types = substitution_of(op);
     if (!callee) {
-      if (!op.attributes.types.empty()) site.reject("it has a substitution but no callee");
+      if (!types.empty()) site.reject("it has a substitution but no callee");
       return;
     }
-    if (!is_call(op) && op.code != OpCode::partial_apply) site.reject("it cannot have a callee");
-    for (const DType dtype : op.attributes.types) check_variable(site, dtype, function_);
+    for (const DType dtype : types) check_variable(site, dtype, function_);
     // The type rule relies on this, and the callee may not have been verified yet.
     for (const Value* value : callee->parameters()) check_variables(site, value->type, *callee);
     for (const Value* value : callee->results()) check_variables(site, value->type, *callee);
@@ -238,7 +245,7 @@ class Verifier {
     const std::string has = fmt::format("{}", fmt::join(actual, ", "));
     const std::string wants = fmt::format("{}", fmt::join(expected, ", "));
     if (has == wants) site.reject("its results, ({}), name the wrong run-time sizes", has);
-    const Substitution& types = site.op->attributes.types;
+    const Substitution types = substitution_of(*site.op);
     const std::string under =
         types.empty() ? "" : fmt::format(" under the substitution [{}]", fmt::join(types, ", "));
     site.reject("its results have the types ({}), but should have ({}){}", has, wants, under);

@@ -5,9 +5,11 @@
 #include <unordered_set>
 
 #include "ir/op_info.h"
+#include "ir/text/attribute_text.h"
 #include "ir/text/lexer.h"
 #include "ir/text/phrases.h"
 #include "ir/text/spelling.h"
+#include "ir/text/version_1.h"
 #include "support/fork_gate.h"
 
 namespace adjoin::ir {
@@ -36,7 +38,11 @@ class Symbols {
  public:
   void parse_use(Lexer& lexer, const Function*& place) {
     const Location where = lexer.where();
-    uses_.push_back({lexer.expect(Token::Kind::symbol, "a name such as @f"), where, &place});
+    add_use(lexer.expect(Token::Kind::symbol, "a name such as @f"), where, place);
+  }
+
+  void add_use(std::string name, Location where, const Function*& place) {
+    uses_.push_back({std::move(name), where, &place});
   }
 
   void resolve(const Module& module) const {
@@ -87,14 +93,21 @@ Location parse_location(Lexer& lexer) {
   return {lasting_file_name(file), parse_i32(lexer)};
 }
 
+/// The one part of the syntax that differs between versions.
+using AttributeParser = Attributes (*)(Lexer&, OpCode);
+
 class FunctionParser {
  public:
-  FunctionParser(Lexer& lexer, Symbols& symbols, Function& function)
-      : lexer_(lexer), symbols_(symbols), function_(function) {}
+  FunctionParser(Lexer& lexer, AttributeParser parse_attributes, Symbols& symbols,
+                 Function& function)
+      : lexer_(lexer),
+        parse_attributes_(parse_attributes),
+        symbols_(symbols),
+        function_(function) {}
 
   void parse() {
     parse_arguments(function_.body());
-    parse_attributes(lexer_, [&](const std::string& name) {
+    parse_named_items(lexer_, [&](const std::string& name) {
       return parse_property(lexer_, name, function_.properties(), symbols_);
     });
     parse_block(function_.body(), "return", 0);
@@ -236,11 +249,15 @@ class FunctionParser {
     block->ops.push_back(op);
     parse_results(op);
     op->code = parse_op_code();
-    if (lexer_.at(Token::Kind::symbol)) symbols_.parse_use(lexer_, op->attributes.callee);
+    std::optional<std::string> callee;
+    if (lexer_.at(Token::Kind::symbol)) callee = lexer_.take().text;
     op->operands = parse_uses();
-    parse_attributes(lexer_, [&](const std::string& name) {
-      return parse_attribute(lexer_, name, op->attributes);
-    });
+    op->attributes = parse_attributes_(lexer_, op->code);
+    if (callee) {
+      if (!op->find<CallAttributes>())
+        fail(ErrorKind::value, op->where, "{}: cannot have a callee", info(*op).name);
+      symbols_.add_use(*callee, op->where, op->as<CallAttributes>().callee);
+    }
     while (lexer_.at("(") || lexer_.at("{")) {
       Block* region = op->regions.emplace_back(function_.new_block(block));
       region->owner = op;
@@ -274,13 +291,14 @@ class FunctionParser {
   }
 
   Lexer& lexer_;
+  AttributeParser parse_attributes_;
   Symbols& symbols_;
   Function& function_;
   std::unordered_map<std::string, Value*> names_;
   std::unordered_set<const Block*> ended_;
 };
 
-void parse_version(Lexer& lexer) {
+AttributeParser parse_version(Lexer& lexer) {
   skip_empty_lines(lexer);
   if (!lexer.accept(spelling::format_name)) {
     lexer.reject_next(
@@ -288,11 +306,12 @@ void parse_version(Lexer& lexer) {
   }
   const Location where = lexer.where();
   const std::string version = lexer.expect(Token::Kind::word, "a version");
-  if (version != spelling::format_version) {
-    fail(ErrorKind::value, where, "this is IR of version {}; this Adjoin reads only version {}",
+  if (version != "1" && version != spelling::format_version) {
+    fail(ErrorKind::value, where, "this is IR of version {}; this Adjoin reads versions 1 and {}",
          version, spelling::format_version);
   }
   end_line(lexer);
+  return version == "1" ? parse_version_1_attributes : parse_attributes;
 }
 
 }  // namespace
@@ -304,7 +323,7 @@ std::unique_ptr<Module> parse(std::string_view text, std::string_view file) {
          max_text_bytes);
   }
   Lexer lexer(text, file_name);
-  parse_version(lexer);
+  const AttributeParser attribute_parser = parse_version(lexer);
   auto module = std::make_unique<Module>();
   Symbols symbols;
   while (!lexer.at(Token::Kind::text_end)) {
@@ -312,7 +331,7 @@ std::unique_ptr<Module> parse(std::string_view text, std::string_view file) {
     lexer.expect("func");
     const std::string name = lexer.expect(Token::Kind::symbol, "a name such as @main");
     if (module->find(name)) fail(ErrorKind::value, where, "@{} is already defined", name);
-    FunctionParser(lexer, symbols, module->add(Function(name))).parse();
+    FunctionParser(lexer, attribute_parser, symbols, module->add(Function(name))).parse();
     end_line(lexer);
   }
   symbols.resolve(*module);

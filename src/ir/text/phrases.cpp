@@ -1,22 +1,10 @@
 #include "ir/text/phrases.h"
 
-#include <fmt/ranges.h>
-
 #include <set>
 
 #include "ir/text/spelling.h"
 
 namespace adjoin::ir {
-namespace {
-
-template <class Enum>
-Enum parse_choice(Lexer& lexer, std::span<const std::string_view> names) {
-  const std::optional<Enum> choice = accept_choice<Enum>(lexer, names);
-  if (!choice) lexer.reject_next(fmt::format("one of {}", fmt::join(names, ", ")));
-  return *choice;
-}
-
-}  // namespace
 
 void parse_list(Lexer& lexer, std::string_view open, std::string_view close,
                 const std::function<void()>& parse_item) {
@@ -71,7 +59,7 @@ int parse_count(Lexer& lexer) {
   return count;
 }
 
-void parse_attributes(Lexer& lexer, const std::function<bool(const std::string&)>& parse_rest) {
+void parse_named_items(Lexer& lexer, const std::function<bool(const std::string&)>& parse_rest) {
   if (!lexer.at("<")) return;
   std::set<std::string> seen;
   parse_list(lexer, "<", ">", [&] {
@@ -82,43 +70,6 @@ void parse_attributes(Lexer& lexer, const std::function<bool(const std::string&)
     }
     if (!parse_rest(name)) fail(ErrorKind::value, where, "unknown attribute '{}'", name);
   });
-}
-
-bool parse_attribute(Lexer& lexer, const std::string& name, Attributes& attributes) {
-  if (name == "types") {
-    lexer.expect("=");
-    parse_list(lexer, "[", "]", [&] { attributes.types.push_back(parse_dtype(lexer)); });
-  } else if (name == "derivative_only") {
-    attributes.derivative_only = true;
-  } else if (name == "guards_first" || name == "guards_second") {
-    attributes.guards[name == "guards_first" ? 0 : 1] = true;
-  } else if (name == "reproducible") {
-    attributes.reproducible = true;
-  } else if (name == "independent") {
-    attributes.independent = true;
-  } else if (name == "threaded") {
-    attributes.threaded = true;
-  } else if (name == "ints") {
-    lexer.expect("=");
-    parse_list(lexer, "[", "]", [&] { attributes.ints.push_back(parse_i64(lexer)); });
-  } else if (name == "outputs") {
-    lexer.expect("=");
-    parse_list(lexer, "[", "]", [&] {
-      attributes.outputs.push_back(parse_choice<Combine>(lexer, spelling::combines));
-    });
-  } else if (name == "text") {
-    lexer.expect("=");
-    attributes.text = lexer.expect(Token::Kind::string, "a string");
-  } else if (name == "error") {
-    lexer.expect("=");
-    attributes.error = parse_choice<ErrorKind>(lexer, spelling::errors);
-  } else if (name == "lanes") {
-    lexer.expect("=");
-    attributes.lanes = parse_i32(lexer);
-  } else {
-    return false;
-  }
-  return true;
 }
 
 }  // namespace adjoin::ir

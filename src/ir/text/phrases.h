@@ -1,6 +1,8 @@
 // Parses the parts of the text form that name no value and no function. All throw ValueError.
 #pragma once
 
+#include <fmt/ranges.h>
+
 #include <span>
 
 #include "ir/ir.h"
@@ -20,6 +22,14 @@ std::optional<Enum> accept_choice(Lexer& lexer, std::span<const std::string_view
   return std::nullopt;
 }
 
+template <class Enum>
+Enum parse_choice(Lexer& lexer) {
+  constexpr auto names = names_of(Enum());
+  const std::optional<Enum> choice = accept_choice<Enum>(lexer, names);
+  if (!choice) lexer.reject_next(fmt::format("one of {}", fmt::join(names, ", ")));
+  return *choice;
+}
+
 void parse_element(Lexer& lexer, DType dtype, void* address, std::string_view description);
 std::int64_t parse_i64(Lexer& lexer);
 int parse_i32(Lexer& lexer);
@@ -28,8 +38,6 @@ DType parse_dtype(Lexer& lexer);
 Scalar parse_literal(Lexer& lexer);
 
 /// Reads `<name..., name...>` if it comes next. `parse_rest` says whether it knows the name.
-void parse_attributes(Lexer& lexer, const std::function<bool(const std::string&)>& parse_rest);
-/// The `parse_rest` of an op.
-bool parse_attribute(Lexer& lexer, const std::string& name, Attributes& attributes);
+void parse_named_items(Lexer& lexer, const std::function<bool(const std::string&)>& parse_rest);
 
 }  // namespace adjoin::ir

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "ir/op_info.h"
+#include "ir/text/attribute_text.h"
 #include "ir/text/spelling.h"
 
 namespace adjoin::ir {
@@ -19,43 +20,6 @@ std::string literal(Scalar value) {
   std::string text = spelling::write_element(value.dtype(), &storage);
   if (spelling::default_dtype(text) == value.dtype()) return text;
   return fmt::format("{}:{}", text, value.dtype());
-}
-
-std::string in_angles(const std::vector<std::string>& parts) {
-  return parts.empty() ? "" : fmt::format(" <{}>", fmt::join(parts, ", "));
-}
-
-std::string attribute_list(const Attributes& attributes) {
-  const Attributes defaults;
-  std::vector<std::string> parts;
-  if (!attributes.types.empty()) {
-    parts.push_back(fmt::format("types=[{}]", fmt::join(attributes.types, ", ")));
-  }
-  if (attributes.derivative_only) parts.emplace_back("derivative_only");
-  if (!attributes.ints.empty()) {
-    parts.push_back(fmt::format("ints=[{}]", fmt::join(attributes.ints, ", ")));
-  }
-  if (attributes.guards[0]) parts.emplace_back("guards_first");
-  if (attributes.guards[1]) parts.emplace_back("guards_second");
-  if (attributes.reproducible) parts.emplace_back("reproducible");
-  if (!attributes.outputs.empty()) {
-    std::vector<std::string_view> names;
-    names.reserve(attributes.outputs.size());
-    for (const Combine combine : attributes.outputs) {
-      names.push_back(spelling::combines.at(static_cast<std::size_t>(combine)));
-    }
-    parts.push_back(fmt::format("outputs=[{}]", fmt::join(names, ", ")));
-  }
-  if (!attributes.text.empty()) parts.push_back("text=" + spelling::quote(attributes.text));
-  if (attributes.error != defaults.error) {
-    parts.push_back(
-        fmt::format("error={}", spelling::errors.at(static_cast<std::size_t>(attributes.error))));
-  }
-  if (attributes.independent) parts.emplace_back("independent");
-  if (attributes.lanes != defaults.lanes)
-    parts.push_back(fmt::format("lanes={}", attributes.lanes));
-  if (attributes.threaded) parts.emplace_back("threaded");
-  return in_angles(parts);
 }
 
 std::string location(Location where) {
@@ -98,7 +62,7 @@ std::string property_list(const Properties& properties, SymbolNames& symbols) {
   if (rule.forward) parts.push_back("forward=" + symbols(*rule.forward));
   if (rule.backward) parts.push_back("backward=" + symbols(*rule.backward));
   if (rule.first_covered != 0) parts.push_back(fmt::format("first_covered={}", rule.first_covered));
-  return in_angles(parts);
+  return parts.empty() ? "" : fmt::format(" <{}>", fmt::join(parts, ", "));
 }
 
 /// Numbers values as it meets them, so that it can also print IR that the verifier would refuse.
@@ -193,8 +157,8 @@ class FunctionPrinter {
       indent(depth);
       if (!op->results.empty()) body_ += definitions(op->results) + " = ";
       body_ += info(*op).name;
-      if (op->attributes.callee) body_ += " " + symbols_(*op->attributes.callee);
-      body_ += uses(op->operands) + attribute_list(op->attributes);
+      if (op->callee()) body_ += " " + symbols_(*op->callee());
+      body_ += uses(op->operands) + print_attributes(op->attributes);
       for (const Block* region : op->regions) write_region(*region, depth);
       if (options_.locations) body_ += location(op->where);
       body_ += '\n';

@@ -11,13 +11,10 @@
 namespace adjoin::ir::spelling {
 
 inline constexpr std::string_view format_name = "adjoin-ir";
-inline constexpr std::string_view format_version = "1";
+inline constexpr std::string_view format_version = "2";
 
-// Each in the order of its enumeration.
+/// In the order of `Kind`.
 inline constexpr std::array<std::string_view, 4> kinds = {"value", "accumulator", "tape", "buffer"};
-inline constexpr std::array<std::string_view, 4> combines = {"stack", "sum", "max", "min"};
-inline constexpr std::array<std::string_view, 6> errors = {"shape", "type",  "index",
-                                                           "value", "trace", "memory"};
 
 /// Whether `c` may stand in a keyword, a number, or a name without quotes.
 bool is_word_character(char c);

@@ -70,7 +70,7 @@ Value* emit_layer(Builder& builder, const Layer& layer, Value* x, Value* weight,
   Value* image = trace::move_axis(builder, x, 1, last);
   const ir::Values operands =
       layer.part == Convolution::output ? ir::Values{image, weight} : ir::Values{weight, image};
-  Value* y = builder.emit(ir::OpCode::convolve, operands, convolution.attributes(),
+  Value* y = builder.emit(ir::OpCode::convolve, operands, ir::ConvolutionAttributes{convolution},
                           {{x->dtype(), result}});
   return trace::move_axis(builder, y, last, 1);
 }

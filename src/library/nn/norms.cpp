@@ -37,12 +37,12 @@ void require_channels(const Array& x, std::string_view name) {
 Normalised normalise(const Array& x, const Axes& axes, double epsilon,
                      Centred centred = Centred::yes) {
   check_epsilon(epsilon);
-  ir::Attributes attributes{.ints = {centred == Centred::yes ? 1 : 0}};
+  ir::NormaliseAttributes attributes{.centred = centred == Centred::yes};
   const std::vector<bool> is_reduced = library::axis_mask(axes, x.ndim());
   for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (is_reduced[axis]) attributes.ints.push_back(axis);
+    if (is_reduced[axis]) attributes.axes.push_back(axis);
   }
-  if (attributes.ints.size() == 1)
+  if (attributes.axes.empty())
     reject(ErrorKind::shape, "a norm of {} needs an axis to work along", trace::type_of(x));
   const Array wide = library::widened(x, library::float_type(x));
   const Leaves results = trace::Trace::apply([&](trace::Trace& trace) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "adjoin/nn/layers.h"
-#include "ir/convolution.h"
+#include "ir/builder.h"
 #include "library/common.h"
 
 namespace adjoin::library {

@@ -23,20 +23,18 @@ Factor factor_of(const Builder& builder, Value* x) {
   const std::size_t rank = x->type.rank();
   if (!view || view->operands_from(1) != Values(rank, builder.integer(0))) return {x, false};
   Dims dims = x->type.dims;
-  std::vector<std::int64_t> axes_and_steps;
-  for (std::int64_t axis = 0; axis < std::ssize(dims); ++axis)
-    axes_and_steps.insert(axes_and_steps.end(), {axis, 1});
+  auto swapping = ir::ViewAttributes::keeping_axes(rank);
   std::swap(dims[rank - 2], dims[rank - 1]);
-  std::swap(axes_and_steps[2 * (rank - 2)], axes_and_steps[2 * (rank - 1)]);
+  std::swap(swapping.axes[rank - 2], swapping.axes[rank - 1]);
   const bool only_swaps =
-      view->attributes.ints == axes_and_steps && view->operands[0]->type.dims == dims;
+      view->as<ir::ViewAttributes>() == swapping && view->operands[0]->type.dims == dims;
   return {only_swaps ? view->operands[0] : x, only_swaps};
 }
 
 Value* dot(Builder& builder, Factor a, Factor b, ir::Guards guards) {
   return builder.emit(
       ir::OpCode::dot, {a.matrices, b.matrices},
-      {.ints = {a.is_transposed ? 1 : 0, b.is_transposed ? 1 : 0}, .guards = guards});
+      ir::DotAttributes{.transposed = {a.is_transposed, b.is_transposed}, .guards = guards});
 }
 
 Dims batch_dims(const Value* x) { return {x->type.dims.begin(), x->type.dims.end() - 2}; }
@@ -97,7 +95,7 @@ Value* multiply(Builder& builder, Value* a, Value* b, ir::Guards guards) {
   b = trace::conform(builder, b, b_dims, "the inner axes of matmul");
   if (a_is_vector && b_is_vector) {
     return builder.emit(ir::OpCode::reduce, {builder.product(a, b, guards)},
-                        {.ints = {0}, .outputs = {ir::Combine::sum}});
+                        ir::ReduceAttributes{{0}, ir::Combine::sum});
   }
   if (a_is_vector) a = trace::reshape_unchecked(builder, a, {1, inner});
   if (b_is_vector) b = trace::reshape_unchecked(builder, b, {inner, 1});

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "driver/pipeline.h"
+#include "driver/differentiate.h"
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "ir/expr.h"

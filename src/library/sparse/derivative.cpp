@@ -5,10 +5,10 @@
 #include "adjoin/elementwise.h"
 #include "adjoin/manipulation.h"
 #include "adjoin/sparse.h"
-#include "driver/pipeline.h"
+#include "driver/differentiate.h"
+#include "ir/analysis/collectives.h"
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
-#include "ir/collective.h"
 #include "library/sparse/compressed.h"
 #include "library/sparse/evaluation.h"
 #include "library/sparse/guard_products.h"
@@ -209,7 +209,7 @@ std::shared_ptr<const SparseDerivative> plan_sparse(FlatFunction function, const
     fail(ErrorKind::trace, op->where,
          "{} cannot find a pattern through `{}`, since it depends on other ranks; pass in what "
          "that gives as an argument",
-         name_of(request), op->attributes.text);
+         name_of(request), op->as<ir::CollectiveAttributes>().name());
   }
 
   SparseProblem problem{.function = driver::prepare_for_derivative(traced.function),

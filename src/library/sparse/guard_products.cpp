@@ -45,7 +45,7 @@ class ProductGuard : public Cloner {
  private:
   /// A factor that merely happens to be zero gets no guard, which would hide an honest NaN.
   bool guards(const Op& op, std::size_t factor) const {
-    return guards_of(op)[factor] || variation_.may_be_fixed_at_zero(op.operands[factor]);
+    return guards_of(op.attributes)[factor] || variation_.may_be_fixed_at_zero(op.operands[factor]);
   }
 
   Guards both_guards(const Op& op) const { return {guards(op, 0), guards(op, 1)}; }
@@ -62,15 +62,16 @@ class ProductGuard : public Cloner {
   Value* bilinear_product(const Op& op) const {
     const Values x = (*this)(op.operands);
     const Type type = (*this)(op.result()->type);
-    Attributes attributes = op.attributes;
-    attributes.guards = both_guards(op);
+    const Attributes attributes = with_guards(op.attributes, both_guards(op));
     if (guarded_ == Guarded::all_products) return builder().emit(op.code, x, attributes, {type});
-    if (op.code == OpCode::dot) return passes::lower_dot(builder(), attributes, x, type);
-    return passes::lower_convolution(builder(), Convolution::of(op), attributes.guards, x, type);
+    if (op.code == OpCode::dot)
+      return passes::lower_dot(builder(), std::get<DotAttributes>(attributes), x, type);
+    return passes::lower_convolution(builder(), op.as<ConvolutionAttributes>(),
+                                     guards_of(attributes), x, type);
   }
 
   Values call(const Op& op) const {
-    const Function& callee = *op.attributes.callee;
+    const Function& callee = *op.callee();
     Properties properties = callee.properties();
     properties.is_optimised = false;
     const auto make = [&callee, guarded = guarded_, &derivations = derivations_] {
@@ -79,7 +80,7 @@ class ProductGuard : public Cloner {
       result.properties().is_optimised = false;
       return result;
     };
-    Attributes attributes = attributes_of(op);
+    auto attributes = std::get<CallAttributes>(attributes_of(op));
     attributes.callee = &derivations_.request(
         callee, guarded_ == Guarded::dots ? "guarded_dots" : "guarded", properties, make);
     return builder().create(op.code, (*this)(op.operands), attributes, result_types(op));

@@ -19,7 +19,7 @@ using namespace ir;
 /// Whether two iterations may add to one element of an accumulator whose order is fixed.
 bool must_add_in_order(const Op& loop, const Value* accumulator) {
   if (accumulator->type.kind != Kind::accumulator || !accumulator->op ||
-      !accumulator->op->attributes.reproducible)
+      !is_reproducible(accumulator->op->attributes))
     return false;
   std::vector<bool> follows_loop(accumulator->type.rank(), true);
   walk(*loop.regions[0], [&](const Op& op) {
@@ -66,10 +66,9 @@ class BufferAssigner : public Cloner {
     }
     std::vector<Slot*> slots;
     for (const Value* result : source.results()) {
-      slots.push_back(
-          result->type.is_scalar()
-              ? nullptr
-              : storage_.new_slot({.result = result, .result_number = std::ssize(slots)}));
+      slots.push_back(result->type.is_scalar()
+                          ? nullptr
+                          : storage_.new_slot({.result = result, .result_number = slots.size()}));
     }
     for (const auto& [parameter, result] : overwrites) {
       Slot* slot = storage_.new_slot({.buffer = target.parameters()[parameter]});
@@ -192,7 +191,8 @@ class BufferAssigner : public Cloner {
   }
 
   Values into_new_buffers(const Op& op, OpCode into) {
-    invariant(!op.attributes.derivative_only, "an op that stands for a derivative is still needed");
+    invariant(!is_derivative_only(op.attributes),
+              "an op that stands for a derivative is still needed");
     Values results;
     for (const Value* result : op.results) results.push_back(fresh(result, op));
     builder().create(into, concat(results, (*this)(op.operands)), op.attributes);
@@ -201,16 +201,16 @@ class BufferAssigner : public Cloner {
   }
 
   Values call(const Op& op) {
-    invariant(!op.attributes.derivative_only,
+    invariant(!is_derivative_only(op.attributes),
               "a call that stands for a derivative is still needed");
     Values results(op.results.size());
     Values arguments = (*this)(op.operands);
-    Attributes attributes = op.attributes;
-    for (const auto& [k, result] : op.attributes.callee->properties().overwrites) {
+    auto attributes = op.as<CallAttributes>();
+    for (const auto& [k, result] : op.callee()->properties().overwrites) {
       if (result) {
         results[*result] = arguments[k] = take_over(op.operands[k], op.results[*result], op);
       } else if (!slot_to_overwrite(op.operands[k], op)) {
-        attributes.ints.push_back(static_cast<std::int64_t>(k));
+        attributes.preserved.push_back(k);
       }
     }
     Values buffers;
@@ -230,9 +230,8 @@ class BufferAssigner : public Cloner {
   Values callback(const Op& op) {
     Values results;
     for (const Value* result : op.results) results.push_back(fresh(result, op));
-    Attributes attributes = op.attributes;
-    attributes.ints.assign(1, std::ssize(results));
-    if (is_pure_callback(op)) attributes.ints.push_back(pure_callback_mark);
+    auto attributes = op.as<CallbackAttributes>();
+    attributes.result_count = results.size();
     builder().create(OpCode::callback_into, concat(results, (*this)(op.operands)), attributes);
     for (Value*& result : results) result = builder().index(result, {});
     return results;
@@ -272,7 +271,7 @@ class BufferAssigner : public Cloner {
         results[k] = take_over(loop.initial(k), loop.final(k), op);
       }
     }
-    Attributes attributes{.independent = has_independent_iterations(op)};
+    LoopAttributes attributes{.independent = has_independent_iterations(op)};
     for (std::size_t k = 0; k < loop.output_count(); ++k) {
       if (loop.combine(k) == Combine::stack) {
         results[loop.state_count() + k] =

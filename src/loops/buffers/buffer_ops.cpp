@@ -38,7 +38,8 @@ void for_each_independent(Builder& builder, const Dims& dims,
     return Values{};
   });
   builder.create(OpCode::for_loop, {builder.size(dims[0])},
-                 {.independent = true, .lanes = dims.size() == 1 ? lanes : 0}, {}, {block});
+                 LoopAttributes{.independent = true, .lanes = dims.size() == 1 ? lanes : 0}, {},
+                 {block});
 }
 
 Value* flattened(Builder& builder, Value* buffer) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ir/analysis/queries.h"
-#include "ir/convolution.h"
 
 #include "ir/analysis/nest.h"
 
@@ -30,9 +29,9 @@ std::optional<std::pair<Value*, Value*>> as_bias_loop(const Op& op) {
 }
 
 bool takes_a_bias(const Op& op) {
-  if (op.attributes.reproducible) return false;
-  return op.code == OpCode::dot ||
-         (op.code == OpCode::convolve && Convolution::of(op).part == Convolution::output);
+  if (is_reproducible(op.attributes)) return false;
+  return op.code == OpCode::dot || (op.code == OpCode::convolve &&
+                                    op.as<ConvolutionAttributes>().part == Convolution::output);
 }
 
 bool exists_before(const Value* value, const Op& op) {

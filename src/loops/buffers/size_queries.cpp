@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "ir/expr.h"
+#include "ir/loop.h"
 #include "loops/buffers/size_bounds.h"
 #include "passes/optimise/simplify.h"
 #include "runtime/memory.h"
@@ -56,7 +57,7 @@ class Demand {
   Value* within(const Op& op, SizeBounds& bounds) {
     if (op.code == OpCode::tape_reserve) return unknown();
     if (op.code == OpCode::call_into) return of_call(op, bounds);
-    const bool forks = op.attributes.threaded && threads_ > 1;
+    const bool forks = is_threaded(op) && threads_ > 1;
     const int threads = std::exchange(threads_, forks ? 1 : threads_);
     Value* most = nullptr;
     for (const Block* region : op.regions) most = combined(OpCode::max, most, of(*region, bounds));
@@ -65,7 +66,7 @@ class Demand {
   }
 
   Value* of_call(const Op& op, SizeBounds& outer) {
-    const Function& callee = *op.attributes.callee;
+    const Function& callee = *op.callee();
     if (callers_.contains(&callee) || callers_.size() > deepest_call ||
         calls_.size() > most_distinct_calls)
       return unknown();

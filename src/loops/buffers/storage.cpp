@@ -120,9 +120,9 @@ Value* Storage::buffer_as(Slot* slot, const Type& type) {
   if (!slot->buffer && slot->whole) {
     Value* whole = buffer_as(slot->whole, copies_(slot->whole->result->type));
     slot->buffer = builder_.emit(OpCode::view, {whole, builder_.integer(slot->offset)},
-                                 {.ints = {0, 1}}, {slot->result->type});
+                                 ViewAttributes::keeping_axes(1), {slot->result->type});
   } else if (!slot->buffer) {
-    slot->buffer = builder_.emit(OpCode::result, {}, {.ints = {slot->result_number}},
+    slot->buffer = builder_.emit(OpCode::result, {}, ResultAttributes{slot->result_number},
                                  {copies_(slot->result->type)});
   }
   return builder_.emit(OpCode::reshape, {slot->buffer}, {}, {type});

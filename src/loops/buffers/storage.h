@@ -21,7 +21,7 @@ struct Slot {
   const ir::Value* occupant = nullptr;
   /// For such a result, the value that the function yields.
   const ir::Value* result = nullptr;
-  std::int64_t result_number = 0;
+  std::size_t result_number = 0;
   /// For a stretch of such a result, which is also made late, that slot and where in it `result`
   /// goes.
   Slot* whole = nullptr;

@@ -41,9 +41,9 @@ void unless_zero(Expr x, const std::function<void()>& action) {
   x.builder().branch(x.apply(OpCode::ne, 0.0), act, [] { return Values{}; });
 }
 
-void update(std::int64_t how, Value* target, Expr value, const Values& indices) {
+void update(AccAddAttributes how, Value* target, Expr value, const Values& indices) {
   unless_zero(value, [&] {
-    value.builder().create(OpCode::acc_add, concat({target, value}, indices), {.ints = {how}});
+    value.builder().create(OpCode::acc_add, concat({target, value}, indices), how);
   });
 }
 
@@ -62,7 +62,7 @@ IntegerSums::IntegerSums(Builder& builder, Value* accumulator)
 
 void IntegerSums::measure(const SamePart& part, Value* term, const Values& indices) const {
   const Expr exponent = (bits_of(Expr(b_, term).cast(DType::f64)) >> fraction_bits) & not_finite;
-  update(atomic_max, part(exponents_), exponent.cast(DType::i32), indices);
+  update({.atomic = true, .keeps_max = true}, part(exponents_), exponent.cast(DType::i32), indices);
 }
 
 void IntegerSums::add(const SamePart& part, Value* term, const Values& indices) const {
@@ -74,7 +74,8 @@ void IntegerSums::add(const SamePart& part, Value* term, const Values& indices) 
     const Expr whole = rest.apply(k + 1 < digits_.size() ? OpCode::trunc : OpCode::round);
     const Expr digit = whole.cast(DType::i64);
     Value* flag = b_.cast(flags[k], DType::i64);
-    update(atomic_add, part(digits_[k]), select(equal(exponent, not_finite), flag, digit), indices);
+    update({.atomic = true}, part(digits_[k]), select(equal(exponent, not_finite), flag, digit),
+           indices);
     rest = (rest - whole) * digit_base;
   }
 }

@@ -14,9 +14,10 @@ void launch(Builder& builder, Value* count, int team, const std::function<void(V
     body(i[0]);
     return Values{};
   });
-  builder.create(OpCode::for_loop, {count},
-                 {.independent = true, .lanes = team > 1 ? team : 0, .threaded = true}, {},
-                 {block});
+  builder.create(
+      OpCode::for_loop, {count},
+      LoopAttributes{.independent = true, .lanes = team > 1 ? team : 0, .threaded = true}, {},
+      {block});
 }
 
 void launch_over_elements(Builder& builder, const Values& buffers,
@@ -42,8 +43,9 @@ Values share(Builder& builder, Value* count, int team, std::vector<Combine> outp
   Block* block = builder.region({{DType::i64}}, [&](const Values& i) { return body(i[0]); });
   return builder.create(
       OpCode::for_loop, {count},
-      {.outputs = std::move(outputs), .independent = team > 1, .lanes = team > 1 ? team : 0}, {},
-      {block});
+      LoopAttributes{
+          .outputs = std::move(outputs), .independent = team > 1, .lanes = team > 1 ? team : 0},
+      {}, {block});
 }
 
 Value* length_of(Builder& builder, Value* count) {
@@ -67,8 +69,8 @@ Values unflatten(Builder& builder, Value* flat, const Values& sizes) {
   Values indices(sizes.size());
   for (std::size_t axis = sizes.size(); axis-- > 1;) {
     const Expr size = Expr(builder, sizes[axis]).apply(OpCode::max, 1).cast(dtype);
-    const Expr quotient =
-        rest.wrap(builder.emit(OpCode::div, {rest, size}, {.ints = {divisor_is_positive}}));
+    const Expr quotient = rest.wrap(
+        builder.emit(OpCode::div, {rest, size}, DivAttributes{.divisor_is_positive = true}));
     indices[axis] = (rest - quotient * size).cast(DType::i64);
     rest = quotient;
   }
@@ -105,9 +107,9 @@ Values KernelWriter::rewrite(const Op& op) {
   Values sizes;
   for (const Loop& level : nest.levels) sizes.push_back(length_of(b, (*this)(level.count())));
   const int team = std::exchange(team_, 1);
-  const Values totals = share(b, product(b, sizes), team, op.attributes.outputs, [&](Value* flat) {
-    return copy_iteration(nest, unflatten(b, flat, sizes));
-  });
+  const Values totals =
+      share(b, product(b, sizes), team, op.as<LoopAttributes>().outputs,
+            [&](Value* flat) { return copy_iteration(nest, unflatten(b, flat, sizes)); });
   team_ = team;
   return totals;
 }

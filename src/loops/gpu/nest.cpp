@@ -6,6 +6,7 @@
 #include "ir/analysis/liveness.h"
 #include "ir/analysis/queries.h"
 #include "ir/builder.h"
+#include "ir/loop.h"
 #include "ir/op_info.h"
 #include "loops/buffers/buffer_ops.h"
 
@@ -29,7 +30,8 @@ bool is_written_in(const Value* buffer, const Block& block) {
 const Op* next_level(const Block& body, const Block& outermost) {
   if (body.ops.empty() || !is_independent_loop(*body.ops.back())) return nullptr;
   const Op& inner = *body.ops.back();
-  if (inner.results != body.yields || inner.attributes.outputs != body.owner->attributes.outputs ||
+  if (inner.results != body.yields ||
+      inner.as<LoopAttributes>().outputs != body.owner->as<LoopAttributes>().outputs ||
       outermost.contains(Loop(inner).count()->block))
     return nullptr;
   double work = 0;
@@ -106,9 +108,7 @@ bool may_overlap(const Value* a, const Value* b) {
 
 }  // namespace
 
-bool is_independent_loop(const Op& op) {
-  return op.code == OpCode::for_loop && op.attributes.independent;
-}
+bool is_independent_loop(const Op& op) { return op.code == OpCode::for_loop && is_independent(op); }
 
 bool is_load(const Op& op) { return op.code == OpCode::index && op.result()->type.is_scalar(); }
 

@@ -77,7 +77,7 @@ class Offloader : public Cloner {
         continue;
       }
       Value* cell =
-          builder().emit(OpCode::result, {}, {.ints = {std::ssize(results)}}, {value->type});
+          builder().emit(OpCode::result, {}, ResultAttributes{results.size()}, {value->type});
       moves.push_back({results.emplace_back(cell), value});
     }
     flush_last(moves);
@@ -161,7 +161,7 @@ class Offloader : public Cloner {
     const Loop loop(op);
     Values operands = loop.is_counted() ? Values{(*this)(loop.count())} : Values{};
     Values arguments = {loop.index()};
-    Attributes attributes{.independent = is_batch_of_dots(op)};
+    LoopAttributes attributes{.independent = is_batch_of_dots(op)};
     Moves first;
     Moves next;
     for (std::size_t k = 0; k < loop.state_count(); ++k) {

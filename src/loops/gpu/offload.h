@@ -11,17 +11,12 @@
 // for the GPU, and is there only if the host must know the value.
 #pragma once
 
+#include "ir/loop.h"
 #include "loops/gpu/mapping.h"
 
 namespace adjoin::gpu {
 
-/// In the `ints` of an `acc_add` of integers. The second makes it keep the larger instead.
-inline constexpr std::int64_t atomic_add = 1;
-inline constexpr std::int64_t atomic_max = 2;
-/// In the `ints` of a `div` that needs no check.
-inline constexpr std::int64_t divisor_is_positive = 1;
-
-inline bool is_kernel(const ir::Op& op) { return op.attributes.threaded; }
+inline bool is_kernel(const ir::Op& op) { return ir::is_threaded(op); }
 
 /// The positions of the scalar parameters that are given in the GPU's memory.
 using Resident = std::vector<std::size_t>;

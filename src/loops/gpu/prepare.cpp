@@ -29,10 +29,10 @@ class Preparer : public Cloner {
  protected:
   Values rewrite(const Op& op) override {
     if (op.code == OpCode::result && results_) {
-      return {builder().emit(OpCode::reshape, {(*results_)[op.attributes.ints[0]]}, {},
+      return {builder().emit(OpCode::reshape, {(*results_)[op.as<ResultAttributes>().position]}, {},
                              result_types(op))};
     }
-    if (op.code == OpCode::call_into && should_inline(*op.attributes.callee)) return inlined(op);
+    if (op.code == OpCode::call_into && should_inline(*op.callee())) return inlined(op);
     if (op.code == OpCode::dot_into) return dot(op);
     if (!is_independent_loop(op)) return copy(op);
     const double outer = instances_;
@@ -49,7 +49,7 @@ class Preparer : public Cloner {
     if (const auto known = sizes_.find(&callee); known != sizes_.end()) return known->second;
     double size = 0;
     walk(*callee.body(), [&](const Op& op) {
-      size += op.code == OpCode::call_into ? inlined_size(*op.attributes.callee) : 1;
+      size += op.code == OpCode::call_into ? inlined_size(*op.callee()) : 1;
     });
     return sizes_[&callee] = size;
   }
@@ -60,7 +60,7 @@ class Preparer : public Cloner {
   }
 
   Values inlined(const Op& op) {
-    const Function& callee = *op.attributes.callee;
+    const Function& callee = *op.callee();
     const Values operands = (*this)(op.operands);
     auto next = operands.begin();
     Values buffers;
@@ -80,7 +80,7 @@ class Preparer : public Cloner {
         instances_ >= fewest_generated_dots &&
         estimate_work(op) < products_per_launch * std::min(instances_, concurrent_blocks);
     if (is_generated) {
-      generate_dot(x, op.attributes.ints);
+      generate_dot(x, op.as<DotAttributes>().transposed);
     } else {
       b.create(op.code, {x[0], x[1], x[2]}, op.attributes);
     }
@@ -92,7 +92,7 @@ class Preparer : public Cloner {
     return {};
   }
 
-  void generate_dot(const Values& x, const std::vector<std::int64_t>& transposed) {
+  void generate_dot(const Values& x, std::array<bool, 2> transposed) {
     Builder& b = builder();
     const auto entry = [&](std::size_t side, Value* row, Value* column) {
       return Expr(

@@ -75,7 +75,7 @@ Division divide(const Nest& nest, const Contention& contention, int team, const 
 Expr divide_up(Expr a, Value* b) {
   const Expr divisor = a.wrap(b).apply(OpCode::max, 1);
   return a.wrap(a.builder().emit(OpCode::div, {a + divisor.value() - 1, divisor},
-                                 {.ints = {divisor_is_positive}}));
+                                 DivAttributes{.divisor_is_positive = true}));
 }
 
 class Spreader {
@@ -134,7 +134,7 @@ class Spreader {
     if (!sums_.empty()) measure_terms(import);
     for (const Op* add : contention_.adds) {
       writer_.replace(add, [this, add] {
-        b_.create(add->code, writer_(add->operands), {.ints = {atomic_add}});
+        b_.create(add->code, writer_(add->operands), AccAddAttributes{.atomic = true});
       });
     }
     replace_float_adds(&IntegerSums::add);
@@ -193,7 +193,7 @@ class Spreader {
   Values run_block(Value* block, Expr units) {
     const Expr first = Expr(b_, block) * block_size;
     return share(b_, (units - first.value()).apply(OpCode::min, block_size), block_size,
-                 loop_.attributes.outputs, [&](Value* i) { return run_unit(first + i); });
+                 loop_.as<LoopAttributes>().outputs, [&](Value* i) { return run_unit(first + i); });
   }
 
   /// One chunk, at one choice of the indices that are spread.
@@ -209,7 +209,7 @@ class Spreader {
       writer_.bind(contention_.accumulators[k], b_.index(copies_[k], {chunk}));
     if (chunks_ == dealt_count_) return run_iteration(place, chunk);
     Value* steps = divide_up(Expr(b_, dealt_count_) - chunk, chunks_);
-    return share(b_, steps, 1, loop_.attributes.outputs, [&](Value* step) {
+    return share(b_, steps, 1, loop_.as<LoopAttributes>().outputs, [&](Value* step) {
       return run_iteration(place, Expr(b_, step) * chunks_ + chunk);
     });
   }
@@ -227,11 +227,12 @@ class Spreader {
 
   void combine(const Values& partials, Value* count, const Values& cells) const {
     launch(b_, b_.integer(1), block_size, [&](Value*) {
-      const Values totals = share(b_, count, block_size, loop_.attributes.outputs, [&](Value* i) {
-        Values terms;
-        for (Value* partial : partials) terms.push_back(b_.index(partial, {i}));
-        return terms;
-      });
+      const Values totals =
+          share(b_, count, block_size, loop_.as<LoopAttributes>().outputs, [&](Value* i) {
+            Values terms;
+            for (Value* partial : partials) terms.push_back(b_.index(partial, {i}));
+            return terms;
+          });
       for (std::size_t k = 0; k < cells.size(); ++k)
         b_.write(OpCode::store, cells[k], totals[k], {});
     });

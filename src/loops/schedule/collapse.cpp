@@ -46,8 +46,8 @@ const Op* only_loop_in(const Op& outer) {
   const std::vector<Op*>& ops = outer.regions[0]->ops;
   if (ops.empty() || !std::all_of(ops.begin(), ops.end() - 1, is_row_view)) return nullptr;
   const Op& inner = *ops.back();
-  const bool fits = inner.code == OpCode::for_loop && inner.attributes.independent &&
-                    inner.attributes.outputs == outer.attributes.outputs &&
+  const bool fits = inner.code == OpCode::for_loop && is_independent(inner) &&
+                    inner.as<LoopAttributes>().outputs == outer.as<LoopAttributes>().outputs &&
                     inner.results == outer.regions[0]->yields;
   return fits && Loop(inner).constant_count() > 0 ? &inner : nullptr;
 }
@@ -71,7 +71,7 @@ bool walks_along_memory(const Access& access, const Nest& nest) {
 bool is_shared_by_outer_iterations(const Value* accumulator, const Nest& nest) {
   for (const Block* block = nest.front().body()->outer; block != accumulator->block;
        block = block->outer) {
-    if (block->owner->attributes.independent) return true;
+    if (is_independent(*block->owner)) return true;
   }
   return false;
 }
@@ -99,7 +99,7 @@ class Collapser : public Cloner {
 
  protected:
   Values rewrite(const Op& op) override {
-    if (op.code != OpCode::for_loop || !op.attributes.independent) return copy(op);
+    if (op.code != OpCode::for_loop || !is_independent(op)) return copy(op);
     Nest nest = {Loop(op)};
     std::int64_t row = 1;
     for (const Op* inner = only_loop_in(op); inner; inner = only_loop_in(*inner)) {

@@ -74,7 +74,7 @@ Contention find_contention(const Loop& loop) {
   walk(*loop.body(), [&](const Op& op) {
     if (op.code == OpCode::call_into) {
       // Where a callee adds is not known.
-      const Values& parameters = op.attributes.callee->parameters();
+      const Values& parameters = op.callee()->parameters();
       const Values arguments = op.operands_from(op.operands.size() - parameters.size());
       for (std::size_t k = 0; k < arguments.size(); ++k) {
         if (!parameters[k]->type.is_writable() || loop.body()->contains(arguments[k]->block))

@@ -15,7 +15,7 @@ constexpr int vectors_in_a_tile = 2;
 
 class DotLoops {
  public:
-  DotLoops(Builder& builder, const Values& operands, const std::vector<std::int64_t>& transposed)
+  DotLoops(Builder& builder, const Values& operands, std::array<bool, 2> transposed)
       : b_(builder),
         operands_(operands),
         transposed_(transposed),
@@ -70,7 +70,7 @@ class DotLoops {
 
   Builder& b_;
   const Values& operands_;
-  const std::vector<std::int64_t>& transposed_;
+  std::array<bool, 2> transposed_;
   Dim depth_;
 };
 
@@ -81,7 +81,8 @@ class DotGenerator : public Cloner {
  protected:
   Values rewrite(const Op& op) override {
     if (op.code != OpCode::dot_into) return copy(op);
-    DotLoops(builder(), (*this)(op.operands), op.attributes.ints).emit(vector_bytes_);
+    DotLoops(builder(), (*this)(op.operands), op.as<DotAttributes>().transposed)
+        .emit(vector_bytes_);
     return {};
   }
 

@@ -165,7 +165,7 @@ double cost_in_lanes(const Op& loop, const LaneAnalysis& lanes, int width) {
 
 double planned_cost(const Op& op, int vector_bytes) {
   if (op.regions.empty()) return estimate_work(op);
-  if (op.attributes.lanes > 0) {
+  if (lanes_of(op) > 0) {
     return cost_in_lanes(op, LaneAnalysis(op), native_lanes(op, vector_bytes));
   }
   double longest = 0;

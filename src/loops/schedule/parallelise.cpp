@@ -48,7 +48,7 @@ std::optional<Split> choose_split(const Op& op, int vector_bytes) {
   const double chunk_cost = std::max(min_chunk_cost, private_cost);
   const double least =
       std::max({std::ceil(chunk_cost / iteration_cost(op, vector_bytes)),
-                static_cast<double>(op.attributes.lanes), static_cast<double>(contention.band)});
+                static_cast<double>(lanes_of(op)), static_cast<double>(contention.band)});
   const double fewest_chunks = split.alternates ? 4 : 2;
   if (fewest_chunks * least > static_cast<double>(Ranges().of(loop.count()).high))
     return std::nullopt;
@@ -91,7 +91,7 @@ class Paralleliser : public PartCloner {
 
   Values rewrite(const Op& op) override {
     if (op.code != OpCode::for_loop || !may_split_) return copy(op);
-    auto split = op.attributes.independent ? choose_split(op, vector_bytes()) : std::nullopt;
+    auto split = is_independent(op) ? choose_split(op, vector_bytes()) : std::nullopt;
     if (split && outer_ && !outer_->owns_all(split->accumulators)) split.reset();
     if (!split) return emit(op, nullptr);
     if (!split->has_large_copies || Loop(op).constant_count()) return emit(op, &*split);
@@ -107,7 +107,7 @@ class Paralleliser : public PartCloner {
   Values emit(const Op& op, const Split* split) {
     // A batch whose size comes at run time may be one chunk, which leaves all threads to its rows.
     const bool may_be_short = !outer_ && !Loop(op).constant_count();
-    may_split_ = (!split || may_be_short) && op.attributes.lanes == 0;
+    may_split_ = (!split || may_be_short) && lanes_of(op) == 0;
     const bool starts_chunks = split && !outer_;
     if (starts_chunks) outer_ = Chunk{op.regions[0], split->accumulators};
     Values results = split ? run_in_chunks(op, *split) : copy(op);
@@ -120,7 +120,7 @@ class Paralleliser : public PartCloner {
     Builder& b = builder();
     const Loop loop(op);
     const Expr count = Expr(b, (*this)(loop.count())).apply(OpCode::max, 0);
-    const int lanes = std::max(1, op.attributes.lanes);
+    const int lanes = std::max(1, lanes_of(op));
     const Expr even_share = divide_up(count, split.most_chunks);
     const Expr size =
         divide_up(even_share.apply(OpCode::max, least_iterations(op, split)), lanes) * lanes;
@@ -183,7 +183,8 @@ class Paralleliser : public PartCloner {
         run({Expr(b, k[0]) * step + first});
         return Values{};
       });
-      b.create(OpCode::for_loop, {count}, {.independent = true, .threaded = true}, {}, {task});
+      b.create(OpCode::for_loop, {count}, LoopAttributes{.independent = true, .threaded = true}, {},
+               {task});
     };
     if (alternates) {
       b.for_each({2},

@@ -213,7 +213,7 @@ void speculate_sum(Function& function, Op& loop) {
   Block* done = builder.region({}, [&](const Values&) { return Values(fast); });
   loop.operands.assign(1, builder.emit(OpCode::ne, {total, total}));
   loop.code = OpCode::branch;
-  loop.attributes = {};
+  loop.attributes = BranchAttributes();
   loop.regions = {again, done};
   for (Block* side : loop.regions) side->owner = &loop;
 }
@@ -230,7 +230,7 @@ class Speculator {
       if (is_guarded_sum(*op, lanes)) {
         speculate_sum(function_, *op);
         changed = true;
-      } else if (op->attributes.lanes > 0) {
+      } else if (lanes_of(*op) > 0) {
         changed |= visit_in_lanes(*op);
       } else {
         for (Block* region : op->regions) changed |= visit(*region, lanes);
@@ -246,7 +246,7 @@ class Speculator {
     const LaneAnalysis lanes(loop);
     if (!visit(body, &lanes)) return false;
     // With a branch in it, the loop can no longer have any width.
-    int& width = loop.attributes.lanes;
+    int& width = loop.as<LoopAttributes>().lanes;
     if (!std::has_single_bit(static_cast<unsigned>(width)))
       width = std::min(width, native_lanes(loop, vector_bytes_));
     return true;

@@ -113,8 +113,7 @@ class RangeSplitter : public Cloner {
               passes::decide_by_ranges(builder(), ranges_, op.code, (*this)(op.operands)))
         return {known};
     }
-    if (op.code != OpCode::for_loop || !op.attributes.independent || is_in_remainder_)
-      return copy(op);
+    if (op.code != OpCode::for_loop || !is_independent(op) || is_in_remainder_) return copy(op);
     const std::vector<Subrange> subranges = long_stretches(op);
     return subranges.empty() ? copy(op) : split(op, subranges);
   }
@@ -149,7 +148,8 @@ class RangeSplitter : public Cloner {
     });
     if (copies_onto_itself(*body)) return;
     // The remainder is too scattered for lanes or threads.
-    const Attributes attributes{.outputs = op.attributes.outputs, .independent = !is_in_remainder_};
+    const LoopAttributes attributes{.outputs = op.as<LoopAttributes>().outputs,
+                                    .independent = !is_in_remainder_};
     Values parts = b.create(op.code, {b.integer(count)}, attributes, {}, {body});
     for (std::size_t k = 0; k < totals.size(); ++k)
       parts[k] = b.emit(combining_op(Loop(op).combine(k)), {totals[k], parts[k]});

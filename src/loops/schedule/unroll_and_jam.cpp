@@ -59,14 +59,14 @@ class Iteration {
 
 void emit_sums(Builder& builder, const Op& inner, std::vector<Iteration>& iterations,
                Cloner& copies) {
-  Attributes attributes = inner.attributes;
+  auto attributes = inner.as<LoopAttributes>();
   attributes.outputs.clear();
   Block* body = builder.region({{DType::i64}}, [&](const Values& index) {
     Values terms;
     for (const Iteration& iteration : iterations) {
       iteration.resume();
       terms = concat(terms, copies.splice(*inner.regions[0], index));
-      std::ranges::copy(inner.attributes.outputs, std::back_inserter(attributes.outputs));
+      std::ranges::copy(inner.as<LoopAttributes>().outputs, std::back_inserter(attributes.outputs));
     }
     return terms;
   });
@@ -82,7 +82,7 @@ void emit_sums(Builder& builder, const Op& inner, std::vector<Iteration>& iterat
 }  // namespace
 
 int choose_jam(const Op& loop, int vectors) {
-  if (loop.code != OpCode::for_loop || !loop.attributes.independent) return 1;
+  if (loop.code != OpCode::for_loop || !is_independent(loop)) return 1;
   const Block& body = *loop.regions[0];
   const Op* inner = only_inner_loop(body);
   const std::int64_t count = Loop(loop).constant_count().value_or(1);

@@ -44,7 +44,7 @@ bool is_worth_copying(const Block& body) {
   if (!body.owner || !is_loop(*body.owner) || std::ranges::none_of(body.ops, chooses_units))
     return false;
   for (const Block* block = &body; block->owner; block = block->outer) {
-    if (block->owner->attributes.lanes > 0) return false;
+    if (lanes_of(*block->owner) > 0) return false;
   }
   bool is_plain =
       std::ranges::all_of(body.yields, [](const Value* x) { return x->type == Type{x->dtype()}; });

@@ -74,7 +74,7 @@ class Planner {
     if (runs * estimate_work(op) < negligible_work_ && has_known_work(op)) return estimate_work(op);
     const double trips = Loop(op).constant_count() ? expected_trip_count(op) : HUGE_VAL;
     const double serial = expected_trip_count(op) * (1 + plan(*op.regions[0], runs * trips));
-    if (!op.attributes.independent || expected_trip_count(op) < 2) return serial;
+    if (!is_independent(op) || expected_trip_count(op) < 2) return serial;
     const LaneAnalysis lanes(op);
     if (!lanes.is_possible()) return serial;
     const int native = native_lanes(op, vector_bytes_);
@@ -126,7 +126,7 @@ class Vectoriser : public Cloner {
       for (; !rows.empty(); rows.pop_back()) b.create(OpCode::release, {rows.back()});
       return yields;
     });
-    Attributes attributes = op.attributes;
+    auto attributes = op.as<LoopAttributes>();
     attributes.lanes = lanes;
     return b.create(op.code, (*this)(op.operands), attributes, {}, {body});
   }

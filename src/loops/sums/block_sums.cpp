@@ -4,6 +4,7 @@
 
 #include "ir/analysis/queries.h"
 #include "ir/analysis/ranges.h"
+#include "ir/loop.h"
 #include "loops/schedule/contention.h"
 #include "loops/schedule/loop_costs.h"
 #include "loops/schedule/loop_parts.h"
@@ -24,14 +25,14 @@ constexpr double most_elements_for_any_length = 4096;
 std::int64_t most_iterations(const Op& loop) { return Ranges().of(Loop(loop).count()).high; }
 
 std::int64_t block_length(const Op& loop, bool has_copies) {
-  const std::int64_t lanes = std::max(1, loop.attributes.lanes);
+  const std::int64_t lanes = std::max(1, lanes_of(loop));
   return lanes * (has_copies ? iterations_of_a_copy / lanes : terms_of_a_total);
 }
 
 bool may_fill_blocks(const Op& op, bool has_copies) {
   // A loop that must run in order may read what it adds to.
   return op.code == OpCode::for_loop && Loop(op).is_tabulate() &&
-         (op.attributes.independent || !has_copies) && !op.attributes.threaded &&
+         (is_independent(op) || !has_copies) && !is_threaded(op) &&
          most_iterations(op) > 2 * block_length(op, has_copies);
 }
 
@@ -62,9 +63,9 @@ class SumBlocker : public PartCloner {
     if (!is_loop(op)) return copy(op);
     const Values accumulators = worth_copying(op);
     const Surroundings outside = around_;
-    if (op.attributes.threaded) around_.chunk = op.regions[0];
-    around_.repeats |= !op.attributes.threaded;
-    around_.has_lanes |= op.attributes.lanes > 0;
+    if (is_threaded(op)) around_.chunk = op.regions[0];
+    around_.repeats |= !is_threaded(op);
+    around_.has_lanes |= lanes_of(op) > 0;
     const bool is_long = has_long_total(op) || !accumulators.empty();
     Values results = is_long ? run_in_blocks(op, accumulators) : copy(op);
     around_ = outside;
@@ -118,7 +119,8 @@ class SumBlocker : public PartCloner {
     });
     bind(accumulators, targets);
     return b.create(OpCode::for_loop, {blocks},
-                    {.outputs = op.attributes.outputs, .independent = op.attributes.independent},
+                    LoopAttributes{.outputs = op.as<LoopAttributes>().outputs,
+                                   .independent = is_independent(op)},
                     {}, {body});
   }
 

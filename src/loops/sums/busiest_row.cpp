@@ -90,7 +90,7 @@ class RowCounter : public Cloner {
 Value* count_busiest_row(Builder& builder, const Cloner& outer, const Op& loop,
                          const std::vector<const Op*>& adds) {
   // A check of an index moves ahead of the loop, which must not have effects for it to pass.
-  if (!loop.attributes.independent) return nullptr;
+  if (!is_independent(loop)) return nullptr;
   ValueSet written;
   walk(*loop.regions[0], [&](const Op& op) {
     if (op.code == OpCode::index || op.code == OpCode::reshape) return;

@@ -211,8 +211,8 @@ class SumWidener : public Cloner {
   Values copy_loop(const Op& op, const Values& settled) {
     const std::tuple outside(settled_, private_, has_lanes_);
     for (const Value* buffer : settled) settled_.insert(root_of(buffer));
-    has_lanes_ |= op.attributes.lanes > 0;
-    if (op.attributes.lanes > 0 || op.attributes.threaded) private_ = op.regions[0];
+    has_lanes_ |= lanes_of(op) > 0;
+    if (lanes_of(op) > 0 || is_threaded(op)) private_ = op.regions[0];
     Values results = copy(op);
     std::tie(settled_, private_, has_lanes_) = outside;
     return results;

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "ir/analysis/collectives.h"
 #include "ir/analysis/flow.h"
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
-#include "ir/collective.h"
 #include "ir/derivations.h"
 #include "ir/op_info.h"
 
@@ -33,9 +33,9 @@ class Inliner : public Cloner {
 
  protected:
   Values rewrite(const Op& op) override {
-    if (op.code != OpCode::call || !chosen_.contains(op.attributes.callee)) return copy(op);
-    return inline_function(builder(), *op.attributes.callee, (*this)(op.operands),
-                           op.attributes.types);
+    if (op.code != OpCode::call || !chosen_.contains(op.callee())) return copy(op);
+    return inline_function(builder(), *op.callee(), (*this)(op.operands),
+                           op.as<CallAttributes>().types);
   }
 
  private:
@@ -56,7 +56,7 @@ bool should_inline(const Function& callee, std::size_t sites) {
 
 /// For each parameter that is a size of another, its argument if that is a constant.
 std::vector<std::optional<Scalar>> constant_sizes(const Op& call) {
-  const Function& callee = *call.attributes.callee;
+  const Function& callee = *call.callee();
   ValueSet sizes;
   for (const Value* value : concat(callee.parameters(), callee.results())) {
     for_each_size(value->type, [&](const Value* size) { sizes.insert(size); });
@@ -137,16 +137,16 @@ class CallGraphOptimiser {
   }
 
   void redirect(Op& call) {
-    const Function& callee = *call.attributes.callee;
+    const Function& callee = *call.callee();
     require_defined(callee, call.where);
     if (goal_ == Goal::differentiation) {
       // The derivative of a half has another type, which generic code cannot say.
-      Substitution& types = call.attributes.types;
-      call.attributes.callee = optimised(
+      Substitution& types = call.as<CallAttributes>().types;
+      call.as<CallAttributes>().callee = optimised(
           callee, std::ranges::any_of(types, is_half) ? std::exchange(types, {}) : Substitution());
     } else {
-      call.attributes.callee = &specialised(call);
-      call.attributes.types.clear();
+      call.as<CallAttributes>().callee = &specialised(call);
+      call.as<CallAttributes>().types.clear();
     }
   }
 
@@ -166,8 +166,8 @@ class CallGraphOptimiser {
   }
 
   const Function& specialised(const Op& call) {
-    const Function& callee = *call.attributes.callee;
-    const Substitution& types = call.attributes.types;
+    const Function& callee = *call.callee();
+    const Substitution& types = call.as<CallAttributes>().types;
     auto sizes = constant_sizes(call);
     if (const Function* known = Derivations::find(callee, instance_key(goal_, types, sizes)))
       return *known;
@@ -185,7 +185,7 @@ class CallGraphOptimiser {
 
   Function finish(Visit& visit) const {
     std::unordered_map<const Function*, std::size_t> sites;
-    for (const Op* call : visit.calls) ++sites[call->attributes.callee];
+    for (const Op* call : visit.calls) ++sites[call->callee()];
     std::unordered_set<const Function*> inlined;
     bool may_recurse = false;
     for (const auto [callee, count] : sites) {

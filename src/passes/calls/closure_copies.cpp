@@ -79,7 +79,8 @@ Values ClosureCopies::call(Builder& builder, KnownValue call, const Types& resul
   const Function& copy = find_or_write(request, builder.where());
   return builder.create(
       OpCode::call, concat(concat(request.run_time_sizes, request.bound), request.others),
-      {.callee = &copy, .types = identity_substitution(request.type_parameters)}, results);
+      CallAttributes{.callee = &copy, .types = identity_substitution(request.type_parameters)},
+      results);
 }
 
 const Function& ClosureCopies::find_or_write(const Request& request, Location where) {

@@ -120,7 +120,7 @@ class Resolver : public Cloner {
 
  private:
   Values rewrite(const Op& op) override {
-    if (op.attributes.callee) require_defined(*op.attributes.callee, op.where);
+    if (op.callee()) require_defined(*op.callee(), op.where);
     if (!has_closure(op.operands) && !has_closure(op.results)) return copy(op);
     return remember(op.results, resolve(op));
   }
@@ -140,10 +140,10 @@ class Resolver : public Cloner {
   }
 
   KnownValue closure_of(const Op& op) const {
-    if (!op.attributes.callee)
+    if (!op.callee())
       return with_arguments(closures_.at(op.operands[0]), known(op.operands_from(1)));
-    KnownValue closure = {.callee = op.attributes.callee,
-                          .types = attributes_of(op).types,
+    KnownValue closure = {.callee = op.callee(),
+                          .types = std::get<CallAttributes>(attributes_of(op)).types,
                           .parts = known(op.operands)};
     if (op.code == OpCode::partial_apply) mark_sizes(closure);
     return closure;

@@ -34,25 +34,16 @@ std::vector<T> in_order(const std::vector<T>& items, const Order& order) {
   return result;
 }
 
-std::vector<std::int64_t> axes_and_steps(const Order& order) {
-  std::vector<std::int64_t> ints;
-  for (const std::int64_t axis : order) ints.insert(ints.end(), {axis, 1});
-  return ints;
-}
-
 bool is_permutation(const Op& view, const Order& order) {
   const auto is_zero = [](const Value* x) { return x->is_constant() && x->scalar.as_int() == 0; };
-  return view.attributes.ints == axes_and_steps(order) &&
+  return view.as<ViewAttributes>() == ViewAttributes::permuting(order) &&
          view.result()->type.dims == in_order(view.operands[0]->type.dims, order) &&
          std::ranges::all_of(view.operands_from(1), is_zero);
 }
 
 bool keeps_its_axes(const Op& view) {
-  const std::vector<std::int64_t>& ints = view.attributes.ints;
-  for (std::int64_t axis = 0; 2 * axis < std::ssize(ints); ++axis) {
-    if (ints[2 * axis] != axis) return false;
-  }
-  return ints.size() == 2 * view.operands[0]->type.rank();
+  return view.as<ViewAttributes>().axes ==
+         ViewAttributes::keeping_axes(view.operands[0]->type.rank()).axes;
 }
 
 class LayoutCarrier : public Cloner {
@@ -76,7 +67,7 @@ class LayoutCarrier : public Cloner {
 
   Value* permute(Value* x, const Order& order) {
     return builder().emit(OpCode::view, concat({x}, Values(order.size(), builder().integer(0))),
-                          {.ints = axes_and_steps(order)},
+                          ViewAttributes::permuting(order),
                           {{x->dtype(), in_order(x->type.dims, order)}});
   }
 
@@ -118,9 +109,8 @@ class LayoutCarrier : public Cloner {
     }
     if (is_permutation(op, order)) return channels_last(source);
     if (!keeps_its_axes(op)) return nullptr;
-    Attributes attributes = op.attributes;
-    for (std::size_t axis = 0; axis < rank; ++axis)
-      attributes.ints[(2 * axis) + 1] = op.attributes.ints[(2 * order[axis]) + 1];
+    auto attributes = op.as<ViewAttributes>();
+    attributes.steps = in_order(attributes.steps, order);
     const Values operands =
         concat({channels_last(source)}, in_order((*this)(op.operands_from(1)), order));
     return carry(builder().emit(OpCode::view, operands, attributes, {stored_result(op)}));
@@ -128,12 +118,12 @@ class LayoutCarrier : public Cloner {
 
   Value* reduce(const Op& op) {
     const std::size_t rank = op.operands[0]->type.rank();
-    Attributes attributes = op.attributes;
-    attributes.ints = in_order(to_channels_first(rank), op.attributes.ints);
-    std::ranges::sort(attributes.ints);
+    auto attributes = op.as<ReduceAttributes>();
+    attributes.axes = in_order(to_channels_first(rank), attributes.axes);
+    std::ranges::sort(attributes.axes);
     Value* result = builder().emit(OpCode::reduce, {channels_last(op.operands[0])}, attributes);
     const auto is_kept = [&](int axis) {
-      return std::ranges::count(op.attributes.ints, axis) == 0;
+      return std::ranges::count(op.as<ReduceAttributes>().axes, axis) == 0;
     };
     if (!is_kept(1)) return result;
     Order order(result->type.rank());

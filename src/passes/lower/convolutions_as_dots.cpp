@@ -2,7 +2,6 @@
 #include "passes/lower/convolutions_as_dots.h"
 
 #include "ir/cloner.h"
-#include "ir/convolution.h"
 #include "ir/expr.h"
 
 namespace adjoin::passes {
@@ -34,13 +33,13 @@ class WindowMatrices {
         columns_(product(joined(taps_, {depth_}))) {}
 
   Value* output(Value* x, Value* weight) const {
-    Value* products = dots(gather(x), filters(weight), {0, 0});
+    Value* products = dots(gather(x), filters(weight), {false, false});
     if (groups_ == 1) return reshaped(products, output_.dims);
     return reshaped(swap_first_axes(products), output_.dims);
   }
 
   Value* weight(Value* x, Value* y) const {
-    Value* sums = reshaped(dots(gather(x), by_group(y), {1, 0}), filter_dims());
+    Value* sums = reshaped(dots(gather(x), by_group(y), {true, false}), filter_dims());
     Value* grouped = b_.tabulate(joined({groups_, width_, depth_}, taps_), [&](const Values& at) {
       return b_.index(sums, concat(concat({at[0]}, {at.begin() + 3, at.end()}), {at[2], at[1]}));
     });
@@ -48,7 +47,7 @@ class WindowMatrices {
   }
 
   Value* input(Value* weight, Value* y) const {
-    Value* terms = reshaped(dots(by_group(y), filters(weight), {0, 1}), window_dims());
+    Value* terms = reshaped(dots(by_group(y), filters(weight), {false, true}), window_dims());
     const Dims positions(input_.dims.begin(), input_.dims.end() - 1);
     Value* grouped = b_.tabulate(joined(positions, {groups_, depth_}), [&](const Values& at) {
       const auto term = [&](const Values& tap) {
@@ -127,12 +126,13 @@ class WindowMatrices {
   }
 
   /// One for each group; for a single group, without that axis.
-  Value* dots(Value* a, Value* b, const std::vector<std::int64_t>& transposed) const {
+  Value* dots(Value* a, Value* b, std::array<bool, 2> transposed) const {
     const auto dot = [&](const Values& group) {
       const auto matrix = [&](Value* x) {
         return groups_ == 1 ? reshaped(x, x->type.inner().dims) : b_.index(x, group);
       };
-      return b_.emit(OpCode::dot, {matrix(a), matrix(b)}, {.ints = transposed, .guards = guards_});
+      return b_.emit(OpCode::dot, {matrix(a), matrix(b)},
+                     DotAttributes{.transposed = transposed, .guards = guards_});
     };
     return groups_ == 1 ? dot({}) : b_.tabulate({groups_}, dot);
   }
@@ -163,9 +163,9 @@ class ConvolutionRewriter : public Cloner {
   Values rewrite(const Op& op) override {
     if (op.code != OpCode::convolve) return copy(op);
     const Values x = (*this)(op.operands);
-    const Convolution convolution = Convolution::of(op);
+    const auto& convolution = op.as<ConvolutionAttributes>();
     const WindowMatrices matrices(
-        builder(), convolution, op.attributes.guards,
+        builder(), convolution, guards_of(op.attributes),
         convolution.arrange((*this)(op.result()->type), x[0]->type, x[1]->type));
     if (convolution.part == Convolution::input) return {matrices.input(x[0], x[1])};
     if (convolution.part == Convolution::weight) return {matrices.weight(x[0], x[1])};

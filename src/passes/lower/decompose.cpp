@@ -29,8 +29,8 @@ Values normalised(const ReducedAxes& axes, Expr x, Expr epsilon, Centred centred
   if (centred == Centred::yes) {
     const Expr error = mean_of(offsets(), moments.sum);
     const Expr difference = variance - error * error;
-    Value* is_negative =
-        x.builder().emit(OpCode::lt, {difference, x.like(0)}, {.ints = {at_a_kink}});
+    Value* is_negative = x.builder().emit(OpCode::lt, {difference, x.like(0)},
+                                          ConditionAttributes{.at_a_kink = true});
     variance = select(x.wrap(is_negative), x.like(0), difference);
     mean = (moments.guess + error) * moments.unit;
     deviations = deviations - axes.spread(error);
@@ -51,11 +51,10 @@ class Decomposer : public Cloner {
  protected:
   Values rewrite(const Op& op) override {
     if (op.code != OpCode::normalise) return copy(op);
-    const std::vector<std::int64_t>& ints = op.attributes.ints;
+    const auto& [axes, centred] = op.as<NormaliseAttributes>();
     const Values x = (*this)(op.operands);
-    return normalised({builder(), x[0]->type.dims, {ints.begin() + 1, ints.end()}},
-                      {builder(), x[0]}, {builder(), x[1]},
-                      ints[0] != 0 ? Centred::yes : Centred::no);
+    return normalised({builder(), x[0]->type.dims, axes}, {builder(), x[0]}, {builder(), x[1]},
+                      centred ? Centred::yes : Centred::no);
   }
 };
 

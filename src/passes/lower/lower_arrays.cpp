@@ -51,7 +51,8 @@ class ArrayLowering : public Cloner {
     if (op.code == OpCode::dot) lowered = dot(op, x, type);
     if (op.code == OpCode::convolve && (type.dtype != DType::f32 || goal_ == Goal::standalone) &&
         !is_variable(type.dtype))
-      lowered = lower_convolution(builder(), Convolution::of(op), op.attributes.guards, x, type);
+      lowered = lower_convolution(builder(), op.as<ConvolutionAttributes>(),
+                                  guards_of(op.attributes), x, type);
     return lowered ? Values{lowered} : copy(op);
   }
 
@@ -78,16 +79,17 @@ class ArrayLowering : public Cloner {
     return builder().tabulate(type.dims, [&](const Values& indices) {
       Values source(x.begin() + 1, x.end());
       for (std::size_t k = 0; k < indices.size(); ++k) {
-        const std::int64_t axis = op.attributes.ints[2 * k];
-        const std::int64_t step = op.attributes.ints[(2 * k) + 1];
-        if (axis >= 0) source[axis] = Expr(builder(), indices[k]) * step + source[axis];
+        const std::int64_t axis = op.as<ViewAttributes>().axes[k];
+        const std::int64_t step = op.as<ViewAttributes>().steps[k];
+        if (axis != ViewAttributes::repeated)
+          source[axis] = Expr(builder(), indices[k]) * step + source[axis];
       }
       return builder().index(x[0], source);
     });
   }
 
   Value* reduce(const Op& op, Value* array, const Type& type) {
-    const std::vector<std::int64_t>& axes = op.attributes.ints;
+    const std::vector<std::int64_t>& axes = op.as<ReduceAttributes>().axes;
     if (suits_streaming(op, array->type, type)) return sum_in_memory_order(axes, array, type);
     Dims reduced;
     for (const std::int64_t axis : axes) reduced.push_back(array->type.dims[axis]);
@@ -98,14 +100,14 @@ class ArrayLowering : public Cloner {
           indices.insert(indices.begin() + axes[k], inner[k]);
         return builder().index(array, indices);
       };
-      return builder().tabulate(reduced, element, op.attributes.outputs[0]);
+      return builder().tabulate(reduced, element, op.as<ReduceAttributes>().combine);
     });
   }
 
   /// Whether a sum goes down the columns of a large array.
   static bool suits_streaming(const Op& op, const Type& array, const Type& result) {
-    const std::vector<std::int64_t>& axes = op.attributes.ints;
-    if (op.attributes.outputs[0] != Combine::sum || axes.empty() ||
+    const std::vector<std::int64_t>& axes = op.as<ReduceAttributes>().axes;
+    if (op.as<ReduceAttributes>().combine != Combine::sum || axes.empty() ||
         axes[0] >= std::ssize(result.dims) ||
         (array.dtype != DType::f32 && array.dtype != DType::f64))
       return false;
@@ -176,13 +178,13 @@ class ArrayLowering : public Cloner {
   static bool is_narrow(const Op& op) {
     const Dim columns = op.result()->type.dims[1];
     const auto size = op.operands[1]->type.constant_size();
-    return op.attributes.ints[0] == 0 && size && *size <= largest_narrow_factor &&
+    return !op.as<DotAttributes>().transposed[0] && size && *size <= largest_narrow_factor &&
            columns.constant() <= most_narrow_columns;
   }
 
   bool suits_blas(const Op& op) const {
     const DType dtype = op.result()->dtype();
-    if (op.attributes.reproducible && (dtype == DType::f32 || dtype == DType::f64)) return true;
+    if (is_reproducible(op.attributes) && (dtype == DType::f32 || dtype == DType::f64)) return true;
     if (goal_ != Goal::differentiation && is_narrow(op)) return false;
     const auto is_thin = [](Dim dim) {
       return dim.is_constant() && dim.constant() < thinnest_blas_dot;
@@ -194,10 +196,10 @@ class ArrayLowering : public Cloner {
   }
 
   Value* dot(const Op& op, const Values& x, const Type& type) {
-    if (!suits_blas(op)) return lower_dot(builder(), op.attributes, x, type);
+    if (!suits_blas(op)) return lower_dot(builder(), op.as<DotAttributes>(), x, type);
     const bool kernel_has_guards = goal_ == Goal::differentiation || goal_ == Goal::execution;
-    if (kernel_has_guards || op.attributes.guards == Guards{}) return nullptr;
-    return guard_dot_afterwards(builder(), op.attributes, x);
+    if (kernel_has_guards || guards_of(op.attributes) == Guards{}) return nullptr;
+    return guard_dot_afterwards(builder(), op.as<DotAttributes>(), x);
   }
 
   Goal goal_;

@@ -1,7 +1,7 @@
 // A convolution as plain loops, for the element types and sizes that no library kernel suits.
 #pragma once
 
-#include "ir/convolution.h"
+#include "ir/builder.h"
 
 namespace adjoin::passes {
 

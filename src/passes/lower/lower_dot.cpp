@@ -9,10 +9,10 @@ using namespace ir;
 
 class DotTerms {
  public:
-  DotTerms(Builder& builder, const Attributes& dot, const Values& operands)
+  DotTerms(Builder& builder, const DotAttributes& dot, const Values& operands)
       : b_(builder), dot_(dot), operands_(operands) {}
 
-  Dim depth() const { return operands_[0]->type.dims[dot_.ints[0] != 0 ? 0 : 1]; }
+  Dim depth() const { return operands_[0]->type.dims[dot_.transposed[0] ? 0 : 1]; }
 
   /// Term k of the element `at`. That of halves is in f32.
   Value* term(const Values& at, Value* k) const {
@@ -22,19 +22,19 @@ class DotTerms {
 
  private:
   Value* entry(std::size_t side, Value* row, Value* column) const {
-    Value* value =
-        b_.index(operands_[side], dot_.ints[side] != 0 ? Values{column, row} : Values{row, column});
+    Value* value = b_.index(operands_[side],
+                            dot_.transposed[side] ? Values{column, row} : Values{row, column});
     return is_half(value->dtype()) ? b_.cast(value, DType::f32) : value;
   }
 
   Builder& b_;
-  const Attributes& dot_;
+  const DotAttributes& dot_;
   const Values& operands_;
 };
 
 }  // namespace
 
-Value* lower_dot(Builder& builder, const Attributes& dot, const Values& operands,
+Value* lower_dot(Builder& builder, const DotAttributes& dot, const Values& operands,
                  const Type& result) {
   const DotTerms terms(builder, dot, operands);
   return builder.tabulate(result.dims, [&](const Values& at) {
@@ -43,8 +43,8 @@ Value* lower_dot(Builder& builder, const Attributes& dot, const Values& operands
   });
 }
 
-Value* guard_dot_afterwards(Builder& builder, const Attributes& dot, const Values& operands) {
-  Attributes plain = dot;
+Value* guard_dot_afterwards(Builder& builder, const DotAttributes& dot, const Values& operands) {
+  DotAttributes plain = dot;
   plain.guards = {};
   Value* product = builder.emit(OpCode::dot, operands, plain);
   const DotTerms terms(builder, dot, operands);
@@ -59,7 +59,8 @@ Value* guard_dot_afterwards(Builder& builder, const Attributes& dot, const Value
       Value* total = builder.for_loop(builder.size(terms.depth()), {zero}, {}, add_term)[0];
       return Values{builder.cast(total, element.dtype())};
     };
-    Value* is_number = builder.emit(OpCode::eq, {element, element}, {.ints = {nearly_always}});
+    Value* is_number = builder.emit(OpCode::eq, {element, element},
+                                    ConditionAttributes{.at_a_kink = true, .nearly_always = true});
     return builder.branch(is_number, [&] { return Values{element}; }, again)[0];
   });
 }

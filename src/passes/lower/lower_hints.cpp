@@ -31,7 +31,8 @@ class HintLowering : public Cloner {
       case OpCode::scaled_square: return x(0) * x(1) * x(0);
       case OpCode::scaled_root: return x(2) * x(1);
       case OpCode::counts:
-        return x(0).wrap(builder().constant(Scalar::from_bool(op.attributes.ints.empty())));
+        return x(0).wrap(
+            builder().constant(Scalar::from_bool(!op.as<CountsAttributes>().for_higher_orders)));
       default: return x(0);
     }
   }

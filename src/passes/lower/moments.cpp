@@ -41,7 +41,8 @@ Values take_sums(const ReducedAxes& axes, Expr x, Centred centred) {
 }
 
 Expr is_below(Expr x, double bound) {
-  return x.wrap(x.builder().emit(OpCode::lt, {x, x.like(bound)}, {.ints = {at_a_kink}}));
+  return x.wrap(
+      x.builder().emit(OpCode::lt, {x, x.like(bound)}, ConditionAttributes{.at_a_kink = true}));
 }
 
 /// A power of two near 1 / `size` that is a normal number, as its reciprocal is.
@@ -80,7 +81,7 @@ class Rescaler {
     if (centred_ == Centred::yes)
       is_tiny = is_tiny & is_below(x_.wrap(first[0]).apply(OpCode::abs), range_.largest_tiny_mean);
     Value* is_usual = b.emit(OpCode::bit_and, {is_below(size, range_.limit), ~is_tiny},
-                             {.ints = {nearly_always}});
+                             ConditionAttributes{.at_a_kink = true, .nearly_always = true});
     return b.branch(
         is_usual, [&] { return concat({x_.like(1), x_.like(1)}, first); },
         [&] { return retake(place, select(is_tiny, x_.like(range_.up), x_.like(range_.down))); });
@@ -121,17 +122,17 @@ Expr ReducedAxes::count() const {
 
 Expr ReducedAxes::sum(Expr x) const {
   if (axes_.empty()) return x;
-  return x.wrap(builder_->emit(OpCode::reduce, {x}, {.ints = axes_, .outputs = {Combine::sum}}));
+  return x.wrap(builder_->emit(OpCode::reduce, {x}, ReduceAttributes{axes_, Combine::sum}));
 }
 
 Expr ReducedAxes::spread(Expr statistic) const {
   const std::size_t rank = statistic.value()->type.rank();
   if (rank == 0 || axes_.empty()) return statistic;
-  Attributes attributes;
+  ViewAttributes attributes;
   std::int64_t next = 0;
   for (std::size_t axis = 0; axis < dims_.size(); ++axis) {
-    attributes.ints.push_back(is_reduced(axis) ? -1 : next++);
-    attributes.ints.push_back(is_reduced(axis) ? 0 : 1);
+    attributes.add_axis(is_reduced(axis) ? ViewAttributes::repeated : next++,
+                        is_reduced(axis) ? 0 : 1);
   }
   const Values operands = concat({statistic}, Values(rank, builder_->integer(0)));
   return statistic.wrap(
@@ -139,9 +140,7 @@ Expr ReducedAxes::spread(Expr statistic) const {
 }
 
 Expr ReducedAxes::corner(Expr x, const Values& starts) const {
-  Attributes attributes;
-  for (std::int64_t axis = 0; axis < std::ssize(dims_); ++axis)
-    attributes.ints.insert(attributes.ints.end(), {axis, 1});
+  const auto attributes = ViewAttributes::keeping_axes(dims_.size());
   return x.wrap(
       builder_->emit(OpCode::view, concat({x}, starts), attributes, {{x.dtype(), dims_}}));
 }

@@ -15,7 +15,7 @@ class DeadCodeRemover {
  public:
   void run(const Function& function) {
     walk(*function.body(), [&](const Op& op) {
-      if (op.attributes.derivative_only) return;
+      if (is_derivative_only(op.attributes)) return;
       for (const Value* reference : written_references(op)) writers_[reference].push_back(&op);
       // A call that is kept for its results can keep a reference that nothing reads.
       if (op.code == OpCode::acc_close || op.code == OpCode::tape_close)
@@ -90,7 +90,7 @@ class DeadCodeRemover {
         erase(op.operands, loop.initial_position(k));
         erase(loop.body()->arguments, k + 1);
       } else {
-        erase(op.attributes.outputs, k - loop.state_count());
+        erase(op.as<LoopAttributes>().outputs, k - loop.state_count());
       }
     }
     for (Block* region : op.regions) erase(region->yields, k);

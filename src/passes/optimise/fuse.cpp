@@ -86,7 +86,8 @@ void merge_loops(Op& first, Op& second, const Repeats& repeats) {
   for (std::size_t k = repeats.size(); k < second.results.size(); ++k) {
     second.results[k]->op = &first;
     first.results.push_back(second.results[k]);
-    first.attributes.outputs.push_back(second.attributes.outputs[k - repeats.size()]);
+    first.as<LoopAttributes>().outputs.push_back(
+        second.as<LoopAttributes>().outputs[k - repeats.size()]);
     body.yields.push_back(moved.yields[k]);
   }
 }

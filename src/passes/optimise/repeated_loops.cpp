@@ -52,21 +52,19 @@ class Numbering {
   static constexpr std::int64_t state_tag = -2;
 
  private:
+  /// A loop has few different ones.
+  std::int64_t of(const Attributes& attributes) {
+    const std::int64_t position = std::ranges::find(attributes_, attributes) - attributes_.begin();
+    if (position == std::ssize(attributes_)) attributes_.push_back(attributes);
+    return position;
+  }
+
   Key describe(const Op& op) {
-    const Attributes& attributes = op.attributes;
-    Key key = {static_cast<std::int64_t>(op.code),
-               reinterpret_cast<std::int64_t>(attributes.callee),
-               reinterpret_cast<std::int64_t>(attributes.callback.get()),
-               attributes.guards[0],
-               attributes.guards[1],
-               attributes.reproducible,
-               std::ssize(op.operands),
-               std::ssize(attributes.ints),
-               std::ssize(attributes.text)};
+    // `describe_result` tells the outputs of a loop apart, so that loops with other outputs can
+    // match.
+    Key key = {static_cast<std::int64_t>(op.code), is_loop(op) ? 0 : of(op.attributes),
+               std::ssize(op.operands)};
     for (const Value* operand : op.operands) key.push_back(of(operand));
-    key.insert(key.end(), attributes.ints.begin(), attributes.ints.end());
-    key.insert(key.end(), attributes.text.begin(), attributes.text.end());
-    for (const DType dtype : attributes.types) key.push_back(static_cast<std::int64_t>(dtype));
     for (std::size_t k = 0; is_loop(op) && k < Loop(op).state_count(); ++k)
       key.push_back(of(Loop(op).next(k)));
     return key;
@@ -89,6 +87,7 @@ class Numbering {
 
   std::unordered_map<const Value*, std::int64_t> numbers_;
   std::map<Key, std::int64_t> keys_;
+  std::vector<Attributes> attributes_;
   std::int64_t next_ = 0;
 };
 

@@ -48,7 +48,7 @@ class Simplifier : public Cloner {
                    sweeps == sweeps_.end() ? 0 : sweeps->second)};
     }
     if (Value* known = decide_by_ranges(builder(), ranges_, op.code, operands)) return {known};
-    if (op.code == OpCode::require && !op.attributes.ints.empty()) {
+    if (op.code == OpCode::require && op.as<RequireAttributes>().always_holds) {
       return {after_checks(operands[0], {operands.begin() + 2, operands.end()})};
     }
     if (op.code == OpCode::update) {
@@ -154,7 +154,7 @@ class Simplifier : public Cloner {
     for (Value* index : indices) {
       if (!checked_.contains(index)) continue;
       value = make(OpCode::require, {value, builder().constant(Scalar::from_bool(true)), index},
-                   {.ints = {1}})[0];
+                   RequireAttributes{.always_holds = true})[0];
     }
     return value;
   }

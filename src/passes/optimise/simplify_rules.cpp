@@ -179,7 +179,8 @@ bool sum_before_adding(Builder& builder, Op& loop) {
         !is_outside(op->operands[0]) || !std::ranges::all_of(op->operands_from(2), is_outside)) {
       return false;
     }
-    if (const Op* open = op->operands[0]->op; open && open->attributes.reproducible) return false;
+    if (const Op* open = op->operands[0]->op; open && is_reproducible(open->attributes))
+      return false;
     Value* sum = add_output(builder.function(), loop, op->operands[1], Combine::sum);
     builder.write(OpCode::acc_add, op->operands[0], sum, op->operands_from(2));
     return true;

@@ -92,7 +92,7 @@ bool has_float_extremum(const Loop& loop) {
 }  // namespace
 
 bool should_unroll(const Op& loop, std::int64_t count) {
-  if (count <= 0) return std::ranges::count(loop.attributes.outputs, Combine::stack) == 0;
+  if (count <= 0) return std::ranges::count(loop.as<LoopAttributes>().outputs, Combine::stack) == 0;
   // A batch of one is left like any other: unrolled, its row would be made apart and then copied.
   if (count == 1) return !Loop(loop).is_tabulate() || !has_a_large_row(Loop(loop));
   if (count <= max_unrolled_count && is_axis_of_a_flat_sweep(loop)) return false;

@@ -20,12 +20,12 @@ bool is_short(const Op& op) {
   // A chain of pairwise maxima would not share a tie's derivative equally.
   const auto can_chain = [](Combine how) { return how == Combine::stack || how == Combine::sum; };
   return count > 0 && count <= longest_unrolled &&
-         std::ranges::all_of(op.attributes.outputs, can_chain);
+         std::ranges::all_of(op.as<LoopAttributes>().outputs, can_chain);
 }
 
 bool is_plain_call(const Op& op) {
-  if (op.code != OpCode::call || op.attributes.derivative_only) return false;
-  const Properties& properties = op.attributes.callee->properties();
+  if (op.code != OpCode::call || is_derivative_only(op.attributes)) return false;
+  const Properties& properties = op.callee()->properties();
   return !properties.may_recurse && !properties.rule.exists();
 }
 
@@ -36,8 +36,8 @@ class Straightener : public Cloner {
  protected:
   Values rewrite(const Op& op) override {
     if (is_short(op) && affords(op)) return unroll(Loop(op));
-    if (is_plain_call(op) && op.attributes.types.empty() && affords(op))
-      return splice(*op.attributes.callee->body(), (*this)(op.operands));
+    if (is_plain_call(op) && op.as<CallAttributes>().types.empty() && affords(op))
+      return splice(*op.callee()->body(), (*this)(op.operands));
     return copy(op);
   }
 
@@ -45,7 +45,7 @@ class Straightener : public Cloner {
   /// The ops that it would become, or a number past the limit.
   static std::size_t size_of(const Op& op, int depth = 0) {
     std::vector<Block*> blocks = op.regions;
-    if (is_plain_call(op)) blocks.push_back(op.attributes.callee->body());
+    if (is_plain_call(op)) blocks.push_back(op.callee()->body());
     if (depth > deepest_nest) return most_ops + 1;
     std::size_t size = 1;
     for (const Block* block : blocks) {

@@ -40,7 +40,8 @@ Slopes joined(const Slopes* a, const Slopes* b, std::int64_t size) {
 
 Value* times(Workshop& workshop, Value* slope, Value* partial) {
   if (!workshop.arithmetic.counts_everywhere(slope))
-    return workshop.builder.emit(OpCode::guarded_mul, {slope, partial}, {.ints = {1, 0}});
+    return workshop.builder.emit(OpCode::guarded_mul, {slope, partial},
+                                 GuardedMulAttributes{{true, false}});
   Value* product = workshop.builder.emit(OpCode::mul, {slope, partial});
   workshop.arithmetic.mark_counting(product);
   return product;
@@ -158,7 +159,7 @@ void DirectSweep::differentiate_scalar(const Op& op, Value* result) {
 /// A forward rule on scalars, of which one varies, gives the partial derivatives for a tangent
 /// of 1. The library's special functions and activations are such.
 void DirectSweep::differentiate_by_rule(const Op& call) {
-  const CustomRule& rule = call.attributes.callee->properties().rule;
+  const CustomRule& rule = call.callee()->properties().rule;
   const auto is_float_scalar = [](const Value* x) {
     return x->type.is_scalar() && is_float(x->dtype());
   };
@@ -170,7 +171,7 @@ void DirectSweep::differentiate_by_rule(const Op& call) {
   Values arguments = (*this)(call.operands);
   for (const Value* operand : call.operands)
     arguments.push_back(builder().constant(operand->dtype(), varies(operand) ? 1 : 0));
-  const Values partials = builder().call(*rule.jvp, arguments, call.attributes.types);
+  const Values partials = builder().call(*rule.jvp, arguments, call.as<CallAttributes>().types);
   const Terms given = terms_of(*std::ranges::find_if(call.operands, varies));
   for (std::size_t k = 0; k < call.results.size(); ++k) {
     Value* partial = partials[call.results.size() + k];

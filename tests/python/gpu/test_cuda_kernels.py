@@ -86,7 +86,9 @@ def test_tapes_grow_in_a_batch_of_while_loops():
 def test_a_large_scatter_is_exact():
     indices = np.random.default_rng(0).integers(0, 30_000, 100_000)
     scatter = lambda i, x: aj.zeros(30_000).at[i].add(x)  # noqa: E731
-    assert "ints=[2]" in aj.jit(scatter, device="cuda").optimised_ir(indices, sample(100_000))
+    assert "<atomic, keeps_max>" in aj.jit(scatter, device="cuda").optimised_ir(
+        indices, sample(100_000)
+    )
     check(scatter, indices, sample(100_000), tolerance=1e-14)
 
 

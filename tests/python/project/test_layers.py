@@ -40,8 +40,8 @@ def test_an_include_is_refused_for_its_reason(tmp_path, file, header, reason):
     [
         ("library", "trace", "hidden", False),
         ("trace", "library", "hidden", True),
-        ("ir", "ops", "info", False),
-        ("runtime", "ops", "info", True),
+        ("driver", "standalone", "expand_routines", False),
+        ("loops", "standalone", "expand_routines", True),
     ],
 )
 def test_a_call_into_a_later_folder_is_refused(tmp_path, user, definer, name, is_refused):
@@ -52,9 +52,11 @@ def test_a_call_into_a_later_folder_is_refused(tmp_path, user, definer, name, is
     }
     for layer, source in sources.items():
         command = [compiler, "-xc++", "-c", "-", "-o", tmp_path / layer]
-        subprocess.run(command, input=f"namespace adjoin::ir {{ {source} }}", text=True, check=True)
+        subprocess.run(
+            command, input=f"namespace adjoin::standalone {{ {source} }}", text=True, check=True
+        )
     found = list(layers["symbol_objections"]({layer: [tmp_path / layer] for layer in sources}))
-    refusal = f"src/{user} cannot use adjoin::ir::{name}(): it comes before src/{definer}"
+    refusal = f"src/{user} cannot use adjoin::standalone::{name}(): it comes before src/{definer}"
     assert found == [refusal] * is_refused
 
 

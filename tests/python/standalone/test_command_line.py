@@ -15,7 +15,7 @@ from support.onnx_text import CLASSIFIER, floats, load, with_header
 PROGRAM = os.environ.get("ADJOIN_PROGRAM", "adjoin")
 IMAGES = floats(2, 3, 8, 8)
 TAPE = "%t: tape f64 = tape_open"
-SQUARES = """adjoin-ir 1
+SQUARES = """adjoin-ir 2
 func @main(%n: i64, %x: f64[%n], %scale: f64) {
   %total: f64 = for %n <outputs=[sum]> (%i: i64) {
     %element: f64 = index %x, %i
@@ -176,8 +176,8 @@ def test_long_work_shows_progress():
             "%a: accumulator f64[3] = acc_open %x\nacc_add %a, 1.0, -1\n%y: f64[3] = acc_close %a",
             "out of range",
         ),
-        ("%y: f64[2] = view %x, %k <ints=[0, 1]>", "runs outside an axis of size 3"),
-        ("%y: f64[3] = view %x, 0 <ints=[0, -9223372036854775807]>", "runs outside"),
+        ("%y: f64[2] = view %x, %k <axes=[0], steps=[1]>", "runs outside an axis of size 3"),
+        ("%y: f64[3] = view %x, 0 <axes=[0], steps=[-9223372036854775807]>", "runs outside"),
         (
             "%r: f64[%k] = reshape %x\n%y: f64 = index %r, 99999999999",
             "change the number of elements",
@@ -189,7 +189,7 @@ def test_long_work_shows_progress():
     ],
 )
 def test_ir_cannot_reach_outside_its_arrays(op, message):
-    text = f"adjoin-ir 1\nfunc @main(%x: f64[3], %k: i64) {{\n{op}\nreturn %y\n}}"
+    text = f"adjoin-ir 2\nfunc @main(%x: f64[3], %k: i64) {{\n{op}\nreturn %y\n}}"
     error = adjoin("run - -i arg0=x.npy -i arg1=1000000000000", text, status=1)
     assert message in error and "<stdin>:" in error
 

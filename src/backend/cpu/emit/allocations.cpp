@@ -55,7 +55,7 @@ llvm::Value* Emitter::allocate(const ir::Op& op, llvm::Value* bytes) {
   llvm::Value* memory = call_context(offsetof(Context, allocate), b_.getPtrTy(), {bytes});
   llvm::cast<llvm::CallInst>(memory)->addRetAttr(llvm::Attribute::NoAlias);
   fail_if(b_.CreateIsNull(memory), op, {{bytes}});
-  if (op.code != ir::OpCode::tape_reserve) unit_.program.sites.back().code = ir::OpCode::alloc;
+  if (op.code != ir::OpCode::tape_reserve) report_last_site_as(ir::OpCode::alloc);
   return memory;
 }
 
@@ -93,10 +93,10 @@ void Emitter::emit_alloc(const ir::Op& op) {
 
 void Emitter::emit_result(const ir::Op& op) {
   const ir::Type& type = op.result()->type;
-  llvm::Value* number = b_.getInt64(op.attributes.ints[0]);
+  llvm::Value* number = b_.getInt64(op.as<ir::ResultAttributes>().position);
   llvm::Value* memory = nullptr;
   if (!results_) {
-    memory = result_buffers_.at(op.attributes.ints[0]);
+    memory = result_buffers_.at(op.as<ir::ResultAttributes>().position);
   } else if (type.constant_size()) {
     memory = b_.CreateLoad(b_.getPtrTy(), b_.CreateGEP(b_.getPtrTy(), results_, number));
   } else {

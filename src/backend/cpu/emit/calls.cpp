@@ -71,7 +71,7 @@ void Emitter::emit_call(const ir::Op& op) {
   if (may_recurse_) count_call(op);
   Values arguments = {context_, constants_};
   for (const ir::Value* operand : op.operands) arguments.push_back(argument_for(operand));
-  llvm::Value* record = b_.CreateCall(declare_callee(*op.attributes.callee), arguments);
+  llvm::Value* record = b_.CreateCall(declare_callee(*op.callee()), arguments);
   pass_on_failure(b_.CreateExtractValue(record, 0));
   for (unsigned k = 0; k < op.results.size(); ++k)
     scalars_[op.results[k]] = {b_.CreateExtractValue(record, k + 1)};

@@ -5,6 +5,7 @@
 #include "backend/cpu/emit/emitter.h"
 #include "ir/analysis/queries.h"
 #include "ir/analysis/ranges.h"
+#include "ir/loop.h"
 #include "loops/schedule/loop_costs.h"
 
 namespace adjoin::cpu {
@@ -183,7 +184,7 @@ void Emitter::emit_branch(const ir::Op& op) {
   if (!varies(op.operands[0])) {
     results =
         build_if(condition, [&] { return emit_side(op, 0); }, [&] { return emit_side(op, 1); });
-  } else if (is_for_few_lanes(op)) {
+  } else if (op.as<ir::BranchAttributes>().lane_by_lane) {
     emit_lane_by_lane(*op.regions[0], masked(condition));
   } else {
     const auto skipped = [&] {
@@ -216,7 +217,7 @@ void Emitter::emit_in_lanes(const ir::Op& op) {
             "this loop cannot run in lanes");
   llvm::Value* count = longest(loop.count());
   analysis_ = &analysis;
-  const std::int64_t lanes = op.attributes.lanes;
+  const std::int64_t lanes = ir::lanes_of(op);
   llvm::Value* whole = b_.CreateSub(count, b_.CreateURem(count, b_.getInt64(lanes)));
   Values totals;
   const bool is_short = ir::Ranges().of(loop.count()).high <= 2 * lanes;
@@ -237,8 +238,8 @@ void Emitter::emit_in_lanes(const ir::Op& op) {
 Emitter::Values Emitter::emit_tail(const ir::Op& op, llvm::Value* first, llvm::Value* end) {
   const unsigned native = loops::native_lanes(op, unit_.vector_bytes);
   const std::int64_t count = ir::Loop(op).constant_count().value_or(0);
-  const auto rest = static_cast<unsigned>(count % op.attributes.lanes);
-  if (rest == 0 || (rest > native && count >= longest_with_exact_tail * op.attributes.lanes))
+  const auto rest = static_cast<unsigned>(count % ir::lanes_of(op));
+  if (rest == 0 || (rest > native && count >= longest_with_exact_tail * ir::lanes_of(op)))
     return emit_lane_range(op, first, end, native, true);
   const unsigned width =
       rest <= native || loops::can_have_any_width(op) ? rest : std::bit_ceil(rest);

@@ -121,8 +121,9 @@ Value* float_op(IRBuilder& b, const Op& op, Operands x) {
                             b.CreateCopySign(number(x[0], 1), x[0]));
     case OpCode::fma: return b.CreateFMA(x[0], x[1], x[2]);
     case OpCode::guarded_mul: {
-      Value* left = op.attributes.ints[1] ? if_zero(x[1], 0, x[0]) : x[0];
-      return may_fuse(b.CreateFMul(left, op.attributes.ints[0] ? if_zero(x[0], 0, x[1]) : x[1]));
+      const ir::Guards guards = ir::guards_of(op.attributes);
+      Value* left = guards[1] ? if_zero(x[1], 0, x[0]) : x[0];
+      return may_fuse(b.CreateFMul(left, guards[0] ? if_zero(x[0], 0, x[1]) : x[1]));
     }
     case OpCode::guarded_div: return b.CreateFDiv(x[0], if_zero(x[0], 1, x[1]));
     case OpCode::copysign: return b.CreateCopySign(x[0], x[1]);

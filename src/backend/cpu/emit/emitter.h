@@ -93,6 +93,7 @@ class Emitter {
   llvm::Value* stack_slot(llvm::Type* type, std::uint64_t count = 1);
   llvm::Value* stack_array(const Values& words);
   std::int32_t add_site(const ir::Op& op);
+  void report_last_site_as(ir::OpCode code);
   void fail_if(llvm::Value* failed, const ir::Op& op, const std::vector<Lanes>& details = {});
 
   // emit_calls.cpp
@@ -164,7 +165,6 @@ class Emitter {
                          bool is_masked);
 
   // emit_sparse.cpp
-  bool is_for_few_lanes(const ir::Op& branch) const;
   void for_each_lane(llvm::Value* mask, const std::function<void(llvm::Value* lane)>& emit);
   void emit_lane_by_lane(const ir::Block& side, llvm::Value* taken);
 

@@ -129,7 +129,7 @@ void Emitter::emit_entry(const ir::Function& function, const std::string& name) 
 
 void Emitter::emit_poll(const ir::Op& op) {
   fail_if(b_.CreateIsNotNull(call_context(offsetof(Context, poll), b_.getInt32Ty(), {})), op);
-  unit_.program.sites.back().code = poll_site;
+  report_last_site_as(poll_site);
 }
 
 void Emitter::emit_callback(const ir::Op& op) {
@@ -176,6 +176,12 @@ std::int32_t Emitter::add_site(const ir::Op& op) {
   for (const ir::Value* operand : op.operands)
     site.buffers.emplace_back(operand->dtype(), operand->type.rank());
   return static_cast<std::int32_t>(unit_.program.sites.size());
+}
+
+void Emitter::report_last_site_as(ir::OpCode code) {
+  Site& site = unit_.program.sites.back();
+  site.code = code;
+  site.attributes = ir::info(code).attributes();
 }
 
 /// A masked-off lane does not fail. Of several that do, the first is reported.

@@ -1,6 +1,5 @@
 // Calls of the library kernels, through the context.
 #include "backend/cpu/emit/emitter.h"
-#include "ir/convolution.h"
 #include "kernels/routines.h"
 
 namespace adjoin::cpu {
@@ -9,16 +8,16 @@ using runtime::Context;
 
 void Emitter::emit_dot(const ir::Op& op) {
   const ir::Type& product = op.operands[0]->type;
-  const std::vector<std::int64_t>& transposed = op.attributes.ints;
+  const std::array<bool, 2> transposed = op.as<ir::DotAttributes>().transposed;
   Values call = {b_.getInt64(byte_size(product.dtype)),
-                 b_.getInt64(transposed[0]),
-                 b_.getInt64(transposed[1]),
+                 b_.getInt64(transposed[0] ? 1 : 0),
+                 b_.getInt64(transposed[1] ? 1 : 0),
                  longest(product.dims[0]),
                  longest(product.dims[1]),
                  longest(op.operands[1]->type.dims[transposed[0] ? 0 : 1])};
   for (const std::size_t k : {1, 2, 0}) call.push_back(buffer_of(op.operands[k]).base);
   call.push_back(op.operands.size() > 3 ? buffer_of(op.operands[3]).base : b_.getInt64(0));
-  for (const bool guard : op.attributes.guards) call.push_back(b_.getInt64(guard ? 1 : 0));
+  for (const bool guard : ir::guards_of(op.attributes)) call.push_back(b_.getInt64(guard ? 1 : 0));
   invariant(8 * call.size() == sizeof(runtime::DotCall), "the call does not match its struct");
   fail_if(b_.CreateIsNotNull(
               call_context(offsetof(Context, dot), b_.getInt32Ty(), {stack_array(call)})),
@@ -26,7 +25,7 @@ void Emitter::emit_dot(const ir::Op& op) {
 }
 
 void Emitter::emit_convolution(const ir::Op& op) {
-  const ir::Convolution convolution = ir::Convolution::of(op);
+  const auto& convolution = op.as<ir::ConvolutionAttributes>();
   const auto arrays = convolution.arrange(op.operands[0], op.operands[1], op.operands[2]);
   const auto [input, weight, output] = arrays;
   Values call = {b_.getInt64(convolution.part),     b_.getInt64(convolution.groups),
@@ -43,7 +42,7 @@ void Emitter::emit_convolution(const ir::Op& op) {
   for (const ir::Value* array : arrays) call.push_back(buffer_of(array).base);
   call.push_back(op.operands.size() > 3 ? buffer_of(op.operands[3]).base : b_.getInt64(0));
   call.push_back(b_.getInt64(weight->is_constant() ? 1 : 0));
-  for (const bool guard : op.attributes.guards) call.push_back(b_.getInt64(guard ? 1 : 0));
+  for (const bool guard : ir::guards_of(op.attributes)) call.push_back(b_.getInt64(guard ? 1 : 0));
   invariant(8 * call.size() == sizeof(runtime::ConvolutionCall),
             "the call does not match its struct");
   fail_if(b_.CreateIsNotNull(
@@ -58,10 +57,10 @@ void Emitter::emit_routine(const ir::Op& op) {
     pointers.push_back(buffer_of(operand).base);
     for (const ir::Dim& dim : operand->type.dims) sizes.push_back(longest(dim));
   }
-  const Values call = {b_.getInt64(kernels::routine_number(op.attributes.text).value()),
-                       b_.getInt64(op.attributes.ints[0]),
-                       b_.getInt64(byte_size(op.operands[0]->dtype())), stack_array(pointers),
-                       stack_array(sizes)};
+  const auto& routine = op.as<ir::RoutineAttributes>();
+  const Values call = {
+      b_.getInt64(kernels::routine_number(routine.name).value()), b_.getInt64(routine.flags()),
+      b_.getInt64(byte_size(op.operands[0]->dtype())), stack_array(pointers), stack_array(sizes)};
   invariant(8 * call.size() == sizeof(runtime::RoutineCall), "the call does not match its struct");
   fail_if(b_.CreateIsNotNull(
               call_context(offsetof(Context, routine), b_.getInt32Ty(), {stack_array(call)})),

@@ -2,6 +2,7 @@
 #include "backend/cpu/emit/elementwise.h"
 #include "backend/cpu/emit/emitter.h"
 #include "ir/analysis/queries.h"
+#include "ir/loop.h"
 #include "ir/op_info.h"
 
 namespace adjoin::cpu {
@@ -12,9 +13,9 @@ void Emitter::emit_op(const ir::Op& op) {
   switch (op.code) {
     case OpCode::for_loop:
     case OpCode::while_loop:
-      if (op.attributes.threaded) {
+      if (ir::is_threaded(op)) {
         emit_threaded(op);
-      } else if (op.attributes.lanes > 0) {
+      } else if (ir::lanes_of(op) > 0) {
         emit_in_lanes(op);
       } else {
         emit_loop(op);

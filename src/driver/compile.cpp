@@ -1,0 +1,32 @@
+#include "driver/compile.h"
+
+#include "backend/cpu/code_cache.h"
+#include "backend/cuda/executable.h"
+#include "driver/runner.h"
+
+namespace adjoin::driver {
+
+std::shared_ptr<const cpu::Executable> compile(const ir::Function& function,
+                                               const Donated& donated) {
+  const Permit permit(Work::lengthy);
+  std::optional<cpu::CacheEntry> entry;
+  if (const auto cache = FileCache::from_environment(); cache && !are_passes_watched())
+    entry.emplace(*cache, function, donated);
+  std::optional<cpu::Program> program = entry ? entry->load() : std::nullopt;
+  if (!program) {
+    program = cpu::generate_program(expand_math(plan_for_cpu(function, donated)), text_dumper());
+    if (entry) entry->store(*program);
+  }
+  return std::make_shared<const cpu::Executable>(std::move(*program));
+}
+
+std::shared_ptr<const cuda::Executable> compile_for_gpu(const ir::Function& function,
+                                                        const GpuOptions& options, Location where) {
+  const cuda::Session session(where);
+  const Permit permit(Work::lengthy);
+  return std::make_shared<const cuda::Executable>(
+      session, cuda::generate_program(expand_math(plan_for_gpu(function, options)),
+                                      session.gpu().capability, "kernel", text_dumper()));
+}
+
+}  // namespace adjoin::driver

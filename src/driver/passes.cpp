@@ -1,0 +1,251 @@
+#include "driver/passes.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "autodiff/masks.h"
+#include "autodiff/reverse/decisions.h"
+#include "ir/analysis/queries.h"
+#include "loops/buffers/assign_buffers.h"
+#include "loops/gpu/prepare.h"
+#include "loops/schedule/collapse.h"
+#include "loops/schedule/generate_dots.h"
+#include "loops/schedule/parallelise.h"
+#include "loops/schedule/rare_branches.h"
+#include "loops/schedule/speculate_guards.h"
+#include "loops/schedule/split_ranges.h"
+#include "loops/schedule/usual_paths.h"
+#include "loops/schedule/vectorise.h"
+#include "loops/sums/block_sums.h"
+#include "loops/sums/widen_sums.h"
+#include "passes/calls/resolve_closures.h"
+#include "passes/lower/carry_layouts.h"
+#include "passes/lower/convolutions_as_dots.h"
+#include "passes/lower/decompose.h"
+#include "passes/lower/lower_arrays.h"
+#include "passes/lower/lower_hints.h"
+#include "passes/math/expand_math.h"
+#include "passes/math/split_fma.h"
+#include "passes/optimise/dead_code.h"
+#include "passes/optimise/dissolve_accumulators.h"
+#include "passes/optimise/fuse.h"
+#include "passes/optimise/order_updates.h"
+#include "passes/optimise/separate_shifted_adds.h"
+#include "passes/optimise/simplify.h"
+#include "passes/optimise/split_invariants.h"
+
+namespace adjoin::standalone {
+/// Its loops are written with the array functions, whose folder comes after this one.
+ir::Function expand_routines(const ir::Function& function);
+}  // namespace adjoin::standalone
+
+namespace adjoin::driver {
+namespace {
+
+using ir::Function;
+using ir::OpCode;
+
+/// For a pass or a condition that needs no options.
+template <auto run>
+constexpr auto call = [](auto& function, const PassOptions& /*options*/) { return run(function); };
+
+template <auto run>
+Function with_vector_bytes(const Function& function, const PassOptions& options) {
+  return run(function, options.target->vector_bytes);
+}
+
+/// For an edit that does not say whether it changed anything.
+template <auto edit>
+bool always_changes(Function& function) {
+  edit(function);
+  return true;
+}
+
+template <OpCode code>
+bool has(const Function& function, const PassOptions& /*options*/) {
+  return ir::contains(*function.body(), code);
+}
+
+bool has_dots_but_no_blas(const Function& function, const PassOptions& options) {
+  return !options.has_blas && ir::contains(*function.body(), OpCode::dot_into);
+}
+
+bool lacks_fma(const Function& /*function*/, const PassOptions& options) {
+  return !options.target->has_fma;
+}
+
+/// The polynomials need exact multiply-adds, so stand-alone code without those calls libm.
+bool can_expand_math(const Function& /*function*/, const PassOptions& options) {
+  return options.goal != passes::Goal::standalone || options.target->has_fma;
+}
+
+bool order_sums(Function& function) {
+  std::optional<Function> ordered = autodiff::fix_order_of_sums(function);
+  if (ordered) function = std::move(*ordered);
+  return ordered.has_value();
+}
+
+Function resolve_masks(const Function& function, const PassOptions& options) {
+  autodiff::Positions seeds(options.seeds);
+  std::iota(seeds.begin(), seeds.end(), function.parameters().size() - options.seeds);
+  return autodiff::resolve_masks(function, seeds);
+}
+
+Function offload(const Function& function, const PassOptions& options) {
+  return options.is_entry ? gpu::offload_entry(function, options.resident, options.tuning)
+                          : gpu::offload_callee(function, options.tuning);
+}
+
+constexpr std::array pass_table = {
+    // Lowering.
+    Pass{.name = "resolve-closures",
+         .summary = "turn closures into plain calls",
+         .applies = call<passes::uses_closures>,
+         .rebuild = call<passes::resolve_closures>},
+    Pass{.name = "decompose",
+         .summary = "turn norms into plain ops",
+         .applies = has<OpCode::normalise>,
+         .rebuild = call<passes::decompose>},
+    Pass{.name = "lower-hints",
+         .summary = "drop what only says how to differentiate",
+         .applies = call<passes::has_hints>,
+         .rebuild = call<passes::lower_hints>},
+    Pass{.name = "carry-layouts",
+         .summary = "keep images channels-last between convolutions",
+         .applies = has<OpCode::convolve>,
+         .rebuild = call<passes::carry_layouts>},
+    Pass{.name = "convolutions-as-dots",
+         .summary = "turn convolutions into dots, for a GPU",
+         .applies = has<OpCode::convolve>,
+         .rebuild = call<passes::convolutions_as_dots>},
+    Pass{.name = "lower-arrays",
+         .summary = "turn whole-array ops into loops",
+         .applies = call<passes::has_array_ops>,
+         .rebuild =
+             [](const Function& f, const PassOptions& options) {
+               return passes::lower_arrays(f, options.goal);
+             }},
+    Pass{.name = "expand-routines",
+         .summary = "turn LAPACK's routines and sorting into loops",
+         .applies = has<OpCode::routine>,
+         .rebuild = call<standalone::expand_routines>},
+    // Optimising.
+    Pass{.name = "simplify",
+         .summary = "fold, share, hoist, prove checks, unroll, remove dead code",
+         .rebuild = call<passes::simplify>},
+    Pass{.name = "dead-code",
+         .summary = "remove dead code alone",
+         .edit = call<always_changes<passes::remove_dead_code>>},
+    Pass{.name = "split-invariants",
+         .summary = "separate the results of a loop that can be hoisted",
+         .edit = call<passes::split_invariants>},
+    Pass{.name = "dissolve-accumulators",
+         .summary = "turn scatters at known places into reads",
+         .edit = call<passes::dissolve_accumulators>},
+    Pass{.name = "order-updates",
+         .summary = "move reads ahead of updates",
+         .edit = call<always_changes<passes::order_updates>>},
+    Pass{.name = "fuse",
+         .summary = "merge loops of the same length",
+         .edit = call<passes::fuse_loops>},
+    // Before and after differentiation.
+    Pass{.name = "order-sums",
+         .summary = "fix the order of the sums that a replayed branch depends on",
+         .edit = call<order_sums>},
+    Pass{.name = "resolve-masks",
+         .summary = "tell masked derivatives from those that happen to be zero",
+         .rebuild = resolve_masks},
+    // Buffers and the schedule.
+    Pass{.name = "separate-shifted-adds",
+         .summary = "give each offset of a repeated add its own sums",
+         .applies = has<OpCode::acc_open>,
+         .edit = call<always_changes<passes::separate_shifted_adds>>},
+    Pass{.name = "assign-buffers",
+         .summary = "give arrays memory, in place where possible",
+         .rebuild = call<loops::assign_buffers>},
+    Pass{.name = "split-ranges",
+         .summary = "split loops where branches on their index change sides",
+         .needs = Stage::buffers,
+         .applies = has<OpCode::for_loop>,
+         .rebuild = call<loops::split_ranges>},
+    Pass{.name = "collapse",
+         .summary = "merge short loops that walk along memory with the outer one",
+         .needs = Stage::buffers,
+         .applies = has<OpCode::for_loop>,
+         .rebuild = call<loops::collapse_loops>},
+    Pass{.name = "vectorise",
+         .summary = "choose the loops that run in SIMD lanes",
+         .needs = Stage::buffers,
+         .applies = has<OpCode::for_loop>,
+         .rebuild = with_vector_bytes<loops::vectorise>},
+    Pass{.name = "generate-dots",
+         .summary = "turn dots into loops, where there is no BLAS",
+         .needs = Stage::buffers,
+         .applies = has_dots_but_no_blas,
+         .rebuild = with_vector_bytes<loops::generate_dots>},
+    Pass{.name = "parallelise",
+         .summary = "split loops among threads",
+         .needs = Stage::buffers,
+         .applies = has<OpCode::for_loop>,
+         .rebuild = with_vector_bytes<loops::parallelise>},
+    Pass{.name = "block-sums",
+         .summary = "add up long f32 sums in blocks",
+         .needs = Stage::buffers,
+         .applies = call<loops::has_long_sums>,
+         .rebuild = with_vector_bytes<loops::block_sums>},
+    Pass{.name = "widen-sums",
+         .summary = "add to f64 copies of f32 accumulators that take too many terms",
+         .needs = Stage::buffers,
+         .applies = call<loops::has_f32_accumulators>,
+         .rebuild = with_vector_bytes<loops::widen_sums>},
+    Pass{.name = "speculate-guards",
+         .summary = "try guarded products without their guards first",
+         .needs = Stage::buffers,
+         .applies = has<OpCode::guarded_mul>,
+         .edit =
+             [](Function& f, const PassOptions& options) {
+               loops::speculate_guards(f, options.target->vector_bytes);
+               return true;
+             }},
+    Pass{.name = "usual-paths",
+         .summary = "copy the rest of a loop's body into a branch's usual side",
+         .needs = Stage::buffers,
+         .applies = call<loops::has_usual_paths>,
+         .rebuild = call<loops::copy_usual_paths>},
+    Pass{.name = "rare-branches",
+         .summary = "run the reverse of a max or min one lane at a time",
+         .needs = Stage::buffers,
+         .edit = call<loops::mark_rare_branches>},
+    // A GPU's kernels.
+    Pass{.name = "prepare-for-kernels",
+         .summary = "take out of independent loops what a kernel cannot do",
+         .needs = Stage::buffers,
+         .rebuild = call<gpu::prepare_for_kernels>},
+    Pass{.name = "offload",
+         .summary = "divide a function between a GPU's kernels and the host",
+         .needs = Stage::buffers,
+         .rebuild = offload},
+    // Maths.
+    Pass{.name = "expand-math",
+         .summary = "replace exp, log and others with polynomials",
+         .needs = Stage::either,
+         .applies = can_expand_math,
+         .rebuild = call<passes::expand_math>},
+    Pass{.name = "split-fma",
+         .summary = "turn each fma into two ops, where the processor has none",
+         .needs = Stage::either,
+         .applies = lacks_fma,
+         .rebuild = call<passes::split_fma>},
+};
+
+}  // namespace
+
+std::span<const Pass> all_passes() { return pass_table; }
+
+const Pass& pass_named(std::string_view name) {
+  const auto* const pass = std::ranges::find(pass_table, name, &Pass::name);
+  invariant(pass != pass_table.end(), "there is no pass of this name");
+  return *pass;
+}
+
+}  // namespace adjoin::driver
