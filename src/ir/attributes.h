@@ -39,7 +39,7 @@ struct NoAttributes {
 
 using Attributes =
     std::variant<NoAttributes, AccAddAttributes, AccOpenAttributes, BranchAttributes,
-                 CallAttributes, CallbackAttributes, CollectiveAttributes, ComparisonAttributes,
+                 CallAttributes, CallbackAttributes, CollectiveAttributes, ConditionAttributes,
                  ConvolutionAttributes, CountsAttributes, DivAttributes, DotAttributes,
                  GuardedMulAttributes, KinkAttributes, LoopAttributes, NormaliseAttributes,
                  ReduceAttributes, RequireAttributes, ResultAttributes, RoutineAttributes,

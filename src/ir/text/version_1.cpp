@@ -117,8 +117,8 @@ Attributes migrate(const OldAttributes& old) {
     case OpCode::ne:
     case OpCode::lt:
     case OpCode::le:
-      return ComparisonAttributes{.at_a_kink = is_marked,
-                                  .nearly_always = is_marked && ints[0] == 2};
+      return ConditionAttributes{.at_a_kink = is_marked,
+                                 .nearly_always = is_marked && ints[0] == 2};
     case OpCode::singular: return SingularAttributes{old.choice<Singularity>()};
     case OpCode::counts: return CountsAttributes{.for_higher_orders = is_marked};
     case OpCode::require: return RequireAttributes{old.text, old.error, is_marked};

@@ -14,7 +14,7 @@ using namespace ir;
 bool acts_only_for_extremum(const Op& branch) {
   const Op* negation = branch.operands[0]->defined_by(OpCode::bit_not);
   const Op* test = negation ? negation->operands[0]->defined_by(OpCode::lt) : nullptr;
-  return test && test->as<ComparisonAttributes>().at_a_kink && branch.results.empty() &&
+  return test && test->as<ConditionAttributes>().at_a_kink && branch.results.empty() &&
          branch.regions[1]->ops.empty();
 }
 

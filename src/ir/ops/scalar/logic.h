@@ -3,7 +3,7 @@
 
 namespace adjoin::ir {
 
-struct ComparisonAttributes {
+struct ConditionAttributes {
   /// The function has the same value on both sides of it, so either outcome gives a right
   /// derivative.
   bool at_a_kink = false;
@@ -14,7 +14,7 @@ struct ComparisonAttributes {
     field("at_a_kink", at_a_kink);
     field("nearly_always", nearly_always);
   }
-  bool operator==(const ComparisonAttributes&) const = default;
+  bool operator==(const ConditionAttributes&) const = default;
 };
 
 }  // namespace adjoin::ir
