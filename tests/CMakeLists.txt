@@ -71,12 +71,11 @@ find_package(Python 3.12 REQUIRED COMPONENTS Interpreter)
 add_test(NAME layers COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/scripts/layers.py ${PROJECT_BINARY_DIR})
 
 # Each file of IR is a test; check_ir.py explains the comments that hold its expectations.
-file(GLOB ir_files CONFIGURE_DEPENDS passes/*.ir)
+file(GLOB ir_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} passes/*.ir loops/*.ir)
 foreach(file ${ir_files})
-  cmake_path(GET file STEM name)
-  add_test(NAME passes.${name}.ir
-           COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/passes/check_ir.py
-                   $<TARGET_FILE:adjoin-cli> ${file})
+  string(REPLACE "/" "." name ${file})
+  add_test(NAME ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+           COMMAND Python::Interpreter passes/check_ir.py $<TARGET_FILE:adjoin-cli> ${file})
 endforeach()
 
 # The C++ of the docs, as a program.

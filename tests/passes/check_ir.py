@@ -6,9 +6,11 @@
     // CHECK-COUNT-n: text  occurs exactly n times
 
 A file may have several RUN lines. Text is literal, but for {{regular expressions}}.
+In a file that is named after a pass, the checks must also fail without that pass.
 """
 
 import argparse
+import os
 import re
 import subprocess
 import sys
@@ -32,7 +34,7 @@ class Check:
 
 @dataclass
 class Run:
-    passes: str
+    passes: list[str]
     checks: list[Check] = field(default_factory=list)
 
 
@@ -53,7 +55,7 @@ def read_runs(source: str) -> list[Run]:
             continue
         directive, text = match[1], match[2].strip()
         if directive == "RUN":
-            runs.append(Run(text.replace(" ", "")))
+            runs.append(Run(re.findall(r"[^,\s]+", text)))
         elif not runs or not text:
             raise ValueError(f"line {number}: a check needs text, and a RUN line before it")
         else:
@@ -80,20 +82,36 @@ def failures(checks: list[Check], output: str) -> list[str]:
     return found
 
 
-def passes_test(adjoin: Path, file: Path, run: Run) -> bool:
-    options = ["--passes", run.passes] if run.passes else []
+def optimised(adjoin: Path, file: Path, passes: list[str]) -> str:
+    options = ["--passes", ",".join(passes)] if passes else []
+    # Every processor has vectors of this width, so the schedule is the same on all of them.
+    environment = os.environ | {"ADJOIN_VECTOR_BITS": "128"}
     result = subprocess.run(
-        [adjoin, "opt", file, *options], stdout=subprocess.PIPE, text=True, check=False
+        [adjoin, "opt", file, *options],
+        env=environment,
+        stdout=subprocess.PIPE,
+        text=True,
+        check=False,
     )
     if result.returncode != 0:
-        print(f"{file}: `adjoin opt` ended with status {result.returncode}")
-        return False
-    problems = failures(run.checks, result.stdout)
+        raise ValueError(f"`adjoin opt` ended with status {result.returncode}")
+    return result.stdout
+
+
+def passes_test(adjoin: Path, file: Path, run: Run) -> bool:
+    output = optimised(adjoin, file, run.passes)
+    problems = failures(run.checks, output)
     for problem in problems:
         print(f"{file}:{problem}")
     if problems:
-        print(f"The output of {run.passes}:\n{result.stdout}")
-    return not problems
+        print(f"The output of {','.join(run.passes)}:\n{output}")
+        return False
+    subject = file.stem.replace("_", "-")
+    others = [name for name in run.passes if name != subject]
+    if others != run.passes and not failures(run.checks, optimised(adjoin, file, others)):
+        print(f"{file}: the checks hold without {subject}, so they do not test it")
+        return False
+    return True
 
 
 def main() -> int:

@@ -1,6 +1,7 @@
 """The `adjoin` program, and the runner of the pass tests that stands on it."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -56,6 +57,15 @@ class Opt(unittest.TestCase):
         self.assertIn("opt", adjoin("--help").stdout)
         self.assertIn("--passes", adjoin("opt", "--help").stdout)
         self.assertIn("expand-math", adjoin("opt", "--list-passes").stdout)
+
+    def test_every_pass_has_a_test_in_ir_text(self):
+        listed = {line.split()[0] for line in adjoin("opt", "--list-passes").stdout.splitlines()}
+        files = list(RUNNER.parent.parent.glob("*/*.ir"))
+        named = {file.stem.replace("_", "-") for file in files}
+        run = set(
+            re.findall(r"^// RUN: ([\w-]+)", "".join(map(Path.read_text, files)), re.MULTILINE)
+        )
+        self.assertEqual(listed - named - run, set())
 
     def test_bad_usage_exits_with_2(self):
         self.assert_fails(adjoin(), 2, "subcommand")
