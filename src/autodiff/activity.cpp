@@ -37,7 +37,8 @@ std::string derivative_key(std::string_view mode, const DerivativeRequest& reque
 Properties derived_properties(const Function& origin) {
   const Properties& given = origin.properties();
   return {.type_parameters = given.type_parameters,
-          // The reverse of a replay has the transposes of collectives that it only stood for.
+          // A replay is pure because its collectives never run, but its reverse does run their
+          // transposes.
           .is_pure = given.is_pure && !given.communicates,
           .is_checkpoint = given.is_checkpoint,
           .leads_to_reverse_rule = meets_reverse_rule(origin),

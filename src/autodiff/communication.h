@@ -13,12 +13,12 @@ namespace adjoin::autodiff {
 
 class Communication {
  public:
-  /// For a function's body.
+  /// Takes the body of the function that is being differentiated.
   explicit Communication(const ir::Block& body);
 
-  /// Whether it is such a collective or call.
+  /// Whether the op is a collective, or a call that leads to one, which the derivative must follow.
   bool is_followed(const ir::Op& op) const;
-  /// Whether it is one, or has one in its regions.
+  /// Whether the op is followed, or has an op in its regions that is.
   bool is_within(ir::Op& op) const;
 
   /// The floats that come from other ranks, and those that go to them.

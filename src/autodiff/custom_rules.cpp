@@ -28,8 +28,8 @@ Positions among_floats(const Values& values, std::size_t first, const Positions&
   return places;
 }
 
-/// A linear function has one derivative everywhere, so any point would do but zero, which rules
-/// often single out to keep 0 * inf away.
+/// An argument at which to differentiate a linear rule. Its derivative is the same everywhere, but
+/// rules often treat zero specially to avoid 0 * inf, so the default is 1.
 Value* filled(Builder& builder, const Type& type, double number = 1) {
   return builder.tabulate(type.dims,
                           [&](const Values&) { return builder.constant(type.dtype, number); });
@@ -64,7 +64,7 @@ bool is_linear_use(const Op& op, const ValueSet& varying) {
     case OpCode::guarded_div: return !varies(1);
     case OpCode::eq:
     case OpCode::ne: return std::ranges::any_of(op.operands, is_zero);
-    // A call is taken on trust: rules often apply a solver to a tangent.
+    // A call is assumed to be linear, since rules often apply a solver to a tangent.
     default: return !info(op).has(elementwise);
   }
 }
@@ -105,7 +105,8 @@ bool is_linear_in_last(const Function& rule, std::size_t count) {
   return is_linear;
 }
 
-/// Guards the products of what varies with what does not (tangents.h).
+/// Guards each product of a value that depends on a cotangent with one that does not, so that a
+/// masked cotangent stays zero (tangents.h).
 class CotangentGuard : public Cloner {
  public:
   CotangentGuard(Builder& builder, ValueSet varying)
@@ -131,7 +132,7 @@ class CotangentGuard : public Cloner {
   ValueSet varying_;
 };
 
-/// Writes a thunk around the `backward` rule.
+/// Writes a function that applies a `backward` rule to only the requested parameters and results.
 class Thunk {
  public:
   Thunk(const Function& callee, const DerivativeRequest& request)
@@ -185,7 +186,7 @@ class Thunk {
   Function function_;
   Builder builder_;
   Cloner types_;
-  /// In terms of the rule: its cotangent parameters that count, and its results that are wanted.
+  /// The request, as positions among the rule's cotangent parameters and among its results.
   DerivativeRequest request_;
   Values arguments_;
 };

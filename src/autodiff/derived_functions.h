@@ -7,21 +7,25 @@
 
 namespace adjoin::autodiff {
 
-/// With the signature of `forward_derivative`, but that here and below a derivative has its
-/// `ops::derivative_type`. A reference's tangent is another reference.
+/// It has the signature that `forward_derivative` gives. But here and in `backward_function`, the
+/// derivative of a half is an f32 (`ops::derivative_type`). A reference's tangent is another
+/// reference.
 const ir::Function& forward_function(ir::Derivations& derivations, const ir::Function& callee,
                                      const DerivativeRequest& request);
 
-/// The array parameters whose cotangents are not added to an accumulator of the usual type.
+/// An array parameter's cotangent is usually added to an accumulator of its own type, which the
+/// caller passes. These are the exceptions.
 struct ArrayCotangents {
   Positions returned;
   Positions in_f64;
 };
 
-/// Takes the parameters that it needs, a cotangent for each requested result, and then for each
-/// requested parameter: an accumulator if it is an array; the closed array's cotangent if it is an
-/// accumulator; that and, before it, its length if it is a tape. Gives the cotangents of the
-/// scalars, and of the arrays that are `returned`, which have no accumulator.
+/// It takes the callee's parameters that are `is_needed_in_reverse`, and a cotangent for each
+/// requested result. Then, for each requested parameter, it takes:
+///   - for an array, an accumulator for its cotangent;
+///   - for an accumulator, the cotangent of the array that it is closed into;
+///   - for a tape, its length and then the cotangent of the array that it is closed into.
+/// It gives the cotangents of the scalars, and of the arrays that are `returned`.
 const ir::Function& backward_function(ir::Derivations& derivations, const ir::Function& callee,
                                       const DerivativeRequest& request,
                                       const ArrayCotangents& arrays);

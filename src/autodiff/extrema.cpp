@@ -45,7 +45,8 @@ class ExtremaExpander : public Cloner {
            !contains(*loop.body(), OpCode::for_loop) && !contains(*loop.body(), OpCode::while_loop);
   }
 
-  /// In SIMD lanes nearly every term of a few is some lane's extremum, so branches would not pay.
+  /// For a short loop, without branches. With few terms, nearly every one is the extremum in some
+  /// SIMD lane, so a branch would not pay.
   Value* mean_of_few_ties(const Op& source, std::size_t k) {
     Builder& b = builder();
     const Loop loop(source);

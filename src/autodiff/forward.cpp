@@ -97,7 +97,7 @@ class ForwardSweep : public ShadowingCloner {
     if (is_chosen(op.operands[0]) && !adds_nothing) apply_to_shadows(op);
   }
 
-  /// Zeros too, since another rank's may not be (communication.h).
+  /// A tangent of zero is sent too, since another rank's may not be zero (communication.h).
   void send_tangents(const Op& op) {
     Values tangents;
     for (const Value* operand : op.operands) {
@@ -129,7 +129,8 @@ class ForwardSweep : public ShadowingCloner {
     const Function& callee = *op.callee();
     const CustomRule& rule = callee.properties().rule;
     if (rule.exists()) check_rule(op, request);
-    // A rule that is not linear may be so all the same, as an iterative solver is.
+    // A rule that cannot be seen to be linear, such as an iterative solver, is run on the tangents
+    // as it is. One that can is differentiated, which drops the work for tangents that are zero.
     const bool runs_rule = rule.jvp ? !has_linear_jvp_rule(callee) : rule.exists();
     Types tangent_types;
     for (const Value* result : pick(op.results, request.results))
@@ -150,7 +151,7 @@ class ForwardSweep : public ShadowingCloner {
         CallAttributes{.callee = &function, .types = like.as<CallAttributes>().types}, types);
   }
 
-  /// This and the next give the call's results first, and their tangents last.
+  /// This function and `call_derivative` give the call's results first, and their tangents last.
   Values run_rule(const Op& op, const DerivativeRequest& request, Values tangents,
                   const Types& tangent_types) {
     for (std::size_t k = 0; k < tangents.size(); ++k)
@@ -195,8 +196,7 @@ class ForwardSweep : public ShadowingCloner {
   Derivations& derivations_;
 };
 
-/// The tangents that it takes and gives have the types that `type_of_tangent` makes of their
-/// values'.
+/// `type_of_tangent` gives the type of each tangent parameter and result from that of its value.
 Function differentiate(const Function& function, const DerivativeRequest& request,
                        Type (*type_of_tangent)(const Type&), Derivations& derivations) {
   const Function source = expand_extrema(expand_kinks(function));

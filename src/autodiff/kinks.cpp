@@ -13,7 +13,7 @@ namespace {
 
 using namespace ir;
 
-/// These two bound the search from each product and from each `abs`.
+/// These bound the time that the searches from each product and from each `abs` take.
 constexpr int most_factors = 4;
 constexpr std::size_t most_followed_ops = 200;
 
@@ -30,7 +30,8 @@ using Chain = std::vector<const Op*>;
 
 std::optional<std::pair<Chain, Chain>> as_square(const Op& op, int depth = 0);
 
-/// Every such chain, as for 0.5 * norm(v) / width. A square is smooth, so none passes through one.
+/// Finds every chain that starts at `value`, as 0.5 * norm(v) / width has one to the norm. A square
+/// is smooth, so no chain passes through one.
 void find_chains(const Value* value, Chain chain, std::vector<Chain>& found, int depth = 0) {
   if (!value->op || depth > most_factors) return;
   const Op& op = *chain.emplace_back(value->op);
@@ -44,7 +45,8 @@ void find_chains(const Value* value, Chain chain, std::vector<Chain>& found, int
   }
 }
 
-/// Those of both factors, if the op multiplies two multiples of one kink.
+/// If the op multiplies two multiples of one kink, as (2 * abs(x)) * abs(x) does, the chain of each
+/// factor.
 std::optional<std::pair<Chain, Chain>> as_square(const Op& op, int depth) {
   const bool has_one_factor = op.code == OpCode::scaled_square;
   if (op.code != OpCode::mul && op.code != OpCode::fma && !has_one_factor) return std::nullopt;
@@ -79,7 +81,7 @@ std::optional<double> edge_of(const Op& op) {
   return is_root || op.code == OpCode::sqrt ? std::optional(0.0) : std::nullopt;
 }
 
-/// Looks at the functions that are taken of an op's result.
+/// Follows an op's result through the element-wise functions that are applied to it.
 class CurvatureSearch {
  public:
   explicit CurvatureSearch(const Function& function) {
@@ -94,7 +96,9 @@ class CurvatureSearch {
 
   bool is_curved(const Op& abs) { return leads_to(abs, curves); }
 
-  /// Whether one may have slope 0 at the edge. Not if it is divided by, which is not finite there.
+  /// Whether those functions may have a slope of 0 where `steep` has an infinite one, as in
+  /// cos(sqrt(x)) at 0. A function that divides by `steep` is not finite there, so it is left
+  /// alone.
   bool may_be_stationary(const Op& steep) {
     const auto divides = [&](const Op* user) {
       return user->code == OpCode::div && user->operands[1] == steep.result();
@@ -110,7 +114,8 @@ class CurvatureSearch {
   }
 
  private:
-  /// It passes over the source's square, and its products with its own operand.
+  /// Whether the source's result reaches an op that `is_sought`. The search stops at the source's
+  /// square, and at a product such as x * abs(x), since those lose no curvature.
   bool leads_to(const Op& source, bool (*is_sought)(const Op&, const ValueSet& reached)) {
     std::vector<const Value*> pending = {source.result()};
     ValueSet reached = {source.result()};
@@ -158,7 +163,7 @@ class KinkExpander : public Cloner {
  protected:
   Values rewrite(const Op& op) override {
     if (op.results.size() != 1 || !op.result()->type.is_scalar()) return copy(op);
-    // One that could not be resolved matters from now on.
+    // A `counts` that `resolve-masks` could not answer gets the safe answer.
     if (op.code == OpCode::counts) return {builder().constant(Scalar::from_bool(true))};
     if (const auto square = as_square(op))
       return {smooth_square(op.code, (*this)(op.operands), square->first, square->second)};
@@ -190,7 +195,8 @@ class KinkExpander : public Cloner {
 
   Expr copy_of(Value* value) const { return {builder(), (*this)(value)}; }
 
-  /// The square of a kink. That of a norm has the right value only where it is zero.
+  /// The square of a kink, written without the kink. For a norm it is there for its derivative, and
+  /// has the right value only at zero.
   Expr squares_of(const Op& kink) const {
     if (kink.code == OpCode::sqrt) return copy_of(kink.operands[0]);
     if (kink.code == OpCode::abs) return square_of(kink.operands[0]);
@@ -208,7 +214,7 @@ class KinkExpander : public Cloner {
     return x.wrap(smooth_square(OpCode::scaled_square, {x, x.like(1)}, chains[0], chains[0]));
   }
 
-  /// The first value of the chain, with `stand_in` for its kink.
+  /// Computes the chain's first value again, with `stand_in` in place of its kink.
   Expr rebuilt(const Chain& chain, Value* stand_in) const {
     for (std::size_t k = chain.size() - 1; k-- > 0;) {
       const Op& op = *chain[k];
@@ -219,7 +225,8 @@ class KinkExpander : public Cloner {
     return {builder(), stand_in};
   }
 
-  /// The op `code` of `operands`, whose factors are those chains.
+  /// A product of two multiples of a kink, whose derivatives are those of the smooth square. `code`
+  /// and `operands` are the product's.
   Value* smooth_square(OpCode code, Values operands, const Chain& first,
                        const Chain& second) const {
     const Op& kink = *first.back();
@@ -233,7 +240,8 @@ class KinkExpander : public Cloner {
     if (code == OpCode::fma) smooth = smooth + operands[2];
     if (code == OpCode::scaled_square) smooth = smooth * operands[1];
     Value* value = builder().emit(code, operands);
-    // Elsewhere the square of a norm may be out of range where the product is not.
+    // The smooth form is used only at zero. Elsewhere a norm's square may overflow where the
+    // product does not.
     if (kink.code != OpCode::sqrt) smooth = select(is_at_tip(norm), smooth, value);
     return smooth.apply(OpCode::with_value, value);
   }

@@ -16,7 +16,7 @@ namespace {
 
 using namespace ir;
 
-/// Whether a mask in that operand can be one in the result. Calls are left to `MaskFlow`.
+/// Whether a masked zero in operand k can make the result a masked zero. `MaskFlow` handles calls.
 bool passes_mask(const Op& op, std::size_t k) {
   const auto is_constant = [&](std::size_t other) { return op.operands[other]->is_constant(); };
   if (!is_float(op.operands[k]->dtype())) return false;
@@ -40,8 +40,8 @@ bool passes_mask(const Op& op, std::size_t k) {
   }
 }
 
-/// Which values need a shadow. In a request, `parameters` are the references whose shadows the
-/// caller needs to have written.
+/// Finds the values that need a shadow. Here a request's `parameters` are the references whose
+/// shadows the callee must write for its caller.
 class MaskFlow {
  public:
   ValueSet needed(const Function& function, const DerivativeRequest& request, bool is_coarse) {
@@ -69,7 +69,8 @@ class MaskFlow {
     return graph.feeding(sinks);
   }
 
-  /// The parameters whose shadows a callee takes. Its own calls are taken to need all they have.
+  /// The parameters whose shadows a callee takes. To bound the search, the calls within that callee
+  /// are assumed to need the shadows of all their arguments.
   const Positions& parameters(const Function& callee, const DerivativeRequest& request) {
     const auto [found, is_new] = parameters_.try_emplace({&callee, derivative_key("", request)});
     if (!is_new) return found->second;
@@ -82,7 +83,8 @@ class MaskFlow {
     return found->second;
   }
 
-  /// A call of a function with a rule has to stay, so the questions in it go unanswered.
+  /// Whether the callee leads to a `counts` that can be answered. A function with a custom rule
+  /// cannot be replaced by a copy with shadows, so those in it cannot.
   bool asks(const Function& callee) {
     const auto [found, is_new] = asks_.try_emplace(&callee);
     if (is_new) found->second = !callee.properties().rule.exists() && asks_for_masks(callee);
@@ -108,7 +110,8 @@ class MaskFlow {
   std::map<const Function*, bool> asks_;
 };
 
-/// A shadow is zero or positive. A missing one is 1.
+/// A shadow is zero where its value is masked, and otherwise positive. A value with no shadow is
+/// taken to have 1.
 class MaskSweep : public ShadowingCloner {
  public:
   MaskSweep(Builder& builder, ValueSet needed, MaskFlow& flow, Derivations& derivations)

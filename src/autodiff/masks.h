@@ -14,7 +14,8 @@
 
 namespace adjoin::autodiff {
 
-/// Whether it leads to a `counts`; or to one that matters before any further derivative is taken.
+/// Whether the function leads to a `counts`. The second asks only about those that matter to this
+/// derivative, and not to a further one.
 bool asks_for_masks(const ir::Function& function);
 bool needs_masks_now(const ir::Function& function);
 

@@ -16,7 +16,7 @@ class ShadowingCloner : public ir::Cloner {
   ShadowingCloner(ir::Builder& builder, ir::ValueSet chosen)
       : Cloner(builder), chosen_(std::move(chosen)) {}
 
-  /// For a value that has no shadow, `default_shadow`.
+  /// The value's shadow, or `default_shadow` if it has none.
   ir::Value* shadow_or_default(const ir::Value* value);
 
  protected:
@@ -27,7 +27,7 @@ class ShadowingCloner : public ir::Cloner {
   bool is_chosen(const ir::Value* value) const { return chosen_.contains(value); }
   /// The positions of an op's chosen results, from `first` up to `last`.
   Positions chosen_results(const ir::Op& op, std::size_t first, std::size_t last) const;
-  /// Null if it has none.
+  /// Null if the value has no shadow.
   ir::Value* shadow_of(const ir::Value* value) const;
   void set_shadow(const ir::Value* value, ir::Value* shadow) { shadows_[value] = shadow; }
 

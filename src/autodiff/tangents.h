@@ -23,15 +23,17 @@ class Tangents {
 
   bool counts_everywhere(const ir::Value* tangent) const;
   void mark_counting(const ir::Value* tangent) { counting_.insert(tangent); }
-  /// Marks the outputs of a new loop whose values count in every iteration.
+  /// Notes that an output of a new loop counts everywhere, if what each iteration yields for it
+  /// does.
   void mark_outputs(const ir::Op& loop);
 
   /// Either may be null, for zero.
   ir::Value* sum(ir::Value* a, ir::Value* b);
   ir::Value* or_zeros(ir::Value* tangent, const ir::Type& type);
 
-  /// `tangent` times the partial derivative of a scalar op in one operand, as a `target`.
-  /// Null if that is zero by construction, as it is for most elements of a user's rotation matrix.
+  /// `tangent` times the partial derivative of a scalar op in one operand, with the element type
+  /// `target`. Null if that is zero by construction, as it is for most elements of a user's
+  /// rotation matrix.
   ir::Value* through(const ir::Op& op, std::size_t operand, ir::Value* tangent, DType target,
                      std::span<ir::Value* const> operands, ir::Value* result);
 

@@ -12,7 +12,8 @@ bool can_fuse(const Value* value) {
   return value->defined_by(OpCode::mul) && is_float(value->dtype()) && !is_half(value->dtype());
 }
 
-/// A scalar product beside an array is cheaper computed once.
+/// A scalar product is not fused into a sum of arrays, which would compute it again for each
+/// element.
 bool fuses_with(const Value* product, const Value* other) {
   return can_fuse(product) && product->type.rank() >= other->type.rank();
 }

@@ -58,7 +58,7 @@ class Builder {
   /// A `guarded_mul`, or without guards a `mul`.
   Value* product(Value* a, Value* b, Guards guards);
   Value* cast(Value* x, DType dtype);
-  /// The same as scalar loops.
+  /// A cast of each element, as scalar loops.
   Value* cast_elements(Value* x, DType dtype);
   Value* index(Value* x, const Values& indices);
   Value* update(Value* x, Value* part, const Values& indices);
@@ -81,7 +81,7 @@ class Builder {
   using Element = std::function<Value*(const Values& indices)>;
   /// Nested loops, one to a size, that stack or reduce `element`.
   Value* tabulate(const Dims& dims, const Element& element, Combine combine = Combine::stack);
-  /// Nested loops for their writes alone.
+  /// Nested loops that give nothing, for a body that writes to references.
   void for_each(const Dims& dims, const std::function<void(const Values& indices)>& body);
   Value* zeros(const Type& type);
 

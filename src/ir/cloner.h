@@ -68,8 +68,8 @@ Function rewrite_with(const Function& source, Arguments&&... arguments) {
 Values inline_function(Builder& builder, const Function& callee, const Values& arguments,
                        const Substitution& types = {});
 
-/// A copy at these types, which are not variables, and with a constant for each parameter that
-/// `constants` has a value for. It still takes those parameters.
+/// A copy of a generic function for these types, which must not be variables. Where `constants` has
+/// a value for a parameter, the copy uses that value, though it still takes the parameter.
 Function instantiate(const Function& generic, const Substitution& types,
                      const std::vector<std::optional<Scalar>>& constants = {});
 
@@ -82,7 +82,7 @@ struct Extracted {
 
 /// A closed function that does what `block` does.
 Extracted extract_function(const Block& block);
-/// With these captures, which include all that it needs.
+/// It takes these captures, which must include all that the block needs.
 Extracted extract_function(const Block& block, Values captures);
 
 }  // namespace adjoin::ir

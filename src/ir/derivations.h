@@ -16,7 +16,7 @@ class Derivations {
   Derivations& operator=(const Derivations&) = delete;
   Derivations(Derivations&&) = delete;
   Derivations& operator=(Derivations&&) = delete;
-  /// Unless `finish` has returned, the library forgets what was declared here, since it may lead to
+  /// Unless `finish` has returned, the modules forget what was declared here, since it may lead to
   /// functions that have no body.
   ~Derivations();
 
@@ -24,7 +24,8 @@ class Derivations {
   static const Function* find(const Function& origin, const std::string& key);
   /// Declares "origin.key" in the origin's module. The caller defines it.
   Function& declare(const Function& origin, const std::string& key, const Properties& properties);
-  /// Finds it, or declares it and has `finish` make it. Requests are made in the order they came.
+  /// Finds the derived function, or declares it and has `finish` make it. They are made in the
+  /// order of the requests.
   const Function& request(const Function& origin, const std::string& key,
                           const Properties& properties, std::function<Function()> make);
 

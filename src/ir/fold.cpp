@@ -26,7 +26,7 @@ bool is_finite_constant(const Value* value) {
 Value* evaluate(Builder& builder, const Op& op) {
   if (!info(op).evaluate_scalar) return nullptr;
   if (!std::ranges::all_of(op.operands, &Value::is_scalar_constant)) return nullptr;
-  // How it rounds is not known until the type is.
+  // How a generic constant rounds is not known until its type is.
   const auto is_generic = [](const Value* value) { return is_variable(value->dtype()); };
   if (is_generic(op.result()) || std::ranges::any_of(op.operands, is_generic)) return nullptr;
   if (op.code == OpCode::counts)
@@ -36,7 +36,7 @@ Value* evaluate(Builder& builder, const Op& op) {
   for (const Value* operand : op.operands) operands.push_back(operand->scalar);
   try {
     const Scalar result = info(op).evaluate_scalar(op, operands);
-    // The op that makes a NaN is kept, so that it can be blamed.
+    // An op that makes a NaN is not folded, so that `debug::nans` can name its line.
     const bool makes_nan = result.is_nan() && std::ranges::none_of(operands, &Scalar::is_nan);
     return makes_nan ? nullptr : builder.constant(result);
   } catch (const Error&) {
@@ -45,7 +45,7 @@ Value* evaluate(Builder& builder, const Op& op) {
 }
 
 Value* fold_add(Builder& builder, Value* a, Value* b) {
-  // -0.0, and not 0.0, is the float that changes nothing.
+  // Adding -0.0 changes no float, whereas adding 0.0 turns -0.0 into 0.0.
   if (is(b, -0.0)) return a;
   if (!is_integer(a->dtype()) || !b->is_scalar_constant()) return nullptr;
   const Op* inner = a->defined_by(OpCode::add);
@@ -80,7 +80,8 @@ Value* fold_div(Builder& builder, Value* a, Value* b) {
   return builder.emit(OpCode::mul, {a, builder.constant(a->dtype(), 1 / divisor)});
 }
 
-/// A guard is idle if its factor cannot be zero, or the other factor is finite.
+/// A guard is not needed if its factor is a constant other than zero, or the other factor is a
+/// finite constant.
 Value* fold_guarded_mul(Builder& builder, const Op& op) {
   Guards guards = guards_of(op.attributes);
   for (const std::size_t side : {0, 1}) {

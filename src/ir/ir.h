@@ -109,7 +109,8 @@ struct CustomRule {
   bool exists() const { return jvp || backward; }
 };
 
-/// A function would like to write over this array parameter, perhaps to make that result of it.
+/// Says that a function would like to write over an array parameter, and which result, if any, it
+/// makes in that memory.
 struct Overwrite {
   std::size_t parameter = 0;
   std::optional<std::size_t> result;
@@ -136,7 +137,8 @@ struct Properties {
 
   /// It reads a log and never runs (autodiff/reverse/call_tape.h).
   bool is_replay = false;
-  /// The arrays of which such a function needs no element, since what it reads is in the log.
+  /// The array parameters of which a replay needs no element, since what it reads of them is in the
+  /// log.
   std::vector<std::size_t> unread_parameters;
 };
 

@@ -69,7 +69,8 @@ void Lifter::end(Function& function, Block* body) {
   const std::size_t first = position_of(function);
   pending_[first].body = body;
   if (leads_to_open_function(first)) {
-    // Calls pass these from now on, so that a copy of a call has its own values for them.
+    // From now on each call passes the captures, so that a copy of the call gets the copies of
+    // them.
     Values& known = captures_[&function] = free_values(*body);
     for (const Function* rule : rules_of(function)) add_missing(known, captures_[rule]);
     return;
@@ -89,7 +90,8 @@ void Lifter::end(Function& function, Block* body) {
         changed = leads_to_rule = true;
     }
   }
-  // Every body is copied before any is defined, so that no call is checked against half a group.
+  // Every body is copied before any is defined, so that no call is checked against a callee whose
+  // own calls lack their captures.
   std::vector<Function> bodies;
   bodies.reserve(group.size());
   for (const Pending& member : group) {

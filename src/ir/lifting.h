@@ -16,9 +16,10 @@ class Lifter {
   /// Declares a function whose body is about to be written. Each `begin` is matched, latest first,
   /// by an `end` or an `abandon`.
   Function& begin(const std::string& name, const Properties& properties = {});
-  /// The function is defined at once, unless it leads to one that is still open; then they are all
-  /// defined together. `is_pure` is worked out. A function and its custom rules must be begun
-  /// inside one another: they all get the same captures, and `first_covered` moves past them.
+  /// Gives the function its body, and works out whether it is pure. It is defined at once, unless
+  /// it calls one that has begun and not ended; then they are all defined when that one ends. A
+  /// function and its custom rules must be begun inside one another, so that they all get the same
+  /// captures.
   void end(Function& function, Block* body);
   /// After an exception. Gives the functions that will now never be defined.
   std::vector<const Function*> abandon(Function& function);
@@ -28,7 +29,7 @@ class Lifter {
   Values call(Builder& builder, const Function& function, const Values& arguments,
               const Types& results = {}, const Substitution& types = {}) const;
 
-  /// Of a defined function. A call is valid only where all of them are in scope.
+  /// What a defined function captures. It can be called only where all of them are in scope.
   const Values& captures(const Function& function) const { return captures_.at(&function); }
 
  private:
@@ -42,7 +43,7 @@ class Lifter {
   void settle_captures(const std::vector<Pending>& group);
 
   Module& module_;
-  /// In the order they were begun. One without a body is open.
+  /// In the order in which they were begun. One without a body has not ended.
   std::vector<Pending> pending_;
   std::unordered_map<const Function*, Values> captures_;
 };

@@ -1,3 +1,4 @@
+// The parts of loops and branches, and ways to add to them.
 #pragma once
 
 #include "ir/ir.h"
@@ -10,7 +11,7 @@ inline bool is_loop(const Op& op) {
   return op.code == OpCode::for_loop || op.code == OpCode::while_loop;
 }
 
-/// For an op that is not a loop, they are false or zero.
+/// The schedule of a loop. For any other op these are false or zero.
 inline bool is_independent(const Op& op) {
   return op.find<LoopAttributes>() && op.as<LoopAttributes>().independent;
 }
@@ -59,7 +60,8 @@ std::size_t add_state(Function& function, Op& loop, Value* initial);
 Value* add_output(Function& function, Op& loop, Value* output, Combine combine);
 /// Adds a result to a finished `branch`.
 Value* add_branch_result(Function& function, Op& branch, Value* if_true, Value* if_false);
-/// Adds one that is `value` if `side` is taken, and otherwise zeros.
+/// Adds a result to the branch that `side` belongs to: `value` if that side is taken, and otherwise
+/// zeros.
 Value* pass_out_of_branch(Builder& builder, Value* value, const Block& side);
 
 /// The element-wise op that `combine` applies, and the value that it starts from.

@@ -1,4 +1,4 @@
-// The function library: the user's named functions, and everything that is derived from them.
+// A set of named functions: the user's, and everything that is derived from them.
 #pragma once
 
 #include <deque>
@@ -38,7 +38,8 @@ class Module {
   std::deque<Function>& functions() { return functions_; }
   const std::deque<Function>& functions() const { return functions_; }
 
-  /// What has been made from `origin` by the recipe that `key` spells out; null until it is set.
+  /// The function that has been derived from `origin` in the way that `key` names; null until it is
+  /// set.
   Function*& derived(const Function& origin, const std::string& key) {
     return derived_[&origin][key];
   }

@@ -9,7 +9,8 @@
 
 namespace adjoin::ir {
 
-/// Whether it is zero. Either answer suits a derivative where that is in doubt.
+/// Whether the norm is zero. The test is marked `at_a_kink`, so reverse mode need not save its
+/// outcome.
 Expr is_at_tip(Expr norm);
 
 /// `root * unit`, both constants, with the derivatives of sqrt(squares * unit). `squares` is a sum

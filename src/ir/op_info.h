@@ -35,10 +35,11 @@ enum Trait : unsigned {
   bilinear = 1U << 7U,
   /// Compiles to a call into libm, one SIMD lane at a time.
   libm_call = 1U << 8U,
-  /// A reverse rule sees each run of it, and need not be linear, as one that clips is not. So runs
-  /// are neither merged nor repeated, and it stays in its loops.
+  /// A call that leads to a custom reverse rule. Such a rule need not be linear: one that clips
+  /// gives another result for two calls than for one. So these calls are not merged, repeated or
+  /// hoisted.
   counted = 1U << 9U,
-  /// Stands only for as long as the code may be differentiated.
+  /// Only says how to differentiate, and is removed once no derivative is to come.
   hint = 1U << 10U,
   /// Piecewise constant, or has jumps, so the last bit of an operand can decide much.
   jumps = 1U << 11U,

@@ -53,7 +53,8 @@ class LogWalker : public Cloner {
   Expr position() const { return {builder(), position_}; }
 
  protected:
-  /// Each gives what stands for a value from now on: one that is in the log, and one that is not.
+  /// Each gives the value that later ops use in place of `value`: the first for one that is in the
+  /// log, and the second for one that is not.
   virtual Value* logged(Value* value) = 0;
   virtual Value* forgotten(Value* array) = 0;
   /// The call, with a header before its callee's entries.
@@ -224,8 +225,8 @@ class LogReader : public LogWalker {
     return results;
   }
 
-  /// A callback stays in sight, so that an attempt to differentiate it is still refused, and so
-  /// does a collective, to be transposed.
+  /// A callback is kept as an op that never runs, so that an attempt to differentiate it is still
+  /// refused. So is a collective, which must be transposed.
   Attributes attributes_for_log(const Op& op) const override {
     const bool has_effect = op.code == OpCode::callback || op.code == OpCode::collective;
     return has_effect ? as_derivative_only(op.attributes) : op.attributes;
@@ -273,7 +274,7 @@ Values with_log(Builder& builder, Derivations& derivations, Emit emit) {
   LogWriter writer(builder, derivations, tape, builder.integer(0));
   const Values values = emit(writer);
   Value* log = builder.emit(OpCode::tape_close, {tape, writer.position()});
-  // No derivative passes through the log, now; it may at the next order.
+  // This derivative does not pass through the log, but a derivative of this derivative may.
   log = builder.emit(OpCode::recall, {builder.emit(OpCode::ghost, {}, {}, {log->type}), log});
   LogReader reader(builder, derivations, log, builder.integer(0));
   Values results = emit(reader);
@@ -290,7 +291,8 @@ bool is_active(const Op& op, const ValueSet& active) {
                              [&](const Value* result) { return active.contains(result); });
 }
 
-/// Such a result can be saved only in a log, whose entries may have any length.
+/// A result whose size differs from call to call cannot go on an ordinary tape. The entries of a
+/// log may have any length.
 bool has_varying_size(const Op& op) {
   bool varies = false;
   for (const Value* result : op.results)

@@ -16,9 +16,9 @@
 
 namespace adjoin::autodiff {
 
-/// Rewrites the calls among `active`. If one has effects or is given loop state that is updated in
-/// place, or any call is given a reference, the
-/// whole body shares one log; otherwise each has its own, and independent iterations stay so.
+/// Rewrites the calls among `active`. Usually each call gets its own log, so that independent
+/// iterations stay independent. The whole body shares one if a call has effects, or is given a
+/// reference or loop state that is updated in place.
 ir::Function tape_calls(const ir::Function& function, const ir::ValueSet& active,
                         ir::Derivations& derivations);
 

@@ -75,9 +75,11 @@ Value* ScopedCotangents::accumulator_of(Value* array, bool is_long) {
   Scope& scope = scope_of(array);
   Entry& sum = entry(scope, array);
   const Type type = ops::derivative_type(array->type);
-  // The loops in between are still being built, so the end of that block comes before them.
+  // The loops between that block and this one are not in it yet, so an op at its end comes before
+  // them.
   const Builder::Scope outside(builder_, scope.block);
-  // A cotangent that is updated in place, step by step, cannot afford a second array.
+  // Within a step of a loop, a cotangent is updated in place. A second array for it would make each
+  // step cost as much as the whole array.
   const bool is_in_a_step = &scope != &scopes_.front() && (sum.dense || sum.accumulator);
   if (is_long && type.dtype == DType::f32 && !is_in_a_step && !sum.wide_accumulator)
     sum.wide_accumulator = builder_.emit(OpCode::acc_open, {builder_.zeros(type.with(DType::f64))});

@@ -21,11 +21,13 @@ class ScopedCotangents : public ops::Cotangents {
   /// Starts a scope for the builder's block. It also collects for `adopted`, arrays from outside
   /// that pass through it. The first scope collects for everything that is defined before it.
   void enter(const ir::Values& adopted = {});
-  /// Ends it, and gives the totals that it holds for values from outside, in a fixed order.
+  /// `leave` ends the scope, and gives the totals that it holds for values from outside, in a fixed
+  /// order.
   using Totals = std::vector<std::pair<ir::Value*, ir::Value*>>;
   Totals leave();
 
-  /// Opens it if need be. With `is_long`, for more terms than f32 can add up, it may be in f64.
+  /// Opens the accumulator if need be. `is_long` says that it may take more terms than f32 can add
+  /// up, and it may then be in f64.
   ir::Value* accumulator_of(ir::Value* array, bool is_long = false);
   /// Collects a parameter's cotangent in the caller's accumulator, which stays open.
   void use_accumulator(const ir::Value* array, ir::Value* accumulator) {
@@ -36,7 +38,8 @@ class ScopedCotangents : public ops::Cotangents {
     return !given_.contains(array) && &scope_of(array) == &scopes_.back();
   }
 
-  /// Whether a dense cotangent could be taken as it is, with nothing to add it to.
+  /// Whether this scope collects the array's cotangent and has none yet, so that a dense one could
+  /// be taken as it is.
   bool can_take_whole(const ir::Value* array) {
     return is_collected_here(array) && !scopes_.back().entries.contains(array);
   }
@@ -55,7 +58,7 @@ class ScopedCotangents : public ops::Cotangents {
     /// At most one of these two is set.
     ir::Value* dense = nullptr;
     ir::Value* accumulator = nullptr;
-    /// In f64, beside either of those.
+    /// An accumulator in f64, which there may be as well as one of the other two.
     ir::Value* wide_accumulator = nullptr;
   };
 

@@ -18,7 +18,7 @@ namespace {
 
 using namespace ir;
 
-/// A long sum keeps so many running totals, which can run in SIMD lanes.
+/// A long sum keeps this many running totals, which can run in SIMD lanes.
 constexpr std::int64_t interleaved_totals = 32;
 
 /// `total` plus term(0), term(1) and so on, one after another.
@@ -29,7 +29,8 @@ Value* add_in_turn(Expr total, Value* count, const std::function<Value*(Expr)>& 
   })[0];
 }
 
-/// What a function that is being rewritten is to its callers.
+/// A callee is run again by its caller's reverse, and the root is not. A value is delicate if a
+/// decision that is not saved depends on it.
 enum class Role : std::uint8_t { root, callee, callee_with_delicate_results };
 
 class SumOrderer {
@@ -77,7 +78,8 @@ class SumOrderer {
     }
 
    private:
-    /// The derivative is still that of the plain sum.
+    /// Gives each delicate sum a value that is added up in a fixed order. Its derivative is still
+    /// that of the plain sum.
     Values rewrite_loop(const Op& op) {
       Values results = copy(op);
       for (const Value* sum : to_fix(op, delicate_)) {
@@ -102,10 +104,11 @@ class SumOrderer {
       return Loop(loop).final(k);
     }
 
-    /// This leaves the loop itself free to run in any order.
+    /// Adds up the terms in a second loop, which leaves the first free to run in any order.
     Value* sum_afterwards(const Op& source, Op& loop, Value* term) {
       Builder& b = builder();
-      // A loop that only makes the terms can be left to the derivative, and then none is stored.
+      // If the loop only makes the terms, they are computed again here and not stored. The loop
+      // itself then serves only the derivative.
       const Block& body = *source.regions[0];
       const bool can_repeat = source.results.size() == 1 && is_pure(source) &&
                               std::ranges::all_of(body.ops, [](const Op* op) {

@@ -15,7 +15,7 @@ bool is_decision(const ir::Op& op);
 /// The op's results that are sums of floats in no fixed order.
 ir::Values sums_of(const ir::Op& op);
 
-/// Nothing, if there is nothing to change. Needs scalar loops, in its callees too.
+/// Gives nothing if no sum needs an order. Needs scalar loops, in the callees too.
 std::optional<ir::Function> fix_order_of_sums(const ir::Function& function);
 
 }  // namespace adjoin::autodiff

@@ -44,7 +44,8 @@ ValueSet arrays_updated_in_place(const Op& op) {
   }
   if (states.empty()) return {};
   const FlowGraph graph = array_forms(*loop.body());
-  // Such an array can also become the next value of other state.
+  // An array that is updated in place can become the next value of other state, as in a swap. That
+  // state is then updated in place too.
   for (;;) {
     ValueSet arrays = graph.made_from(states);
     const std::size_t known = states.size();

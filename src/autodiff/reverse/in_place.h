@@ -9,10 +9,11 @@ namespace adjoin::autodiff {
 /// Whether saving the array costs much more than `work` does.
 bool is_too_large_to_save(const ir::Type& type, double work);
 
-/// Whether the op's results are its own, and not a later form of an array that it is given.
+/// Whether the op reads its array operands' elements, as `index` and `dot` do. An `update` or a
+/// `reshape` only passes the array on in a new form.
 bool reads_values(const ir::Op& op);
 
-/// Which arrays are made from which without being read.
+/// Has an edge from each array to its later forms, through the ops that do not read it.
 ir::FlowGraph array_forms(const ir::Block& block);
 
 /// The loop's state that is too large to save for the work that an iteration does, and all arrays

@@ -12,14 +12,15 @@ namespace {
 
 using namespace ir;
 
-/// A checkpoint is meant to run again, and a custom rule takes whole arguments.
+/// A checkpoint is meant to run again, and a custom rule needs its arguments whole, so neither is
+/// logged as other calls are.
 bool is_plain_call(const Op& op) {
   if (op.code != OpCode::call || is_derivative_only(op.attributes)) return false;
   const Properties& properties = op.callee()->properties();
   return !properties.is_checkpoint && !properties.rule.exists();
 }
 
-/// A call that calls nothing costs one more run at most.
+/// A callee that calls nothing else is simply run again, since that at most doubles its cost.
 bool cannot_run_again(const Op& op) {
   if (is_derivative_only(op.attributes)) return false;
   if (is_effect(op)) return true;
@@ -44,7 +45,8 @@ LogPlan::LogPlan(const Function& function, const Positions& unread) {
 void LogPlan::find_arrays(const Function& function, const Positions& unread) {
   Values sources = pick(function.parameters(), unread);
   Values from_recursions;
-  // A loop comes before the ops in it, and a call before the closing of what it is given.
+  // The order of the walk matters: it meets a loop before the ops in it, and a call before the
+  // closing of the accumulators that the call is given.
   walk(*function.body(), [&](const Op& op) {
     if (is_loop(op))
       for (const Value* array : arrays_updated_in_place(op)) loop_state_.insert(array);
@@ -82,7 +84,7 @@ bool LogPlan::is_worth_leaving_unread(const Op& call, const Value* operand) cons
   const auto names_it = [&](const Overwrite& overwrite) {
     return call.operands[overwrite.parameter] == operand;
   };
-  // The work of one level of a recursion cannot be told from that of the rest.
+  // The work of one level of a recursion is not known, so it is taken to be none.
   return callee.may_recurse && is_too_large_to_save(operand->type, 0) &&
          std::ranges::any_of(callee.overwrites, names_it);
 }

@@ -16,24 +16,24 @@ class LogPlan {
  public:
   struct Entry {
     bool logs_results = false;
-    /// Operands that the reader lacks, and that are logged before the op.
+    /// Arrays that the replay will not have, and that are therefore logged whole before the op.
     Positions whole_operands;
     /// A call's operands whose reads the callee logs.
     Positions unread_operands;
     bool is_given_loop_state = false;
   };
 
-  /// The reader will not have the parameters at `unread`.
+  /// The replay, which reads the log, will not have the parameters at `unread`.
   LogPlan(const ir::Function& function, const Positions& unread);
 
-  /// Whether it, or an op in its regions, has an entry.
+  /// Whether the op, or one in its regions, has an entry in the log.
   bool uses_log(const ir::Op& op) const { return entries_.contains(&op); }
   const Entry& entry(const ir::Op& op) const { return entries_.at(&op); }
   bool is_logged_call(const ir::Op& op) const {
     return op.code == ir::OpCode::call && uses_log(op) && entry(op).logs_results;
   }
 
-  /// Whether the reader does without this array, so that it is never logged as a result.
+  /// Whether the replay does without this array, so that it is never logged as a result.
   bool is_missing(const ir::Value* array) const { return missing_.contains(array); }
 
  private:

@@ -14,7 +14,8 @@ namespace {
 
 using namespace ir;
 
-/// The work for each element above which storing and loading it is cheaper.
+/// Above this many cycles for each element, storing and loading a value is cheaper than computing
+/// it again.
 constexpr double worth_saving = 15;
 
 bool is_outside_of(const Op& root, const Value* value) {
@@ -53,7 +54,8 @@ class Recorder {
   }
 
  private:
-  /// How many times a block has run before, as seen inside it, and in all, as seen after the root.
+  /// Counts the runs of a block: `position` is the number before this one, inside the block, and
+  /// `total` the number of all, after the root.
   struct Counter {
     Value* position;
     Value* total;
@@ -92,7 +94,8 @@ class Recorder {
     return values;
   }
 
-  /// The results of an op that has no derivative to give, and otherwise copies of those operands.
+  /// What to save for an op that reads an array that is not saved. If the op has no derivative, its
+  /// results are enough. Otherwise it needs a whole copy of each such operand.
   Values stand_ins_for_unsaved_operands(Op& op, const ValueSet& unsaved) {
     std::vector<std::size_t> needed;
     for (std::size_t k = 0; k < op.operands.size(); ++k) {
@@ -130,7 +133,7 @@ class Recorder {
     return estimate_work(op) >= worth_saving * size;
   }
 
-  /// A costly value that the loop gives out anyway is saved for nothing.
+  /// A costly value that the loop stacks anyway is saved at no cost.
   void reuse_outputs(const Loop& loop) {
     for (std::size_t k = 0; k < loop.output_count(); ++k) {
       const Value* output = loop.output(k);
@@ -163,8 +166,9 @@ class Recorder {
     }
   }
 
-  /// If the two runs of the loop fuse, nothing is stored after all. Otherwise an element-wise
-  /// function takes no more memory than its argument.
+  /// Saves results such as exp(x[i]) in a loop along a vector. If the forward and reverse loops
+  /// fuse, nothing is stored after all. If not, the results take no more memory than the vector
+  /// does.
   void save_costly_functions(const Loop& loop) {
     const auto reads_a_vector = [&](const Op* op) {
       return op->code == OpCode::index && op->operands[0]->type.dims == Dims{loop.count()} &&
@@ -245,7 +249,8 @@ class Recorder {
     return counters_[block] = result;
   }
 
-  /// Carries a count through the op around the last block of `path`, adding one in the first.
+  /// Counts the runs of the first block of `path`, which lists it and the blocks around it. The
+  /// count becomes state of each loop on the way, and a result of each branch.
   Value* thread_count(std::span<Block* const> path, Value* before, Value*& position) {
     Function& function = builder_.function();
     Block* block = path.back();
@@ -277,7 +282,8 @@ class Recorder {
 
 }  // namespace
 
-/// A tape would put the independent iterations of any loop around it in a fixed order.
+/// A tape is written in order, which would stop an independent loop around it from using lanes or
+/// threads.
 bool is_cheap_to_save(const Op& op, const Op& root) {
   const Block* block = op.block;
   while (block != root.block &&

@@ -32,7 +32,7 @@ class Replayer : public Cloner {
   /// Nothing is folded, so that each active value has a copy of its own.
   Values rewrite(const Op& op) override {
     Values results;
-    // A collective stays in sight, to be transposed.
+    // A collective is copied as an op that never runs, so that it can be transposed.
     if (is_effect(op) && op.code != OpCode::collective) {
       for (const Value* result : op.results) results.push_back(restore(result));
       return results;

@@ -21,9 +21,9 @@ struct Replay {
 Replay replay(ir::Builder& builder, const ir::Block& region, ir::Value* index,
               const Recording& recording, ir::ValueSet& active);
 
-/// Removes the replay's writes to references outside the block where it and the builder stand, and
-/// gives its calls ghosts for them. The forward run has made those writes; they were copied only to
-/// be transposed.
+/// Removes the replay's writes to references that are defined outside the builder's block, and
+/// gives its calls ghosts in place of those references. The forward run has made those writes; they
+/// were copied only to be transposed.
 void erase_outer_writes(ir::Builder& builder, const Replay& replay);
 
 }  // namespace adjoin::autodiff

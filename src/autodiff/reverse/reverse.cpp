@@ -117,7 +117,8 @@ class ReverseSweep {
     return totals;
   }
 
-  /// The arrays that end in a branch or pass through it. Their cotangents come out of it whole.
+  /// Finds the arrays that a branch updates, at any depth. The reverse of the branch gives their
+  /// cotangents as results, and does not add them to an accumulator.
   void add_overwritten_arrays(const Op& op, Values& arrays) {
     for (Value* array : overwritten_arrays(op)) {
       if (cotangents_.can_take_whole(array)) arrays.push_back(array);
@@ -162,8 +163,8 @@ class ReverseSweep {
     for (std::size_t k = 0; k < results.size(); ++k) cotangents_.add(receivers[k], results[k]);
   }
 
-  /// The reverse loop carries the cotangents of the active state. Without any, and without
-  /// collectives, it can run in the forward order, and its iterations are independent.
+  /// The reverse loop carries the cotangents of the active state. If there is no such state and no
+  /// collective, it can run in the forward order, and its iterations are independent.
   void reverse_loop(Op& op) {
     const Loop loop(op);
     const Values totals = result_totals(op);
@@ -237,8 +238,9 @@ class ReverseSweep {
   }
 
   /// The arrays whose row i is read in iteration i. Their cotangents can be outputs of the reverse
-  /// loop, which fuse with what uses them as an accumulator cannot. That takes time in proportion
-  /// to the whole array, so it is only for arrays that took as long to make.
+  /// loop, which unlike accumulators can fuse with their users. An output takes time in proportion
+  /// to the whole array, so this is only for arrays that took as long to make, and not for those
+  /// updated in place.
   Values arrays_read_by_row(const Loop& loop) {
     Values arrays;
     if (!loop.is_counted()) return arrays;
@@ -299,7 +301,7 @@ class ReverseSweep {
   ScopedCotangents cotangents_;
   std::unordered_map<const Value*, Value*> recalled_;
   ValueSet rows_;
-  /// How many steps, one after another, may run the code that is being emitted.
+  /// A bound on how many times, one after another, the code that is being emitted runs.
   double repeats_ = 1;
 };
 
@@ -310,8 +312,8 @@ Function prepare(const Function& function, const DerivativeRequest& request,
   return tape_calls(expanded, active_values(expanded, request), derivations);
 }
 
-/// The callee's own run comes first, and mostly turns out dead. It writes to ghosts in place of the
-/// caller's references, so those writes are dead too.
+/// It starts with a copy of the callee's body, most of which turns out to be dead. The copy writes
+/// to ghosts in place of the caller's references, so those writes are dead too.
 Function make_backward(const Function& callee, const DerivativeRequest& request,
                        const ArrayCotangents& arrays, Derivations& derivations) {
   const Function source = prepare(callee, request, derivations);

@@ -13,7 +13,7 @@ inline bool is_pure_callback(const Op& op) {
   return is_callback(op) && op.as<CallbackAttributes>().pure;
 }
 
-/// Whether there is a callback in its regions, or in what those call.
+/// Whether there is a callback in the op's regions, or in the functions that those call.
 bool calls_the_host(const Op& op);
 
 }  // namespace adjoin::ir

@@ -11,7 +11,7 @@ inline bool is_communication(const Op& op) {
          (op.code == OpCode::call && op.callee()->properties().communicates);
 }
 
-/// The first in the function or in those that it leads to, or null.
+/// The first collective in the function or in those that it leads to, or null.
 const Op* find_collective(const Function& function);
 
 }  // namespace adjoin::ir

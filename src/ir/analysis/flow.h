@@ -15,11 +15,12 @@ bool is_write(const Op& op);
 
 class FlowGraph {
  public:
-  /// Has the edges, in `block` and below, that `keep` accepts.
+  /// The graph has those edges, in `block` and its regions, that the filter accepts.
   using Filter = std::function<bool(const Op& op, const Value* from, const Value* to)>;
   FlowGraph(const Block& block, const Filter& keep);
 
-  /// Both include the values they start from.
+  /// The values that can be reached forwards from `sources`, or backwards from `sinks`. Both sets
+  /// include the values that they start from.
   ValueSet made_from(const Values& sources) const { return reach(successors_, sources); }
   ValueSet feeding(const Values& sinks) const { return reach(predecessors_, sinks); }
 

@@ -9,7 +9,8 @@
 
 namespace adjoin::ir {
 
-/// A row, a reshape or a stretch of a buffer, which can share the memory of its first operand.
+/// Whether the op gives a row, a reshape or a contiguous part of its first operand, and so can
+/// share that operand's memory.
 bool is_view(const Op& op);
 
 /// A use of a view counts as a use of the array that it looks into.
@@ -25,8 +26,8 @@ class Liveness {
     return uses_within(array, op) > 0 || used_after(array, op);
   }
 
-  /// Whether a view outlives an update of its array. Copying it is then cheaper than copying the
-  /// array, and its uses are its own.
+  /// Whether a view is still needed after an update of its array. Copying the view is then cheaper
+  /// than copying the array, and its uses no longer count as uses of the array.
   bool must_copy(const Op& view) const { return copied_views_.contains(&view); }
 
  private:

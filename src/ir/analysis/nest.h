@@ -14,7 +14,7 @@ struct TabulateNest {
   const Value* element = nullptr;
 
   static TabulateNest of(const Value* array);
-  /// The array that `value` is read from at exactly the nest's indices, or null.
+  /// If `value` is x[i, j, ...] at exactly the nest's indices, that x; otherwise null.
   Value* read_in_step(const Value* value) const;
 };
 

@@ -48,7 +48,8 @@ class FreeValues {
   Values found_;
 };
 
-/// A callee that is still being made, as in recursion, is taken to update what it can.
+/// Nothing is known yet of a callee that is still being made, as in recursion. It is assumed to
+/// make each array result by updating an argument of the same type.
 std::vector<Overwrite> overwrites_of(const Op& call) {
   const Function& callee = *call.callee();
   if (callee.is_defined() || callee.properties().is_replay) return callee.properties().overwrites;

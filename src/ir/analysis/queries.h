@@ -13,7 +13,7 @@ void walk(const Block& block, const std::function<void(Op&)>& visit);
 void walk(Op& op, const std::function<void(Op&)>& visit);
 std::size_t count_ops(const Block& block);
 bool contains(const Block& block, OpCode code);
-/// Whether such an op is in the function, or in one that it calls at any depth.
+/// Whether an op that passes the test is in the function, or in one that it calls at any depth.
 bool leads_to(const Function& function, const std::function<bool(const Op&)>& is_sought);
 /// Visits each operand and yield, at any depth.
 void for_each_use(const Function& function, const std::function<void(Value*)>& visit);
@@ -25,18 +25,19 @@ bool is_call(const Op& op);
 /// The accumulators, tapes and buffers that a write or a call is given.
 Values written_references(const Op& op);
 
-/// The functions that its ops and its custom rule name, once each.
+/// The functions that this one's ops and its custom rule name, once each.
 std::vector<const Function*> callees(const Function& function);
 /// `root` and then everything that it leads to.
 std::vector<const Function*> reachable_functions(const Function& root);
 
-/// The values from outside that it uses, sizes included, once each. No constants. Each comes
-/// after those that its type names.
+/// The values that the block uses and does not define, once each. Sizes in types are included, and
+/// come before the values that have those types. Constants are not.
 Values free_values(const Block& block);
 Values free_values(const Op& op);
 
-/// The op's own traits that depend on its operand types too, and, from its regions, `stateful`,
-/// `may_fail`, `counted`, and `touches_reference` if they touch one from outside.
+/// The traits in the op's row, adjusted for its operands and callee. An op with regions also has
+/// `stateful`, `may_fail` and `counted` if an op in them does, and `touches_reference` if one
+/// touches a reference from outside.
 unsigned traits_of(const Op& op);
 /// A stateful op that has no regions.
 bool is_effect(const Op& op);

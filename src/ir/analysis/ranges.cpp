@@ -7,11 +7,12 @@
 namespace adjoin::ir {
 namespace {
 
-// Nothing is remembered between questions, so this bounds the work of one.
+// No result is cached, so this depth bounds the time that one query takes.
 constexpr int max_depth = 7;
 constexpr Range anything;
 
-/// The hull of an operation on the corners. One that may wrap can give anything.
+/// The range of an operation's results at the four pairs of its operands' bounds. If one of those
+/// wraps round, the range is unbounded.
 template <class Overflows>
 Range corners(Range a, Range b, Overflows overflows) {
   Range hull{anything.high, anything.low};
@@ -127,7 +128,8 @@ std::size_t Ranges::assume(const Value* condition, bool holds) {
   const Value* b = op->operands.back();
   if (op->code == OpCode::bit_not) return assume(a, !holds);
   if (op->code == (holds ? OpCode::bit_and : OpCode::bit_or)) {
-    // Going down one side only keeps a shared chain of conditions linear.
+    // Only one operand is followed into a further `and` or `or`, so that conditions which share
+    // parts take linear time.
     if (!b->defined_by(op->code)) assume(b, holds);
     assume(a, holds);
   }

@@ -27,7 +27,8 @@ class Ranges {
   /// The count of the `for` whose index this is, or null.
   const Value* loop_count(const Value* index) const;
 
-  /// Takes a condition as true or false until `forget` is given the mark that comes back.
+  /// Takes a condition to be true or false. It gives a mark, and `forget(mark)` ends the
+  /// assumption.
   std::size_t assume(const Value* condition, bool holds);
   void forget(std::size_t mark) { assumed_.resize(mark); }
 

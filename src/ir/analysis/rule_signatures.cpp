@@ -27,7 +27,8 @@ Values covered_parameters(const Function& function, std::size_t first_covered) {
   return floats_among(std::span(function.parameters()).subspan(first_covered));
 }
 
-/// Whether `part`, given `arguments`, has results like `results`. Both are another function's.
+/// Checks that `part`, called with `arguments`, would give the types of `results`. Those values
+/// belong to another function.
 Fault compare(const Function& part, const Values& arguments, const Values& results,
               bool may_give_more = false) {
   std::unordered_map<const Value*, Value*> given;

@@ -55,7 +55,7 @@ void check_substitution(const Op& op, std::size_t k, const Type& actual, const T
 Signature after_arguments(const Op& op, Signature signature, const Values& arguments) {
   expect(op, arguments.size() <= signature.parameters.size(), "has too many arguments");
   for (std::size_t k = 0; k < arguments.size(); ++k) {
-    // Once buffers are assigned, an array or accumulator may lie in one.
+    // Once buffers are assigned, a buffer may be passed for an array or an accumulator.
     const Type& wanted = signature.parameters[k];
     const bool is_in_buffer = op.code == OpCode::call_into && !wanted.dims.empty() &&
                               wanted.kind != Kind::tape && arguments[k]->type.kind == Kind::buffer;
@@ -77,7 +77,7 @@ Signature bind_closure(const Op& op) {
   return after_arguments(op, *op.operands[0]->type.signature, op.operands_from(1));
 }
 
-/// A callee that is only declared is taken on trust.
+/// A callee that is only declared has no signature to check yet.
 bool is_known(const Op& op) {
   expect(op, op.callee() != nullptr, "needs a callee");
   return op.callee()->is_defined();
@@ -122,7 +122,7 @@ Types call_into_type(const Op& op, const Types& declared) {
   return scalars;
 }
 
-// `traits_of` lifts `stateful` from a call of a function that is pure.
+// `traits_of` removes `stateful` from a call of a function that is pure.
 constexpr unsigned anything = stateful | may_fail;
 
 constexpr std::array call_rows = {

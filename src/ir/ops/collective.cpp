@@ -49,7 +49,7 @@ Types collective_into_type(const Op& op, const Types& /*declared*/) {
   return {};
 }
 
-/// Gives the results.
+/// Allocates the results, and runs the collective.
 Tensors run_on(const CollectiveAttributes& collective, Location where, const Tensors& operands) {
   Tensors buffers;
   for (const Tensor& operand : operands) {
@@ -72,7 +72,8 @@ void evaluate_collective(Evaluation& e) {
     e.results.push_back(Datum::value_of(std::move(result)));
 }
 
-/// Zeros are sent too, and so are cotangents that no operand here wants: another rank's may.
+/// Cotangents of zero are sent too, and so are those that no operand here needs, since another rank
+/// may need them.
 void transpose_collective(const Op& op, Cotangents& cotangents) {
   Builder& builder = cotangents.builder();
   Values receivers;

@@ -82,7 +82,7 @@ constexpr std::array control_rows = {
            .name = "for",
            .attributes = attributes_like<LoopAttributes>,
            .infer = loop_type},
-    // It may never end.
+    // A `while` may never end, so it must not be moved to where it would not have run.
     OpInfo{.code = OpCode::while_loop,
            .name = "while",
            .traits = may_fail,

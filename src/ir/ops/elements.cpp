@@ -16,7 +16,8 @@ Types index_type(const Op& op, const Types& /*declared*/) {
 
 void evaluate_index(Evaluation& e) {
   e.results = {Datum::value_of(indexed_part(e, e.operands[0].to_tensor(), 1))};
-  // A shared row would make the next update of its array a copy.
+  // The row is copied, since one that shared the array's memory would force the next update to copy
+  // the whole array.
   if (e.op.result()->type.is_array()) e.results[0].tensor = e.results[0].tensor.copy();
 }
 

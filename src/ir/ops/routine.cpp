@@ -101,7 +101,7 @@ void evaluate_routine(Evaluation& e) {
   run(e.op, arrays);
 }
 
-/// For each element of the last operand.
+/// Cycles for each element of the last operand.
 constexpr int routine_cost = 20;
 
 constexpr std::array routine_rows = {

@@ -20,7 +20,8 @@ Scalar scaled_root_of(const Op& /*op*/, Scalars x) {
   return Scalar::from_double(x[0].dtype(), x[2].as_double() * x[1].as_double());
 }
 
-/// The divisor is the same root in units of 1, so that it has its derivatives too.
+/// The slope is 1 / (2 * root). That root is written as a `scaled_root` with a unit of 1, so that
+/// higher derivatives are right too.
 Value* scaled_root_partial(const Partial& p) {
   if (p.operand != 0) return nullptr;
   return p.over((p.x(0) / p.x(1)).apply(OpCode::scaled_root, 1.0, p.x(2)) * 2.0);

@@ -42,7 +42,8 @@ constexpr OpInfo with_jumps(OpInfo row) {
 
 Expr zero_if_first_is(Expr a, Expr b) { return a.wrap(a.builder().product(a, b, {true, false})); }
 
-/// x^0 is constant and 0^b is too, although the formulas there hold infinities.
+/// The slope of x^0 in x is zero, and so is that of 0^b in b, although the usual formulas give
+/// infinities there.
 Value* power_partial(const Partial& p) {
   const Expr base = p.x(0);
   const Expr exponent = p.x(1);
@@ -50,7 +51,7 @@ Value* power_partial(const Partial& p) {
   return p.times(zero_if_first_is(exponent, base.apply(OpCode::pow, exponent - 1.0)));
 }
 
-/// In units of the longer side, whose square may be out of range.
+/// The sides are divided by the longer of them first, since its square may be out of range.
 Value* atan2_partial(const Partial& p) {
   const Expr unit = p.x(0)
                         .apply(OpCode::abs)
