@@ -11,4 +11,4 @@ set_target_properties(adjoin-cli PROPERTIES OUTPUT_NAME adjoin
 target_compile_definitions(adjoin-cli PRIVATE ADJOIN_BUILDING_LIBRARY ADJOIN_VERSION="${PROJECT_VERSION}")
 target_compile_options(adjoin-cli PRIVATE -O1)
 target_link_libraries(adjoin-cli PRIVATE adjoin_internal adjoin::onnx CLI11::CLI11 Threads::Threads)
-adjoin_install(adjoin-cli bin runtime)
+adjoin_install(adjoin-cli bin)

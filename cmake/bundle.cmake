@@ -1,4 +1,6 @@
 # Runs at install time, for install.cmake: copies the toolchain's libraries into lib/adjoin/.
+# A wheel holds the same tree. auditwheel could bundle for it, but not for a C++ installation, and it
+# would miss oneDNN, which is loaded by name.
 
 cmake_policy(VERSION 3.25)
 
@@ -59,8 +61,12 @@ endfunction()
 # See newer_cxx.cpp.
 function(bundle_onednn)
   bundle_library(libdnnl.so.3 libadjoin-dnnl.so.3)
-  run(${PATCHELF} --replace-needed libstdc++.so.6 libadjoin-newer-cxx.so
-      $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/adjoin/libadjoin-dnnl.so.3)
+  set(folder $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/adjoin)
+  run(${PATCHELF} --replace-needed libstdc++.so.6 libadjoin-newer-cxx.so ${folder}/libadjoin-dnnl.so.3)
+  # That function's version gets a private name of the same length. Otherwise auditwheel would take it
+  # for something that the system must provide.
+  run(env LC_ALL=C sed -i "s/CXXABI_1\\.3\\.15/ADJOIN_1.3.15/g" ${folder}/libadjoin-dnnl.so.3
+      ${folder}/libadjoin-newer-cxx.so)
 endfunction()
 
 # For a file that has just been installed in `destination`, below the prefix.

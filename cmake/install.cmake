@@ -5,13 +5,9 @@
 
 include(CMakePackageConfigHelpers)
 
-# Installs a program or library, and bundles what it links. Any component but `runtime` is installed
-# only when it is asked for. Further arguments go to install(TARGETS).
-function(adjoin_install target destination component)
-  if(NOT component STREQUAL runtime)
-    set(on_request EXCLUDE_FROM_ALL)
-  endif()
-  install(TARGETS ${target} ${ARGN} DESTINATION ${destination} COMPONENT ${component} ${on_request})
+# Installs a program or library, and bundles what it links. Further arguments go to install(TARGETS).
+function(adjoin_install target destination)
+  install(TARGETS ${target} ${ARGN} DESTINATION ${destination} COMPONENT runtime)
   install(CODE "
     set(PATCHELF [[${PATCHELF}]])
     set(STRIP [[${CMAKE_STRIP}]])
@@ -19,11 +15,11 @@ function(adjoin_install target destination component)
     set(PRIVATE_FOLDER [[${private_folder}]])
     include([[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/bundle.cmake]])
     bundle_for([[${destination}]] [[$<TARGET_FILE_NAME:${target}>]])"
-    COMPONENT ${component} ${on_request})
+    COMPONENT runtime)
 endfunction()
 
-adjoin_install(adjoin lib runtime EXPORT adjoin)
-adjoin_install(adjoin_onnx lib runtime EXPORT adjoin)
+adjoin_install(adjoin lib EXPORT adjoin)
+adjoin_install(adjoin_onnx lib EXPORT adjoin)
 
 # oneDNN is loaded by name, so nothing links it.
 add_library(adjoin-newer-cxx SHARED ${CMAKE_CURRENT_LIST_DIR}/newer_cxx.cpp)

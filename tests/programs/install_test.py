@@ -77,8 +77,6 @@ class Installation(BesideStrangers, unittest.TestCase):
 
     def test_needs_no_symbol_past_gcc_12(self):
         symbols = output_of(os.environ.get("OBJDUMP", "objdump"), "-T", *self.binaries)
-        # The installation brings this one itself.
-        symbols = re.sub(r".*(__cxa_call_terminate| CXXABI_1.3.15)\n", "", symbols)
         for family, newest in NEWEST_VERSIONS.items():
             versions = re.findall(rf"\b{family}_([\d.]+)", symbols)
             self.assertLessEqual(max(tuple(map(int, v.split("."))) for v in versions), newest)

@@ -4,9 +4,11 @@
 and Numba there, which is several gigabytes, and tries the wheel beside them.
 """
 
+import email
 import functools
 import os
 import subprocess
+import tarfile
 import tempfile
 import unittest
 import zipfile
@@ -16,6 +18,7 @@ from strangers import BesideStrangers
 
 ROOT = Path(__file__).resolve().parents[2]
 SYSTEM_PYTHON = os.environ.get("ADJOIN_SYSTEM_PYTHON", "/usr/bin/python3")
+TOOLS = Path(os.environ["ADJOIN_PACKAGING_TOOLS"])
 PLAIN = {"PATH": "/usr/bin:/bin"}
 FOR_PIP = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "ADJOIN_BUILD_DIR")}
 
@@ -79,7 +82,10 @@ class Installed(BesideStrangers, unittest.TestCase):
         version = output_of(
             SYSTEM_PYTHON, "-c", "import sys; print(*sys.version_info[:2], sep='.')"
         )
-        cls.wheel = Path(output_of(ROOT / "dev", "wheel", version.strip(), cls.folder).strip())
+        output_of(ROOT / "dev", "wheel", version.strip(), cls.folder, env=FOR_PIP)
+        (cls.wheel,) = cls.folder.glob("*manylinux_2_35_x86_64.whl")
+        output_of(TOOLS / "pyproject-build", "--sdist", "--outdir", cls.folder, ROOT, env=FOR_PIP)
+        (cls.sdist,) = cls.folder.glob("*.tar.gz")
 
     @classmethod
     @functools.cache
@@ -113,11 +119,28 @@ class Installed(BesideStrangers, unittest.TestCase):
         self.assertLess(self.wheel.stat().st_size, 80e6)
         with zipfile.ZipFile(self.wheel) as archive:
             names = "\n".join(archive.namelist())
-        for part in ("py.typed", "_core.pyi", "licenses/LICENSE", "licenses/libopenblas/LICENSE"):
+        licences = ("LICENSE", "libopenblas/LICENSE", "gcc-runtime/COPYING3")
+        for part in ("py.typed", "_core.pyi", *(f".dist-info/licenses/{f}" for f in licences)):
             self.assertIn(part, names)
+        # auditwheel makes this folder for any library that the installation failed to bundle.
+        self.assertNotIn("adjoin.libs", names)
+
+    def test_the_metadata_meets_the_specification(self):
+        output_of(TOOLS / "twine", "check", "--strict", self.wheel, self.sdist, env=PLAIN)
+        stem = self.sdist.name.removesuffix(".tar.gz")
+        with zipfile.ZipFile(self.wheel) as wheel, tarfile.open(self.sdist) as sdist:
+            text = wheel.read(f"{stem}.dist-info/METADATA")
+            self.assertEqual(text, sdist.extractfile(f"{stem}/PKG-INFO").read())
+        fields = email.message_from_bytes(text)
+        self.assertGreaterEqual(tuple(map(int, fields["Metadata-Version"].split("."))), (2, 4))
+        self.assertEqual(fields["License-Expression"], "Apache-2.0")
+        self.assertEqual(fields.get_all("License-File"), ["LICENSE"])
 
     def test_the_wheel_works_alone(self):
         self.check_works_alone(self.venv_of_the_wheel())
+
+    def test_pip_builds_the_source_distribution(self):
+        self.check_works_alone(self.install(self.folder / "from-sdist", self.sdist))
 
     def test_pip_builds_the_last_commit_from_its_git_url(self):
         self.check_works_alone(self.install(self.folder / "from-git", f"git+{ROOT.as_uri()}"))
