@@ -1,5 +1,5 @@
 // The parts of NVIDIA's driver and of cuBLAS that we call. They are declared here so that building
-// needs no toolkit; tests/cuda/declarations_test.cpp holds them against NVIDIA's headers.
+// needs no toolkit; tests/cuda/declarations_test.cpp compares them with NVIDIA's headers.
 #pragma once
 
 #include <array>

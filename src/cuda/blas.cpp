@@ -26,7 +26,7 @@ struct Blas {
 };
 
 void* open_library(Location where) {
-  // One that PyTorch has loaded is known to suit the driver.
+  // Prefer a cuBLAS that is already loaded, as by PyTorch, since it is known to suit the driver.
   for (const int only_if_loaded : {RTLD_NOLOAD, 0}) {
     for (const char* name : {"libcublas.so.13", "libcublas.so.12"}) {
       if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL | only_if_loaded)) return library;
@@ -45,13 +45,13 @@ Blas open_blas(const Session& session) {
       find_symbol(library, #symbol, "cuBLAS", session.where()));
   ADJOIN_BLAS_FUNCTIONS(ADJOIN_LOAD)
 #undef ADJOIN_LOAD
-  // Its default mode has no TF32, and gives the same bits from run to run on one stream.
+  // cuBLAS's default mode uses no TF32, and gives the same bits from run to run on one stream.
   blas.check(blas.functions.create(&blas.handle), session.where());
   blas.check(blas.functions.set_stream(blas.handle, session.stream()), session.where());
   return blas;
 }
 
-/// From one dot's a, b and product to the next one's, in bytes.
+/// The strides of a batch of dots, in bytes: of a, of b and of the product.
 using Steps = std::array<std::int64_t, 3>;
 
 Steps steps_between(const Dot& x, const Dot& y) {

@@ -1,4 +1,4 @@
-// Large dots, by cuBLAS, which is loaded at the first one.
+// Large dots, computed by cuBLAS, which is loaded on first use.
 #pragma once
 
 #include <span>
@@ -27,7 +27,8 @@ struct Dot {
   DevicePointer product;
 };
 
-/// None may depend on another. Those of one form that lie at even steps go in one call.
+/// The dots must be independent. Those with the same `Form` and evenly spaced arrays are batched
+/// into one call.
 void multiply(const Session& session, std::span<const Dot> dots);
 
 }  // namespace adjoin::cuda

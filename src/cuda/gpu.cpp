@@ -85,7 +85,8 @@ Gpu open_gpu(Location where) {
   check(driver.retain_context(&gpu.context, device));
   check(driver.push_context(gpu.context));
   const PoolProperties properties;
-  // Or else the pool would give its memory back at every wait.
+  // Without this threshold, the pool would return its memory to the system at every
+  // synchronisation.
   std::uint64_t keep_all = std::numeric_limits<std::uint64_t>::max();
   Result result = driver.create_stream(&gpu.stream, blocking_stream);
   if (result == success) result = driver.create_stream(&gpu.copy_stream, non_blocking_stream);
@@ -167,7 +168,7 @@ void make_wait(const Session& session, Stream other) {
   session.check(driver.create_event(&event, event_without_timing), "make an event");
   Result result = driver.record_event(event, session.stream());
   if (result == success) result = driver.wait_for_event(other, event, 0);
-  // The driver keeps it for as long as it is needed.
+  // The driver defers the destruction until the event has completed.
   driver.destroy_event(event);
   session.check(result, "make that stream wait");
 }

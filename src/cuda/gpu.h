@@ -1,4 +1,4 @@
-// The one GPU of this process, whose driver is loaded when it is first wanted.
+// The one GPU of this process. Its driver is loaded on first use.
 #pragma once
 
 #include <cstdint>
@@ -9,20 +9,20 @@
 
 namespace adjoin::cuda {
 
-/// The oldest that CUDA 13 still compiles for.
+/// The oldest compute capability that CUDA 13 still compiles for.
 inline constexpr int oldest_capability = 75;
 
 struct Gpu {
   DriverFunctions driver;
-  /// The primary one, which PyTorch and the CUDA runtime use too.
+  /// The device's primary context, which PyTorch and the CUDA runtime use too.
   CUctx_st* context = nullptr;
-  /// All work goes here, in the order in which it is asked for. It is a blocking stream, and so is
-  /// also in order with the legacy default stream, which is PyTorch's.
+  /// The main stream, which runs all kernels in the order of their launch. It is a blocking stream,
+  /// so it is also ordered with the legacy default stream, which PyTorch uses.
   Stream stream = nullptr;
   /// For loaders, whose copies run beside the kernels.
   Stream copy_stream = nullptr;
   CUmemPoolHandle_st* pool = nullptr;
-  /// 90 for an H100.
+  /// The compute capability, such as 90 for an H100.
   int capability = 0;
   int processors = 0;
   std::int64_t memory_bytes = 0;
@@ -30,7 +30,7 @@ struct Gpu {
 
 bool has_gpu();
 
-/// Makes the GPU's context this thread's for as long as it lives, as calls of the driver need.
+/// Makes the GPU's context current on this thread while the session lives. Driver calls need that.
 class Session {
  public:
   /// Throws DeviceError, with the reason, if there is no GPU to use.
@@ -44,13 +44,13 @@ class Session {
   const Gpu& gpu() const { return gpu_; }
   const DriverFunctions& driver() const { return gpu_.driver; }
   Stream stream() const { return gpu_.stream; }
-  /// The line that errors name.
+  /// The user's line, which errors report.
   Location where() const { return where_; }
   void locate(Location where) { where_ = where; }
 
   /// Throws MemoryError or DeviceError, which says that the driver could not do `what`.
   void check(Result result, std::string_view what) const;
-  /// For all the work on the stream.
+  /// Waits for all the work on the main stream.
   void wait() const;
 
  private:
@@ -58,10 +58,11 @@ class Session {
   Location where_;
 };
 
-/// For destructors. It does nothing in the child of a fork, or once the driver has shut down.
+/// Frees a resource from a destructor. It does nothing in the child of a fork, or once the driver
+/// has shut down.
 void clean_up(void (*action)(const Gpu&, std::uintptr_t), std::uintptr_t resource) noexcept;
 
-/// Makes another library's stream wait for the work that ours holds now.
+/// Makes another framework's stream wait for the work that is queued on our main stream.
 void make_wait(const Session& session, Stream other);
 
 /// Throws DeviceError, which names `library`, if there is no such symbol.

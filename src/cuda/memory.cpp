@@ -28,7 +28,7 @@ DeviceTensor::DeviceTensor(const Session& session, DType dtype, runtime::Extents
   };
   Result result = allocate();
   if (result == out_of_memory) {
-    // What is free may be in pieces, or still in use by kernels.
+    // The pool's free memory may be fragmented or still in use by kernels, so wait, trim and retry.
     session.wait();
     session.check(gpu.driver.trim_pool(gpu.pool, 0), "trim its pool");
     result = allocate();
@@ -55,7 +55,7 @@ DeviceTensor DeviceTensor::borrow(DType dtype, runtime::Extents shape, DevicePoi
 DeviceTensor DeviceTensor::copy(const Session& session) const {
   DeviceTensor result(session, dtype_, shape_);
   copy_within(session, result.address_, address_, bytes_);
-  // Its owner knows nothing of our stream.
+  // The owner of borrowed memory does not wait for our stream, and may overwrite it once we return.
   if (is_borrowed_) session.wait();
   return result;
 }

@@ -1,5 +1,5 @@
-// Arrays in the GPU's memory. They come from a pool and go back to it in the order of the stream,
-// so neither has to wait for the kernels that are still using them.
+// Arrays in the GPU's memory. Allocating and freeing are ordered on the stream, so the host never
+// has to wait for kernels that still use an array.
 #pragma once
 
 #include <memory>
@@ -15,10 +15,11 @@ namespace adjoin::cuda {
 class DeviceTensor {
  public:
   DeviceTensor() = default;
-  /// Uninitialised, and for work on `stream`, or else on the main one. Throws MemoryError.
+  /// Uninitialised. The allocation is ordered on `stream`, by default the main stream. Throws
+  /// MemoryError.
   DeviceTensor(const Session& session, DType dtype, runtime::Extents shape,
                Stream stream = nullptr);
-  /// Another library's memory, which `owner` keeps alive, and which is never written.
+  /// Refers to another framework's memory, which `owner` keeps alive and we never write.
   static DeviceTensor borrow(DType dtype, runtime::Extents shape, DevicePointer address,
                              std::shared_ptr<const void> owner);
 
@@ -29,7 +30,7 @@ class DeviceTensor {
   DevicePointer address() const { return address_; }
 
   bool is_borrowed() const { return is_borrowed_; }
-  /// Whether writing to it can be seen by nobody else.
+  /// Whether this is the only reference to the elements, so that they may be overwritten.
   bool is_unique() const { return !is_borrowed_ && owner_.use_count() == 1; }
 
   DeviceTensor copy(const Session& session) const;
@@ -47,7 +48,7 @@ using DeviceTensors = std::vector<DeviceTensor>;
 /// What a program is given: the host's tensor, or one that is on the GPU already.
 using Argument = std::variant<runtime::Tensor, DeviceTensor>;
 
-// Those to and from the host wait for the copy.
+// `copy_in` and `copy_out` wait for the copy to finish. The other two only queue their work.
 void copy_in(const Session& session, DevicePointer to, const void* from, std::int64_t bytes);
 void copy_out(const Session& session, void* to, DevicePointer from, std::int64_t bytes);
 void copy_within(const Session& session, DevicePointer to, DevicePointer from, std::int64_t bytes);

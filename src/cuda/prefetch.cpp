@@ -43,7 +43,7 @@ class PinnedBlock {
     return *blocks;
   }
 
-  /// Gives the smallest block, if there are then too many.
+  /// Adds this block to the spares. If there are then too many, returns the smallest, to be freed.
   void* keep() const {
     const std::scoped_lock lock(spare().mutex);
     auto& blocks = spare().blocks;
@@ -84,7 +84,7 @@ DeviceTensors prefetch(const runtime::Tensors& tensors, Location where) {
       next += tensor.bytes();
     }
   } catch (...) {
-    wait();  // Before their memory is used again.
+    wait();  // The copies must finish before the pinned blocks are reused.
     throw;
   }
   session.check(wait(), "take a batch in");

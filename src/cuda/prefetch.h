@@ -5,11 +5,11 @@
 
 namespace adjoin::cuda {
 
-/// Copies by way of pinned memory, on the stream for copies, and waits for that stream alone.
+/// Copies through pinned memory on the copy stream, and waits for that stream alone.
 DeviceTensors prefetch(const runtime::Tensors& tensors, Location where);
 
-/// A callback that has its first results on the GPU already offers them just before it returns. A
-/// program on the GPU that has called it takes them, and uploads only the rest.
+/// A callback whose first few results are already on the GPU calls `offer_results` just before it
+/// returns. The GPU program that called it takes those results, and uploads only the others.
 void offer_results(const runtime::Callback* from, DeviceTensors results);
 DeviceTensors take_offered_results(const runtime::Callback* from);
 

@@ -46,7 +46,8 @@ bool blas_dot(const DotCall& call, bool adds, int threads) {
   if (std::max({call.rows, call.columns, call.depth}) > std::numeric_limits<blasint>::max()) {
     return false;
   }
-  // OpenBLAS would split by the thread count, which changes the bits. So we split, by size alone.
+  // OpenBLAS would split the work by the number of threads, which changes the rounding. So we split
+  // it ourselves, by size alone.
   const bool by_rows = call.rows >= call.columns;
   const std::int64_t side = by_rows ? call.rows : call.columns;
   const double products =

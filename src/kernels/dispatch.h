@@ -1,4 +1,4 @@
-// Chooses the library kernel for a large dot or a convolution.
+// Chooses between the OpenBLAS and oneDNN kernels for a large dot or a convolution.
 #pragma once
 
 #include <map>
@@ -9,10 +9,11 @@
 
 namespace adjoin::kernels {
 
-/// A program's constant weights in the layouts that the kernels want, so that it copies each once.
+/// A cache of a program's constant weights in oneDNN's layouts, so that each is reordered only
+/// once.
 class PackedWeights {
  public:
-  /// The weight, and the part of the convolution that it is for.
+  /// The weight's address, and the `ConvolutionCall::Part` that is being computed.
   using Key = std::pair<const void*, std::int64_t>;
 
   /// Null if there is none.

@@ -17,18 +17,22 @@ bool all_are_finite(std::span<const T> elements, std::size_t step = 1) {
   return !found;
 }
 
-/// Any sum of products of the elements of two arrays.
+/// A dot or a convolution: each element of the result is a sum of products of two factors'
+/// elements.
 template <class T>
 struct Bilinear {
   std::array<std::span<const T>, 2> factors;
   std::array<std::int64_t, 2> guards;
   std::span<T> result;
-  /// Only into `result` does it add a bias.
+  /// Runs the kernel on other arrays. It adds the bias only when it writes into `result`.
   std::function<void(const T* first, const T* second, T* into)> run;
 
-  /// The finite terms are added up by themselves. The others are counted, with and without their
-  /// signs, by the same kernel, and those two counts say whether they come to an infinity or NaN.
-  void mend() const {
+  /// Recomputes the result so that a guarded zero times inf or NaN counts as zero.
+  ///
+  /// The kernel first sums the finite terms alone. It then runs on arrays of 0 and ±1, to count
+  /// each element's non-finite terms and to sum their signs. If all are infinities of one sign,
+  /// that infinity is the element's value, and otherwise it is NaN.
+  void repair() const {
     const std::array is_finite = {all_are_finite(factors[0]), all_are_finite(factors[1])};
     if ((guards[0] == 0 || is_finite[1]) && (guards[1] == 0 || is_finite[0])) return;
     const auto finite_part = [](T x) { return std::isfinite(x) ? x : 0; };
@@ -96,7 +100,7 @@ void guard_dot(const DotCall& call, const std::function<void(const DotCall&)>& k
                         call.guards,
                         result,
                         run};
-  dot.mend();
+  dot.repair();
 }
 
 /// One triangle of a column-major matrix, or its transpose.
@@ -120,7 +124,7 @@ struct TriangularMatrix {
       if (x[k] != 0 && !has_unit_diagonal) x[k] /= at(k, k);
       for (std::size_t later = step + 1; later < n && x[k] != 0; ++later)
         x[place(later)] -= at(place(later), k) * x[k];
-      // It has reached all the rest.
+      // This NaN has just spread to all the later elements.
       if (std::isnan(x[k])) return;
     }
   }
@@ -154,11 +158,12 @@ void apply_guards(const ConvolutionCall& call,
   const std::size_t first = call.part == ConvolutionCall::of_input ? 1 : 0;
   const std::size_t second = call.part == ConvolutionCall::of_output ? 1 : 2;
   const std::span<float> result = arrays[call.part];
-  // A guard is idle if the other factor is finite, and so are both if the result is.
-  const auto is_idle = [&](std::int64_t guard, std::span<const float> other) {
+  // A guard changes nothing if the other factor is finite, or if the result is. Scan the smaller.
+  const auto is_needless = [&](std::int64_t guard, std::span<const float> other) {
     return guard == 0 || all_are_finite<float>(other.size() < result.size() ? other : result);
   };
-  if (is_idle(call.guards[0], arrays[second]) && is_idle(call.guards[1], arrays[first])) return;
+  if (is_needless(call.guards[0], arrays[second]) && is_needless(call.guards[1], arrays[first]))
+    return;
   const auto run = [&](const float* a, const float* b, float* into) {
     ConvolutionCall other = call;
     const std::array places = {&other.input, &other.weight, &other.output};
@@ -170,7 +175,7 @@ void apply_guards(const ConvolutionCall& call,
     other.has_constant_weight = 0;
     kernel(other);
   };
-  Bilinear<float>{{arrays[first], arrays[second]}, call.guards, result, run}.mend();
+  Bilinear<float>{{arrays[first], arrays[second]}, call.guards, result, run}.repair();
 }
 
 template <class T>

@@ -1,6 +1,5 @@
-// Guarded products and solves, in which a zero that stands for "does not count" stays zero even
-// when it meets inf or NaN. The library's kernel runs first, and these mend its result if they have
-// to.
+// Guarded products and solves, in which a masked zero stays zero even when it is multiplied by inf
+// or NaN. The BLAS or oneDNN kernel runs first, and these functions repair its result if needed.
 #pragma once
 
 #include <functional>
@@ -10,13 +9,14 @@
 
 namespace adjoin::kernels {
 
-/// `kernel` has just made the call's result, and may be run on other arrays.
+/// `kernel` has just computed the call's result. A repair runs it again on other arrays.
 void apply_guards(const runtime::DotCall& call,
                   const std::function<void(const runtime::DotCall&)>& kernel);
 void apply_guards(const runtime::ConvolutionCall& call,
                   const std::function<void(const runtime::ConvolutionCall&)>& kernel);
 
-/// These follow the routines of the same names, and heed their flag `guarded_solution`.
+/// Each runs after the routine of the same name, and acts only if the flag `guarded_solution` is
+/// set.
 template <class T>
 struct SolutionGuards {
   static void lu_solve(const RoutineArguments& arguments);

@@ -73,7 +73,8 @@ RoutineStatus finish(Int info, std::initializer_list<std::span<T>> results) {
   return done;
 }
 
-/// Stands for the `info` of an iteration that is not begun, since inf or NaN can keep it going.
+/// The `info` that we report in place of running an iterative routine on inf or NaN, on which it
+/// might never converge.
 constexpr Int not_finite = 1;
 
 template <class T>
@@ -157,7 +158,7 @@ RoutineStatus Lapack<T>::cholesky(Arguments arguments) {
   std::ranges::copy(matrix<T>(arguments, 1, n, n), factor.begin());
   const Int info =
       pick<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work)(column_major, 'L', n, factor.data(), n);
-  // OpenBLAS lets a NaN through, and it always reaches the last element.
+  // OpenBLAS does not report a NaN, but any NaN spreads to the last element.
   return finish<T>(std::isnan(factor.back()) ? not_finite : info, {factor});
 }
 

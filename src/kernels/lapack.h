@@ -8,13 +8,14 @@ namespace adjoin::kernels {
 /// For float and double.
 template <class T>
 struct Lapack {
-  /// (L and U packed, the row that each row was swapped with) from a
+  /// Factorises a into L and U, packed in one matrix, and gives the row that each row was swapped
+  /// with.
   static RoutineStatus lu(const RoutineArguments& arguments);
-  /// x from (those two, b). Takes `transposed_matrix`.
+  /// Solves a x = b, from the two results of `lu` and b. Takes the flag `transposed_matrix`.
   static RoutineStatus lu_solve(const RoutineArguments& arguments);
-  /// x from (a, b). Takes both flags.
+  /// Solves a x = b for a triangular a. Takes `transposed_matrix` and `upper_triangle`.
   static RoutineStatus triangular_solve(const RoutineArguments& arguments);
-  /// The lower factor, with anything above it, from the lower triangle of a.
+  /// Reads the lower triangle of a, and gives the lower factor. Its upper triangle is unspecified.
   static RoutineStatus cholesky(const RoutineArguments& arguments);
   /// (q, r) from a. They are reduced or complete as their sizes say, here and in `svd`.
   static RoutineStatus qr(const RoutineArguments& arguments);

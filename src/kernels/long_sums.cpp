@@ -13,7 +13,7 @@ using namespace runtime;
 /// Starting a convolution takes as long as some thousand windows of a small one do.
 constexpr std::int64_t most_windows = 4 * most_f32_terms;
 
-/// Adds up what each stretch leaves in the result.
+/// Accumulates in f64 the partial result that each block of terms leaves in `result`.
 class Totals {
  public:
   Totals(float* result, std::int64_t size) : result_(result), totals_(size) {}
@@ -30,7 +30,8 @@ class Totals {
   std::vector<double> totals_;
 };
 
-/// How many of `count` things to take at once, in even stretches, if each has so many windows.
+/// The length of equal blocks of `count` images or rows, each of which has `windows` windows, such
+/// that a block has at most about `most_windows`.
 std::int64_t stretch_length(std::int64_t count, std::int64_t windows) {
   const std::int64_t most = std::max<std::int64_t>(most_windows / windows, 1);
   const std::int64_t stretches = (count + most - 1) / most;

@@ -1,5 +1,5 @@
-// oneDNN keeps one running total in f32 for each element, however many terms it has. These give it
-// the terms a stretch at a time, and add up its results in f64.
+// oneDNN sums each element in one f32 total, which loses digits over many terms. These functions
+// call it on one block of terms at a time, and add the partial results in f64.
 #pragma once
 
 #include <functional>
@@ -11,7 +11,7 @@ namespace adjoin::kernels {
 
 void multiply_in_parts(const onednn::Product& whole, int threads);
 
-/// For a call that gives the weight, whose elements take a term from each window of each image.
+/// For the weight's gradient, each element of which has a term for each window of each image.
 void convolve_in_parts(const runtime::ConvolutionCall& whole,
                        const std::function<void(const runtime::ConvolutionCall&)>& convolve);
 

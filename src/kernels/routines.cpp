@@ -28,7 +28,8 @@ int buffers_for(int threads) {
   return 1 + std::max(threads - default_threads, 0);
 }
 
-/// Its threads take memory that it cannot do without, after LAPACK has taken its work space.
+/// OpenBLAS aborts if its threads cannot allocate, which they do after LAPACK has taken its
+/// workspace. So use one thread unless there is room for both.
 int threads_for_lapack(const RoutineArguments& arguments, int requested) {
   if (std::ranges::max(arguments.sizes) < min_threaded_side) return 1;
   const int threads = allowed_threads(requested);
@@ -45,7 +46,7 @@ int threads_for_lapack(const RoutineArguments& arguments, int requested) {
 
 RoutineStatus argsort(const RoutineArguments& arguments) {
   const auto* keys = arguments.buffer<const std::int64_t>(1);
-  // With its position each key is distinct, so any sort is stable.
+  // Pairing each key with its position makes the keys distinct, so the sort is stable.
   std::vector<std::pair<std::int64_t, std::int64_t>> entries(arguments.size('n'));
   for (std::int64_t i = 0; i < std::ssize(entries); ++i) entries[i] = {keys[i], i};
   std::ranges::sort(entries);
@@ -124,7 +125,7 @@ void raise_routine_failure(Location where, std::string_view name, std::int64_t s
            name);
     case RoutineStatus::out_of_memory:
       fail(ErrorKind::memory, where, "out of memory for the workspace of {}", name);
-    case RoutineStatus::no_library:
+    case RoutineStatus::no_onednn:
       fail(ErrorKind::value, where,
            "{} needs oneDNN, and libdnnl.so.3 could not be loaded; install Adjoin again", name);
     case RoutineStatus::refused:

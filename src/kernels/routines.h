@@ -1,5 +1,5 @@
-// Pure functions of whole arrays that a library does better than generated code: LAPACK and
-// sorting.
+// Routines: pure functions of whole arrays that generated code calls and does not compile, namely
+// LAPACK's and sorting.
 //
 // Matrices are column-major, so an m by n matrix is an array of shape [n, m]. Values that a routine
 // cannot handle give results of NaN, not a failure.
@@ -19,7 +19,7 @@ enum class RoutineStatus : std::uint8_t {
   too_large,
   out_of_memory,
   bad_sizes,
-  no_library,
+  no_onednn,
   refused
 };
 
@@ -53,7 +53,7 @@ struct Routine {
   RoutineStatus (*on_f64)(const RoutineArguments&);
 };
 
-/// A routine's place here is its number in generated code.
+/// Generated code refers to a routine by its index in this list.
 std::span<const Routine> routines();
 std::optional<std::size_t> routine_number(std::string_view name);
 

@@ -43,7 +43,7 @@ constexpr Constants standard_constants{.world = 0x101,
                                        .status_ignore = 0,
                                        .thread_serialized = 2048};
 
-/// The file that holds an address, or null.
+/// The loaded program or shared library that contains an address, or null.
 const link_map* file_holding(const void* address) {
   Dl_info unused{};
   void* file = nullptr;
@@ -52,15 +52,16 @@ const link_map* file_holding(const void* address) {
              : nullptr;
 }
 
-/// A library that is open. Symbols are looked up in it, and never in the whole process, where
-/// sequential builds of MUMPS and the like put stubs that say "rank 0" and do nothing.
+/// An open shared library. Symbols are looked up in it alone, since the process may also hold MPI
+/// stubs, such as those of sequential MUMPS, which report rank 0 and do nothing.
 class Opened {
  public:
   explicit Opened(void* handle) : handle_(handle) {}
 
   void* find(const char* symbol) const { return dlsym(handle_, symbol); }
 
-  /// A program that names a library's variable has a copy, which the library then uses too.
+  /// If the main program refers to a variable of the shared library, the linker gives the program a
+  /// copy (a copy relocation), and the shared library then uses that copy too.
   void* find_variable(const char* symbol) const {
     void* global = dlsym(RTLD_DEFAULT, symbol);
     const link_map* file = file_holding(global);
@@ -75,8 +76,8 @@ class Opened {
          symbol, library_variable);
   }
 
-  /// Stubs have no collectives that run in the background, and no interface for profilers.
-  bool is_a_whole_mpi() const {
+  /// Stub libraries lack the non-blocking collectives and the PMPI profiling interface.
+  bool is_complete_mpi() const {
     void* own = nullptr;
     return dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&own)) == 0 &&
            file_holding(find("MPI_Iallreduce")) == own && find("PMPI_Iallreduce") &&
@@ -110,8 +111,8 @@ Constants open_mpi_constants(const Opened& library) {
           .thread_serialized = 2};
 }
 
-/// The MPI that the host has initialised, or else the first that it has loaded, as a Python
-/// extension does in private.
+/// The MPI that the host has initialised, or else the first that it has loaded. It searches every
+/// loaded file, since a Python extension loads its MPI without exporting the symbols.
 std::optional<Opened> find_loaded_api() {
   std::vector<std::string> files;
   const auto collect = [](dl_phdr_info* object, std::size_t /*size*/, void* list) {
@@ -124,7 +125,7 @@ std::optional<Opened> find_loaded_api() {
     void* handle = dlopen(file.empty() ? nullptr : file.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (!handle) continue;
     const Opened library(handle);
-    if (!library.is_a_whole_mpi()) {
+    if (!library.is_complete_mpi()) {
       dlclose(handle);
     } else if (library.is_initialised()) {
       return library;
@@ -162,7 +163,8 @@ std::vector<std::string> candidates(const std::optional<Launcher>& launcher) {
 Opened open_library(const std::optional<Launcher>& launcher) {
   std::vector<std::string> reasons;
   for (const std::string& file : candidates(launcher)) {
-    // Local, or it would take the place of the stubs of a library that is loaded later.
+    // RTLD_LOCAL, so that these symbols do not replace the MPI stubs of a shared library loaded
+    // later.
     if (void* handle = dlopen(file.c_str(), RTLD_LAZY | RTLD_LOCAL)) return Opened(handle);
     const std::string reason = dlerror();
     std::error_code ignored;

@@ -11,7 +11,7 @@
 
 namespace adjoin::mpi {
 
-/// One that MPI is to fill in must start as zero.
+/// An MPI handle. Zero it before MPI fills it in, since an ABI with int handles writes only half.
 using Handle = std::intptr_t;
 
 struct Constants {
@@ -21,7 +21,7 @@ struct Constants {
 };
 
 struct Api : Constants {
-  /// The first line of what it says of itself, and its file.
+  /// The first line of MPI_Get_library_version, and the path of the shared library.
   std::string description;
 
   using CopyAttribute = int (*)(Handle, int, void*, void*, void*, int* is_copied);
@@ -54,8 +54,8 @@ bool is_started_by_host();
 /// Whether ADJOIN_MPI_LIBRARY is set.
 bool is_library_named();
 
-/// The one that is already in the process, or else the one that is named, or else the launcher's.
-/// Throws ValueError if there is none, or if its ABI is not known.
+/// Loads the MPI that is already in the process, or else the one in ADJOIN_MPI_LIBRARY, or else the
+/// launcher's. Throws ValueError if there is none, or if its ABI is not known.
 Api load_api(const std::optional<Launcher>& launcher);
 
 }  // namespace adjoin::mpi

@@ -18,7 +18,7 @@ using Kind = Collective::Kind;
 using mpi::Handle;
 using mpi::Message;
 
-/// More goes in several pieces, which bounds the scratch, and keeps counts within MPI's int.
+/// Longer messages are sent in pieces, which bounds the scratch and keeps counts within MPI's int.
 constexpr std::int64_t largest_piece = std::int64_t{64} << 20;
 
 std::int64_t extended(std::int64_t lineage, unsigned bit) {
@@ -56,7 +56,7 @@ void run_alone(const Collective& collective, Tensors operands, const Tensors& re
 
 class Transfer {
  public:
-  /// Takes its memory now, so that nothing can fail once the ranks have met.
+  /// Allocates now, so that nothing can fail once the ranks have agreed on the collective.
   Transfer(const mpi::World& world, const Collective& collective, const Tensors& operands,
            const Tensors& results, Location where)
       : world_(world),
@@ -137,8 +137,8 @@ class Transfer {
     return (rank + world_.size()) % world_.size();
   }
 
-  /// Side 0 is the previous rank's. A tag names the side that a message leaves by, since in a ring
-  /// of two both neighbours are one rank.
+  /// Side 0 faces the previous rank. A message's tag is the side that it leaves by, since in a ring
+  /// of two both neighbours are the same rank.
   void exchange() const {
     const auto half = [](const Tensors& arrays, int side) {
       return std::span(arrays).subspan(side * arrays.size() / 2, arrays.size() / 2);

@@ -12,7 +12,7 @@ struct Collective {
   enum class Kind : std::uint8_t {
     all_sum,
     all_gather,      // Stacks along a new first axis.
-    reduce_scatter,  // Rank r gets the sum of the rows r.
+    reduce_scatter,  // Rank r gets row r, summed over the ranks.
     broadcast,
     sum_to_root,  // The other ranks get zeros.
     /// The first half of the arrays goes to the previous rank, and the second half to the next.
@@ -26,8 +26,9 @@ struct Collective {
   std::int64_t ranks = 1;
   /// The root, or for `exchange` whether the ranks form a ring.
   std::int64_t option = 0;
-  /// How it was derived: after a leading one, a bit for each tangent (0) or transpose (1). Ranks
-  /// must agree on this too, so that a derivative is never added to a value.
+  /// The derivatives that led to this op: a leading 1, then a bit for each tangent (0) or transpose
+  /// (1). So 0b101 is the transpose of a tangent. Ranks must agree on this too, so that one rank's
+  /// derivative is never added to another's value.
   std::int64_t lineage = 1;
   /// A hash of the leaves' names in their tree, or zero if they only have positions.
   std::int64_t naming = 0;
@@ -41,7 +42,7 @@ struct Collective {
 constexpr auto names_of(Collective::Kind /*any*/) { return Collective::names; }
 
 /// Writes into `results`, which do not overlap the operands. Throws ValueError on every rank unless
-/// all have come with the same collective, names, types and shapes.
+/// all were called with the same collective, names, types and shapes.
 void run_collective(const Collective& collective, const runtime::Tensors& operands,
                     const runtime::Tensors& results, Location where);
 

@@ -27,7 +27,7 @@ int Cores::share_among(std::span<const Cores> all) const {
     for (int core = 0; core < CPU_SETSIZE; ++core)
       users[core] += CPU_ISSET(core, &other.mask) ? 1 : 0;
   }
-  // Six sixths must not come to less than one.
+  // The small start absorbs rounding: six sixths must not add up to less than one.
   double share = 1e-6;
   for (int core = 0; core < CPU_SETSIZE; ++core) {
     if (CPU_ISSET(core, &mask)) share += 1.0 / users[core];

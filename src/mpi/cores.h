@@ -15,8 +15,8 @@ struct Cores {
 
   static Cores of_this_process();
 
-  /// Each core in the mask counts as one over the number of ranks that have it. `all` includes this
-  /// rank's. At least 1, or 0 if the mask is not known.
+  /// This rank's share of the cores: a core in its mask that n ranks may use counts as 1/n. `all`
+  /// includes this rank. The result is at least 1, or 0 if the mask is not known.
   int share_among(std::span<const Cores> all) const;
 };
 

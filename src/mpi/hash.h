@@ -5,8 +5,8 @@
 
 namespace adjoin::mpi {
 
-/// The same on every rank. FNV-1a, and then a mix of its bits: hashes are added up, so they must
-/// not differ by little.
+/// A hash that is the same on every rank: FNV-1a, then a bit mixer. Ranks compare hashes by adding
+/// them up, so similar texts must not give similar hashes.
 inline std::uint64_t hash_of(std::string_view text) {
   std::uint64_t hash = 0xcbf29ce484222325;
   for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;

@@ -15,7 +15,8 @@ struct Variables {
   const char* rank;
 };
 
-/// Slurm's come last: under `mpirun` in an allocation, they count the launcher's own daemons.
+/// Slurm's variables come last: under `mpirun` in a Slurm allocation, they count mpirun's daemons
+/// and not the ranks.
 constexpr Variables variables[] = {{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
                                    {"PMI_SIZE", "PMI_RANK"},
                                    {"MV2_COMM_WORLD_SIZE", "MV2_COMM_WORLD_RANK"},

@@ -7,13 +7,14 @@
 namespace adjoin::mpi {
 
 struct Launcher {
-  /// The variable that shows it, as in "PMI_SIZE=4".
+  /// The variable that revealed the launcher, for messages, as in "PMI_SIZE=4".
   std::string evidence;
-  /// Some launchers give only this process's rank, and so only a least size.
+  /// The number of ranks. Some launchers give only this process's rank, and then it is a lower
+  /// bound.
   int size = 1;
   bool is_size_exact = false;
   bool is_open_mpi = false;
-  /// This process's, if the launcher says.
+  /// This process's rank, if the launcher gives it.
   std::optional<int> rank;
   const char* rank_variable = nullptr;
 

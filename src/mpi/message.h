@@ -11,11 +11,12 @@ DType summed_as(DType dtype);
 
 class Message {
  public:
-  /// Each array is `rows` equal parts, and a row of the message has that part of each. With a
-  /// `wire` of u8 it has their bytes, and otherwise the elements that are summed as that type.
+  /// Each array is split into `rows` equal parts, and row r of the message joins part r of every
+  /// array. If `wire` is u8 the message holds the arrays' bytes. Otherwise it holds the elements of
+  /// those arrays whose `summed_as` is `wire`.
   Message(std::span<const runtime::Tensor> arrays, DType wire, std::int64_t rows = 1);
 
-  /// Of a row, in elements of the wire's type.
+  /// The length of a row, in elements of type `wire`.
   std::int64_t length() const { return length_; }
 
   /// Each copies `count` elements of every row, from `first` on. The buffer has no gaps.

@@ -24,10 +24,10 @@ using namespace std::chrono_literals;
 constexpr auto longest_spin = 5ms;
 constexpr auto longest_sleep = 1ms;
 /// A launcher drops the output that it has not yet passed on when the job ends.
-constexpr auto time_for_last_words = 200ms;
+constexpr auto time_to_flush_output = 200ms;
 
 /// What one rank tells the others when they disagree.
-struct Account {
+struct Report {
   std::uint64_t hash;
   std::array<char, 504> text;
 };
@@ -52,7 +52,7 @@ std::string describe_uncaught() {
 
 World& World::get(Location where) {
   try {
-    // Never destroyed, since it takes its leave while the process ends.
+    // Never destroyed, since it still communicates while the process exits.
     static auto* const world = new World;
     return *world;
   } catch (const ValueError& error) {
@@ -92,7 +92,7 @@ void World::join(const std::optional<Launcher>& launcher) {
          "not the launcher's: {}; set ADJOIN_MPI_LIBRARY to the one that is",
          launcher->rank_variable, launcher->rank.value_or(0), rank_, mpi_.description);
   }
-  // One of our own, so that no message can be taken for one of the host's.
+  // A private communicator, so that our messages cannot be confused with the host's.
   check(mpi_.comm_dup(mpi_.world, &communicator_));
   if (size_ > 1) share_the_cores();
   watch_for_the_end();
@@ -110,16 +110,17 @@ void World::share_the_cores() const {
 
 void World::watch_for_the_end() {
   static World* world = this;
-  // MPI_Finalize, whoever calls it, first deletes the attributes of MPI_COMM_SELF.
+  // MPI_Finalize, whoever calls it, first deletes the attributes of MPI_COMM_SELF. So an
+  // attribute's destructor serves as a hook.
   const auto never_copy = [](Handle, int, void*, void*, void*, int* is_copied) {
     return *is_copied = 0;
   };
-  const auto take_leave = [](Handle, int, void*, void*) {
+  const auto on_delete = [](Handle, int, void*, void*) {
     world->on_finalize();
     return 0;
   };
   int key = 0;
-  check(mpi_.comm_create_keyval(never_copy, take_leave, &key, nullptr));
+  check(mpi_.comm_create_keyval(never_copy, on_delete, &key, nullptr));
   check(mpi_.comm_set_attr(mpi_.self, key, nullptr));
   ::on_exit([](int status, void*) { world->on_exit(status); }, nullptr);
   if (size_ == 1) return;
@@ -145,15 +146,15 @@ void World::on_exit(int status) const {
 void World::on_finalize() {
   if (size_ == 1) return;
   if (is_out_of_step_ || is_busy_) end_job("it ended in the middle of a collective");
-  // A rank that came for anything else gets an error, which it may catch.
+  // A rank that calls a collective meanwhile gets an error. It may catch that and go on, so repeat.
   const std::string purpose = "the end of its program";
-  while (!agree(purpose, Wait::for_the_end)) find_dissent(purpose, {});
+  while (!agree(purpose, Wait::for_the_end)) describe_mismatch(purpose, {});
 }
 
 void World::end_job(std::string_view cause, int status) const {
   std::fflush(nullptr);
   fmt::print(stderr, "adjoin: rank {} of {} ends the job: {}\n", rank_, size_, cause);
-  std::this_thread::sleep_for(time_for_last_words);
+  std::this_thread::sleep_for(time_to_flush_output);
   if (mpi_.abort && is_running()) mpi_.abort(mpi_.world, status);
   std::_Exit(status);
 }
@@ -188,18 +189,18 @@ bool World::agree(const std::string& purpose, Wait kind) {
   return sum_of_hashes_ == hash * size_;
 }
 
-std::string World::find_dissent(const std::string& purpose, Location where) const {
-  Account own{.hash = hash_of(purpose), .text = {}};
+std::string World::describe_mismatch(const std::string& purpose, Location where) const {
+  Report own{.hash = hash_of(purpose), .text = {}};
   std::string text = excerpt(purpose);
   if (where.file) text += fmt::format(" ({}:{})", where.file, where.line);
   text.copy(own.text.data(), own.text.size() - 1);
-  std::vector<Account> all(size_);
+  std::vector<Report> all(size_);
   Handle request = 0;
   check(mpi_.iallgather(&own, sizeof own, mpi_.byte, all.data(), sizeof own, mpi_.byte,
                         communicator_, &request));
   wait(request);
   const auto other =
-      std::ranges::find_if(all, [&](const Account& each) { return each.hash != own.hash; });
+      std::ranges::find_if(all, [&](const Report& each) { return each.hash != own.hash; });
   invariant(other != all.end(), "the ranks disagree, and all say the same");
   return fmt::format("rank {} is at {}", other - all.begin(), other->text.data());
 }
@@ -236,7 +237,7 @@ void World::meet(const std::string& purpose, Location where,
     fail(ErrorKind::value, where,
          "the ranks disagree: rank {} is at {}, but {}; every rank must reach the same "
          "collectives in the same order, with the same types and shapes",
-         rank_, excerpt(purpose), find_dissent(purpose, where));
+         rank_, excerpt(purpose), describe_mismatch(purpose, where));
   }
   transfer();
 }

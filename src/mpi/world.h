@@ -1,7 +1,8 @@
-// This process's place among the ranks, from its first question to its end.
+// This process's rank and its connection to the others, from first use until exit.
 //
-// No rank is left waiting for one that will not come. Before each collective the ranks compare a
-// hash of it, and the end of a program counts as a collective too. A rank that fails ends the job.
+// A mismatch between the ranks is an error and never a deadlock. Before each collective the ranks
+// compare a hash of its description, and the end of a program counts as a collective too. A rank
+// that fails ends the job.
 #pragma once
 
 #include <atomic>
@@ -15,23 +16,23 @@ namespace adjoin::mpi {
 
 class World {
  public:
-  /// The first call joins the other ranks, if there are any. Throws ValueError if there should be
-  /// and it cannot.
+  /// The first call connects to the other ranks, if there are any. Throws ValueError if a launcher
+  /// started several and they cannot be reached.
   static World& get(Location where);
 
   int rank() const { return rank_; }
   int size() const { return size_; }
 
-  /// Runs `transfer` once every rank has come with the same `purpose`. Otherwise it throws
-  /// ValueError on all of them. Only for a world of several ranks, as is all that follows.
+  /// Runs `transfer` once every rank has called this with the same `purpose`. If the purposes
+  /// differ, it throws ValueError on all ranks. This and all that follows need more than one rank.
   void meet(const std::string& purpose, Location where, const std::function<void()>& transfer);
 
   const Api& api() const { return mpi_; }
   Handle communicator() const { return communicator_; }
   /// Ends the job unless a call's `status` is success, since MPI cannot go on after a failure.
   void check(int status) const;
-  /// A transfer moves on only while MPI is being called, so only the other waits ever sleep. That
-  /// for the ranks can be interrupted.
+  /// A transfer makes progress only inside calls of MPI, so `for_transfer` spins, while the other
+  /// two may sleep. `for_ranks` can be interrupted.
   enum class Wait : std::uint8_t { for_transfer, for_ranks, for_the_end };
   void wait(Handle request, Wait kind = Wait::for_transfer) const;
 
@@ -41,13 +42,14 @@ class World {
  private:
   World();
   void join(const std::optional<Launcher>& launcher);
-  /// Unless the user has chosen a number of threads.
+  /// Limits the default number of threads to this rank's share of the cores, unless the user set
+  /// it.
   void share_the_cores() const;
   void watch_for_the_end();
   void require_usable(Location where) const;
   bool agree(const std::string& purpose, Wait kind);
-  /// Gathers what each rank came for, and gives the lowest rank's that differs from this one's.
-  std::string find_dissent(const std::string& purpose, Location where) const;
+  /// Gathers every rank's purpose, and describes the lowest rank whose purpose differs from ours.
+  std::string describe_mismatch(const std::string& purpose, Location where) const;
   void on_finalize();
   void on_exit(int status) const;
   bool is_running() const;
@@ -60,9 +62,9 @@ class World {
   bool allows_any_thread_ = true;
   std::uint64_t generation_ = 0;
   std::atomic<bool> is_busy_ = false;
-  /// After an interrupted wait, the other ranks are at a meeting that this one has left.
+  /// Set by an interrupted wait: the other ranks are still in a collective that this one has left.
   bool is_out_of_step_ = false;
-  /// MPI may write here after such a wait.
+  /// A member and not a local, since MPI may still write it after an interrupted wait.
   std::uint64_t sum_of_hashes_ = 0;
 };
 

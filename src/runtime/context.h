@@ -33,7 +33,8 @@ struct DotCall {
   void* product;
   /// If not null, added to each row.
   const void* bias;
-  /// Whether a zero in a, or in b, makes its terms zero even of inf and NaN.
+  /// Whether a, and b, is guarded: a zero in it gives a zero term even when the other factor is inf
+  /// or NaN.
   std::array<std::int64_t, 2> guards;
 };
 
@@ -49,7 +50,7 @@ struct ConvolutionAxis {
   std::int64_t reach() const { return ((windows - 1) * stride) + ((taps - 1) * dilation) + 1; }
 };
 
-/// Of f32, as ir/ops/convolve.h describes. Every field is eight bytes wide.
+/// A convolution of f32 arrays, as ir/ops/convolve.h describes. Every field is eight bytes wide.
 struct ConvolutionCall {
   enum Part : std::uint8_t { of_input, of_weight, of_output };
 
@@ -60,7 +61,7 @@ struct ConvolutionCall {
   std::int64_t channels;
   std::int64_t outputs;
   std::int64_t rank;
-  /// Those past the rank have one position, window and tap.
+  /// An axis past the convolution's rank has one position, one window and one tap.
   std::array<ConvolutionAxis, 3> axes;
   float* input;
   float* weight;
@@ -78,11 +79,11 @@ struct ConvolutionCall {
   std::int64_t taps() const { return axes[0].taps * axes[1].taps * axes[2].taps; }
 };
 
-/// One of the routines of routines.h. Every field is eight bytes wide.
+/// A call of a routine of kernels/routines.h. Every field is eight bytes wide.
 struct RoutineCall {
   std::int64_t number;
   std::int64_t flags;
-  /// Of the first buffer.
+  /// The element size of the first buffer, which tells f32 from f64.
   std::int64_t element_bytes;
   /// The results and then the operands, and all of their sizes in order.
   void* const* buffers;
@@ -90,10 +91,10 @@ struct RoutineCall {
 };
 
 struct Context {
-  /// Null on failure. What a failed call has not released is released for it.
+  /// `allocate` gives null on failure. After a failed call, the caller releases whatever is left.
   void* (*allocate)(Context*, std::int64_t bytes);
   void (*release)(Context*, void* memory);
-  /// For a result whose shape is not constant; the caller provides the others.
+  /// Allocates a result whose shape is not constant. The caller provides the other results.
   void* (*allocate_result)(Context*, std::int64_t number, const std::int64_t* shape);
   /// Gives the status of the first chunk that failed.
   Status (*parallel_for)(Context*, Task task, const void* captures, std::int64_t chunks);

@@ -14,7 +14,7 @@ inline constexpr std::size_t max_fault_details = 4;
 [[noreturn]] void raise_stack_exhausted(Location where);
 [[noreturn]] void raise_division_by_zero(Location where);
 [[noreturn]] void raise_bad_index(Location where, std::int64_t index, std::int64_t size);
-/// Each "{}" in `text` stands for the next detail; everything else in it is plain text.
+/// Replaces each "{}" in `text` by the next detail. Nothing else in `text` is special.
 std::string with_details(std::string_view text, std::span<const std::int64_t> details);
 [[noreturn]] void raise_requirement(ErrorKind kind, Location where, std::string_view text,
                                     std::span<const std::int64_t> details);

@@ -11,7 +11,7 @@
 #include "runtime/memory.h"
 #include "support/fork_gate.h"
 
-// OpenBLAS's pool, which keeps each buffer that it has once mapped.
+// OpenBLAS's buffer pool, which never unmaps a buffer.
 extern "C" void* blas_memory_alloc(int position);
 extern "C" void blas_memory_free(void* buffer);
 

@@ -6,14 +6,14 @@
 
 namespace adjoin::runtime {
 
-/// Gives idle blocks of the pool back, if that is what it takes.
+/// Whether the system would grant `bytes`. It frees the pool's idle blocks if that is necessary.
 bool has_headroom(std::int64_t bytes) noexcept;
 
-/// The same for memory from `malloc`, which may hold much that it has been given back.
+/// The same for `malloc`, which may be able to reuse freed memory without asking the system.
 bool has_heap_headroom(std::int64_t bytes) noexcept;
 
-/// Sees to it that OpenBLAS has work space for so many more calls at once, for as long as it lives.
-/// Throws std::bad_alloc.
+/// While it lives, reserves OpenBLAS's workspace for `calls` more concurrent calls. Throws
+/// std::bad_alloc.
 class BlasWorkspace {
  public:
   explicit BlasWorkspace(int calls);
@@ -23,7 +23,7 @@ class BlasWorkspace {
   BlasWorkspace& operator=(BlasWorkspace&&) = delete;
   ~BlasWorkspace();
 
-  /// How many of `wanted` calls at once there is room for, but at least one.
+  /// How many of `wanted` concurrent calls there is memory for, but at least one.
   static int affordable(int wanted) noexcept;
 
  private:

@@ -5,9 +5,9 @@
 
 namespace adjoin::runtime {
 
-/// This thread's innermost, or null.
+/// This thread's innermost `StopScope`, or null.
 const StopScope* stop_scope();
-/// Throws Cancelled.
+/// Throws Cancelled if the host has requested a stop.
 void stop_if_requested(const StopScope* scope = stop_scope());
 
 }  // namespace adjoin::runtime

@@ -10,7 +10,7 @@
 namespace adjoin::runtime {
 namespace {
 
-/// A check may wait some milliseconds for a lock.
+/// The check may wait several milliseconds for a lock, such as Python's, so it runs rarely.
 constexpr std::int64_t milliseconds_between_checks = 100;
 
 std::atomic<InterruptCheck> installed_check = nullptr;

@@ -3,12 +3,12 @@
 
 namespace adjoin::runtime {
 
-/// It throws to stop the call.
+/// A function of the host's, which throws to stop the call.
 using InterruptCheck = void (*)();
 void set_interrupt_check(InterruptCheck check);
 
-/// Long loops call this every few microseconds. It looks at this thread's `StopScope`, and runs the
-/// check every few milliseconds.
+/// Long loops call this every few microseconds. It looks at this thread's `StopScope`, and now and
+/// then runs the `InterruptCheck`.
 void poll_for_interrupt();
 
 }  // namespace adjoin::runtime

@@ -21,7 +21,8 @@ constexpr std::int64_t smallest_pooled = std::int64_t{32} << 10;
 /// A network whose sizes come at run time takes a block for each activation and gradient.
 constexpr std::size_t most_idle_blocks = 2048;
 
-/// Eight sizes to each doubling: close requests share blocks, and at most an eighth is wasted.
+/// Rounds up to one of eight sizes per power of two, so that similar requests share blocks and at
+/// most an eighth is wasted.
 std::int64_t size_class(std::int64_t bytes) {
   const auto step = std::max<std::int64_t>(
       alignment, static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(bytes))) / 8);
@@ -57,7 +58,8 @@ void deallocate(Allocation allocation) {
   held_bytes.fetch_sub(allocation.capacity, std::memory_order_relaxed);
 }
 
-/// Keeps idle blocks only while idle and used together stay under twice the most ever used.
+/// Keeps freed blocks for reuse, as long as idle and used bytes together stay under twice the peak
+/// use.
 class Pool {
  public:
   Pool() { idle_.reserve(most_idle_blocks + 1); }

@@ -1,4 +1,4 @@
-// A pool behind every array and workspace, so that a steady call takes no page faults.
+// The memory pool behind every array and workspace, so that repeated calls take no page faults.
 #pragma once
 
 #include <cstddef>
@@ -18,14 +18,13 @@ struct Allocation {
 /// and to be freed.
 bool recycles_memory() noexcept;
 
-/// At least `bytes` bytes, aligned to 64 unless they are guarded. `data` is null if they cannot be
-/// had.
+/// At least `bytes` bytes, aligned to 64 except under guard pages. `data` is null on failure.
 Allocation pool_acquire(std::int64_t bytes) noexcept;
 void pool_return(Allocation allocation) noexcept;
 
 void drop_idle_memory() noexcept;
 
-/// For all blocks together, idle ones too. 0 is no limit.
+/// Limits the total of all blocks, idle ones included. 0 is no limit.
 void limit_memory(std::int64_t bytes);
 
 }  // namespace adjoin::runtime

@@ -32,7 +32,7 @@ class Scalar {
   bool is_nan() const;
   /// For integers and bool. A u64 comes back as its bit pattern.
   std::int64_t as_int() const { return bits_; }
-  /// Equal for equal values of one type; tells -0.0 from 0.0.
+  /// The bit pattern, for hashing and comparing values of one type. It tells -0.0 from 0.0.
   std::int64_t bits() const { return bits_; }
 
   friend bool operator==(const Scalar&, const Scalar&) = default;

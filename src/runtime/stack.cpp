@@ -9,7 +9,7 @@ namespace adjoin::runtime {
 namespace {
 
 constexpr std::size_t reserve = std::size_t{512} << 10;
-/// With no limit set, the reported size is the whole gap below the stack.
+/// A cap, since with no stack limit the system reports the whole gap below the stack as its size.
 constexpr std::size_t most_used = std::size_t{1} << 30;
 
 const void* find_limit() {

@@ -38,7 +38,7 @@ class Tensor {
   std::byte* data() const { return data_.get(); }
 
   bool is_borrowed() const { return data_.use_count() == 0; }
-  /// Whether writing to it can be seen by nobody else.
+  /// Whether this is the only reference to the elements, so that they may be overwritten.
   bool is_unique() const { return data_.use_count() == 1; }
 
   Scalar get(std::int64_t flat) const {
@@ -49,7 +49,7 @@ class Tensor {
   }
 
   Tensor copy() const;
-  /// The elements from `flat` on, shared, under another shape.
+  /// A view of the elements from position `flat` on, with another shape.
   Tensor part(std::int64_t flat, Extents shape) const;
 
  private:

@@ -13,7 +13,7 @@
 namespace adjoin::runtime {
 namespace {
 
-/// Its stack, and as much again for a larger `ulimit -s` and for what OpenMP keeps of it.
+/// A thread's stack, doubled to allow for a larger `ulimit -s` and for OpenMP's own data.
 constexpr std::int64_t bytes_for_a_thread = std::int64_t{16} << 20;
 
 std::atomic<int> thread_limit = 0;
@@ -28,14 +28,15 @@ int within(int threads, const std::atomic<int>& limit) {
 bool is_in_hosts_team() {
   static auto* const in_parallel =
       reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "omp_in_parallel"));
-  // Asking LLVM's or Intel's would start it, so first see whether it has threads, which does not.
+  // Calling `omp_in_parallel` would initialise LLVM's or Intel's OpenMP. Asking for its count of
+  // threads does not, so do that first.
   static auto* const count_threads =
       reinterpret_cast<int (*)(void*)>(dlsym(RTLD_DEFAULT, "__kmpc_global_num_threads"));
   return in_parallel && (!count_threads || count_threads(nullptr) > 1) && in_parallel() != 0;
 }
 
-/// OpenMP aborts if it cannot start a thread, so they are started while there is room. It keeps
-/// them.
+/// OpenMP aborts if it cannot start a thread, so check for memory and start them here. OpenMP keeps
+/// them for later regions. Returns how many may be used.
 int start_threads(int threads) {
   thread_local int started = 1;
   if (threads <= started) return threads;

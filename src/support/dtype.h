@@ -39,7 +39,7 @@ constexpr std::int64_t byte_size(DType dtype) {
 /// Lets fmt print a `DType`.
 inline std::string_view format_as(DType dtype) { return name(dtype); }
 
-/// A running total in f32 of so many terms can be wrong in its fifth digit.
+/// An f32 running total of this many terms can be wrong in its fifth digit.
 inline constexpr std::int64_t most_f32_terms = 4096;
 
 }  // namespace adjoin

@@ -18,8 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uint32_t default_megabytes = 256;
-/// Each has its share of the bound, so that a write need not list every file.
-constexpr std::uintmax_t shelves = 16;
+/// Each shard is a subfolder with an equal share of the size limit, so that a write lists only one.
+constexpr std::uintmax_t shards = 16;
 /// Only files that have this in their names are ever removed.
 constexpr std::string_view suffix = ".adjoin-code";
 
@@ -55,7 +55,7 @@ class File {
   int descriptor_;
 };
 
-void remove_least_recently_used(const fs::path& shelf, std::uintmax_t most_bytes) {
+void remove_least_recently_used(const fs::path& shard, std::uintmax_t most_bytes) {
   struct Entry {
     fs::file_time_type used;
     std::uintmax_t bytes;
@@ -63,7 +63,7 @@ void remove_least_recently_used(const fs::path& shelf, std::uintmax_t most_bytes
   };
   std::vector<Entry> entries;
   std::error_code error;
-  for (fs::directory_iterator file(shelf, error); file != fs::directory_iterator();
+  for (fs::directory_iterator file(shard, error); file != fs::directory_iterator();
        file.increment(error)) {
     const Entry entry{file->last_write_time(error), file->file_size(error), file->path()};
     if (!error && entry.path.filename().string().find(suffix) != std::string::npos)
@@ -99,12 +99,12 @@ std::optional<FileCache> FileCache::from_environment() {
 }
 
 std::optional<std::string> FileCache::read(const std::string& name) const {
-  const fs::path path = (shelf_of(name) / name).concat(suffix);
+  const fs::path path = (shard_of(name) / name).concat(suffix);
   const File file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
-  // The contents will be run, so they must not be someone else's.
+  // The contents will be run as code, so the file must belong to this user.
   if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid() ||
-      std::cmp_greater(status.st_size, most_bytes_ / shelves)) {
+      std::cmp_greater(status.st_size, most_bytes_ / shards)) {
     return std::nullopt;
   }
   std::string contents(status.st_size, '\0');
@@ -114,16 +114,16 @@ std::optional<std::string> FileCache::read(const std::string& name) const {
 }
 
 void FileCache::write(const std::string& name, std::string_view contents) const {
-  if (contents.size() > most_bytes_ / shelves) return;
+  if (contents.size() > most_bytes_ / shards) return;
   std::error_code error;
-  fs::create_directories(shelf_of(name), error);
-  const fs::path path = (shelf_of(name) / name).concat(suffix);
+  fs::create_directories(shard_of(name), error);
+  const fs::path path = (shard_of(name) / name).concat(suffix);
   std::string draft = path.string() + ".XXXXXX";
   const File file(mkostemp(draft.data(), O_CLOEXEC));
   if (file < 0) return;
   const bool is_whole = ::write(file, contents.data(), contents.size()) == std::ssize(contents);
   if (!is_whole || rename(draft.c_str(), path.c_str()) != 0) unlink(draft.c_str());
-  remove_least_recently_used(shelf_of(name), most_bytes_ / shelves);
+  remove_least_recently_used(shard_of(name), most_bytes_ / shards);
 }
 
 }  // namespace adjoin

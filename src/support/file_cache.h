@@ -1,5 +1,5 @@
-// A folder of files that can always be made again. It is bounded in size and safe among processes,
-// and whatever goes wrong with it is only a miss.
+// A folder of files that can always be made again. It has a size limit, several processes may share
+// it, and any failure counts as a cache miss.
 #pragma once
 
 #include <cstdint>
@@ -17,15 +17,16 @@ class FileCache {
 
   /// Takes the place of ADJOIN_CACHE_DIR. An empty path switches the cache off.
   static void choose_folder(const std::filesystem::path& folder);
-  /// As ADJOIN_CACHE_DIR and ADJOIN_CACHE_MB say. Nothing if it is switched off or has no home.
+  /// The cache that ADJOIN_CACHE_DIR and ADJOIN_CACHE_MB describe. Nothing if it is switched off,
+  /// or if there is no folder to put it in.
   static std::optional<FileCache> from_environment();
 
-  /// A name is made of evenly distributed hexadecimal digits.
+  /// `name` must be a hash in hexadecimal digits, so that files spread evenly over the shards.
   std::optional<std::string> read(const std::string& name) const;
   void write(const std::string& name, std::string_view contents) const;
 
  private:
-  std::filesystem::path shelf_of(const std::string& name) const {
+  std::filesystem::path shard_of(const std::string& name) const {
     return folder_ / name.substr(0, 1);
   }
 

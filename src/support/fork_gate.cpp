@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::size_t kinds = static_cast<std::size_t>(Work::brief) + 1;
 
-/// For each kind of work, the threads that do it and the forks that wait for it.
+/// For each kind of work, the count of threads that are doing it, and of forks that wait for them.
 std::array<std::atomic<int>, kinds> workers{};
 std::array<std::atomic<int>, kinds> forks{};
 thread_local std::array<int, kinds> own_permits{};
@@ -25,10 +25,10 @@ thread_local std::array<int, kinds> own_permits{};
 std::atomic<std::uint64_t> generation = 0;
 std::atomic<bool> is_ending = false;
 
-/// OpenMP lets the child of any fork run on every core, so the forking thread's own are put back.
+/// OpenMP resets the affinity of a fork's child to all cores, so we save the mask and restore it.
 thread_local std::optional<cpu_set_t> cores_at_fork;
 
-/// Forks are rare, and a condition variable would itself be left in a bad state by one.
+/// Polls, since a fork could leave a condition variable in a bad state. Forks are rare.
 void wait_until_at_most(const std::atomic<int>& count, int most) {
   while (count > most) std::this_thread::sleep_for(std::chrono::microseconds(50));
 }
@@ -63,8 +63,8 @@ void before_exit() {
 }
 
 int install() {
-  // OpenMP's handler takes a lock that the work in hand needs, so it must run after ours, and
-  // therefore be installed before.
+  // OpenMP's fork handler takes a lock that running work needs, so it must run after ours. Handlers
+  // run in reverse order of registration, so initialise OpenMP first.
   omp_get_max_threads();
   return pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
@@ -98,7 +98,8 @@ bool has_permit() {
 std::uint64_t process_generation() { return generation; }
 
 bool is_process_ending() {
-  // Registered late, so that it runs before the destructors of what the work uses.
+  // Registered late, so that it runs before the destructors of the statics that background work
+  // uses.
   [[maybe_unused]] static const int registered = std::atexit(before_exit);
   return is_ending;
 }

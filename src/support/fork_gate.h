@@ -1,8 +1,8 @@
-// Keeps work that holds locks from straddling a fork.
+// Delays a fork until no other thread holds a lock.
 //
 // A child has only the thread that forked, so a lock that another thread held, ours or LLVM's,
-// would stay locked in it for ever. Such work therefore takes a permit, and a fork waits until none
-// is out.
+// would stay locked in the child for ever. Work that takes locks therefore first takes a permit,
+// and a fork waits until all permits are returned.
 #pragma once
 
 #include <cstdint>
@@ -10,11 +10,11 @@
 
 namespace adjoin {
 
-/// A fork waits for these in order, so each may wait for threads that do a later kind. None may
-/// wait for the host, since the thread that forks may hold its locks, such as Python's.
+/// A fork waits for these kinds in order, so work of one kind may wait for work of a later kind. No
+/// work may wait for the host, since the forking thread may hold the host's locks, such as the GIL.
 enum class Work : std::uint8_t {
-  background,  // A loader's.
-  lengthy,     // Compiling, and library kernels.
+  background,  // A data loader's threads.
+  lengthy,     // Compiling, and BLAS and oneDNN kernels.
   brief,
 };
 
@@ -66,8 +66,8 @@ using Mutex = ForkSafe<std::mutex>;
 /// Changes in the child of each fork.
 std::uint64_t process_generation();
 
-/// For a thread that has a permit for background work. The end of the process waits for that work,
-/// and no more of it may start once this is true.
+/// For a thread that holds a permit for background work. Exit waits for such work, and none may
+/// start once this is true.
 bool is_process_ending();
 
 }  // namespace adjoin

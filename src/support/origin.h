@@ -1,5 +1,5 @@
-// What `Location::origin` says about an op besides its line. Every pass copies locations, so this
-// is still known when a NaN has to be explained.
+// `Location::origin` records how an op came about. Every pass copies locations, so this is still
+// known when a NaN has to be explained.
 #pragma once
 
 #include <cstdint>

@@ -12,11 +12,12 @@ namespace {
 
 using namespace runtime;
 
-/// A plan holds the convolution, and then the copy between its layout of the weight and ours.
+/// A plan holds two primitives: the convolution, and the reorder between oneDNN's layout of the
+/// weight and ours.
 constexpr std::size_t kernel_step = 0;
 constexpr std::size_t reorder_step = 1;
 
-/// The library names the channels second, wherever they lie.
+/// oneDNN lists the channels as the second axis, whatever their order in memory.
 Layout image_layout(Sizes sizes) {
   Sizes strides = dense_strides(sizes);
   std::rotate(sizes.begin() + 1, sizes.end() - 1, sizes.end());
@@ -112,7 +113,7 @@ Plan plan_for(const ConvolutionCall& call, int threads) {
   return cached(key, [&] { return Planner(call, threads).plan(); });
 }
 
-/// A weight as a plan's kernel wants it.
+/// A weight, reordered into the layout that a plan's convolution needs.
 struct Packed {
   Packed(const Plan& for_plan, const float* weight) : plan(for_plan), elements(layout()) {
     (*plan)[reorder_step].run({{DNNL_ARG_FROM, weight}, {DNNL_ARG_TO, elements.data()}});

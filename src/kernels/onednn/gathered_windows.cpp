@@ -1,6 +1,6 @@
 // With a row for each window, weight[output, tap and channel] = outputᵀ · windows. The windows are
-// gathered one cached tile at a time. Threads share the rows, each with sums of its own, or share
-// the outputs if the weight is too large for that.
+// gathered one cached tile at a time. Threads divide the rows, each with a private copy of the
+// sums. If the weight is too large to copy, they divide the outputs.
 #include <algorithm>
 #include <cstring>
 #include <exception>
@@ -25,7 +25,7 @@ struct Span {
   std::int64_t count;
 
   std::int64_t end() const { return first + count; }
-  /// One of so many even shares.
+  /// Part `k` of `shares` nearly equal parts.
   Span share(std::int64_t k, std::int64_t shares) const {
     return {first + (count * k / shares), (count * (k + 1) / shares) - (count * k / shares)};
   }
@@ -66,7 +66,7 @@ class WeightSums {
     }
   }
 
-  /// Adds up the copies for one output, and puts the taps last.
+  /// Adds up the threads' copies of the sums for one output, and moves the taps to the last axis.
   void finish(std::int64_t output, float* sums, std::int64_t copies) const {
     const std::int64_t taps = call_.taps();
     const std::int64_t width = taps * call_.channels;
@@ -84,7 +84,8 @@ class WeightSums {
  private:
   using Place = std::array<std::int64_t, 3>;
 
-  /// Splits a flat position along the axes, and leaves what is over.
+  /// Converts a flat position to coordinates along the spatial axes, and leaves the quotient in
+  /// `flat`.
   Place split(std::int64_t& flat, std::int64_t ConvolutionAxis::* size) const {
     Place place{};
     for (std::size_t k = place.size(); k-- > 0;) {
@@ -94,7 +95,7 @@ class WeightSums {
     return place;
   }
 
-  /// Null in the padding.
+  /// The input pixel under this tap of this window, or null if that is in the padding.
   const float* pixel(std::int64_t image, const Place& window, const Place& tap) const {
     std::int64_t flat = image;
     for (std::size_t k = 0; k < window.size(); ++k) {

@@ -12,7 +12,7 @@ namespace {
 
 using namespace runtime;
 
-/// Run-time sizes can make any number.
+/// Run-time sizes could otherwise fill the cache without bound.
 constexpr std::size_t most_cached_plans = 2048;
 constexpr std::int64_t bytes_to_generate_a_kernel = std::int64_t{24} << 20;
 
@@ -21,9 +21,9 @@ void* open_library() {
   for (const char* name : {"libadjoin-dnnl.so.3", "libdnnl.so.3"}) {
     if (void* library = dlopen(name, RTLD_LAZY | RTLD_LOCAL)) return library;
   }
-  constexpr std::int64_t library_bytes = std::int64_t{128} << 20;
-  throw Failure(has_headroom(library_bytes) ? RoutineStatus::no_library
-                                            : RoutineStatus::out_of_memory);
+  constexpr std::int64_t onednn_bytes = std::int64_t{128} << 20;
+  throw Failure(has_headroom(onednn_bytes) ? RoutineStatus::no_onednn
+                                           : RoutineStatus::out_of_memory);
 }
 
 struct Functions {
@@ -86,7 +86,7 @@ void check(dnnl_status_t status) {
 Symbol::Symbol(const char* name) {
   static void* const library = open_library();
   address_ = dlsym(library, name);
-  if (!address_) throw Failure(RoutineStatus::no_library);
+  if (!address_) throw Failure(RoutineStatus::no_onednn);
 }
 
 dnnl_engine_t engine() {
@@ -135,7 +135,7 @@ Primitive::Primitive(int threads, const Describe& describe) : threads_(threads) 
   if (!has_headroom(bytes_to_generate_a_kernel)) throw Failure(RoutineStatus::out_of_memory);
   const auto attributes = own(dnnl().destroy_attributes, dnnl().create_attributes);
   check(dnnl().set_scratch_mode(attributes.get(), dnnl_scratchpad_mode_user));
-  // An environment variable could otherwise allow it to round to bf16.
+  // An environment variable could otherwise allow oneDNN to round to bf16.
   check(dnnl().set_math_mode(attributes.get(), dnnl_fpmath_mode_strict));
   description_ = own(dnnl().destroy_description, describe, attributes.get());
   primitive_ = own(dnnl().destroy_primitive, dnnl().create_primitive, description_.get());
@@ -177,7 +177,7 @@ void Primitive::run(std::initializer_list<std::pair<int, const void*>> arguments
 
 Plan cached(const Sizes& key, const std::function<std::vector<Primitive>()>& make) {
   static Mutex mutex;
-  // Never destroyed, since the library may be gone by then.
+  // Never destroyed, since oneDNN may already be unloaded at exit.
   static auto* const plans = new std::map<Sizes, Plan>;
   const std::scoped_lock lock(mutex);
   if (const auto found = plans->find(key); found != plans->end()) return found->second;

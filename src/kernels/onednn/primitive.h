@@ -14,7 +14,7 @@
 
 namespace adjoin::kernels::onednn {
 
-/// What all of this folder throws, besides std::bad_alloc.
+/// The exception of this folder. Its functions may also throw std::bad_alloc.
 struct Failure : std::exception {
   explicit Failure(RoutineStatus cause) : status(cause) {}
   RoutineStatus status;
@@ -22,7 +22,7 @@ struct Failure : std::exception {
 
 void check(dnnl_status_t status);
 
-/// One of the library's functions, whose type is that of what it is assigned to.
+/// A function of oneDNN, looked up by name. It converts to any function pointer type.
 class Symbol {
  public:
   explicit Symbol(const char* name);
@@ -54,7 +54,7 @@ class ThreadPool : public dnnl::threadpool_interop::threadpool_iface {
 
 using Sizes = std::vector<std::int64_t>;
 using Layout = std::shared_ptr<dnnl_memory_desc>;
-/// Of f32. Without strides, the primitive chooses.
+/// Describes an f32 array. Without strides, the primitive chooses the layout.
 Layout layout(const Sizes& sizes, const Sizes& strides = {});
 bool are_equal(const_dnnl_memory_desc_t a, const_dnnl_memory_desc_t b);
 
@@ -85,7 +85,7 @@ class Primitive {
   const_dnnl_primitive_desc_t description() const { return description_.get(); }
   const_dnnl_memory_desc_t layout_of(int argument) const;
 
-  /// Each is one of DNNL_ARG_* and its elements. Null ones are left out.
+  /// Each pair is a DNNL_ARG_* and that argument's elements. Null arguments are left out.
   void run(std::initializer_list<std::pair<int, const void*>> arguments) const;
 
  private:
@@ -95,7 +95,7 @@ class Primitive {
 };
 
 using Plan = std::shared_ptr<const std::vector<Primitive>>;
-/// What `make` gave for this key, if that is among the recent ones.
+/// The plan for `key`, which `make` builds if it is not in the cache.
 Plan cached(const Sizes& key, const std::function<std::vector<Primitive>()>& make);
 
 }  // namespace adjoin::kernels::onednn

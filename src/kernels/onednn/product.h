@@ -7,7 +7,7 @@ namespace adjoin::kernels::onednn {
 
 struct Matrix {
   const float* elements = nullptr;
-  /// From one stored row to the next.
+  /// The distance between stored rows, in elements: BLAS's leading dimension.
   std::int64_t spacing = 0;
   bool is_transposed = false;
 };
@@ -25,9 +25,9 @@ struct Product {
   bool adds_to_result = false;
 };
 
-/// Reads `b` where it lies, which is fastest while it stays in the cache. No size may be zero.
+/// Reads `b` without packing it, which is fastest while it fits in the cache. No size may be zero.
 void multiply_in_place(const Product& product, int threads);
-/// Copies blocks of both matrices first. It takes no bias.
+/// Packs blocks of both matrices first. It takes no bias.
 void multiply_packed(const Product& product, int threads);
 
 }  // namespace adjoin::kernels::onednn
