@@ -17,7 +17,7 @@ constexpr std::int64_t longest_side = 1 << 15;
 enum class Types : bool { any, u8_or_f32 };
 enum class Randomness : bool { none, some };
 
-/// The start of a step's pipeline, once it is known that the step applies.
+/// Checks that an image step applies to `inner`, and gives the pipeline that the step will modify.
 Pipeline image_step(const Inner& inner, std::string_view step, Types types, Location where) {
   detail::note(where);
   const Field& image = inner->fields[0];
@@ -48,8 +48,8 @@ void require_size(std::int64_t height, std::int64_t width) {
 
 std::string origin_of(const Item& item) { return item.origin.empty() ? "an image" : item.origin; }
 
-/// With `choose`, the image that `change` is given has been cut down to that box, which lies
-/// inside.
+/// Adds a step that applies `change` to each image. With `choose`, the image is first cropped to
+/// the chosen box, which must lie inside it.
 Dataset changing(const Inner& inner, Pipeline next, Randomness randomness, Change change,
                  RandomBox choose = {}) {
   const std::uint64_t step = next.random_steps;
@@ -88,7 +88,7 @@ std::pair<std::int64_t, std::int64_t> slack(const Item& item, std::int64_t heigh
   return {down, across};
 }
 
-/// The crop of the Inception networks: some tries at random, and then the middle.
+/// Inception's random crop: tries a few random boxes, and falls back on a central one.
 Box random_box(std::int64_t height, std::int64_t width, Draws draws,
                const ResizedCropOptions& options) {
   constexpr int tries = 10;

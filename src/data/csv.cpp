@@ -15,12 +15,12 @@ namespace {
 using files::excerpt;
 using runtime::Scalar;
 
-/// A null is no part of any text, and is what UTF-16 leaves when it is read as bytes.
+/// Whether a cell shows a wrong encoding. Text has no null bytes, but UTF-16 read as bytes does.
 bool is_garbled(const std::string& cell) {
   return cell.find(undecodable) != std::string::npos || cell.find('\0') != std::string::npos;
 }
 
-/// Some may be empty, but none is a value.
+/// Whether a row looks like a header: cells may be empty, but none is a number or a missing value.
 bool are_names(const Cells& cells) {
   const auto is_value = [](const std::string& cell) {
     return !cell.empty() && is_number_or_missing(cell);
@@ -90,7 +90,7 @@ class Table {
   }
 
   void choose_delimiter() {
-    // Excel's own way to say it.
+    // Excel states the delimiter in a first line such as "sep=;".
     const std::string_view start = reader_.rest();
     const bool is_stated = start.starts_with("sep=") && start.find_first_of("\r\n") == 5;
     if (is_stated) reader_.skip_line();
@@ -100,7 +100,8 @@ class Table {
     delimiter_ = found.value_or(',');
   }
 
-  /// With `missing`, a row of empty cells is a sample, and without it a spreadsheet's spacing.
+  /// A row of empty cells is a sample if the option `missing` is set, and is skipped as spacing
+  /// otherwise.
   bool next_sample(CsvReader& reader) const {
     while (reader.next_row(delimiter_, options_.missing && delimiter_ != ' ')) {
       const bool is_stray = reader.cells().size() < names_.size() &&
@@ -133,7 +134,7 @@ class Table {
     return true;
   }
 
-  /// pandas numbers the columns that have no names, beside an index that has none either.
+  /// pandas writes the header ",0,1,2" for a frame whose index and columns have no names.
   bool is_numbered_by_pandas() const {
     for (std::size_t k = 0; k < names_.size(); ++k) {
       if (names_[k] != (k == 0 ? "" : std::to_string(k - 1))) return false;
@@ -229,7 +230,7 @@ class Table {
     return positions;
   }
 
-  /// Counts the rows. Semicolons are a sign that the decimal mark may be a comma.
+  /// Counts the rows, and infers the decimal mark. A file with semicolons may well use a comma.
   void survey() {
     std::set<char> sure_marks;
     std::string doubt;
@@ -256,7 +257,7 @@ class Table {
     decimal_ = options_.decimal.value_or(sure_marks.contains(',') ? ',' : '.');
   }
 
-  /// Says what is wrong, if anything is.
+  /// Reads the current row into `arrays`. Returns a description of the problem if it cannot.
   std::optional<std::string> read_row(std::int64_t row, const Tensors& arrays) const {
     const Cells& cells = reader_.cells();
     if (!are_as_wide(cells, names_)) {
@@ -276,7 +277,8 @@ class Table {
     return std::nullopt;
   }
 
-  /// With rows missing there is no sum to compare, so the label decides.
+  /// Whether this is a spreadsheet's last row of totals. If rows were skipped (`has_gaps`) the sum
+  /// cannot be checked, so the label alone decides.
   bool holds_totals(std::int64_t row, const Tensors& arrays, bool has_gaps) const {
     if (row < 2 || row + 1 < row_count_) return false;
     const auto adds_up = [&](const auto& array) { return ends_in_a_total(array, row); };
@@ -288,13 +290,13 @@ class Table {
     if (is_missing(cell))
       return options_.missing ? as_element(*options_.missing, dtype) : std::nullopt;
     if (may_be_several(cell)) return std::nullopt;
-    // A mark that was only inferred is not enough to make a thousand of what may be a fraction.
+    // "1,234" may be a thousand or a fraction. An inferred decimal mark is not enough to decide.
     if (!options_.decimal && has_other_mark(cell) && possible_marks(cell).size() == 2)
       return std::nullopt;
     return parse_number(cell, decimal_, dtype);
   }
 
-  /// Spaces set off thousands, but also the columns of a file that has no other delimiter.
+  /// "1 234" may be one number with a thousands separator, or two columns separated by a space.
   bool may_be_several(const std::string& cell) const {
     const std::size_t space = is_delimiter_in_doubt_ ? cell.find(' ') : std::string::npos;
     return space != std::string::npos && is_number(cell.substr(0, space));
@@ -306,7 +308,8 @@ class Table {
 
   std::string describe_damage(const std::string& cell, std::size_t column, DType dtype) const {
     const std::string place = fmt::format(", column {}", excerpt(names_[column]));
-    // Not damage to be skipped, since the fault may well be in the option.
+    // This is an error even when damaged rows are skipped, since the `encoding` option may be
+    // wrong.
     if (is_garbled(cell)) reject_garbled(fmt::format("line {}{}", reader_.line(), place));
     if (is_missing(cell))
       return fmt::format("{} has no value; set missing to a number that {} can hold", place, dtype);
@@ -331,7 +334,7 @@ class Table {
   bool is_delimiter_in_doubt_ = false;
   char decimal_ = '.';
   Cells names_;
-  /// The first name as it is written, where it starts as a comment does.
+  /// The first column's name as written, if it starts with a hash.
   std::optional<std::string> name_with_hash_;
   std::int64_t header_line_ = 1;
   std::int64_t row_count_ = 0;

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int sampled_rows = 100;
 
-/// What a delimiter makes of the first rows.
+/// Measures how well a candidate delimiter splits the first rows.
 struct Fit {
   Fit(CsvReader reader, char delimiter) {
     try {
@@ -33,7 +33,7 @@ struct Fit {
   bool has_text = false;
 };
 
-/// The first line that is not empty, without what it quotes.
+/// The first line that is not empty, with its quoted parts removed.
 std::string unquoted_line(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \r\n"), text.size()));
   std::string line;
@@ -52,13 +52,14 @@ std::optional<char> find_delimiter(CsvReader reader) {
   while (reader.is_at_hash()) reader.skip_line();
   const std::string line = unquoted_line(reader.rest());
   std::optional<char> best;
-  // The earlier wins a tie. Commas come late, since they also stand in numbers.
+  // The earlier candidate wins a tie. The comma comes late, since it also occurs inside numbers.
   for (const char each : {'\t', ';', ',', '|'}) {
     if (line.find(each) == std::string::npos) continue;
     if (!best || Fit(reader, each).score() > Fit(reader, *best).score()) best = each;
   }
   if (best || line.find(' ') == std::string::npos) return best;
-  // Spaces also set off thousands, so the rows must be numbers only once they are split.
+  // A space may also separate thousands, so it is the delimiter only if the rows are numbers when
+  // split at spaces and are not numbers otherwise.
   const Fit split(reader, ' ');
   const bool are_columns = !split.has_text && split.even_rows > 0 && Fit(reader, ',').numbers == 0;
   return are_columns ? std::optional(' ') : std::nullopt;

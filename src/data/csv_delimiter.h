@@ -5,8 +5,8 @@
 
 namespace adjoin::data {
 
-/// The one that best splits the rows that `reader` has yet to read. Nothing if there seems to be
-/// one column.
+/// The delimiter that best splits the rows that `reader` has yet to read. Nothing if there seems to
+/// be one column.
 std::optional<char> find_delimiter(CsvReader reader);
 
 }  // namespace adjoin::data

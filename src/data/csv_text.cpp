@@ -30,14 +30,14 @@ std::optional<T> parse_whole(std::string_view text) {
   return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
-/// Takes out the marks between thousands, if they are all where they should be.
+/// Removes the thousands separators, if they are all in the right places.
 std::string ungrouped(const std::string& cell, char decimal) {
   constexpr std::string_view digits = "0123456789";
   const std::size_t start = cell.starts_with('-') ? 1 : 0;
   std::size_t at = cell.find_first_not_of(digits, start);
   if (at == start || at > start + 3 || cell[start] == '0') return cell;
   std::string plain = cell.substr(0, at);
-  // The last two are spaces that do not break.
+  // The last two are non-breaking spaces.
   for (const std::string_view mark : {decimal == '.' ? "," : ".", "'", " ", "\u00a0", "\u202f"}) {
     while (cell.compare(at, mark.size(), mark) == 0) {
       at += mark.size();
@@ -95,7 +95,7 @@ bool CsvReader::is_comment() const {
 std::string CsvReader::read_cell(char delimiter) {
   std::string cell;
   while (rest_.starts_with(' ')) rest_.remove_prefix(1);
-  // Two quotes stand for one, and look like the end of one quoted part and the start of the next.
+  // An escaped quote ("") looks like the end of one quoted part and the start of the next.
   for (bool is_first = true; rest_.starts_with('"'); is_first = false) {
     const std::size_t end = rest_.find('"', 1);
     if (end == std::string_view::npos)
@@ -123,7 +123,7 @@ bool CsvReader::next_row(char delimiter, bool keeps_empty) {
       cells_.push_back(read_cell(delimiter));
     }
     skip_line();
-    // A lone "" is how a table of one column tells a missing value from an empty line.
+    // In a table of one column, a lone "" is a missing value and not an empty line.
     if (cells_.size() == 1 ? starts_quoted : keeps_empty) return true;
     if (!std::ranges::all_of(cells_, &std::string::empty)) return true;
   }
@@ -177,7 +177,7 @@ bool is_missing(const std::string& cell) {
                        "missing", "\\n"})) {
     return true;
   }
-  // C's libraries print a NaN with its sign, and some with its kind, as in -nan(ind).
+  // C runtimes print a NaN with its sign, and some with its kind, as in -nan(ind).
   std::string_view rest = cell;
   for (const std::string_view sign : {std::string_view("-"), std::string_view("+"), minus_sign}) {
     if (rest.starts_with(sign)) rest.remove_prefix(sign.size());

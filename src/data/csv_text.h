@@ -21,14 +21,14 @@ class CsvReader {
 
   std::string_view rest() const { return rest_; }
   void skip_line();
-  /// Whether the next line starts as NumPy's comments do.
+  /// Whether the next line starts with a hash, as NumPy's comments do.
   bool is_at_hash() const;
 
   /// Passes over empty lines, and unless `keeps_empty`, over rows of empty cells. False at the end.
   bool next_row(char delimiter, bool keeps_empty = false);
-  /// Whether the row starts as a comment does, and is not a row of values with such a label.
+  /// Whether the row is a comment, and not a row of values whose label starts with a hash.
   bool is_comment() const;
-  /// Without their quotes, and the spaces around them.
+  /// The current row's cells, without quotes and surrounding spaces.
   const Cells& cells() const { return cells_; }
   /// Where the row starts, counted from 1.
   std::int64_t line() const { return row_line_; }
@@ -45,7 +45,7 @@ class CsvReader {
 };
 
 /// Nothing unless the whole cell is a number that `dtype` can hold. TRUE and FALSE count, and
-/// thousands may be set off.
+/// thousands separators are allowed.
 std::optional<runtime::Scalar> parse_number(std::string cell, char decimal, DType dtype);
 /// `value`, unless `dtype` cannot hold it.
 std::optional<runtime::Scalar> as_element(double value, DType dtype);
@@ -55,7 +55,7 @@ bool is_number(const std::string& cell);
 bool is_missing(const std::string& cell);
 bool is_number_or_missing(const std::string& cell);
 bool is_label_of_totals(const std::string& cell);
-/// Whether the cells that only one of them has are empty.
+/// Whether two rows have the same width, apart from empty cells at the end.
 bool are_as_wide(const Cells& a, const Cells& b);
 
 }  // namespace adjoin::data

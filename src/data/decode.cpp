@@ -1,5 +1,5 @@
-// Both libraries report a failure by calling a function that must not return. Ours throw, which
-// unwinds through their frames, and the destructors here free what they hold.
+// libjpeg and libpng report a failure by calling a handler that must not return. Our handlers
+// throw, which unwinds through the C frames, and the destructors here free the decoders.
 #include "data/decode.h"
 
 #include <png.h>
@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <cstring>
 
-// It needs <cstdio> first, and its list of messages needs it.
+// jpeglib.h needs <cstdio> first, and jerror.h needs jpeglib.h.
 #include <jpeglib.h>
 //
 #include <jerror.h>
@@ -25,7 +25,7 @@ using files::InputFile;
 constexpr std::int64_t largest_file = std::int64_t{1} << 30;
 constexpr std::string_view remedy = "repair or remove it, or pass skip_damaged";
 
-/// Takes rows of RGB, and keeps the part that is wanted as planes.
+/// Takes interleaved RGB rows, and stores the wanted box with one plane for each channel.
 class Planes {
  public:
   Planes(const InputFile& file, std::int64_t height, std::int64_t width, int channels,
@@ -39,7 +39,7 @@ class Planes {
     image_ = Tensor(DType::u8, {channels, box_.height, box_.width}, file.where());
   }
 
-  /// In the image as it is stored.
+  /// The wanted box, in the coordinates of the stored image, before it is turned upright.
   const Box& box() const { return box_; }
   Tensor image() const { return orientation_.upright(image_); }
 
@@ -127,7 +127,7 @@ class Jpeg {
       if (is_cmyk) cmyk_to_rgb(pixels, width, state_.saw_Adobe_marker);
       planes.put(y, pixels + (3 * (box.left - left)));
     }
-    // Reading the last row makes it check all the data before that.
+    // Reading the last row makes libjpeg check all the data before it.
     if (const JDIMENSION rest = state_.output_height - state_.output_scanline; rest > 0) {
       jpeg_skip_scanlines(&state_, rest - 1);
       jpeg_read_scanlines(&state_, &pixels, 1);
@@ -155,8 +155,8 @@ class Jpeg {
                       remedy);
   }
 
-  /// After these warnings it would go on, and make up the rest. Others, such as of stray bytes
-  /// between segments, are common and harmless.
+  /// After these warnings libjpeg would carry on and invent the missing pixels. Other warnings,
+  /// such as for stray bytes between segments, are common and harmless.
   static void stop_if_pixels_are_lost(j_common_ptr common, int /*level*/) {
     const int code = common->err->msg_code;
     if (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE ||

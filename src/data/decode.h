@@ -6,7 +6,7 @@
 
 namespace adjoin::data {
 
-/// The most that an image may have, in a file or after any step.
+/// The most pixels that an image may have, in a file or after any step.
 inline constexpr std::int64_t most_pixels = std::int64_t{1} << 27;
 
 /// The contents decide the format. Gives only the part that is `wanted`, if that is not null, but

@@ -7,7 +7,7 @@
 
 #include "array/location.h"
 
-// The C library's own. The toolchain's <iconv.h> would rename them to those of another library.
+// glibc's iconv. The toolchain's <iconv.h> would rename these functions to GNU libiconv's.
 extern "C" {
 void* iconv_open(const char* to, const char* from);
 std::size_t iconv(void* converter, char** in, std::size_t* in_left, char** out,
@@ -18,7 +18,7 @@ int iconv_close(void* converter);
 namespace adjoin::data {
 namespace {
 
-/// Python's and R's spellings serve too.
+/// Translates Python's and R's names of encodings.
 std::string name_for_iconv(std::string name) {
   static const std::map<std::string, std::string> others = {
       {"latin-1", "latin1"},     {"mac-roman", "macintosh"}, {"macroman", "macintosh"},
@@ -31,9 +31,10 @@ std::string name_for_iconv(std::string name) {
   return others.contains(name) ? others.at(name) : name;
 }
 
-/// `unit` is how many bytes to pass over where there is no character.
+/// `unit` is how many bytes to skip at an invalid character.
 std::string converted(std::string bytes, const std::string& encoding, std::size_t unit) {
-  // No name would mean the locale's encoding, and a slash lets iconv drop or replace characters.
+  // An empty name would mean the locale's encoding, and a suffix such as "//IGNORE" would let iconv
+  // drop or replace characters.
   const bool is_name = !encoding.empty() && encoding.find('/') == std::string::npos;
   void* const opened = is_name ? iconv_open("UTF-8", name_for_iconv(encoding).c_str()) : nullptr;
   if (!is_name || reinterpret_cast<std::intptr_t>(opened) == -1) {
@@ -49,7 +50,7 @@ std::string converted(std::string bytes, const std::string& encoding, std::size_
   char* in = bytes.data();
   std::size_t left = bytes.size();
   for (bool is_last = false; !is_last;) {
-    // The last call gives up a letter that was held back in case an accent followed.
+    // The last call flushes any letter that iconv held back in case an accent followed.
     is_last = left == 0;
     char* out = piece.data();
     std::size_t room = piece.size();
@@ -67,7 +68,8 @@ std::string converted(std::string bytes, const std::string& encoding, std::size_
 }  // namespace
 
 std::string decode_text(std::string bytes, const std::string& encoding) {
-  // Four zero bytes are four characters, or two in UTF-16, or one in UTF-32.
+  // Finds the code unit's width: four zero bytes are four characters, or two in UTF-16, or one in
+  // UTF-32.
   constexpr std::size_t widest = 4;
   const std::size_t zeros = converted(std::string(widest, '\0'), encoding, 1).size();
   std::string text =

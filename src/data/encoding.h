@@ -5,7 +5,7 @@
 
 namespace adjoin::data {
 
-/// Stands for bytes that are no character of their encoding. UTF-8 never has it.
+/// Replaces bytes that are invalid in their encoding. It never occurs in UTF-8.
 inline constexpr char undecodable = '\xff';
 
 /// Throws ValueError if iconv knows no such encoding. A byte order mark is left out.

@@ -17,14 +17,14 @@ constexpr std::array other_extensions = {
     ".gif",  ".hdr", ".heic", ".heif", ".j2k", ".jp2", ".jxl",  ".mpo", ".nef", ".pbm",
     ".pgm",  ".pnm", ".ppm",  ".psd",  ".tga", ".tif", ".tiff", ".webp"};
 
-/// What a folder holds that might be data, in the order of the names' bytes.
+/// The subfolders and images in a folder, sorted bytewise by name.
 struct Listing {
   explicit Listing(const fs::path& folder) {
     std::error_code error;
     for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
          entry.increment(error)) {
       const std::string name = entry->path().filename();
-      // Hidden files, and the copies of attributes that macOS leaves under images' names.
+      // Skip hidden files, and macOS's attribute files, which are named like the images.
       if (name.starts_with('.') || name == "__MACOSX") continue;
       const std::string extension = files::lower_case_extension(name);
       std::error_code unreadable;
@@ -93,7 +93,7 @@ class Catalogue {
         group.label};
   }
 
-  /// The same wherever the folder is moved to.
+  /// A hash of the relative names and labels, so it does not change when the folder is moved.
   std::uint64_t fingerprint() const {
     std::uint64_t hash = 0;
     for (const unsigned char letter : names_) hash = mix(hash, letter);
@@ -128,7 +128,7 @@ Item read_image(const Catalogue& catalogue, const ImageOptions& options, const R
             .is_cropped = request.wanted != nullptr,
             .origin = path};
   } catch (const ValueError&) {
-    // A file that cannot be read at all is not skipped: that may be a passing fault of the disk.
+    // A file that cannot be read at all is not skipped: that may be a temporary fault of the disk.
     if (!options.skip_damaged) throw;
     return {.rows = 0, .skipped = 1};
   }
@@ -162,7 +162,8 @@ Dataset from_images(const fs::path& folder, const ImageOptions& options, Locatio
       source({{DType::u8, {options.channels, varies, varies}}, {DType::i64, {}}}, catalogue->size(),
              [catalogue, options, at = trace::here()](const Request& request) {
                Item item = read_image(*catalogue, options, request, at);
-               // Pictures of other formats have no place in the order, so the first counts them.
+               // Images in unsupported formats have no index, so sample 0 reports them all as
+               // skipped.
                if (request.index == 0) item.skipped += catalogue->others();
                return item;
              });

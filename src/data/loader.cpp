@@ -21,7 +21,7 @@ constexpr int most_threads = 256;
 constexpr int most_prefetched = 1 << 16;
 constexpr std::int64_t most_steps = std::int64_t{1} << 60;
 
-/// The i64 vector that `position` gives. Later versions must go on reading this one.
+/// The layout of the i64 vector that `position` gives. Later releases must still read this version.
 struct SavedPosition {
   /// "AJDL".
   std::int64_t magic = 0x414a444c;
@@ -68,7 +68,8 @@ class Loader::State {
     if (owner_.load()->generation == process_generation()) delete owner_.load();
   }
 
-  /// The child of a fork has none of the threads, so it abandons their queue and starts its own.
+  /// The child of a fork has none of the worker threads, so it abandons their queue and makes a new
+  /// one.
   Queue& queue() {
     Owner* owner = owner_;
     if (owner->generation == process_generation()) return owner->queue;
@@ -77,7 +78,8 @@ class Loader::State {
                                                               : owner->queue;
   }
 
-  /// The arrays, then whether there were any, then the count of rows.
+  /// Gives the batch's arrays, then a flag that is false at the end of the epoch, then the count of
+  /// rows.
   Tensors next(cuda::DeviceTensors& on_gpu) {
     std::optional<Item> item = queue().take();
     if (settings.is_for_gpu)

@@ -29,9 +29,10 @@ Field field_of(const ir::Value& result, const Pipeline& inner) {
   return field;
 }
 
-/// The function of a `map`. A random one takes a key after the sample.
+/// The function of a `map`. A random map's function takes a key after the sample.
 struct Mapping {
-  /// For batches of so many rows, which may be `varies`, or else for whole items.
+  /// Traces the function for batches of `rows` rows, which may be `varies`. By default, for the
+  /// items' own shapes.
   trace::Traced traced(std::optional<std::int64_t> rows = {}) const {
     Leaves examples;
     trace::SizeSlots slots{.count = rows == varies ? 1U : 0U};
@@ -62,7 +63,7 @@ struct Mapping {
   Location where;
 };
 
-/// The same function for a batch that is short, so that it never sees the filling.
+/// The same function, compiled for short batches, so that it never sees the padding rows.
 class ShortBatches {
  public:
   ShortBatches(const Mapping& mapping, std::vector<Field> fields)
@@ -83,7 +84,7 @@ class ShortBatches {
     code_ = driver::compile(traced.function);
   }
 
-  /// Takes and gives arrays of full size.
+  /// Takes and gives arrays that are padded to the full batch size.
   Tensors operator()(Tensors arguments, std::size_t batched, std::int64_t rows) const {
     for (Tensor& each : std::span(arguments).first(batched))
       each = each.part(0, with_rows(each.shape(), rows));

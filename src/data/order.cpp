@@ -17,10 +17,10 @@ constexpr std::int64_t most_shards = std::int64_t{1} << 20;
 /// What each step adds to the fingerprint. Saved positions rely on these numbers.
 enum Step : std::uint64_t { shuffling = 1, sharding, repeating, batching };
 
-/// Where a random permutation of `size` things takes `index`.
+/// Element `index` of a random permutation of 0 to `size` - 1, in constant memory.
 ///
-/// A Feistel network permutes the numbers of some even count of bits. Applying it until the result
-/// is below `size` again leaves a permutation of those that are.
+/// A Feistel network permutes all numbers of some even count of bits. Applying it repeatedly until
+/// the result is below `size` (cycle walking) restricts that to a permutation of the range.
 std::int64_t permuted(std::int64_t index, std::int64_t size, std::uint64_t key) {
   constexpr std::uint64_t rounds = 8;
   constexpr unsigned fewest_half_bits = 3;
@@ -130,7 +130,7 @@ Dataset Dataset::shard(std::int64_t index, std::int64_t count, Location where) c
   Pipeline next = *pipeline_;
   if (next.size) next.size = (*next.size - index + count - 1) / count;
   next.fingerprint = mix(mix(mix(next.fingerprint, sharding), index), count);
-  // Later steps see the same indices in every shard, and would draw the same numbers.
+  // Later steps see the same indices in every shard, so give each shard its own random numbers.
   const std::uint64_t shard = ((next.random_steps >> 32U) * count) + index;
   next.random_steps = (shard << 32U) | static_cast<std::uint32_t>(next.random_steps);
   next.get = [inner = pipeline_, index, count](Request request) {
@@ -152,7 +152,7 @@ Dataset Dataset::repeat(std::optional<std::int64_t> count, Location where) const
     require_between(*count, 0, most_samples / std::max<std::int64_t>(*size(), 1),
                     "the count of repeat");
   next.size = count ? std::optional(*count * *size()) : std::nullopt;
-  // The count is left out, so that a finished run can be resumed for longer.
+  // The fingerprint leaves out the count, so that a finished run can be resumed with a larger one.
   next.fingerprint = mix(next.fingerprint, repeating);
   next.get = [inner = pipeline_, step = most_samples + next.repeats++](Request request) {
     const std::int64_t repetition = request.index / *inner->size;

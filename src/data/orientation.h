@@ -10,9 +10,10 @@ struct Orientation {
   /// Upright if the data does not say, or is damaged.
   static Orientation from_exif(std::string_view exif);
 
-  /// Where the part that is wanted of the upright image lies in the stored one of that size.
+  /// Maps the wanted box of the upright image into the stored image, which has this height and
+  /// width.
   Box stored_box(const BoxChooser& wanted, std::int64_t height, std::int64_t width) const;
-  /// Of a u8 image of (channels, height, width).
+  /// Turns a stored u8 image of (channels, height, width) upright.
   Tensor upright(const Tensor& stored) const;
 
   bool reverses_rows = false;

@@ -1,5 +1,5 @@
-// A data set is a function from an index to a sample. Nothing in it changes as it is read, so any
-// thread can make any batch, and a position is one number.
+// A data set is a function from an index to a sample. Reading it changes no state, so any thread
+// can make any batch, and a position is one number.
 #pragma once
 
 #include <atomic>
@@ -32,29 +32,29 @@ struct Box {
   std::int64_t height = 0;
   std::int64_t width = 0;
 };
-/// The part of an image of that height and width that is wanted.
+/// Chooses the wanted part of an image, given its height and width.
 using BoxChooser = std::function<Box(std::int64_t height, std::int64_t width)>;
 
 struct Request {
   std::int64_t index = 0;
-  /// Decides the random steps. It comes from the seed, the epoch and the repetition.
+  /// Seeds the random steps. It is a hash of the seed, the epoch and the repetition.
   std::uint64_t pass = 0;
-  /// Lets a source decode less. Steps that change an image do not hand it on.
+  /// Lets a source decode only part of an image. Steps that change an image do not pass it on.
   const BoxChooser* wanted = nullptr;
   /// Once this is set, the result will be thrown away.
   const std::atomic<bool>* is_cancelled = nullptr;
 };
 
 struct Item {
-  /// None if all its samples were skipped.
+  /// Empty if all the item's samples were skipped.
   Tensors arrays;
   std::int64_t rows = 1;
   std::int64_t skipped = 0;
   /// Whether the source has already cut out `Request::wanted`.
   bool is_cropped = false;
-  /// For messages: the file, if it has one to itself.
+  /// For messages: the sample's file, if it has its own.
   std::string origin;
-  /// The same arrays, once a loader has taken them there.
+  /// The same arrays, once a loader has copied them to the GPU.
   cuda::DeviceTensors on_gpu;
 };
 
@@ -65,9 +65,9 @@ struct Pipeline {
   std::int64_t source_size = 0;
   /// A hash of what decides the order, which a saved position must match.
   std::uint64_t fingerprint = 0;
-  /// Names the next random step. The high half tells shards apart.
+  /// The id of the next random step, which seeds its `Draws`. The high 32 bits identify the shard.
   std::uint64_t random_steps = 0;
-  /// Names the next `repeat`, so that its passes differ from those of the others.
+  /// The id of the next `repeat`, so that nested repeats get different random numbers.
   std::int64_t repeats = 0;
   bool is_batched = false;
   /// Whether damaged samples may be left out, so that any batch can be short.
@@ -78,16 +78,16 @@ struct Pipeline {
 
   /// Throws ShapeError, which names `step`, if a size varies.
   void require_fixed_shapes(std::string_view step) const;
-  /// Of one item. An array whose size varies does not count.
+  /// The size of one item. An array whose size varies is not counted.
   std::int64_t bytes() const;
 };
 
 /// A source of `size` samples.
 Pipeline source(std::vector<Field> fields, std::int64_t size, decltype(Pipeline::get) get);
-/// The rows of tensors that have one length.
+/// A source whose samples are the rows of these tensors, which must have the same length.
 Pipeline rows_of(const Tensors& tensors);
 
-/// Fills a batch up with copies of its first `rows`.
+/// Pads a short batch with copies of its first `rows` rows.
 void fill_with_own_rows(const Tensor& batch, std::int64_t rows);
 
 /// Combines two numbers into one that looks random. Saved positions rely on its never changing.

@@ -11,10 +11,10 @@ namespace {
 
 using Byte = std::uint8_t;
 
-/// So many rows are resized together, one in each SIMD lane.
+/// This many rows are resized together, one in each SIMD lane.
 constexpr std::int64_t lanes = 8;
 using Lanes [[gnu::vector_size(lanes * sizeof(float))]] = float;
-/// Aligned alike whichever instructions a function is compiled for.
+/// The alignment is explicit so that it is the same with and without AVX2.
 struct alignas(sizeof(Lanes)) Column {
   Lanes values;
 };
@@ -111,7 +111,7 @@ template <class T>
   }
 }
 
-// No product is fused with a sum, so each form of these gives the same bits.
+// No multiply-add is fused, so the AVX2 and baseline versions of these give the same bits.
 
 ADJOIN_ALSO_FOR_AVX2 void resize_planes(const Tensor& image, const Tensor& result) {
   const Filter down(height_of(image), height_of(result));
@@ -168,7 +168,7 @@ Tensor flipped(const Tensor& image) {
   for (std::int64_t at = 0; at < image.bytes(); at += row) {
     reverse_bytes(elements<Byte>(image) + at, row, elements<Byte>(result) + at);
   }
-  // That has reversed the bytes of each pixel too.
+  // Reversing the row also reversed the bytes within each pixel, so restore those.
   for (std::int64_t at = 0; pixel > 1 && at < result.bytes(); at += pixel) {
     std::reverse(result.data() + at, result.data() + at + pixel);
   }

@@ -13,7 +13,7 @@ Tensor cropped(const Tensor& image, const Box& box);
 Tensor flipped(const Tensor& image);
 /// For u8 or f32. The filter is a triangle, widened when shrinking so that every pixel counts.
 Tensor resized(const Tensor& image, std::int64_t height, std::int64_t width);
-/// x * scale + offset in f32, for u8 or f32. Each plane takes the next pair, round and round.
+/// x * scale + offset in f32, for u8 or f32. Plane k uses pair k modulo the number of pairs.
 Tensor rescaled(const Tensor& image,
                 const std::vector<std::pair<float, float>>& scales_and_offsets);
 

@@ -70,12 +70,12 @@ void Queue::work() {
 std::optional<Item> Queue::take_any() {
   constexpr std::chrono::milliseconds between_polls(50);
   while (true) {
-    // Without the lock, since a signal handler may well ask for the position.
+    // Poll without the lock, since a signal handler may ask for the loader's position.
     runtime::poll_for_interrupt();
     Lock lock(mutex_);
     if (pipeline_.size && cursor_.index >= *pipeline_.size) return std::nullopt;
     while (std::ssize(workers_) < settings_.threads) workers_.emplace_back([this] { work(); });
-    // Work that no thread has begun is sooner done than waited for.
+    // If no worker has started the next item, making it here is faster than waiting.
     if (claimed_ == cursor_.index) make_next(lock);
     has_item_.wait_for(lock, between_polls,
                        [&] { return ready_.contains(cursor_.index) || claimed_ == cursor_.index; });
@@ -96,7 +96,8 @@ std::optional<Item> Queue::take_any() {
 }
 
 std::optional<Item> Queue::take() {
-  // Two passes' worth of places in a row hold one whole pass.
+  // Any run of twice the source's size contains a whole pass. If all of it is skipped, so is every
+  // sample.
   for (std::int64_t skipped = 0; pipeline_.size || skipped <= 2 * pipeline_.source_size;) {
     std::optional<Item> item = take_any();
     if (!item || item->rows > 0) return item;

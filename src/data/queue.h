@@ -12,7 +12,7 @@ namespace adjoin::data {
 
 struct Cursor {
   std::int64_t epoch = 0;
-  /// Of the next item to be handed out, whatever has been made already.
+  /// The index of the next item to be handed out, however many have been prefetched.
   std::int64_t index = 0;
   std::int64_t skipped = 0;
 };
@@ -33,11 +33,11 @@ class Queue {
   Queue& operator=(const Queue&) = delete;
   Queue(Queue&&) = delete;
   Queue& operator=(Queue&&) = delete;
-  /// Waits for one sample at most from each thread.
+  /// Waits for each thread to finish the sample that it is making.
   ~Queue();
 
-  /// Nothing at the end of the epoch. It throws what making the item threw, and moves past one that
-  /// is at fault.
+  /// The next item, or nothing at the end of the epoch. It rethrows any error from making the item,
+  /// and skips that item if the error was the data's fault.
   std::optional<Item> take();
   Cursor cursor();
   /// For the child of a fork, in which the lock may belong to a thread that is gone.
@@ -49,7 +49,7 @@ class Queue {
   struct Outcome {
     Item item;
     std::exception_ptr error;
-    /// The error is not the data's fault, as Ctrl-C is not.
+    /// True for an error that is not the data's fault, such as Ctrl-C.
     bool is_worth_retrying = false;
   };
 
@@ -65,13 +65,13 @@ class Queue {
   std::condition_variable has_room_;
   std::condition_variable has_item_;
   Cursor cursor_;
-  /// The first index that no thread has taken on.
+  /// The first index that no thread has started.
   std::int64_t claimed_;
   std::map<std::int64_t, Outcome> ready_;
-  /// Shared by all the work for one position.
+  /// Shared by all the work since the last `seek`, which sets it.
   std::shared_ptr<std::atomic<bool>> is_cancelled_ = std::make_shared<std::atomic<bool>>(false);
   bool is_stopping_ = false;
-  /// They start at the first `take`.
+  /// Started by the first `take`.
   std::vector<std::thread> workers_;
 };
 

@@ -78,7 +78,7 @@ Rows open_npy(const files::Path& path) {
   const files::Layout layout = files::read_npy_header(stream);
   const std::int64_t start = stream.offset();
   if (layout.is_column_major || layout.bytes(*file) != file->size() - start) {
-    // Reading it whole also says what is wrong with its length.
+    // Read the whole file, which also reports a wrong length precisely.
     const Tensor whole = layout.read(stream);
     stream.expect_end();
     return in_memory(path, whole);

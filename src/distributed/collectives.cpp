@@ -33,7 +33,7 @@ std::int64_t naming_of(const LeafNames& names) {
   return has_keys ? static_cast<std::uint32_t>(mpi::hash_of(all)) : 0;
 }
 
-/// Emits the op on what `operand` makes of each leaf, which it is given by its position.
+/// Emits the collective op. `operand(trace, k)` gives its operand for leaf k.
 Leaves communicate(Kind kind, int option, const LeafNames& names, const Leaves& leaves,
                    detail::FunctionRef<ir::Value*(Trace&, std::size_t)> operand) {
   const Collective collective{
@@ -127,7 +127,7 @@ std::pair<Leaves, Leaves> detail::exchange(const LeafNames& names, const FlatTre
   Leaves both = to_previous.leaves;
   both.insert(both.end(), to_next.leaves.begin(), to_next.leaves.end());
   for (std::size_t k = 0; k < count; ++k) {
-    // A literal takes the type of its counterpart.
+    // A weakly typed number takes the type of the leaf that goes to the other neighbour.
     Array& own = both[trace::is_weak(both[k]) ? k : k + count];
     const Array other = both[trace::is_weak(both[k]) ? k + count : k];
     if (!trace::is_weak(other) && trace::adapts_to(trace::element_type(own), other.dtype()))

@@ -10,9 +10,9 @@ namespace {
 /// What `shard` adds to the fingerprint. Saved positions rely on this number.
 constexpr std::uint64_t sharding_by_rank = 0x72616e6b;
 
-/// Puts a sound sample of `whole` in the place of each damaged one. If it were left out, its rank
+/// Replaces each damaged sample by an undamaged one from `whole`. If it were skipped, its rank
 /// would have a shorter batch than the others, or fall out of step with them.
-auto with_stand_ins(const data::Pipeline& share, const data::Dataset& whole, int rank) {
+auto replacing_damaged(const data::Pipeline& share, const data::Dataset& whole, int rank) {
   return [get = share.get, whole, rank](data::Request request) {
     data::Item item = get(request);
     if (item.rows > 0) return item;
@@ -35,7 +35,7 @@ data::Dataset distributed::shard(const data::Dataset& dataset, Location where) {
   const int ranks = size(where);
   data::Pipeline share = dataset.shard(rank(), ranks).pipeline();
   if (dataset.size()) share.size = *dataset.size() / ranks;
-  if (ranks > 1) share.get = with_stand_ins(share, dataset, rank());
+  if (ranks > 1) share.get = replacing_damaged(share, dataset, rank());
   share.fingerprint = data::mix(data::mix(dataset.pipeline().fingerprint, sharding_by_rank), ranks);
   return data::Dataset(std::move(share));
 }
@@ -45,7 +45,7 @@ void detail::save_on_first_rank(const std::filesystem::path& path, const NamedLe
   trace::require_no_trace("aj::distributed::save would act", where);
   mpi::World& world = mpi::World::get(trace::here());
   if (world.size() == 1) return save(path, leaves, metadata, where);
-  // First, so that a rank that saves alone is told so.
+  // Meet first, so that a rank that calls `save` alone gets an error before it writes anything.
   world.meet("distributed.save", trace::here(), [] {});
   std::exception_ptr failure;
   runtime::Tensor reason(DType::u8, {1024});

@@ -102,8 +102,8 @@ AtomicFile::AtomicFile(const Path& path, Location where)
   require_no_null(path, where);
   std::random_device random;
   draft_ = folder_of(path_) / fmt::format(".adjoin-{:08x}{:08x}.part", random(), random());
-  // A file without a name leaves nothing behind if the process is killed. Not every system has
-  // them.
+  // An unnamed file (O_TMPFILE) leaves nothing behind if the process is killed. Not every file
+  // system supports it.
   if (access("/proc/self/fd", X_OK) == 0) {
     descriptor_ = open(folder_of(path_).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
   }
@@ -144,7 +144,8 @@ void AtomicFile::commit() {
   }
   check(rename(draft_.c_str(), path_.c_str()) == 0);
   is_draft_named_ = false;
-  // So that the new name survives a loss of power. Either file is whole if this fails.
+  // Sync the folder so that the rename survives a power cut. If this fails, the path still holds
+  // the whole old or new file.
   const int folder = open(folder_of(path_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder < 0) return;
   fsync(folder);

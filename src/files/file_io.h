@@ -40,7 +40,7 @@ class InputFile {
   std::string text(std::int64_t offset, std::int64_t count) const;
   bool has_at(std::int64_t offset, std::string_view expected) const;
 
-  /// Throws ValueError for what the file holds.
+  /// Throws a ValueError about the file's contents.
   template <class... Args>
   [[noreturn]] void reject(fmt::format_string<Args...> message, Args&&... args) const {
     fail(ErrorKind::value, where_, "{}: {}", path_.string(),
@@ -54,7 +54,7 @@ class InputFile {
   std::int64_t size_ = 0;
 };
 
-/// Takes the place of `path` at `commit`, and leaves it untouched until then.
+/// A temporary file that replaces `path` at `commit`. Until then `path` is untouched.
 class AtomicFile {
  public:
   AtomicFile(const Path& path, Location where);

@@ -113,7 +113,8 @@ detail::Leaves detail::load_like(const Path& path, const NamedLeaves& like, Loca
     }
     const ir::Type saved = trace::type_of(found.mapped());
     const ir::Type expected = trace::type_of(leaf);
-    // A number stands for whatever type a loop has since given it.
+    // A weakly typed leaf, such as a plain 0.0, accepts any saved type that it could be promoted
+    // to.
     const bool has_type = trace::adapts_to(trace::element_type(leaf), saved.dtype) &&
                           (trace::is_weak(leaf) || saved.dtype == expected.dtype);
     if (saved.dims != expected.dims || !has_type) {

@@ -13,7 +13,7 @@ using runtime::Tensor;
 using NamedTensors = std::vector<std::pair<std::string, Tensor>>;
 using TextMap = std::map<std::string, std::string>;
 
-/// NumPy's limit too.
+/// NumPy has the same limit.
 inline constexpr std::size_t most_axes = 64;
 
 inline Bytes bytes_of(const Tensor& tensor) {
@@ -27,9 +27,9 @@ struct Layout {
   bool is_big_endian = false;
   bool is_column_major = false;
 
-  /// Throws ValueError if no file could hold so many.
+  /// The size of the elements. Throws ValueError if it is more than any file could hold.
   std::int64_t bytes(const InputFile& file) const;
-  /// Turns elements as they were read into valid ones of this machine, without moving them.
+  /// Converts elements in place from their stored form, such as big-endian, to this machine's.
   void make_native(const Tensor& elements) const;
   Tensor read(Stream& stream) const;
 };

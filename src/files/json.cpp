@@ -13,7 +13,7 @@ namespace {
 
 using JsonBuilder = simdjson::builder::string_builder;
 
-/// Takes the elements that it uses from `next` on.
+/// Consumes elements from `next`, which it advances.
 template <class Iterator>
 Json nested_lists(std::span<const std::int64_t> shape, Iterator& next) {
   if (shape.empty()) return *next++;

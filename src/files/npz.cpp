@@ -17,7 +17,7 @@ constexpr std::int64_t end_size = 22;
 constexpr std::int64_t end64_size = 56;
 constexpr std::int64_t locator_size = 20;
 
-// A field that is full says that the number is in a zip64 record.
+// A field of all ones means that the real number is in a zip64 record.
 constexpr std::int64_t full16 = 0xffff;
 constexpr std::int64_t full32 = 0xffffffff;
 constexpr std::int64_t zip64_tag = 1;
@@ -192,7 +192,8 @@ void write_npz(AtomicFile& file, const NamedTensors& tensors, Location where) {
   const std::int64_t count = std::ssize(tensors);
   const std::int64_t size = std::ssize(directory);
   file.write(directory);
-  // NumPy knows an empty archive only if it starts with the short record.
+  // NumPy recognises an empty archive only if it starts with the plain end record, not the zip64
+  // one.
   if (count > 0) {
     file.write(packed(end64_signature, {{end64_size - 12, 8},
                                         {zip64_version, 2},

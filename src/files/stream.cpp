@@ -64,7 +64,7 @@ std::int64_t Stream::inflate_some(Bytes into) {
     const int status = inflate(&state, Z_NO_FLUSH);
     done += room - state.avail_out;
     if (status == Z_STREAM_END) {
-      // A gzip file can be several, end to end.
+      // A gzip file can be several gzip streams, end to end.
       inflater_->has_ended =
           !inflater_->is_gzip || !file_.has_at(offset_ - state.avail_in, "\x1f\x8b");
       if (!inflater_->has_ended) inflateReset(&state);
@@ -110,7 +110,7 @@ void Stream::expect_end() {
 }
 
 std::uint32_t add_to_checksum(std::uint32_t checksum, ConstBytes bytes) {
-  // Given a null pointer, zlib starts again.
+  // zlib would take a null pointer as a request to reset the checksum.
   if (bytes.empty()) return checksum;
   return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }

@@ -26,7 +26,8 @@ class Stream {
 
   /// Fills less than `into` only at the end.
   std::int64_t read_some(Bytes into);
-  /// These throw ValueError if it ends first. `require` is for use before memory is taken.
+  /// These throw ValueError if the stream ends first. Call `require` before allocating for a size
+  /// that the file states.
   void require(std::int64_t count) const;
   void read(Bytes into);
   std::string text(std::int64_t count);
@@ -37,7 +38,7 @@ class Stream {
   void set_member(std::string_view name) {
     member_ = fmt::format("the member {}: ", excerpt(name));
   }
-  /// Throws ValueError for what it holds.
+  /// Throws a ValueError about the stream's contents.
   template <class... Args>
   [[noreturn]] void reject(fmt::format_string<Args...> message, Args&&... args) const {
     file_.reject("{}{}", member_, fmt::format(message, std::forward<Args>(args)...));

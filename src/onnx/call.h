@@ -10,9 +10,9 @@ namespace adjoin::onnx {
 /// One run of one graph.
 struct Scope {
   const Contents* model = nullptr;
-  /// The graph around it. A function's body has none.
+  /// The enclosing graph's scope. A function's body has none.
   const Scope* outer = nullptr;
-  /// What references to attributes stand for.
+  /// In a function's body, the calling node's attributes, which each `Reference` is looked up in.
   const Attributes* arguments = nullptr;
   /// The user's line, or the node whose function body this is.
   Location caller;
@@ -39,20 +39,20 @@ class Call {
   bool has(std::size_t k) const { return k < inputs_.size() && inputs_[k].is_given(); }
   const Array& operator[](std::size_t k) const;
   std::optional<Array> optional(std::size_t k) const;
-  /// Those from `first` on.
+  /// The inputs from `first` on.
   Arrays tensors(std::size_t first = 0) const;
-  /// One that must have a single element, as a scalar.
+  /// Input `k`, which must have a single element, as a scalar.
   Array scalar(std::size_t k) const;
   const Arrays& sequence(std::size_t k) const;
   /// The elements of a vector as scalars, which may be traced.
   Arrays elements(std::size_t k) const;
   Sizes sizes(std::size_t k) const;
-  /// The elements of one that decides a rank or an axis. Throws NotKnown if they are traced.
+  /// The elements of an input that decides a rank or an axis. Throws NotKnown if they are traced.
   Integers known(std::size_t k) const;
   /// A list that older opsets give as an attribute, and newer ones as input `k`.
   std::optional<Integers> known(std::string_view name, std::size_t k) const;
 
-  // Attributes. Those that ONNX gives a default for are always there.
+  // Attributes. One that has a default in ONNX is always present.
   bool has(std::string_view name) const { return find(name) != nullptr; }
   std::int64_t integer(std::string_view name) const { return get<std::int64_t>(name); }
   std::int64_t integer(std::string_view name, std::int64_t otherwise) const;
@@ -72,7 +72,7 @@ class Call {
   /// f32, or f64 in a model that was loaded with double precision.
   DType default_float() const;
   const Graph& graph(std::string_view name) const;
-  /// All that it gives or has defaults for, with references resolved.
+  /// All the node's attributes, defaults included, with references resolved.
   Attributes attributes() const;
 
   template <class T>
@@ -93,9 +93,9 @@ class Call {
   Values inputs_;
 };
 
-/// Throws IndexError unless it is from -`rank` to `rank` - 1.
+/// Counts a negative axis from the end. Throws IndexError unless it is from -`rank` to `rank` - 1.
 int resolve_axis(std::int64_t axis, int rank);
-/// Throws for one that is repeated, too.
+/// Also throws if an axis is repeated.
 std::vector<int> resolve_axes(const Integers& axes, int rank);
 /// Throws ShapeError, which names `what`, unless the two are equal.
 void require_count(std::size_t given, std::size_t needed, std::string_view what);

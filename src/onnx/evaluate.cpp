@@ -13,7 +13,7 @@ namespace {
 /// in compiled code names it too.
 Location location_of(const Node& node, const Scope& scope) {
   if (scope.is_standard_body) return scope.caller;
-  // Compiled code keeps these pointers, so they last for ever.
+  // Compiled code keeps pointers to these strings, so they are never freed.
   static auto& names = *new std::unordered_set<std::string>;
   static Mutex mutex;
   const std::string place = fmt::format("{} at {}", describe(node), scope.model->file);

@@ -24,7 +24,8 @@ Array positions_like(const Array& x, std::int64_t first) {
   return reshape(arange(first, first + x.size().value()), x.shape());
 }
 
-/// Runs the op on the positions of the elements, to see where each goes.
+/// Folds an op that only rearranges elements, by running it on their positions to see where each
+/// goes.
 std::optional<Values> move_elements(const Call& call) {
   const std::size_t moved = call.node().op->has(moves_all) ? call.values().size() : 1;
   if (!std::ranges::all_of(std::span(call.values()).subspan(moved), is_constant)) return {};
@@ -51,7 +52,7 @@ std::optional<Values> move_elements(const Call& call) {
   return results;
 }
 
-/// Runs the op on each set of scalars. The inputs are of `like`'s size or have one element.
+/// Folds an element-wise op, one scalar at a time. Each input has `like`'s size or one element.
 std::optional<Values> map_elements(const Call& call, const Array& like) {
   const std::int64_t count = like.size().value();
   std::vector<Arrays> inputs;

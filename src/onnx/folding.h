@@ -6,8 +6,9 @@
 
 namespace adjoin::onnx {
 
-/// Computes a node that has an `op`: at once if it is small and its inputs are constants, element
-/// by element if they are made from sizes, and otherwise as array functions.
+/// Computes a node that has an `op`. A small node with constant inputs is constant-folded. One
+/// whose inputs are made from sizes is computed element by element. Any other is traced as array
+/// functions.
 Values compute_folded(const Call& call);
 
 }  // namespace adjoin::onnx

@@ -56,7 +56,7 @@ std::map<std::string, std::size_t> producers(const Graph& graph, std::string_vie
   return positions;
 }
 
-/// Follows the inputs that are still `waiting` until a node comes round again.
+/// Finds a node on a cycle, by following the inputs that the sort left `waiting`.
 const Node& node_on_cycle(const Graph& graph, const std::map<std::string, std::size_t>& made_by,
                           const std::vector<int>& waiting) {
   std::size_t current = std::ranges::max_element(waiting) - waiting.begin();
@@ -69,7 +69,8 @@ const Node& node_on_cycle(const Graph& graph, const std::map<std::string, std::s
   return graph.nodes[current];
 }
 
-/// The names, from outside the graph too, that training should reach, given those in `trained`.
+/// Works back from the names in `trained` to all that training reaches, outer graphs' names
+/// included.
 NameSet trained_names(const Graph& graph, NameSet trained) {
   for (const Node& node : std::views::reverse(graph.nodes)) {
     const auto is_trained = [&](const std::string& name) { return trained.contains(name); };
@@ -153,7 +154,7 @@ void sort_nodes(Graph& graph, std::string_view file) {
   const auto made_by = producers(graph, file);
   std::vector<int> waiting(graph.nodes.size());
   std::vector<std::vector<std::size_t>> users(graph.nodes.size());
-  // The first of those that are ready goes next, so that an order that is already right is kept.
+  // Kahn's algorithm. The earliest ready node goes next, so an order that is already valid is kept.
   std::set<std::size_t> ready;
   for (std::size_t k = 0; k < graph.nodes.size(); ++k) {
     for (const std::string& name : uses_of(graph.nodes[k])) {
@@ -200,7 +201,8 @@ Names trainable_names(const Graph& graph, const Tensors& weights) {
   const NameSet trained = trained_names(graph, {graph.outputs.begin(), graph.outputs.end()});
   Names names;
   for (const auto& [name, weight] : weights) {
-    // Exporters store the numbers of formulas, such as exponents and epsilons, as scalars.
+    // Scalars are not trained, since exporters store constants such as exponents and epsilons that
+    // way.
     if (is_float(weight.dtype()) && weight.ndim() > 0 && trained.contains(name))
       names.push_back(name);
   }

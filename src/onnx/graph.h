@@ -22,7 +22,7 @@ struct Op;
 struct Schema;
 struct Source;
 
-/// Within a function, stands for the attribute of that name of the node that calls it.
+/// In a function's body, an attribute whose value is the calling node's attribute of this name.
 struct Reference {
   std::string name;
 };
@@ -34,19 +34,19 @@ using Attributes = std::map<std::string, Attribute, std::less<>>;
 struct Node {
   std::string type;
   std::string name;
-  /// Among the nodes of its graph, as written, from 1.
+  /// Its position in its graph as written, counted from 1.
   int number = 0;
   int opset = 0;
-  /// An empty name leaves an optional one out.
+  /// An empty name marks an optional input or output that is left out.
   Names inputs;
   Names outputs;
-  /// What its subgraphs use of the graphs around them.
+  /// The names that its subgraphs use from enclosing graphs.
   Names captures;
   Attributes attributes;
-  /// For the attributes that it does not give.
+  /// The default values of the attributes that the node leaves out.
   std::shared_ptr<const Attributes> defaults;
 
-  // It is computed by the first of these that it has.
+  // The node is computed by the first of these three that is not null.
   std::shared_ptr<const Function> function;
   const Op* op = nullptr;
   std::shared_ptr<const Schema> schema;
@@ -58,9 +58,9 @@ struct Node {
 struct Graph {
   Names inputs;
   Names outputs;
-  /// Those of the main graph are the model's weights instead.
+  /// Empty for the main graph, whose initializers are the model's weights.
   Tensors initializers;
-  /// Each comes after those that it uses.
+  /// In topological order.
   std::vector<Node> nodes;
 };
 
@@ -102,13 +102,13 @@ void sort_nodes(Graph& graph, std::string_view file);
 /// The nodes that `outputs` depend on, in order.
 std::vector<const Node*> needed_nodes(const Graph& graph, const Names& outputs);
 
-/// The weights that reach an op in a place where training should change them.
+/// The weights that are trainable: those used as data, and not only as an op's setting.
 Names trainable_names(const Graph& graph, const Tensors& weights);
 
-/// The element type with that number in ONNX. Throws TypeError, which names `what`, if there is
-/// none.
+/// The element type that has this code in ONNX. Throws TypeError, which names `what`, if we lack
+/// it.
 DType to_dtype(std::int64_t code, const LoadOptions& options, std::string_view what);
-/// Its number in ONNX.
+/// ONNX's code for an element type.
 int to_code(DType dtype);
 
 /// The body that ONNX defines an op by, for these attributes and inputs. An input that is left out

@@ -13,7 +13,7 @@
 namespace adjoin::onnx {
 namespace {
 
-/// A plain number takes the type, unless that would cut off its fraction.
+/// Checks the type. A weakly typed number is converted to it, unless that would drop a fraction.
 Array with_type(const Array& given, DType dtype, std::string_view what) {
   const bool adapts = trace::is_weak(given) && (is_float(dtype) || !is_float(given.dtype()));
   if (given.dtype() != dtype && !adapts) {
@@ -23,7 +23,7 @@ Array with_type(const Array& given, DType dtype, std::string_view what) {
   return trace::is_weak(given) ? asarray(given, dtype) : given;
 }
 
-/// `given` in the place of the weight of that name.
+/// Checks `given` as a replacement for the weight of that name.
 Array checked_weight(const Tensors& weights, const std::string& name, const Array& given) {
   const auto own = weights.find(name);
   if (own == weights.end()) {
@@ -71,7 +71,7 @@ bool matches(const std::string& pattern, const std::string& name) {
   return fnmatch(escaped.c_str(), name.c_str(), 0) == 0;
 }
 
-/// Copies that the caller can donate without taking the model's own away.
+/// Gives copies, so that donating them does not invalidate the model's own weights.
 Tensors weights_where(const Contents& model, const Tensors& weights, bool is_trainable) {
   const Names trainable = trainable_names(model.graph, weights);
   Tensors chosen;
@@ -187,7 +187,8 @@ Tensors Model::run(const Tensors& inputs, const Names& outputs, Location where) 
 }
 
 std::vector<DynamicAxis> Model::dynamic_axes(int argument) const {
-  // `jit` treats an axis of all the inputs alike, and `apply` then fixes the sizes that it can.
+  // `jit` makes an axis dynamic in all the inputs or in none. `apply` then restores the sizes that
+  // the model declares as fixed.
   std::map<int, std::set<std::string>> names;
   std::set<int> varying;
   for (const TensorInfo& info : contents_->inputs) {

@@ -7,13 +7,14 @@
 namespace adjoin::onnx {
 namespace {
 
-/// The arguments of a compiled function, and what is compiled into it.
+/// The arguments that are passed to a compiled function, and those that are compiled in as
+/// constants.
 struct Arguments {
   Names names;
   Arrays passed;
   std::vector<DynamicAxis> axes;
   Tensors fixed;
-  /// Differs if anything above does, apart from the arrays that are passed.
+  /// The cache key, which covers everything above except the values of the passed arrays.
   std::string key;
 
   void pass(const std::string& name, const Array& array) {
@@ -38,7 +39,7 @@ struct Arguments {
   }
 };
 
-/// What fails here may lie in a branch that a less general plan can leave out.
+/// An error here may come from a branch that a less general plan would fold away.
 Tensors trace_model(const Model& model, const Tensors& inputs, const Names& outputs,
                     Location where) {
   try {
@@ -56,12 +57,13 @@ Tensors trace_model(const Model& model, const Tensors& inputs, const Names& outp
 
 Tensors Runner::run(const Model& model, const Tensors& inputs, const Names& outputs) {
   NamedSizes named;
-  // Inputs that hold data would be compiled in anew at each call.
+  // Find the inputs that hold data. Compiling those in would mean a new compilation for each call.
   std::uint64_t data = 0;
   for (std::size_t k = 0; k < model.inputs().size(); ++k) {
     const TensorInfo& info = model.inputs()[k];
     if (!inputs.contains(info.name)) continue;
-    // A mistake of the caller's must not be taken for a limit of the plan.
+    // Check the inputs first, so that the caller's mistake does not make us try a less general
+    // plan.
     const Array input = checked_input(info, inputs.at(info.name), named);
     if (is_float(info.dtype) || !is_small(input)) data |= source_bit(k);
   }

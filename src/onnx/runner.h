@@ -6,9 +6,11 @@
 
 namespace adjoin::onnx {
 
-/// The first choice is one compilation for all sizes and values. An input that turns out to decide
-/// a rank or an axis is then compiled in. If the graph needs the sizes too, they are. The last
-/// resort, as for a loop whose state grows, is to run one node at a time.
+/// It tries plans from the most general to the least:
+///  1. One compilation for all sizes and values.
+///  2. An input that turns out to decide a rank or an axis is compiled in as a constant.
+///  3. The inputs' sizes are compiled in too.
+///  4. One node runs at a time, as a loop whose state grows needs.
 class Runner {
  public:
   Tensors run(const Model& model, const Tensors& inputs, const Names& outputs);
@@ -23,7 +25,7 @@ class Runner {
   Tensors run_compiled(const Model& model, const Tensors& inputs, const Names& outputs, Plan plan);
 
   Mutex mutex_;
-  /// For each list of outputs, the first that has worked.
+  /// For each list of outputs, the most general plan that has worked.
   std::map<Names, Plan> plans_;
   std::map<std::string, detail::JitCache> compiled_;
 };

@@ -8,7 +8,7 @@ namespace adjoin::onnx {
 using Arrays = std::vector<Array>;
 using Sizes = std::vector<Size>;
 
-/// The most elements that a tensor can have and still be taken for part of a shape.
+/// A tensor with at most this many elements may be part of a shape, and so is worth folding.
 inline constexpr std::int64_t most_folded_elements = 64;
 
 /// A tensor, a sequence of them, or an optional input that is left out.
@@ -19,12 +19,12 @@ struct Value {
   bool is_given() const { return tensor || sequence; }
 
   std::optional<Array> tensor;
-  /// For a small tensor made from run-time sizes: each element as a scalar, so that the constants
-  /// among them stay constants, and the sizes stay the same sizes.
+  /// For a small tensor made from run-time sizes: each element as a scalar, so that tracing still
+  /// knows which are constants and which are equal sizes.
   std::optional<Arrays> elements;
   std::optional<Arrays> sequence;
-  /// A bit for each of the model's inputs whose elements it depends on. From the 64th on, they
-  /// share.
+  /// A bit for each model input whose elements this value depends on. Inputs from the 64th on share
+  /// the last bit.
   std::uint64_t sources = 0;
 };
 using Values = std::vector<Value>;
@@ -37,7 +37,8 @@ class NotKnown : public TraceError {
   NotKnown(std::uint64_t needed, const std::string& message)
       : TraceError(trace::here(), message), sources(needed) {}
 
-  /// The inputs that would tell. With none, it is the sizes.
+  /// The inputs whose values are needed, as in `Value::sources`. Zero means that the sizes are
+  /// needed.
   std::uint64_t sources;
 };
 
@@ -46,7 +47,7 @@ Value from_elements(Arrays elements, const Shape& shape, DType dtype);
 std::optional<std::int64_t> constant_count(const Array& x);
 bool is_small(const Array& x);
 
-/// `f()`, at once even within a trace. It may use no traced array.
+/// Runs `f` eagerly, even during a trace. It must not use a traced array.
 Values at_once(detail::FunctionRef<Values()> f);
 
 }  // namespace adjoin::onnx

@@ -43,7 +43,7 @@ Values branch(const Call& call) {
   return {results.begin(), results.end()};
 }
 
-/// A size as a sum.
+/// A size, split into the terms of a sum.
 struct SizeTerms {
   explicit SizeTerms(const Size& size) {
     add(trace::Trace::current()->value(size));
@@ -64,8 +64,8 @@ struct SizeTerms {
   std::vector<const ir::Value*> others;
 };
 
-/// Tracing compares dynamic sizes only when the code runs, which is too late for code that is
-/// exported. A size that is the old one with something added is sure to differ.
+/// Refuses loop state that visibly grows, as from n to n + 1. Tracing would compare those dynamic
+/// sizes only at run time, which is too late for exported code.
 Arrays without_growth(const Arrays& state, Arrays next) {
   for (std::size_t k = 0; interop::is_tracing() && k < state.size(); ++k) {
     for (int axis = 0; axis < std::min(state[k].ndim(), next[k].ndim()); ++axis) {
@@ -106,7 +106,8 @@ class Loop {
     try {
       return traced();
     } catch (const ShapeError&) {
-      // The state may grow. Under a derivative outside `jit`, that can be followed step by step.
+      // The state may be growing. Under a derivative outside `jit` the values are known, so unroll
+      // the loop.
       if (!has_values()) throw;
       return unrolled();
     }
@@ -125,7 +126,8 @@ class Loop {
         evaluate_subgraph(call_, body_, joined(Values{asarray(index), Array(true)}, state));
     const std::span<const Value> rest = std::span(results).subspan(1);
     const Array said = Call(call_.node(), call_.scope(), {results.front()}).scalar(0);
-    // Without a condition among the loop's inputs, the body's is ignored.
+    // If the loop has no condition among its inputs, ONNX ignores the condition that the body
+    // gives.
     return {call_.has(1) ? said : Array(true),
             {rest.begin(), rest.begin() + std::ssize(state)},
             tensors_in(rest.subspan(state.size()))};
@@ -198,7 +200,8 @@ class Loop {
     const auto goes_on = [&](const State& state) { return state.goes_on & (state.index < limit_); };
     const State last = while_loop(goes_on, body, State{0, starts_, tensors_in(initial_)});
     if (!has_outputs()) return {last.carried.begin(), last.carried.end()};
-    // That run only counted the rows. A second one, of known length, collects them.
+    // The first run only counted the iterations. A second, of known length, collects the scan
+    // outputs.
     if (draws_numbers(body_)) {
       reject(
           ErrorKind::trace,
@@ -263,7 +266,7 @@ Values as_sequence(Arrays tensors) {
   return {value};
 }
 
-/// The place in the first input that another names. Left out, it is the last that there can be.
+/// The position in the sequence (input 0) that `input` gives. By default, the last valid position.
 std::int64_t place_in_sequence(const Call& call, std::size_t input, bool may_be_end) {
   const auto length = std::ssize(call.sequence(0));
   const std::int64_t last = may_be_end ? length : length - 1;

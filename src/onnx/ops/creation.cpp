@@ -67,7 +67,7 @@ Array one_hot(const Call& call) {
   return where(chosen == aligned(count_up(depth), axis, rank), call[2](1), call[2](0));
 }
 
-/// The shape and type of a draw, from attributes or from an input.
+/// The shape and type of a random op's result, from attributes or from an input.
 std::pair<Shape, DType> form_of_draw(const Call& call) {
   if (call.has(0)) return {call[0].shape(), call.dtype("dtype", call[0].dtype())};
   return {call.get<Integers>("shape"), call.dtype("dtype")};

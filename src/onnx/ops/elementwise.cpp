@@ -91,7 +91,8 @@ Array celu(const Call& call) {
   return where(call[0] > 0, call[0], alpha * expm1(call[0] / alpha));
 }
 
-/// A scale or zero point: one for all, one for each position along the axis, or for each block.
+/// Broadcasts a scale or zero point, which is per tensor, per position along the axis, or per
+/// block.
 Array spread(const Call& call, std::size_t input) {
   const Array& x = call[0];
   const std::int64_t block = call.integer("block_size", 0);

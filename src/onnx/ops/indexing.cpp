@@ -6,7 +6,8 @@
 namespace adjoin::onnx {
 namespace {
 
-/// For each element of `positions`, its own place but for the one along `axis`, which it gives.
+/// The indices of GatherElements and ScatterElements: each element of `positions` gives the index
+/// along `axis`, and its own coordinates give the others.
 std::vector<Index> element_indices(const Array& x, const Array& positions, int axis) {
   require_rank(positions, x.ndim(), x.ndim(), "the tensor of indices");
   std::vector<Index> indices;
@@ -100,7 +101,7 @@ Values top_k(const Call& call) {
   return {take_along_axis(call[0], chosen, axis), chosen};
 }
 
-/// For each slice along the first axis, a number that orders the slices as words are ordered.
+/// For each slice along the first axis, a rank that sorts the slices lexicographically.
 Array ranks_of_slices(const Array& x) {
   const Size count = x.shape(0);
   const Array columns = transpose(reshape(x, {count, count_of(x, 1, x.ndim())}));

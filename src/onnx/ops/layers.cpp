@@ -62,7 +62,7 @@ Array transposed_convolution(const Call& call) {
       total = (stride * (length - 1)) + extra[axis] + windows.extent(axis) -
               call.integers("output_shape", windows.rank(), 0)[axis];
     }
-    // A result that is longer than the windows reach is filled out at its end.
+    // If the requested output is longer than the windows reach, it is padded at its end.
     margins[axis + 2].second = std::max<std::int64_t>(-total, 0);
     windows.share_padding(axis, std::max<std::int64_t>(total, 0), mode == 2);
   }

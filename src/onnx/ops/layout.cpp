@@ -12,7 +12,7 @@ bool is(const Size& size, std::int64_t number) {
   return size.is_constant() && size.value() == number;
 }
 
-/// Where the sizes are data, any of them may turn out to be 0 or -1.
+/// For a Reshape whose sizes are known only at run time, where any of them may be 0 or -1.
 Sizes sizes_from_data(const Array& x, const Arrays& given, bool zero_copies) {
   Arrays sizes = given;
   Array stated = 1;
@@ -70,7 +70,8 @@ Array transposed(const Call& call) {
   return permute_dims(call[0], resolve_axes(call.get<Integers>("perm"), call[0].ndim()));
 }
 
-/// Both the array and the shape may stretch.
+/// Expand broadcasts both ways: a size of 1 in either the array or the shape takes the other's
+/// size.
 Array expanded(const Call& call) {
   Array x = call[0];
   Sizes sizes = call.sizes(1);
@@ -82,7 +83,7 @@ Array expanded(const Call& call) {
     if (is(sizes[axis], 1)) sizes[axis] = own;
     if (is_data && !is(own, 1)) sizes[axis] = where(sizes[axis] == 1, own, sizes[axis]);
     if (is(own, 1) || sizes[axis].is_constant()) continue;
-    // The array's own size is the one that other arrays are known to share.
+    // Keep the array's own size, since tracing knows that other arrays have the same one.
     x = library::with_size(library::with_size(x, axis, sizes[axis], "Expand"), axis, own, "Expand");
     sizes[axis] = own;
   }
@@ -95,7 +96,7 @@ Array tiled(const Call& call) {
   return tile(call[0], repetitions);
 }
 
-/// The parts of those lengths, which must fill the axis.
+/// Splits `x` into parts of these lengths, which must add up to the axis's size.
 Values parts_of(const Array& x, int axis, const Sizes& lengths) {
   Size total = 0;
   for (const Size& length : lengths) total = total + length;
@@ -177,7 +178,8 @@ Array sliced(const Call& call) {
     require_count(count, starts.size(), "each of ends, axes and steps");
   Array result = x;
   for (std::size_t k = 0; k < axes.size(); ++k) {
-    // A loop's x[i : i + 1] has a fixed size only if it is checked instead of clamped.
+    // In a loop, x[i : i + 1] has the constant size 1 only if its bounds are checked and not
+    // clamped.
     const bool is_one_row = !starts[k].is_constant() && steps[k] == 1 &&
                             is(stops[k] - starts[k], 1) &&
                             trace::Trace::current()->is_conditional();

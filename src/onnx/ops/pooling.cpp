@@ -1,4 +1,4 @@
-// Pooling, and the ops that put windows back.
+// Pooling, and its inverses: MaxUnpool and Col2Im.
 #include <algorithm>
 #include <limits>
 
@@ -26,9 +26,10 @@ nn::PoolOptions options_of(const Call& call, const Windows& windows) {
           .count_padding = call.flag("count_include_pad")};
 }
 
-/// The places in an image that windows cover. The arrays are [windows..., elements of one].
+/// The image positions that each window covers. The arrays have the shape [windows..., elements of
+/// a window].
 struct Cover {
-  /// For each spatial axis. Those in the padding are moved into the image.
+  /// An array for each spatial axis. Positions in the padding are clamped into the image.
   Arrays positions;
   Array is_inside = true;
 
@@ -114,7 +115,8 @@ Array max_unpool(const Call& call) {
   const Array empty = zeros(sizes, call[0].dtype());
   Array image = reshape(ravel(empty).at(ravel(call[1])).set(ravel(call[0])), sizes);
   if (!call.has(2)) return image;
-  // The indices count in the image that the attributes give, which a larger one only pads.
+  // The indices refer to the image size that the attributes imply. A larger output_shape only adds
+  // padding.
   const Sizes larger = call.sizes(2);
   require_count(larger.size(), sizes.size(), "output_shape");
   std::vector<std::pair<Size, Size>> margins;

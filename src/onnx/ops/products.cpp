@@ -69,7 +69,7 @@ Array fourier(const Array& signal, const Size& length, const Size& count, double
 Array real_inverse(const Array& spectrum, const Size& length) {
   const Array half = along(spectrum, -2, slice({}, (length / 2) + 1));
   const Array terms = positions_along(half, -2);
-  // Each of the others stands for its mirror image too.
+  // Every term but the first and the middle one also stands for its complex conjugate.
   const Array weighted = where((terms == 0) | (2 * terms == length), half, 2 * half);
   return along(fourier(weighted, length, length, 1), -1, slice(0, 1));
 }

@@ -50,7 +50,7 @@ class Direction {
     std::optional<double> beta;
   };
 
-  /// The lists of parameters have entries only for the activations that take them.
+  /// activation_alpha and activation_beta have entries only for the activations that take them.
   void read_activations(const Names& usual) {
     Names names = usual;
     names.insert(names.end(), usual.begin(), usual.end());
@@ -80,7 +80,8 @@ class Direction {
   std::vector<Activation> activations_;
 };
 
-/// From one step's projected input and the state, whose first array is the output.
+/// Gives the next state from one step's projected input and the state. A state's first array is the
+/// output.
 using Cell = Arrays (*)(const Direction&, const Array&, const Arrays&);
 
 Arrays simple_cell(const Direction& layer, const Array& input, const Arrays& state) {

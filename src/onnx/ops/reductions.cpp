@@ -17,7 +17,7 @@ Array reduce(const Call& call) {
   return astype(Combine(x, axes, KeepDims{call.flag("keepdims")}), x.dtype());
 }
 
-/// In ONNX, the extreme of no elements is the identity.
+/// In ONNX, the maximum of no elements is the lowest value, and the minimum the highest.
 template <bool IsMax>
 Array extreme(const Operand& x, const Axes& axes, KeepDims keep) {
   if (x.dtype() == DType::boolean) return IsMax ? any(x, axes, keep) : all(x, axes, keep);

@@ -1,4 +1,4 @@
-// Ops that read images between their pixels, and the suppression of overlapping boxes.
+// Resizing, sampling between pixels, and non-maximum suppression.
 #include <limits>
 
 #include "adjoin/control.h"
@@ -14,7 +14,8 @@ enum class Filter : std::uint8_t { nearest, linear, cubic };
 
 Array real(const Array& x) { return astype(x, DType::f64); }
 
-/// The share of a pixel at that distance. `a` is the slope of Keys' cubic at a distance of 1.
+/// The interpolation weight of a pixel at this offset. `a` is the slope of Keys' cubic at a
+/// distance of 1.
 Array share_at(Filter filter, const Array& offset, double a) {
   // Not abs, whose slope at 0 would lose one side of the derivative at a pixel's centre.
   const Array d = where(offset > 0, offset, -offset);
@@ -94,7 +95,7 @@ Array source_positions(const Call& call, const Stretch& stretch, const Size& old
     case 1: return centred + (old * (1 - (stretch.length / exact_length)) / 2);
     case 2: return where(stretch.length > 1, centred, 0);
     case 3:
-      // PyTorch means the length that the result has, and ONNX's tests the one before rounding.
+      // PyTorch uses the result's rounded length here, and ONNX's tests the length before rounding.
       if (call.scope().model->producer == "pytorch")
         return pixel * (old - 1) / maximum(stretch.length - 1, 1);
       return where(exact_length == 1, 0, share);
@@ -167,7 +168,8 @@ Array resize(const Call& call) {
   return astype(is_rounded ? round(x) : x, dtype);
 }
 
-/// The pixels along one axis that a point is read from, along a new last axis, and their shares.
+/// The pixels along one axis that a point is interpolated from, on a new last axis, and their
+/// weights.
 std::pair<Array, Array> grid_taps(const Call& call, const Array& unit_position,
                                   const Size& length) {
   const std::size_t mode =
@@ -241,7 +243,7 @@ Array affine_grid(const Call& call) {
   return grid;
 }
 
-/// For one side of a region: pixels and shares, as [bins, samples in a bin, 2].
+/// For one axis of a region: the pixels and their weights, as [bins, samples in a bin, 2].
 std::pair<Array, Array> bin_taps(const Call& call, const Array& from, const Array& to,
                                  std::int64_t bins, const Size& length) {
   const bool is_centred =

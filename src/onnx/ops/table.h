@@ -32,11 +32,11 @@ using Rule = std::variant<Array (*)(const Operand&), Array (*)(const Operand&, c
 
 struct Op {
   std::string_view name;
-  /// Before this one, it meant something else.
+  /// The first opset that we support. In earlier ones the op meant something else.
   int first_opset = 1;
   Rule rule;
   int traits = plain;
-  /// The inputs from this one on are settings, which training leaves alone.
+  /// The inputs from this index on are settings, such as Clip's bounds, and are not trained.
   std::size_t first_setting = SIZE_MAX;
 
   bool has(int any) const { return (traits & any) != 0; }
@@ -63,14 +63,14 @@ Ops recurrent_ops();
 Ops reduction_ops();
 Ops sampling_ops();
 
-// What the families share.
+// Helpers for the files of ops.
 
 Sizes sizes_of(const Array& x);
 /// The product of the sizes of the axes from `first` up to `end`.
 Size count_of(const Array& x, int first, int end);
 /// `x` with an index along one axis.
 Array along(const Array& x, int axis, const Index& index);
-/// A vector, shaped to broadcast along that axis of an array of that rank.
+/// A vector, reshaped to broadcast along `axis` of an array of rank `rank`.
 Array aligned(const Array& vector, int axis, int rank);
 /// `arange`, with a size that is known to be `count`.
 Array count_up(const Size& count);
@@ -88,9 +88,9 @@ Array divided(const Array& a, const Array& b);
 Array activation(std::string_view name, const Array& x, std::optional<double> alpha,
                  std::optional<double> beta);
 
-// Integers that stand for (integer - zero point) * scale.
+// Quantises `x` to integers, each of which stands for (integer - zero point) * scale.
 Array quantised(const Array& x, const Array& scale, const Array& zero_point);
-/// `x` less its zero point, if it has one, as i32. A vector runs along `axis`.
+/// `x` minus its zero point, if it has one, as i32. A vector of zero points runs along `axis`.
 Array centred(const Array& x, const std::optional<Array>& zero_point, int axis);
 
 }  // namespace adjoin::onnx

@@ -13,7 +13,8 @@ struct Windows {
   std::size_t rank() const { return sizes.size(); }
   /// From a window's first element to its last.
   std::int64_t extent(std::size_t axis) const { return ((sizes[axis] - 1) * dilations[axis]) + 1; }
-  /// Splits padding between the ends. An odd one out goes after, or else before.
+  /// Splits `total` padding between the two ends. `is_extra_after` says which gets an odd
+  /// remainder.
   void share_padding(std::size_t axis, std::int64_t total, bool is_extra_after);
   /// Follows the attribute auto_pad, for the image `x`.
   void pad_automatically(const Call& call, const Array& x);
@@ -25,7 +26,7 @@ struct Windows {
   Integers after;
 };
 
-/// Throws NotKnown, which names `what`, if the size is dynamic.
+/// The value of a constant size. Throws NotKnown, which names `what`, if the size is dynamic.
 std::int64_t fixed(const Size& size, std::string_view what);
 
 }  // namespace adjoin::onnx

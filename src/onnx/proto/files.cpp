@@ -16,8 +16,8 @@ namespace fs = std::filesystem;
 /// Protobuf's limit.
 constexpr std::uint64_t most_bytes = std::numeric_limits<int>::max();
 
-/// Names what people often have in place of a model.
-void reject_impostors(std::string_view start, const Origin& origin) {
+/// Gives a specific error for the kinds of file that are often mistaken for a model.
+void reject_other_formats(std::string_view start, const Origin& origin) {
   const auto refuse = [&](std::string_view what) {
     reject(ErrorKind::value, "{} is {}", origin.file, what);
   };
@@ -38,7 +38,8 @@ void reject_impostors(std::string_view start, const Origin& origin) {
 }
 
 Model checked_model(std::shared_ptr<Source> source, const Origin& origin) {
-  // A file that is cut between two fields still parses, and the opsets are written last.
+  // A file that is truncated between two fields still parses. It then lacks the opsets, which come
+  // last.
   if (!source->model.has_graph() || source->model.opset_import().empty()) reject_damaged(origin);
   return read_model(std::move(source), origin);
 }
@@ -57,7 +58,8 @@ void parse_text(std::string text, pb::ModelProto& model, const Origin& origin) {
 }
 
 void move_weights_out(pb::GraphProto& graph, const fs::path& path) {
-  // Shape inference reads the small ones, and cannot if they are external.
+  // Small tensors stay in the model, since shape inference reads them and cannot load external
+  // data.
   constexpr std::size_t fewest_bytes = 1024;
   files::AtomicFile file(path, trace::here());
   for (pb::TensorProto& tensor : *graph.mutable_initializer()) {
@@ -82,7 +84,7 @@ void move_weights_out(pb::GraphProto& graph, const fs::path& path) {
 Model read_file(const fs::path& path, const LoadOptions& options, bool is_to_run) {
   const files::InputFile file(path, trace::here());
   const Origin origin{path.string(), fs::absolute(path), options, is_to_run};
-  reject_impostors(file.text(0, std::min<std::int64_t>(file.size(), 64)), origin);
+  reject_other_formats(file.text(0, std::min<std::int64_t>(file.size(), 64)), origin);
   if (std::cmp_greater(file.size(), most_bytes)) reject_damaged(origin);
   auto source = std::make_shared<Source>();
   if (files::lower_case_extension(path) == ".onnxtxt") {
@@ -107,7 +109,7 @@ Model load(std::span<const std::byte> bytes, const LoadOptions& options, Locatio
   detail::note(where);
   const Origin origin{"the model", {}, options};
   const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  reject_impostors(text, origin);
+  reject_other_formats(text, origin);
   auto source = std::make_shared<Source>();
   if (text.size() > most_bytes || !source->model.ParseFromString(text)) reject_damaged(origin);
   return checked_model(std::move(source), origin);

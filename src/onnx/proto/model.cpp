@@ -1,4 +1,4 @@
-// What ONNX's own library contributes: type checks, and the bodies that define many ops.
+// The uses of libonnx: type checks, and the function bodies that define many ops.
 #include <onnx/defs/attr_proto_util.h>
 #include <onnx/shape_inference/implementation.h>
 
@@ -38,7 +38,8 @@ void keep_only_element_types(pb::GraphProto& graph);
 
 void keep_only_element_types(List<pb::NodeProto>& nodes) {
   for (pb::NodeProto& node : nodes) {
-    // ONNX infers this op's type from its body, and forgets the attribute's default there.
+    // ONNX infers this op's type from its function body, but fails to apply the attribute's default
+    // there.
     if (node.op_type() == "MeanVarianceNormalization" && node.attribute().empty())
       *node.add_attribute() = pb::MakeAttribute("axes", Integers{0, 2, 3});
     for (pb::AttributeProto& attribute : *node.mutable_attribute()) {
@@ -60,7 +61,7 @@ void keep_only_element_types(pb::GraphProto& graph) {
 
 void check_types(pb::ModelProto model, const Origin& origin) {
   pb::GraphProto& graph = *model.mutable_graph();
-  // The weights have no elements here, so they stand as inputs.
+  // The weights' elements have been dropped, so declare the weights as inputs.
   std::set<std::string> inputs;
   for (const pb::ValueInfoProto& input : graph.input()) inputs.insert(input.name());
   for (const pb::TensorProto& tensor : graph.initializer()) {
@@ -75,7 +76,7 @@ void check_types(pb::ModelProto model, const Origin& origin) {
     pb::shape_inference::InferShapes(model, pb::OpSchemaRegistry::Instance(),
                                      pb::ShapeInferenceOptions(true, 1));
   } catch (const std::exception& error) {
-    // The later lines only follow from the first.
+    // Keep the first line. The later ones are only consequences of it.
     std::string_view cause = error.what();
     cause = cause.substr(0, cause.find('\n'));
     if (const std::size_t node = cause.find("(op_type"); node != std::string_view::npos)
@@ -84,7 +85,7 @@ void check_types(pb::ModelProto model, const Origin& origin) {
   }
 }
 
-/// Those that hold tensors or graphs are left out, since no body depends on them.
+/// Attributes that hold tensors or graphs are left out, since no function body depends on them.
 void add_attribute(pb::NodeProto& node, const std::string& name, const Attribute& attribute) {
   const auto add = [&](auto value) {
     *node.add_attribute() = pb::MakeAttribute(name, std::move(value));
@@ -109,7 +110,7 @@ pb::TypeProto type_of(const Array* array) {
 
 bool build_body(const Node& node, const Attributes& attributes,
                 const std::vector<const Array*>& inputs, pb::FunctionProto& body) {
-  // Each body says which opset it is written in, so the newest serves whatever the model's is.
+  // Each body states its own opset, so the newest body works for a model of any opset.
   const pb::OpSchema& schema = *node.schema->definition;
   if (!schema.HasContextDependentFunction()) {
     const pb::FunctionProto* fixed = schema.GetFunction(schema.function_opset_versions().back());

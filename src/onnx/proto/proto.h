@@ -25,7 +25,7 @@ struct Origin {
   bool is_to_run = true;
 };
 
-/// Throws unless the data are of the declared size, and, if external, within the model's folder.
+/// Throws unless the data have the declared size. External data must lie within the model's folder.
 Array read_tensor(const pb::TensorProto& tensor, const Origin& origin);
 /// Frees the elements, and forgets where they were.
 void drop_elements(pb::TensorProto& tensor);

@@ -10,7 +10,7 @@
 namespace adjoin::onnx {
 namespace {
 
-/// Reading and tracing recurse into each function.
+/// A limit on nested function calls, since reading and tracing both recurse into each.
 constexpr int deepest_call = 50;
 
 template <class Vector, class Range>
@@ -51,7 +51,7 @@ Reader::Opsets Reader::opsets(const List<pb::OperatorSetIdProto>& imports) const
 void Reader::read_nodes(List<pb::NodeProto>& nodes, const Opsets& opsets, Graph& graph) {
   for (int k = 0; k < nodes.size(); ++k) graph.nodes.push_back(read_node(nodes[k], k + 1, opsets));
   sort_nodes(graph, origin_.file);
-  // ONNX's type inference, and other programs, need that order too.
+  // Sort the protos too, since ONNX's type inference and other programs need a topological order.
   List<pb::NodeProto> sorted;
   for (const Node& node : graph.nodes) sorted.Add(std::move(nodes[node.number - 1]));
   nodes.Swap(&sorted);

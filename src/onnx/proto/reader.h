@@ -9,7 +9,7 @@
 
 namespace adjoin::onnx {
 
-/// ONNX's definition of an op that it gives a function body for.
+/// ONNX's schema of an op that is defined by a function body.
 struct Schema {
   const pb::OpSchema* definition = nullptr;
 };
@@ -31,12 +31,12 @@ class Reader {
 
   Opsets opsets(const List<pb::OperatorSetIdProto>& imports) const;
 
-  // These also bring external data into the protos, so that those can be saved anywhere.
-  /// The main graph's nodes are read without its weights, which `graph` has empty entries for.
+  // Both also inline external data into the protos, so that the model can be saved elsewhere.
+  // `read_nodes` does not read the main graph's weights, for which `graph` has empty entries.
   void read_nodes(List<pb::NodeProto>& nodes, const Opsets& opsets, Graph& graph);
   std::shared_ptr<const Function> read_function(pb::FunctionProto& proto, const Opsets& around);
 
-  /// Throws one ValueError for all the ops so far that are not supported.
+  /// Throws one ValueError that lists every unsupported op read so far.
   void require_support() const;
   /// Throws ValueError if the graph uses a name that it does not define.
   void require_closed(const Graph& graph) const;
@@ -52,15 +52,15 @@ class Reader {
   const Origin& origin_;
   bool is_standard_body_;
   std::map<std::tuple<std::string, std::string, std::string>, pb::FunctionProto*> local_protos_;
-  /// Null while it is being read.
+  /// An entry is null while its function is being read.
   std::map<const pb::FunctionProto*, std::shared_ptr<const Function>> local_functions_;
   int open_functions_ = 0;
   std::map<const pb::OpSchema*, std::shared_ptr<const Attributes>> defaults_;
-  /// The nodes of each such op.
+  /// For each unsupported op, the nodes that use it.
   std::map<std::string, Names> unsupported_;
-  /// Theirs, apart from the default one.
+  /// The domains of those ops, apart from the default domain.
   std::set<std::string> other_domains_;
-  /// Whether a later opset may help with one of them.
+  /// Whether any of those ops would be supported in a later opset.
   bool has_old_ops_ = false;
 };
 

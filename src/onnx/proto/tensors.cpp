@@ -42,7 +42,7 @@ class TensorReader {
   }
 
  private:
-  /// A float, so that sizes from a damaged file cannot overflow it.
+  /// In floating point, so that sizes from a damaged file cannot overflow the product.
   double declared_bytes() const {
     auto bytes = static_cast<double>(byte_size(dtype_));
     for (const std::int64_t size : shape_) {
@@ -97,7 +97,8 @@ class TensorReader {
     return number;
   }
 
-  /// A model hub's cache links both files to another folder, so the model's real one counts too.
+  /// A model hub's cache holds symbolic links to both files, so the folder of the model's link
+  /// target is allowed too.
   bool is_beside_model(const fs::path& file) const {
     std::error_code ignored;
     const fs::path real = fs::weakly_canonical(file, ignored);
