@@ -11,13 +11,13 @@ using trace::ElementType;
 using trace::reject;
 using trace::Trace;
 
-/// `x` converted to `type`, weakness included.
+/// `x` converted to `type`, which also says whether it is weak.
 Array convert(const Array& x, ElementType type);
 
 /// The type of a sum or product.
 ElementType total_type(const Array& x);
 ElementType float_type(const Array& x);
-/// `x` in the type that a result of type `result` is computed in: halves are too short to add in.
+/// `x` in the type that a result of type `result` is computed in, which is f32 for a 16-bit float.
 Array widened(const Array& x, ElementType result);
 
 /// For each of `rank` axes, whether it is among `axes`. Throws if one is out of range or repeated.

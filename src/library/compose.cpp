@@ -58,7 +58,8 @@ ir::Value* member_at(ir::Builder& builder, ir::Value* x, int rank, const ir::Val
 }  // namespace
 
 Leaves fused_all(FunctionRef<Leaves()> f) {
-  // The library's own loops have nothing to show, and would take a long time one step at a time.
+  // Keep tracing our own loops under `disable_jit`: the user cannot inspect them, and they would be
+  // slow one step at a time.
   const auto traced_loops = debug::disable_jit(false);
   const bool is_traced = Trace::current() != nullptr;
   return Trace::apply([&](Trace&) {
@@ -87,7 +88,8 @@ Array iota(const Size& count) {
 
 Leaves tabulate_shape(const Shape& shape, FunctionRef<Leaves(const Leaves&)> f) {
   return fused_all([&] {
-    // Checked out here, since an outer size of zero would skip the inner checks.
+    // Check all the sizes here, since an outer size of zero would skip the checks in the inner
+    // loops.
     Trace::current()->dims(shape);
     return tabulate_rest(shape, f, {});
   });
@@ -132,7 +134,7 @@ Array with_size(const Array& x, int axis, const Size& size, std::string_view wha
 }
 
 Array checked(const Array& x, const Array& holds, std::string_view message) {
-  // What is known to fail is reported even if the value is never used.
+  // A check that is known to fail is reported now, even if the value is never used.
   const std::optional<ir::Scalar> known = trace::constant_scalar(holds);
   const bool is_sure_to_run = !Trace::current() || !Trace::current()->is_conditional();
   if (known && known->as_int() == 0 && is_sure_to_run) reject(ErrorKind::value, "{}", message);

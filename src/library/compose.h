@@ -8,10 +8,10 @@ namespace adjoin::library {
 using detail::FunctionRef;
 using detail::Leaves;
 
-/// `f()`. Outside any transform its ops run as one program, and not one at a time.
+/// Calls `f`. Outside any transform, its ops are traced and run as one program, not one at a time.
 Array fused(FunctionRef<Array()> f);
 Leaves fused_all(FunctionRef<Leaves()> f);
-/// Whether one of those two began the current trace, so that nothing can differentiate it.
+/// Whether `fused` or `fused_all` began the current trace, so that nothing can differentiate it.
 bool is_running_at_once();
 
 /// `f()`, which may use no traced array but `x`. If `x` is concrete it runs now, even within a
@@ -20,16 +20,17 @@ Leaves concretely_if_possible(const Array& x, FunctionRef<Leaves()> f);
 
 /// The weak integers 0, 1, ..., count - 1.
 Array iota(const Size& count);
-/// The arrays of `f(indices)`.
+/// Tabulates `f(indices)` over a shape, with one array for each result of `f`.
 Leaves tabulate_shape(const Shape& shape, FunctionRef<Leaves(const Leaves&)> f);
 
 /// Applies `f` to the last `rank` axes of the operands. The axes before those broadcast.
 Leaves map_batch(std::string_view name, const Leaves& operands, int rank,
                  FunctionRef<Leaves(const Leaves&)> f);
 
-/// `x`, whose axis must have that size, now or when it runs. Errors name `what`.
+/// `x`, with a check that its axis has this size, made now or at run time. Errors name `what`.
 Array with_size(const Array& x, int axis, const Size& size, std::string_view what);
-/// The scalar `x`, available only once `holds` has been checked. Throws ValueError.
+/// The scalar `x`, made to depend on a check of `holds`, so that any use of it keeps the check. The
+/// check throws ValueError.
 Array checked(const Array& x, const Array& holds, std::string_view message);
 
 std::vector<Size> sizes_of(const Array& x);

@@ -15,7 +15,8 @@ using library::fused;
 using library::iota;
 using library::reject;
 
-/// No axis is this long, and sums and negations of the result cannot overflow.
+/// Clamps an offset to more than any axis's size, so that adding to it or negating it cannot
+/// overflow.
 std::int64_t clamped(std::int64_t offset) {
   constexpr std::int64_t farthest = std::int64_t{1} << 61;
   return std::clamp(offset, -farthest, farthest);

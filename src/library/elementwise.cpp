@@ -19,7 +19,7 @@ using library::ElementType;
 using library::reject;
 using library::Trace;
 
-/// What a function takes. Those on `floats` convert anything else.
+/// The element types that a function takes. A function on `floats` converts other types to float.
 enum class Domain : std::uint8_t { any, numbers, floats, integers, bits };
 
 ElementType operand_type(std::string_view name, Domain domain, const Leaves& operands) {
@@ -44,7 +44,8 @@ Values broadcast_together(ir::Builder& builder, Values values, std::string_view 
   return values;
 }
 
-/// Whether an operand that has wrapped gives the same result as a result that has.
+/// Whether the op is exact modulo 2^n, so that wrapping its operands first does not change its
+/// result.
 bool is_modular(OpCode code) {
   constexpr std::array codes = {OpCode::add,     OpCode::sub,    OpCode::mul,
                                 OpCode::bit_and, OpCode::bit_or, OpCode::bit_xor};
@@ -87,7 +88,7 @@ Array power_by_squaring(const Array& base, std::uint64_t exponent) {
   return exponent % 2 == 0 ? even_part : even_part * base;
 }
 
-/// A 1 of `exponent`'s type, available only once no exponent has been found negative.
+/// A 1 of `exponent`'s type that depends on a check that no exponent is negative.
 Array checked_one(const Array& exponent) {
   const Array is_valid = all(exponent >= 0);
   return trace::apply(trace::is_weak(exponent), [&](Trace& trace) {
@@ -186,7 +187,8 @@ Array& operator>>=(Array& a, const Operand& b) { return a = a >> b; }
 Array remainder(const Operand& a, const Operand& b) {
   const ElementType type = trace::common_type({a, b});
   if (!is_half(type.dtype)) return map("remainder", OpCode::rem, Domain::numbers, {a, b});
-  // The slope in `b` is the quotient, which a half would round to the wrong integer.
+  // Compute in f32: the slope in `b` is the quotient, which a 16-bit float could round to the wrong
+  // integer.
   return library::fused([&] {
     const auto wide = [&](const Array& x) { return astype(library::convert(x, type), DType::f32); };
     return library::convert(remainder(wide(a), wide(b)), type);
@@ -244,8 +246,8 @@ Array floor_divide(const Operand& a, const Operand& b) {
     const ElementType type = trace::common_type({a, b});
     const Array x = library::widened(library::convert(a, type), type);
     const Array y = library::widened(library::convert(b, type), type);
-    // This is one too large where the quotient rounds up to an integer, as in 1 / 0.1. The sign of
-    // what is left over tells, and a fused product gives that exactly.
+    // `rough` is one too large where the quotient rounds up to an integer, as in 1 / 0.1. The sign
+    // of the remainder detects that, and an fma computes the remainder exactly.
     const Array rough = floor(x / y);
     const Array rest =
         where(rough == 0, x, map("floor_divide", OpCode::fma, Domain::floats, {-rough, y, x}));

@@ -8,7 +8,7 @@
 
 namespace adjoin::library {
 
-/// By a hash table of positions, which is at most half full.
+/// Uses a hash table of positions, which is at most half full.
 Array first_occurrences(const Array& keys) {
   constexpr std::int64_t multiplier = 0x5851f42d4c957f2d;
   constexpr int poorly_mixed_bits = 24;

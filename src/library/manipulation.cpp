@@ -19,7 +19,7 @@ using library::rearranged;
 using library::reject;
 using library::Trace;
 
-/// The numbers of elements in two shapes, without the run-time sizes that both have.
+/// The element counts of two shapes, after cancelling the run-time sizes that both have.
 std::pair<Dim, Dim> cancelled_products(Builder& builder, const Dims& a, Dims b) {
   Dims rest;
   for (const Dim& dim : a) {
@@ -65,7 +65,8 @@ Values common_values(Trace& trace, const std::vector<Array>& arrays, std::string
   return values;
 }
 
-/// A rank is fixed when it is traced, so `squeeze` cannot drop an axis that turns out to be 1.
+/// `dim`, with a run-time check that it is not 1. Ranks are fixed during tracing, so `squeeze`
+/// cannot drop an axis whose size turns out to be 1.
 Dim other_than_one(Builder& builder, const Dim& dim) {
   if (dim.is_constant()) return dim;
   const Expr size(builder, dim.value());

@@ -19,7 +19,8 @@ int axes_covered(const Index& index) {
   return index.kind() == Index::Kind::newaxis || index.kind() == Index::Kind::ellipsis ? 0 : 1;
 }
 
-/// `mask`, with the sizes of the axes of `x` from `first` on. An empty axis matches any.
+/// `mask`, checked against the sizes of the axes of `x` from `first` on. An empty axis matches any
+/// size.
 Array fitted(Array mask, const Array& x, int first) {
   for (int axis = 0; axis < mask.ndim(); ++axis) {
     const Size own = mask.shape(axis);

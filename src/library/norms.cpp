@@ -42,11 +42,12 @@ struct Squares {
   Expr terms;
   passes::ReducedAxes axes;
   passes::Moments moments;
-  /// In the moments' units, with no derivative.
+  /// The sum of the squares, scaled by the moments' unit so that it stays in range. It has no
+  /// derivative.
   Expr sum;
 };
 
-/// The root of `sum`, with the derivatives of that of `squares(scale)`.
+/// The square root of `sum`, scaled back, with the derivatives of the root of `squares(scale)`.
 Expr root_in_units(Expr sum, const passes::Moments& moments,
                    library::FunctionRef<Expr(Expr scale)> squares) {
   const Expr root = sum.apply(OpCode::sqrt);
@@ -104,7 +105,7 @@ Array library::joint_norm(const Leaves& arrays) {
     Leaves norms;
     for (const Array& x : arrays) {
       const Array constant = stop_gradient(wide.emplace_back(astype(x, DType::f64)));
-      // The square of any narrower number is in range.
+      // A narrower float needs no scaling, since its square always fits in f64.
       norms.push_back(x.dtype() == DType::f64 ? norm(constant) : sqrt(sum(square(constant))));
     }
     return trace::apply(false, [&](Trace& trace) -> ir::Value* {

@@ -6,7 +6,7 @@
 
 namespace adjoin::library {
 
-/// The standard deviation of f32 or f64, from so many degrees of freedom, and its square.
+/// The standard deviation and the variance of f32 or f64, with `freedom` degrees of freedom.
 Array deviation(const Array& x, const Axes& axes, KeepDims keep, const Array& freedom);
 Array variance(const Array& x, const Axes& axes, KeepDims keep, const Array& freedom);
 

@@ -19,20 +19,21 @@ using library::fused;
 using library::Leaves;
 using library::reject;
 
-/// Up to so many coefficients, Horner's rule is written out, so that it fuses with its neighbours.
+/// Up to this many coefficients, Horner's rule is unrolled, so that it fuses with the code around
+/// it.
 constexpr std::int64_t max_unrolled_coefficients = 32;
 
-/// All but the first, and all but the last, along the last axis. They have the very same size.
+/// x[..., 1:] and x[..., :-1]. They share one `Size`, so tracing knows that their shapes are equal.
 std::pair<Array, Array> neighbours(const Array& x) {
   const Size count = maximum(x.shape(-1) - 1, 0);
   const Size second = minimum(x.shape(-1), 1);
   return {x(ellipsis, window(second, count)), x(ellipsis, window(0, count))};
 }
 
-/// A half where the difference would overflow, and otherwise 1.
+/// 0.5 where b - a would overflow, and otherwise 1.
 Array scale_for_difference(const Array& a, const Array& b) { return where(isinf(b - a), 0.5, 1.0); }
 
-/// How far `x` has come from `low` to `high`. Beside an infinite end, it is at the other.
+/// (x - low) / (high - low). If one end is infinite, a finite `x` counts as being at the other end.
 Array fraction_between(const Array& x, const Array& low, const Array& high, const Array& is_level) {
   const Array scale = scale_for_difference(low, high);
   const Array start = low * scale;

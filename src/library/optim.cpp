@@ -32,7 +32,7 @@ void require_steps(std::int64_t steps, std::int64_t least, Location where) {
   reject(ErrorKind::value, "a schedule cannot take {} steps; give at least {}", steps, least);
 }
 
-/// From 0 to 1.
+/// The fraction of `steps` that is done, clamped to [0, 1].
 Array progress(X step, std::int64_t steps) {
   return clip(astype(step, DType::f64) / static_cast<double>(steps), 0, 1);
 }
@@ -105,7 +105,7 @@ class AdamStep {
   Array shrinkage_;
 };
 
-/// The scalar `bound`, as an f64, once it is known not to be negative.
+/// The scalar `bound` as an f64, with a check that it is not negative.
 Array checked_bound(X bound, std::string_view function) {
   library::require_scalar(bound, function);
   return library::checked(

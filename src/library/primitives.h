@@ -11,8 +11,8 @@ using TangentRule =
 
 /// `value(inputs)`, with the derivative that `rule` gives, in both modes and to any order.
 ///
-/// The value is computed in the caller's own code. Only an identity function on the outputs carries
-/// the rule, so a derivative reuses them, and nothing is left of it once the code is inlined.
+/// The value is traced inline, and the rule is attached to an identity function on the outputs. So
+/// a derivative reuses the outputs, and the identity disappears when it is inlined.
 Leaves with_derivative(const Leaves& inputs, FunctionRef<Leaves(const Leaves&)> value,
                        TangentRule rule);
 
@@ -25,11 +25,11 @@ Array with_value(const Array& x, const Array& value);
 Array singular(const Array& x, const Array& condition,
                ir::Singularity kind = ir::Singularity::both_modes);
 
-// For derivatives, in which a zero may stand for "does not count". A guarded zero gives zero even
-// with inf or NaN.
+// For derivative rules, in which a zero may mark a masked element. A zero in a guarded operand
+// gives zero even if the other is inf or NaN.
 Array guarded_product(const Array& a, const Array& b, ir::Guards guards);
 Array guarded_quotient(const Array& a, const Array& b, bool is_guarded);
-/// Of two matrices.
+/// The same for a product of two matrices.
 Array guarded_matmul(const Array& a, const Array& b, ir::Guards guards);
 
 struct ResultLike {

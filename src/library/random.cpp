@@ -1,5 +1,6 @@
-// Element i of an array is made from the key and the counter i alone, so that drawing is pure and
-// fuses with what uses it. The stream is a promise: tests/library/random_test.cpp holds it fixed.
+// A counter-based generator: element i of an array depends only on the key and on i, so drawing is
+// pure and fuses with its consumer. The numbers must never change; tests/library/random_test.cpp
+// checks that.
 #include "adjoin/random.h"
 
 #include <atomic>
@@ -73,7 +74,7 @@ Words threefry(const Words& key, const Words& counter) {
   return x;
 }
 
-/// The array of `element` of each block of the key's stream, in row-major order.
+/// An array of `element(block)` for successive blocks of the key's stream, in row-major order.
 Array draw(X key, const Shape& shape, library::FunctionRef<Array(const Words&)> element) {
   return fused([&] {
     const Words words = Words::of_key(key);
@@ -88,7 +89,7 @@ Array draw(X key, const Shape& shape, library::FunctionRef<Array(const Words&)> 
   });
 }
 
-/// Random bits under the exponent of 1 give a number in [1, 2).
+/// A float in [0, 1). Random fraction bits with the exponent of 1.0 give a number in [1, 2).
 Array unit_interval(const Words& block, DType dtype) {
   const FloatInfo format = finfo(dtype);
   const int fraction_bits = -std::ilogb(format.eps);
@@ -130,7 +131,7 @@ Words words_of_scalar(X integer, std::string_view function) {
   return Words::of_integer(integer);
 }
 
-/// Whether some integer lies in each range, and `dtype` holds all that do.
+/// Whether each range is non-empty and fits in `dtype`.
 Array is_valid_range(X minval, X maxval, DType dtype) {
   const IntegerInfo limits = iinfo(dtype);
   const auto widest = [](X x) { return library::convert(x, {library::total_type(x).dtype}); };
@@ -144,7 +145,8 @@ Array is_valid_range(X minval, X maxval, DType dtype) {
   return all(is_less(low, high) & !is_less(low, limits.min) & !is_less(highest, high - 1));
 }
 
-/// Sorting by 32 random bits leaves ties in order, so long arrays are sorted more than once.
+/// Shuffles by sorting on 32 random bits. Ties keep their order, so long arrays take several
+/// rounds.
 Array shuffled_positions(X key, const Size& count) {
   const auto shuffle = [&](X /*round*/, const std::pair<Array, Array>& state) {
     const Array keys = split(state.first);
@@ -220,8 +222,8 @@ Array randint(const Operand& key, const Shape& shape, const Operand& minval, con
     const auto remainder_of = [&](X bits_key) {
       return astype(bits(bits_key, shape, word), DType::u64) % broadcast_to(span, shape);
     };
-    // The remainder of a number two words long. Beyond a span of 2^32 the upper word's weight wraps
-    // to zero, which leaves a bias of span / 2^64.
+    // Reduces a random number of two words modulo the span. Beyond a span of 2^32 the upper word's
+    // weight wraps to zero, which leaves a bias of span / 2^64.
     const Array half_word = asarray(1, DType::u64) << (4 * byte_size(word));
     const Array weight = square(half_word % span) % span;
     const Array offset = (remainder_of(keys(0)) * weight) + remainder_of(keys(1));

@@ -50,7 +50,7 @@ Array repeated_positions(const Array& counts) {
   return fused([&] { return searchsorted(ends, iota(total), Side::right) - 1; });
 }
 
-/// Brings positions from beyond the ends of an axis back within it.
+/// Maps positions beyond the ends of an axis to those that the padding mode copies from.
 Array folded(const Array& position, const Size& count, PadMode mode) {
   if (mode == PadMode::edge) return clip(position, 0, count - 1);
   if (mode == PadMode::wrap) return position % maximum(count, 1);

@@ -90,7 +90,7 @@ class Reduction {
     return finish(builder, builder.tabulate(dims(false), product_at));
   }
 
-  /// `x`, with sizes that are available only once no reduced axis has been found empty.
+  /// `x`, with sizes that depend on a check that no reduced axis is empty.
   Value* require_elements(ir::Builder& builder, Value* x, std::string_view name) const {
     const std::string message = fmt::format(
         "{} of an empty axis has no value; test the size first, with aj::cond if it is traced",
@@ -215,12 +215,14 @@ Array logsumexp(const Operand& x, const Axes& axes, KeepDims keep) {
   const ElementType type = float_type(x);
   const Array terms = widened(x, type);
   const Array largest = library::largest_or_lowest(terms, axes);
-  const Array shifted = library::less_largest(terms, where(largest == -infinity, 0, largest));
+  const Array shifted = library::minus_largest(terms, where(largest == -infinity, 0, largest));
   const Array powers = exp(shifted);
   const Array total = sum(powers, axes, keep);
-  // What the largest term's 1 has rounded away of the others.
+  // The part of the smaller terms that was rounded away when they were added to the largest term's
+  // 1.
   const Array lost = sum(where(shifted == 0, 0, powers), axes, keep) - (total - 1);
-  // With only -inf the total is 0. Keeping it from the log keeps 0 / 0 out of the derivative.
+  // If every element is -inf the total is 0. Take the log of 1 instead, to keep 0 / 0 out of the
+  // derivative.
   const Array some = where(total == 0, 1, total);
   const Array logarithm = log(some) + stop_gradient(where(total < 2, lost / some, 0));
   return library::convert(logarithm + reshape(largest, total.shape()), type);

@@ -18,7 +18,7 @@ using library::fused_all;
 using library::Leaves;
 using Limits = std::numeric_limits<std::int64_t>;
 
-/// Integers that are in the same order as the elements.
+/// Integers that sort in the same order as the elements.
 Array sort_keys(const Array& x) {
   if (x.dtype() == DType::u64) return astype(x, DType::i64) ^ Limits::min();
   if (!is_float(x.dtype())) return astype(x, DType::i64);
@@ -64,7 +64,8 @@ Array true_positions(const Array& mask) {
     Array positions;
     Array count;
   };
-  // Each position is written, and stays only if it is true. That needs one spare place.
+  // Branch-free: each position is written, and is overwritten unless the mask is true. That needs
+  // one spare element.
   const auto visit = [&](const Array& i, const Found& found) {
     return Found{found.positions.at(found.count).set(i), found.count + mask(i)};
   };
@@ -86,7 +87,7 @@ Leaves unravel(Array flat, const Array& like) {
   return positions;
 }
 
-/// An array's elements in order, in runs of equal ones.
+/// An array's elements, sorted and grouped into runs of equal values.
 class Runs {
  public:
   explicit Runs(const Array& x)

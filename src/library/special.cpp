@@ -65,7 +65,7 @@ Array scaled_erfc(X a) {
          ((2 * a) + 1);
 }
 
-/// What rounding took from `squared`. An exponential would multiply that by the square.
+/// The rounding error of `squared`, which is x * x. An exponential of the square would amplify it.
 Array error_of_square(X x, X squared) {
   return trace::apply(trace::is_weak(x), [&](trace::Trace& trace) {
     return trace.builder().emit(ir::OpCode::fma, trace.values({x, x, -squared}));
@@ -101,7 +101,7 @@ Array far_quantile(X tail, X w) {
 }
 
 Array lgamma_of_positive(X a) {
-  // Below the asymptotic range, gamma(a) is gamma(2 + z) times or over a product.
+  // Below the asymptotic range, gamma(a) is gamma(2 + z) multiplied or divided by a product.
   const Array nearest = round(a);
   const Array z = a - nearest;
   Array product = where(nearest == 0, a * (a + 1), where(nearest == 1, a, 1));
@@ -134,7 +134,7 @@ Array scalar_lgamma(X x) {
     const Array is_pole = (sine == 0) | isinf(a);
     return where(is_pole, infinity, std::log(pi) - log(sine) - log(a) - positive);
   };
-  // Just left of zero the two sides agree, and the sine would be a rounded denormal.
+  // Just below zero the reflection changes nothing, and its sine would be an inexact denormal.
   return cond(x < -0x1p-60, reflected, [&] { return Array(positive); });
 }
 
@@ -203,7 +203,7 @@ std::pair<Array, Array> library::ndtr_and_bell(X x) {
   const Array a = where(abs(x) > 40, 40, abs(x));
   const Array squared = a * a;
   const Array bell = exp(-0.5 * squared) * (1 - (0.5 * error_of_square(a, squared)));
-  // In f32, a minimax fit up to where there is no tail left.
+  // In f32, use a minimax fit, which holds until the tail underflows.
   const auto ratio = [&] {
     if (x.dtype() != DType::f32) return 0.5 * scaled_erfc(a * (1 / sqrt2));
     const Array t = 1 / ((a * 0.234375) + 1);

@@ -4,8 +4,8 @@
 
 namespace adjoin::library {
 
-/// `ndtri(p)` for scalars of f32 or f64, from 2p - 1 and min(p, 1 - p), since rounding would lose
-/// each of these from the other. Its derivative is not accurate.
+/// `ndtri(p)` for scalars of f32 or f64. It takes both 2p - 1 and min(p, 1 - p), since computing
+/// either from the other would lose digits. Its derivative is not accurate.
 Array normal_quantile(const Array& centred, const Array& tail);
 
 /// `ndtr(x)` and exp(-x^2 / 2) for f32 or f64, at little more than the cost of `erf` in

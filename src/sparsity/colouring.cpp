@@ -13,8 +13,8 @@ using Indices = std::vector<std::int32_t>;
 
 constexpr std::int32_t no_limit = std::numeric_limits<std::int32_t>::max();
 
-/// A set of colours. With one for each row, a dense row costs n^2 / 64 and not n^2.
-class Palette {
+/// A set of colours, as a bitset, so that a dense row costs n^2 / 64 and not n^2.
+class ColourSet {
  public:
   void clear() { words_.clear(); }
 
@@ -23,8 +23,8 @@ class Palette {
     words_[colour / 64] |= 1ULL << static_cast<unsigned>(colour % 64);
   }
 
-  /// Adds those of `other` that are below `limit`.
-  void add(const Palette& other, std::int32_t limit = no_limit) {
+  /// Adds the colours of `other` that are below `limit`.
+  void add(const ColourSet& other, std::int32_t limit = no_limit) {
     const std::size_t whole = std::min<std::size_t>(other.words_.size(), limit / 64);
     grow(std::min(whole + 1, other.words_.size()));
     for (std::size_t k = 0; k < whole; ++k) words_[k] |= other.words_[k];
@@ -58,14 +58,15 @@ Indices longest_first(const Pattern& pattern) {
 
 Colouring uncoloured(std::int32_t count) { return {Indices(count, Colouring::none)}; }
 
-/// Gives each row in turn the first colour that `forbid` leaves it, or gives up at `limit` colours.
-/// `forbid` is given the colours so far, and those of the rows that have an entry in each column.
+/// Greedy colouring: each row in `order` gets the first colour that `forbid` does not rule out. It
+/// gives up at `limit` colours. `forbid` is called for each of the row's columns, with the
+/// colouring so far and the colours of the rows that have an entry in that column.
 template <class Forbid>
 std::optional<Colouring> colour_greedily(const Pattern& pattern, const Indices& order,
                                          std::int32_t limit, const Forbid& forbid) {
   Colouring colouring = uncoloured(pattern.rows());
-  std::vector<Palette> in_column(pattern.columns);
-  Palette forbidden;
+  std::vector<ColourSet> in_column(pattern.columns);
+  ColourSet forbidden;
   for (const std::int32_t row : order) {
     if (pattern.count(row) == 0) continue;
     forbidden.clear();
@@ -80,8 +81,9 @@ std::optional<Colouring> colour_greedily(const Pattern& pattern, const Indices& 
   return colouring;
 }
 
-/// The natural order suits bands, and the other suits irregular patterns. Longest first comes
-/// first, since it finds at once the dense row that makes the natural order slow.
+/// Tries two orders. The natural order suits banded patterns, and longest row first suits irregular
+/// ones. The latter goes first, since it quickly finds a dense row, which makes the natural order
+/// slow.
 template <class Forbid>
 std::optional<Colouring> colour_in_best_order(const Pattern& pattern, std::int32_t limit,
                                               const Forbid& forbid) {
@@ -95,11 +97,11 @@ std::optional<Colouring> colour_in_best_order(const Pattern& pattern, std::int32
 std::optional<Colouring> colour_rows(const Pattern& pattern, std::int32_t limit) {
   return colour_in_best_order(
       pattern, limit,
-      [](Palette& forbidden, const Colouring& /*so_far*/, std::int32_t /*column*/,
-         const Palette& met) { forbidden.add(met); });
+      [](ColourSet& forbidden, const Colouring& /*so_far*/, std::int32_t /*column*/,
+         const ColourSet& met) { forbidden.add(met); });
 }
 
-/// Empties the other rows.
+/// Keeps the rows whose mark equals `wanted`, and empties the others.
 Pattern only_rows(const Pattern& pattern, const std::vector<bool>& marks, bool wanted) {
   Pattern result{.columns = pattern.columns};
   for (std::int32_t row = 0; row < pattern.rows(); ++row) {
@@ -110,10 +112,10 @@ Pattern only_rows(const Pattern& pattern, const std::vector<bool>& marks, bool w
   return result;
 }
 
-/// Some long rows come from products with rows, and all the rest from products with columns.
+/// Bidirectional compression: the long rows come from reverse mode, and the rest from forward mode.
 struct Split {
   std::vector<bool> is_long;
-  /// About how many products it needs.
+  /// An estimate of the number of products.
   std::int32_t estimate = 0;
 };
 
@@ -126,7 +128,7 @@ Split split_off(const Pattern& pattern, bool may_have_long_rows) {
   for (std::int32_t k = 1; may_have_long_rows && k < pattern.rows(); ++k) {
     for (const std::int32_t column : pattern.row(order[k - 1]))
       row_products = std::max(row_products, ++in_column[column]);
-    // A second mode doubles the code, so it must halve the products.
+    // Using both modes doubles the code, so it must at least halve the number of products.
     const std::int32_t products = row_products + pattern.count(order[k]);
     if (products >= best || 2 * products > pattern.count(order[0])) continue;
     best = products;
@@ -153,7 +155,7 @@ Compression compress(const Pattern& pattern, Products allowed) {
   struct Candidate {
     bool is_transposed;
     Split split;
-    /// In quarters of a product. Reverse mode does a little more for each.
+    /// The cost of one product, in quarters. Reverse mode costs a little more than forward mode.
     std::int64_t weight() const { return is_transposed ? 5 : 4; }
     std::int64_t cost() const { return weight() * split.estimate; }
   };
@@ -170,7 +172,7 @@ Compression compress(const Pattern& pattern, Products allowed) {
         candidates.push_back({is_transposed, std::move(split)});
     }
   }
-  // The most promising goes first, so that the others can give up early.
+  // The most promising candidate goes first, so that the others can give up early.
   std::ranges::stable_sort(candidates, {}, &Candidate::cost);
   Compression best;
   std::int64_t least_cost = no_limit;
@@ -185,11 +187,11 @@ Compression compress(const Pattern& pattern, Products allowed) {
   return best;
 }
 
-/// A restricted star colouring: two neighbours of a vertex may share a colour only if its own is
-/// lower.
+/// A restricted star colouring: two neighbours of a vertex may share a colour only if the vertex's
+/// own colour is lower.
 Colouring colour_symmetric(const Pattern& pattern) {
-  const auto forbid = [](Palette& forbidden, const Colouring& so_far, std::int32_t neighbour,
-                         const Palette& around_it) {
+  const auto forbid = [](ColourSet& forbidden, const Colouring& so_far, std::int32_t neighbour,
+                         const ColourSet& around_it) {
     const std::int32_t own = so_far.colours[neighbour];
     if (own != Colouring::none) forbidden.add(own);
     forbidden.add(around_it, own == Colouring::none ? no_limit : own);

@@ -10,7 +10,7 @@ namespace adjoin::sparsity {
 struct Colouring {
   static constexpr std::int32_t none = -1;
 
-  /// For each column, or each row. Those that no product needs have `none`.
+  /// The colour of each column, or each row. Those that no product needs have `none`.
   std::vector<std::int32_t> colours;
   std::int32_t count = 0;
 };
@@ -19,7 +19,7 @@ struct Colouring {
 struct Compression {
   Colouring columns;
   Colouring rows;
-  /// Where both have one.
+  /// Which product an entry is read from if both its row and its column have a colour.
   bool prefers_rows = false;
 
   bool is_read_by_row(std::int32_t row, std::int32_t column) const {
@@ -30,12 +30,12 @@ struct Compression {
 
 enum class Products : std::uint8_t { columns, rows, either };
 
-/// With `either` it takes what needs the fewest products. That is a mix if a few dense rows stand
-/// beside a few dense columns.
+/// With `either`, it chooses whatever needs the fewest products. That is a mix of both modes if the
+/// pattern has a few dense rows and a few dense columns.
 Compression compress(const Pattern& pattern, Products allowed);
 
-/// For a symmetric pattern. Where the colours of i and j are in that order, entry (i, j) is element
-/// j of the product for i's colour. A dense row and column need just one colour between them.
+/// Colours a symmetric pattern. If i's colour is not above j's, entry (i, j) is element j of the
+/// product for i's colour. So a dense row and its column together need just one colour.
 Colouring colour_symmetric(const Pattern& pattern);
 
 }  // namespace adjoin::sparsity

@@ -12,7 +12,7 @@ runtime::Extents constant_shape(const ir::Type& type) {
   return shape;
 }
 
-/// Each element of the last depends on itself.
+/// Facts for the function's arguments. Each element of the last one, the seed, depends on itself.
 Data arguments_for(Facts& facts, const ir::Function& function) {
   Data arguments;
   for (const ir::Value* parameter : function.parameters())

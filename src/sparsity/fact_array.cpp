@@ -11,7 +11,7 @@ namespace {
 using runtime::Extents;
 
 /// An access that could touch more parts than this is taken to touch the whole array. That keeps a
-/// gather or scatter at unknown positions linear, and its pattern is all but dense anyway.
+/// gather or scatter at unknown positions linear, and its pattern is almost dense anyway.
 constexpr std::int64_t most_distinct_parts = 1024;
 
 std::int64_t fact_count(const Extents& shape) {
@@ -26,9 +26,9 @@ std::int64_t fact_count(const Extents& shape) {
 
 Fact written(Facts& facts, const Fact& old, const Fact& fact, Write how) {
   if (how == Write::replace) return fact;
-  if (how == Write::perhaps_replace) return facts.either(old, fact);
+  if (how == Write::perhaps_replace) return facts.join(old, fact);
   const Fact sum = facts.combine(ir::Combine::sum, old, fact);
-  return how == Write::add ? sum : facts.either(old, sum);
+  return how == Write::add ? sum : facts.join(old, sum);
 }
 
 }  // namespace
@@ -61,7 +61,7 @@ Fact Datum::summary(Facts& facts) const { return array ? array->summary(facts) :
 bool Datum::widen(Facts& facts, const Datum& other) {
   if (!array) {
     const Fact before = scalar;
-    scalar = facts.either(before, other.scalar);
+    scalar = facts.join(before, other.scalar);
     return scalar != before;
   }
   if (array == other.array) return false;
@@ -74,7 +74,7 @@ void Datum::widen_all(Facts& facts, const Fact& fact) {
   if (array) {
     array->widen_all(facts, fact);
   } else {
-    scalar = facts.either(scalar, fact);
+    scalar = facts.join(scalar, fact);
   }
 }
 
@@ -84,7 +84,7 @@ FactArray::FactArray(Extents shape, FactList list, std::int64_t first)
 Fact FactArray::summary(Facts& facts) const {
   if (summary_) return *summary_;
   Fact all = anywhere_;
-  for (std::int64_t k = 0; k < size_; ++k) all = facts.either(all, list_[first_ + k]);
+  for (std::int64_t k = 0; k < size_; ++k) all = facts.join(all, list_[first_ + k]);
   summary_ = all;
   return all;
 }
@@ -161,7 +161,7 @@ void FactArray::write(Facts& facts, Indices indices, const Datum& part, Write ho
     widen_all(facts, adds && !fact.is_zero() ? Fact::varying(fact.inputs) : fact);
     return;
   }
-  // An element that holds what `anywhere_` says is added to as well.
+  // An element may really hold `anywhere_`, so the addition must apply to that fact too.
   if (adds && anywhere_.kind != Fact::Kind::unreached) widen_all(facts, Fact::varying());
   for (std::int64_t number = 0; number < places.count; ++number) {
     const std::int64_t start = first_ + start_of(places, indices, number);
@@ -170,7 +170,7 @@ void FactArray::write(Facts& facts, Indices indices, const Datum& part, Write ho
           facts.picked_by(has_our_shape ? part.array->at(facts, k) : any, places.inputs);
       const Fact fact = written(facts, list_[start + k], given, how);
       list_.set(start + k, fact);
-      if (summary_) summary_ = facts.either(*summary_, fact);
+      if (summary_) summary_ = facts.join(*summary_, fact);
     }
   }
 }
@@ -188,7 +188,7 @@ Datum FactArray::reshaped(Facts& facts, const Extents& shape) const {
 bool FactArray::widen(Facts& facts, const FactArray& other) {
   if (shape_ != other.shape_) {
     const Fact before = summary(facts);
-    const Fact all = facts.either(before, other.summary(facts));
+    const Fact all = facts.join(before, other.summary(facts));
     const Extents any_shape(shape_.size(), unknown_size);
     const bool changed = all != before || shape_ != any_shape;
     *this = FactArray(any_shape, FactList(1, all));
@@ -196,13 +196,13 @@ bool FactArray::widen(Facts& facts, const FactArray& other) {
   }
   summary_.reset();
   const Fact before = anywhere_;
-  anywhere_ = facts.either(before, other.anywhere_);
+  anywhere_ = facts.join(before, other.anywhere_);
   bool changed = anywhere_ != before;
   if (list_.size() == size_ && other.list_.size() == size_ && before.kind == Fact::Kind::unreached)
     return list_.widen(facts, other.list_) || changed;
   for (std::int64_t k = 0; k < size_; ++k) {
     const Fact own = at(facts, k);
-    const Fact both = facts.either(own, other.list_[other.first_ + k]);
+    const Fact both = facts.join(own, other.list_[other.first_ + k]);
     if (both == own) continue;
     list_.set(first_ + k, both);
     changed = true;
@@ -211,8 +211,8 @@ bool FactArray::widen(Facts& facts, const FactArray& other) {
 }
 
 void FactArray::widen_all(Facts& facts, const Fact& fact) {
-  anywhere_ = facts.either(anywhere_, fact);
-  if (summary_) summary_ = facts.either(*summary_, fact);
+  anywhere_ = facts.join(anywhere_, fact);
+  if (summary_) summary_ = facts.join(*summary_, fact);
 }
 
 }  // namespace adjoin::sparsity

@@ -1,4 +1,4 @@
-// What is true of each element of an array, with reads and writes at indices that may be unknown.
+// A fact for each element of an array, with reads and writes at indices that may be unknown.
 #pragma once
 
 #include <optional>
@@ -13,23 +13,23 @@ inline constexpr std::int64_t unknown_size = -1;
 
 class FactArray;
 
-/// What a value holds during the analysis: an array if it has one, and otherwise a scalar.
+/// The abstract value of an IR value: `array` if that is not null, and otherwise `scalar`.
 struct Datum {
   Fact scalar;
-  /// Changed only if it is an accumulator or a tape, or nothing else refers to it yet.
+  /// Modified in place only if it is an accumulator or a tape, or if nothing else refers to it yet.
   std::shared_ptr<FactArray> array;
 
   /// Throws MemoryError if there would be too many elements.
   static Datum filled(const Facts& facts, const runtime::Extents& shape, const Fact& fill);
   static Datum of(const Facts& facts, const ir::Tensor& constant);
-  /// One that can be changed.
+  /// A copy that may be modified.
   Datum copy() const;
 
-  /// What holds of all its elements.
+  /// The join of all its elements' facts.
   Fact summary(Facts& facts) const;
-  /// Makes it hold of `other` too, and says whether it changed.
+  /// Joins `other` into this, and says whether that changed it.
   bool widen(Facts& facts, const Datum& other);
-  /// The same for all of its elements and one fact.
+  /// Joins one fact into every element.
   void widen_all(Facts& facts, const Fact& fact);
 };
 
@@ -42,10 +42,10 @@ class FactArray {
   FactArray(runtime::Extents shape, FactList list, std::int64_t first = 0);
 
   const runtime::Extents& shape() const { return shape_; }
-  /// By its flat position.
+  /// The fact at a flat position.
   Fact at(Facts& facts, std::int64_t position) const {
     const Fact& own = list_[first_ + position];
-    return anywhere_.kind == Fact::Kind::unreached ? own : facts.either(own, anywhere_);
+    return anywhere_.kind == Fact::Kind::unreached ? own : facts.join(own, anywhere_);
   }
   Fact summary(Facts& facts) const;
 
@@ -59,28 +59,29 @@ class FactArray {
  private:
   /// The parts that some indices can select.
   struct Places {
-    /// Where the first begins, and how many facts each has.
+    /// The position of the first part, and the number of facts in each.
     std::int64_t first = 0;
     std::int64_t part_size = 0;
-    /// None if an index is out of range, since no run gets past the check in front of it.
+    /// The number of parts. Zero if an index is out of range, since no run gets past the bounds
+    /// check.
     std::int64_t count = 1;
-    /// Whether the indices select just the elements that those facts stand for.
+    /// Whether the indices select exactly the elements that those facts describe, and not a subset.
     bool is_exact = true;
     /// What the indices depend on.
     IndexSet inputs = empty_set;
   };
 
   Places locate(Facts& facts, Indices indices) const;
-  /// Where part `number` of them begins.
+  /// The position of part `number`.
   std::int64_t start_of(const Places& places, Indices indices, std::int64_t number) const;
   Datum part_at(Facts& facts, std::int64_t start, std::size_t axes) const;
 
   runtime::Extents shape_;
-  /// A row shares the list of its array.
+  /// A row shares the list of the array that it was read from.
   FactList list_;
   std::int64_t first_;
   std::int64_t size_;
-  /// What any element may be instead, after a write that could have gone anywhere.
+  /// A fact that is joined into every element, from writes that could have gone anywhere.
   Fact anywhere_;
   mutable std::optional<Fact> summary_;
 };

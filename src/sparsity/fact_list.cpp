@@ -40,7 +40,7 @@ std::shared_ptr<FactList::Node> FactList::widened(Facts& facts, const std::share
   std::shared_ptr<Node> result = a;
   if (a == b) return result;
   for (std::size_t k = 0; k < a->facts.size(); ++k) {
-    const Fact fact = facts.either(a->facts[k], b->facts[k]);
+    const Fact fact = facts.join(a->facts[k], b->facts[k]);
     if (fact != a->facts[k]) owned(result).facts[k] = fact;
   }
   for (std::size_t k = 0; k < a->children.size(); ++k) {

@@ -1,5 +1,6 @@
-// A list of facts whose copies share what they have not changed. So an update of one element costs
-// O(log n) even while the old array lives, as it does across the two sides of a branch.
+// A persistent vector of facts: copies share the nodes that they have not changed. So updating one
+// element costs O(log n) even while the old array lives, as it does across the two sides of a
+// branch.
 #pragma once
 
 #include <memory>
@@ -22,14 +23,14 @@ class FactList {
   void set(std::int64_t position, const Fact& fact);
 
   std::int64_t size() const { return size_; }
-  /// Makes each fact hold of its counterpart too, and says whether any changed.
+  /// Joins each fact of `other` into its counterpart, and says whether any changed.
   bool widen(Facts& facts, const FactList& other);
 
  private:
   static constexpr int width_bits = 5;
   static constexpr std::int64_t width = 1 << width_bits;
 
-  /// Has one or the other.
+  /// A leaf has `facts`, and an inner node has `children`.
   struct Node {
     std::vector<Fact> facts;
     std::vector<std::shared_ptr<Node>> children;

@@ -11,13 +11,13 @@ using namespace ir;
 
 constexpr Fact zero{.kind = Fact::Kind::zero};
 
-/// Compiled code may round these otherwise, and a comparison or an index would then differ.
+/// Compiled code may round these ops differently, which could change a comparison or an index.
 bool is_approximate(OpCode code) {
   return code >= OpCode::pow && code <= OpCode::erf && code != OpCode::sqrt;
 }
 
 Fact evaluate(const Op& op, const Fact& a, const Fact& b, const Fact& c) {
-  // Most of all the work on constants is that on positions.
+  // A fast path, since most arithmetic on constants is index arithmetic.
   if (a.dtype == DType::i64 && (op.code == OpCode::add || op.code == OpCode::mul)) {
     const auto x = static_cast<std::uint64_t>(a.bits);
     const auto y = static_cast<std::uint64_t>(b.bits);
@@ -30,7 +30,7 @@ Fact evaluate(const Op& op, const Fact& a, const Fact& b, const Fact& c) {
   try {
     return Fact::of(info(op).evaluate_scalar(op, {operands.data(), op.operands.size()}));
   } catch (const Error&) {
-    return Fact::varying();  // It may lie on a path that is never taken.
+    return Fact::varying();  // Not an error: the op may never run.
   }
 }
 
@@ -46,7 +46,7 @@ Scalar Fact::value() const {
                          : Scalar::from_int(dtype, bits);
 }
 
-Fact Facts::either(const Fact& a, const Fact& b) {
+Fact Facts::join(const Fact& a, const Fact& b) {
   if (a == b || b.kind == Fact::Kind::unreached) return a;
   if (a.kind == Fact::Kind::unreached) return b;
   if (a.is_zero() && b.is_zero()) return zero;
@@ -77,7 +77,7 @@ Fact Facts::apply_to_known(const Op& op, const Fact& a, const Fact& b, const Fac
     case OpCode::with_value: return b;
     case OpCode::select:
       if (a.is_constant()) return a.bits != 0 ? b : c;
-      return picked_by(either(b, c), a.inputs);
+      return picked_by(join(b, c), a.inputs);
     case OpCode::mul:
     case OpCode::guarded_mul:
     case OpCode::bit_and:

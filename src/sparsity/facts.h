@@ -1,4 +1,5 @@
-// What is true of a scalar in every run of a function, and what the ops make of that.
+// The abstract values of the analysis. A `Fact` is what holds of a scalar in every run of a
+// function, and `Facts` has the ops' transfer functions and the join.
 #pragma once
 
 #include "ir/ir.h"
@@ -10,7 +11,7 @@ struct Fact {
   enum class Kind : std::uint8_t {
     unreached,  // No run has given it a value yet.
     constant,
-    zero,  // A float that is zero, unless it comes of a product with inf or NaN.
+    zero,  // Zero, unless it is a product with inf or NaN.
     varies,
   };
 
@@ -41,14 +42,15 @@ class Facts {
   IndexSets& sets() { return sets_; }
   Location where() const { return where_; }
 
-  /// What holds of a scalar that is one or the other. It equals `a` if `b` adds nothing.
-  Fact either(const Fact& a, const Fact& b);
-  /// `fact`, for a scalar that was picked by something that depends on `inputs`.
+  /// The fact for a scalar that may be either `a` or `b`. It equals `a` if `b` adds nothing.
+  Fact join(const Fact& a, const Fact& b);
+  /// `fact`, for a scalar that was selected by a condition or an index that depends on `inputs`.
   Fact picked_by(const Fact& fact, IndexSet inputs) {
     return inputs == empty_set ? fact : Fact::varying(sets_.unite(fact.inputs, inputs));
   }
 
-  /// The result of an op on scalars. Operands that it does not have are `Fact::varying()`.
+  /// The result of an op on scalars. Pass `Fact::varying()` for the operands that the op does not
+  /// have.
   Fact apply(const ir::Op& op, const Fact& a, const Fact& b, const Fact& c) {
     const bool all_vary = a.kind == Fact::Kind::varies && b.kind == Fact::Kind::varies &&
                           c.kind == Fact::Kind::varies;

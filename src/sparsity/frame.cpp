@@ -121,7 +121,7 @@ void Frame::run_opaque(const Step& step) {
   Fact any = Fact::varying();
   for (std::size_t k = 0; k < op.operands.size(); ++k) {
     if (!op.operands[k]->type.is_writable())
-      any = facts_.either(any, values_[step.operands[k]].summary(facts_));
+      any = facts_.join(any, values_[step.operands[k]].summary(facts_));
   }
   for (std::size_t k = 0; k < op.operands.size(); ++k) {
     if (!op.operands[k]->type.is_writable()) continue;
@@ -135,22 +135,24 @@ void Frame::run_opaque(const Step& step) {
 }
 
 Datum Frame::opened(Datum reference) {
-  analysis_.references[reference.array.get()] = {.doubts = analysis_.control.doubts};
+  analysis_.references[reference.array.get()] = {.uncertain_depth =
+                                                     analysis_.control.uncertain_depth};
   return reference;
 }
 
 void Frame::add_to_accumulator(const Step& step) {
   FactArray& sums = *values_[step.operands[0]].array;
   const Analysis::Control control = analysis_.control;
-  const bool is_sure =
-      control.doubts == 0 || control.doubts == analysis_.references.at(&sums).doubts;
+  const bool is_sure = control.uncertain_depth == 0 ||
+                       control.uncertain_depth == analysis_.references.at(&sums).uncertain_depth;
   Datum part = values_[step.operands[1]];
   if (!is_sure && control.inputs != empty_set)
     part.widen_all(facts_, Fact::varying(control.inputs));
   sums.write(facts_, indices_from(step, 2), part, is_sure ? Write::add : Write::perhaps_add);
 }
 
-/// A position is written once in any run, so it holds one of the entries that are seen for it.
+/// A run writes each position once, so a position's fact is the join of all the entries written
+/// there.
 void Frame::write_to_tape(const Step& step) {
   FactArray& others = *values_[step.operands[0]].array;
   Datum entry = values_[step.operands[1]];

@@ -15,17 +15,17 @@ inline Fact integer_fact(std::int64_t value) {
 
 /// What the frames of one analysis share.
 struct Analysis {
-  /// How sure it is that the current op runs, and runs once.
+  /// What is known of whether the current op runs, and runs exactly once.
   struct Control {
-    /// How many branches and loops around it have a course that varies.
-    int doubts = 0;
-    /// What those courses depend on.
+    /// How many enclosing branches and loops have a condition or a length that varies.
+    int uncertain_depth = 0;
+    /// The inputs that those conditions and lengths depend on.
     IndexSet inputs = empty_set;
   };
 
   struct Reference {
-    /// Those of the place that opened it.
-    int doubts = 0;
+    /// The `uncertain_depth` at which the accumulator or tape was opened.
+    int uncertain_depth = 0;
     /// A tape's entries at known positions. The reference's own array holds all the others.
     std::map<std::int64_t, Datum> entries;
   };
@@ -39,7 +39,7 @@ struct Analysis {
   Facts facts;
   Control control;
   std::map<std::pair<const ir::Function*, ir::Substitution>, NumberedFunction> functions;
-  /// For a function that is running, the doubts where it was called.
+  /// For each function that is running, the `uncertain_depth` of its call.
   std::map<const NumberedFunction*, int> running;
   /// The accumulators and tapes that are open.
   ir::FlatMap<const FactArray*, Reference> references;
@@ -70,7 +70,7 @@ class Frame {
   void run_branch(const Step& step);
   void run_loop(const Step& step);
   void run_iteration(const Step& step, const Fact& index, Data& state, Data& outputs, bool is_sure);
-  /// Any number of iterations more.
+  /// Covers any number of further iterations, by repeating the body until the facts stop changing.
   void run_to_fixed_point(const Step& step, Data& state, Data& outputs);
   void run_call(const Step& step);
 

@@ -1,4 +1,4 @@
-// Branches, loops and calls, whose course may vary from run to run.
+// Branches, loops and calls, whose control flow may vary from run to run.
 #include "ir/loop.h"
 #include "runtime/stack.h"
 #include "sparsity/frame.h"
@@ -8,20 +8,23 @@ namespace {
 
 using ir::Combine;
 
-/// A stencil spreads by a place in each round. After so many, all places are merged at once.
+/// A stencil's dependence spreads by one element in each round. After this many rounds, all the
+/// elements are joined at once.
 constexpr int most_exact_rounds = 64;
 
-/// Notes, while it lives, that what runs might not.
-class Doubt {
+/// While it lives, the ops that are analysed may or may not run, depending on `inputs`.
+class UncertainScope {
  public:
-  Doubt(Analysis& analysis, IndexSet inputs) : analysis_(analysis), outer_(analysis.control) {
-    analysis.control = {outer_.doubts + 1, analysis.facts.sets().unite(outer_.inputs, inputs)};
+  UncertainScope(Analysis& analysis, IndexSet inputs)
+      : analysis_(analysis), outer_(analysis.control) {
+    analysis.control = {outer_.uncertain_depth + 1,
+                        analysis.facts.sets().unite(outer_.inputs, inputs)};
   }
-  Doubt(const Doubt&) = delete;
-  Doubt& operator=(const Doubt&) = delete;
-  Doubt(Doubt&&) = delete;
-  Doubt& operator=(Doubt&&) = delete;
-  ~Doubt() { analysis_.control = outer_; }
+  UncertainScope(const UncertainScope&) = delete;
+  UncertainScope& operator=(const UncertainScope&) = delete;
+  UncertainScope(UncertainScope&&) = delete;
+  UncertainScope& operator=(UncertainScope&&) = delete;
+  ~UncertainScope() { analysis_.control = outer_; }
 
  private:
   Analysis& analysis_;
@@ -44,7 +47,7 @@ void Frame::run_branch(const Step& step) {
       values_[step.results[k]] = values_[side.yields[k]];
     return;
   }
-  const Doubt doubt(analysis_, condition.inputs);
+  const UncertainScope uncertain(analysis_, condition.inputs);
   run(step.regions[0]);
   Data results = get(step.regions[0].yields);
   run(step.regions[1]);
@@ -94,7 +97,7 @@ void Frame::run_iteration(const Step& step, const Fact& index, Data& state, Data
     } else {
       Fact& total = outputs[k].scalar;
       const Fact next = facts_.combine(how, total, output.scalar);
-      total = is_sure ? next : facts_.either(total, next);
+      total = is_sure ? next : facts_.join(total, next);
     }
   }
 }
@@ -106,7 +109,7 @@ void Frame::run_to_fixed_point(const Step& step, Data& state, Data& outputs) {
   };
   bool has_changed = true;
   for (int round = 0; has_changed; ++round) {
-    const Doubt doubt(analysis_, course());
+    const UncertainScope uncertain(analysis_, course());
     Data next = state;
     run_iteration(step, Fact::varying(course()), next, outputs, false);
     has_changed = false;
@@ -129,9 +132,9 @@ void Frame::run_call(const Step& step) {
   }
   const NumberedFunction& callee = analysis_.numbered(*attributes.callee, attributes.types);
   const auto [entry, is_outermost] =
-      analysis_.running.try_emplace(&callee, analysis_.control.doubts);
-  // Recursion whose depth varies could not be followed to its end.
-  if (entry->second < analysis_.control.doubts) {
+      analysis_.running.try_emplace(&callee, analysis_.control.uncertain_depth);
+  // A recursion whose depth varies would never end, so treat the call as opaque.
+  if (entry->second < analysis_.control.uncertain_depth) {
     run_opaque(step);
     return;
   }

@@ -1,6 +1,6 @@
-// Sets of column numbers, as binary tries that share their parts. A union costs what the two sets
-// differ in, so a running sum over n inputs takes O(n log n) and not O(n^2), and a million equal
-// dense rows take the room of one.
+// Sets of column numbers, as binary tries that share their parts. A union takes time in proportion
+// to the two sets' difference, so a running sum over n inputs takes O(n log n) and not O(n^2), and
+// a million equal dense rows take the room of one.
 #pragma once
 
 #include <cstdint>
@@ -10,13 +10,14 @@
 
 namespace adjoin::sparsity {
 
-/// Names a set that an `IndexSets` holds. Equal sets usually, but not always, have one name.
+/// A handle to a set that an `IndexSets` holds. Equal sets usually, but not always, have the same
+/// handle.
 using IndexSet = std::uint32_t;
 inline constexpr IndexSet empty_set = 0;
 
 class IndexSets {
  public:
-  /// Errors go to `where`.
+  /// Errors are reported at `where`.
   explicit IndexSets(Location where);
 
   IndexSet single(std::int32_t index);
@@ -27,7 +28,7 @@ class IndexSets {
   }
 
   std::int64_t size(IndexSet set) const { return nodes_[set].size; }
-  /// In increasing order.
+  /// Appends the set's indices in increasing order.
   void append_to(std::vector<std::int32_t>& indices, IndexSet set) const;
 
  private:
@@ -58,7 +59,7 @@ class IndexSets {
 
   Location where_;
   std::vector<Node> nodes_;
-  // Both forget, and so stay in the processor's cache.
+  // Caches of a fixed size that overwrite old entries, so that they stay in the processor's cache.
   std::vector<IndexSet> recent_nodes_;
   std::vector<Union> recent_unions_;
 };

@@ -7,11 +7,11 @@
 
 namespace adjoin::sparsity {
 
-/// Of one array in a function whose pattern is sought.
+/// Limits on the elements of any one array in the function, and on the entries of the pattern.
 inline constexpr std::int64_t most_elements = 50'000'000;
 inline constexpr std::int64_t most_nonzeros = 50'000'000;
 
-/// By rows, each in increasing order.
+/// In CSR form, with each row's columns in increasing order.
 struct Pattern {
   std::int32_t columns = 0;
   std::vector<std::int32_t> offsets = {0};
@@ -22,7 +22,7 @@ struct Pattern {
   std::span<const std::int32_t> row(std::int32_t row) const {
     return std::span(indices).subspan(offsets[row], count(row));
   }
-  /// Makes a row of the indices that were appended since the last one.
+  /// Ends a row, which gets the indices appended since the previous one.
   void end_row() { offsets.push_back(static_cast<std::int32_t>(indices.size())); }
 };
 

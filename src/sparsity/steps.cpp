@@ -25,7 +25,8 @@ Steps NumberedFunction::number(const Facts& facts, const ir::Block& block) {
               .is_scalar = ir::info(*op).evaluate_scalar && op->result()->type.is_scalar(),
               .operands = number(facts, op->operands),
               .results = number(facts, op->results)};
-    // The rest are its condition and the numbers in its message.
+    // A `require` passes on its first operand. The others are its condition and its message's
+    // numbers.
     if (op->code == ir::OpCode::require) step.operands.resize(1);
     if (step.is_scalar) step.operands.resize(3, missing_operand);
     for (const ir::Block* region : op->regions) step.regions.push_back(number(facts, *region));

@@ -1,4 +1,4 @@
-// A function with numbered slots for its values, so that the analysis need not look any up.
+// A function whose values are numbered, so that the analysis indexes a vector and not a hash table.
 #pragma once
 
 #include "ir/flat_map.h"
@@ -18,7 +18,7 @@ struct Steps {
 
 struct Step {
   const ir::Op* op = nullptr;
-  /// An op from scalars to a scalar, which has at least three `operands`.
+  /// An op from scalars to a scalar. Its `operands` are padded to three.
   bool is_scalar = false;
   Slots operands;
   Slots results;
@@ -30,7 +30,7 @@ class NumberedFunction {
   NumberedFunction(const Facts& facts, const ir::Function& function, const ir::Substitution& types);
 
   const Steps& body() const { return body_; }
-  /// What a run starts with: the constants, each in its slot.
+  /// The initial values of a frame: each constant in its slot.
   const std::vector<Datum>& first_frame() const { return first_frame_; }
   std::uint32_t slot_of(const ir::Value* value) const { return slots_.at(value); }
 

@@ -53,7 +53,7 @@ class GradientChecker {
  public:
   explicit GradientChecker(const debug::CheckGradsOptions& options) : options_(options) {}
 
-  /// `modes` names the derivatives that `f` already is.
+  /// `modes` lists, for messages, the derivatives that were already taken to make `f`.
   void check(const Function& f, const Leaves& x, int order, const std::string& modes) {
     if (order == 0) return;
     const Leaves y = f(x);
@@ -63,7 +63,7 @@ class GradientChecker {
     const double step = options_.step > 0 ? options_.step : std::cbrt(precision);
     const double tolerance = options_.tolerance > 0 ? options_.tolerance : 2 * std::cbrt(precision);
     const Numbers expected = central_difference(f, x, tangents, step);
-    // What rounding in the function's values can do to their differences.
+    // A bound on the error that rounding in the function's values causes in the finite differences.
     double noise = 0;
     for (const double value : floats_in(y)) {
       if (std::isfinite(value)) noise = std::max(noise, 16 * precision * std::abs(value) / step);
@@ -97,7 +97,7 @@ class GradientChecker {
   }
 
  private:
-  /// Also gives the norm of its terms, by which its error is judged.
+  /// The dot product, and the norm of its terms, which is the scale of its rounding error.
   static std::pair<double, double> dot(const Numbers& a, const Numbers& b) {
     double total = 0;
     double norm = 0;

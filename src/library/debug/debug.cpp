@@ -11,7 +11,7 @@
 namespace adjoin {
 namespace {
 
-/// The text before, between and after the places for arrays.
+/// The text before, between and after the "{}" placeholders.
 std::vector<std::string> split_at_places(std::string_view format) {
   std::vector<std::string> pieces(1);
   for (std::size_t k = 0; k < format.size(); ++k) {

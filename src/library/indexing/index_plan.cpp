@@ -77,7 +77,7 @@ void IndexPlan::add_positions(const Array& positions) {
   position_dims_ = trace::broadcast_dims(position_dims_, type.dims, "the index arrays");
   if (type.is_scalar() && bounds_ == Bounds::checked) {
     const ir::Dim size = array_->type.dims[axes_.size()];
-    // Where it is sure to run, a check that must fail need not wait until then.
+    // If this code is sure to run, report a constant index that is out of range now.
     if (value->is_constant() && size.is_constant() && !trace_->is_conditional()) {
       const std::int64_t position = value->scalar.as_int();
       if (position < -size.constant() || position >= size.constant()) {
@@ -98,7 +98,7 @@ void IndexPlan::add_slice(const Slice& slice) {
   }
   const ir::Dim size = array_->type.dims[axes_.size()];
   const Expr count(builder(), builder().size(size));
-  // No axis is this long, and the step can now be negated.
+  // No axis is this long, and the clamped step can be negated without overflow.
   constexpr std::int64_t longest_step = std::numeric_limits<std::int64_t>::max() / 2;
   const std::int64_t step = std::clamp(slice.step, -longest_step, longest_step);
   const bool is_forward = step > 0;

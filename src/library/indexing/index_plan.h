@@ -24,8 +24,8 @@ class IndexPlan {
   /// The selection as an `index` and a `view`. Null if there is an array of positions.
   ir::Value* as_view() const;
 
-  // Each takes an index for each outer axis.
-  /// The array's leading indices for that row of the selection.
+  // These two take an index for each outer axis. `source` gives the array's leading indices for
+  // that row of the selection.
   ir::Values source(const ir::Values& outer) const;
   ir::Value* in_range(const ir::Values& outer) const;
 

@@ -31,7 +31,7 @@ Value* part_at(Builder& builder, Value* x, const Values& indices) {
   return indices.empty() ? x : builder.index(x, indices);
 }
 
-/// The type of `x` once `values` are put into it. Only a weak `x` changes its type for them.
+/// The type of `x` once `values` are stored in it. Only a weak `x` is promoted.
 ElementType type_with(const Array& x, const Array& values, std::string_view name) {
   const ElementType own = trace::element_type(x);
   const ElementType given = trace::element_type(values);
@@ -84,7 +84,7 @@ Array write_with_masks(const Array& x, const std::vector<Index>& indices, Write 
   return reshape((without_masks(x, indices).*write)(values), x.shape());
 }
 
-/// Replaces each selected row of `x` with the op `code` of it and its row of `values`, in turn.
+/// Combines each selected row of `x` with its row of `values` by the op `code`, one row at a time.
 Array combine_rows(const Array& x, const std::vector<Index>& indices, const Array& values,
                    OpCode code, std::string_view name) {
   const ElementType type = type_with(x, values, name);
@@ -105,13 +105,13 @@ bool may_repeat(const std::vector<Index>& indices) {
   });
 }
 
-/// How a scatter keeps the digits of its totals.
+/// How a scatter-add avoids losing precision in long sums.
 enum class Totals : std::uint8_t {
   /// The compiler widens a long f32 sum by itself, if it can afford to (loops/sums/widen_sums.h).
   as_they_are,
-  /// In an f32 copy of an array of halves.
+  /// The array has 16-bit floats, and the sums are made in an f32 copy of it.
   in_a_copy,
-  /// The array is too large to copy, so the terms for each place are first added up apart from it.
+  /// The array is too large to copy, so the terms for each position are summed separately first.
   grouped,
 };
 
@@ -126,7 +126,7 @@ Totals totals_for(const ir::Type& array, const IndexPlan& plan) {
   return is_long && !is_dense ? Totals::grouped : Totals::as_they_are;
 }
 
-/// Gives each place's total to the first row that goes there, and zeros to the others.
+/// Moves each position's total into the first row that is added there, and zeroes the other rows.
 Array grouped_rows(Trace& trace, const Value* array, const IndexPlan& plan, const Array& values) {
   Builder& builder = trace.builder();
   Value* places = builder.tabulate(plan.outer_dims(), [&](const Values& outer) -> Value* {
@@ -257,7 +257,7 @@ Array Selection::add(const Operand& values) const {
 }
 
 Array Selection::subtract(const Operand& values) const {
-  // Negated in a narrower or an unsigned type, they would wrap.
+  // Convert first, since negating in a narrower or an unsigned type would wrap.
   return library::fused(
       [&] { return add(-library::convert(values, type_with(array_, values, "subtract"))); });
 }

@@ -24,10 +24,12 @@ Array log_one_plus_exp(X x) {
   return where(is_positive, x, 0) + log1p(exp(where(is_positive, -x, x)));
 }
 
-/// A function that rises from 0 to 1, at one point.
+/// A gate, such as the sigmoid, which rises from 0 to 1, evaluated at one point. `share` is its
+/// value.
 struct Gate {
   Array share;
-  /// Its derivatives are products of this, so they need no exponential of their own.
+  /// A bell-shaped factor of all the gate's derivatives, which then need no exponential of their
+  /// own.
   Array bell;
 };
 
@@ -44,8 +46,8 @@ Gate logistic_slopes(const Gate& at, X du) {
   return {slope, slope * (1 - (2 * at.share))};
 }
 
-/// x * gate(x), for a gate that is 0 or 1 beyond `reach`. There the product and its derivatives
-/// would be zero times infinity.
+/// x * gate(x), for a gate that is 0 or 1 where |x| > `reach`. That range is handled separately,
+/// since at infinity the product and its derivatives would be zero times infinity.
 Array gated(X x, double reach, library::FunctionRef<Gate(X)> gate,
             library::FunctionRef<Gate(X, const Gate&)> slopes) {
   const auto value = [&](const Leaves& a) {
@@ -76,7 +78,7 @@ Array gelu(const Operand& x, Gelu form) {
       return Gate{at.bell * (inv_sqrtpi / sqrt2), -a * at.bell};
     });
   }
-  // (1 + tanh u) / 2 is sigmoid(2u), which is cheaper and keeps the tail.
+  // (1 + tanh u) / 2 is sigmoid(2u), which is cheaper and stays accurate for very negative u.
   constexpr double linear = 2 * sqrt2 * inv_sqrtpi;
   constexpr double cubic = linear * 0.044715;
   return gated(

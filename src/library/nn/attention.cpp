@@ -62,7 +62,8 @@ Array weights_of(X scores) {
 Array attend(X query, X key, X value, const AttentionOptions& options) {
   const Array keys = library::with_size(key, -1, query.shape(-1), "the key of attention");
   const Array values = library::with_size(value, -2, key.shape(-2), "the value of attention");
-  // Halves would overflow before the scale, and their rounding would be in the exponent.
+  // Use f32 for 16-bit floats, which could overflow before scaling, and whose rounding the
+  // exponential would amplify.
   const library::ElementType type = trace::promote_to_float(trace::common_type({query, key}));
   const Array products =
       matmul(library::widened(query, type), matrix_transpose(library::widened(keys, type)));
@@ -77,7 +78,7 @@ Array attend(X query, X key, X value, const AttentionOptions& options) {
   Array weights = weights_of(scores);
   if (options.dropout != 0) weights = dropout(weights, options.dropout, *options.dropout_key);
   if (!options.mask && !options.causal) return matmul(library::convert(weights, type), values);
-  // A value that is masked may be anything, as in the unused part of a cache.
+  // A masked value may be inf or NaN, as in the unused part of a cache, so guard the zero weights.
   weights = where(scores == -infinity, 0, weights);
   return library::guarded_matmul(library::convert(weights, type), values, {true, false});
 }

@@ -14,10 +14,11 @@ using ir::Value;
 using library::reject;
 using library::Sliding;
 
-/// What both directions know once their arguments have been checked.
+/// The checked arguments of `conv` or `conv_transpose`.
 struct Layer {
   std::string_view name;
-  /// The part of the convolution that is the layer's result.
+  /// Which array of the convolution this layer computes: the output, or for `conv_transpose` the
+  /// input.
   Convolution::Part part{};
   std::int64_t groups = 1;
   std::int64_t channels = 0;

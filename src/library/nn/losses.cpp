@@ -52,7 +52,8 @@ Array elementwise_loss(std::string_view function, X x, X targets, Reduction redu
   });
 }
 
-/// `surprise()` is minus the log of each probability, with the classes last.
+/// Applies label smoothing. `surprise()` gives minus the log of each probability, with the classes
+/// last.
 Array smoothed(X losses, library::FunctionRef<Array()> surprise, double smoothing) {
   if (smoothing == 0) return losses;
   const Array against_all = mean(surprise(), -1);
@@ -65,7 +66,7 @@ Array against_probabilities(X logits, X probabilities, const CrossEntropyOptions
            "ignore_index needs integer labels; convert the targets, or leave it out");
   }
   const Array surprise = 0 - log_softmax(logits, -1);
-  // A class that is ruled out, and not wanted, costs nothing.
+  // A class with a logit of -inf and a target probability of 0 adds no loss.
   const Array finite = where((probabilities == 0) & isinf(surprise), 0, surprise);
   const Array losses = sum(astype(probabilities, finite.dtype()) * finite, -1);
   const auto of_all = [&] { return Array(surprise); };
@@ -80,10 +81,11 @@ Array against_labels(X logits, X labels, const CrossEntropyOptions& options) {
       "a label of cross_entropy is not one of the classes; count them from 0, or set ignore_index");
   // Comparing, unlike indexing, needs no scatter in the gradient.
   const Array is_label = expand_dims(labels + zero, -1) == library::iota(classes);
-  const Array shifted = library::less_largest(logits, library::largest_or_lowest(logits, -1));
+  const Array shifted = library::minus_largest(logits, library::largest_or_lowest(logits, -1));
   const Array chosen = sum(where(is_label, shifted, 0), -1);
   const Array others = sum(where(is_label, 0, exp(shifted)), -1);
-  // A label that leads is left out of the sum, where it would round a small loss away.
+  // If the label has the largest logit, use log1p of the other terms, since adding its own term of
+  // 1 would round a small loss away.
   const Array leads = chosen == 0;
   const Array power = exp(where(leads, -chosen, chosen));
   const Array plain =
@@ -123,7 +125,7 @@ Array cross_entropy(const Operand& logits, const Operand& targets,
 Array binary_cross_entropy_with_logits(const Operand& logits, const Operand& targets,
                                        Reduction reduction) {
   const auto loss = [](X x, X y) {
-    // By cases, so that a confident and right prediction keeps its small loss.
+    // Split by sign, so that the small loss of a confident, correct prediction is not rounded away.
     const Array is_positive = x > 0;
     const Array miss = where(is_positive, 1 - y, -y);
     return (miss * where((miss == 0) & isinf(x), 0, x)) + log1p(exp(where(is_positive, -x, x)));

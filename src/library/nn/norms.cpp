@@ -33,7 +33,7 @@ void require_channels(const Array& x, std::string_view name) {
          trace::type_of(x));
 }
 
-/// Halves come back as f32.
+/// A 16-bit float gives results in f32.
 Normalised normalise(const Array& x, const Axes& axes, double epsilon,
                      Centred centred = Centred::yes) {
   check_epsilon(epsilon);
@@ -72,7 +72,7 @@ NormOptions along_channels(NormOptions options, const Array& x) {
   return options;
 }
 
-/// Rounds to a half only once, at the end.
+/// Rounds to a 16-bit float only once, at the end.
 Array scale_and_shift(Array y, const Array& x, const NormOptions& options) {
   ElementType type = library::float_type(x);
   const auto spread = [&](const Array& parameter) {
@@ -133,7 +133,7 @@ Array group_norm(const Operand& x, std::int64_t groups, const NormOptions& optio
       shape.push_back(x.shape(axis));
       axes.push_back(axis + 1);
     }
-    // Scaled while still in groups, since a reshape in between would keep the loops apart.
+    // Scale while still in groups, since a reshape in between would stop the loops from fusing.
     NormOptions grouped = along_channels(options, x);
     std::vector<Size> of_channels(x.ndim(), 1);
     of_channels[0] = groups;

@@ -1,4 +1,4 @@
-// Pooling is loops with the channels innermost, which is how a convolution leaves them.
+// Pooling, as loops with the channels innermost, which is the layout that a convolution gives.
 #include <algorithm>
 
 #include "ir/expr.h"
@@ -80,8 +80,8 @@ class Pooling {
         [&] { return Values{builder.constant(ir::identity(combine, image->dtype()))}; })[0];
   }
 
-  /// The padding ties with a maximum of -inf or NaN, and takes shares of its derivative. A factor
-  /// gives those back, and leaves such a value as it is.
+  /// Padding ties with a maximum of -inf or NaN, and would take a share of its derivative.
+  /// Multiplying by a positive factor restores that share, and leaves -inf and NaN unchanged.
   Expr without_ties_in_padding(Expr maximum, const Value* image, const Values& at) const {
     const auto is_padded = [](const Sliding& axis) {
       return axis.padding + axis.padding_after > 0;

@@ -7,16 +7,16 @@
 namespace adjoin::nn {
 namespace {
 
-/// The sum of the exponentials is `peak` * (1 + `rest`). The largest logit is left out of `rest`,
-/// where it would round the others away, in the value and in every derivative.
+/// The sum of the exponentials, as `peak` * (1 + `rest`). The largest logits are kept out of
+/// `rest`, since their terms would round the others away, in the value and in every derivative.
 struct SoftmaxParts {
   SoftmaxParts(const Array& logits, const Axes& axes)
-      : shifted(library::less_largest(logits, library::largest_or_lowest(logits, axes))),
+      : shifted(library::minus_largest(logits, library::largest_or_lowest(logits, axes))),
         powers(exp(shifted)),
         peak(sum(where(shifted == 0, powers, 0), axes, keepdims)),
         rest(sum(where(shifted == 0, 0, powers), axes, keepdims) / peak) {}
 
-  /// Where the one largest is, whose share of `peak` is 1 whatever it is.
+  /// True at a unique largest logit, whose term divided by `peak` is exactly 1, with no derivative.
   Array is_alone() const { return (shifted == 0) & (peak == 1); }
 
   Array shifted;

@@ -25,7 +25,7 @@ std::vector<Sliding> slidings(const std::vector<std::int64_t>& window, const nn:
                               const nn::PerAxis& dilation, const nn::PerAxis& padding,
                               const std::optional<nn::PerAxis>& padding_after);
 
-/// How many windows fit along an axis. Throws, now or when it runs, if none does.
+/// How many windows fit along an axis. Throws, now or at run time, if none does.
 ir::Dim count_windows(ir::Builder& builder, ir::Dim size, const Sliding& sliding,
                       bool keeps_overhang = false);
 

@@ -165,7 +165,7 @@ struct Term {
     return result;
   }
 
-  /// With the axes `order`, where those that it lacks have size 1.
+  /// The array with its axes in `order`, and an axis of size 1 for each label that it lacks.
   Array aligned(const Labels& order) const {
     Array result = ordered(filter(order, labels));
     for (const Label label : filter(order, labels, false)) {
@@ -205,7 +205,7 @@ Term make_term(const Array& operand, const Labels& labels, const LabelSizes& siz
   return {library::rearranged(operand, emit), distinct};
 }
 
-/// As a batch of matrices.
+/// The term, reshaped to a batch of matrices.
 Array grouped(const Term& term, const Labels& batch, const Labels& rows, const Labels& columns) {
   std::vector<Size> shape = term.sizes(batch);
   for (const Labels& group : {rows, columns}) {

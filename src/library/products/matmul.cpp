@@ -17,7 +17,7 @@ struct Factor {
   bool is_transposed;
 };
 
-/// Looks through a view that only swaps the last two axes, which `dot` can do for nothing.
+/// Looks through a view that only swaps the last two axes, since `dot` transposes at no cost.
 Factor factor_of(const Builder& builder, Value* x) {
   const ir::Op* view = x->defined_by(ir::OpCode::view);
   const std::size_t rank = x->type.rank();

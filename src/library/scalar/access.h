@@ -1,4 +1,4 @@
-// The insides of `Scalar` and `Comparison`.
+// Access to the private members of `Scalar` and `Comparison`.
 #pragma once
 
 #include "adjoin/scalar.h"
@@ -24,8 +24,9 @@ struct ScalarAccess {
 
 /// Whether a line is in Eigen's own headers.
 bool is_within_eigen(Location where);
-/// The outcome of a comparison at that line. Throws ValueError, now or when it runs, if by it one
-/// of Eigen's decompositions takes a traced zero for a constant one.
-Array unless_a_step_is_skipped(const Array& holds, const Scalar& left, Location where);
+/// Gives `holds`, the result of a comparison at `where`. Eigen's decompositions skip a step when an
+/// element is exactly zero, which would lose a traced element's derivative, so that case throws
+/// ValueError, now or at run time.
+Array refuse_skipped_step(const Array& holds, const Scalar& left, Location where);
 
 }  // namespace adjoin::detail

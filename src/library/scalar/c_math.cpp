@@ -31,13 +31,13 @@ Scalar length_of(const Scalar& a, const Scalar& b, const Scalar& c) {
 }  // namespace
 
 Array detail::c_math::round(const Operand& x) {
-  // Adding a whole half would round up the float just below it.
+  // Adding exactly 0.5 would round the float just below 0.5 up to 1.
   return trunc(x + copysign(std::nextafter(0.5, 0.0), x));
 }
 
 Array detail::c_math::cbrt(const Operand& x) {
   return odd(x, [](const Array& positive) {
-    // A Newton step mends the error of the exponent, and makes the roots of cubes exact.
+    // A Newton step corrects for 1.0 / 3 being inexact, and makes the roots of perfect cubes exact.
     const Array rough = pow(positive, 1.0 / 3);
     const Array step = stop_gradient(((positive / square(rough)) - rough) / 3);
     return rough + where(isnan(step), 0, step);
@@ -65,7 +65,7 @@ Scalar detail::c_math::hypot(const Scalar& a, const Scalar& b, const Scalar& c, 
   if (!is_within_eigen(where)) note(where);
   const auto is_constant = [](const Scalar& x) { return ScalarAccess::is_constant(x); };
   if (is_constant(a) && is_constant(b) && is_constant(c)) return length_of(a, b, c);
-  // A rule of its own keeps the scaling out of the derivative, which is zero at the origin.
+  // A custom rule keeps the scaling out of the derivative, and makes it zero at the origin.
   const auto value = [](const Leaves& x) { return Leaves{Operand(length_of(x[0], x[1], x[2]))}; };
   const auto rule = [](const Leaves& x, const Leaves& length, const Leaves& tangents) {
     const Array divisor = adjoin::where(length[0] == 0, HUGE_VAL, length[0]);

@@ -28,14 +28,15 @@ auto relate(Relation op, const T& a, const T& b) {
   internal_error("unknown relation");
 }
 
-/// Ends a run of the user's function at the first branch that has no decision yet. It is no
-/// std::exception, so that the function's own handlers let it pass.
+/// Thrown to end a run of the user's function at the first branch that has no decision yet. It is
+/// not a std::exception, so that the function's own handlers do not catch it.
 struct Fork {
   Array condition;
   Location where;
 };
 
-/// One run of the user's function, which is this thread's current one for as long as it lives.
+/// One run of the user's function along a list of branch decisions. While it lives, it is this
+/// thread's current path.
 class Path {
  public:
   Path(const ir::Block* block, const std::vector<bool>& decisions)
@@ -62,8 +63,8 @@ class Path {
   Path* outer_;
 };
 
-/// Traces a tree of `cond`s with a whole run of the function at each end. What a run repeats of the
-/// ones that were cut short above it is shared with them by the optimiser.
+/// Traces a tree of `cond`s, with a complete run of the function at each leaf. Each run repeats the
+/// ops before its branches, and the optimiser removes those duplicates.
 class Explorer {
  public:
   Explorer(Trace& trace, detail::FunctionRef<FlatTree()> function)
@@ -137,7 +138,7 @@ Comparison detail::compare(Relation op, const Scalar& a, const Scalar& b, Locati
     return relate(op, ScalarAccess::constant(a), ScalarAccess::constant(b));
   }
   if (!is_within_eigen(where)) note(where);
-  const Array holds = unless_a_step_is_skipped(relate<Operand>(op, a, b), a, where);
+  const Array holds = refuse_skipped_step(relate<Operand>(op, a, b), a, where);
   return ScalarAccess::comparison(holds, where);
 }
 

@@ -1,4 +1,4 @@
-// Keeps the derivatives that Eigen's own code would spoil or lose.
+// Preserves derivatives that Eigen's own code would get wrong or lose.
 #include "adjoin/detail/eigen_support.h"
 
 #include <algorithm>
@@ -13,16 +13,16 @@
 namespace adjoin {
 namespace {
 
-/// Each use of a matrix's element reads it anew.
+/// Whether two values are the same number. Each use of a matrix's element is a separate `index` op.
 bool are_one_number(const ir::Value* a, const ir::Value* b) {
   const ir::Op* first = a->defined_by(ir::OpCode::index);
   const ir::Op* second = b->defined_by(ir::OpCode::index);
   return a == b || (first && second && first->operands == second->operands);
 }
 
-/// What `total` is the sum of the squares of, or nothing.
+/// If `total` is a sum of squares, the values that are squared. Otherwise empty.
 ir::Values squared_terms(ir::Value* total) {
-  // A sum that is added to itself again and again would have no end of terms.
+  // A limit, since adding a sum to itself repeatedly gives exponentially many terms.
   constexpr std::size_t most_terms = 1 << 20;
   ir::Values terms;
   for (ir::Values open = {total}; !open.empty();) {
@@ -65,7 +65,7 @@ Scalar detail::root_or_norm(const Scalar& x) {
   return terms.empty() ? sqrt(x, {}) : Scalar(norm(stack(terms, 0, {})), {});
 }
 
-Array detail::unless_a_step_is_skipped(const Array& holds, const Scalar& left, Location where) {
+Array detail::refuse_skipped_step(const Array& holds, const Scalar& left, Location where) {
   if (ScalarAccess::is_constant(left) || !is_in_a_decomposition(where)) return holds;
   constexpr std::string_view message =
       "Eigen's decomposition would skip a step at an element that is exactly zero, and lose that "

@@ -16,7 +16,7 @@ using ir::OpCode;
 using trace::reject;
 using trace::Trace;
 
-/// Errors then point at the last line of the user's own.
+/// Ignores lines in Eigen's headers, so that errors point at the user's last line.
 void note_unless_in_eigen(Location where) {
   if (!detail::is_within_eigen(where)) detail::note(where);
 }

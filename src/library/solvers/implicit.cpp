@@ -1,7 +1,8 @@
-// With f(p, x) = 0 and A the derivative of f in x, the root has the tangent -A^-1 (df/dp dp).
+// Implicit differentiation. With f(p, x) = 0 and A the derivative of f in x, the root has the
+// tangent -A^-1 (df/dp dp).
 //
-// The parameters p are what f captures, so f is traced once and cut out as a function of both. The
-// solve with A has a rule of its own, which is a solve with the transpose; so no solver is ever
+// The parameters p are what f captures, so f is traced once and outlined as a function of p and x.
+// The solve with A has a custom rule, which is a solve with the transpose, so no solver is ever
 // differentiated, at any order.
 #include "adjoin/implicit.h"
 
@@ -79,7 +80,8 @@ void require_same_shapes(const Leaves& guess, const Leaves& next) {
   }
 }
 
-/// A function from the unknowns to a tree like them, which also takes the floats that it captured.
+/// A closure-converted function: it maps the unknowns to a tree like them, and takes the floats
+/// that it captured as explicit parameters.
 class OpenFunction {
  public:
   OpenFunction(Trace& trace, FunctionRef<Leaves(const Leaves&)> f, const Leaves& at) {
@@ -105,7 +107,7 @@ class OpenFunction {
     Leaves operands = operands_;
     for (std::size_t k = 0; k < p.size(); ++k) operands[parameter_places_[k]] = p[k];
     std::ranges::copy(x, operands.end() - std::ssize(x));
-    // A custom function names run-time sizes anew.
+    // Inside a custom function, run-time sizes are new values, so match them to the original ones.
     operands = conformed(operands, operands_, "an operand");
     const Leaves results = Trace::apply([&](Trace& trace) {
       return trace.wrap(ir::inline_function(trace.builder(), *function_, trace.values(operands)),
@@ -151,7 +153,8 @@ Leaves solve_densely(const LinearMap& g, const Leaves& y) {
   return from_vector(linalg::solve(jacfwd(on_vectors)(zeros_like(rhs)), rhs), y);
 }
 
-/// A solver that never calls its map knows only the system itself, and is transposed as a program.
+/// A solver that never calls `map` has the system built in, and would ignore a transposed map. In
+/// that case the solver itself is transposed, with `vjp`.
 Leaves run_solver(const LinearSolver& solver, const LinearMap& map, const Leaves& y,
                   bool transposed) {
   const auto has_called = std::make_shared<bool>(false);
@@ -171,7 +174,7 @@ class LinearSolve {
  public:
   using Arguments = std::tuple<Leaves, Leaves, Leaves>;
 
-  /// The solver is traced apart, so that what it captures can be held constant.
+  /// The solver is traced separately, so that what it captures can be held constant.
   LinearSolve(Trace& trace, const OpenFunction& equation, const LinearSolver& solver,
               const Leaves& root) {
     for (const bool transposed : {false, true}) {
@@ -218,7 +221,7 @@ class LinearSolve {
   std::array<std::function<Leaves(const Leaves&, const Leaves&, const Leaves&)>, 2> solves_;
 };
 
-/// A 1 that is available only once `holds` has been checked. The "{}" in `text` is for the steps.
+/// A 1 that depends on a check of `holds`. The "{}" in `text` is replaced by the number of steps.
 Array checked_steps(const Array& one, const Array& holds, const library::IterationEnd& end,
                     std::string_view text) {
   return trace::apply(true, [&](Trace& trace) {
@@ -227,7 +230,8 @@ Array checked_steps(const Array& one, const Array& holds, const library::Iterati
   });
 }
 
-/// `one` is the outcome of a check, which whatever uses the result, or its derivative, then keeps.
+/// Multiplies by `one`, the result of a check, so that any use of `x` or its derivative keeps the
+/// check.
 Leaves after_check(const Leaves& x, const Array& one) {
   return tree::map([&](const Array& leaf) { return leaf * one; }, x);
 }

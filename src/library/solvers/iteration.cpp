@@ -17,34 +17,37 @@ namespace {
 using detail::Leaves;
 using Iterated = std::function<Leaves(const Leaves&)>;
 
-/// Without `max_steps`, it takes this many, and then more for as long as doubling their number has
-/// made the steps shorter.
+/// Without `max_steps`, the limit starts at the first of these. Whenever the steps get shorter, it
+/// is raised to twice the steps taken so far, up to the second.
 constexpr std::int64_t fewest_steps_allowed = 1000;
 constexpr std::int64_t most_steps_allowed = 1'000'000;
 constexpr double least_progress = 0.999;
-/// The default tolerance, unless epsilon is larger. The last digits of an f64 take twice as long.
+/// The default tolerance, unless epsilon is larger. Reaching the last digits of an f64 would take
+/// twice as long.
 constexpr double finest_tolerance = 1e-13;
 constexpr double infinitely_far = std::numeric_limits<double>::infinity();
 
-/// Rounding in what `f` captures can keep a tiny unknown moving for ever, and so can a map that
-/// does not contract. A push of this many steps tells them apart: only the first comes back.
+/// An element may oscillate for ever because of rounding in what `f` captures, or because the map
+/// does not contract. A push tells these apart: the element is displaced by this many of its steps,
+/// and returns only in the first case.
 constexpr double steps_of_a_push = 256;
 
-/// Rounding in one unknown can keep a smaller one moving for ever too. A stretch is then taken
-/// again with each step shaken by this many times the noise, to see which unknowns that reaches.
+/// Rounding in one unknown can also keep a smaller one oscillating. A shake detects that: the
+/// stretch is repeated with every step perturbed by this many times the noise, to see which
+/// elements respond.
 constexpr double noises_of_a_shake = 32;
 constexpr double hardest_shake = 0.25;
 /// In fewer steps, an oscillation that dies away may look like noise.
 constexpr std::int64_t shortest_stretch_of_noise = 8;
 
-/// All judging is in f64, where halves neither overflow nor stop adding up.
+/// Convergence is judged in f64, since 16-bit floats would overflow or stop accumulating.
 Array widened(const Array& x) { return astype(x, DType::f64); }
 
 Leaves wide_zeros(const Leaves& like) {
   return tree::map([](const Array& leaf) { return zeros(leaf.shape(), DType::f64); }, like);
 }
 
-/// Of numbers that are not negative.
+/// The maximum of non-negative numbers, or 0 if there are none.
 Array largest(const Array& x) {
   if (x.ndim() == 0) return x;
   const bool may_be_empty = trace::type_of(x).constant_size().value_or(0) == 0;
@@ -59,7 +62,7 @@ Array narrowed(const Array& wide, const Array& leaf) {
 
 struct Stretch {
   Leaves x;
-  /// For each element: its last step, and the sum of the lengths of its steps.
+  /// For each element: its last step, and the total length of its steps.
   Leaves step;
   Leaves path;
   Array length;
@@ -88,22 +91,23 @@ Stretch take_steps(const std::function<Leaves(const Leaves&, const Array&)>& f, 
 
 /// What is remembered of one leaf from one stretch to the next.
 struct LeafHistory {
-  /// For each element: the mean length of its steps, and its last step over its value.
+  /// For each element: the mean length of its steps, and its last step divided by its value.
   Array pace;
   Array relative_step;
-  /// The size of the unknowns whose rounding is known to reach it.
+  /// The magnitude of the unknowns whose rounding is known to affect this element.
   Array reach;
-  /// While it is smaller than this, it stays where it is if `f` gives it no finite value.
+  /// While the element is smaller than this, it keeps its value if `f` gives it inf or NaN.
   Array held_below;
-  /// The largest that it has been, and that the leaf has been, or 1 if that is less.
+  /// The largest magnitude so far of the element, and of the whole leaf, each capped at 1.
   Array own_peak;
   Array peak;
   Array has_stalled;
-  /// Zero unless it has been pushed.
+  /// Zero unless the leaf has been pushed.
   Array pace_before_push;
 };
 
-/// A map that divides by an element that tends to zero fails once that underflows.
+/// Applies `f`, but keeps a negligible element as it is if `f` gives it inf or NaN. That happens
+/// when a map divides by an element that has underflowed on its way to zero.
 Leaves step_or_hold(const Iterated& f, const Leaves& x, const std::vector<LeafHistory>& leaves) {
   Leaves next = f(x);
   for (std::size_t k = 0; k < x.size(); ++k) {
@@ -124,17 +128,18 @@ struct Thresholds {
   }
 
   std::optional<double> tolerance;
-  /// That of the coarsest leaf, whose rounding can reach the others.
+  /// The epsilon of the least precise leaf, whose rounding can affect the others.
   double epsilon = 0;
-  /// The rest are relative. Steps to and fro of up to this length are rounding errors.
+  /// The remaining thresholds are relative. An oscillation with steps up to `noise` is rounding
+  /// error.
   double noise = 0;
   double shake = 0;
-  /// What is good enough when there are no steps left.
+  /// The looser bounds on the step and the error that apply once the steps have run out.
   double last_step = 0;
   double last_error = 0;
 };
 
-/// Moves each element by its own fraction of `shake`, so that the moves do not cancel.
+/// Perturbs each element by a different fraction of `shake`, so that the changes do not cancel.
 Leaves shaken(Leaves x, double shake, const Array& seed) {
   Array first = widened(seed);
   for (Array& leaf : x) {
@@ -172,14 +177,15 @@ class LeafVerdict {
     const double tolerance = thresholds.tolerance.value_or(std::max(type.eps, finest_tolerance));
     is_settled_ = (pace <= rounding) | ((gain > 0) & (error <= tolerance * size));
     if (thresholds.tolerance) {
-      // Only a decay to exactly zero takes steps in a fixed ratio to its value.
+      // An element whose step is a fixed fraction of its value is decaying to exactly zero.
       history_.relative_step = step_ / x_;
       is_settled_ =
           is_settled_ | ((gain > 0) & (size <= tolerance * history_.peak) &
                          (abs(history_.relative_step - before.relative_step) <= 2 * type.eps));
     }
 
-    // An element that decays is held once it is negligible, and then so are those that are at rest.
+    // Decide which elements `step_or_hold` may hold: those that have decayed until they are
+    // negligible, and from then on also those that have stopped moving.
     const Array was = abs(widened(start));
     const Array& peak = history_.own_peak = minimum(maximum(before.own_peak, was), 1.0);
     const Array negligible = type.eps * peak;
@@ -194,13 +200,15 @@ class LeafVerdict {
   }
 
   const Array& size() const { return size_; }
-  /// Of the elements that have not settled.
+  /// The largest pace among the elements that have not settled.
   const Array& pace() const { return pace_; }
 
-  /// Whether it would have stalled if the rounding of larger unknowns were known to reach it.
+  /// Whether the leaf oscillates by more than its own rounding explains, so that a shake might
+  /// explain it.
   Array is_worth_a_shake() const { return is_stuck_ & ~is_all_noise(); }
 
-  /// Takes in each element's path when shaken. One that moves of its own accord moves as it did.
+  /// Records how much further each element moved in the shaken stretch. An element that moves for
+  /// its own reasons moves no further than before.
   void note_shake(const Array& path, const Array& size_of_all) {
     const Array gain = (path / length_) - history_.pace;
     const Array reach =
@@ -215,7 +223,7 @@ class LeafVerdict {
   }
   Array has_converged() const { return (pace_ == 0) | history().has_stalled; }
 
-  /// For when there are no steps left: the elements that are not good enough as they are.
+  /// Once the steps have run out: the elements that do not meet even the looser bounds.
   Array stragglers() const {
     const Thresholds& most = thresholds_;
     const Array step = abs(step_);
@@ -225,7 +233,8 @@ class LeafVerdict {
     return ~(is_settled_ | is_close | (goes_nowhere(~is_settled_) & (history_.pace <= noise)));
   }
 
-  /// Stragglers that tend to zero have no size of their own, so they are held against the peak.
+  /// Whether the stragglers `rest` are acceptable after all. One that tends to zero has no useful
+  /// size of its own, so its error is compared with the leaf's peak.
   Array is_near(const Array& rest) const {
     const Thresholds& most = thresholds_;
     const Array step = largest_among(rest, abs(step_));
@@ -270,7 +279,8 @@ class LeafVerdict {
     return goes_nowhere(rest) & (largest_among(rest, history_.pace) <= pace);
   }
 
-  /// The error over the last step.
+  /// Estimates the remaining error, in units of the last step, from the rate at which the pace
+  /// decays.
   Array steps_to_go(const Array& chosen) const {
     const Array ratio = largest_among(chosen, pace_before_) / largest_among(chosen, history_.pace);
     return where(ratio > 1, gap_ / log(ratio), infinitely_far);
@@ -301,7 +311,8 @@ struct Progress {
   Array has_pushed;
 };
 
-/// With no steps left, it either has converged, has failed, or pushes and takes half of them again.
+/// Decides once the steps have run out: converged, failed, or unsure. If unsure, it pushes the
+/// doubtful elements, and allows half as many steps again.
 Progress conclude(Progress progress, const std::vector<LeafVerdict>& verdicts) {
   Array is_near = true;
   Array is_worth_a_push = ~progress.has_pushed;
@@ -323,7 +334,8 @@ Progress conclude(Progress progress, const std::vector<LeafVerdict>& verdicts) {
   return progress;
 }
 
-/// Finds whose rounding reaches whom, where that may decide. Gives the size of all the unknowns.
+/// Repeats the stretch with perturbations, if that could change the verdict, to find which elements
+/// the others' rounding affects. Returns the largest magnitude of any unknown.
 Array shake(const Iterated& f, const Progress& before, const Array& length,
             const Thresholds& thresholds, std::vector<LeafVerdict>& verdicts) {
   Array size = 0.0;

@@ -1,9 +1,11 @@
-// Applies a function until its value has settled, and says whether it did.
+// Applies a function until its value has converged, and says whether it did.
 //
-// A small step says little: at a rate of 0.999 the error is a thousand steps long. And no element's
-// size says anything about another's. So the steps are taken in stretches, each a quarter as long
-// as all before it, and each element is judged by how its mean step compares with the last
-// stretch's.
+// A small step does not prove convergence: at a rate of 0.999, the remaining error is a thousand
+// times the step. Elements may also differ greatly in size, so each is judged separately.
+//
+// The steps are taken in *stretches*, each a quarter as long as all the earlier ones together. An
+// element's *pace* is the mean length of its steps in a stretch. Comparing the paces of two
+// stretches gives its rate of convergence, and so an estimate of its remaining error.
 #pragma once
 
 #include <functional>

@@ -18,7 +18,7 @@ using sparsity::Colouring;
 using sparsity::Compression;
 using sparsity::Products;
 
-/// A custom forward rule need not be one that can be transposed.
+/// Reverse mode may fail, since a custom forward rule need not be transposable.
 bool has_reverse_mode(const SparseProblem& problem) {
   try {
     driver::differentiate_reverse(problem.function, problem.request());
@@ -28,7 +28,8 @@ bool has_reverse_mode(const SparseProblem& problem) {
   }
 }
 
-/// The elements of all products, one after the other: those with columns, and then those with rows.
+/// Where each element is in the concatenation of all the products: the Jacobian-vector products
+/// first, and then the vector-Jacobian products.
 class Layout {
  public:
   Layout(const SparseProblem& problem, const Compression& compression)
@@ -84,7 +85,7 @@ class Evaluation {
   }
 
  private:
-  /// All in one vector, with the element type of the problem's result.
+  /// The products of all the colours in one vector, with the element type of the problem's result.
   Value* for_each_colour(const Colouring& colouring, DType seed_type,
                          const std::function<Value*(Value* seed)>& product) const {
     Builder& b = builder_;
@@ -154,7 +155,7 @@ Function evaluate_by_colours(const SparseProblem& problem, const Compression& co
 
   const auto body = [&](Builder& builder, const Values& arguments) {
     if (positions.empty()) {
-      // For its effects.
+      // There are no entries, but the function still runs for its effects.
       return builder.zeros(
           {inline_function(builder, problem.function, arguments)[0]->dtype(), {0}});
     }

@@ -9,7 +9,7 @@ namespace adjoin::library {
 
 sparsity::Compression choose_compression(const SparseProblem& problem);
 
-/// From the problem's arguments to the vector of the entries.
+/// Gives a function from the problem's arguments to the vector of the entries.
 ir::Function evaluate_by_colours(const SparseProblem& problem,
                                  const sparsity::Compression& compression, const Entries& entries);
 

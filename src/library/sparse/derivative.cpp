@@ -21,7 +21,7 @@ namespace adjoin::detail {
 
 struct SparseDerivative {
   SparseRequest request;
-  /// Of the examples.
+  /// The tree structure and the types of the example arguments.
   std::string structure;
   ir::Types types;
 
@@ -134,7 +134,7 @@ sparsity::Dependence find_dependence(const SparseProblem& problem) {
   ir::Function forward = driver::differentiate_forward(problem.function, problem.request());
   forward.body()->yields.erase(forward.body()->yields.begin());
   passes::remove_dead_code(forward);
-  // This is for the loops that it makes of dots.
+  // Called only to lower dots to loops, which the analysis needs.
   forward = library::guard_products(forward, library::Guarded::dots);
   sparsity::Dependence dependence = sparsity::find_dependence(forward, problem.where);
   if (problem.is_symmetric) dependence.pattern = sparsity::symmetrised(dependence.pattern);

@@ -12,7 +12,8 @@ namespace {
 
 using sparse::Method;
 
-/// Its code grows with the number of entries in a row, and past this would be slow to compile.
+/// The direct method's code grows with the entries in a row, and past this would be slow to
+/// compile.
 constexpr std::size_t most_direct_ops = 20000;
 
 sparsity::Destinations destinations_of(const SparseProblem& problem, const Entries& entries) {
@@ -35,9 +36,9 @@ sparsity::Destinations destinations_of(const SparseProblem& problem, const Entri
 
 std::optional<ir::Function> evaluate_directly(const SparseProblem& problem,
                                               const Entries& entries) {
-  const std::optional<ir::Function> function =
-      sparsity::differentiate_directly(passes::simplify(sparsity::straighten(problem.function)),
-                                       destinations_of(problem, entries), problem.where);
+  const std::optional<ir::Function> function = sparsity::differentiate_directly(
+      passes::simplify(sparsity::unroll_and_inline(problem.function)),
+      destinations_of(problem, entries), problem.where);
   return function ? std::optional(passes::simplify(*function)) : std::nullopt;
 }
 
@@ -56,7 +57,7 @@ SparseEvaluation write_evaluation(const SparseProblem& problem,
   }
   if (direct && method == Method::direct) return {std::move(*direct), Method::direct};
   if (direct && ir::count_ops(*direct->body()) <= most_direct_ops) {
-    // A product costs the function's own work two or three times over.
+    // A product costs two or three times as much as the function itself.
     const double products = compression.columns.count + compression.rows.count;
     const double by_colours = (2 * (products + 1) * ir::estimate_work(*problem.function.body())) +
                               (4 * static_cast<double>(entries.rows.size()));

@@ -10,7 +10,7 @@ namespace adjoin::library {
 struct SparseEvaluation {
   /// From the problem's arguments to the vector of the entries.
   ir::Function function;
-  /// Not `automatic`.
+  /// The method that was chosen, which is never `automatic`.
   sparse::Method method = sparse::Method::colours;
 };
 

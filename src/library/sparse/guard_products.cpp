@@ -36,23 +36,24 @@ class ProductGuard : public Cloner {
       case OpCode::guarded_mul: return {builder().product(x[0], x[1], both_guards(op))};
       case OpCode::div: return {builder().emit(guards(op, 0) ? OpCode::guarded_div : op.code, x)};
       case OpCode::fma:
-        return {builder().emit(op.code, {guards(op, 1) ? tamed(x[0], x[1]) : x[0],
-                                         guards(op, 0) ? tamed(x[1], x[0]) : x[1], x[2]})};
+        return {
+            builder().emit(op.code, {guards(op, 1) ? zeroed_if_masked(x[0], x[1]) : x[0],
+                                     guards(op, 0) ? zeroed_if_masked(x[1], x[0]) : x[1], x[2]})};
       default: return copy(op);
     }
   }
 
  private:
-  /// A factor that merely happens to be zero gets no guard, which would hide an honest NaN.
+  /// A factor that is zero only for some arguments gets no guard, since that would hide a real NaN.
   bool guards(const Op& op, std::size_t factor) const {
     return guards_of(op.attributes)[factor] || variation_.may_be_fixed_at_zero(op.operands[factor]);
   }
 
   Guards both_guards(const Op& op) const { return {guards(op, 0), guards(op, 1)}; }
 
-  /// `factor`, or zero if it is not finite and `other` is zero. A product and a sum apart would
-  /// round otherwise than the `fma` does.
-  Value* tamed(Value* factor, Value* other) const {
+  /// `factor`, or zero if it is not finite and `other` is zero. This guards an `fma` without
+  /// splitting it into a product and a sum, which would round differently.
+  Value* zeroed_if_masked(Value* factor, Value* other) const {
     const Expr x(builder(), factor);
     const Expr is_finite = x.apply(OpCode::abs) < x.like(HUGE_VAL).value();
     const Expr counts = x.wrap(other).apply(OpCode::ne, 0.0);

@@ -1,6 +1,6 @@
-// Entries of a sparse derivative share the elements of a product, on the ground that all but one
-// of them contribute zero. That must hold where a zero meets inf or NaN too. Differentiation guards
-// its own products with a zero tangent; these passes guard the rest.
+// With colouring, several entries share one element of a product, because all but one of them
+// contribute zero to it. That must hold even where such a zero is multiplied by inf or NaN.
+// Differentiation already guards its products with a zero tangent, and this pass guards the rest.
 #pragma once
 
 #include "ir/ir.h"
@@ -14,8 +14,8 @@ enum class Guarded : std::uint8_t {
   all_products,
 };
 
-/// Applies to its callees too. Finite results do not change, except by the order of a dot's sum.
-/// Its own parameters are taken to vary (variation.h).
+/// Also rewrites the function's callees. Finite results do not change, except by the order of a
+/// dot's sum. The function's parameters are taken to vary (variation.h).
 ir::Function guard_products(const ir::Function& function, Guarded guarded);
 
 }  // namespace adjoin::library

@@ -8,8 +8,8 @@
 namespace adjoin::library {
 
 struct SparseProblem {
-  /// Optimised. It is from a vector, and perhaps other parameters, to a vector. For a Hessian it is
-  /// the gradient.
+  /// An optimised function from a vector, and perhaps other parameters, to a vector. For a Hessian
+  /// it is the gradient.
   ir::Function function;
   bool is_symmetric = false;
   sparsity::Dependence dependence;

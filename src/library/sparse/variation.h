@@ -1,5 +1,5 @@
-// The floats that surely are not among the zeros which a pattern relies on. Those come of constants
-// (sparsity/facts.h), so these are the ones that the arguments always have a say in.
+// Finds the floats that always depend on the arguments. A sparsity pattern relies only on zeros
+// that come from constants (sparsity/facts.h), so products with these floats need no guard.
 #pragma once
 
 #include "ir/flat_map.h"
@@ -9,10 +9,10 @@ namespace adjoin::library {
 
 class Variation {
  public:
-  /// Follows `varying`, whose elements can all have any value, through a block.
+  /// Propagates through a block from `varying`, whose elements may all have any value.
   Variation(const ir::Block& block, const ir::Values& varying);
 
-  /// Of any of its elements. It says yes when in doubt, as for a loop's state.
+  /// Whether any element may be zero for all arguments. True when in doubt, as for a loop's state.
   bool may_be_fixed_at_zero(const ir::Value* value) const;
 
  private:

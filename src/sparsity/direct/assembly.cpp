@@ -11,7 +11,7 @@ namespace {
 
 using namespace ir;
 
-/// A store that goes to more places than this, as a constant may, is moved by a loop of its own.
+/// A store whose elements go to more entries than this each, as a constant may, gets its own loop.
 constexpr int most_sweeps = 4;
 
 /// Element `sources[k]` of a store is added to entry `targets[k]`.
@@ -20,13 +20,14 @@ struct Moves {
   Numbers targets;
 };
 
-/// For each element of a store, an entry that it is added to. A scalar stands for all elements.
+/// One pass over a store: the entry that each of its elements is added to. A scalar store is
+/// broadcast.
 struct Sweep {
   Value* store;
   Numbers targets;
 };
 
-/// By the shape of their loops.
+/// Sweeps, grouped by the shape of their loops.
 using Sweeps = std::map<runtime::Extents, std::vector<Sweep>>;
 
 std::vector<Moves> find_moves(const Slopes& result, const std::vector<Store>& stores,
@@ -51,7 +52,8 @@ std::vector<Moves> find_moves(const Slopes& result, const std::vector<Store>& st
   return moves;
 }
 
-/// Takes a move for each element that has one, unless most have none.
+/// Removes one move for each element that has one, and gives their targets. Nothing if most
+/// elements have none.
 std::optional<Numbers> take_sweep(Moves& moves, std::int64_t size) {
   if (2 * std::ssize(moves.sources) < size) return std::nullopt;
   Numbers targets(size, absent);
@@ -70,7 +72,8 @@ std::optional<Numbers> take_sweep(Moves& moves, std::int64_t size) {
   return targets;
 }
 
-/// A constant slope usually goes to a few entries for each iteration of some loop, and joins it.
+/// A constant slope usually goes to a few entries in each iteration of some loop, so add it to that
+/// loop's sweeps.
 void share_out(Value* scalar, Moves& moves, Sweeps& sweeps) {
   const std::int64_t count = std::ssize(moves.targets);
   for (auto& [shape, together] : sweeps) {
@@ -87,7 +90,7 @@ void share_out(Value* scalar, Moves& moves, Sweeps& sweeps) {
   }
 }
 
-/// Whether they differ by one constant, as the entries that stand together in a row or column do.
+/// Whether two lists of targets differ by a constant, as adjacent entries of a row or column do.
 bool are_parallel(const Numbers& a, const Numbers& b) {
   return std::ranges::equal(a, b, [&](std::int32_t x, std::int32_t y) {
     return x != absent && y != absent && x - y == a[0] - b[0];

@@ -6,8 +6,8 @@
 
 namespace adjoin::sparsity {
 
-/// Fills the open accumulator `entries`. The loops have the lengths of those that made the stores,
-/// so they fuse with them, and a slope that no entry needs is never computed.
+/// Fills the open accumulator `entries`. Its loops have the same lengths as those that computed the
+/// stores, so the two fuse, and a slope that no entry needs is never computed.
 void assemble(ir::Builder& builder, ir::Value* entries, const Slopes& result,
               const std::vector<Store>& stores, const Destinations& destinations);
 

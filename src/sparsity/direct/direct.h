@@ -1,17 +1,17 @@
 // Forward mode that computes only the partial derivatives that can be non-zero, and needs no seeds.
 //
-// It suits functions made of loops of constant length whose positions do not depend on the
-// arguments, as collocation, stencils and meshes are. The tangent of a scalar in such a loop is a
-// short list of terms. Each is a slope, which the code computes, and the column that it belongs to
-// in each iteration, which is known now. In
+// It applies to loops of constant length whose indices do not depend on the arguments, as in
+// collocation, stencils and meshes. The tangent of a scalar in such a loop is a short list of
+// *terms*. A term is a *slope*, which is a partial derivative that the code computes, and the
+// Jacobian's column that the slope belongs to in each iteration, which is known at compile time. In
 //
 //   for i:  y[i] = x[i] * sin(x[i + 1])
 //
 // y[i] has two: sin(x[i + 1]) in columns 0, 1, 2..., and x[i] * cos(x[i + 1]) in columns 1, 2, 3...
-// So loops stay loops, with the work of straight-line sparse code in their bodies.
+// So loops stay loops, and their bodies do only the work of straight-line sparse code.
 //
-// The tangent of an array only says where its slopes are kept (slopes.h). Reshaping, joining and
-// scattering therefore cost nothing when the code runs.
+// The tangent of an array is only a compile-time table of where its slopes are kept (slopes.h).
+// Reshaping, joining and scattering therefore cost nothing when the code runs.
 #pragma once
 
 #include <optional>
@@ -24,17 +24,19 @@ namespace adjoin::sparsity {
 /// Which entries of a Jacobian are wanted, and where in the result.
 struct Destinations {
   Pattern pattern;
-  /// For each entry of the pattern.
+  /// For each entry of the pattern, its position in the result.
   std::vector<std::int32_t> positions;
-  /// An entry is taken from the lower triangle, whichever it lies in.
+  /// If set, an entry above the diagonal is taken from its mirror image below it.
   bool is_symmetric = false;
 };
 
-/// Unrolls short loops and inlines calls, so that more functions suit `differentiate_directly`.
-ir::Function straighten(const ir::Function& function);
+/// Unrolls short loops and inlines calls, so that `differentiate_directly` applies to more
+/// functions.
+ir::Function unroll_and_inline(const ir::Function& function);
 
-/// `function` is optimised, and gives a vector that is differentiated in its first parameter. The
-/// result has the same parameters and gives the entries. Nothing if the function does not suit.
+/// `function` must be optimised and give a vector, which is differentiated with respect to its
+/// first parameter. The new function has the same parameters and gives the entries. Nothing if the
+/// method does not apply.
 std::optional<ir::Function> differentiate_directly(const ir::Function& function,
                                                    const Destinations& destinations,
                                                    Location where);

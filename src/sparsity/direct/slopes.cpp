@@ -12,7 +12,7 @@ void Slopes::append(const Slopes* source, std::int64_t first, std::int64_t count
       all.push_back(slope);
     end_element();
   }
-  if (std::ssize(all) > most_nonzeros || size() > most_elements) throw Unsuited();
+  if (std::ssize(all) > most_nonzeros || size() > most_elements) throw NotApplicable();
 }
 
 Slopes sum_up(const Additions& additions, std::int32_t size) {

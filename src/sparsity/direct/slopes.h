@@ -1,4 +1,5 @@
-// The tangent of an array, in all runs of its block, as a list of where its slopes are kept.
+// The tangent of an array, in all runs of its block (space.h), as a table of where its slopes are
+// kept.
 #pragma once
 
 #include <memory>
@@ -8,11 +9,11 @@
 
 namespace adjoin::sparsity {
 
-/// What one scalar in the code comes to in all of its runs.
+/// The values that one slope takes in all the runs of its block.
 struct Store {
-  /// The scalar itself, and then an array with an axis for each loop around it that has ended.
+  /// At first the scalar itself. As each enclosing loop ends, it is stacked along a new axis.
   ir::Value* value = nullptr;
-  /// Whether it has no zeros that mean "does not count" (autodiff/tangents.h).
+  /// Whether it has no masked zeros, and so needs no guard (autodiff/tangents.h).
   bool counts = false;
 };
 
@@ -22,7 +23,7 @@ struct Slope {
   std::int32_t run = 0;
 };
 
-/// For each element. Slopes of one element in one column add up.
+/// The slopes of each element, in CSR form. An element's slopes in the same column add up.
 struct Slopes {
   std::vector<std::int32_t> offsets = {0};
   std::vector<Slope> all;
@@ -32,7 +33,7 @@ struct Slopes {
     return std::span(all).subspan(offsets[element], offsets[element + 1] - offsets[element]);
   }
 
-  /// Makes an element of the slopes that were appended since the last one.
+  /// Ends an element, which gets the slopes appended since the previous one.
   void end_element() { offsets.push_back(static_cast<std::int32_t>(all.size())); }
   /// Appends `count` elements of `source`, which is null for zeros.
   void append(const Slopes* source, std::int64_t first, std::int64_t count);

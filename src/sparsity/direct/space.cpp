@@ -12,7 +12,7 @@ using namespace ir;
 
 constexpr std::int64_t most_runs = 1 << 24;
 
-/// Nothing if it fails.
+/// An element of a constant array. Nothing if an index is out of range.
 std::optional<std::int64_t> read_constant(const Tensor& array, std::span<const Scalar> indices) {
   std::int64_t flat = 0;
   for (std::size_t axis = 0; axis < indices.size(); ++axis) {
@@ -34,7 +34,7 @@ std::optional<std::int64_t> compute(const Op& op, std::span<const Scalar> operan
 }  // namespace
 
 Space Space::in_loop(Value* index, std::int64_t count) const {
-  if (count <= 0 || count > most_runs / size()) throw Unsuited();
+  if (count <= 0 || count > most_runs / size()) throw NotApplicable();
   Space inner;
   inner.axes_ = axes_;
   for (Axis& axis : inner.axes_) axis.stride *= static_cast<std::int32_t>(count);
@@ -78,7 +78,8 @@ std::optional<Space::Integers> Space::evaluate(const Value* value) {
   }
   const Op* op = value->op;
   if (!op) return std::nullopt;
-  // A row of a table is followed back to the table.
+  // Merge a chain of `index` ops, so that a read from a row of a table becomes a read from the
+  // table.
   Values operands = op->operands;
   while (op->code == OpCode::index && operands[0]->defined_by(OpCode::index))
     operands = concat(operands[0]->op->operands, {operands.begin() + 1, operands.end()});
@@ -140,7 +141,7 @@ Value* Space::emit_lookup(Builder& builder, const Numbers& numbers) const {
 }
 
 Value* Space::emit_presence(Builder& builder, const Numbers& numbers) const {
-  // Most often they are absent just at the edges.
+  // Usually the numbers are absent only at the edges, so try a test against a box first.
   Expr is_inside(builder, builder.constant(Scalar::from_bool(true)));
   std::int64_t volume = 1;
   for (const Axis& axis : axes_) {

@@ -1,5 +1,6 @@
-// The runs of one block inside loops of constant length, numbered in order, and the integers that
-// are known in each of them.
+// The iteration space of a block inside loops of constant length. A *run* is one execution of the
+// block, and runs are numbered in order: inside loops of 3 and 4 iterations there are runs 0 to 11.
+// `Space` also evaluates the integers that are known in each run at compile time.
 #pragma once
 
 #include <exception>
@@ -10,10 +11,10 @@
 
 namespace adjoin::sparsity {
 
-/// Thrown on meeting something that direct differentiation cannot do, or not at a sensible cost.
-struct Unsuited : std::exception {};
+/// Thrown on meeting an op that direct differentiation cannot handle at a sensible cost.
+struct NotApplicable : std::exception {};
 
-/// One for each run: a number that is not negative, or `absent`.
+/// A non-negative number for each run, or `absent`.
 using Numbers = std::vector<std::int32_t>;
 inline constexpr std::int32_t absent = -1;
 
@@ -24,8 +25,8 @@ class Space {
   /// A function's body, which runs once.
   Space() = default;
   Space in_loop(ir::Value* index, std::int64_t count) const;
-  /// A side of a branch. The runs keep their numbers, but those that take the other side are not
-  /// live. Without a `condition`, any might take it.
+  /// The space of one side of a branch. The runs keep their numbers, but those that take the other
+  /// side are not live. If `condition` is null, any run may take either side.
   Space on_side(const Integers* condition, bool side) const;
 
   std::int32_t size() const { return static_cast<std::int32_t>(live_.size()); }
@@ -35,19 +36,19 @@ class Space {
   /// The value of an integer or bool in each live run. Null if it depends on the arguments.
   const Integers* known(const ir::Value* value);
 
-  /// Code for an i64 that has these values, and any where they are absent. Null unless they are a
-  /// sum of multiples of the indices.
+  /// Emits an i64 that equals `numbers` in each run where that is not absent. Null unless they are
+  /// an affine function of the loops' indices.
   ir::Value* emit_affine(ir::Builder& builder, const Numbers& numbers) const;
-  /// The same from a table, with zero where they are absent.
+  /// The same by a table lookup, with zero where they are absent.
   ir::Value* emit_lookup(ir::Builder& builder, const Numbers& numbers) const;
-  /// Code for the bool that says where they are not absent.
+  /// Emits a bool that is true in the runs where `numbers` is not absent.
   ir::Value* emit_presence(ir::Builder& builder, const Numbers& numbers) const;
 
  private:
   struct Axis {
     ir::Value* index;
     std::int32_t count;
-    /// From the number of one run to that of the next along it.
+    /// How much the run's number grows when this loop's index grows by one.
     std::int32_t stride;
 
     std::int32_t of(std::int32_t run) const { return (run / stride) % count; }

@@ -13,12 +13,13 @@ namespace {
 
 using namespace ir;
 
-// The tables may take this much, and so much more for each entry, row and column.
+// The limit on the elements of all compile-time tables: a base, more for each entry, row and
+// column, and a cap.
 constexpr std::int64_t least_budget = 1 << 22;
 constexpr std::int64_t budget_for_each = 64;
 constexpr std::int64_t most_budget = 1 << 27;
 
-/// Each element has the sum of `count` neighbours.
+/// Sums each `count` consecutive elements into one.
 Slopes summed(const Slopes& terms, std::int64_t count) {
   Slopes sums{.all = terms.all};
   for (std::int64_t end = count; end <= terms.size(); end += count)
@@ -38,12 +39,12 @@ Slopes joined(const Slopes* a, const Slopes* b, std::int64_t size) {
   return both;
 }
 
-Value* times(Workshop& workshop, Value* slope, Value* partial) {
-  if (!workshop.arithmetic.counts_everywhere(slope))
-    return workshop.builder.emit(OpCode::guarded_mul, {slope, partial},
-                                 GuardedMulAttributes{{true, false}});
-  Value* product = workshop.builder.emit(OpCode::mul, {slope, partial});
-  workshop.arithmetic.mark_counting(product);
+Value* times(SweepState& sweep_state, Value* slope, Value* partial) {
+  if (!sweep_state.arithmetic.counts_everywhere(slope))
+    return sweep_state.builder.emit(OpCode::guarded_mul, {slope, partial},
+                                    GuardedMulAttributes{{true, false}});
+  Value* product = sweep_state.builder.emit(OpCode::mul, {slope, partial});
+  sweep_state.arithmetic.mark_counting(product);
   return product;
 }
 
@@ -51,7 +52,7 @@ Value* times(Workshop& workshop, Value* slope, Value* partial) {
 
 std::int64_t size_of(const Type& type) {
   const std::int64_t size = type.constant_size().value_or(most_elements + 1);
-  if (size > most_elements) throw Unsuited();
+  if (size > most_elements) throw NotApplicable();
   return size;
 }
 
@@ -59,8 +60,8 @@ DirectSweep::DirectSweep(Builder& builder, const Function& source, std::int64_t 
     : Cloner(builder),
       source_(source),
       active_(autodiff::active_values(source, {.parameters = {0}, .results = {0}})),
-      workshop_{builder, autodiff::Tangents(builder, autodiff::Tangents::Mode::forward), budget},
-      outermost_(workshop_, Space()) {}
+      sweep_state_{builder, autodiff::Tangents(builder, autodiff::Tangents::Mode::forward), budget},
+      outermost_(sweep_state_, Space()) {}
 
 SharedSlopes DirectSweep::run(const Values& arguments) {
   const Value* input = source_.parameters()[0];
@@ -90,7 +91,7 @@ Values DirectSweep::rewrite(const Op& op) {
   if (!is_active(op)) return copy(op);
   if (op.code == OpCode::for_loop) return rewrite_loop(op);
   if (op.code == OpCode::branch) return rewrite_branch(op);
-  if (!op.regions.empty()) throw Unsuited();
+  if (!op.regions.empty()) throw NotApplicable();
   Values results = copy(op);
   if (info(op).partial && op.result()->type.is_scalar()) {
     differentiate_scalar(op, results[0]);
@@ -107,7 +108,7 @@ void DirectSweep::define(const Value* value, SharedSlopes slopes) {
 }
 
 void DirectSweep::define(const Value* value, Slopes slopes) {
-  workshop_.spend(slopes.all.size() + slopes.offsets.size());
+  sweep_state_.spend(slopes.all.size() + slopes.offsets.size());
   define(value, std::make_shared<const Slopes>(std::move(slopes)));
 }
 
@@ -140,15 +141,16 @@ void DirectSweep::differentiate_scalar(const Op& op, Value* result) {
   Terms terms;
   for (std::size_t k = 0; k < operands.size(); ++k) {
     const auto through = [&](Value* slope) {
-      return workshop_.arithmetic.through(op, k, slope, result->dtype(), operands, result);
+      return sweep_state_.arithmetic.through(op, k, slope, result->dtype(), operands, result);
     };
     const Terms given = terms_of(op.operands[k]);
-    // The rule of a costly op may divide, which is then done once for all the terms.
+    // A costly op's rule may divide, so compute its partial derivative once and share it among the
+    // terms.
     const bool is_costly = info(op).cost >= info(OpCode::div).cost && !info(op).has(selects);
     Value* partial =
         is_costly && given.size() > 1 ? through(builder().constant(result->dtype(), 1)) : nullptr;
     for (const Term& term : given) {
-      Value* slope = partial ? times(workshop_, term.slope, partial) : through(term.slope);
+      Value* slope = partial ? times(sweep_state_, term.slope, partial) : through(term.slope);
       if (slope) scope_->add(terms, {term.columns, slope});
     }
   }
@@ -156,8 +158,8 @@ void DirectSweep::differentiate_scalar(const Op& op, Value* result) {
   tangents_[op.result()] = {scope_};
 }
 
-/// A forward rule on scalars, of which one varies, gives the partial derivatives for a tangent
-/// of 1. The library's special functions and activations are such.
+/// For a custom forward rule on scalars, of which only one varies: a tangent of 1 gives the partial
+/// derivatives. The special functions and activations have such rules.
 void DirectSweep::differentiate_by_rule(const Op& call) {
   const CustomRule& rule = call.callee()->properties().rule;
   const auto is_float_scalar = [](const Value* x) {
@@ -166,7 +168,7 @@ void DirectSweep::differentiate_by_rule(const Op& call) {
   const auto varies = [&](const Value* x) { return active_.contains(x); };
   if (!rule.jvp || rule.first_covered > 0 || std::ranges::count_if(call.operands, varies) != 1 ||
       !std::ranges::all_of(concat(call.operands, call.results), is_float_scalar)) {
-    throw Unsuited();
+    throw NotApplicable();
   }
   Values arguments = (*this)(call.operands);
   for (const Value* operand : call.operands)
@@ -177,7 +179,7 @@ void DirectSweep::differentiate_by_rule(const Op& call) {
     Value* partial = partials[call.results.size() + k];
     Terms terms;
     for (const Term& term : given) {
-      Value* slope = times(workshop_, builder().cast(term.slope, partial->dtype()), partial);
+      Value* slope = times(sweep_state_, builder().cast(term.slope, partial->dtype()), partial);
       scope_->add(terms, {term.columns, slope});
     }
     scope_->terms[call.results[k]] = std::move(terms);
@@ -185,13 +187,14 @@ void DirectSweep::differentiate_by_rule(const Op& call) {
   }
 }
 
-/// A scalar that runs once and depends on many columns, as a total does, has whole stores scaled.
+/// For a scalar that is computed once and depends on many columns, such as a total. It scales whole
+/// stores in loops, in place of emitting a term for each column.
 void DirectSweep::differentiate_long_sum(const Op& op, Value* result) {
   const Values operands = (*this)(op.operands);
   const auto scaled = [&](std::size_t k, const Store& store) {
     bool counts = false;
     Value* all = builder().tabulate(store.value->type.dims, [&](const Values& indices) {
-      autodiff::Tangents& arithmetic = workshop_.arithmetic;
+      autodiff::Tangents& arithmetic = sweep_state_.arithmetic;
       Value* slope = builder().index(store.value, indices);
       if (store.counts) arithmetic.mark_counting(slope);
       slope = arithmetic.through(op, k, slope, result->dtype(), operands, result);
@@ -207,7 +210,7 @@ void DirectSweep::differentiate_long_sum(const Op& op, Value* result) {
     FlatMap<std::int32_t, std::int32_t> new_stores;
     for (const Slope& slope : slopes->all) {
       const auto [entry, is_new] = new_stores.try_emplace(slope.store);
-      if (is_new) entry->second = scaled(k, Store(workshop_.stores[slope.store]));
+      if (is_new) entry->second = scaled(k, Store(sweep_state_.stores[slope.store]));
       total.all.push_back({slope.column, entry->second, slope.run});
     }
   }
@@ -219,15 +222,15 @@ Values DirectSweep::rewrite_loop(const Op& op) {
   const Loop loop(op);
   const std::int64_t count = loop.constant_count().value_or(0);
   for (std::size_t k = 0; k < loop.state_count(); ++k) {
-    if (active_.contains(loop.state(k)) || active_.contains(loop.final(k))) throw Unsuited();
+    if (active_.contains(loop.state(k)) || active_.contains(loop.final(k))) throw NotApplicable();
   }
   const Values operands = (*this)(op.operands);
   std::vector<SharedSlopes> outputs(loop.output_count());
   std::vector<std::int32_t> stores;
   Block* body = builder().region(types_of(operands), [&](const Values& arguments) {
-    Scope inner(workshop_, scope_->space().in_loop(arguments[0], count));
+    Scope inner(sweep_state_, scope_->space().in_loop(arguments[0], count));
     Scope* const outer = std::exchange(scope_, &inner);
-    workshop_.spend(inner.space().size());
+    sweep_state_.spend(inner.space().size());
     Values yields = splice(*loop.body(), arguments);
     for (std::size_t k = 0; k < outputs.size(); ++k) {
       if (active_.contains(loop.combined(k))) outputs[k] = slopes_in_each_run(loop.output(k));
@@ -239,9 +242,9 @@ Values DirectSweep::rewrite_loop(const Op& op) {
   Op& copy = *builder().append(op.code, operands, op.attributes, {}, {body});
   Values results = copy.results;
   for (const std::int32_t number : stores) {
-    Value*& value = workshop_.stores[number].value;
-    // A branch further out may yet turn a constant into zero for some runs.
-    if (value->is_constant() && doubts_ == 0) continue;
+    Value*& value = sweep_state_.stores[number].value;
+    // A constant needs no stacking, unless an enclosing branch may still zero it in some runs.
+    if (value->is_constant() && uncertain_depth_ == 0) continue;
     value = add_output(builder().function(), copy, value, Combine::stack);
     scope_->stores().push_back(number);
   }
@@ -250,7 +253,7 @@ Values DirectSweep::rewrite_loop(const Op& op) {
     if (loop.combine(k) == Combine::stack) {
       define(loop.combined(k), outputs[k]);
     } else {
-      if (loop.combine(k) != Combine::sum) throw Unsuited();
+      if (loop.combine(k) != Combine::sum) throw NotApplicable();
       define(loop.combined(k), summed(*outputs[k], count));
     }
   }
@@ -265,10 +268,10 @@ Values DirectSweep::rewrite_branch(const Op& op) {
   std::array<std::vector<SharedSlopes>, 2> yielded;
   std::array<std::vector<std::int32_t>, 2> stores;
   std::vector<Block*> sides;
-  doubts_ += known ? 0 : 1;
+  uncertain_depth_ += known ? 0 : 1;
   for (const std::size_t side : {0, 1}) {
     sides.push_back(builder().region({}, [&](const Values& /*arguments*/) {
-      Scope inner(workshop_, scope_->space().on_side(known, side == 0));
+      Scope inner(sweep_state_, scope_->space().on_side(known, side == 0));
       Scope* const outer = std::exchange(scope_, &inner);
       Values yields = splice(*op.regions[side], {});
       for (const Value* value : op.regions[side]->yields)
@@ -278,11 +281,11 @@ Values DirectSweep::rewrite_branch(const Op& op) {
       return yields;
     }));
   }
-  doubts_ -= known ? 0 : 1;
+  uncertain_depth_ -= known ? 0 : 1;
   Values results = builder().append(OpCode::branch, {condition}, {}, {}, sides)->results;
   for (const std::size_t side : {0, 1}) {
     for (const std::int32_t number : stores[side]) {
-      Store& store = workshop_.stores[number];
+      Store& store = sweep_state_.stores[number];
       if (!known || !store.value->is_constant())
         store.value = pass_out_of_branch(builder(), store.value, *sides[side]);
       store.counts &= known != nullptr;
@@ -307,7 +310,7 @@ std::optional<Function> differentiate_directly(const Function& function,
   Builder builder(result, where);
   for (const Value* parameter : function.parameters())
     result.add_argument(result.body(), parameter->type);
-  // It is opened first, so that nothing stands between the loops that are to fuse.
+  // Open the accumulator first, so that no op stands between the loops that are to fuse.
   Value* entries =
       builder.emit(OpCode::acc_open, {builder.zeros({function.results()[0]->dtype(), {count}})});
   try {
@@ -315,7 +318,7 @@ std::optional<Function> differentiate_directly(const Function& function,
     const SharedSlopes slopes = sweep.run(result.parameters());
     builder.locate(where);
     if (slopes) assemble(builder, entries, *slopes, sweep.stores(), destinations);
-  } catch (const Unsuited&) {
+  } catch (const NotApplicable&) {
     return std::nullopt;
   }
   result.body()->yields.push_back(builder.emit(OpCode::acc_close, {entries}));

@@ -1,4 +1,5 @@
-// The ops that only move elements about. They move slopes now, and add nothing to the code.
+// The ops that only move elements. They rearrange the tables of slopes, and emit no derivative
+// code.
 #include <utility>
 
 #include "sparsity/direct/sweep.h"
@@ -17,8 +18,9 @@ void DirectSweep::move_elements(const Op& op) {
     case OpCode::update: define(op.result(), updated(op)); break;
     case OpCode::stack: define(op.result(), stacked(op)); break;
     case OpCode::acc_open:
-      if (scope_->space().size() * size_of(op.result()->type) > most_elements) throw Unsuited();
-      accumulators_[op.result()] = {scope_, doubts_};
+      if (scope_->space().size() * size_of(op.result()->type) > most_elements)
+        throw NotApplicable();
+      accumulators_[op.result()] = {scope_, uncertain_depth_};
       tangents_[op.result()] = {scope_};
       accumulate(op.result(), op.operands[0], {});
       break;
@@ -30,7 +32,7 @@ void DirectSweep::move_elements(const Op& op) {
       accumulators_.erase(op.operands[0]);
       break;
     }
-    default: throw Unsuited();
+    default: throw NotApplicable();
   }
 }
 
@@ -44,12 +46,12 @@ std::vector<std::int64_t> DirectSweep::starts_of(const Value* value, const Value
   for (std::int32_t run = 0; run < space.size(); ++run) starts[run] = (run / runs_for_each) * size;
   for (std::size_t axis = 0; axis < indices.size(); ++axis) {
     const Space::Integers* known = space.known((*this)(indices[axis]));
-    if (!known) throw Unsuited();
+    if (!known) throw NotApplicable();
     const std::int64_t stride = size_of(value->type.inner(axis + 1));
     for (std::int32_t run = 0; run < space.size(); ++run) {
       if (!space.is_live(run)) continue;
       const std::int64_t index = (*known)[run];
-      if (index < 0 || index >= value->type.dims[axis].constant()) throw Unsuited();
+      if (index < 0 || index >= value->type.dims[axis].constant()) throw NotApplicable();
       starts[run] += index * stride;
     }
   }
@@ -70,7 +72,7 @@ SharedSlopes DirectSweep::slopes_in_each_run(const Value* value) {
   SharedSlopes slopes = slopes_of(value);
   if (!slopes || tangents_.at(value).scope == scope_) return slopes;
   slopes = std::make_shared<const Slopes>(part_of(value, {}, value->type));
-  workshop_.spend(slopes->all.size() + slopes->offsets.size());
+  sweep_state_.spend(slopes->all.size() + slopes->offsets.size());
   return slopes;
 }
 
@@ -78,7 +80,7 @@ SharedSlopes DirectSweep::slopes_from_here(const Value* value) {
   const SharedSlopes slopes = slopes_in_each_run(value);
   if (!slopes) return nullptr;
   const std::int64_t size = size_of(value->type);
-  if (std::cmp_greater(size, most_terms)) throw Unsuited();
+  if (std::cmp_greater(size, most_terms)) throw NotApplicable();
   const std::int32_t runs = scope_->space().size();
   std::vector<Slopes> by_element;
   for (std::int64_t k = 0; k < size; ++k) {
@@ -124,9 +126,9 @@ Slopes DirectSweep::stacked(const Op& op) {
 void DirectSweep::accumulate(const Value* accumulator, const Value* part, const Values& indices) {
   Accumulator& sums = accumulators_.at(accumulator);
   const SharedSlopes added =
-      sums.doubts == doubts_ ? slopes_in_each_run(part) : slopes_from_here(part);
+      sums.uncertain_depth == uncertain_depth_ ? slopes_in_each_run(part) : slopes_from_here(part);
   if (!added) return;
-  workshop_.spend(added->all.size());
+  sweep_state_.spend(added->all.size());
   const std::vector<std::int64_t> starts = starts_of(accumulator, indices);
   const std::int64_t size = size_of(part->type);
   for (std::int32_t run = 0; run < std::ssize(starts); ++run) {

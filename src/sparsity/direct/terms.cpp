@@ -21,10 +21,10 @@ struct Read {
 
 }  // namespace
 
-void Workshop::spend(std::size_t elements) {
+void SweepState::spend(std::size_t elements) {
   runtime::poll_for_interrupt();
   budget -= static_cast<std::int64_t>(elements);
-  if (budget < 0) throw Unsuited();
+  if (budget < 0) throw NotApplicable();
 }
 
 std::vector<Numbers> split_by_axes(const Numbers& runs, const Dims& dims) {
@@ -47,7 +47,7 @@ Columns Scope::merged(const Columns& a, const Columns& b) {
     return x == y || x == absent || y == absent;
   };
   if (!is_new || !std::ranges::equal(*a, *b, agree)) return entry->second;
-  workshop_.spend(a->size());
+  sweep_state_.spend(a->size());
   Numbers both(a->size());
   std::ranges::transform(*a, *b, both.begin(), std::ranges::max);
   if (both == *a) return entry->second = a;
@@ -59,16 +59,16 @@ void Scope::add(Terms& terms, const Term& term) {
   if (term.slope->is_constant() && term.slope->scalar.as_double() == 0) return;
   for (Term& other : terms) {
     if (Columns both = merged(other.columns, term.columns)) {
-      other = {std::move(both), workshop_.arithmetic.sum(other.slope, term.slope)};
+      other = {std::move(both), sweep_state_.arithmetic.sum(other.slope, term.slope)};
       return;
     }
   }
-  if (terms.size() == most_terms) throw Unsuited();
+  if (terms.size() == most_terms) throw NotApplicable();
   terms.push_back(term);
 }
 
 Terms Scope::load(const Slopes& slopes) {
-  // By store, and by how often the element has named it before.
+  // Keyed by the store, and by how many of this element's earlier slopes use the same store.
   std::map<std::pair<std::int32_t, std::ptrdiff_t>, Read> reads;
   const std::int32_t runs_for_each = space_.size() / slopes.size();
   for (std::int32_t run = 0; run < space_.size(); ++run) {
@@ -78,8 +78,8 @@ Terms Scope::load(const Slopes& slopes) {
       Read& read =
           reads[{own[k].store, std::ranges::count(own.first(k), own[k].store, &Slope::store)}];
       if (read.runs.empty()) {
-        if (reads.size() > most_reads) throw Unsuited();
-        workshop_.spend(space_.size());
+        if (reads.size() > most_reads) throw NotApplicable();
+        sweep_state_.spend(space_.size());
         read.columns = read.runs = Numbers(space_.size(), absent);
       }
       read.columns[run] = own[k].column;
@@ -88,16 +88,17 @@ Terms Scope::load(const Slopes& slopes) {
   }
   Terms loaded;
   for (auto& [key, each] : reads) {
-    Value* slope = read(workshop_.stores[key.first], each.runs);
+    Value* slope = read(sweep_state_.stores[key.first], each.runs);
     add(loaded, {std::make_shared<const Numbers>(std::move(each.columns)), slope});
   }
   return loaded;
 }
 
 Value* Scope::read(const Store& store, const Numbers& runs) {
-  Builder& b = workshop_.builder;
+  Builder& b = sweep_state_.builder;
   Values indices;
-  // A table holds a valid index for every run, and a formula need not give one.
+  // A table gives a valid index in every run, but an affine formula may overrun where the slope is
+  // absent.
   bool can_overrun = false;
   for (const Numbers& along_axis : split_by_axes(runs, store.value->type.dims)) {
     Value* formula = space_.emit_affine(b, along_axis);
@@ -106,7 +107,7 @@ Value* Scope::read(const Store& store, const Numbers& runs) {
   }
   if (space_.is_complete(runs)) {
     Value* slope = b.index(store.value, indices);
-    if (store.counts) workshop_.arithmetic.mark_counting(slope);
+    if (store.counts) sweep_state_.arithmetic.mark_counting(slope);
     return slope;
   }
   const Expr is_present(b, space_.emit_presence(b, runs));
@@ -118,20 +119,20 @@ Value* Scope::read(const Store& store, const Numbers& runs) {
 }
 
 std::int32_t Scope::store_for(Value* slope, bool counts) {
-  const auto [entry, is_new] = store_numbers_.try_emplace(slope, workshop_.stores.size());
+  const auto [entry, is_new] = store_numbers_.try_emplace(slope, sweep_state_.stores.size());
   if (is_new) {
-    if (workshop_.stores.size() == most_stores) throw Unsuited();
-    workshop_.stores.push_back({slope, counts});
+    if (sweep_state_.stores.size() == most_stores) throw NotApplicable();
+    sweep_state_.stores.push_back({slope, counts});
     own_stores_.push_back(entry->second);
   }
   return entry->second;
 }
 
 Slopes Scope::keep(const Terms& terms) {
-  workshop_.spend(space_.size() * (terms.size() + 1));
+  sweep_state_.spend(space_.size() * (terms.size() + 1));
   std::vector<std::int32_t> stores;
   for (const Term& term : terms)
-    stores.push_back(store_for(term.slope, workshop_.arithmetic.counts_everywhere(term.slope)));
+    stores.push_back(store_for(term.slope, sweep_state_.arithmetic.counts_everywhere(term.slope)));
   Slopes slopes;
   for (std::int32_t run = 0; run < space_.size(); ++run) {
     for (std::size_t k = 0; k < terms.size(); ++k) {

@@ -29,7 +29,7 @@ bool is_plain_call(const Op& op) {
   return !properties.may_recurse && !properties.rule.exists();
 }
 
-class Straightener : public Cloner {
+class UnrollAndInline : public Cloner {
  public:
   using Cloner::Cloner;
 
@@ -42,7 +42,7 @@ class Straightener : public Cloner {
   }
 
  private:
-  /// The ops that it would become, or a number past the limit.
+  /// The number of ops after unrolling and inlining, or any number past the limit.
   static std::size_t size_of(const Op& op, int depth = 0) {
     std::vector<Block*> blocks = op.regions;
     if (is_plain_call(op)) blocks.push_back(op.callee()->body());
@@ -85,6 +85,8 @@ class Straightener : public Cloner {
 
 }  // namespace
 
-Function straighten(const Function& function) { return rewrite_with<Straightener>(function); }
+Function unroll_and_inline(const Function& function) {
+  return rewrite_with<UnrollAndInline>(function);
+}
 
 }  // namespace adjoin::sparsity
