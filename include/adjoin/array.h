@@ -46,7 +46,7 @@ namespace detail {
 struct ArrayData;
 struct ArrayAccess;
 
-/// Makes `where`, if it is known, the line that this thread's next ops and errors report.
+/// Records `where`, if it is known, as the line that this thread's next ops and errors report.
 void note(Location where);
 
 }  // namespace detail
@@ -59,7 +59,8 @@ class Array {
  public:
   /// Holds nothing; using it throws.
   Array() = default;
-  /// A weakly typed scalar: it takes the element type of the array that it meets.
+  /// A weakly typed scalar, which adopts the element type of the other operand: `x * 2.0` is f32 if
+  /// `x` is.
   template <Element T>
   Array(T value) : Array(literal(dtype_of<T>(), &value)) {}
   Array(const Size& size);
@@ -90,7 +91,7 @@ class Array {
   /// NumPy's `x[i, j]`. See indexing.h for the kinds of index.
   template <class... Rest>
   Array operator()(const Index& first, const Rest&... rest) const;
-  /// The same elements, to be replaced or added to: `x.at(i, j).set(v)`.
+  /// Selects the same elements for an update, as in `x.at(i, j).set(v)`.
   template <class... Rest>
   Selection at(const Index& first, const Rest&... rest) const;
   Selection at(std::vector<Index> indices) const;
@@ -173,7 +174,7 @@ class Shape {
   const Size& operator[](std::size_t axis) const { return sizes_.at(axis); }
   auto begin() const { return sizes_.begin(); }
   auto end() const { return sizes_.end(); }
-  /// `Size::value` of each.
+  /// The `Size::value` of each axis.
   std::vector<std::int64_t> values(Location where = Location::current()) const;
 
   /// Compares `values`.
@@ -223,7 +224,8 @@ Size combine(SizeOp op, const Size& a, const Size& b);
 
 }  // namespace detail
 
-// Sizes and integers give a size, and `/` rounds down. With anything else a size is a scalar array.
+// Arithmetic on sizes and integers gives a size, and `/` rounds down. With any other operand, a
+// size acts as a scalar array.
 Size operator+(const detail::SizeLike auto& a, const detail::SizeLike auto& b) {
   return detail::combine(detail::SizeOp::add, a, b);
 }

@@ -31,14 +31,14 @@ struct [[nodiscard]] Status {
   explicit operator bool() const { return code == ok; }
 
   Code code = ok;
-  /// Lasts as long as the function does. Each "{}" in it stands for the next of `details`.
+  /// Valid for as long as the `Compiled` lives. Each "{}" in it stands for the next of `details`.
   const char* message = "";
   std::array<std::int64_t, 4> details{};
 };
 
 namespace detail {
 
-/// One of Eigen's matrices or arrays that owns its elements, and is not already a range of them.
+/// An Eigen matrix or array that owns its elements, and is not itself a range of them.
 template <class M>
 concept EigenOwner = std::same_as<std::remove_const_t<M>, typename M::PlainObject> &&
                      Element<typename M::Scalar> && !std::ranges::contiguous_range<M>;
@@ -109,12 +109,12 @@ class Compiled {
   /// Enough for any call with these sizes, if `is_workspace_bounded`.
   std::size_t workspace_bytes(const std::vector<std::int64_t>& sizes = {},
                               Location where = Location::current()) const;
-  /// False if the need depends on values, as that of a reversed `while_loop` does. Then
+  /// False if the workspace needed depends on values, as for the gradient of a `while_loop`. Then
   /// `workspace_bytes` includes a guess of 1 MiB for that part.
   bool is_workspace_bounded() const;
   /// How many sizes of dynamic axes come before the other inputs.
   std::size_t size_count() const;
-  /// Of the arguments' leaves.
+  /// The types of the arguments' leaves.
   std::vector<BufferType> input_types(const std::vector<std::int64_t>& sizes = {},
                                       Location where = Location::current()) const;
   std::vector<BufferType> output_types(const std::vector<std::int64_t>& sizes = {},
@@ -129,15 +129,15 @@ class Compiled {
 
 // NOLINTBEGIN(readability-redundant-member-init): lets callers leave fields out.
 struct ExportOptions {
-  /// Of the C function and the files.
+  /// The name of the C function and of the files.
   std::string name = {};
   /// For the header: a name for each leaf, or none.
   std::vector<std::string> input_names = {};
   std::vector<std::string> output_names = {};
   /// "x86_64", "aarch64", a triple, or a GPU such as "cuda:sm_90". By default, this machine's.
   std::string target = {};
-  /// Such as "x86-64-v3" or "cortex-a72". By default the oldest of `target`, or without that, this
-  /// very processor.
+  /// Such as "x86-64-v3" or "cortex-a72". By default the oldest processor of `target`, or this
+  /// machine's own if no target is given.
   std::string cpu = {};
   /// With more than one, the object needs OpenMP.
   int threads = 1;

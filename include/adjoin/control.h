@@ -9,7 +9,7 @@
 namespace adjoin {
 
 struct LoopOptions {
-  /// Reverse mode then keeps O(log n) states of n steps, not all of them, and takes O(n log n)
+  /// If set, reverse mode keeps O(log n) states of n steps, not all of them, and takes O(n log n)
   /// time.
   bool checkpoint = false;
 };
@@ -41,7 +41,7 @@ struct Step {
 Leaves scan(FunctionRef<Step(const Leaves&, const Leaves&)> step, const FlatTree& initial,
             const Leaves& inputs, const ScanOptions& options, Location where);
 
-/// Callbacks of one name and line that have one `identity` must do the same.
+/// Callbacks with the same name, line and `identity` are taken to be the same function.
 Leaves io_callback(std::function<FlatTree(const Leaves&)> callback, const FlatTree& result_like,
                    const Leaves& arguments, Location where, const char* name = "io_callback",
                    std::optional<std::string> identity = {});
@@ -181,7 +181,8 @@ auto io_callback(F callback, const Like& result_like, const Argument& argument,
                                std::make_tuple(detail::lift(argument)), where);
 }
 
-/// No default argument can follow a pack, so errors here report the line of the previous op.
+/// No default argument can follow a parameter pack, so errors here report the line of the previous
+/// op.
 template <class F, class Like, class... Arguments>
   requires(sizeof...(Arguments) > 1)
 auto io_callback(F callback, const Like& result_like, const Arguments&... arguments) {

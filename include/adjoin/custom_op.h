@@ -14,10 +14,10 @@ struct ArrayType {
 };
 
 enum class Purity : bool {
-  /// It happens once each time the program gets there, and in order among the other effects.
+  /// The op runs once each time the program reaches it, in order with the other effects.
   stateful,
-  /// Its results depend on its arguments alone, and it changes nothing. Calls may be merged, moved,
-  /// dropped, or made again by a derivative.
+  /// The op's results depend on its arguments alone, and it changes nothing. Calls may be merged,
+  /// moved, dropped, or repeated by a derivative.
   pure
 };
 
@@ -44,8 +44,8 @@ class Output {
 struct OpDefinition {
   std::string name;
   Purity purity = Purity::stateful;
-  /// The types of the results, from those of the arguments. It throws to refuse them, and is
-  /// asked again for each run of the kernel.
+  /// Gives the types of the results from those of the arguments, or throws to refuse them. It is
+  /// called again for each run of the kernel.
   std::function<std::vector<ArrayType>(const std::vector<ArrayType>&)> result_types;
   /// Runs on the thread that called the program, with dense, concrete arguments. What it throws
   /// reaches that caller.

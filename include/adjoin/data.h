@@ -18,9 +18,9 @@ using Sample = std::vector<Array>;
 enum class Remainder : bool { keep, drop };
 
 struct ResizedCropOptions {
-  /// The least and most of the image's area that the crop covers.
+  /// The range of the fraction of the image's area that the crop covers.
   std::pair<double, double> scale = {0.08, 1.0};
-  /// Its least and greatest width over height.
+  /// The range of the crop's width divided by its height.
   std::pair<double, double> ratio = {3.0 / 4, 4.0 / 3};
 };
 
@@ -37,19 +37,19 @@ class Dataset {
   /// The name of each label of `from_images`.
   const std::vector<std::string>& classes() const;
 
-  /// A permutation of the whole, which takes no memory.
+  /// Shuffles the whole data set. The permutation is computed as needed, and takes no memory.
   Dataset shuffle(Location where = Location::current()) const;
   /// Every `count`th sample, starting at `index`.
   Dataset shard(std::int64_t index, std::int64_t count, Location where = Location::current()) const;
-  /// So many times, or for ever.
+  /// Repeats the data set `count` times, or for ever.
   Dataset repeat(std::optional<std::int64_t> count = {},
                  Location where = Location::current()) const;
-  /// Stacks samples. A batch that is short of rows is filled up with copies of those that it has.
+  /// Stacks samples. A short batch is padded with copies of its own rows.
   Dataset batch(std::int64_t size, Remainder remainder = Remainder::keep,
                 Location where = Location::current()) const;
 
-  /// `f` is traced and compiled now, and may have no effects. After `batch` it is given only the
-  /// rows that are not filling, and so is traced again if a batch can be short.
+  /// `f` is traced and compiled now, and may have no effects. After `batch` it never sees the
+  /// padding rows, so it is traced a second time if a batch can be short.
   Dataset map(const std::function<Sample(const Sample&)>& f,
               Location where = Location::current()) const;
   /// The same, and `f` is given a new key for `aj::random` with each sample.
@@ -61,14 +61,14 @@ class Dataset {
   /// Bilinear and antialiased, for u8 or f32.
   Dataset resize(std::int64_t height, std::int64_t width,
                  Location where = Location::current()) const;
-  /// Keeps the proportions.
+  /// Resizes to this shorter side, and keeps the aspect ratio.
   Dataset resize(std::int64_t shorter_side, Location where = Location::current()) const;
   Dataset centre_crop(std::int64_t height, std::int64_t width,
                       Location where = Location::current()) const;
-  /// From the image with `padding` zeros on each side.
+  /// Crops at random, after padding the image with `padding` zeros on each side.
   Dataset random_crop(std::int64_t height, std::int64_t width, std::int64_t padding = 0,
                       Location where = Location::current()) const;
-  /// A part of random area and proportions, resized.
+  /// Crops a part of random area and aspect ratio, and resizes it.
   Dataset random_resized_crop(std::int64_t height, std::int64_t width,
                               const ResizedCropOptions& options = {},
                               Location where = Location::current()) const;
@@ -94,14 +94,15 @@ Dataset from_npy(const Paths& files, Location where = Location::current());
 
 /// The columns that make one array of a sample.
 struct Columns {
-  /// From the header, or without one "0", "1", ... None means all.
+  /// The columns' names in the header, or "0", "1", ... if the file has none. Empty means all
+  /// columns.
   std::vector<std::string> names;
   DType dtype = DType::f32;
   /// One column gives a scalar, and not a vector of one.
   bool is_scalar = false;
 };
 
-/// What is not set is found from the file, and is an error if the file leaves it in doubt.
+/// An option that is not set is inferred from the file. If the file is ambiguous, that is an error.
 struct CsvOptions {
   std::vector<Columns> arrays = {Columns{}};
   std::optional<bool> header;
@@ -134,7 +135,7 @@ struct Batch {
   Sample data;
   /// A bool scalar, which is false once the epoch has ended.
   Array found;
-  /// An i64 scalar: how many of the rows are not filling.
+  /// An i64 scalar: how many of the rows are real, and not padding.
   Array rows;
 };
 
@@ -159,7 +160,8 @@ class Loader {
   /// or a checkpoint never repeats it.
   Batch next(Location where = Location::current()) const;
 
-  // These act at once, and so are errors while a function is traced.
+  // These run at once and cannot be compiled, so calling them while a function is traced is an
+  // error.
   std::int64_t epoch(Location where = Location::current()) const;
   /// Goes to the start of that epoch.
   void start_epoch(std::int64_t epoch, Location where = Location::current()) const;

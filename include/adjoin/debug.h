@@ -14,8 +14,8 @@ struct CheckGradsOptions {
   int order = 1;
   bool forward = true;
   bool reverse = true;
-  /// The tolerance is relative. With 0, each suits the narrowest float among the arguments and
-  /// results.
+  /// The tolerance is relative. With 0, each is chosen to suit the narrowest float among the
+  /// arguments and results.
   double step = 0;
   double tolerance = 0;
 };
@@ -28,7 +28,7 @@ void print(std::string_view format, const Leaves& arguments, Location where);
 void check_grads(FlatFunction function, const Leaves& arguments,
                  const debug::CheckGradsOptions& options, Location where);
 
-/// Text that knows where it was written, since no default argument can follow a pack.
+/// A string and its caller's line, since no default argument can follow a parameter pack.
 struct LocatedText {
   template <std::convertible_to<std::string_view> Text>
   LocatedText(const Text& given, Location at = Location::current()) : text(given), where(at) {}
@@ -37,7 +37,7 @@ struct LocatedText {
   Location where;
 };
 
-/// Both hold for this thread, and give the earlier setting.
+/// Both apply to this thread, and return the previous setting.
 bool set_jit_disabled(bool is_disabled);
 bool set_checking_nans(bool is_checking);
 
@@ -55,7 +55,7 @@ class [[nodiscard]] Setting {
   bool earlier_;
 };
 
-/// A long call runs `check` on the calling thread ten times a second. It throws to stop the call.
+/// A long call runs `check` on the calling thread ten times a second. `check` throws to stop it.
 void set_interrupt_check(void (*check)());
 
 }  // namespace detail
@@ -85,16 +85,16 @@ void check_grads(F f, const Arguments& arguments, const CheckGradsOptions& optio
   detail::check_grads(function, leaves, options, where);
 }
 
-/// While what this gives lives, `jit` calls its function, and `cond`, `switch_` and the loops with
-/// state are C++'s own, so that every value can be seen.
+/// While the returned guard lives, `jit` just calls its function, and `cond`, `switch_` and the
+/// loops with state run as plain C++, so that every value can be inspected.
 inline auto disable_jit(bool disable = true) {
   return detail::Setting<detail::set_jit_disabled>(disable);
 }
 
-/// While what this gives lives, a NaN in a result throws ValueError at the op that made it.
+/// While the returned guard lives, a NaN in a result throws ValueError at the op that made it.
 inline auto nans(bool enable = true) { return detail::Setting<detail::set_checking_nans>(enable); }
 
-/// Warnings go to standard error unless there is a handler. Gives the earlier one.
+/// Warnings go to standard error unless there is a handler. Returns the previous handler.
 using WarningHandler = std::function<void(Location where, const std::string& message)>;
 WarningHandler set_warning_handler(WarningHandler handler);
 

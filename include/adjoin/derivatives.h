@@ -74,7 +74,8 @@ auto vjp(F f, const Primal& primal, Location where = Location::current()) {
   return detail::checked_vjp("vjp", f, where, primal);
 }
 
-/// No default argument can follow a pack, so errors here report the line of the previous op.
+/// No default argument can follow a parameter pack, so errors here report the line of the previous
+/// op.
 template <class F, class... Primals>
   requires(sizeof...(Primals) > 1)
 auto vjp(F f, const Primals&... primals) {
@@ -88,8 +89,8 @@ auto linearize(F f, const Primals&... primals) {
   const auto [value, pullback] = detail::checked_vjp("linearize", f, Location{}, primals...);
   require_linear(pullback);
   detail::require_no_plain_float(value, {});
-  // The pullback is linear, so its own pullback, at any point, is its transpose. Zero is
-  // avoided because custom rules often single it out.
+  // The pullback is linear, so its own pullback, at any point, is its transpose. The point is not
+  // zero, because custom rules often treat zero as a special case.
   const auto point = tree::map([](const Array& leaf) { return ones_like(leaf); }, value);
   const auto transposed = detail::vjp(pullback, std::make_tuple(point), Location{}).second;
   const auto inputs = tree::leaves(std::make_tuple(detail::lift(primals)...));

@@ -37,8 +37,8 @@ void save_on_first_rank(const std::filesystem::path& path, const NamedLeaves& le
 
 namespace distributed {
 
-// The first call of anything here joins the other ranks, and so may wait for them. A program that
-// no launcher has started is rank 0 of 1, and loads no MPI.
+// The first call of anything here connects to the other ranks, and so may wait for them. A program
+// that no launcher has started is rank 0 of 1, and loads no MPI.
 int rank(Location where = Location::current());
 int size(Location where = Location::current());
 
@@ -64,14 +64,14 @@ auto all_gather(const T& tree, Location where = Location::current()) {
                                                  pattern.record(detail::lift(tree)).leaves, where));
 }
 
-/// Each leaf has a row for each rank, and rank r gets the sum of the rows r.
+/// Each leaf has a row for each rank. Rank r gets row r, summed over the ranks.
 template <class T>
 auto reduce_scatter(const T& tree, Location where = Location::current()) {
   return detail::with_leaves(detail::lift(tree), detail::reduce_scatter(detail::leaf_names(tree),
                                                                         tree::leaves(tree), where));
 }
 
-/// The root's tree. Of the others' only the types and shapes count.
+/// Gives every rank the root's tree. The other ranks' trees supply only the types and shapes.
 template <class T>
 auto broadcast(const T& tree, int root = 0, Location where = Location::current()) {
   return detail::with_leaves(
@@ -80,7 +80,8 @@ auto broadcast(const T& tree, int root = 0, Location where = Location::current()
 }
 
 struct ExchangeOptions {
-  /// The first and the last rank are neighbours. Otherwise zeros come from beyond them.
+  /// Whether the first and the last rank are neighbours. If not, each gets zeros from its outer
+  /// side.
   bool periodic = false;
 };
 
@@ -98,8 +99,8 @@ auto exchange(const T& to_previous, const T& to_next, ExchangeOptions options = 
 }
 
 /// This rank's share: every `size`th sample, without the last few that would make the shares
-/// unequal. A loader's position in it is the same on all ranks. Among several ranks, a sound sample
-/// stands in for each damaged one, so that their batches stay equal.
+/// unequal. A loader's position in it is the same on all ranks. Among several ranks, an undamaged
+/// sample replaces each damaged one, so that their batches stay equal.
 data::Dataset shard(const data::Dataset& dataset, Location where = Location::current());
 
 /// `aj::save` of rank 0's tree. Every rank calls it, and returns once the file is whole, or throws.

@@ -5,7 +5,8 @@
 
 namespace adjoin {
 
-/// An element type. `f16` and `bf16` are storage: each op computes in `f32` and rounds its result.
+/// An element type. `f16` and `bf16`, the "halves", are storage formats: each op computes in `f32`
+/// and rounds its result.
 enum class DType : std::uint8_t {
   boolean,
   i8,

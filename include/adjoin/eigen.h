@@ -13,7 +13,7 @@ namespace adjoin {
 
 namespace detail {
 
-/// A matrix or array of Eigen's, or a map, block or transpose of one: anything with an address.
+/// An Eigen matrix or array, or a map, block or transpose of one: anything with elements in memory.
 template <class T>
 concept EigenStorage = std::is_base_of_v<Eigen::DenseBase<T>, T> && Element<typename T::Scalar> &&
                        ((T::Flags & Eigen::DirectAccessBit) != 0);

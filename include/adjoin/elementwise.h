@@ -53,7 +53,7 @@ Array floor_divide(const Operand& a, const Operand& b);
 Array remainder(const Operand& a, const Operand& b);
 /// With two integers it is exact but for wrapping, and a negative exponent is an error.
 Array pow(const Operand& a, const Operand& b);
-/// NaN wins, and a tie shares the derivative equally.
+/// A NaN operand gives NaN, and a tie shares the derivative equally.
 Array minimum(const Operand& a, const Operand& b);
 Array maximum(const Operand& a, const Operand& b);
 Array atan2(const Operand& a, const Operand& b);
@@ -92,7 +92,7 @@ Array erf(const Operand& x);
 Array floor(const Operand& x);
 Array ceil(const Operand& x);
 Array trunc(const Operand& x);
-/// Halves go to the even neighbour.
+/// Rounds to the nearest integer, and ties to the even one.
 Array round(const Operand& x);
 /// max(x, 0), with slope 0 at 0.
 Array relu(const Operand& x);

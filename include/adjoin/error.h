@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <string>
 
-// The library's own calls carry no location, so that errors point at the user's line.
+// Adjoin's own calls carry no location, so that errors point at the user's line.
 #ifdef ADJOIN_BUILDING_LIBRARY
 #define ADJOIN_CALLER_FILE nullptr
 #else

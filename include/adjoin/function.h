@@ -1,5 +1,6 @@
-// Functions that stay functions: named, recursive, checkpointed, or with a derivative of their own.
-// Their bodies are traced, so C++ `if` on an array is an error in them, as it is under `jit`.
+// Functions that the compiler keeps as units: named, recursive, checkpointed, or with a custom
+// derivative. Their bodies are traced, so C++ `if` on an array is an error in them, as it is under
+// `jit`.
 #pragma once
 
 #include "adjoin/detail/definition.h"
@@ -7,7 +8,7 @@
 namespace adjoin {
 
 struct FunctionOptions {
-  /// With these, one trace and one derivative serve every size.
+  /// Along these axes, one trace and one derivative serve every size.
   std::vector<DynamicAxis> dynamic_axes;
 };
 

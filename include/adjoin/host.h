@@ -34,7 +34,7 @@ class StopScope {
   StopScope& operator=(StopScope&&) = delete;
   ~StopScope();
 
-  /// Of this scope or of one around it.
+  /// Whether a stop was requested for this scope or for an enclosing one.
   bool is_stop_requested() const;
 
  private:
@@ -42,7 +42,7 @@ class StopScope {
   const StopScope* outer_;
 };
 
-/// A call that its `StopScope` ended.
+/// Thrown by a call whose `StopScope` was asked to stop.
 class Cancelled : public Error {
  public:
   using Error::Error;

@@ -22,7 +22,7 @@ using LinearMap = std::function<Leaves(const Leaves&)>;
 /// Empty for the default.
 using LinearSolver = std::function<Leaves(const LinearMap&, const Leaves&)>;
 
-/// `solution`, with the derivatives that it has as a root of `f`.
+/// `solution`, with the derivatives that the implicit function theorem gives a root of `f`.
 Leaves at_root(FlatFunction f, const FlatTree& guess, const FlatTree& solution,
                const LinearSolver& tangent_solve, Location where);
 Leaves fixed_point(FlatFunction f, const FlatTree& guess, const FixedPointOptions& options,

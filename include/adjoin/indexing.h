@@ -87,7 +87,7 @@ class Selection {
   [[nodiscard]] Array set(const Operand& values) const;
   /// Where a position repeats, all of its values are added.
   [[nodiscard]] Array add(const Operand& values) const;
-  /// These, too, take in every value of a position that repeats.
+  /// Like `add`, these apply every value of a position that repeats.
   [[nodiscard]] Array subtract(const Operand& values) const;
   [[nodiscard]] Array multiply(const Operand& values) const;
   [[nodiscard]] Array min(const Operand& values) const;
@@ -100,7 +100,8 @@ class Selection {
 
 /// `x` indexed by `positions` along one axis, or else flattened.
 Array take(const Operand& x, const Operand& positions, std::optional<int> axis = {});
-/// The same with other positions for each row. `positions` has the rank of `x`, and broadcasts.
+/// Like `take`, but each row has its own positions. `positions` has the rank of `x`, and
+/// broadcasts.
 Array take_along_axis(const Operand& x, const Operand& positions, int axis = -1);
 
 template <class... Rest>

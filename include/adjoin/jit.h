@@ -17,9 +17,9 @@ struct DynamicAxis {
 };
 
 struct JitOptions {
-  /// With 0, OpenMP decides, and so OMP_NUM_THREADS.
+  /// With 0, OpenMP decides, which means OMP_NUM_THREADS if that is set.
   int threads = 0;
-  /// With these, one compilation serves every size.
+  /// Along these axes, one compilation serves every size.
   std::vector<DynamicAxis> dynamic_axes = {};  // NOLINT(readability-redundant-member-init)
   /// The arguments whose memory a call may take. Their arrays, and all copies of those, are invalid
   /// afterwards, even if the call throws. Views are never donated.
@@ -67,7 +67,8 @@ class JitCache {
   ErasedTree call(const void* signature, FlatTree arguments, FunctionRef<LeafCounts()> counts,
                   FunctionRef<ErasedTree(const Leaves&)> function) const;
 
-  /// Within a trace: `function(parameters)`, with the captures that a call would have.
+  /// Traces `function(parameters)` into the current trace, with the captured values that it was
+  /// first compiled with.
   ErasedTree trace_as_compiled(const void* signature, const FlatTree& parameters,
                                FunctionRef<ErasedTree(const Leaves&)> function) const;
 
@@ -75,7 +76,7 @@ class JitCache {
   std::string ir(const Leaves& arguments, const LeafCounts& counts,
                  FunctionRef<ErasedTree(const Leaves&)> function, bool optimised) const;
 
-  /// Also makes the line of the `jit` the one that errors report.
+  /// Also records the line of the `jit` call as the one that errors report.
   const JitOptions& options() const;
 
  private:

@@ -21,7 +21,7 @@ using adjoin::vecdot;
 Array diagonal(const Operand& a, std::int64_t offset = 0);
 Array trace(const Operand& a, std::int64_t offset = 0);
 
-/// The x with a x = b. `b` is one vector if it has rank 1, and otherwise matrices, here and below.
+/// The x with a x = b. Here and below, `b` is one vector if it has rank 1, and otherwise matrices.
 Array solve(const Operand& a, const Operand& b);
 Array inv(const Operand& a);
 
@@ -65,7 +65,7 @@ struct Eigh {
   /// As columns. Their derivative is NaN where eigenvalues repeat.
   Array eigenvectors;
 };
-/// Of (a + a^T) / 2.
+/// The eigendecomposition of (a + a^T) / 2.
 Eigh eigh(const Operand& a);
 Array eigvalsh(const Operand& a);
 

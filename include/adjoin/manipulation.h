@@ -44,7 +44,7 @@ Array vstack(const std::vector<Array>& arrays, Location where = Location::curren
 
 /// The inverse of `stack`. The axis must have a constant size.
 std::vector<Array> unstack(const Operand& x, int axis = 0);
-/// So many parts of equal size.
+/// Splits into `sections` parts of equal size.
 std::vector<Array> split(const Operand& x, std::int64_t sections, int axis = 0);
 /// The parts before, between and after the positions `cuts`.
 std::vector<Array> split(const Operand& x, const std::vector<std::int64_t>& cuts, int axis = 0);
@@ -53,8 +53,8 @@ inline std::vector<Array> split(const Operand& x, std::initializer_list<std::int
   return split(x, std::vector(cuts), axis);
 }
 
-/// Moves elements `shift` places forward, and around. `shift` is an integer, or a vector with one
-/// for each of `axes`. Without axes it moves along the flattened array.
+/// Moves elements `shift` places forward, wrapping around. `shift` is an integer, or a vector with
+/// one for each of `axes`. Without axes it moves along the flattened array.
 Array roll(const Operand& x, const Operand& shift, const Axes& axes = {});
 /// The whole array, repeated along each of its last axes.
 Array tile(const Operand& x, const Shape& repetitions);

@@ -7,7 +7,7 @@
 
 namespace adjoin {
 
-/// Each element less the one before it, taken `order` times. On bool, whether they differ.
+/// Each element minus the one before it, repeated `order` times. On bool, whether they differ.
 Array diff(const Operand& x, int order = 1, int axis = -1);
 
 /// The integral of `y` by the trapezoidal rule. `x` is the spacing, if it is a scalar, and

@@ -57,14 +57,15 @@ class Model {
   [[nodiscard]] Model with_weights(const Tensors& weights,
                                    Location where = Location::current()) const;
 
-  /// The graph as a function that every transform accepts. `weights` stand in for the model's own
-  /// of those names. Gives the tensors named in `outputs`, or else the model's outputs.
+  /// The graph as a function that every transform accepts. `weights` replace the model's own
+  /// weights of the same names. Gives the tensors named in `outputs`, or else the model's outputs.
   Tensors apply(const Tensors& weights, const Tensors& inputs, const Names& outputs = {},
                 Location where = Location::current()) const;
   /// `apply` with the model's own weights, compiled once for all sizes.
   Tensors run(const Tensors& inputs, const Names& outputs = {},
               Location where = Location::current()) const;
-  /// For `jit` of a function that takes the inputs as that argument: the axes without a fixed size.
+  /// The input axes that have no fixed size, for `jit` of a function whose argument number
+  /// `argument` is the model's inputs.
   std::vector<DynamicAxis> dynamic_axes(int argument) const;
 
  private:

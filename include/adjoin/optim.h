@@ -25,7 +25,7 @@ class Schedule {
   std::function<Array(const Array&)> rate_at_;
 };
 
-// These two go from `initial` to `final` in so many steps, and then stay there.
+// These two go from `initial` to `final` in `steps` steps, and then stay there.
 Schedule linear_decay(double initial, std::int64_t steps, double final = 0,
                       Location where = Location::current());
 Schedule cosine_decay(double initial, std::int64_t steps, double final = 0,
@@ -33,7 +33,7 @@ Schedule cosine_decay(double initial, std::int64_t steps, double final = 0,
 /// Multiplies the rate by `factor` after every `steps` steps.
 Schedule step_decay(double initial, std::int64_t steps, double factor,
                     Location where = Location::current());
-/// Rises linearly over `steps` steps to where `then` starts, and goes on with that.
+/// Rises linearly over `steps` steps to the first rate of `then`, and follows `then` from there.
 Schedule warmup(std::int64_t steps, Schedule then, Location where = Location::current());
 
 struct SgdOptions {
@@ -57,7 +57,8 @@ struct AdamOptions {
 struct State {
   /// How many updates there have been.
   Array step;
-  /// For each running average, an array for each leaf of the parameters. Those of halves are f32.
+  /// For each running average, an array for each leaf of the parameters. A 16-bit parameter's is
+  /// f32.
   std::vector<std::vector<Array>> moments;
 };
 

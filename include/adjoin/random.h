@@ -17,7 +17,7 @@ Array fold_in(const Operand& key, const Operand& data);
 
 /// Uniform over an unsigned type.
 Array bits(const Operand& key, const Shape& shape = {}, DType dtype = DType::u64);
-/// From `minval` up to `maxval`, which broadcast to `shape` and can be differentiated in.
+/// From `minval` up to `maxval`, which broadcast to `shape` and are differentiable.
 Array uniform(const Operand& key, const Shape& shape = {}, DType dtype = DType::f64,
               const Operand& minval = Operand(0, {}), const Operand& maxval = Operand(1, {}));
 Array normal(const Operand& key, const Shape& shape = {}, DType dtype = DType::f64);
@@ -34,10 +34,10 @@ Array permutation(const Operand& key, const Operand& x, int axis = 0);
 /// i)`; only taking i is an effect. Copies share the count, and any thread may draw.
 class Generator {
  public:
-  /// It goes on as one that has made so many `draws`.
+  /// Starts as if `draws` draws had already been made, for resuming from a checkpoint.
   explicit Generator(std::uint64_t seed, std::int64_t draws = 0);
 
-  /// How many it has made, which is what a checkpoint needs beside the seed.
+  /// The number of draws so far. A checkpoint needs this and the seed.
   std::int64_t draws(Location where = Location::current()) const;
 
   /// One draw, for use with the functions above.

@@ -25,16 +25,17 @@ enum class Relation : std::uint8_t { equal, not_equal, less, less_equal };
 
 }  // namespace detail
 
-/// What comparing `Scalar`s gives. It is a bool array to `cond`, `while_loop` and `where`.
+/// The result of comparing `Scalar`s. `cond`, `while_loop` and `where` take it as a bool array.
 class Comparison {
  public:
   Comparison(bool value = false) : constant_(value) {}
 
-  /// Throws TraceError, at the line of the comparison, where the operands have no values yet.
+  /// Throws TraceError, at the line of the comparison, if the operands are traced and have no
+  /// values.
   operator bool() const;
   operator Operand() const;
 
-  // `&&` and `||` need the values, and these do not.
+  // Unlike `&&` and `||`, these work on traced values.
   Comparison operator!() const;
   Comparison operator&(const Comparison& other) const;
   Comparison operator|(const Comparison& other) const;
@@ -51,12 +52,13 @@ namespace detail {
 
 Scalar combine(Arithmetic op, const Scalar& a, const Scalar& b, Location where);
 Comparison compare(Relation op, const Scalar& a, const Scalar& b, Location where);
-/// The first function serves constants.
+/// Applies the first function to a constant, and the second to a traced value.
 Scalar apply(double (*)(double), Array (*)(const Operand&), const Scalar& x, Location where);
 Scalar apply(double (*)(double, double), Array (*)(const Operand&, const Operand&), const Scalar& a,
              const Scalar& b, Location where);
 
-// C's functions that have no array function, or one with other rules.
+// C's maths functions that have no array function, or whose array function rounds or treats NaN
+// differently.
 namespace c_math {
 Array round(const Operand& x);
 Array cbrt(const Operand& x);
@@ -77,8 +79,8 @@ Scalar select(const Comparison& condition, const Scalar& if_true, const Scalar& 
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and operators.
 
-// The left operand is deduced, so that these beat the array operators, and the right one is wrapped
-// to learn the caller's line.
+// The left operand is a template parameter, so that overload resolution prefers these to the array
+// operators. The right one is wrapped to record the caller's line.
 #define ADJOIN_ARITHMETIC(symbol, op)                                                  \
   template <detail::ScalarOrNumber A>                                                  \
   friend Scalar operator symbol(const A& a, const Right& b) {                          \
@@ -132,7 +134,8 @@ class Located {
 /// A `double` that can be traced. It holds a constant, on which it computes as `double` does, or a
 /// value of the function that is being traced. In a tree it is an f64 leaf of rank 0.
 ///
-/// Argument lookup finds its maths, so write `using std::sin; sin(x)`, and not `std::sin(x)`.
+/// Its maths functions are found by argument-dependent lookup, so write `using std::sin; sin(x)`,
+/// and not `std::sin(x)`.
 class Scalar {
   using Right = detail::Located<Scalar>;
 
@@ -147,7 +150,7 @@ class Scalar {
 
   /// The value, without its derivative. Throws TraceError where there is none yet.
   double value(Location where = Location::current()) const;
-  /// As `value`, but it also throws where a float would lose a derivative.
+  /// As `value`, but it also throws if converting to a float would lose a derivative.
   template <Element T>
   explicit operator T() const {
     return static_cast<T>(std::floating_point<T> ? constant_value() : value({}));
@@ -283,7 +286,7 @@ Array pack_scalars(std::span<const Scalar> elements, const std::vector<std::int6
 
 /// A size for `unpack_scalars` that takes any value.
 inline constexpr std::int64_t any_size = -1;
-/// The elements of `x`, whose sizes must fit `shape`, and replace it.
+/// The elements of `x`, whose shape must fit `shape`. It overwrites `shape` with the real sizes.
 std::vector<Scalar> unpack_scalars(const Array& x, std::vector<std::int64_t>& shape);
 
 template <>
@@ -301,9 +304,8 @@ Leaves trace_branches(FunctionRef<FlatTree()> function, Location where);
 
 }  // namespace detail
 
-/// `f`, whose C++ branches on `Scalar`s become `cond`s where they have no values yet. `f` runs
-/// again for each path through it, so it must change nothing outside itself, and can have up to 256
-/// paths.
+/// `f`, with each C++ branch on a traced `Scalar` turned into a `cond`. `f` runs once for each path
+/// through it, so it must change nothing outside itself, and can have up to 256 paths.
 template <class F>
 auto trace_branches(F f, Location where = Location::current()) {
   return [f = std::move(f), where](const auto&... arguments) {
@@ -317,7 +319,7 @@ auto trace_branches(F f, Location where = Location::current()) {
 
 template <>
 struct std::numeric_limits<adjoin::Scalar> : std::numeric_limits<double> {
-  // Libraries take this as leave to read a value's bits.
+  // False, since generic code takes true as permission to read a value's bits.
   static constexpr bool is_iec559 = false;
 
   static adjoin::Scalar min() { return numeric_limits<double>::min(); }

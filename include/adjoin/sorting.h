@@ -14,7 +14,7 @@ enum class Order : bool { ascending, descending };
 Array sort(const Operand& x, int axis = -1, Order order = Order::ascending);
 Array argsort(const Operand& x, int axis = -1, Order order = Order::ascending);
 
-/// Where a value goes among elements that are equal to it.
+/// Which side of a run of equal elements a value is inserted on.
 enum class Side : bool { left, right };
 /// The positions at which `values` would be inserted into an ascending vector.
 Array searchsorted(const Operand& sorted, const Operand& values, Side side = Side::left);

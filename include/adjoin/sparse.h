@@ -16,7 +16,7 @@ enum class Triangle : std::uint8_t { both, lower, upper };
 
 /// How the entries are computed. `colours` takes one derivative for each group of columns or rows,
 /// and suits every function. `direct` carries just the non-zero slopes through each loop, and is
-/// several times faster where it suits. `automatic` takes the one that has less work.
+/// several times faster where it applies. `automatic` takes the one that has less work.
 enum class Method : std::uint8_t { automatic, colours, direct };
 
 struct JacobianOptions {
@@ -35,14 +35,15 @@ struct Pattern {
   std::int32_t rows = 0;
   std::int32_t columns = 0;
   Format format = Format::csr;
-  /// Of each entry. Together they are the COO form.
+  /// The row and column of each entry: the COO form.
   std::vector<std::int32_t> row_indices;
   std::vector<std::int32_t> column_indices;
-  /// Where each row's entries begin, or with `csc` each column's, and then their number.
+  /// Where each row's entries begin, or with `csc` each column's, followed by the number of
+  /// entries.
   std::vector<std::int32_t> offsets;
 
   std::int32_t nonzeros() const { return offsets.back(); }
-  /// What goes with `offsets`.
+  /// The index array of the CSR or CSC form, which `offsets` points into.
   const std::vector<std::int32_t>& indices() const {
     return format == Format::csr ? column_indices : row_indices;
   }
@@ -82,9 +83,9 @@ class Derivative {
       : plan_(std::move(plan)) {}
 
   const Pattern& pattern() const { return detail::pattern_of(*plan_); }
-  /// How many groups of columns or rows there are, each of which one derivative gives at once.
+  /// The number of groups of columns or rows. One derivative evaluation gives a whole group.
   std::int32_t colours() const { return detail::colours_of(*plan_); }
-  /// The one that was chosen.
+  /// The method that was chosen.
   Method method() const { return detail::method_of(*plan_); }
 
   /// The vector of the pattern's entries, at arguments with the types and shapes of the examples.

@@ -7,8 +7,8 @@
 
 namespace adjoin {
 
-/// The squared deviations from the mean, summed and divided by their number less `correction`.
-/// NaN if that is not positive.
+/// The squared deviations from the mean, summed and divided by their number minus `correction`. NaN
+/// if that is not positive.
 Array var(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no,
           double correction = 0);
 /// The square root of `var`, with slope 0 at 0.
@@ -18,11 +18,11 @@ Array std(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no,
 Array median(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
 Array count_nonzero(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
 
-/// Whether a running total starts with that of no elements.
+/// Whether a running total starts with the total of no elements, such as 0 for a sum.
 enum class IncludeInitial : bool { no, yes };
 inline constexpr IncludeInitial include_initial = IncludeInitial::yes;
 
-/// Only a vector needs no axis. The types are those of `sum`.
+/// `axis` may be left out only for a vector. The types are those of `sum`.
 Array cumulative_sum(const Operand& x, std::optional<int> axis = {},
                      IncludeInitial initial = IncludeInitial::no);
 Array cumulative_prod(const Operand& x, std::optional<int> axis = {},

@@ -25,7 +25,7 @@
 namespace adjoin {
 
 /// Marks an argument of a `jit` or `vmap` function as static. The function receives the plain
-/// value. As a field, it marks a float that is held fixed when its struct is differentiated in.
+/// value. As a field, it marks a float that is held fixed when its struct is differentiated.
 template <class T>
 struct Static {
   Static(T initial) : value(std::move(initial)) {}
@@ -68,8 +68,8 @@ template <class T>
 concept Container = is_instance<T, std::vector> || is_instance<T, std::map> ||
                     is_instance<T, std::set> || is_std_array<T> || std::same_as<T, Shape>;
 
-/// Specialised for a class of another library that is static in a tree, with `of(node)`, which
-/// gives a tuple of what tells its values apart.
+/// Specialised for a third-party class that is static in a tree. `of(node)` gives a tuple of the
+/// parts that tell its values apart.
 template <class T>
 struct StaticParts;
 
@@ -126,7 +126,8 @@ class TreeWalker {
   }
 
   std::string take_structure() { return std::move(structure_); }
-  /// Whether it has met a float that is static though nothing says so, as a `Static` would.
+  /// Whether the tree has a float that is static only because it is a struct's field, and is not
+  /// marked `Static`.
   bool has_plain_float() const { return has_plain_float_; }
 
  private:
@@ -181,7 +182,7 @@ class TreeWalker {
     }
   }
 
-  /// By its bits, so that 0.0 and -0.0 differ.
+  /// Records a static value by its bits, so that 0.0 and -0.0 differ.
   template <class T>
   void record(const T& value) {
     structure_.append(reinterpret_cast<const char*>(&value), sizeof(T));
@@ -244,7 +245,8 @@ class Pattern {
   std::optional<T> tree_;
 };
 
-/// Calls a user's function. Its result is lifted, and no result is an empty tuple.
+/// Calls a user's function, and turns the numbers in its result into arrays. `void` gives an empty
+/// tuple.
 template <class F, class... Arguments>
 auto call_lifted(F& f, const Arguments&... arguments) {
   if constexpr (std::is_void_v<decltype(f(arguments...))>) {

@@ -48,7 +48,7 @@ Result call_definition(const Definition& definition, const Inputs& inputs, const
   return with_leaves(*static_cast<const Result*>(result.pattern.get()), result.leaves);
 }
 
-/// One argument stands for itself, and several stay a tuple.
+/// Unwraps a tuple of one argument, and leaves a longer tuple as it is.
 template <class... Ts>
 auto unwrap_single(const std::tuple<Ts...>& arguments) {
   if constexpr (sizeof...(Ts) == 1) {
@@ -125,7 +125,7 @@ class Defined {
 
 template <class Like, class Inputs>
 auto declared_result(const Like& like, const Inputs& inputs) {
-  // An Array can be called, but that is indexing.
+  // An Array is callable too, but calling it is indexing.
   if constexpr (
       std::is_aggregate_v<Like> || std::convertible_to<Like, Array> || TupleLike<Like> ||
       requires { like.begin(); } || requires(Like tree) { tree.tree_fields(); }) {
@@ -145,7 +145,8 @@ class Recursive {
   using Result = decltype(declared_result(std::declval<const Like&>(),
                                           std::declval<const std::tuple<Lifted<Arguments>...>&>()));
 
-  /// The result type is spelled out, so that the body can use it before its own is known.
+  /// The result type is not deduced, so that a recursive body can call this before its own type is
+  /// known.
   template <class... Arguments>
   Result<Arguments...> operator()(const Arguments&... arguments) const {
     const std::tuple<Lifted<Arguments>...> inputs(detail::lift(arguments)...);

@@ -1,4 +1,5 @@
-// Connects the typed transforms of derivatives.h to the library, which sees only leaves.
+// Connects the typed transforms of derivatives.h to the compiled code in src/api, which sees only
+// leaves.
 #pragma once
 
 #include <memory>
@@ -39,18 +40,19 @@ Linearised vjp(FlatFunction function, const Leaves& primals, Location where);
 /// The values include the auxiliary results, for which the pullback takes no cotangents.
 Linearised vjp_with_aux(Differentiable function, const Leaves& primals, Location where);
 Leaves pull_back(const Pullback& pullback, const FlatTree& cotangents, Location where);
-/// Throws TraceError if a custom_vjp makes it visibly nonlinear.
+/// Throws TraceError if a custom_vjp rule visibly makes the pullback nonlinear.
 void require_linear(const Pullback& pullback);
 
-/// Throws TypeError if it has no leaves. Its derivative would be a copy of it.
+/// Throws TypeError if the argument has no leaves, since its "derivative" would be a copy of it.
 void require_leaves(const Leaves& argument, Location where);
 [[noreturn]] void reject_plain_float(Location where);
-/// Throws TypeError if there are some and none is a float. Every derivative would be zero.
+/// Throws TypeError if there are leaves and none is a float, since every derivative would be zero.
 void require_a_float(const Leaves& primals, std::string_view transform, Location where);
 /// Throws TypeError if an integer is given a tangent, which would be dropped.
 void require_no_lost_tangent(const Leaves& primals, const Leaves& tangents);
 
-/// A derivative in the form of this tree would hold such a float's value in place of its slope.
+/// Refuses a struct with a plain `double` or `float` field. That field is not a leaf, so the
+/// gradient's copy of the struct would hold its value where the user expects its slope.
 template <class T>
 void require_no_plain_float(T tree, Location where) {
   const auto ignore = [](Array& /*leaf*/) {};
@@ -178,7 +180,8 @@ auto value_and_grad(Call& call, Location where) {
 }
 
 /// Arranges a Jacobian's blocks as the result's tree with the argument's tree at each leaf. A
-/// struct cannot hold trees in place of its arrays, so it gives a vector with one for each leaf.
+/// struct cannot hold trees in place of its arrays, so for a struct it gives a vector with an entry
+/// for each leaf.
 template <class Result, class Input>
 auto nest_blocks(const Result& result, const Input& input, const Leaves& blocks,
                  std::size_t& next) {

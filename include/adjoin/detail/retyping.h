@@ -13,9 +13,9 @@
 
 namespace adjoin::detail {
 
-/// Specialised for a type that a tree holds as one array of a fixed `rank`. It has `pack` and
-/// `unpack`, and names the types that hold the array with one more axis (`Batch`), without its
-/// first axis (`Row`), and as `vmap` hands it on (`Slice`).
+/// Specialised for a type that a tree holds as one array of a fixed `rank`, such as an Eigen
+/// matrix. It has `pack` and `unpack`, and names the types that hold the array with one more axis
+/// (`Batch`), without its first axis (`Row`), and as `vmap` passes it to its function (`Slice`).
 template <class T>
 struct Packing;
 
@@ -95,7 +95,7 @@ struct Retype<Rule, std::map<Key, T, Less>> {
   }
 };
 
-/// What one number, or one matrix of numbers, becomes so that it can be traced.
+/// The traceable type that replaces a number or a matrix of numbers: `double` is lifted to `Array`.
 template <class T>
 struct Lift {
   using Type = std::conditional_t<std::convertible_to<T, Array> && !Packed<T>, Array, T>;
@@ -117,7 +117,8 @@ Lifted<T> lift(const T& tree) {
   return detail::retype<Lifting>(tree);
 }
 
-/// A rule that gives a pattern for `with_leaves`, with a `Replacement<T>` for each packed `T`.
+/// A `Retype` rule that replaces each type `T` that has a `Packing` by `Replacement<T>`. The result
+/// serves as a pattern for `with_leaves`.
 template <template <class> class Replacement>
 struct Repacking {
   template <class T>
@@ -147,14 +148,14 @@ using Stacked = Retyped<Stacking, T>;
 template <class T>
 concept PackedScalar = Packed<T> && Packing<T>::rank == 0;
 
-/// The type that holds the derivative of one leaf in another.
+/// The type that holds the derivative of one result leaf with respect to one input leaf.
 template <class Result, class Input>
 struct JacobianBlock {
   using Type = std::conditional_t<PackedScalar<Result>, Input,
                                   std::conditional_t<PackedScalar<Input>, Result, Array>>;
 };
 
-/// The rule that gives the blocks of one result, for a tree of inputs.
+/// A `Retype` rule that maps a tree of inputs to the Jacobian blocks of one result.
 template <class Result>
 struct BlocksOf {
   template <class T>
@@ -167,7 +168,7 @@ struct BlocksOf {
   }
 };
 
-/// The rule that gives the blocks in one input, for a tree of results.
+/// A `Retype` rule that maps a tree of results to their Jacobian blocks for one input.
 template <class Input>
 struct BlocksIn {
   template <class T>

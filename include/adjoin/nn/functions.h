@@ -39,7 +39,7 @@ struct AttentionOptions {
   std::optional<Array> mask;
   /// Query i sees the keys up to i.
   bool causal = false;
-  /// Splits the features into so many heads, and joins their results.
+  /// Splits the features into this many heads, and joins their results.
   std::optional<std::int64_t> heads;
   /// By default 1 / sqrt(features of a head).
   std::optional<double> scale;

@@ -38,7 +38,8 @@ struct ConvOptions {
 /// Cross-correlation with `weight`, which is [output channels, channels / groups, window...].
 Array conv(const Operand& x, const Operand& weight, const ConvOptions& options = {});
 /// The transpose of `conv` in `x`, so `weight` is [channels, output channels / groups, window...].
-/// `output_padding` lengthens the result, to choose among the sizes that a stride maps to one.
+/// `output_padding` lengthens the result, since with a stride several input sizes of `conv` give
+/// the same output size.
 Array conv_transpose(const Operand& x, const Operand& weight, const ConvOptions& options = {},
                      const PerAxis& output_padding = 0);
 
@@ -59,7 +60,8 @@ Array max_pool(const Operand& x, const PerAxis& window, const PoolOptions& optio
 Array average_pool(const Operand& x, const PerAxis& window, const PoolOptions& options = {});
 
 struct NormOptions {
-  /// For Adjoin's own use: as a tree, this can be differentiated in.
+  /// For Adjoin's own use: its plain floats are settings, so `grad` may take this struct as an
+  /// argument.
   using NumbersAreSettings = void;
 
   std::optional<Array> scale;
@@ -68,7 +70,7 @@ struct NormOptions {
   double eps = 1e-5;
 };
 
-/// Over `axes`. The scale and bias broadcast to `x`.
+/// Normalises over `axes`. The scale and bias broadcast to `x`.
 Array layer_norm(const Operand& x, const NormOptions& options = {}, const Axes& axes = -1);
 /// The same without subtracting the mean.
 Array rms_norm(const Operand& x, const NormOptions& options = {}, const Axes& axes = -1);
