@@ -12,7 +12,7 @@ import math as _math
 from typing import TYPE_CHECKING
 
 from adjoin import _core, _pickles
-from adjoin import _hooks as _hooks  # Now, so that the native module never has to run an import.
+from adjoin import _hooks as _hooks  # Eagerly, so that C++ never has to run an import.
 from adjoin import data as data
 from adjoin import debug as debug
 from adjoin import distributed as distributed
@@ -74,7 +74,7 @@ else:
 
     def __getattr__(name: str) -> object:
         if name == "onnx":
-            # On first use, since it loads ONNX's library and protobuf.
+            # On first use, since it loads libonnx and protobuf.
             return _importlib.import_module("adjoin.onnx")
         if name in ("complex64", "complex128"):
             raise AttributeError(f"adjoin has no {name}: {_dtypes.NO_COMPLEX}")

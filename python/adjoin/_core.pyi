@@ -129,7 +129,7 @@ class Dataset:
     from_npy: Callable[..., Dataset]
     def size(self) -> int | None: ...
     def classes(self) -> list[str]: ...
-    # The steps.
+    # The steps of a pipeline, such as `shuffle` and `batch`.
     def __getattr__(self, name: str) -> Callable[..., Dataset]: ...
 
 class Loader:
@@ -148,7 +148,7 @@ class SparsePlan:
     def evaluate(self, arguments: _Arrays, /) -> Array: ...
 
 class _Functions:
-    """The library's functions. Those with several results give a list, which also iterates."""
+    """The array functions. Those with several results give a list, which also iterates."""
 
     def __getattr__(self, name: str) -> Callable[..., Array]: ...
 

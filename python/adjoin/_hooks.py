@@ -1,4 +1,4 @@
-"""What the native module looks up by name: its tables, and the slow paths that Python does best."""
+"""What the native module looks up by name: its tables, and the slow paths written in Python."""
 
 import os
 import warnings

@@ -69,7 +69,7 @@ class Dataset:
         return self._native.classes()
 
     def shuffle(self) -> "Dataset":
-        """A permutation of the whole, which takes no memory."""
+        """Shuffles the whole data set. The permutation is computed as needed, not stored."""
         return self._then(self._native.shuffle())
 
     def shard(self, index: int, count: int) -> "Dataset":
@@ -77,7 +77,7 @@ class Dataset:
         return self._then(self._native.shard(index, count))
 
     def repeat(self, count: int | None = None) -> "Dataset":
-        """So many times, or for ever."""
+        """Repeats the data set `count` times, or for ever."""
         return self._then(self._native.repeat(count))
 
     def batch(self, size: int, drop_remainder: bool = False) -> "Dataset":
@@ -138,7 +138,7 @@ class Dataset:
         scale: tuple[float, float] = defaults.resized_crop.scale,
         ratio: tuple[float, float] = defaults.resized_crop.ratio,
     ) -> "Dataset":
-        """A part with a share of the area in `scale` and proportions in `ratio`, resized."""
+        """A random crop, resized. `scale` bounds its share of the area, and `ratio` its aspect."""
         return self._then(self._native.random_resized_crop(height, width, (scale, ratio)))
 
     def random_flip(self) -> "Dataset":
@@ -199,7 +199,7 @@ def from_csv(
     In `columns`, a name gives a scalar, a list of names a vector, and None a vector of them all. A
     tuple or dict of those gives samples of that form, and `dtype` can then have it too. Without a
     header, the columns are numbered from 0. `missing` is the value of a cell that is empty or "NA".
-    What is left as None is found from the file, and is an error if the file leaves it in doubt.
+    An option left as None is inferred from the file. If the file is ambiguous, that is an error.
     Excel's plain CSV needs an `encoding`, such as "windows-1252", if a chosen name is not ASCII.
     """
     chosen, structure = _core.flatten(columns, lambda x: x is None or isinstance(x, list))
@@ -229,7 +229,7 @@ class Batch(NamedTuple):
     """What `Loader.next` gives.
 
     `found` is false once the epoch has ended, and `data` is then zeros. A batch that has too few
-    samples is filled up with copies of them, and `rows` says how many it had.
+    samples is padded with copies of them, and `rows` says how many it had.
     """
 
     data: Tree
@@ -270,7 +270,7 @@ class Loader:
         return Batch(self._dataset._structure.unflatten(leaves), found, rows)
 
     def __iter__(self) -> Iterator[Tree]:
-        """The rest of this epoch's batches, without their filling. The next epoch then starts."""
+        """The rest of this epoch's batches, without their padding. The next epoch then starts."""
         while True:
             leaves, found, rows = self._native.next()
             if not found:

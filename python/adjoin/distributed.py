@@ -6,8 +6,8 @@ A collective is an effect: every rank must reach the same ones in the same order
 same keys, types and shapes. The leaves of a tree travel together. Under a derivative, all
 ranks differentiate together, so a gradient is that of the sum of all ranks' results.
 
-The first call of anything here joins the other ranks, and so may wait for them. A program that no
-launcher has started is rank 0 of 1, and loads no MPI.
+The first call of anything here connects to the other ranks, and so may wait for them. A program
+that no launcher has started is rank 0 of 1, and loads no MPI.
 """
 
 import functools
@@ -82,20 +82,20 @@ def all_gather(tree: Tree) -> Tree:
 
 
 def reduce_scatter(tree: Tree) -> Tree:
-    """Each leaf has a row for each rank, and rank r gets the sum of the rows r."""
+    """Each leaf has a row for each rank. Rank r gets row r, summed over the ranks."""
     return _on_leaves(_joined().reduce_scatter, tree)
 
 
 def broadcast(tree: Tree, root: int = 0) -> Tree:
-    """The root's tree. Of the others' only the types and shapes count."""
+    """Gives every rank the root's tree. The others' trees supply only types and shapes."""
     return _on_leaves(_joined().broadcast, tree, root)
 
 
 def exchange(to_previous: Tree, to_next: Tree, *, periodic: bool = False) -> tuple[Tree, Tree]:
     """Sends two trees of one type to the ranks on either side: `(from_previous, from_next)`.
 
-    If it is `periodic`, the first and the last rank are neighbours. Otherwise zeros come from
-    beyond them.
+    If it is `periodic`, the first and the last rank are neighbours. Otherwise each gets zeros
+    from its outer side.
     """
     first, structure = flatten_arrays(to_previous)
     second = arrays_like(structure, to_next, "the two trees of exchange")
@@ -106,8 +106,8 @@ def exchange(to_previous: Tree, to_next: Tree, *, periodic: bool = False) -> tup
 def shard(dataset: Dataset) -> Dataset:
     """This rank's share: every `size()`th sample, without the last few that would be uneven.
 
-    A loader's position in it is the same on all ranks. Among several ranks, a sound sample stands
-    in for each damaged one, so that their batches stay equal.
+    A loader's position in it is the same on all ranks. Among several ranks, an undamaged sample
+    replaces each damaged one, so that their batches stay equal.
     """
     if not isinstance(dataset, Dataset):
         message = f"shard takes a Dataset, not {type(dataset).__name__}; use aj.data.from_arrays"

@@ -94,7 +94,7 @@ def cholesky(x: ArrayLike, /, *, upper: bool = False) -> Array:
 def cho_solve(c_and_lower: ArrayLike | tuple[ArrayLike, bool], b: ArrayLike) -> Array:
     """`solve`, given the lower Cholesky factor, or a factor and whether it is the lower one."""
     given: Any = c_and_lower
-    # The second row of a factor is a vector, and not a flag.
+    # Tell a (factor, lower) pair from a factor that is given as a list of two rows.
     is_pair = isinstance(given, tuple | list) and len(given) == 2
     factor, lower = given if is_pair and manipulation.ndim(given[1]) == 0 else (given, True)
     return _native.cho_solve(factor, b, not lower)

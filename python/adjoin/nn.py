@@ -106,7 +106,7 @@ def attention(
 
     `mask` is bool, and true where a query may see a key, or floats to add to the scores. With
     `causal`, query i sees the keys up to i. A query that sees no key gives zeros. `heads` splits
-    the features into so many heads and joins their results; the mask then broadcasts to
+    the features into that many heads and joins their results; the mask then broadcasts to
     (..., heads, queries, keys). `scale` is by default 1 / sqrt(features of a head).
     """
     return _native.attention(query, key, value, (mask, causal, heads, scale, dropout, dropout_key))

@@ -134,12 +134,12 @@ def _checked(schedule: _Schedule) -> _Schedule:
 
 
 def linear_decay(initial: float, steps: int, final: float = 0.0) -> _Schedule:
-    """A straight line from `initial` to `final` over so many steps, and then `final`."""
+    """A straight line from `initial` to `final` over `steps` steps, and then `final`."""
     return _checked(partial(_decayed, "linear_decay", initial, steps, final))
 
 
 def cosine_decay(initial: float, steps: int, final: float = 0.0) -> _Schedule:
-    """Half a cosine from `initial` to `final` over so many steps, and then `final`."""
+    """Half a cosine from `initial` to `final` over `steps` steps, and then `final`."""
     return _checked(partial(_decayed, "cosine_decay", initial, steps, final))
 
 
@@ -149,5 +149,5 @@ def step_decay(initial: float, steps: int, factor: float) -> _Schedule:
 
 
 def warmup(steps: int, then: _Rate) -> _Schedule:
-    """Rises linearly over `steps` steps to where `then` starts, and goes on with that."""
+    """Rises linearly over `steps` steps to the first rate of `then`, and then follows it."""
     return _checked(partial(_warmed_up, steps, then))

@@ -47,7 +47,7 @@ def uniform(
     minval: ArrayLike = 0,
     maxval: ArrayLike = 1,
 ) -> Array:
-    """From `minval` up to `maxval`, which broadcast to the shape and can be differentiated in."""
+    """From `minval` up to `maxval`, which broadcast to the shape and are differentiable."""
     return _native.uniform(key, shape, dtype, minval, maxval)
 
 
@@ -88,7 +88,7 @@ class Generator:
         return type(self), (self._seed, self.draws())
 
     def draws(self) -> int:
-        """How many it has made. `Generator(seed, draws)` goes on from there."""
+        """The number of draws so far. `Generator(seed, draws)` resumes from there."""
         return self._native.draws()
 
     def key(self) -> Array:

@@ -128,7 +128,7 @@ def jacobian(
 
     The method "colours" takes one derivative for each group of columns or rows, and suits every
     function. "direct" carries just the non-zero slopes through each loop, and is several times
-    faster where it suits. "automatic" takes the one that has less work.
+    faster where it applies. "automatic" takes the one that has less work.
     """
     return _plan(fun, examples, argnums, format, None, method)
 

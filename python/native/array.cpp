@@ -1,4 +1,4 @@
-// The `Array` type: what it knows of itself, its operators and its indexing.
+// The `Array` type: its attributes, its operators and its indexing.
 #include <array>
 
 #include "adjoin/creation.h"
@@ -16,7 +16,7 @@ nb::object apply_operator(Binary function, nb::handle left, nb::handle right) {
   const std::optional<Array> a = try_array(left);
   const std::optional<Array> b = try_array(right);
   if (!a || !b) return hook("other_operand")(a ? right : left);
-  return to_python(in_library([&] { return interop::independent(function(*a, *b)); }));
+  return to_python(without_gil([&] { return interop::independent(function(*a, *b)); }));
 }
 
 void bind_operators(nb::class_<Array>& type) {
@@ -52,11 +52,12 @@ void bind_operators(nb::class_<Array>& type) {
   forward("ge", adjoin::operator>=);
 }
 
-/// Reads a concrete array with the GIL held, which is quicker; a traced one may have to be run.
+/// A concrete array on the CPU is read with the GIL held, which is quicker. Any other may need code
+/// to run first.
 template <class T>
 T read_item(const Array& x) {
   if (interop::is_traced(x) || interop::is_on_gpu(x))
-    return in_library([&] { return x.item<T>(); });
+    return without_gil([&] { return x.item<T>(); });
   return x.item<T>();
 }
 
@@ -78,7 +79,7 @@ double to_float(const Array& x) {
 nb::object get_item(const Array& x, nb::handle key) {
   note_user_line();
   const Selection selection = x.at(convert<std::vector<Index>>(key));
-  return to_python(in_library([&] { return interop::independent(selection.get()); }));
+  return to_python(without_gil([&] { return interop::independent(selection.get()); }));
 }
 
 /// The same memory as elements of another type of the same width.
@@ -116,10 +117,10 @@ void bind_conversions(nb::module_& module) {
     return arrays;
   });
   module.def("independent",
-             [](const Array& x) { return in_library([&] { return interop::independent(x); }); });
+             [](const Array& x) { return without_gil([&] { return interop::independent(x); }); });
   module.def("convert_concrete", [](const Array& x, nb::handle dtype) {
     const auto wanted = convert<DType>(dtype);
-    return in_library([&] { return interop::independent(detail::convert(x, wanted, {})); });
+    return without_gil([&] { return interop::independent(detail::convert(x, wanted, {})); });
   });
   module.def("weakened", interop::weakened);
   module.def("reinterpret", reinterpret);
@@ -131,17 +132,18 @@ void bind_conversions(nb::module_& module) {
 }
 
 void bind_devices(nb::module_& module) {
-  module.def("has_gpu", [] { return in_library(interop::has_gpu); });
-  module.def("gpu_stream", [] { return in_library(interop::gpu_stream); });
+  module.def("has_gpu", [] { return without_gil(interop::has_gpu); });
+  module.def("gpu_stream", [] { return without_gil(interop::gpu_stream); });
   module.def("is_on_gpu", [](const Array& x) {
     note_user_line();
     return x.device() == "cuda";
   });
   module.def("to_device", [](const Array& x, nb::handle device) {
     const auto name = convert<std::string_view>(device);
-    return in_library([&] { return x.to_device(name); });
+    return without_gil([&] { return x.to_device(name); });
   });
-  module.def("wait_for", [](const Array& x) { in_library([&] { return x.block_until_ready(); }); });
+  module.def("wait_for",
+             [](const Array& x) { without_gil([&] { return x.block_until_ready(); }); });
 }
 
 }  // namespace

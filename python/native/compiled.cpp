@@ -10,7 +10,7 @@ namespace {
 
 [[noreturn]] void raise_failure(const Status& status) {
   const std::string message = Compiled::explain(status);
-  // The others name the line that failed.
+  // For the other codes, the message already names the line that failed.
   if (status.code == Status::bad_argument) throw ValueError(user_line(), message);
   if (status.code == Status::bad_index) throw IndexError({}, message);
   if (status.code == Status::bad_value) throw ValueError({}, message);
@@ -39,7 +39,7 @@ void run(const Compiled& compiled, nb::handle inputs, nb::handle outputs, nb::ha
   const std::vector<InputBuffer> read = buffers_of<const void>(inputs, kept);
   const std::vector<OutputBuffer> written = buffers_of<void>(outputs, kept);
   const OutputBuffer scratch = buffers_of<void>(nb::make_tuple(workspace), kept).front();
-  const Status status = in_library([&] {
+  const Status status = without_gil([&] {
     return compiled.run(read, written, {static_cast<std::byte*>(scratch.data), scratch.size});
   });
   if (!status) raise_failure(status);

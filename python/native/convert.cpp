@@ -177,7 +177,7 @@ nb::object to_python(Array array) {
 nb::object to_python(const Size& size) {
   if (size.is_constant()) return nb::int_(size.value());
   if (!interop::has_value(size)) return to_python(Array(size));
-  return nb::int_(in_library([&] { return size.value(); }));
+  return nb::int_(without_gil([&] { return size.value(); }));
 }
 
 nb::object to_python(const Shape& shape) {

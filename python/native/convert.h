@@ -1,4 +1,4 @@
-// Python objects as the library's parameters, and its results as Python objects.
+// Converts Python objects to the C++ API's parameters, and its results to Python objects.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,7 @@
 
 namespace adjoin::python {
 
-/// An Array, a number, or a view of another library's array. Nothing for any other object.
+/// An Array, a number, or a view of another package's array. Nothing for any other object.
 std::optional<Array> try_array(nb::handle object);
 /// `try_array`, or else TypeError. For the leaves of trees.
 Array leaf_array(nb::handle object);
@@ -24,7 +24,7 @@ const Array* as_array(nb::handle object);
 template <class T>
 struct As {};
 
-/// Nested lists of numbers count too.
+/// These also accept nested lists of numbers.
 Array from_python(nb::handle object, As<Array>);
 Operand from_python(nb::handle object, As<Operand>);
 /// What `x[object]` means.
@@ -55,7 +55,7 @@ std::vector<T> from_python(nb::handle object, As<std::vector<T>>) {
   return items;
 }
 
-/// The package checks the choice, and passes its number.
+/// The Python side validates the choice, and passes the enumerator's number.
 template <class T>
   requires std::is_enum_v<T>
 T from_python(nb::handle object, As<T>) {

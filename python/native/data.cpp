@@ -6,7 +6,7 @@
 
 namespace adjoin::python {
 
-/// Outside the unnamed namespace, so that `convert` finds it.
+/// This is outside the unnamed namespace, so that `convert` finds it.
 char from_python(nb::handle object, As<char> /*unused*/) {
   const auto text = convert<std::string_view>(object);
   if (text.size() == 1) return text[0];
@@ -27,7 +27,8 @@ nb::object result_of(const data::Batch& batch) {
   return nb::make_tuple(to_python(batch.data), to_python(batch.found), to_python(batch.rows));
 }
 
-/// Calls `function` without the GIL, on converted arguments. A `Location` is not among them.
+/// Converts the arguments and calls `function` without the GIL. A `Location` parameter consumes no
+/// argument.
 template <class... Parameters, class Function>
 nb::object call(const nb::args& arguments, const Function& function) {
   std::size_t next = 0;
@@ -42,10 +43,10 @@ nb::object call(const nb::args& arguments, const Function& function) {
   const std::tuple<std::decay_t<Parameters>...> values{take(As<std::decay_t<Parameters>>())...};
   const auto run = [&] { return std::apply(function, values); };
   if constexpr (std::is_void_v<decltype(run())>) {
-    in_library(run);
+    without_gil(run);
     return nb::none();
   } else {
-    return result_of(in_library(run));
+    return result_of(without_gil(run));
   }
 }
 
@@ -68,7 +69,7 @@ Dataset mapped(const Dataset& dataset, nb::handle function, bool is_random) {
     return convert<Sample>(key ? function(to_python(sample), to_python(*key))
                                : function(to_python(sample)));
   };
-  return in_library([&] {
+  return without_gil([&] {
     if (is_random) return dataset.random_map(traced);
     return dataset.map([&](const Sample& sample) { return traced({}, sample); });
   });

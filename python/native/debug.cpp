@@ -11,7 +11,7 @@ namespace {
 
 using detail::Leaves;
 
-/// Python runs signal handlers on its main thread alone, so no other need wait for the GIL.
+/// Python runs signal handlers only on its main thread, so other threads need not wait for the GIL.
 void check_signals() {
   if (syscall(SYS_gettid) != getpid()) return;
   const WithGil gil;
@@ -26,7 +26,7 @@ void warn(Location where, const std::string& message) {
 void check(nb::handle condition, nb::handle message) {
   const auto holds = convert<Array>(condition);
   const auto text = convert<std::string_view>(message);
-  in_library([&] { debug::check(holds, text); });
+  without_gil([&] { debug::check(holds, text); });
 }
 
 void check_grads(nb::handle function, nb::handle arguments, nb::handle options) {
@@ -36,7 +36,7 @@ void check_grads(nb::handle function, nb::handle arguments, nb::handle options) 
     const WithGil gil;
     return detail::FlatTree{convert<Leaves>(function(to_python(values)))};
   };
-  in_library([&] { detail::check_grads(flat, x, chosen, {}); });
+  without_gil([&] { detail::check_grads(flat, x, chosen, {}); });
 }
 
 }  // namespace

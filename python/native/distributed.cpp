@@ -18,7 +18,7 @@ void save(nb::handle path, nb::handle leaves, nb::handle metadata) {
   const auto file = convert<std::filesystem::path>(path);
   const auto named = convert<detail::NamedLeaves>(leaves);
   const auto notes = convert<std::vector<std::pair<std::string, std::string>>>(metadata);
-  in_library([&] { detail::save_on_first_rank(file, named, {notes.begin(), notes.end()}, {}); });
+  without_gil([&] { detail::save_on_first_rank(file, named, {notes.begin(), notes.end()}, {}); });
 }
 
 }  // namespace
@@ -33,11 +33,11 @@ void bind_distributed(nb::module_& module) {
   functions.add("broadcast", detail::broadcast);
   functions.add("exchange", exchange);
   const auto any = nb::arg().none();
-  part.def("rank", [] { return in_library([] { return distributed::rank(); }); })
-      .def("size", [] { return in_library([] { return distributed::size(); }); })
+  part.def("rank", [] { return without_gil([] { return distributed::rank(); }); })
+      .def("size", [] { return without_gil([] { return distributed::size(); }); })
       .def("shard",
            [](const data::Dataset& all) {
-             return in_library([&] { return distributed::shard(all); });
+             return without_gil([&] { return distributed::shard(all); });
            })
       .def("save", save, any, any, any)
       .def("end_job", [](nb::handle cause) { detail::end_job(convert<std::string>(cause)); });

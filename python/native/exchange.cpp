@@ -16,7 +16,7 @@ struct Format {
   DType dtype;
   DLDataTypeCode code;
   int bytes;
-  /// In the buffer protocol, which has none for bfloat16.
+  /// The buffer protocol's format code. It has none for bfloat16.
   const char* letter;
 };
 
@@ -226,14 +226,14 @@ Elements export_elements(const Array& array, std::string_view used_as) {
                          ", which would lose its derivative; use Adjoin's functions in place of "
                          "math's and NumPy's, or take its value with .item() or aj.stop_gradient");
   }
-  return in_library([&] { return interop::elements_of(array, used_as); });
+  return without_gil([&] { return interop::elements_of(array, used_as); });
 }
 
 nb::object to_capsule(const Array& array, bool versioned, bool is_copy, std::uintptr_t stream) {
   note_user_line();
   Elements elements =
       interop::is_on_gpu(array)
-          ? in_library([&] { return interop::gpu_elements_of(array, is_copy, stream); })
+          ? without_gil([&] { return interop::gpu_elements_of(array, is_copy, stream); })
           : export_elements(array, "another library's array");
   if (is_copy && !elements.is_on_gpu) elements = private_copy(elements);
   return versioned ? make_capsule<DLManagedTensorVersioned>(std::move(elements), is_copy)

@@ -1,4 +1,4 @@
-// Sharing memory with other libraries, through the buffer protocol and DLPack.
+// Sharing memory with other packages, through the buffer protocol and DLPack.
 #pragma once
 
 #include <optional>
@@ -13,8 +13,8 @@ std::optional<Array> borrow_buffer(nb::handle object);
 /// A view that takes over a DLPack capsule.
 Array borrow_capsule(nb::handle capsule);
 
-/// The elements, for code that cannot be differentiated. Throws TraceError if they are not known,
-/// or if a derivative would be lost with them.
+/// The elements, for a consumer that cannot differentiate, such as NumPy. Throws TraceError if they
+/// are not known, or if exporting them would lose a derivative.
 interop::Elements export_elements(const Array& array, std::string_view used_as);
 
 nb::object to_capsule(const Array& array, bool versioned, bool is_copy, std::uintptr_t stream);

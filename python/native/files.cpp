@@ -10,16 +10,16 @@ void save_leaves(nb::handle path, nb::handle leaves, nb::handle metadata) {
   const auto file = convert<std::filesystem::path>(path);
   const auto named = convert<detail::NamedLeaves>(leaves);
   const auto notes = convert<std::vector<std::pair<std::string, std::string>>>(metadata);
-  in_library([&] { detail::save(file, named, {notes.begin(), notes.end()}, {}); });
+  without_gil([&] { detail::save(file, named, {notes.begin(), notes.end()}, {}); });
 }
 
 nb::object load_all(nb::handle path) {
   const auto file = convert<std::filesystem::path>(path);
-  if (in_library([&] { return detail::is_npy(file); })) {
-    return to_python(in_library([&] { return load_array(file); }));
+  if (without_gil([&] { return detail::is_npy(file); })) {
+    return to_python(without_gil([&] { return load_array(file); }));
   }
   nb::dict arrays;
-  for (const auto& [name, array] : in_library([&] { return load(file); })) {
+  for (const auto& [name, array] : without_gil([&] { return load(file); })) {
     arrays[to_python(name)] = to_python(array);
   }
   return arrays;
@@ -28,13 +28,13 @@ nb::object load_all(nb::handle path) {
 nb::object load_leaves(nb::handle path, nb::handle like) {
   const auto file = convert<std::filesystem::path>(path);
   const auto named = convert<detail::NamedLeaves>(like);
-  return to_python(in_library([&] { return detail::load_like(file, named, {}); }));
+  return to_python(without_gil([&] { return detail::load_like(file, named, {}); }));
 }
 
 nb::dict load_notes(nb::handle path) {
   const auto file = convert<std::filesystem::path>(path);
   nb::dict notes;
-  for (const auto& [label, note] : in_library([&] { return load_metadata(file); })) {
+  for (const auto& [label, note] : without_gil([&] { return load_metadata(file); })) {
     notes[to_python(label)] = to_python(note);
   }
   return notes;

@@ -1,4 +1,4 @@
-// Offers the library's array functions to the package, which passes every argument by position.
+// Offers the array functions to the package, which passes every argument by position.
 #pragma once
 
 #include "adjoin/tree.h"
@@ -19,7 +19,7 @@ auto independent_arrays(const Result& result) {
   }
 }
 
-/// Picks one of the functions that have a name.
+/// Picks one overload of a function by its signature.
 template <class Signature>
 Signature* overload(Signature* function) {
   return function;
@@ -36,7 +36,7 @@ class Functions {
       const std::tuple<std::decay_t<Parameters>...> values{
           take<std::decay_t<Parameters>>(arguments, next)...};
       return to_python(
-          in_library([&] { return independent_arrays(std::apply(function, values)); }));
+          without_gil([&] { return independent_arrays(std::apply(function, values)); }));
     });
   }
 

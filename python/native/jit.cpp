@@ -16,7 +16,7 @@ using detail::Leaves;
 
 /// Parameters, by their positions and by their names.
 struct Parameters {
-  /// From the pair of those lists.
+  /// Takes the Python pair (positions, names).
   explicit Parameters(nb::handle both)
       : positions(convert<std::vector<int>>(both[0])), names(nb::tuple(both[1])) {}
 
@@ -31,7 +31,7 @@ struct Parameters {
   nb::tuple names;
 };
 
-/// The arguments of a call: a tuple of the positional ones, then a (name, value) for each other.
+/// The arguments of a call: a tuple of the positional ones, then a (name, value) for each keyword.
 struct Call {
   Structure structure;
   Leaves leaves;
@@ -52,18 +52,18 @@ class JitFunction {
       : function_(std::move(function)),
         statics_(statics),
         needs_counts_(nb::len(donated) + nb::len(dynamic_axes) > 0),
-        cache_(in_library([options = JitOptions{threads, to_dynamic_axes(dynamic_axes),
-                                                convert<std::vector<int>>(donated),
-                                                convert<std::string>(device)}] {
+        cache_(without_gil([options = JitOptions{threads, to_dynamic_axes(dynamic_axes),
+                                                 convert<std::vector<int>>(donated),
+                                                 convert<std::string>(device)}] {
           return detail::JitCache(options, {});
         })) {}
 
   nb::object call(const nb::args& positional, const nb::kwargs& named) const {
     detail::LeafCounts counts;
     Call call = flatten(positional, named, needs_counts_ ? &counts : nullptr);
-    // The copies in `call` outlive the library's, so views are released with the GIL at hand.
+    // `call` keeps the last references to the leaves, so that views are released with the GIL held.
     detail::FlatTree arguments{call.leaves, call.structure.key(numbers_)};
-    ErasedTree result = in_library([&] {
+    ErasedTree result = without_gil([&] {
       return cache_.call(
           nullptr, std::move(arguments), [&] { return counts; },
           [&](const Leaves& parameters) { return trace(call, parameters); });
@@ -77,7 +77,7 @@ class JitFunction {
     const Call call = flatten(positional, named, &counts);
     const auto function = as_compiled(call);
     const std::string text =
-        in_library([&] { return cache_.ir(call.leaves, counts, function, optimised); });
+        without_gil([&] { return cache_.ir(call.leaves, counts, function, optimised); });
     return nb::str(text.data(), text.size());
   }
 
@@ -101,7 +101,8 @@ class JitFunction {
     return list;
   }
 
-  // A compiled method, or a static argument that holds its function, makes a cycle.
+  // Supports the garbage collector, since a compiled method, or a static argument that refers to
+  // its function, makes a reference cycle.
   static int traverse(PyObject* self, visitproc visit, void* arg) {
     Py_VISIT(Py_TYPE(self));
     if (!nb::inst_ready(self)) return 0;
@@ -122,10 +123,11 @@ class JitFunction {
     detail::LeafCounts counts;
     const Call call = flatten(positional, nb::dict(), &counts);
     const auto function = as_compiled(call);
-    return in_library([&] { return action({cache_.options(), call.leaves, counts, function}); });
+    return without_gil([&] { return action({cache_.options(), call.leaves, counts, function}); });
   }
 
-  /// Traces the function with the captures that this call of it would have.
+  /// Traces the function with the captured values that it was compiled with for this call's
+  /// structure.
   std::function<ErasedTree(const Leaves&)> as_compiled(const Call& call) const {
     return [this, &call, key = call.structure.key(numbers_)](const Leaves& parameters) {
       return cache_.trace_as_compiled(nullptr, {parameters, key},

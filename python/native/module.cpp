@@ -1,4 +1,4 @@
-// `adjoin._core`: the library on flat lists of arrays. The package gives it Python's signatures.
+// `adjoin._core`: the C++ API on flat lists of arrays. The package gives it Python's signatures.
 #include "runtime.h"
 
 NB_MODULE(_core, module) {

@@ -50,9 +50,10 @@ void bind_random(nb::module_& module) {
           },
           nb::arg().none(), nb::arg().none())
       .def("draws",
-           [](const Generator& self) { return in_library([&] { return self.draws({}); }); })
-      .def("key",
-           [](const Generator& self) { return to_python(in_library([&] { return self.key(); })); });
+           [](const Generator& self) { return without_gil([&] { return self.draws({}); }); })
+      .def("key", [](const Generator& self) {
+        return to_python(without_gil([&] { return self.key(); }));
+      });
 }
 
 void bind_data_types(nb::module_& module) {

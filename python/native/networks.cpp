@@ -25,7 +25,7 @@ nb::object to_state(const optim::State& state) {
 
 nb::object init(const UpdateRule& rule, nb::handle parameters) {
   const auto leaves = convert<Leaves>(parameters);
-  return to_state(in_library([&] { return rule.init(leaves); }));
+  return to_state(without_gil([&] { return rule.init(leaves); }));
 }
 
 nb::object update(const UpdateRule& rule, nb::handle parameters, nb::handle gradients,
@@ -35,7 +35,7 @@ nb::object update(const UpdateRule& rule, nb::handle parameters, nb::handle grad
   const auto before = convert<optim::State>(state);
   const auto step_rate = convert<Array>(rate);
   const auto [leaves, after] =
-      in_library([&] { return rule.update(values, slopes, before, step_rate); });
+      without_gil([&] { return rule.update(values, slopes, before, step_rate); });
   return nb::make_tuple(to_python(leaves), to_state(after));
 }
 

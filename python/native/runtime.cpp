@@ -11,7 +11,7 @@ namespace adjoin::python {
 namespace {
 
 /// The name of a code object's file, or null if that is part of this package. Compiled code keeps
-/// these pointers, so they last for ever.
+/// these pointers, so they are never freed.
 const char* user_file(nb::handle filename) {
   static auto& by_object = *new std::unordered_map<PyObject*, const char*>;
   static auto& names = *new std::unordered_set<std::string>;

@@ -1,4 +1,4 @@
-// What every call from Python into the library needs: the user's line, and care for the GIL.
+// What every call from Python into C++ needs: the user's line, and handling of the GIL.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -17,7 +17,8 @@ void note_user_line();
 Location user_line();
 
 // While Python shuts down, it ends any other thread that asks for the GIL by unwinding its stack,
-// which would abort the process from a destructor. These two make that thread sleep instead.
+// which would abort the process from a destructor. These two guards put that thread to sleep
+// instead.
 
 class WithGil {
  public:
@@ -45,10 +46,10 @@ class WithoutGil {
   PyThreadState* thread_ = PyEval_SaveThread();
 };
 
-/// Runs `action` for the user's line, without the GIL. The library is never entered with the GIL
-/// where it might compile: a thread that holds one of its locks may be waiting for the GIL.
+/// Records the user's line and runs `action` without the GIL. Anything that might compile must go
+/// through this, since a thread that holds one of Adjoin's locks may be waiting for the GIL.
 template <class Action>
-auto in_library(const Action& action) {
+auto without_gil(const Action& action) {
   note_user_line();
   const WithoutGil released;
   return action();
@@ -57,7 +58,7 @@ auto in_library(const Action& action) {
 /// Calls `release` with the GIL, from any thread, unless Python has shut down.
 void release_with_gil(void (*release)(void*), void* resource) noexcept;
 
-/// A reference that the library may copy and drop without the GIL.
+/// A reference to a Python object that C++ may copy and drop without the GIL.
 std::shared_ptr<const void> share(nb::handle object);
 nb::handle shared_object(const std::shared_ptr<const void>& shared);
 

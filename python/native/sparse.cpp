@@ -21,13 +21,13 @@ Plan plan(nb::handle function, nb::handle examples, nb::handle options) {
     const WithGil gil;
     return FlatTree{convert<Leaves>(function(to_python(values)))};
   };
-  return {in_library([&] { return detail::plan_sparse(flat, leaves, request, {}); })};
+  return {without_gil([&] { return detail::plan_sparse(flat, leaves, request, {}); })};
 }
 
 /// The shape, the row indices, the column indices and the offsets.
 nb::tuple pattern(const Plan& plan) {
   const sparse::Pattern& found = detail::pattern_of(*plan.derivative);
-  const Leaves parts = in_library([&] {
+  const Leaves parts = without_gil([&] {
     return Leaves{array(found.row_indices, Location()), array(found.column_indices, Location()),
                   array(found.offsets, Location())};
   });
@@ -36,7 +36,7 @@ nb::tuple pattern(const Plan& plan) {
 
 nb::object evaluate(const Plan& plan, nb::handle arguments) {
   const FlatTree leaves{convert<Leaves>(arguments)};
-  return to_python(in_library([&] { return detail::evaluate(*plan.derivative, leaves); }));
+  return to_python(without_gil([&] { return detail::evaluate(*plan.derivative, leaves); }));
 }
 
 }  // namespace

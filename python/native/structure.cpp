@@ -10,7 +10,7 @@ namespace {
 class Descent {
  public:
   Descent() {
-    // Python only counts the levels, and allows more than a thread's stack may hold.
+    // Python only counts the levels of recursion, and allows more than a thread's stack may hold.
     if (runtime::is_stack_low()) {
       PyErr_SetString(PyExc_RecursionError, "the stack ran out while walking a tree");
       throw nb::python_error();
@@ -45,7 +45,8 @@ void append_bytes(std::string& key, char tag, const T& value) {
   key.append(reinterpret_cast<const char*>(&value), sizeof(T));
 }
 
-/// By type and by bits, since Python's `==` confuses 2 with 2.0, and 0.0 with -0.0.
+/// Appends a static value to the key by its type and bits, since Python's `==` confuses 2 with 2.0,
+/// and 0.0 with -0.0.
 void append_static(std::string& key, nb::handle value, nb::handle numbers) {
   PyObject* raw = value.ptr();
   std::int64_t integer = 0;
@@ -63,7 +64,8 @@ void append_static(std::string& key, nb::handle value, nb::handle numbers) {
     for (const nb::handle item : value) append_static(key, item, numbers);
   } else {
     const nb::object exact = PyType_Check(raw) ? nb::borrow(value) : hook("exact")(value);
-    // Comparing keys can switch threads, so the table's size might not be a new number.
+    // Use a counter and not the table's size, since comparing keys can switch to another thread
+    // that adds one.
     static std::size_t next_number = 0;
     const nb::int_ fresh(next_number++);
     PyObject* number = PyDict_SetDefault(numbers.ptr(), exact.ptr(), fresh.ptr());

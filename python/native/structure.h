@@ -21,15 +21,16 @@ class Structure {
   /// Adds a tuple, whose children are the next `count` parts that are added.
   void add_tuple(std::size_t count);
 
-  /// From now on, static data that can be changed is this structure's own, and each tree that is
-  /// built gets a copy.
+  /// Copies any mutable static data, so that later changes to it do not affect this structure. Each
+  /// tree that is built then gets its own copy too.
   void detach_statics();
 
   std::size_t leaf_count() const { return leaf_count_; }
   nb::object unflatten(std::span<const nb::object> leaves) const;
 
-  /// Equal for trees that no program can tell apart. `numbers` gives each static object that the
-  /// key cannot spell out a number, so only keys made with one such table can be compared.
+  /// A string that is equal for trees that no program can tell apart. Static objects that cannot be
+  /// written out are numbered through the dict `numbers`, so only keys made with the same dict can
+  /// be compared.
   std::string key(nb::handle numbers) const;
 
   /// (kind, children, data) for each node, from which Python prints and matches structures.

@@ -18,7 +18,8 @@ using nb::handle;
 
 Leaves leaves(handle arrays) { return convert<Leaves>(arrays); }
 
-/// Calls Python from inside the library, and converts its result while the GIL is held.
+/// Calls Python from C++ code that has released the GIL, and converts the result before releasing
+/// it again.
 template <class Read, class... Arguments>
 auto call_back(Read read, handle function, const Arguments&... arguments) {
   const WithGil gil;
@@ -39,7 +40,7 @@ detail::Outputs read_outputs(handle outputs) {
 /// From (arrays, structure).
 ErasedTree read_erased(handle tree) { return {leaves(tree[0]), share(tree[1])}; }
 
-/// `function` as the library's kind of callable. It must not outlive the call that passed it.
+/// Wraps a Python function as a C++ callable, which must not outlive the call that passed it.
 template <auto read>
 auto callable(handle function) {
   return [function](const auto&... arguments) { return call_back(read, function, arguments...); };
@@ -57,25 +58,26 @@ struct LinearMap {
 nb::tuple gradient(handle function, handle arguments) {
   const Leaves x = leaves(arguments);
   return to_pair(
-      in_library([&] { return detail::gradient(callable<read_outputs>(function), x, {}); }));
+      without_gil([&] { return detail::gradient(callable<read_outputs>(function), x, {}); }));
 }
 
 nb::tuple jacobian(bool reverse, handle function, handle arguments) {
   const Leaves x = leaves(arguments);
   const detail::Mode mode = reverse ? detail::Mode::reverse : detail::Mode::forward;
   return to_pair(
-      in_library([&] { return detail::jacobian(mode, callable<read_outputs>(function), x, {}); }));
+      without_gil([&] { return detail::jacobian(mode, callable<read_outputs>(function), x, {}); }));
 }
 
 nb::tuple forward(handle function, handle primals, handle tangents) {
   const FlatTree x = read_flat(primals);
   const FlatTree dx = read_flat(tangents);
-  return to_pair(in_library([&] { return detail::jvp(callable<read_flat>(function), x, dx, {}); }));
+  return to_pair(
+      without_gil([&] { return detail::jvp(callable<read_flat>(function), x, dx, {}); }));
 }
 
 nb::tuple reverse(handle function, handle primals) {
   const Leaves x = leaves(primals);
-  const detail::Linearised result = in_library([&] {
+  const detail::Linearised result = without_gil([&] {
     detail::require_a_float(x, "vjp", {});
     return detail::vjp_with_aux(callable<read_outputs>(function), x, {});
   });
@@ -87,28 +89,28 @@ nb::tuple reverse(handle function, handle primals) {
 
 nb::tuple linearise(handle function, handle primals) {
   const Leaves x = leaves(primals);
-  const auto result = in_library([&] { return linearize(callable<leaves>(function), x); });
+  const auto result = without_gil([&] { return linearize(callable<leaves>(function), x); });
   return nb::make_tuple(to_python(result.first), LinearMap{result.second});
 }
 
 nb::object apply_map(const LinearMap& map, handle seeds) {
   const Leaves x = leaves(seeds);
-  return to_python(in_library([&] { return map.apply(x); }));
+  return to_python(without_gil([&] { return map.apply(x); }));
 }
 
 nb::object map_axes(handle function, handle arrays, handle axes) {
   std::vector<Leaves> arguments;
   for (const Array& array : leaves(arrays)) arguments.push_back({array});
   const VmapOptions options{convert<std::vector<std::optional<int>>>(axes)};
-  return to_python(in_library(
+  return to_python(without_gil(
       [&] { return detail::vmap(callable<read_flat>(function), arguments, options, {}); }));
 }
 
-/// Under `disable_jit`, control flow can hand back the very view of a NumPy array that it was
-/// given.
+/// Copies results that are views, since under `disable_jit` control flow can return the very view
+/// of a NumPy array that it was given.
 template <class Action>
 nb::object run_control(const Action& action) {
-  return to_python(in_library([&] { return independent_arrays(action()); }));
+  return to_python(without_gil([&] { return independent_arrays(action()); }));
 }
 
 nb::object branch(handle selector, handle count, handle trace_branch) {
@@ -125,7 +127,7 @@ nb::object branch(handle selector, handle count, handle trace_branch) {
 nb::object tabulate_leaves(handle count, handle element) {
   const auto size = convert<Size>(count);
   return to_python(
-      in_library([&] { return detail::tabulate(size, callable<read_flat>(element), {}); }));
+      without_gil([&] { return detail::tabulate(size, callable<read_flat>(element), {}); }));
 }
 
 nb::object counted_loop(handle lower, handle upper, handle body, handle initial, bool checkpoint) {
@@ -161,7 +163,7 @@ nb::object host_callback(handle callback, handle result_like, handle arguments) 
   const auto call = [kept = share(callback)](const Leaves& values) {
     return call_back(read_flat, shared_object(kept), values);
   };
-  return to_python(in_library([&] { return detail::io_callback(call, like, x, {}); }));
+  return to_python(without_gil([&] { return detail::io_callback(call, like, x, {}); }));
 }
 
 nb::object at_root(handle function, handle solution, handle tangent_solve) {
@@ -173,7 +175,7 @@ nb::object at_root(handle function, handle solution, handle tangent_solve) {
       return leaves(tangent_solve(LinearMap{map}, to_python(y)));
     };
   }
-  return to_python(in_library(
+  return to_python(without_gil(
       [&] { return detail::at_root(callable<read_flat>(function), root, root, solver, {}); }));
 }
 
@@ -181,7 +183,7 @@ nb::object fixed_point_leaves(handle function, handle guess, handle tolerance, h
   const FlatTree start = read_flat(guess);
   const FixedPointOptions options{convert<std::optional<double>>(tolerance),
                                   convert<std::optional<std::int64_t>>(max_steps)};
-  return to_python(in_library(
+  return to_python(without_gil(
       [&] { return detail::fixed_point(callable<read_flat>(function), start, options, {}); }));
 }
 
@@ -200,7 +202,7 @@ nb::tuple call_definition(const detail::Definition& definition, const nb::bytes&
   fill(bodies.forward, "forward", callable<read_pair>);
   fill(bodies.backward, "backward", callable<read_flat>);
   const ErasedTree result =
-      in_library([&] { return definition.call(nullptr, arguments, counts, bodies); });
+      without_gil([&] { return definition.call(nullptr, arguments, counts, bodies); });
   return nb::make_tuple(to_python(result.leaves), shared_object(result.pattern));
 }
 

@@ -1,4 +1,4 @@
-"""Arrays from Python's and other libraries' objects."""
+"""Arrays from Python's and other packages' objects."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -49,7 +49,7 @@ def _from_numpy(source: Any) -> Array:
 
 
 def foreign_array(x: Any) -> Array | None:
-    """What the native module cannot convert by itself. None if `x` is no array or number."""
+    """Converts what the native module cannot. None if `x` is neither an array nor a number."""
     if isinstance(x, np.ndarray | np.generic):
         return _from_numpy(x)
     if isinstance(x, float):
@@ -80,7 +80,7 @@ def _from_numbers(numbers: Any, dtype: DType | None) -> Array:
         parsed = np.asarray(numbers)
         is_exact = dtype is not None and dtype.kind in "iu" and parsed.dtype.kind in "iufO"
         if dtype is not None and (is_exact or parsed.dtype.kind == "O"):
-            # Left to itself, NumPy rounds a mix of large integers and does not check their range.
+            # Without a dtype, NumPy rounds a mix of large integers and does not check their range.
             parsed = np.asarray(numbers, dtype.name if is_exact else _checked_objects(parsed))
     except (OverflowError, ValueError) as error:
         kind = errors.ShapeError if "inhomogeneous" in str(error) else errors.ValueError
@@ -89,7 +89,7 @@ def _from_numbers(numbers: Any, dtype: DType | None) -> Array:
 
 
 def _checked_objects(parsed: Any) -> str:
-    """Integers beyond 64 bits can still be floats. NumPy would turn None into NaN as well."""
+    """Checks that the objects are numbers, such as huge integers. NumPy would accept None too."""
     if not all(isinstance(item, int | float) for item in parsed.flat):
         raise located(errors.TypeError, "an array can be made only of numbers")
     return "float64"
@@ -112,9 +112,9 @@ def index_array(items: Sequence[Any]) -> Array:
 def asarray(
     obj: Any, /, dtype: DTypeLike = None, *, device: object = None, copy: bool | None = None
 ) -> Array:
-    """An array from a number, nested lists, or any library's array or buffer.
+    """An array from a number, nested lists, or any package's array or buffer.
 
-    Other libraries' memory is copied, unless `copy` is False. The result's type is not weak.
+    Other packages' memory is copied, unless `copy` is False. The result's type is not weak.
     """
     if device is not None:
         return _moved(asarray(obj, dtype, copy=copy), device, copy)
@@ -162,7 +162,7 @@ def array(obj: Any, /, dtype: DTypeLike = None, *, device: object = None) -> Arr
 
 
 def view(x: ArrayLike, /) -> Array:
-    """An array over another library's memory, which it keeps alive and never writes to.
+    """An array over another package's memory, which it keeps alive and never writes to.
 
     Later changes to that memory show in the view, but not in functions that have captured it.
     """

@@ -13,7 +13,7 @@ from adjoin._core import Array, library
 
 __all__ = ["astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type"]
 
-# The library's numbers for them. No type is complex.
+# The C++ enumerator for each kind. No type is complex.
 _KINDS: dict[object, int | None] = {
     "bool": 0,
     "signed integer": 1,

@@ -50,7 +50,7 @@ def conv_transpose(
 ) -> Array:
     """The transpose of `conv` in x, so the weight is (channels, output channels / groups, *window).
 
-    `output_padding` lengthens the result, to choose among the sizes that a stride maps to one.
+    `output_padding` lengthens the result, since a stride gives several sizes the same `conv` size.
     """
     geometry = map(_each, (stride, padding, padding_after, dilation))
     return _native.conv_transpose(x, weight, (bias, *geometry, groups), _each(output_padding))

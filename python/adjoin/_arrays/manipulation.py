@@ -128,7 +128,7 @@ def flip(x: ArrayLike, /, axis: Axes = None) -> Array:
 
 
 def roll(x: ArrayLike, /, shift: ArrayLike, axis: Axes = None) -> Array:
-    """Moves elements forward, and around. Without an axis, along the flattened array."""
+    """Shifts elements, wrapping around. Without an axis, along the flattened array."""
     return library.roll(x, shift, axis)
 
 
@@ -168,7 +168,7 @@ def unstack(x: ArrayLike, /, axis: int = 0) -> tuple[Array, ...]:
 
 
 def split(x: ArrayLike, /, indices_or_sections: Any, axis: int = 0) -> list[Array]:
-    """So many parts of equal size, or the parts before, between and after these positions."""
+    """That many parts of equal size, or the parts before, between and after these positions."""
     cut = library.split_evenly if ndim(indices_or_sections) == 0 else library.split_at
     return list(cut(x, indices_or_sections, axis))
 
@@ -179,7 +179,7 @@ def tile(x: ArrayLike, repetitions: ShapeLike, /) -> Array:
 
 
 def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> Array:
-    """Each element so many times. Without an axis, of the flattened array."""
+    """Repeats each element `repeats` times. Without an axis, it flattens the array first."""
     return library.repeat(x, repeats, axis)
 
 

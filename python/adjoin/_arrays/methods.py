@@ -132,7 +132,7 @@ class Methods:
         return manipulation.transpose(self, axes[0] if is_one_sequence else axes or None)
 
     def round(self: Any) -> Array:
-        """Rounds to the nearest integer, and halves to the even one."""
+        """Rounds to the nearest integer, and ties to the even one."""
         return _core.library.round(self)
 
     def tolist(self: Any) -> Any:
@@ -201,7 +201,7 @@ class Methods:
         return self // other, self % other
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
-        import adjoin  # It imports this module.
+        import adjoin  # Not at the top, since the package imports this module.
 
         if api_version is not None:
             errors.choose("api_version", api_version, dict.fromkeys(API_VERSIONS))

@@ -15,7 +15,7 @@ def diff(
     prepend: ArrayLike | None = None,
     append: ArrayLike | None = None,
 ) -> Array:
-    """Each element less the one before it, `n` times over, after adding any ends given."""
+    """Each element minus the one before it, `n` times over, after adding any ends given."""
     middle = as_operand(x)
 
     def as_end(value: ArrayLike) -> Array:

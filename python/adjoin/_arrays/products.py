@@ -54,7 +54,7 @@ def cross(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
 
 
 def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[Positions] = 2) -> Array:
-    """Sums over so many last axes of `x1` and first of `x2`, or over a pair of lists of axes."""
+    """Sums over the last `axes` axes of `x1` and first of `x2`, or over a pair of lists of axes."""
     if not isinstance(axes, Sequence):
         return library.tensordot_count(x1, x2, axes)
     first, second = (each if isinstance(each, Sequence) else [each] for each in axes)

@@ -107,7 +107,7 @@ def var(
     ddof: float = 0,
     keepdims: bool = False,
 ) -> Array:
-    """The sum of squared deviations from the mean, over their number less `correction`."""
+    """The sum of squared deviations from the mean, over their number minus `correction`."""
     return library.var(x, axis, keepdims, _one_correction(correction, ddof))
 
 
@@ -132,7 +132,7 @@ def cumulative_sum(
     dtype: DTypeLike = None,
     include_initial: bool = False,
 ) -> Array:
-    """The running totals. Only a vector needs no axis."""
+    """The running totals. `axis` may be left out only for a vector."""
     return _in_type(dtype, library.cumulative_sum, x, axis, bool(include_initial))
 
 
@@ -149,7 +149,7 @@ def cumulative_prod(
     dtype: DTypeLike = None,
     include_initial: bool = False,
 ) -> Array:
-    """The running products. Only a vector needs no axis."""
+    """The running products. `axis` may be left out only for a vector."""
     return _in_type(dtype, library.cumulative_prod, x, axis, bool(include_initial))
 
 

@@ -15,7 +15,7 @@ _LEGACY_DEFAULT_STREAM = 1
 
 
 def device_name(device: object) -> str:
-    """Also takes PyTorch's devices, which print as their names."""
+    """The name of a device. It also takes PyTorch's devices, which print as their names."""
     name = str(device)
     if name not in ("cpu", "cuda", "cuda:0"):
         hint = ", and choose the GPU with CUDA_VISIBLE_DEVICES" if name.startswith("cuda:") else ""
@@ -24,7 +24,7 @@ def device_name(device: object) -> str:
 
 
 def placed(x: Array, device: object) -> Array:
-    """`x` on that device, or with None, where it is."""
+    """`x` moved to `device`, or `x` itself if that is None."""
     return x if device is None else _core.to_device(x, device_name(device))
 
 
@@ -35,7 +35,7 @@ def stream_for(source: Any) -> dict[str, int]:
 
 
 def waiting_stream(stream: object) -> int:
-    """The handle of the stream that a receiver has named, or 0 for none."""
+    """The handle of the stream that a DLPack consumer has named, or 0 for none."""
     if stream is None:
         return _LEGACY_DEFAULT_STREAM
     if not isinstance(stream, int) or stream == 0 or stream < _NO_WAITING:

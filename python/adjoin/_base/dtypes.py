@@ -90,10 +90,10 @@ bool_ = bool
 
 SIGNED = (int8, int16, int32, int64)
 UNSIGNED = (uint8, uint16, uint32, uint64)
-# In the order of the library's enum.
+# In the order of C++'s `DType`.
 ALL = (bool, *SIGNED, *UNSIGNED, float16, bfloat16, float32, float64)
 _BY_NAME = {dtype.name: dtype for dtype in ALL}
-# What `x.dtype` gives. NumPy, and JAX through it, insist on one of NumPy's own there.
+# What `x.dtype` gives. NumPy and JAX require it to be a NumPy dtype.
 REPORTED = tuple(dtype if dtype is bfloat16 else dtype.dtype for dtype in ALL)
 _BY_REPORTED = dict(zip(REPORTED, ALL, strict=True))
 

@@ -57,7 +57,7 @@ class InternalError(Error, RuntimeError):
 for _kind in (Error, *Error.__subclasses__()):
     _kind.__module__ = "adjoin"
 
-# What the library's messages say, and how Python spells it.
+# The C++ spellings in error messages, and Python's for each.
 _SPELLINGS = {
     "aj::Static": "static_argnums",
     "aj::has_aux": "has_aux=True",
@@ -89,7 +89,7 @@ def in_python_terms(message: bytes) -> str:
 
 
 def make_error(name: str, message: bytes) -> Error:
-    """The Python form of an exception from the library."""
+    """The Python form of a C++ exception."""
     kind: type[Error] = globals()[name]
     return kind(in_python_terms(message))
 
@@ -101,7 +101,7 @@ def located(kind: type[Error], message: str) -> Error:
 
 
 def choose(parameter: str, given: object, choices: Mapping[Any, T]) -> T:
-    """What `given` stands for, or else an error that lists the choices."""
+    """`choices[given]`, or else a ValueError that lists the choices."""
     for choice, meaning in choices.items():
         if choice == given:
             return meaning

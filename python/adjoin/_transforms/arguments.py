@@ -34,7 +34,7 @@ def to_positions(positions: Positions | None, option: str) -> tuple[int, ...]:
 
 
 def resolve_positions(positions: Sequence[int], count: int, option: str) -> list[int]:
-    """Checks them against a call with `count` positional arguments."""
+    """Checks the positions against a call with `count` positional arguments."""
     for position in positions:
         if not -count <= position < count:
             raise located(
@@ -86,7 +86,7 @@ def static_parameters(
 
 
 def axis_triples(dynamic_axes: DynamicAxes | None) -> list[tuple[int, int, str]]:
-    """(argument, axis, name) for each."""
+    """An (argument, axis, name) for each dynamic axis."""
     if not isinstance(dynamic_axes, Mapping | None):
         message = "dynamic_axes maps arguments to their axes, as in {0: 0} or {1: {0: 'n'}}"
         raise located(errors.TypeError, message)

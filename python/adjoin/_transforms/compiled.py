@@ -49,7 +49,7 @@ class Compiled:
         self._code.run(inputs, views, scratch.cast("B") if scratch.nbytes else bytearray())
 
     def _check_shapes(self, given: list[Any]) -> None:
-        """The code sees only lengths. It names the other faults, and takes a flat buffer."""
+        """Checks shapes, since the compiled code checks only types and lengths. Flat is allowed."""
         if all(getattr(buffer, "ndim", 0) < 2 for buffer in given):
             return
         count = self._code.size_count()
@@ -74,7 +74,7 @@ class Compiled:
         return self._code.workspace_bytes(sizes)
 
     def is_workspace_bounded(self) -> bool:
-        """False if the need depends on values. Then `workspace_bytes` includes a guess of 1 MiB."""
+        """False if the workspace depends on values. Then `workspace_bytes` guesses 1 MiB for it."""
         return self._code.is_workspace_bounded()
 
     def size_count(self) -> int:

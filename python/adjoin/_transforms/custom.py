@@ -31,7 +31,7 @@ class _Custom(Definition):
             return results.record(call.apply(self._fun, arrays)), results.structure
 
         def refuse(primals: list[Array], _: list[Array]) -> tuple[list[Array], list[Array]]:
-            # The library refuses to differentiate by a rule that has an effect.
+            # The check is an effect, and differentiating by a rule with an effect is an error.
             _core.check(False, f"the rule of {self._name!r} was not traced to this order")
             values = body(primals)[0]
             return values, [library.full_like(value, 0, None) for value in values]

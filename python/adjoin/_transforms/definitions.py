@@ -1,4 +1,4 @@
-"""Functions that stay functions: named, recursive or checkpointed.
+"""Functions that the compiler keeps as units: named, recursive or checkpointed.
 
 Under a transform their bodies are traced, so Python's `if` on an array is an error in them.
 """
@@ -31,7 +31,7 @@ __all__ = ["checkpoint", "function"]
 
 Rules: TypeAlias = dict[str, Function]
 
-# The library's numbers for the kinds of definition.
+# The values of C++'s `Definition::Kind`.
 NAMED, CHECKPOINT, CUSTOM = range(3)
 _numbers = itertools.count()
 
@@ -74,7 +74,7 @@ class Definition:
         self._static = to_positions(static, self._static_option)
         self._name = getattr(fun, "__name__", "function") if name is None else name
         self._native = _core.define(self._name, kind, axis_triples(dynamic_axes))
-        # A number for each structure and set of static values, by which the library knows them.
+        # A number for each structure and set of static values, which identifies them in C++.
         self._keys: dict[Hashable, int] = {}
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
@@ -94,7 +94,7 @@ class Definition:
                 b"%d" % number, call.arrays, call.leaf_counts, self._rules(call)
             )
         finally:
-            # The unnamed kinds are traced anew for each call, except for calls from within it.
+            # Only a named function keeps its keys. The others keep one while its call is traced.
             if is_new and self._kind != NAMED:
                 self._keys.pop(key, None)
         return structure.unflatten(arrays)

@@ -54,7 +54,7 @@ class _Call:
 
 
 class _Chosen:
-    """A function, and the arguments in which it is differentiated."""
+    """A function, and the arguments that it is differentiated with respect to."""
 
     def __init__(self, fun: Function, argnums: Positions, has_aux: bool, transform: str) -> None:
         require_callable(fun, transform)

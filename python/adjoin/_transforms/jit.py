@@ -65,7 +65,7 @@ class Jitted(_core.JitFunction):
         return self._ir(True, args, kwargs)
 
     def compile(self, /, *examples: Any) -> Compiled:
-        """Compiles it now, to run on the caller's buffers with one thread and no library.
+        """Compiles it now, to run on the caller's buffers with one thread and no runtime.
 
         Of the examples, only types, shapes and static values count.
         """
@@ -92,8 +92,8 @@ class Jitted(_core.JitFunction):
                 named after the function's parameters, and outputs are numbered.
             target: "x86_64", "aarch64" or a triple. By default, this machine's. For a GPU, such
                 as "cuda:sm_90", it writes NAME.ptx alone.
-            cpu: Such as "x86-64-v3" or "cortex-a72". By default the oldest of `target`, or without
-                that, this very processor.
+            cpu: Such as "x86-64-v3" or "cortex-a72". By default the oldest processor of `target`,
+                or this machine's own if no target is given.
             threads: With more than one, the object needs OpenMP.
             blas: Large dots call CBLAS.
             shared: Writes libNAME.so in place of NAME.o, with the C compiler in $CC as the linker.
@@ -110,7 +110,7 @@ class Jitted(_core.JitFunction):
         return self
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        """By name if it is a module's own function, as a decorated one is."""
+        """Pickles by name if a module has it under that name, as after `@jit`."""
         name = getattr(self, "__name__", "")
         if getattr(sys.modules.get(self.__module__), name, None) is self:
             return name
@@ -145,11 +145,11 @@ def jit(
         static_argnums, static_argnames: Arguments that are passed on as they are. The function is
             compiled again when one changes in type or by a single bit.
         donate_argnums: Arguments whose memory a call may take. Their arrays are invalid
-            afterwards, even if the call fails. Other libraries' arrays are never donated.
+            afterwards, even if the call fails. Other packages' arrays are never donated.
         dynamic_axes: Axes whose size may change without a new compilation, by argument:
             `{0: 0}`, `{0: (0, 1)}`, or `{0: {0: "n"}, 1: {0: "n"}}` for sizes that are equal.
         device: "cpu", or "cuda", which copies arguments to the GPU. By default, where they are.
-        threads: With 0, OpenMP decides, and so OMP_NUM_THREADS.
+        threads: With 0, OpenMP decides, which means OMP_NUM_THREADS if that is set.
     """
     device = None if device is None else device_name(device)
     options: _Options = {

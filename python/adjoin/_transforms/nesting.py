@@ -1,8 +1,8 @@
 """How deep this thread is in derivatives and in custom rules.
 
-The library traces a custom rule along with its function. An implicit function's rule calls that
-function again with a new static argument, whose rule does the same, without end. Each level serves
-one more order of derivative, so the levels that no derivative here can reach are left out.
+A custom rule is traced along with its function. Some rules call their function again with a new
+static argument, which traces the rule again, and so on without end. Level n of that recursion is
+needed only by derivatives of order n, so it is cut off at the depth of the enclosing transforms.
 """
 
 import contextlib
@@ -43,5 +43,8 @@ def as_rule_of(function: object, rule: Function) -> Function:
 
 
 def is_beyond_reach(function: object) -> bool:
-    """Keeps one level to spare, since a pullback may be transposed or differentiated later."""
+    """Whether no enclosing derivative can need this function's rule at the current depth.
+
+    It allows one extra level, since a pullback may be transposed or differentiated later.
+    """
     return function in _nesting.open_rules and len(_nesting.open_rules) > _nesting.order

@@ -18,12 +18,12 @@ class partial(functools.partial[Any]):
     """A function with its first arguments bound, as `functools.partial` gives.
 
     It is also a tree of those arguments, so it can be passed to and returned from compiled
-    functions, and differentiated in.
+    functions, and differentiated with respect to.
     """
 
 
 def _require_nothing_hidden(node: Any, fields: Container[str]) -> None:
-    """A rebuilt node has only its fields. Reading more fails, unless the class has a default."""
+    """Refuses an attribute that a rebuilt node would silently replace by its class's default."""
     if hiding := hiding_attributes(node, fields):
         raise errors.located(
             errors.TypeError,

@@ -16,13 +16,13 @@ from adjoin._core import Array
 
 
 def _each(function: Callable[[Any], Any], items: Iterable[Any]) -> tuple[Any, ...]:
-    """Unlike `map` it takes no C stack, which a cycle could overflow on a small thread."""
+    """Like `map`, but it does not recurse on the C stack, which a cyclic value could overflow."""
     results = [function(item) for item in items]
     return tuple(results)
 
 
 def hiding_attributes(instance: Any, fields: Container[str]) -> list[str]:
-    """Those that are not fields, and without which the instance would show its class's."""
+    """The instance's attributes that are not fields, and that shadow an attribute of its class."""
     kind = type(instance)
     return [
         name
@@ -34,7 +34,10 @@ def hiding_attributes(instance: Any, fields: Container[str]) -> list[str]:
 
 
 def _beyond_fields(instance: Any, fields: list[str]) -> Hashable:
-    """The attributes that need not follow from the fields, which is any if there is an InitVar."""
+    """A key for the attributes that the fields may not determine.
+
+    With an InitVar that is every attribute, and otherwise only those that shadow the class's.
+    """
     code = getattr(getattr(instance, "__post_init__", None), "__code__", None)
     has_init_vars = code is not None and code.co_argcount > 1
     others = [name for name in getattr(instance, "__dict__", ()) if name not in fields]
@@ -49,7 +52,7 @@ def _dataclass_key(instance: Any) -> Hashable:
     fields = exact([getattr(instance, name, None) for name in names])
     if not instance.__dataclass_params__.eq:
         return fields, instance
-    # Its `==` may be its own, and tell more apart.
+    # The class may define an `==` that is stricter than its fields, so include the instance.
     own = instance if _is_hashable(instance) else None
     return fields, _beyond_fields(instance, names), own
 
@@ -63,7 +66,7 @@ def _is_hashable(value: Any) -> bool:
 
 
 def detached(value: Any) -> Any:
-    """`value`, with a copy of each part that can be changed, which is what cannot be hashed."""
+    """`value`, with each mutable part copied. A part counts as mutable if it is not hashable."""
     if _is_hashable(value) or isinstance(value, Array):
         return value
     if isinstance(value, tuple):
@@ -93,9 +96,9 @@ class _Identity:
 
 
 def exact(value: Any) -> Hashable:
-    """Equal only for values of the same types and bits, unlike 2 and 2.0 or 0.0 and -0.0.
+    """A key that is equal only for the same types and bits: 2 is not 2.0, and 0.0 is not -0.0.
 
-    Containers are keyed by what they hold now. Other objects answer with their own `==`.
+    Containers are keyed by what they hold now. Other objects are compared with their own `==`.
     """
     kind = type(value)
     if isinstance(value, np.generic):
@@ -111,7 +114,7 @@ def exact(value: Any) -> Hashable:
     if isinstance(value, slice | range):
         return kind, exact((value.start, value.stop, value.step))
     if dataclasses.is_dataclass(kind):
-        # With an array for a field, it may still have a hash of its own.
+        # If a field is not hashable, as an array is not, fall back on the instance's own hash.
         with contextlib.suppress(errors.TypeError):
             return kind, _dataclass_key(value)
     if not _is_hashable(value):

@@ -1,4 +1,4 @@
-"""Comparing and printing the structures of trees, and trees as the library's flat lists."""
+"""Comparing and printing the structures of trees, and flattening trees to lists of arrays."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence

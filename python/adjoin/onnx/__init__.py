@@ -25,8 +25,8 @@ _Names: TypeAlias = str | Iterable[str]
 
 
 class TensorInfo(NamedTuple):
-    """An input or an output. A size is a number, a name or None; so is the shape None if even its
-    rank is not declared."""
+    """An input or an output. Each size is a number, a name or None. The shape itself is None if
+    the rank is not declared."""
 
     name: str
     dtype: np.dtype[Any]
@@ -78,7 +78,7 @@ class Model:
     def apply(self, weights: _Given, inputs: _Given, outputs: _Names = ()) -> dict[str, Array]:
         """The graph as a function that every transform accepts.
 
-        `weights` stand in for the model's own of those names. It gives the tensors that `outputs`
+        `weights` replace the model's own of the same names. It gives the tensors that `outputs`
         names, or else the model's outputs.
         """
         names = self._wanted(outputs)

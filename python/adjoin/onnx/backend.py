@@ -37,7 +37,7 @@ class PreparedModel(base.BackendRep):  # type: ignore[misc]
         self.model = model
 
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """From a list of arrays or a dict, to NumPy arrays that go by position or by name."""
+        """From a list of arrays or a dict, to NumPy arrays indexed by position or by name."""
         results = self.model.run(_by_name([info.name for info in self.model.inputs], inputs))
         names = [info.name for info in self.model.outputs]
         outputs: tuple[Any, ...] = base.namedtupledict("Outputs", names)(

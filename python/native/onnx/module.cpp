@@ -1,4 +1,4 @@
-// `adjoin._onnx`. It is a module of its own, so that only those who load a model load protobuf.
+// `adjoin._onnx`. It is a separate module, so that protobuf is loaded only when a model is.
 #include <nanobind/stl/string.h>
 
 #include "../convert.h"
@@ -71,13 +71,13 @@ Model load(const nb::bytes& source, bool is_path, bool double_precision, nb::han
   const onnx::LoadOptions options{double_precision, convert<std::uint64_t>(seed)};
   const std::span bytes(static_cast<const std::byte*>(source.data()), source.size());
   const std::filesystem::path path = is_path ? path_from(source) : "";
-  return in_library(
+  return without_gil(
       [&] { return is_path ? onnx::load(path, options) : onnx::load(bytes, options); });
 }
 
 void save(const Model& model, const nb::bytes& name) {
   const std::filesystem::path path = path_from(name);
-  in_library([&] { onnx::save(model, path); });
+  without_gil([&] { onnx::save(model, path); });
 }
 
 nb::dict matching(const nb::dict& given, nb::handle patterns) {
@@ -88,7 +88,7 @@ nb::dict matching(const nb::dict& given, nb::handle patterns) {
 
 Model with_weights(const Model& model, const nb::dict& given) {
   const onnx::Tensors weights = tensors_from(given);
-  return in_library([&] { return model.with_weights(weights); });
+  return without_gil([&] { return model.with_weights(weights); });
 }
 
 nb::dict apply(const Model& model, const nb::dict& given_weights, const nb::dict& given_inputs,
@@ -96,13 +96,13 @@ nb::dict apply(const Model& model, const nb::dict& given_weights, const nb::dict
   const onnx::Tensors weights = tensors_from(given_weights);
   const onnx::Tensors inputs = tensors_from(given_inputs);
   const onnx::Names outputs = names_from(wanted);
-  return to_python(in_library([&] { return model.apply(weights, inputs, outputs); }));
+  return to_python(without_gil([&] { return model.apply(weights, inputs, outputs); }));
 }
 
 nb::dict run(const Model& model, const nb::dict& given_inputs, nb::handle wanted) {
   const onnx::Tensors inputs = tensors_from(given_inputs);
   const onnx::Names outputs = names_from(wanted);
-  return to_python(in_library([&] { return model.run(inputs, outputs); }));
+  return to_python(without_gil([&] { return model.run(inputs, outputs); }));
 }
 
 void bind_onnx(nb::module_& module) {
