@@ -58,8 +58,8 @@ void check_view(Builder& builder, Op& op) {
   }
 }
 
-/// For an op that takes no scalar to hang a check on: it reads a view of its first operand that
-/// does.
+/// Makes a check precede an op that has no scalar operand to attach it to. The op's first operand
+/// is replaced by a view whose start depends on the check.
 void require_before(Builder& builder, Op& op, Value* holds, std::string_view message) {
   Value*& source = op.operands[0];
   if (holds == builder.constant(Scalar::from_bool(true))) return;
@@ -112,7 +112,7 @@ bool make_safe(Builder& builder, Op& op) {
     case OpCode::reshape: check_reshape(builder, op); return true;
     case OpCode::convolve: check_convolution(builder, op); return true;
     case OpCode::require:
-      // Text can claim anything.
+      // IR text could claim that a check always holds, so do not trust it.
       op.as<RequireAttributes>().always_holds = false;
       return true;
     case OpCode::check_index:

@@ -18,7 +18,7 @@
 namespace adjoin::cli {
 namespace {
 
-/// Larger arrays are only summed up.
+/// Larger arrays are only summarised.
 constexpr std::int64_t most_printed_elements = 16;
 
 template <class Number>
@@ -82,7 +82,8 @@ NamedSizes named_sizes(const Request& request, const std::vector<TensorInfo>& in
   return sizes;
 }
 
-/// Ones suit most integer inputs: masks, tokens and counts.
+/// An input that the user did not give. Integers are ones, which suit most masks, tokens and
+/// counts.
 Array made_up(const TensorInfo& info, const NamedSizes& named, std::int64_t seed) {
   std::vector<Size> sizes;
   for (const auto& [size, name] : *info.shape)

@@ -1,4 +1,4 @@
-// Beside each tape goes a tally of its writes: their count, and the sum of their positions.
+// Each tape gets a tally of its writes: their count, and the sum of their positions.
 #include "check_tapes.h"
 
 #include <unordered_map>
@@ -23,7 +23,7 @@ class Tallies {
     }
   }
 
-  /// What it emits goes in front of `op`.
+  /// Emits the tally's ops, in front of `op`.
   void follow(ir::Builder& builder, ir::Op& op) {
     switch (op.code) {
       case ir::OpCode::tape_open:

@@ -5,7 +5,7 @@
 
 namespace adjoin::cli {
 
-/// Checks, when it runs, that each tape's entries are written once each before it is closed.
+/// Adds run-time checks that each of a tape's entries is written exactly once before it is closed.
 void check_tapes(ir::Module& module);
 
 }  // namespace adjoin::cli

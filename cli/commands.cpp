@@ -81,7 +81,7 @@ Array weighted_sum(const Tensors& results, const Tensors& cotangents) {
   return total;
 }
 
-/// From the variables and the cotangents.
+/// Gives a function of the variables and the cotangents.
 std::function<Tensors(const Tensors&, const Tensors&)> compiled_gradient(const Differentiable& f) {
   return jit(adjoin::grad([&f](const Tensors& variables, const Tensors& cotangents) {
     return weighted_sum(f(variables), cotangents);
@@ -157,7 +157,7 @@ class Checker {
     return total;
   }
 
-  /// A long step can cross a kink, and a short one drowns in rounding, so several are tried.
+  /// A long step can cross a kink, and a short one is lost in rounding, so several are tried.
   Finding compare(const Names& moved, double derivative, double scale) const {
     const auto at = [&](double distance) {
       Tensors point = f_.variables;
@@ -182,10 +182,10 @@ class Checker {
   std::function<Tensors(const Tensors&)> compiled_ = jit(std::cref(f_));
   Tensors cotangents_;
   Tensors directions_;
-  /// Unlike the seeds of inputs that are made up.
+  /// Starts far from the seeds of generated inputs, so that directions are independent of them.
   std::int64_t next_seed_ = std::int64_t{1} << 32;
   double precision_ = 0;
-  /// What rounding can do to the sum of the outputs.
+  /// A bound on the rounding error in the sum of the outputs.
   double rounding_ = 0;
 };
 

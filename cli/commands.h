@@ -7,18 +7,18 @@
 
 namespace adjoin::cli {
 
-/// Each command reads the part that it has options for.
+/// The options of all the commands. Each command reads only its own.
 struct Request {
   ProgramRequest program;
   /// Each is NAME=FILE, NAME=NUMBER, or a file of named arrays.
   Names inputs;
-  /// Whether inputs that are not given are made up, with the named sizes in `dimensions`.
+  /// Whether missing inputs are generated, with the named sizes in `dimensions`.
   bool makes_inputs = false;
   std::vector<std::pair<std::string, std::int64_t>> dimensions;
   std::string weights;
   /// The tensors to compute.
   Names tensors;
-  /// Patterns for the inputs and weights to differentiate in.
+  /// Patterns for the inputs and weights to differentiate with respect to.
   Names with_respect_to;
   std::string cotangent;
   std::string output;

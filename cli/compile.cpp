@@ -50,7 +50,7 @@ Inputs declared_inputs(const Description& description, const Request& request) {
   return inputs;
 }
 
-/// In the order of the patterns. A weight among them becomes an input.
+/// The names that match, in the order of the patterns. A weight among them becomes an input.
 Names chosen_variables(const Program& program, const Names& patterns, Inputs& inputs) {
   Tensors floats = program.parameters();
   floats.merge(program.state());

@@ -155,7 +155,7 @@ class IrProgram : public Program {
 
   std::shared_ptr<ir::Module> module_;
   const ir::Function& function_;
-  /// Only IR that is to run needs its checks.
+  /// Checks are added on the first run, since IR that is only inspected needs none.
   mutable bool is_checked_ = false;
   Jitted<Apply> compiled_ = jit(Apply{this});
 };

@@ -41,7 +41,7 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
   int execute(int argc, char** argv) {
     try {
       app_.parse(argc, argv);
-      // Asked for here, so that a word that is no command is named first.
+      // Checked here and not by CLI11, so that an unknown command is reported first.
       if (!action_) throw CLI::RequiredError::Subcommand(1);
       if (request_.program.file.empty() && !lists_passes_) throw CLI::RequiredError("FILE");
     } catch (const CLI::ParseError& error) {

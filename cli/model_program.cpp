@@ -62,7 +62,8 @@ class ModelProgram : public Program {
 bool is_model(const std::string& file) {
   const std::string extension = files::lower_case_extension(file);
   if (extension == ".onnx" || extension == ".onnxtxt") return true;
-  // A model starts with the tag of its version, which no text does. A pipe cannot be read twice.
+  // A binary model starts with the protobuf tag of its version, and no text does. Only regular
+  // files are tested, since a pipe cannot be read twice.
   std::error_code ignored;
   return std::filesystem::is_regular_file(file, ignored) && std::ifstream(file).get() == 0x08;
 }

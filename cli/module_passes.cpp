@@ -16,14 +16,14 @@ namespace {
 using namespace ir;
 using Functions = std::vector<const Function*>;
 
-/// Whether a pass can take it without knowing its callers.
+/// Whether a function has no type parameters or closures, so that a pass can run on it alone.
 bool is_concrete(const Function* function) {
   return function->properties().type_parameters == 0 &&
          std::ranges::none_of(concat(function->parameters(), function->results()),
                               [](const Value* value) { return value->type.is_closure(); });
 }
 
-/// Among those of the module, and those that they lead to.
+/// The concrete functions of the module, and the concrete ones that they call.
 Functions concrete_functions(const Module& module) {
   Functions found;
   for (const Function& function : module.functions()) found.push_back(&function);
@@ -72,7 +72,7 @@ bool has_buffers(const Function& function) {
   return found;
 }
 
-/// The passes on buffers have no meaning for arrays that are built as values.
+/// Whether any array is still built as a value, in which case the passes on buffers do not apply.
 bool builds_arrays(const Function& function) {
   bool found = false;
   walk(*function.body(), [&](const Op& op) {

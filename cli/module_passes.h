@@ -12,7 +12,7 @@ namespace adjoin::cli {
 struct ModulePass {
   std::string_view name;
   std::string_view summary;
-  /// The result may call into the input, and into what has been derived there.
+  /// The new module may call functions of the input module, and derivatives that were made there.
   std::function<std::unique_ptr<ir::Module>(const ir::Module&)> run;
 };
 

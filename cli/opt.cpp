@@ -64,7 +64,7 @@ std::string describe_passes() {
 }
 
 std::string opt(const OptRequest& request) {
-  // Each may call into those before it.
+  // Keep every module alive, since each may call functions of the earlier ones.
   std::vector<std::unique_ptr<ir::Module>> modules;
   modules.push_back(read_module(request.file));
   const std::vector<ModulePass> passes = module_passes();

@@ -22,11 +22,11 @@ struct Description {
   std::string format;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
-  /// Those in subgraphs and functions too.
+  /// Includes the ops in subgraphs and functions.
   std::map<std::string, std::int64_t> op_counts;
   /// The outermost graph.
   std::vector<Vertex> vertices;
-  /// Why it cannot run, if it is only described.
+  /// Why the program cannot run, if it was opened only to be described.
   std::string fault;
 };
 
@@ -44,9 +44,9 @@ class Program {
   virtual Tensors state() const = 0;
   virtual void replace_weights(const Tensors& weights) = 0;
 
-  /// As a function that transforms accept. Among the arguments may be weights.
+  /// Traces the program, so that transforms can apply. `arguments` may also replace weights.
   virtual Tensors apply(const Tensors& arguments, const Names& outputs) const = 0;
-  /// Compiled.
+  /// Compiles the program and runs it.
   virtual Tensors run(const Tensors& inputs, const Names& outputs) const = 0;
 
  protected:
@@ -59,7 +59,7 @@ struct ProgramRequest {
   /// Which function of the IR. By default the one named main, or else the first.
   std::string function;
   bool double_precision = false;
-  /// Whether a model that cannot run will do.
+  /// Whether to accept a model that cannot run.
   bool is_only_described = false;
 };
 

@@ -17,7 +17,7 @@ using detail::Json;
 struct Report {
   std::string text;
   Json json;
-  /// Why the command should exit with 1 after all, if it should.
+  /// If not empty, the command prints its report and then exits with 1 for this reason.
   std::string failure;
 };
 

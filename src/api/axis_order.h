@@ -1,22 +1,23 @@
-// Views that are dense but for the order of their axes, as a column-major matrix is. Compiled code
-// takes their memory as it lies, and permutes it within the program, where that needs no copy.
+// Strided views that are dense apart from the order of their axes, such as a column-major matrix.
+// Compiled code takes their memory unchanged and transposes it inside the program, which needs no
+// copy.
 #pragma once
 
 #include "trace/array_queries.h"
 
 namespace adjoin::trace {
 
-/// The array's axes from the slowest in memory to the fastest. Empty stands for row-major.
+/// An array's axes, from the slowest in memory to the fastest. Empty means row-major.
 using AxisOrder = std::vector<std::size_t>;
 
 /// Empty unless the array is a strided view without gaps, repeats or reversals.
 AxisOrder order_in_memory(const Array& array);
 
-/// The elements with their axes in `order`, without a copy if that is `order_in_memory`. Of an
-/// array on the GPU, only the type and shape.
+/// The elements with their axes in `order`, without a copy if that is `order_in_memory`. For an
+/// array on the GPU it gives only the type and shape.
 runtime::Tensor tensor_in_order(const Array& array, const AxisOrder& order);
 
-/// The inverse, for a traced array.
+/// The inverse of `tensor_in_order`, for a traced array.
 Array with_original_axes(const Array& stored, const AxisOrder& order);
 
 template <class T>

@@ -8,7 +8,7 @@ namespace {
 using ir::Expr;
 using ir::Values;
 
-/// Saving this many states costs little, and spreads the cost of a call over as many steps.
+/// Saving this many states costs little, and spreads the cost of a call over that many steps.
 constexpr int steps_in_a_block = 16;
 
 Values rest_of(const Values& values) { return {values.begin() + 1, values.end()}; }

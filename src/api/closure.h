@@ -6,20 +6,21 @@
 
 namespace adjoin::trace {
 
-/// A user's function, traced and cut out of its surroundings so that it can be differentiated.
+/// A user's function, traced and closure-converted so that it can be differentiated.
 struct Closure {
-  /// Takes what the function captures and then its arguments.
+  /// Its parameters are the captured values and then the arguments.
   ir::Function function;
   /// The values for those parameters.
   ir::Values operands;
   std::size_t capture_count = 0;
-  /// What the function returned. Its trace has ended, so these serve only to tell weak types.
+  /// What the function returned. Their trace has ended, so they only tell which results are weak.
   detail::Outputs outputs;
 
   ir::Value* argument(std::size_t k) const { return operands[capture_count + k]; }
   std::size_t argument_count() const { return operands.size() - capture_count; }
 
-  /// Asks for the derivatives of all float results, auxiliary ones aside, in all float arguments.
+  /// A request for the derivatives of all float results that are not auxiliary, with respect to all
+  /// float arguments.
   autodiff::DerivativeRequest request() const;
 };
 
@@ -31,7 +32,7 @@ void require_floats(const Closure& closure, std::string_view transform);
 ir::Function forward_derivative_of(Trace& trace, const Closure& closure,
                                    const autodiff::DerivativeRequest& request);
 
-/// Reverse mode with its forward half emitted.
+/// A reverse-mode derivative whose forward pass has been emitted, and whose backward pass has not.
 struct ReversePass {
   ir::Values results;
   ir::Values residuals;

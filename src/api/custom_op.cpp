@@ -21,7 +21,7 @@ struct Registry {
 };
 
 Registry& registry() {
-  // Never destroyed: the libraries that hold the kernels may be unloaded first.
+  // Never destroyed: the shared libraries that hold the kernels may be unloaded first.
   static auto* const instance = new Registry;
   return *instance;
 }

@@ -13,7 +13,7 @@ struct Pullback {
   ir::Function backward;
   trace::Modules modules;
   Leaves residuals;
-  /// What cotangents must look like.
+  /// The function's results, whose structure and types the cotangents must have.
   FlatTree results;
   /// One for each argument. Only their types are used.
   Leaves primals;
@@ -42,7 +42,7 @@ Leaves join(Leaves a, const Leaves& b) {
   return a;
 }
 
-/// The seeds that belong to floats, each with the type of its primal.
+/// The seeds of the float primals, each converted to its primal's type.
 Values float_seeds(Trace& trace, const Leaves& seeds, const Leaves& primals,
                    std::string_view what) {
   Values values;
@@ -50,7 +50,7 @@ Values float_seeds(Trace& trace, const Leaves& seeds, const Leaves& primals,
     const ir::Type type = trace::type_of(primals[k]);
     if (!is_float(type.dtype)) continue;
     const bool has_shape = trace::may_be_equal(trace::type_of(seeds[k]).dims, type.dims);
-    // A weak primal is a literal, which has no width of its own to insist on.
+    // A weak primal is a literal with no fixed width, so any float seed fits it.
     const bool has_dtype = trace::adapts_to(trace::element_type(seeds[k]), type.dtype) ||
                            (trace::is_weak(primals[k]) && is_float(seeds[k].dtype()));
     if (!has_shape || !has_dtype) {
@@ -137,7 +137,7 @@ Leaves linearise(Pullback& pullback, Differentiable function, const Leaves& prim
   });
   Leaves results = split_off(pullback.residuals, result_count);
   for (Array& residual : pullback.residuals) {
-    // It may be the size of another.
+    // An i64 scalar may be the size of another residual, and sizes must be on the CPU.
     if (trace::on_gpu(residual) && trace::type_of(residual) == ir::Type{DType::i64})
       residual = trace::moved_to(trace::Device::cpu, residual);
   }

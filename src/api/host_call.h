@@ -5,8 +5,8 @@
 
 namespace adjoin::trace {
 
-/// Calls native code each time the program gets here. Pure calls can be merged only if they
-/// share their `callback`.
+/// Calls native code each time the program gets here. Pure calls are merged only if they have the
+/// same `callback` object.
 Leaves call_host(const std::string& name, Purity purity, const Leaves& arguments,
                  const std::vector<ArrayType>& results,
                  std::shared_ptr<const runtime::Callback> callback);

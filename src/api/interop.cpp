@@ -17,7 +17,8 @@ using trace::Trace;
 
 using ValueTest = detail::FunctionRef<bool(const ir::Value*)>;
 
-/// Searches back from a traced array for a value that `is_wanted`, through those that `pass`.
+/// Searches back from a traced array for a value that satisfies `is_wanted`, going only through
+/// values that satisfy `pass`.
 bool has_source(const Array& array, ValueTest is_wanted, ValueTest pass) {
   if (!trace::is_traced(array)) return false;
   std::vector<const ir::Value*> waiting = {Trace::live_value(ArrayAccess::data(array))};
@@ -61,7 +62,7 @@ Array borrow(Elements elements) {
 
 Elements elements_of(const Array& array, std::string_view used_as) {
   const ArrayData& data = ArrayAccess::data(array);
-  // A copy of the data, which donating the array leaves as it is.
+  // Copy the `ArrayData`, so that donating the array does not free these elements.
   const auto kept = std::make_shared<const ArrayData>(
       data.value || data.resident
           ? ArrayData{.tensor = trace::owned(trace::tensor_of(array, used_as))}

@@ -14,7 +14,7 @@ namespace adjoin::interop {
 struct Elements {
   DType dtype = DType::f64;
   std::vector<std::int64_t> shape;
-  /// They count elements, and none means row-major.
+  /// In elements. Empty means row-major.
   std::vector<std::int64_t> strides;
   const void* data = nullptr;
   std::shared_ptr<const void> owner;
@@ -28,17 +28,18 @@ Array borrow(Elements elements);
 Elements elements_of(const Array& array, std::string_view used_as);
 
 bool has_gpu();
-/// Whether it is concrete, and there.
+/// Whether the array is concrete and on the GPU.
 bool is_on_gpu(const Array& array);
 /// The handle of the stream that all work on the GPU goes to.
 std::uintptr_t gpu_stream();
-/// Of an array that `is_on_gpu`. If `stream` is not zero, it is made to wait for them.
+/// The elements of an array that `is_on_gpu`. If `stream` is not zero, it waits until they are
+/// computed.
 Elements gpu_elements_of(const Array& array, bool is_copy, std::uintptr_t stream);
 
 /// The same value, but not a view, and not affected if `array` is donated.
 Array independent(const Array& array);
 
-/// A concrete i64 or f64 array, as one that takes the type of the array that it meets.
+/// A concrete i64 or f64 array, made weak so that it adopts the type of the other operand.
 Array weakened(const Array& array);
 
 bool is_tracing();

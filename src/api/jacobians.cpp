@@ -1,4 +1,4 @@
-// `jacfwd` and `jacrev`: a derivative inside a `tabulate` over seeds that are one at one element.
+// `jacfwd` and `jacrev`: a derivative inside a `tabulate` over one-hot seeds.
 #include <algorithm>
 
 #include "api/closure.h"
@@ -18,11 +18,11 @@ using trace::Trace;
 
 struct Jacobian {
   Values results;
-  /// By result, and within that by argument.
+  /// Ordered by result, and within that by argument.
   Values blocks;
 };
 
-/// Made by loops and a `select`, so that it folds into whatever reads it.
+/// Built from loops and a `select`, so that it fuses into whatever reads it.
 Value* one_hot(ir::Builder& builder, const ir::Type& type, const Values& position) {
   return builder.tabulate(type.dims, [&](const Values& indices) {
     Value* element = builder.constant(type.dtype, 1);
@@ -66,7 +66,7 @@ Jacobian by_columns(Trace& trace, const Closure& closure) {
       Values tangents =
           ir::inline_function(builder, derivative, ir::concat(closure.operands, {seed}));
       tangents.erase(tangents.begin(), tangents.begin() + std::ssize(jacobian.results));
-      // A size that the function computes must be named from outside the loop.
+      // If the function computes a size, use the value of it that is defined outside the loop.
       for (std::size_t r = 0; r < result_count; ++r) {
         tangents[r] =
             trace::reshape_unchecked(trace.builder(), tangents[r], jacobian.results[r]->type.dims);

@@ -25,10 +25,10 @@ using ErasedFunction = FunctionRef<ErasedTree(const Leaves&)>;
 
 struct Instance {
   std::shared_ptr<const cpu::Executable> executable;
-  /// In place of that.
+  /// Set in place of `executable` for a function that runs on the GPU.
   std::shared_ptr<const cuda::Executable> on_gpu;
   std::shared_ptr<const trace::CompiledTrace> source;
-  /// `debug::nans` does not compile a function that has effects.
+  /// Under `debug::nans`, a function that has effects is interpreted and has no `executable`.
   bool checks_nans = false;
 };
 
@@ -61,7 +61,7 @@ driver::Donated donated_leaves(const std::vector<int>& argnums,
   return positions;
 }
 
-/// Donates some leaves when it ends, however the call does, or before that when it is told to.
+/// Marks some leaves as donated, at `carry_out` or else on destruction, even if the call throws.
 class Donation {
  public:
   Donation(const Leaves& leaves, const driver::Donated& positions)
@@ -81,7 +81,7 @@ class Donation {
   const driver::Donated& positions_;
 };
 
-/// The sizes come before the leaves among the parameters.
+/// Converts positions of leaves to positions of parameters, where the sizes come first.
 driver::Donated as_parameters(driver::Donated leaves, const trace::SizeSlots& slots) {
   for (std::size_t& position : leaves) position += slots.count;
   return leaves;
@@ -89,7 +89,7 @@ driver::Donated as_parameters(driver::Donated leaves, const trace::SizeSlots& sl
 
 using Requested = std::optional<trace::Device>;
 
-/// Calls the function that is being traced, and finds out where it is to run.
+/// Calls the function that is being traced, and decides which device it runs on.
 ErasedTree trace_call(ErasedFunction function, const Leaves& parameters, const Leaves& arguments,
                       Requested requested, trace::Device& device) {
   trace::DeviceChoice& choice = Trace::current()->device_choice();
@@ -162,7 +162,8 @@ Instance compile(ErasedFunction function, const Leaves& arguments, const trace::
   } else if (!compiled.checks_nans) {
     compiled.executable = driver::compile(whole, as_parameters(donated, slots));
   } else if (!ir::has_effects(*whole.body())) {
-    // The search for a NaN runs it again, and so needs the arguments intact.
+    // No donation here: the search for a NaN runs the function again, and needs the arguments
+    // intact.
     compiled.executable = driver::compile(whole);
   }
   return compiled;
@@ -181,7 +182,7 @@ struct JitCache::State {
   /// Entries are never removed, so references to them stay valid.
   std::unordered_map<std::string, Instance> entries;
   std::map<Form, trace::CompiledTraces> traces;
-  /// Of the signatures that were first used inside another trace.
+  /// The traces of signatures that were first used inside another trace.
   std::map<Form, trace::CompiledTraces> nested_traces;
 
   const Instance* find(const std::string& key) {
@@ -295,7 +296,7 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
     append_bytes(key, trace::is_weak(leaf));
     append_bytes(key, trace::on_gpu(leaf) != nullptr);
   }
-  // Each count follows what it counts, so that different calls cannot spell the same key.
+  // Each count is appended after what it counts, so that different calls cannot give the same key.
   append_bytes(key, tensors.size());
   append_bytes(key, signature);
   append_bytes(key, trace::is_checking_nans());
@@ -312,7 +313,7 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
   }
   if (compiled->on_gpu)
     return call_on_gpu(*compiled, std::move(tensors), arguments.leaves, donation);
-  // From here on, `tensors` may be all that refers to the donated elements.
+  // From here on, `tensors` may hold the only reference to the donated elements.
   donation.carry_out();
 
   const int threads = state_->options.threads;

@@ -194,7 +194,7 @@ MappedArguments find_mapped(Trace& trace, const std::vector<Leaves>& arguments,
   return mapped;
 }
 
-/// `fori_loop` with its index as the last of the state.
+/// `fori_loop` as a `while_loop`, with the index as the last element of the state.
 Leaves count_with_while(const Size& lower, const Size& upper,
                         detail::FunctionRef<FlatTree(const Array&, const Leaves&)> body,
                         FlatTree initial, LoopOptions options, Location where) {
@@ -326,14 +326,15 @@ Leaves detail::while_loop(FunctionRef<Array(const Leaves&)> condition, FlatFunct
              type);
     }
 
-    // The IR's `while` keeps its condition as state 0, so the test goes before it and at its end.
+    // The IR's `while` keeps its condition as state 0, so the test is emitted before the loop and
+    // at the end of its body.
     ir::Builder& builder = trace.builder();
     const auto with_test = [&](const Values& state) {
       return ir::concat(ir::Cloner(builder).splice(*test, state), state);
     };
     const Values operands = with_test(first);
     if (options.checkpoint) {
-      // The body's index is not the user's to see, so any will do.
+      // The user's body never sees the index, so any value will do.
       const Values results = trace::emit_bisected_loop(trace, operands, [&](Values state) {
         state[0] = builder.integer(0);
         return with_test(ir::Cloner(builder).splice(*step, state));

@@ -28,7 +28,7 @@ using trace::OpenCall;
 using trace::reject;
 using trace::Trace;
 
-/// Each takes some tens of kilobytes of the C++ stack.
+/// A limit on nested definitions, since each takes tens of kilobytes of the C++ stack.
 constexpr std::size_t max_open_definitions = 200;
 
 /// The arguments of a call, with the run-time sizes among them taken out as arguments of their own.
@@ -99,7 +99,7 @@ class Instantiation {
         bodies_(bodies),
         instance_(instance) {}
 
-  /// Gives the body of `function`, which the lifter has begun, and defines its rules.
+  /// Traces the body of `function`, which the lifter has begun, and defines its rules.
   ir::Block* run(ir::Function& function) {
     instance_.function = &function;
     ir::Block* body = trace_on_arguments([&](const Values& sizes, const Values& parameters) {
@@ -269,14 +269,14 @@ class Instantiation {
   const Leaves& examples_;
   const Bodies& bodies_;
   FunctionInstance& instance_;
-  // All in terms of `instance_.sizes`.
+  // The run-time sizes in these types are those of `instance_.sizes`.
   Types result_types_;
   Types parameter_types_;
   Types residual_types_;
   std::vector<bool> residual_is_weak_;
 };
 
-/// Gives a variable another value for as long as it lives.
+/// Sets a variable, and restores its old value on destruction.
 template <class T>
 class Override {
  public:
@@ -324,7 +324,7 @@ class CallSite {
                               history_.is_checking_recursion || is_in_recursion);
       ir::Function& traced = define(call);
       history_.keep(call);
-      // Nothing calls a repeat that an earlier function stands for, so its memory can go.
+      // If an earlier, equivalent function replaced this trace, nothing calls it, so free its body.
       if (call.instance.function != &traced && traced.is_defined() && !call.has_recursed)
         traced = ir::Function(traced.name());
     }
@@ -333,7 +333,8 @@ class CallSite {
   }
 
  private:
-  /// A function that was traced in a loop body, say, cannot serve after that body has ended.
+  /// Whether the values that a function captures are visible here. One that was traced in a loop's
+  /// body cannot be reused after that body has ended.
   bool is_in_scope(const FunctionInstance& instance) const {
     const ir::Function& function = *instance.function;
     const auto is_visible = [&](const Value* value) {
@@ -346,7 +347,8 @@ class CallSite {
                                is_visible);
   }
 
-  /// Traces the body with `open` for the open calls. On an exception `function` is abandoned.
+  /// Traces the body with `open` as the list of open calls. On an exception, `function` is
+  /// abandoned.
   ir::Block* trace_body(ir::Function& function, FunctionInstance& instance,
                         std::vector<OpenCall*> open) {
     const Override calls(history_.open, std::move(open));
@@ -374,7 +376,7 @@ class CallSite {
     ir::Block* body = trace_body(function, call.instance, std::move(open));
     const auto differs = [&](const ir::Block* inner) {
       return !trace::are_equivalent(*body, *inner,
-                                    {.trusts_the_unseen = true, .open_bodies = &history_.bodies});
+                                    {.ignores_opaque = true, .open_bodies = &history_.bodies});
     };
     if (std::ranges::any_of(call.inner_bodies, differs)) {
       abandon(function);
@@ -393,8 +395,8 @@ class CallSite {
     return function;
   }
 
-  /// Functions that call each other stay undefined until the outermost ends, so their regions are
-  /// compared instead.
+  /// Finds an earlier, equivalent function that is not defined yet. Mutually recursive functions
+  /// stay undefined until the outermost ends, so their traced regions are compared instead.
   const ir::Function* find_undefined_twin(const OpenCall& call,
                                           const ir::Function& function) const {
     if (!call.record || !call.record->latest) return nullptr;
@@ -416,13 +418,15 @@ class CallSite {
     return open.instance;
   }
 
-  /// Traces the body once more, with the captures as they are here, for `define` to compare.
+  /// At a recursive call, traces the body once more with the captures as they are here, so that
+  /// `define` can check that they have not changed.
   void trace_inner_level(OpenCall& open) {
     const auto inside = std::ranges::find(history_.open, &open) + 1;
-    // How deep a rule is traced depends on the rules that are open.
+    // Skip this inside a custom rule, since how deep a rule is traced depends on the rules that are
+    // open.
     if (std::any_of(inside, history_.open.end(), [](OpenCall* call) { return call->is_custom; }))
       return;
-    // A twin of the open call, so that what this trace sees is not put down to that one.
+    // Use a copy of the open call, so that this trace's findings are not recorded in the original.
     OpenCall twin{.key = open.key, .instance = open.instance, .record = open.record};
     std::vector<OpenCall*> calls(history_.open.begin(), inside);
     calls.back() = &twin;

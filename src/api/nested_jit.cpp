@@ -63,7 +63,7 @@ class NestedCall {
           result = function_(trace_.wrap(parameters, arguments_));
           return trace_.values(result.leaves);
         });
-    if (compiled && must_give_way(*body, *compiled)) return inline_compiled(*compiled, result);
+    if (compiled && needs_first_trace(*body, *compiled)) return inline_compiled(*compiled, result);
     if (!compiled) keep_first(*body, result, first_use);
     result.leaves =
         trace_.wrap(ir::Cloner(trace_.builder()).splice(*body, operands_), result.leaves);
@@ -86,7 +86,8 @@ class NestedCall {
     first_use.keep(std::move(*first));
   }
 
-  /// A copy of `body` that outlives this trace, unless it needs a value or an open function of it.
+  /// A copy of `body` that outlives this trace. Nothing if it uses a value of this trace, or calls
+  /// a function that is not defined yet.
   std::optional<CompiledTrace> detached(const ir::Block& body, const ErasedTree& result) const {
     SizeSlots slots;
     ir::Values sizes;
@@ -115,7 +116,8 @@ class NestedCall {
                          .result_is_weak = weakness_of(result.leaves)};
   }
 
-  /// Derivatives must reach such a value, which no compiled trace can have.
+  /// If it does, the new trace must be used, since derivatives must reach that value and no earlier
+  /// trace has it.
   bool captures_a_traced_value(const ir::Block& body) const {
     std::vector<const ir::Value*> sizes;
     for (const ir::Value* operand : operands_)
@@ -125,7 +127,7 @@ class NestedCall {
     });
   }
 
-  bool must_give_way(const ir::Block& body, const CompiledTrace& compiled) {
+  bool needs_first_trace(const ir::Block& body, const CompiledTrace& compiled) {
     const ir::Block& first = *compiled.traced.function.body();
     if (captures_a_traced_value(body) || are_equivalent(body, first)) return false;
     if (compiled.slots.count > 0 &&
@@ -135,9 +137,10 @@ class NestedCall {
     const bool is_plain =
         compiled.slots.count == 0 && std::ranges::all_of(compiled.orders, &AxisOrder::empty);
     if (has_same_weakness && is_plain) return true;
-    // The difference may come from the signature alone.
+    // The traces may differ only because the signatures do, so compare at the first trace's
+    // signature.
     return !are_equivalent(trace_as_compiled(compiled, leaf_types(compiled)), first,
-                           {.trusts_the_unseen = true}) &&
+                           {.ignores_opaque = true}) &&
            (has_same_weakness || !is_changed_by_weakness(body, compiled.argument_is_weak));
   }
 
@@ -158,7 +161,7 @@ class NestedCall {
         trace_.abstract_region(ir::types_of(operands_), [&](const ir::Values& parameters) {
           return trace_.values(function_(wrap_each(parameters, is_weak)).leaves);
         });
-    return !are_equivalent(body, *other, {.trusts_the_unseen = true});
+    return !are_equivalent(body, *other, {.ignores_opaque = true});
   }
 
   Leaves wrap_each(const ir::Values& values, const std::vector<bool>& is_weak) const {

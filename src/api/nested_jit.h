@@ -1,8 +1,8 @@
-// A compiled function that is called while another is traced, and becomes part of that one.
+// A `jit` function that is called while another function is traced, and is inlined into it.
 //
-// What `jit(f)` captures is fixed when it is first used for a signature, be that in a call or in
-// a trace, and later uses must see that same function. So `f` is traced again, and where that shows
-// that its captures have changed, the first trace is used in place of the new one.
+// What `jit(f)` captures is fixed when it is first used for a signature, whether in a call or in a
+// trace, and later uses must see that same function. So `f` is traced again, and if that shows that
+// its captures have changed, the first trace is inlined in place of the new one.
 #pragma once
 
 #include "api/axis_order.h"
@@ -12,7 +12,7 @@ namespace adjoin::trace {
 
 /// What was compiled for one signature.
 struct CompiledTrace {
-  /// Takes the sizes, and then the leaves with their axes in these orders.
+  /// Its parameters are the sizes, and then the leaves with their axes in `orders`.
   Traced traced;
   SizeSlots slots;
   std::vector<AxisOrder> orders;
@@ -23,19 +23,19 @@ struct CompiledTrace {
 
 using CompiledTraces = std::vector<std::shared_ptr<const CompiledTrace>>;
 
-/// One for the types and shapes of `arguments`, or null. A Python number and an element that `vmap`
-/// hands over are the same to a user, so one that differs in weak types alone will do.
+/// The trace for the types and shapes of `arguments`, or null. Weak types are ignored, since to a
+/// user a Python number and an element under `vmap` are the same argument.
 const CompiledTrace* find_compiled_trace(const CompiledTraces& traces, const Leaves& arguments);
 
-/// For a signature that has no trace yet.
+/// What `call_nested` needs for a signature that has no trace yet.
 struct FirstUse {
-  /// Of the function's dynamic axes.
+  /// The size slots of the function's dynamic axes.
   detail::FunctionRef<SizeSlots()> slots;
   detail::FunctionRef<void(CompiledTrace)> keep;
 };
 
-/// `function` is as abstract as ever. If `compiled` is null, `first_use` keeps this trace of it,
-/// unless that depends on the trace around it.
+/// Traces `function` with unknown arguments, as `jit` always does. If `compiled` is null, this
+/// trace is given to `first_use` to keep, unless it depends on the enclosing trace.
 detail::ErasedTree call_nested(detail::FunctionRef<detail::ErasedTree(const Leaves&)> function,
                                const Leaves& arguments, const CompiledTrace* compiled,
                                const FirstUse& first_use);

@@ -16,10 +16,11 @@ namespace adjoin::detail {
 
 struct ArrayData {
   bool weak = false;
-  /// Where it was made.
+  /// The user's line that made the array.
   Location where;
 
-  /// A concrete array's elements. With `strides`, only its type, shape and first address count.
+  /// A concrete array's elements. With `strides`, only the tensor's type, shape and first address
+  /// apply.
   mutable runtime::Tensor tensor;
   std::vector<std::int64_t> strides;
   /// If set, keeps borrowed elements alive.
@@ -39,9 +40,10 @@ struct ArrayAccess {
   static Array make(ArrayData data);
   /// Throws ValueError if the array holds nothing, or has been donated.
   static const ArrayData& data(const Array& array);
-  /// Keeps the address of its data from being used again, and nothing else.
+  /// A weak reference, which stops the address of the array's data from being reused, but does not
+  /// keep its elements alive.
   static std::weak_ptr<const ArrayData> identity(const Array& array) { return array.data_; }
-  /// Makes a concrete array give up its elements, unless it has only borrowed them.
+  /// Releases a concrete array's elements, unless they are borrowed.
   static void donate(const Array& array) noexcept;
 };
 

@@ -1,4 +1,4 @@
-// The user's line that this thread is working for. The library's own calls leave it unchanged.
+// The user's line that this thread is working for. Adjoin's own calls leave it unchanged.
 #pragma once
 
 #include <utility>
@@ -9,7 +9,7 @@ namespace adjoin::trace {
 
 Location here();
 
-/// Puts the current line back when it ends, for calls into the user's code.
+/// Restores the current line on destruction. It goes around calls into the user's code.
 class LocationGuard {
  public:
   LocationGuard() = default;

@@ -5,7 +5,8 @@
 
 namespace adjoin::trace {
 
-/// A weak type is that of a literal: i64 or f64 until it meets another integer or float type.
+/// A weak type is that of a literal: it is i64 or f64 until it is combined with a type that is not
+/// weak, and then adopts that type.
 struct ElementType {
   DType dtype = DType::f64;
   bool weak = false;

@@ -21,7 +21,8 @@ using Data = std::vector<Datum>;
 
 constexpr std::size_t max_scalar_operands = 6;
 
-/// More than constant folding takes, which may hold locks that the host's check would wait on.
+/// More steps than constant folding ever takes, so folding never polls. It may hold locks that the
+/// host's interrupt check would wait for.
 constexpr int steps_between_polls = 1 << 15;
 
 /// What the frames of one run share.
@@ -60,7 +61,7 @@ class Run {
 /// The values of one run of a function.
 class Frame {
  public:
-  /// With `liveness`, an array is let go at its last use, so that updates happen in place.
+  /// With `liveness`, an array is released at its last use, so that updates happen in place.
   Frame(Run& run, const Liveness* liveness) : run_(run), liveness_(liveness) {}
 
   void bind(const Value* value, Datum datum) { values_[value] = std::move(datum); }
@@ -116,7 +117,7 @@ class Frame {
     return run_.observer ? run_.observer->computed(op, operands, result) : result;
   }
 
-  /// The other ops only move elements about.
+  /// Reports an op that computes a whole array at once. Ops that only move elements are skipped.
   void observe_whole(ops::Evaluation& e) const {
     const bool is_sum = e.op.code == OpCode::acc_close;
     if (!is_sum &&
@@ -139,7 +140,8 @@ class Frame {
     return data;
   }
 
-  /// Whether a value from outside a branch dies with it. A loop would need the value again.
+  /// Whether a value from outside a branch is dead after it. Never for a loop, whose next iteration
+  /// needs the value again.
   bool is_dead_after(const Value* value, const Op& owner) const {
     return liveness_ && owner.code == OpCode::branch && !value->type.is_scalar() &&
            !value->is_constant() && !liveness_->used_after(value, owner);
@@ -205,7 +207,8 @@ class Frame {
     return state;
   }
 
-  /// A long f32 sum would lose digits. An observer follows each step in the op's own type.
+  /// An f32 sum is added up in f64, since a long one would lose digits. With an observer it stays
+  /// in f32, so that the observer sees each step in the op's own type.
   DType total_dtype(const Loop& loop, std::size_t k) const {
     const DType dtype = loop.output(k)->dtype();
     return dtype == DType::f32 && !run_.observer ? DType::f64 : dtype;

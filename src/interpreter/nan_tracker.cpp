@@ -16,14 +16,15 @@ namespace {
 
 using namespace ir;
 
-// A number is written from the top of the payload down, so that narrower floats keep small ones.
-// Its lowest bit is always set, which tells it from the plain NaN that the processor makes.
+// An event's number is written from the top of the NaN's payload down, so that small numbers
+// survive conversion to narrower floats. The lowest bit is always set, to tell it from a NaN that
+// the processor made.
 constexpr int payload_bits = 22;
 constexpr int top_payload_bit = 50;
 constexpr std::uint64_t quiet_nan = 0x7ff8'0000'0000'0000;
 constexpr std::size_t most_events = 1 << 18;
 constexpr std::size_t most_events_in_halves = 31;
-/// The number of a NaN whose own does not fit.
+/// The number for a NaN whose own number does not fit in the payload.
 constexpr std::size_t lost = 0;
 
 Scalar numbered_nan(DType dtype, std::size_t number) {

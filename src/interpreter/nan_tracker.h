@@ -1,7 +1,7 @@
 // Finds where a NaN in a result came from.
 //
-// A NaN that is dropped on the way, as by `where`, is no fault, so the first to arise is often not
-// the one to blame. Each is therefore given a number as it arises, which it carries in its payload
+// A NaN that is discarded, as by `where`, is harmless, so the first to arise is often not the one
+// to blame. Each NaN is therefore numbered as it arises, and carries that number in its payload
 // through arithmetic and memory.
 #pragma once
 

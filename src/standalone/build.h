@@ -8,7 +8,7 @@ namespace adjoin::standalone {
 
 struct Built {
   cpu::Standalone code;
-  /// As `dynamic_axes` gave them, or empty.
+  /// The names that `dynamic_axes` gave the sizes. An unnamed size has an empty string.
   std::vector<std::string> size_names;
 };
 

@@ -16,7 +16,7 @@ using Lines = std::vector<std::string>;
 
 constexpr std::size_t longest_name = 100;
 
-/// Of C and C++, with the macros and types that the header itself meets.
+/// The keywords of C and C++, and the macros and types that the header itself uses.
 constexpr std::string_view reserved_words =
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await"
     " co_return co_yield compl concept const const_cast consteval constexpr constinit continue"
@@ -70,7 +70,7 @@ bool is_in_c_library(const std::string& name) {
   });
 }
 
-/// Nothing in it can end a comment, start another, join lines or form a trigraph.
+/// Quotes text so that it cannot end a comment, start another, join lines or form a trigraph.
 std::string quoted_for_comment(std::string_view text) {
   std::string quoted = "\"";
   for (const char c : text.substr(0, longest_name)) {

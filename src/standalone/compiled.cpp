@@ -10,7 +10,8 @@
 namespace adjoin {
 namespace {
 
-/// `computed` has this buffer's shape, if that depends on the sizes. Saturates.
+/// A buffer's number of elements, saturating on overflow. `computed` has its shape, if that depends
+/// on the sizes.
 std::int64_t length_of(const cpu::BufferLayout& layout, const std::int64_t* sizes,
                        const std::int64_t* computed) {
   std::int64_t length = 1;
@@ -28,7 +29,8 @@ struct Need {
   std::int64_t length;
 };
 
-/// Writes those of the inputs and then the outputs, whose shapes follow one another in `shapes`.
+/// Writes the `Need` of each input and then of each output. The outputs' shapes are end to end in
+/// `shapes`.
 void find_needs(const cpu::Standalone& layouts, const std::int64_t* sizes,
                 const std::int64_t* shapes, Need* needs) {
   for (const cpu::BufferLayout& layout : layouts.inputs)
@@ -62,7 +64,7 @@ struct Compiled::Code {
   cpu::Standalone layouts;
   cpu::LoadedCode loaded;
   std::size_t output_axes = 0;
-  /// Found once, if there are no dynamic sizes.
+  /// Computed once, if there are no dynamic sizes.
   std::vector<Need> fixed_needs;
 };
 
@@ -76,7 +78,8 @@ std::optional<std::int64_t> as_size(const InputBuffer& buffer) {
   return size >= 0 && size <= runtime::max_allocation_bytes ? std::optional(size) : std::nullopt;
 }
 
-/// A message for each element type. They are made when the library is loaded, since a call cannot.
+/// A message for each element type. They are made at load time, since a real-time call may not
+/// allocate.
 const auto needed_types = [] {
   std::array<std::string, all_dtypes.size()> messages;
   for (const DType dtype : all_dtypes) {
@@ -86,7 +89,8 @@ const auto needed_types = [] {
   return messages;
 }();
 
-/// Cold, or the compiler takes the path past so many early returns to be the rare one.
+/// Marked cold, or the compiler would guess that the path past all the early returns is the rare
+/// one.
 template <class... Details>
 [[gnu::cold]] Status refusal(const char* message, Details... details) {
   return {Status::bad_argument, message, {static_cast<std::int64_t>(details)...}};

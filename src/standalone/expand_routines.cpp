@@ -12,7 +12,8 @@ namespace {
 
 using namespace ir;
 
-/// Takes the run-time sizes, which are put in `sizes`, and then the operands.
+/// Traces a routine as plain loops. The function's parameters are the run-time sizes, which are
+/// also appended to `sizes`, and then the operands.
 Function traced_routine(const Op& op, const Types& operands, const Types& results, Values& sizes) {
   trace::Trace trace(trace::Trace::Purpose::compile);
   Function& function = trace.function();
@@ -56,7 +57,7 @@ class RoutineExpander : public Cloner {
     const Function plain = traced_routine(op, types_of(operands), types, sizes);
     walk(*plain.body(), [&](Op& inner) { inner.where = op.where; });
     Values results = inline_function(builder(), plain, concat(sizes, operands));
-    // Sizes that are equal may have been computed differently.
+    // Restore the op's result types, whose sizes are equal but may be different values in the IR.
     for (std::size_t k = 0; k < results.size(); ++k)
       results[k] = builder().emit(OpCode::reshape, {results[k]}, {}, {types[k]});
     return results;

@@ -1,4 +1,4 @@
-// Puts plain loops in the place of each call of a library routine.
+// Replaces each call of a routine (LAPACK or sorting) by plain loops.
 #pragma once
 
 #include "ir/ir.h"

@@ -45,7 +45,7 @@ void export_standalone(const Specimen& specimen, const std::filesystem::path& fo
   if (options.shared) code = standalone::link_shared_library(code, file_name, options.threads > 1);
 
   make_folder(folder, where);
-  // Both are written in full before either takes its place.
+  // Both files are written in full before either replaces an old one.
   files::AtomicFile code_file(folder / file_name, where);
   files::AtomicFile header_file(folder / (options.name + ".h"), where);
   code_file.write(code);

@@ -14,10 +14,11 @@ using library::iota;
 using library::Leaves;
 using X = const Array&;
 
-/// Convergence is quadratic, and takes about ten. This only ends a loop that rounding keeps going.
+/// Jacobi's method converges quadratically, in about ten sweeps. This limit only ends a loop that
+/// rounding keeps going.
 constexpr int max_sweeps = 60;
 
-/// Merges runs of twice the length in each pass.
+/// A bottom-up merge sort.
 Array sorted_positions(X keys) {
   const Array n = keys.size();
   const auto merge = [&](const std::pair<Array, Array>& state) {
@@ -152,7 +153,8 @@ struct Rotated {
   Array sweeps;
 };
 
-/// One-sided Jacobi: rotates pairs of columns, whose size is near 1, until all are orthogonal.
+/// One-sided Jacobi: rotates pairs of columns until all are orthogonal. The matrix must be scaled
+/// to about 1.
 Rotated orthogonalised(X columns) {
   const Size n = columns.shape(0);
   const double eps = linalg::epsilon(columns);
@@ -171,7 +173,8 @@ Rotated orthogonalised(X columns) {
       rotation.apply(x, y);
       *matrix = matrix->at(p).set(x).at(q).set(y);
     }
-    // A rotation by too small an angle to represent would be needed in every sweep.
+    // Test the rotation itself, since one whose angle rounds to zero would be `is_needed` in every
+    // sweep.
     state.goes_on |= rotation.tangent != 0;
     return state;
   };
@@ -186,7 +189,7 @@ Rotated orthogonalised(X columns) {
                     Rotated{columns, leading_identity(n, n, columns.dtype()), true, 0});
 }
 
-/// Of numbers that are not negative, whose bits are in the same order.
+/// Sorts non-negative floats, whose bit patterns have the same order as their values.
 Array ascending_positions(X lengths) {
   const Array bits = library::bitcast(lengths, library::signed_bits(lengths.dtype()));
   return sorted_positions(bits);
@@ -201,7 +204,7 @@ Leaves eigh(X lower) {
   const Array vectors = orthogonalised(scaled + (shift * leading_identity(n, n, a.dtype()))).basis;
   const Array values = tabulate(
       n, [&](X k) { return sum(sum(a * vectors(k), 1) * vectors(k)) / sum(square(vectors(k))); });
-  // Distinct values may have one shifted value, so they are ordered as they are.
+  // Distinct eigenvalues may round to the same shifted value, so sort by the unshifted ones.
   const Array ranks = tabulate(
       n, [&](X k) { return sum((values < values(k)) | ((values == values(k)) & (iota(n) < k))); });
   const Array order = sorted_positions(ranks);
@@ -255,7 +258,7 @@ Leaves plain_routine(std::string_view name, std::int64_t flags, const Leaves& op
                      const Leaves& results) {
   X a = operands[0];
   if (is_empty(operands.back())) {
-    // All that can be left is a complete basis.
+    // With an empty operand, the only result that can have elements is a complete basis.
     return tree::map(
         [](X like) {
           return like.ndim() == 2 ? leading_identity(like.shape(0), like.shape(1), like.dtype())

@@ -1,7 +1,7 @@
-// LAPACK's routines and sorting as plain loops, for code that links no library.
+// LAPACK's routines and sorting as plain loops, for exported code, which links no LAPACK.
 //
-// library/linalg/small.h has these factorisations too, but written out element by element. That
-// needs constant sizes, and its code grows with their cube.
+// library/linalg/small.h has these factorisations too, but unrolled element by element. That needs
+// constant sizes, and its code grows with their cube.
 #pragma once
 
 #include "library/compose.h"

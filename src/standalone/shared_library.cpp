@@ -41,7 +41,7 @@ class TemporaryFolder {
   Path path;
 };
 
-/// $CC may hold options too. No shell reads it.
+/// $CC, split at spaces, since it may hold options too. It is not passed to a shell.
 Words compiler() {
   const char* setting = std::getenv("CC");
   std::istringstream text(setting ? setting : "");
@@ -49,7 +49,7 @@ Words compiler() {
   return words.empty() ? Words{"cc"} : words;
 }
 
-/// Whether it succeeded. What it prints goes to `log`.
+/// Runs a command, with its output going to `log`, and says whether it succeeded.
 bool run(Words command, const Path& log) {
   std::vector<char*> arguments;
   for (std::string& word : command) arguments.push_back(word.data());

@@ -5,7 +5,7 @@
 
 namespace adjoin::standalone {
 
-/// The contents of a library with that file name. Throws FileError if it cannot be linked.
+/// The contents of a shared library with that file name. Throws FileError if it cannot be linked.
 std::string link_shared_library(const std::string& object, const std::string& file_name,
                                 bool uses_openmp);
 

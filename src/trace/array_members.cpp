@@ -79,7 +79,8 @@ Size Array::size(Location where) const {
 }
 
 Array::operator bool() const {
-  // A conversion has no argument to carry its line, but conditions are mostly used where made.
+  // A conversion has no argument to carry its line, so report the line that made the condition,
+  // which is usually the same.
   detail::note(detail::ArrayAccess::data(*this).where);
   return only_element(*this, "a C++ bool").as_double() != 0;
 }

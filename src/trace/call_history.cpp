@@ -14,7 +14,7 @@ bool is_named(const OpenCall* call) { return call->record != nullptr; }
 bool have_same_captures(const FunctionInstance& a, const FunctionInstance& b) {
   if (!a.captures || !b.captures) return true;
   return a.captures == b.captures &&
-         are_equivalent(*a.function, *b.function, {.trusts_the_unseen = true});
+         are_equivalent(*a.function, *b.function, {.ignores_opaque = true});
 }
 
 }  // namespace

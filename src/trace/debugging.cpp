@@ -20,7 +20,8 @@ thread_local bool nans_are_checked = false;
 
 Mutex handler_mutex;
 
-/// Never destroyed, since a host's handler may not survive the host's own end.
+/// Never destroyed, since the handler may belong to a host, such as Python, that has shut down by
+/// then.
 debug::WarningHandler& warning_handler() {
   static auto* const handler = new debug::WarningHandler;
   return *handler;

@@ -9,19 +9,20 @@ namespace adjoin::trace {
 
 bool is_jit_disabled();
 bool is_checking_nans();
-/// Throws ValueError if it is.
+/// Throws ValueError if NaNs are being checked.
 void refuse_nan_checks_on_gpu();
 
-/// Throws ValueError if a result holds a NaN. `compiled`, if there is one, spares the interpreter
-/// the runs that have none; it is for functions without effects, which can run twice.
+/// Runs a function, and throws ValueError if a result holds a NaN. If `compiled` is given it runs
+/// first, and the interpreter only if there is a NaN. So pass it only for a function without
+/// effects.
 ir::Tensors run_without_nans(const ir::Function& function, const cpu::Executable* compiled,
                              const ir::Tensors& arguments, int threads = 0);
 
 /// Warns, once, when a loop in the user's language makes a trace huge.
 class UnrollingAlarm {
  public:
-  /// While one lives, this thread's calls are the library's own, and say nothing of the user's
-  /// loops.
+  /// While one lives, this thread's calls are Adjoin's own, and do not count as iterations of a
+  /// user's loop.
   class InLibrary {
    public:
     InLibrary() { ++depth(); }

@@ -9,7 +9,7 @@
 
 namespace adjoin::trace {
 
-/// Whoever holds IR that calls into these keeps them alive.
+/// Anything that holds IR which calls into these modules must keep them alive.
 using Modules = std::vector<std::shared_ptr<ir::Module>>;
 
 struct Definitions {

@@ -17,28 +17,29 @@ Device device_named(std::string_view name);
 Array resident(cuda::DeviceTensor tensor, bool weak = false);
 /// Null unless the array is concrete and on the GPU.
 const cuda::DeviceTensor* on_gpu(const Array& array);
-/// A concrete array itself if it is there already, and otherwise a copy.
+/// A concrete array on `device`: the array itself if it is there already, and otherwise a copy.
 Array moved_to(Device device, const Array& array);
 
 /// What a trace has learnt about where its program is to run.
 class DeviceChoice {
  public:
-  /// By `jit` or `to_device`. Throws ValueError if the other device has been asked for.
+  /// Called by `jit` or `to_device`. Throws ValueError if the other device has been requested.
   void request(Device device);
-  /// A concrete array that the program is given. The CPU's scalars go with either device.
+  /// Notes the device of a concrete array that the program uses. Scalars on the CPU suit either
+  /// device.
   void note(const Array& array);
 
   /// As far as is known yet.
   Device current() const {
     return requested_.value_or(has_gpu_array_ ? Device::cuda : Device::cpu);
   }
-  /// Throws ValueError for arrays on both devices, unless the GPU was asked for.
+  /// The final choice. Throws ValueError for arrays on both devices, unless the GPU was requested.
   Device settle() const;
 
  private:
   std::optional<Device> requested_;
   bool has_gpu_array_ = false;
-  /// The type of the first.
+  /// The type of the first array that was on the CPU, for that error.
   std::optional<ir::Type> cpu_array_;
 };
 

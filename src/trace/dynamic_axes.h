@@ -1,4 +1,4 @@
-// Which axes of a function's arguments are run-time sizes, and which of those are one size.
+// Which axes of a function's arguments have run-time sizes, and which of those share one size.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@ struct SizeSlots {
   /// For each axis of each leaf, the number of its size parameter if it has one.
   std::vector<std::vector<std::optional<std::size_t>>> of_axis;
   std::size_t count = 0;
-  /// Empty for a size that has none.
+  /// The name of each size, or an empty string.
   std::vector<std::string> names;
 };
 

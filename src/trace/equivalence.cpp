@@ -12,14 +12,15 @@ namespace {
 
 class Comparison {
  public:
-  explicit Comparison(const Likeness& likeness) : likeness_(likeness) {}
+  explicit Comparison(const EquivalenceOptions& options) : options_(options) {}
 
   bool same(const ir::Block* a, const ir::Block* b) {
     return pair_up(a->arguments, b->arguments) && each_same(a->ops, b->ops) &&
            each_same(a->yields, b->yields);
   }
 
-  /// Takes them for the same until `settle`, which is what ends a recursion.
+  /// Queues two functions for `settle` to compare, and assumes meanwhile that they are the same.
+  /// That assumption is what ends the comparison of recursive functions.
   bool same(const ir::Function* a, const ir::Function* b) {
     if (a == b || !a || !b) return a == b;
     if (assumed_.emplace(a, b).second) waiting_.emplace_back(a, b);
@@ -34,7 +35,7 @@ class Comparison {
         return false;
       const ir::Block* first = body_of(*a);
       const ir::Block* second = body_of(*b);
-      if (!(first && second ? same(first, second) : likeness_.trusts_the_unseen)) return false;
+      if (!(first && second ? same(first, second) : options_.ignores_opaque)) return false;
     }
     return true;
   }
@@ -49,7 +50,7 @@ class Comparison {
 
   const ir::Block* body_of(const ir::Function& function) const {
     if (function.is_defined()) return function.body();
-    const OpenBodies* bodies = likeness_.open_bodies;
+    const OpenBodies* bodies = options_.open_bodies;
     return bodies && bodies->contains(&function) ? bodies->at(&function) : nullptr;
   }
 
@@ -59,7 +60,7 @@ class Comparison {
     return each_same(ir::types_of(a), ir::types_of(b));
   }
 
-  /// The rest follow from the body.
+  /// The other properties follow from the body.
   bool same(const ir::Properties& a, const ir::Properties& b) {
     return a.is_checkpoint == b.is_checkpoint && a.is_replay == b.is_replay &&
            a.rule.first_covered == b.rule.first_covered && same(a.rule.jvp, b.rule.jvp) &&
@@ -92,19 +93,21 @@ class Comparison {
     }
     const ir::HostFunction ours = ir::host_function_of(a);
     const ir::HostFunction theirs = ir::host_function_of(b);
-    if (ours && theirs && (likeness_.trusts_the_unseen || are_interchangeable(*ours, *theirs)))
+    if (ours && theirs && (options_.ignores_opaque || are_interchangeable(*ours, *theirs)))
       a = ir::with_host_function(std::move(a), theirs);
     return a == b;
   }
 
-  /// Null unless it calls a function that is not defined yet.
+  /// The traced region of the callee, if the op calls a function that is not defined yet. Otherwise
+  /// null.
   const ir::Block* open_callee(const ir::Op& op) const {
     const ir::Function* callee = op.callee();
     return callee && !callee->is_defined() ? body_of(*callee) : nullptr;
   }
 
-  /// Such a function is passed its captures once its region has ended, and before that none. The
-  /// call may be a copy, whose operands then stand for the values that the region names.
+  /// A call of a function that is not defined yet has no captures among its operands until the
+  /// callee's region has ended. The call may also be a copy, whose operands then replace the values
+  /// that the region uses.
   bool have_same_operands(const ir::Op& a, const ir::Op& b) {
     const ir::Block* first = open_callee(a);
     const ir::Block* second = open_callee(b);
@@ -122,7 +125,7 @@ class Comparison {
            each_same(a->regions, b->regions) && pair_up(a->results, b->results);
   }
 
-  Likeness likeness_;
+  EquivalenceOptions options_;
   std::unordered_map<const ir::Value*, const ir::Value*> counterparts_;
   std::set<Pair> assumed_;
   std::vector<Pair> waiting_;
@@ -130,13 +133,14 @@ class Comparison {
 
 }  // namespace
 
-bool are_equivalent(const ir::Block& a, const ir::Block& b, const Likeness& likeness) {
-  Comparison comparison(likeness);
+bool are_equivalent(const ir::Block& a, const ir::Block& b, const EquivalenceOptions& options) {
+  Comparison comparison(options);
   return comparison.same(&a, &b) && comparison.settle();
 }
 
-bool are_equivalent(const ir::Function& a, const ir::Function& b, const Likeness& likeness) {
-  Comparison comparison(likeness);
+bool are_equivalent(const ir::Function& a, const ir::Function& b,
+                    const EquivalenceOptions& options) {
+  Comparison comparison(options);
   return comparison.same(&a, &b) && comparison.settle();
 }
 

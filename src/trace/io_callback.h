@@ -5,7 +5,7 @@
 
 namespace adjoin::trace {
 
-/// Whether two callbacks that were made apart are known to do the same.
+/// Whether two separately made callbacks are known to do the same.
 bool are_interchangeable(const runtime::Callback& a, const runtime::Callback& b);
 
 }  // namespace adjoin::trace

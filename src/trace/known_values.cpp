@@ -13,7 +13,8 @@
 namespace adjoin::trace {
 namespace {
 
-/// Stands in for the callback of one op, which a loop may call many times in each run.
+/// Wraps the callback of one op, to record its results and replay them. A loop may call it many
+/// times in each run.
 class Recorder {
  public:
   explicit Recorder(std::shared_ptr<const runtime::Callback> callback)
@@ -33,8 +34,8 @@ class Recorder {
   std::size_t replayed_ = 0;
 };
 
-/// The recorders for one run of one op. A function that it calls may be called from elsewhere too,
-/// so it gets a copy of its own.
+/// The recorders for one run of one op. A function that the op calls is copied first, since it may
+/// be called from elsewhere too.
 class Recorders {
  public:
   void attach(ir::Op& op) {

@@ -1,8 +1,8 @@
 // Keeps values concrete under `grad`, `jvp` and `vjp` outside `jit`.
 //
 // Those transforms trace their function like any other, and the derivative is run at the end. But
-// their blocks run exactly once, on known arguments, so when the user asks for a value the ops so
-// far can be interpreted. A function that asks for nothing pays nothing.
+// their blocks run exactly once, on known arguments. So when the user asks for a value, as in `if x
+// > 0`, the ops traced so far can be interpreted. A function that asks for no value pays nothing.
 #pragma once
 
 #include <optional>
@@ -13,15 +13,15 @@ namespace adjoin::trace {
 
 class KnownValues {
  public:
-  /// Adds a block within the innermost one. `arguments`, from outside it, stand for its own.
+  /// Enters a block within the innermost one. `arguments` are the outer values of its parameters.
   void enter(ir::Block* block, ir::Values arguments);
   void leave() { frames_.pop_back(); }
 
   bool covers(const ir::Block* block) const;
   ir::Tensor evaluate(const ir::Value* value);
 
-  /// If the innermost block has gained an effect, makes it happen now, in order with the user's
-  /// C++. Its results are recorded, and every later run of the op only replays them.
+  /// If the innermost block has gained an effect, runs it now, in order with the user's own code.
+  /// Its results are recorded, and every later run of the op only replays them.
   void run_new_effects();
 
  private:

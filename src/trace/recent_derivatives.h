@@ -1,5 +1,5 @@
-// A named function is traced at each call, and so meets the transforms inside it again. These are
-// their results, so that the work is done once.
+// A cache of derivatives. A named function is traced again at each call, which would otherwise
+// repeat the transforms inside it.
 #pragma once
 
 #include <list>

@@ -20,14 +20,15 @@ namespace {
 
 using namespace ir;
 
-/// The interpreter does about this much in the time that a compilation takes. The choice must not
-/// depend on what has run before, since the two can differ in their last bits.
+/// The interpreter does about this much work in the time that a compilation takes. The choice
+/// between them must not depend on what has run before, since they can differ in their last bits.
 constexpr double max_interpreted_work = 3e5;
 /// However cheap its op, an interpreted element takes some tens of nanoseconds.
 constexpr double most_interpreted_elements = 2e4;
 constexpr std::size_t most_kept_programs = 256;
 
-/// Makes parameters of the arrays, and of the numbers that whole arrays are combined with.
+/// Turns array constants, and the scalars that are combined with whole arrays, into parameters.
+/// Functions that differ only in that data can then share one compilation.
 class DataLifter : public Cloner {
  public:
   using Cloner::Cloner;
@@ -67,7 +68,8 @@ class DataLifter : public Cloner {
   Tensors arguments_;
 };
 
-/// Reads and updates do not count: their positions would be compiled in, and so seldom met again.
+/// Indexing and updates do not count: their positions would be compiled in, so the code would
+/// seldom be reused.
 bool computes_a_large_array(const Function& function) {
   return std::ranges::any_of(function.body()->ops, [](const Op* op) {
     if (op->code == OpCode::reduce)
@@ -77,7 +79,7 @@ bool computes_a_large_array(const Function& function) {
   });
 }
 
-/// Whether its text says all there is to say of it.
+/// Whether the function's text identifies it: it has no array constants and no effects.
 bool is_all_text(const Function& function) {
   bool holds_array = false;
   for (const Function* part : reachable_functions(function))
@@ -109,7 +111,7 @@ class RecentPrograms {
   std::list<Entry> programs_;
 };
 
-/// `variant` is whatever else the code depends on.
+/// `variant` is the rest of the cache key: whatever the code depends on besides the function.
 template <class Compile>
 auto find_or_compile(const Function& function, const std::string& variant, const Compile& compile) {
   using Code = std::invoke_result_t<Compile>;

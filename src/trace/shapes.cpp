@@ -20,8 +20,8 @@ using ir::Value;
 
 bool may_be_equal(Dim a, Dim b) { return a == b || !a.is_constant() || !b.is_constant(); }
 
-/// Zero, available only once the two sizes have been found equal. A view that starts there cannot
-/// be read before the check.
+/// A zero that depends on a check that the two sizes are equal. A view that starts at it cannot be
+/// read before the check.
 Value* checked_start(ir::Builder& builder, Dim actual, Dim expected, std::string_view what) {
   if (actual == expected) return builder.integer(0);
   const ir::Values sizes = {builder.size(actual), builder.size(expected)};
@@ -39,8 +39,8 @@ Value* checked_start(ir::Builder& builder, Dim actual, Dim expected, std::string
          what, describe(from), describe(to));
 }
 
-/// Copies the arithmetic that gives the scalar `value` to outside `region`, if it depends on
-/// nothing else in there. Its checks stay behind, since the region may not run.
+/// Copies the arithmetic that computes the scalar `value` out of `region`, unless it depends on
+/// something else in there. Its checks are not copied, since the region may not run.
 bool copy_out(ir::Cloner& copies, const ir::Block& region, Value* value) {
   if (copies(value)->block != &region) return true;
   const ir::Op* op = value->op;

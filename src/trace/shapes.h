@@ -23,7 +23,7 @@ struct Failure {
   ir::Values details;
 };
 
-/// The scalar `x`, available only once `holds` has been checked.
+/// The scalar `x`, made to depend on a check of `holds`, so that any use of it keeps the check.
 ir::Value* require(ir::Builder& builder, ir::Value* x, ir::Value* holds, const Failure& failure);
 
 /// Builds a `view`. By default it starts at the first element and has no axes.
@@ -53,8 +53,8 @@ class View {
 /// False if the ranks or two constant sizes differ.
 bool may_be_equal(const ir::Dims& a, const ir::Dims& b);
 
-/// `x` with the sizes `dims`, which must be `may_be_equal` to its own. What is not known now is
-/// checked when it runs, with a message that names `what`.
+/// `x` with the sizes `dims`, which must be `may_be_equal` to its own. Sizes that are not known now
+/// are checked at run time, with a message that names `what`.
 ir::Value* conform(ir::Builder& builder, ir::Value* x, const ir::Dims& dims, std::string_view what);
 
 /// The shape that two shapes broadcast to. Only a constant size of 1 stretches.
@@ -71,8 +71,8 @@ ir::Dim product(ir::Builder& builder, const ir::Dims& dims);
 ir::Value* reshape_unchecked(ir::Builder& builder, ir::Value* x, const ir::Dims& dims);
 
 /// Gives yield `k` of a region, which is about to be inserted, sizes that exist outside it. A size
-/// that the region only derives from outer values is computed again in front of it. Any other could
-/// differ from one run of the region to the next, and throws ShapeError.
+/// that the region computes only from outer values is computed again in front of it. Any other size
+/// could differ from one run of the region to the next, so it throws ShapeError.
 void hoist_sizes(ir::Builder& builder, ir::Block& region, std::size_t k, std::string_view what);
 
 }  // namespace adjoin::trace

@@ -9,7 +9,7 @@ namespace adjoin::trace {
 
 struct Traced {
   ir::Function function;
-  /// Where its callees live.
+  /// The modules that hold its callees.
   Modules modules;
 };
 

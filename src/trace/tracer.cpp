@@ -119,7 +119,8 @@ ir::Value* Trace::capture(const Array& array) {
   const detail::ArrayData& data = ArrayAccess::data(array);
   if (data.resident) return capture_from_gpu(array);
   if (purpose_ == Purpose::run_now && data.trace_id != id_) device_choice_.note(array);
-  // The operands of a call that runs at once outlive it. What a user's function captures may not.
+  // An eager call's operands outlive its trace, so they can be borrowed. What a user's function
+  // captures may not.
   const bool may_borrow = purpose_ == Purpose::run_now && is_at_top_level();
   if (may_borrow || !data.tensor.is_borrowed()) return function_.constant(tensor_of(array));
   Snapshot& snapshot = snapshots_[&data];
@@ -133,7 +134,7 @@ ir::Value* Trace::capture(const Array& array) {
   return snapshot.copy;
 }
 
-/// A function captures a view anew at each call, which must not take memory each time.
+/// A named function captures a view again at each call, so equal copies are shared to save memory.
 ir::Value* Trace::shared_copy(const ir::Tensor& borrowed) {
   if (borrowed.rank() == 0) return function_.constant(borrowed);
   const auto find = [&](std::size_t key) -> ir::Value* {
@@ -142,8 +143,8 @@ ir::Value* Trace::shared_copy(const ir::Tensor& borrowed) {
     }
     return nullptr;
   };
-  // The latest copy of this memory is also filed by its address, as hashing costs more than
-  // comparing.
+  // The latest copy of this memory is also indexed by its address, since comparing is cheaper than
+  // hashing.
   const std::size_t address = std::hash<const void*>()(borrowed.data());
   if (ir::Value* unchanged = find(address)) return unchanged;
   const std::size_t hash = std::hash<std::string_view>()(
@@ -155,7 +156,7 @@ ir::Value* Trace::shared_copy(const ir::Tensor& borrowed) {
   return copy;
 }
 
-/// Passes read the elements of constants, so those are always the CPU's.
+/// Passes read the elements of constants, so constants are always on the CPU.
 ir::Value* Trace::capture_from_gpu(const Array& array) {
   device_choice_.note(array);
   Snapshot& snapshot = snapshots_[&ArrayAccess::data(array)];

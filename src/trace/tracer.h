@@ -20,7 +20,7 @@ class Trace {
  public:
   enum class Purpose : bool { run_now, compile };
 
-  /// Is this thread's current trace for as long as it lives.
+  /// Becomes this thread's current trace for as long as it lives.
   explicit Trace(Purpose purpose);
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
@@ -52,47 +52,48 @@ class Trace {
   DeviceChoice& device_choice() { return device_choice_; }
   ir::Function& function() { return function_; }
   Definitions& definitions();
-  /// What this trace's IR may call into: its own library's module, and those it was told to keep.
+  /// The modules that this trace's IR may call into: its own, and those given to `keep`.
   const Modules& modules() const { return modules_; }
   void keep(const Modules& modules);
-  /// Set to the user's current line.
+  /// The builder, with its location set to the user's current line.
   ir::Builder& builder();
 
   /// A concrete array is captured as a constant.
   ir::Value* value(const Array& array);
-  /// Converts it too. Throws ValueError for an integer literal that `dtype` cannot hold.
+  /// Also converts the value to `dtype`. Throws ValueError for an integer literal that does not
+  /// fit.
   ir::Value* value(const Array& array, DType dtype);
-  /// The same, but weak integers that are not literals must fit too.
+  /// The same, but it also checks that weak integers which are not literals fit.
   ir::Value* exact_value(const Array& array, DType dtype);
   ir::Values values(const Leaves& arrays);
 
-  /// A constant gives a concrete array.
+  /// Wraps a value as an array, which is concrete if the value is a constant.
   Array wrap(ir::Value* value, bool weak = false) const;
   /// Each is weak if its counterpart in `like` is.
   Leaves wrap(const ir::Values& values, const Leaves& like) const;
 
-  /// Throws ShapeError if the size is negative, now or when it is known.
+  /// Throws ShapeError if the size is negative, now or at run time.
   ir::Dim dim(const Size& size);
   ir::Dims dims(const Shape& shape);
   /// The size of an axis. Passing it to `dim` gives the same value back, with no check.
   Size size(ir::Dim dim);
 
-  // Each traces the user's code into a block that is not part of the function yet.
+  // These three trace the user's code into a block that is not part of the function yet.
   using Body = detail::FunctionRef<ir::Values(const ir::Values&)>;
   /// A loop body or a branch.
   ir::Block* conditional_region(const ir::Types& arguments, Body body);
-  /// A block that is sure to run, with arguments that count as unknown.
+  /// A block that is sure to run, and whose arguments have no known values.
   ir::Block* abstract_region(const ir::Types& arguments, Body body);
-  /// A block that will run once, on `arguments`. Its values are known if those around it are.
+  /// A block that will run once, on `arguments`. Its values are known if the enclosing block's are.
   ir::Block* region_applied_to(const ir::Values& arguments, Body body);
 
   TracePlace place() const { return {builder_.block(), checked_sizes_}; }
-  /// Calls `action` as if nothing had been traced since `place`, which is around the current block.
+  /// Calls `action` as if nothing had been traced since `place`, which encloses the current block.
   void revisit(TracePlace place, detail::FunctionRef<void()> action);
   bool is_in_named_function() const {
     return definitions_ && definitions_->calls.is_in_named_function();
   }
-  /// Whether it is a parameter only because a concrete array is on the GPU.
+  /// Whether a value is a parameter only because it stands for a concrete array on the GPU.
   bool stands_for_concrete(const ir::Value* value) const {
     return purpose_ == Purpose::run_now && !value->op && value->block == function_.body();
   }
@@ -100,7 +101,8 @@ class Trace {
   /// Whether the current block might not run.
   bool is_conditional() const { return is_conditional_; }
 
-  /// Whether it will run on the GPU when it ends, so that the interpreter must not run it earlier.
+  /// Whether the trace will run on the GPU when it ends, so that the interpreter must not run it
+  /// earlier.
   bool is_bound_for_gpu() const {
     return purpose_ == Purpose::run_now && device_choice_.current() == Device::cuda;
   }
@@ -121,7 +123,7 @@ class Trace {
   struct Snapshot {
     std::weak_ptr<const detail::ArrayData> view;
     ir::Value* copy = nullptr;
-    /// The count of calls of definitions when it was taken.
+    /// The count of calls of definitions when the snapshot was taken.
     std::uint64_t calls = 0;
   };
 
@@ -142,13 +144,13 @@ class Trace {
   KnownValues known_;
   UnrollingAlarm alarm_;
   DeviceChoice device_choice_;
-  /// In a trace that runs at once, the GPU's arrays are the function's parameters.
+  /// In an eager trace, the arrays on the GPU are the function's parameters.
   std::vector<cuda::Argument> gpu_arguments_;
   int open_regions_ = 0;
   bool is_conditional_ = false;
   bool has_effects_ = false;
   std::unordered_map<const detail::ArrayData*, Snapshot> snapshots_;
-  /// By the hash of their elements: the copies that definitions have taken.
+  /// The copies of views that definitions have captured, by the hash of their elements.
   std::unordered_multimap<std::size_t, ir::Value*> shared_copies_;
   /// For a run-time size, a value equal to it that is known not to be negative.
   std::unordered_map<const ir::Value*, ir::Value*> checked_sizes_;
@@ -157,7 +159,8 @@ class Trace {
 /// `Trace::apply` for one result, which `emit` gives as a value.
 Array apply(bool weak, detail::FunctionRef<ir::Value*(Trace&)> emit);
 
-/// Throws TraceError within a trace, saying `what_would_happen` once and not at each call.
+/// Throws TraceError within a trace. The message says that `what_would_happen` once, and not at
+/// each call.
 void require_no_trace(std::string_view what_would_happen, Location where);
 
 }  // namespace adjoin::trace
