@@ -50,8 +50,8 @@ template <auto run>
 constexpr auto call = [](auto& function, const PassOptions& /*options*/) { return run(function); };
 
 template <auto run>
-Function with_vector_bytes(const Function& function, const PassOptions& options) {
-  return run(function, options.target->vector_bytes);
+Function with_machine(const Function& function, const PassOptions& options) {
+  return run(function, options.target->machine);
 }
 
 /// For an edit that does not say whether it changed anything.
@@ -71,12 +71,12 @@ bool has_dots_but_no_blas(const Function& function, const PassOptions& options) 
 }
 
 bool lacks_fma(const Function& /*function*/, const PassOptions& options) {
-  return !options.target->has_fma;
+  return !options.target->machine.has_fma;
 }
 
 /// The polynomials need exact multiply-adds, so stand-alone code without those calls libm.
 bool can_expand_math(const Function& /*function*/, const PassOptions& options) {
-  return options.goal != passes::Goal::standalone || options.target->has_fma;
+  return options.goal != passes::Goal::standalone || options.target->machine.has_fma;
 }
 
 bool order_sums(Function& function) {
@@ -177,34 +177,34 @@ constexpr std::array pass_table = {
          .summary = "choose the loops that run in SIMD lanes",
          .needs = Stage::buffers,
          .applies = has<OpCode::for_loop>,
-         .rebuild = with_vector_bytes<loops::vectorise>},
+         .rebuild = with_machine<loops::vectorise>},
     Pass{.name = "generate-dots",
          .summary = "turn dots into loops, where there is no BLAS",
          .needs = Stage::buffers,
          .applies = has_dots_but_no_blas,
-         .rebuild = with_vector_bytes<loops::generate_dots>},
+         .rebuild = with_machine<loops::generate_dots>},
     Pass{.name = "parallelise",
          .summary = "split loops among threads",
          .needs = Stage::buffers,
          .applies = has<OpCode::for_loop>,
-         .rebuild = with_vector_bytes<loops::parallelise>},
+         .rebuild = with_machine<loops::parallelise>},
     Pass{.name = "block-sums",
          .summary = "add up long f32 sums in blocks",
          .needs = Stage::buffers,
          .applies = call<loops::has_long_sums>,
-         .rebuild = with_vector_bytes<loops::block_sums>},
+         .rebuild = with_machine<loops::block_sums>},
     Pass{.name = "widen-sums",
          .summary = "add to f64 copies of f32 accumulators that take too many terms",
          .needs = Stage::buffers,
          .applies = call<loops::has_f32_accumulators>,
-         .rebuild = with_vector_bytes<loops::widen_sums>},
+         .rebuild = with_machine<loops::widen_sums>},
     Pass{.name = "speculate-guards",
          .summary = "try guarded products without their guards first",
          .needs = Stage::buffers,
          .applies = has<OpCode::guarded_mul>,
          .edit =
              [](Function& f, const PassOptions& options) {
-               loops::speculate_guards(f, options.target->vector_bytes);
+               loops::speculate_guards(f, options.target->machine);
                return true;
              }},
     Pass{.name = "usual-paths",

@@ -201,8 +201,7 @@ Function plan_for_cpu(const Function& function, const Donated& donated) {
 
 Function plan_standalone(const Function& function, const cpu::Target& target, bool has_blas) {
   const PassOptions options{.goal = Goal::standalone, .target = &target, .has_blas = has_blas};
-  const std::string key =
-      fmt::format("for_{}_{}_{}_", target.vector_bytes, target.has_fma, has_blas);
+  const std::string key = fmt::format("for_{}_{}_", target.machine.key(), has_blas);
   const Function scheduled =
       CallGraphRun(scheduling, options, key)(lower_and_optimise(function, options));
   return CallGraphRun(expanding, options, "code")(scheduled);

@@ -18,6 +18,7 @@ using namespace runtime;
 /// matrix again for each tile stays cheap.
 constexpr std::int64_t min_tile_side = 64;
 constexpr double min_tile_products = 1 << 20;
+/// Enough for many cores. It is not their number, on which no bit may depend.
 constexpr std::int64_t max_tiles = 16;
 
 struct Tile {

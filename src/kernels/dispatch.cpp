@@ -10,14 +10,13 @@
 #include "kernels/onednn/primitive.h"
 #include "kernels/onednn/product.h"
 #include "runtime/threads.h"
+#include "support/machine.h"
 
 namespace adjoin::kernels {
 namespace {
 
 using namespace runtime;
 
-/// Fewer products take less time than waking a thread does.
-constexpr double least_threaded_products = 1 << 19;
 /// The second matrix stays in the cache where it lies up to this width and size.
 constexpr std::int64_t widest_unpacked = 1000;
 constexpr std::int64_t largest_unpacked = 1 << 19;
@@ -76,7 +75,7 @@ onednn::Product product_of(const DotCall& call) {
 RoutineStatus multiply(const DotCall& call, int threads) {
   const double products =
       static_cast<double>(call.rows * call.columns) * static_cast<double>(call.depth);
-  threads = allowed_threads(products < least_threaded_products ? 1 : threads);
+  threads = allowed_threads(products < any_machine.costs.kernel_thread ? 1 : threads);
   const Kernel kernel = choose_kernel(call, products);
   onednn::Product product = product_of(call);
   if (kernel == Kernel::in_place) {
@@ -103,7 +102,7 @@ void convolve(const ConvolutionCall& call, int threads, PackedWeights* packed) {
   const std::array<std::int64_t, 3> columns = {call.channels, depth, call.outputs};
   const double products = static_cast<double>(rows[ConvolutionCall::of_output] * call.outputs) *
                           static_cast<double>(depth);
-  threads = allowed_threads(products < least_threaded_products ? 1 : threads);
+  threads = allowed_threads(products < any_machine.costs.kernel_thread ? 1 : threads);
   if (products == 0 || call.positions() == 0) {
     fill_rows(std::array{call.input, call.weight, call.output}[call.part], rows[call.part],
               columns[call.part] * std::int64_t{sizeof(float)}, call.bias, 1);

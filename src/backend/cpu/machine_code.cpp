@@ -51,11 +51,9 @@ ResultType describe(const ir::Value& result) {
 
 }  // namespace
 
-int vector_bytes() { return host_target().vector_bytes; }
-
 std::string describe_processor() {
-  return fmt::format("{} {} {} {}", host_target().cpu, vector_bytes(), host_target().features,
-                     runtime::has_guard_pages());
+  return fmt::format("{} {} {} {}", host_target().cpu, host_target().machine.key(),
+                     host_target().features, runtime::has_guard_pages());
 }
 
 Program generate_program(const ir::Function& function, const Dump& dump) {
@@ -63,7 +61,7 @@ Program generate_program(const ir::Function& function, const Dump& dump) {
   Program program{.parameter_count = function.parameters().size()};
   for (const ir::Value* result : function.results()) program.results.push_back(describe(*result));
   runtime::check_guard_setting();
-  Unit unit{compilation.module(), program, vector_bytes()};
+  Unit unit{compilation.module(), program, host_target().machine};
   unit.separates_buffers = runtime::has_guard_pages();
   emit_program(unit, function, entry_name);
   program.object = compilation.finish();

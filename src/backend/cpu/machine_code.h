@@ -9,8 +9,6 @@
 
 namespace adjoin::cpu {
 
-/// The width of this processor's vectors, or ADJOIN_VECTOR_BITS if that is narrower.
-int vector_bytes();
 /// Everything about the target that the code depends on.
 std::string describe_processor();
 

@@ -259,7 +259,7 @@ Standalone generate_standalone(const ir::Function& function, const StandaloneOpt
   llvm::Module& module = compilation.module();
   link_standalone_runtime(module, options);
   Program program;
-  Unit unit{module, program, options.target.vector_bytes};
+  Unit unit{module, program, options.target.machine};
   emit_program(unit, function, entry_name);
 
   const loops::WorkspaceQuery workspace =

@@ -70,7 +70,7 @@ void link_standalone_runtime(llvm::Module& module, const StandaloneOptions& opti
     if (!function.isDeclaration()) make_private(function);
   }
   // These keep their names, by which LLVM calls them.
-  if (!options.target.converts_halves) link_bitcode(module, halves_bitcode);
+  if (!options.target.machine.converts_halves) link_bitcode(module, halves_bitcode);
 }
 
 }  // namespace adjoin::cpu

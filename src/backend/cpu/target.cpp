@@ -24,10 +24,10 @@ std::unique_ptr<llvm::MCSubtargetInfo> subtarget(const std::string& triple, cons
 Target described(Target target) {
   if (!llvm::Triple(target.triple).isX86()) return target;
   const auto info = subtarget(target.triple, target.cpu, target.features);
-  if (info->checkFeatures("+avx2")) target.vector_bytes = 32;
-  if (info->checkFeatures("+avx512f")) target.vector_bytes = 64;
-  target.has_fma = info->checkFeatures("+fma");
-  target.converts_halves = info->checkFeatures("+f16c");
+  if (info->checkFeatures("+avx2")) target.machine.vector_bytes = 32;
+  if (info->checkFeatures("+avx512f")) target.machine.vector_bytes = 64;
+  target.machine.has_fma = info->checkFeatures("+fma");
+  target.machine.converts_halves = info->checkFeatures("+f16c");
   return target;
 }
 
@@ -47,7 +47,7 @@ Target detect_host() {
   std::ranges::sort(features);
   Target target = described({llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(),
                              llvm::join(features, ",")});
-  target.vector_bytes = narrowed(target.vector_bytes);
+  target.machine.vector_bytes = narrowed(target.machine.vector_bytes);
   return target;
 }
 

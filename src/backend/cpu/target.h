@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "adjoin/error.h"
+#include "support/machine.h"
 
 namespace adjoin::cpu {
 
@@ -13,9 +14,7 @@ struct Target {
   std::string cpu;
   /// As in "+avx2,-avx512f". Empty for those of `cpu`.
   std::string features;
-  int vector_bytes = 16;
-  bool has_fma = true;
-  bool converts_halves = true;
+  Machine machine;
 };
 
 /// This processor. Its vectors are narrower if ADJOIN_VECTOR_BITS says so.

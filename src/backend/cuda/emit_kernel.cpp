@@ -14,6 +14,7 @@ namespace {
 
 using ir::OpCode;
 
+/// Teams of up to a warp share a block, since a multiprocessor holds only so many blocks.
 constexpr int small_teams_block_size = 128;
 /// 4 KiB, which every GPU allows.
 constexpr std::size_t most_parameters = 512;

@@ -18,6 +18,7 @@ constexpr std::int64_t most_local_buffer = 512;
 constexpr std::int64_t most_local_bytes = 2048;
 /// A block can always have 48 KiB, but with less, more of them run at once.
 constexpr std::int64_t most_shared_bytes = 24 << 10;
+/// Small, since every thread has its own. A tape doubles when it is full.
 constexpr std::int64_t first_thread_tape_bytes = 256;
 
 }  // namespace

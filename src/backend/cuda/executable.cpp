@@ -22,7 +22,9 @@ namespace {
 
 using namespace ir;
 
+/// Scalars share allocations, each of which is a call of the driver's.
 constexpr std::int64_t cells_in_a_slab = 512;
+/// A tape doubles when it is full, and this saves it the first few copies.
 constexpr std::int64_t first_tape_bytes = 4096;
 
 /// A scalar, a buffer or a tape.

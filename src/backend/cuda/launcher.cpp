@@ -16,6 +16,7 @@ using gpu::warp_size;
 constexpr std::int64_t most_blocks = 1 << 20;
 /// More would only wait their turn, and hold heaps meanwhile.
 constexpr std::int64_t most_threads_with_heaps_per_processor = 2048;
+/// A kernel's heaps take at most one such part, and leave the rest to arrays.
 constexpr std::int64_t parts_of_memory_for_heaps = 8;
 
 std::int64_t divide_up(std::int64_t a, std::int64_t b) { return ((a - 1) / b) + 1; }

@@ -14,9 +14,12 @@ namespace {
 
 using namespace runtime;
 
+/// With fewer, the pieces that are gathered are shorter than a cache line.
 constexpr std::int64_t fewest_channels = 16;
+/// A tile of gathered windows stays in the L2 cache until its dot has read it.
 constexpr std::int64_t most_tile_rows = 256;
 constexpr std::int64_t most_tile_columns = 384;
+/// Up to this size each thread sums into a copy of the weight, and beyond it takes some outputs.
 constexpr std::int64_t largest_copied_weight = 1 << 18;
 constexpr std::int64_t float_bytes = sizeof(float);
 

@@ -14,7 +14,9 @@ namespace {
 
 using namespace ir;
 
+/// Where the need depends on values. docs/export.md promises this much.
 constexpr double guess_for_unknown_bytes = 1 << 20;
+/// Past these the need counts as unknown, which bounds the stack and the time of this analysis.
 constexpr std::size_t deepest_call = 200;
 constexpr std::size_t most_distinct_calls = 20000;
 

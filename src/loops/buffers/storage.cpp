@@ -14,6 +14,7 @@ using namespace ir;
 /// How far back to look for free scratch; keeps the pass linear.
 constexpr std::size_t reuse_window = 64;
 
+/// In elements. Below this an array may live in registers.
 constexpr std::int64_t smallest_shared_array = 256;
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "ir/analysis/queries.h"
 #include "ir/analysis/ranges.h"
 #include "ir/op_info.h"
+#include "support/machine.h"
 
 namespace adjoin::gpu {
 namespace {
@@ -15,17 +16,12 @@ namespace {
 using namespace ir;
 
 constexpr std::array team_sizes = {1, warp_size, 128, 256, 512};
+/// The size of team for which a loop is judged as part of a kernel of one team.
 constexpr int lone_team = 256;
-/// About as many as a large GPU needs to keep all its lanes busy.
-constexpr double saturating_threads = 1 << 16;
 /// Of an independent loop whose length comes at run time.
 constexpr double assumed_width = 4096;
 
-constexpr double access_cost = 4;
-/// When the threads of a warp each touch a different line.
-constexpr double strided_access_cost = 32;
-constexpr double warp_sync_cost = 10;
-constexpr double block_sync_cost = 40;
+/// Bounds the search through the ops that compute an index.
 constexpr int deepest_index_expression = 4;
 
 bool depends_on(const Value* value, const Value* index, int depth = 0) {
@@ -42,10 +38,10 @@ double cost_of_access(const Op& op, const Nest& nest) {
   for (std::size_t axis = access.array ? access.array->type.rank() : 0; axis-- > 0;) {
     if (axis < access.indices.size() &&
         depends_on(access.indices[axis], nest.levels.back().index()))
-      return std::min(access_cost * stride, strided_access_cost);
+      return std::min(any_gpu.costs.access * stride, any_gpu.costs.strided_access);
     stride *= estimate_size(Type{DType::f32, {access.array->type.dims[axis]}});
   }
-  return access_cost;
+  return any_gpu.costs.access;
 }
 
 /// Of a loop or a branch, from that of its regions.
@@ -69,7 +65,7 @@ double thread_cost(const Block& block, const Nest& nest) {
 
 double sync_cost(int team) {
   if (team == 1) return 0;
-  return team == warp_size ? warp_sync_cost : block_sync_cost;
+  return team == warp_size ? any_gpu.costs.warp_sync : any_gpu.costs.block_sync;
 }
 
 bool needs_host(const Op& op) {
@@ -106,9 +102,9 @@ double Mapping::team_cost(std::span<const Op* const> ops, int team) {
     if (!op->regions.empty()) {
       cost += choose(*op, team).cost;
     } else if (is_store(*op)) {
-      cost += access_cost + sync_cost(team);
+      cost += any_gpu.costs.access + sync_cost(team);
     } else {
-      cost += is_load(*op) ? access_cost : info(*op).cost;
+      cost += is_load(*op) ? any_gpu.costs.access : info(*op).cost;
     }
   }
   return cost;
@@ -139,7 +135,7 @@ int Mapping::team_for(std::span<const Op* const> ops) {
 
 std::pair<int, double> Mapping::fastest_team(const Nest& nest) {
   const auto time = [&](int team) {
-    const double waves = std::max(1.0, expected_count(nest) * team / saturating_threads);
+    const double waves = std::max(1.0, expected_count(nest) * team / any_gpu.saturating_threads);
     return waves * (team == 1 ? iteration_cost(nest) : team_cost(nest.innermost().ops, team));
   };
   const bool has_choice = contains(nest.innermost(), OpCode::for_loop);
@@ -174,7 +170,8 @@ Place Mapping::choose_place(const Op& op) {
   if (tuning_.team > 0 || !has_wide_part(nest.innermost())) return Place::own_kernel;
   // A few iterations, each of which could fill the GPU.
   const double from_host =
-      expected_count(nest) * (tuning_.launch_cost + (iteration_cost(nest) / saturating_threads));
+      expected_count(nest) *
+      (tuning_.launch_cost + (iteration_cost(nest) / any_gpu.saturating_threads));
   return from_host < fastest_team(nest).second / 2 ? Place::host : Place::own_kernel;
 }
 

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "loops/gpu/nest.h"
+#include "support/machine.h"
 
 namespace adjoin::gpu {
 
@@ -16,7 +17,7 @@ inline constexpr int warp_size = 32;
 /// Tests change these, so that small programs take the paths of large ones.
 struct Tuning {
   /// What a launch costs. A loop that takes one team longer gets a kernel of its own.
-  double launch_cost = 2000;
+  double launch_cost = any_gpu.costs.launch;
   /// If not zero, the size of every team, which then shares every loop that it can.
   int team = 0;
   /// Among which a reduction is split.

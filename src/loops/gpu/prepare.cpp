@@ -8,18 +8,20 @@
 #include "ir/expr.h"
 #include "loops/buffers/buffer_ops.h"
 #include "loops/gpu/mapping.h"
+#include "support/machine.h"
 
 namespace adjoin::gpu {
 namespace {
 
 using namespace ir;
 
+/// As on a CPU, a larger callee takes too long to compile at each of its calls.
 constexpr double most_inlined_ops = 2000;
 /// Or else the host would have to run the loop, one iteration at a time.
 constexpr double most_ops_inlined_into_a_loop = 50000;
 /// One block does about so many in the time that the host takes to launch an iteration's kernels.
 constexpr double products_per_launch = 80000;
-constexpr double concurrent_blocks = 100;
+/// With fewer dots side by side, a call of cuBLAS for each is faster.
 constexpr double fewest_generated_dots = 4;
 
 class Preparer : public Cloner {
@@ -78,7 +80,7 @@ class Preparer : public Cloner {
     const Values x = (*this)(op.operands);
     const bool is_generated =
         instances_ >= fewest_generated_dots &&
-        estimate_work(op) < products_per_launch * std::min(instances_, concurrent_blocks);
+        estimate_work(op) < products_per_launch * std::min(instances_, any_gpu.concurrent_blocks);
     if (is_generated) {
       generate_dot(x, op.as<DotAttributes>().transposed);
     } else {

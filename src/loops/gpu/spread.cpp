@@ -8,6 +8,7 @@
 #include "ir/expr.h"
 #include "loops/gpu/integer_sums.h"
 #include "loops/gpu/offload.h"
+#include "support/machine.h"
 
 namespace adjoin::gpu {
 namespace {
@@ -18,9 +19,10 @@ using namespace ir;
 constexpr int block_size = 256;
 /// Clearing and adding up the copies should be a small part of the work.
 constexpr double work_per_copied_element = 8;
+/// So many elements are cleared in about the time of a launch, whatever the work.
 constexpr double least_room_for_copies = 1 << 16;
 /// So that they stay in the second-level cache.
-constexpr double most_room_for_copies = 1 << 22;
+constexpr double most_room_for_copies = any_gpu.l2_bytes / sizeof(double);
 /// With fewer threads, more work than this is better done with atomics.
 constexpr double fewest_threads = 2048;
 constexpr double most_work_on_few_threads = 1e6;

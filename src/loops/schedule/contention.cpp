@@ -11,6 +11,7 @@ namespace {
 
 using namespace ir;
 
+/// Adds this near to the index count as a stencil, whose chunks must be as long as its band.
 constexpr std::int64_t widest_band = 64;
 
 /// Whether the value is the loop's index, shifted by an amount that is fixed outside the loop.

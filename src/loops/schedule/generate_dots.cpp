@@ -9,8 +9,7 @@ namespace {
 
 using namespace ir;
 
-/// Twelve running sums, two vectors of the panel and an element of a row fill the registers.
-constexpr int rows_in_a_tile = 6;
+/// Two independent vectors for each row hide the latency of a multiply-add.
 constexpr int vectors_in_a_tile = 2;
 
 class DotLoops {
@@ -21,19 +20,21 @@ class DotLoops {
         transposed_(transposed),
         depth_(operands[1]->type.dims[transposed[0] ? 0 : 1]) {}
 
-  void emit(int vector_bytes) const {
+  void emit(const Machine& machine) const {
     const Type& product = operands_[0]->type;
-    const auto lanes = static_cast<int>(vector_bytes / byte_size(product.dtype));
+    const auto lanes = static_cast<int>(machine.vector_bytes / byte_size(product.dtype));
+    // A tile's running sums fill the registers, but for a row of the panel and one left factor.
+    const int tile_rows = (machine.vector_registers - vectors_in_a_tile - 1) / vectors_in_a_tile;
     const Expr rows = Expr(b_, b_.size(product.dims[0])).apply(OpCode::max, 0);
-    const Expr tiles = rows / rows_in_a_tile;
-    const Expr tiled_rows = tiles * rows_in_a_tile;
+    const Expr tiles = rows / tile_rows;
+    const Expr tiled_rows = tiles * tile_rows;
     const auto column = [&](const Values& j) {
       Value* panel = b_.emit(OpCode::alloc, {}, {}, {{product.dtype, {depth_}, Kind::buffer}});
       b_.for_each({depth_}, [&](const Values& k) {
         b_.write(OpCode::store, panel, entry(1, k[0], j[0]), k);
       });
       b_.for_each({tiles.value()}, [&](const Values& tile) {
-        emit_tile(Expr(b_, tile[0]) * rows_in_a_tile, rows_in_a_tile, j[0], panel);
+        emit_tile(Expr(b_, tile[0]) * tile_rows, tile_rows, j[0], panel);
       });
       const Expr rest = rows - tiled_rows;
       if (!rest.value()->is_constant()) {
@@ -76,24 +77,23 @@ class DotLoops {
 
 class DotGenerator : public Cloner {
  public:
-  DotGenerator(Builder& builder, int vector_bytes) : Cloner(builder), vector_bytes_(vector_bytes) {}
+  DotGenerator(Builder& builder, const Machine& machine) : Cloner(builder), machine_(machine) {}
 
  protected:
   Values rewrite(const Op& op) override {
     if (op.code != OpCode::dot_into) return copy(op);
-    DotLoops(builder(), (*this)(op.operands), op.as<DotAttributes>().transposed)
-        .emit(vector_bytes_);
+    DotLoops(builder(), (*this)(op.operands), op.as<DotAttributes>().transposed).emit(machine_);
     return {};
   }
 
  private:
-  int vector_bytes_;
+  const Machine& machine_;
 };
 
 }  // namespace
 
-Function generate_dots(const Function& function, int vector_bytes) {
-  return rewrite_with<DotGenerator>(function, vector_bytes);
+Function generate_dots(const Function& function, const Machine& machine) {
+  return rewrite_with<DotGenerator>(function, machine);
 }
 
 }  // namespace adjoin::loops

@@ -15,13 +15,18 @@ namespace {
 
 using namespace ir;
 
-constexpr double nearest_cache_bytes = 24 << 10;
-constexpr double cached_private_bytes = 512 << 10;
 /// Compile time grows with the ops of the body times the vectors.
 constexpr std::size_t most_vector_ops = 2400;
 
 /// With fewer, the tail would matter, and threads would be short of work.
 constexpr double least_widest_steps = 8;
+
+/// The work of a stretch. The longer it is, the more registers each vector in flight needs.
+constexpr double longest_for_eight_vectors = 24;
+constexpr double longest_for_four_vectors = 100;
+constexpr double longest_for_two_vectors = 300;
+/// A stretch with this much more work than its critical path keeps the processor busy by itself.
+constexpr double least_parallelism = 2.5;
 
 /// Code with no loop in it.
 struct Stretch {
@@ -84,27 +89,33 @@ double critical_path(const Block& body) {
 
 /// Several vectors in flight hide latency and share the uniform work. A long stretch has enough
 /// independent work of its own, and would only spill, unless it is mostly one chain.
-int vectors_in_flight(const Block& body, int native) {
+int vectors_in_flight(const Block& body, int native, const Machine& machine) {
   std::vector<Stretch> stretches(1);
   add_stretches(body, 0, stretches);
   const double stretch = typical_stretch(stretches);
   const bool is_nest = std::ranges::any_of(body.ops, [](const Op* op) { return is_loop(*op); });
-  if (stretch <= 24 && is_nest &&
-      8 * native * busiest_bytes(body, stretches) <= nearest_cache_bytes)
+  // The rest of the cache is left for the arrays that the loop reads.
+  const double l1_room = 0.75 * static_cast<double>(machine.caches.l1_bytes);
+  if (stretch <= longest_for_eight_vectors && is_nest &&
+      8 * native * busiest_bytes(body, stretches) <= l1_room)
     return 8;
-  if (stretch <= 100) return 4;
-  return stretch <= 300 || stretch < 2.5 * critical_path(body) ? 2 : 1;
+  if (stretch <= longest_for_four_vectors) return 4;
+  return stretch <= longest_for_two_vectors || stretch < least_parallelism * critical_path(body)
+             ? 2
+             : 1;
 }
 
 }  // namespace
 
-int choose_lanes(const Op& loop, int native, double private_bytes) {
+int choose_lanes(const Op& loop, double private_bytes, const Machine& machine) {
+  const int native = native_lanes(loop, machine);
   const Block& body = *loop.regions[0];
-  int vectors = vectors_in_flight(body, native);
+  int vectors = vectors_in_flight(body, native, machine);
   const std::size_t ops = count_ops(body);
   if (vectors > 4 && expected_trip_count(loop) < least_widest_steps * vectors * native) vectors = 4;
-  while (vectors > 1 && (private_bytes * vectors * native > cached_private_bytes ||
-                         ops * vectors > most_vector_ops)) {
+  const double l2_room = 0.5 * static_cast<double>(machine.caches.l2_bytes);
+  while (vectors > 1 &&
+         (private_bytes * vectors * native > l2_room || ops * vectors > most_vector_ops)) {
     vectors /= 2;
   }
   const std::int64_t lanes = std::int64_t{vectors} * native;

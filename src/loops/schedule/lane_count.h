@@ -2,10 +2,11 @@
 #pragma once
 
 #include "ir/ir.h"
+#include "support/machine.h"
 
 namespace adjoin::loops {
 
-/// `native` lanes make one vector, and each lane has so many bytes of private buffers.
-int choose_lanes(const ir::Op& loop, int native, double private_bytes);
+/// `private_bytes` is the size of the buffers of which each lane needs its own copy.
+int choose_lanes(const ir::Op& loop, double private_bytes, const Machine& machine);
 
 }  // namespace adjoin::loops

@@ -14,12 +14,13 @@ namespace {
 
 using namespace ir;
 
+/// A row is copied for every lane, so a longer one would be read from memory all the same.
 constexpr double max_packed_row = 4096;
+/// A wider range of trip counts comes from a type, and says nothing of the loop.
 constexpr double max_trusted_range = 1 << 20;
-constexpr double horizontal_cost = 6;
-constexpr double masked_tail_cost = 6;
 /// Uniform work is shared by several vectors in flight.
 constexpr double uniform_share = 0.5;
+/// A loop whose lanes end at different times runs as long as the slowest of them.
 constexpr double divergence_penalty = 1.3;
 
 bool runs_lane_by_lane(const Op& op) {
@@ -29,8 +30,12 @@ bool runs_lane_by_lane(const Op& op) {
 
 class LaneCosts {
  public:
-  LaneCosts(const Op& loop, const LaneAnalysis& lanes, int width)
-      : loop_(loop), lanes_(lanes), width_(width), packed_(arrays_worth_packing(loop)) {}
+  LaneCosts(const Op& loop, const LaneAnalysis& lanes, int width, const Machine& machine)
+      : loop_(loop),
+        lanes_(lanes),
+        width_(width),
+        machine_(machine),
+        packed_(arrays_worth_packing(loop)) {}
 
   double of_iteration() const {
     double cost = 1 + of(*loop_.regions[0]);
@@ -39,7 +44,7 @@ class LaneCosts {
   }
 
  private:
-  double gather() const { return 1.25 * width_; }
+  double gather() const { return machine_.costs.gathered_lane * width_; }
 
   double of(const Block& block) const {
     double cost = 0;
@@ -83,6 +88,7 @@ class LaneCosts {
   const Op& loop_;
   const LaneAnalysis& lanes_;
   int width_;
+  const Machine& machine_;
   Values packed_;
 };
 
@@ -134,7 +140,7 @@ Values arrays_worth_packing(const Op& loop) {
   return arrays;
 }
 
-int native_lanes(const Op& loop, int vector_bytes) {
+int native_lanes(const Op& loop, const Machine& machine) {
   bool has_single = false;
   bool has_double = false;
   walk(*loop.regions[0], [&](const Op& op) {
@@ -143,7 +149,7 @@ int native_lanes(const Op& loop, int vector_bytes) {
       has_single |= value->dtype() != DType::boolean && byte_size(value->dtype()) <= 4;
     }
   });
-  return vector_bytes / (has_single && !has_double ? 4 : 8);
+  return machine.vector_bytes / (has_single && !has_double ? 4 : 8);
 }
 
 bool can_have_any_width(const Op& loop) {
@@ -154,31 +160,32 @@ bool can_have_any_width(const Op& loop) {
   });
 }
 
-double cost_in_lanes(const Op& loop, const LaneAnalysis& lanes, int width) {
+double cost_in_lanes(const Op& loop, const LaneAnalysis& lanes, const Machine& machine) {
+  const int width = native_lanes(loop, machine);
   const Loop parts(loop);
   const double trips = expected_trip_count(loop);
   const double vectors = parts.constant_count() ? std::ceil(trips / width) : (trips / width) + 1;
-  return (vectors * LaneCosts(loop, lanes, width).of_iteration()) +
-         (horizontal_cost * static_cast<double>(parts.output_count())) +
-         (parts.constant_count() ? 0 : masked_tail_cost);
+  return (vectors * LaneCosts(loop, lanes, width, machine).of_iteration()) +
+         (machine.costs.horizontal_reduction * static_cast<double>(parts.output_count())) +
+         (parts.constant_count() ? 0 : machine.costs.masked_tail);
 }
 
-double planned_cost(const Op& op, int vector_bytes) {
+double planned_cost(const Op& op, const Machine& machine) {
   if (op.regions.empty()) return estimate_work(op);
   if (lanes_of(op) > 0) {
-    return cost_in_lanes(op, LaneAnalysis(op), native_lanes(op, vector_bytes));
+    return cost_in_lanes(op, LaneAnalysis(op), machine);
   }
   double longest = 0;
   for (const Block* region : usual_regions(op)) {
     double cost = 1;
-    for (const Op* inner : region->ops) cost += planned_cost(*inner, vector_bytes);
+    for (const Op* inner : region->ops) cost += planned_cost(*inner, machine);
     longest = std::max(longest, cost);
   }
   return is_loop(op) ? expected_trip_count(op) * longest : longest;
 }
 
-double iteration_cost(const Op& loop, int vector_bytes) {
-  return std::max(0.1, planned_cost(loop, vector_bytes) / std::max(1.0, expected_trip_count(loop)));
+double iteration_cost(const Op& loop, const Machine& machine) {
+  return std::max(0.1, planned_cost(loop, machine) / std::max(1.0, expected_trip_count(loop)));
 }
 
 }  // namespace adjoin::loops

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "loops/schedule/lane_analysis.h"
+#include "support/machine.h"
 
 namespace adjoin::loops {
 
@@ -13,18 +14,18 @@ ir::Values arrays_worth_packing(const ir::Op& loop);
 bool reads_own_row(const ir::Op& op, const ir::Op& loop);
 
 /// How many elements of the widest float type in the body one vector holds.
-int native_lanes(const ir::Op& loop, int vector_bytes);
+int native_lanes(const ir::Op& loop, const Machine& machine);
 
 /// LLVM takes a vector apart where it passes from one block to another, unless it fits one register
 /// or its width is a power of two.
 bool can_have_any_width(const ir::Op& loop);
 
-/// For all iterations, `width` at a time.
-double cost_in_lanes(const ir::Op& loop, const LaneAnalysis& lanes, int width);
+/// For all iterations, one vector of them at a time.
+double cost_in_lanes(const ir::Op& loop, const LaneAnalysis& lanes, const Machine& machine);
 
 /// With the lanes that its loops have been given.
-double planned_cost(const ir::Op& op, int vector_bytes);
+double planned_cost(const ir::Op& op, const Machine& machine);
 /// One iteration's share of that.
-double iteration_cost(const ir::Op& loop, int vector_bytes);
+double iteration_cost(const ir::Op& loop, const Machine& machine);
 
 }  // namespace adjoin::loops

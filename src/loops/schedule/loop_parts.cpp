@@ -33,7 +33,7 @@ void PartCloner::add_all(Value* target, Value* source) {
 }
 
 int PartCloner::streaming_lanes(const Value* buffer) const {
-  return static_cast<int>(2 * std::int64_t{vector_bytes_} /
+  return static_cast<int>(2 * std::int64_t{machine_.vector_bytes} /
                           std::max<std::int64_t>(4, byte_size(buffer->dtype())));
 }
 

@@ -3,6 +3,7 @@
 
 #include "ir/cloner.h"
 #include "ir/expr.h"
+#include "support/machine.h"
 
 namespace adjoin::loops {
 
@@ -13,11 +14,10 @@ ir::Expr divide_up(ir::Expr a, auto b) { return (a - 1) / b + 1; }
 
 class PartCloner : public ir::Cloner {
  public:
-  PartCloner(ir::Builder& builder, int vector_bytes)
-      : Cloner(builder), vector_bytes_(vector_bytes) {}
+  PartCloner(ir::Builder& builder, const Machine& machine) : Cloner(builder), machine_(machine) {}
 
  protected:
-  int vector_bytes() const { return vector_bytes_; }
+  const Machine& machine() const { return machine_; }
 
   /// Copies `count` of the loop's iterations, and gives their combined outputs.
   ir::Values run_range(const ir::Op& loop, ir::Expr first, ir::Value* count);
@@ -27,7 +27,7 @@ class PartCloner : public ir::Cloner {
  private:
   int streaming_lanes(const ir::Value* buffer) const;
 
-  int vector_bytes_;
+  const Machine& machine_;
 };
 
 }  // namespace adjoin::loops

@@ -15,12 +15,9 @@ namespace {
 
 using namespace ir;
 
-/// A fork and join takes from one to twenty microseconds, so a chunk should take longer.
-constexpr double min_chunk_cost = 60000;
-/// Larger copies of accumulators are cleared and added up in main memory.
-constexpr double most_cached_private_elements = 1 << 16;
-constexpr double uncached_slowdown = 4;
+/// Enough to keep many cores busy. It is not their number, on which no bit may depend.
 constexpr std::int64_t max_chunks = 64;
+/// Each of these chunks has a copy of the accumulators.
 constexpr std::int64_t max_chunks_with_accumulators = 16;
 
 struct Split {
@@ -32,7 +29,7 @@ struct Split {
   std::int64_t most_chunks = 0;
 };
 
-std::optional<Split> choose_split(const Op& op, int vector_bytes) {
+std::optional<Split> choose_split(const Op& op, const Machine& machine) {
   const Loop loop(op);
   const Contention contention = find_contention(loop);
   if (contention.is_hidden) return std::nullopt;
@@ -42,12 +39,15 @@ std::optional<Split> choose_split(const Op& op, int vector_bytes) {
     if (!accumulator->type.constant_size()) return std::nullopt;
     private_elements += estimate_size(accumulator->type);
   }
-  split.has_large_copies = private_elements > most_cached_private_elements;
+  // Copies of f64 that take more than half of the L2 cache are cleared and added up in main memory.
+  const double cached_elements =
+      0.5 * static_cast<double>(machine.caches.l2_bytes) / sizeof(double);
+  split.has_large_copies = private_elements > cached_elements;
   const double private_cost = least_cost_per_copied_element * private_elements *
-                              (split.has_large_copies ? uncached_slowdown : 1);
-  const double chunk_cost = std::max(min_chunk_cost, private_cost);
+                              (split.has_large_copies ? machine.costs.memory_slowdown : 1);
+  const double chunk_cost = std::max(machine.costs.fork_and_join, private_cost);
   const double least =
-      std::max({std::ceil(chunk_cost / iteration_cost(op, vector_bytes)),
+      std::max({std::ceil(chunk_cost / iteration_cost(op, machine)),
                 static_cast<double>(lanes_of(op)), static_cast<double>(contention.band)});
   const double fewest_chunks = split.alternates ? 4 : 2;
   if (fewest_chunks * least > static_cast<double>(Ranges().of(loop.count()).high))
@@ -91,7 +91,7 @@ class Paralleliser : public PartCloner {
 
   Values rewrite(const Op& op) override {
     if (op.code != OpCode::for_loop || !may_split_) return copy(op);
-    auto split = is_independent(op) ? choose_split(op, vector_bytes()) : std::nullopt;
+    auto split = is_independent(op) ? choose_split(op, machine()) : std::nullopt;
     if (split && outer_ && !outer_->owns_all(split->accumulators)) split.reset();
     if (!split) return emit(op, nullptr);
     if (!split->has_large_copies || Loop(op).constant_count()) return emit(op, &*split);
@@ -201,8 +201,8 @@ class Paralleliser : public PartCloner {
 
 }  // namespace
 
-Function parallelise(const Function& function, int vector_bytes) {
-  return rewrite_with<Paralleliser>(function, vector_bytes);
+Function parallelise(const Function& function, const Machine& machine) {
+  return rewrite_with<Paralleliser>(function, machine);
 }
 
 }  // namespace adjoin::loops

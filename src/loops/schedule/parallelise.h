@@ -6,9 +6,10 @@
 #pragma once
 
 #include "ir/ir.h"
+#include "support/machine.h"
 
 namespace adjoin::loops {
 
-ir::Function parallelise(const ir::Function& function, int vector_bytes);
+ir::Function parallelise(const ir::Function& function, const Machine& machine);
 
 }  // namespace adjoin::loops

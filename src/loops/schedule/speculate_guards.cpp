@@ -220,8 +220,7 @@ void speculate_sum(Function& function, Op& loop) {
 
 class Speculator {
  public:
-  Speculator(Function& function, int vector_bytes)
-      : function_(function), vector_bytes_(vector_bytes) {}
+  Speculator(Function& function, const Machine& machine) : function_(function), machine_(machine) {}
 
   /// Inner blocks come first, so that the guarded copies are not visited.
   bool visit(Block& block, const LaneAnalysis* lanes) {
@@ -248,18 +247,18 @@ class Speculator {
     // With a branch in it, the loop can no longer have any width.
     int& width = loop.as<LoopAttributes>().lanes;
     if (!std::has_single_bit(static_cast<unsigned>(width)))
-      width = std::min(width, native_lanes(loop, vector_bytes_));
+      width = std::min(width, native_lanes(loop, machine_));
     return true;
   }
 
   Function& function_;
-  int vector_bytes_;
+  const Machine& machine_;
 };
 
 }  // namespace
 
-void speculate_guards(Function& function, int vector_bytes) {
-  Speculator(function, vector_bytes).visit(*function.body(), nullptr);
+void speculate_guards(Function& function, const Machine& machine) {
+  Speculator(function, machine).visit(*function.body(), nullptr);
 }
 
 }  // namespace adjoin::loops

@@ -11,9 +11,10 @@
 #pragma once
 
 #include "ir/ir.h"
+#include "support/machine.h"
 
 namespace adjoin::loops {
 
-void speculate_guards(ir::Function& function, int vector_bytes);
+void speculate_guards(ir::Function& function, const Machine& machine);
 
 }  // namespace adjoin::loops

@@ -9,15 +9,19 @@
 #include "ir/expr.h"
 #include "ir/loop.h"
 #include "passes/optimise/simplify_rules.h"
+#include "support/machine.h"
 
 namespace adjoin::loops {
 namespace {
 
 using namespace ir;
 
+/// A shorter stretch is a vector or two, and not worth a copy of the body.
 constexpr std::int64_t shortest_stretch = 24;
+/// Aligning leaves up to two vectors to the loop with branches, which must be a small share.
 constexpr std::int64_t shortest_aligned_stretch = 2048;
-constexpr std::int64_t alignment = 16;
+/// In elements: a cache line of f32, which no vector is wider than.
+constexpr std::int64_t alignment = any_machine.caches.line_bytes / sizeof(float);
 /// For all the copies of a body together.
 constexpr std::size_t most_copied_ops = 1200;
 

@@ -11,9 +11,9 @@ namespace {
 
 using namespace ir;
 
-/// The running sums must leave registers for their terms.
-constexpr std::size_t most_running_vectors = 8;
+/// A longer term has enough independent work of its own.
 constexpr std::size_t most_ops_in_a_term = 12;
+/// The code around the sum is copied for each iteration.
 constexpr std::size_t most_ops_around = 40;
 
 /// The one loop in a body that has nothing else but scalar code.
@@ -81,7 +81,7 @@ void emit_sums(Builder& builder, const Op& inner, std::vector<Iteration>& iterat
 
 }  // namespace
 
-int choose_jam(const Op& loop, int vectors) {
+int choose_jam(const Op& loop, int vectors, const Machine& machine) {
   if (loop.code != OpCode::for_loop || !is_independent(loop)) return 1;
   const Block& body = *loop.regions[0];
   const Op* inner = only_inner_loop(body);
@@ -91,9 +91,10 @@ int choose_jam(const Op& loop, int vectors) {
       count_ops(*inner->regions[0]) > most_ops_in_a_term || body.ops.size() > most_ops_around) {
     return 1;
   }
+  // The running sums must leave registers for their terms.
+  const std::size_t most_sums = machine.vector_registers / 2;
   for (int factor = 4; factor > 1; --factor) {
-    if (count % factor == 0 && inner->results.size() * factor * vectors <= most_running_vectors)
-      return factor;
+    if (count % factor == 0 && inner->results.size() * factor * vectors <= most_sums) return factor;
   }
   return 1;
 }

@@ -4,11 +4,12 @@
 #pragma once
 
 #include "ir/cloner.h"
+#include "support/machine.h"
 
 namespace adjoin::loops {
 
 /// How many iterations to take together when each value is `vectors` registers wide; 1 for none.
-int choose_jam(const ir::Op& loop, int vectors);
+int choose_jam(const ir::Op& loop, int vectors, const Machine& machine);
 
 /// Emits `loop` with so many iterations together. `copies` is the pass that has reached it.
 ir::Values emit_jammed(ir::Builder& builder, const ir::Op& loop, int factor, ir::Cloner& copies);

@@ -17,8 +17,10 @@ namespace {
 
 using namespace ir;
 
+/// Each lane gets a copy of the body's buffers, which must not exhaust memory.
 constexpr double max_private_bytes = 256 << 20;
 
+/// Of a fill or a copy that is unrolled so that its buffer can live in registers.
 constexpr std::int64_t max_unrolled_count = 16;
 constexpr std::size_t max_unrolled_ops = 96;
 /// Of the function's work without lanes, most of which will get many times faster.
@@ -48,8 +50,8 @@ bool has_known_work(Op& op) {
 
 class Planner {
  public:
-  Planner(int vector_bytes, double negligible_work)
-      : vector_bytes_(vector_bytes), negligible_work_(negligible_work) {}
+  Planner(const Machine& machine, double negligible_work)
+      : machine_(machine), negligible_work_(negligible_work) {}
 
   /// The cost of the best plan for the block, which runs so many times.
   double plan(const Block& block, double runs) {
@@ -77,23 +79,23 @@ class Planner {
     if (!is_independent(op) || expected_trip_count(op) < 2) return serial;
     const LaneAnalysis lanes(op);
     if (!lanes.is_possible()) return serial;
-    const int native = native_lanes(op, vector_bytes_);
+    const int native = native_lanes(op, machine_);
     const double private_bytes = private_bytes_per_lane(op, lanes);
-    const double in_lanes = cost_in_lanes(op, lanes, native);
+    const double in_lanes = cost_in_lanes(op, lanes, machine_);
     if (in_lanes >= serial || private_bytes * native > max_private_bytes) return serial;
     walk(op, [&](const Op& inner) { choices.erase(&inner); });
-    choices[&op] = choose_lanes(op, native, private_bytes);
+    choices[&op] = choose_lanes(op, private_bytes, machine_);
     return in_lanes;
   }
 
-  int vector_bytes_;
+  const Machine& machine_;
   double negligible_work_;
 };
 
 class Vectoriser : public Cloner {
  public:
-  Vectoriser(Builder& builder, const Choices& choices, int vector_bytes)
-      : Cloner(builder), choices_(choices), vector_bytes_(vector_bytes) {}
+  Vectoriser(Builder& builder, const Choices& choices, const Machine& machine)
+      : Cloner(builder), choices_(choices), machine_(machine) {}
 
  protected:
   Values rewrite(const Op& op) override {
@@ -103,7 +105,7 @@ class Vectoriser : public Cloner {
     if (current_ && reads_own_row(op, *current_) && packed_rows_.contains(op.operands[0])) {
       return {builder().index(packed_rows_.at(op.operands[0]), (*this)(op.operands_from(2)))};
     }
-    if (const int factor = current_ ? choose_jam(op, vectors_) : 1; factor > 1)
+    if (const int factor = current_ ? choose_jam(op, vectors_, machine_) : 1; factor > 1)
       return emit_jammed(builder(), op, factor, *this);
     return is_short_fill_or_copy(op) ? unroll(Loop(op)) : copy(op);
   }
@@ -119,7 +121,7 @@ class Vectoriser : public Cloner {
         packed_rows_[array] = row;
       }
       current_ = &op;
-      vectors_ = 1 + ((lanes - 1) / native_lanes(op, vector_bytes_));
+      vectors_ = 1 + ((lanes - 1) / native_lanes(op, machine_));
       Values yields = splice(*op.regions[0], index);
       current_ = nullptr;
       packed_rows_.clear();
@@ -149,7 +151,7 @@ class Vectoriser : public Cloner {
   }
 
   const Choices& choices_;
-  int vector_bytes_;
+  const Machine& machine_;
   /// The loop that is being put in lanes, and how many vectors those make.
   const Op* current_ = nullptr;
   int vectors_ = 0;
@@ -158,11 +160,11 @@ class Vectoriser : public Cloner {
 
 }  // namespace
 
-Function vectorise(const Function& function, int vector_bytes) {
-  Planner planner(vector_bytes, std::min(most_negligible_work,
-                                         negligible_share * estimate_work(*function.body())));
+Function vectorise(const Function& function, const Machine& machine) {
+  Planner planner(
+      machine, std::min(most_negligible_work, negligible_share * estimate_work(*function.body())));
   planner.plan(*function.body(), 1);
-  return rewrite_with<Vectoriser>(function, planner.choices, vector_bytes);
+  return rewrite_with<Vectoriser>(function, planner.choices, machine);
 }
 
 }  // namespace adjoin::loops

@@ -4,9 +4,10 @@
 #pragma once
 
 #include "ir/ir.h"
+#include "support/machine.h"
 
 namespace adjoin::loops {
 
-ir::Function vectorise(const ir::Function& function, int vector_bytes);
+ir::Function vectorise(const ir::Function& function, const Machine& machine);
 
 }  // namespace adjoin::loops

@@ -14,6 +14,7 @@ namespace {
 
 using namespace ir;
 
+/// So many roundings cost a total at worst 10 of f32's 24 bits, and typically 5.
 constexpr std::int64_t terms_of_a_total = 1024;
 /// All lanes may add to one element of an accumulator, so they share these.
 constexpr std::int64_t iterations_of_a_copy = 2048;
@@ -84,7 +85,7 @@ class SumBlocker : public PartCloner {
     const Values candidates = around_.has_lanes ? Values() : long_accumulators(op);
     if (candidates.empty()) return {};
     double room =
-        iteration_cost(op, vector_bytes()) * iterations_of_a_copy / least_cost_per_copied_element;
+        iteration_cost(op, machine()) * iterations_of_a_copy / least_cost_per_copied_element;
     if (most_iterations(op) > longest_known_loop)
       room = around_.repeats ? 0 : std::min(room, most_elements_for_any_length);
     Values chosen;
@@ -137,8 +138,8 @@ bool has_long_sums(const Function& function) {
   return found;
 }
 
-Function block_sums(const Function& function, int vector_bytes) {
-  return rewrite_with<SumBlocker>(function, vector_bytes);
+Function block_sums(const Function& function, const Machine& machine) {
+  return rewrite_with<SumBlocker>(function, machine);
 }
 
 }  // namespace adjoin::loops

@@ -6,10 +6,11 @@
 #pragma once
 
 #include "ir/ir.h"
+#include "support/machine.h"
 
 namespace adjoin::loops {
 
-ir::Function block_sums(const ir::Function& function, int vector_bytes);
+ir::Function block_sums(const ir::Function& function, const Machine& machine);
 
 /// Whether there is a loop that it might change.
 bool has_long_sums(const ir::Function& function);

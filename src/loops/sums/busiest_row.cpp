@@ -14,6 +14,7 @@ namespace {
 
 using namespace ir;
 
+/// Counting a shorter row would cost about as much as adding it.
 constexpr std::int64_t shortest_counted_row = 8;
 /// Rows that share a counter only loosen the bound.
 constexpr std::int64_t counters = 1024;

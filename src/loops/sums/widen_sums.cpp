@@ -24,6 +24,7 @@ constexpr std::int64_t largest_idle_copy = 4096;
 constexpr double most_elements_for_each_term = 256;
 /// A greater bound says nothing of the length.
 constexpr std::int64_t longest_bounded_loop = std::int64_t{1} << 20;
+/// Bounds the search through the ops that compute an index.
 constexpr int deepest_index = 16;
 
 /// Whether an index is computed from the loop's own by arithmetic alone. It then visits its places
@@ -119,7 +120,7 @@ std::vector<Target> find_targets(const Op& loop) {
 
 class SumWidener : public Cloner {
  public:
-  SumWidener(Builder& builder, int vector_bytes) : Cloner(builder), vector_bytes_(vector_bytes) {}
+  SumWidener(Builder& builder, const Machine& machine) : Cloner(builder), machine_(machine) {}
 
  protected:
   Values rewrite(const Op& op) override {
@@ -182,7 +183,7 @@ class SumWidener : public Cloner {
   Values with_copies(const Op& op, const Values& buffers, const Values& short_sums) {
     Builder& b = builder();
     const Values targets = (*this)(buffers);
-    const int lanes = has_lanes_ ? 0 : vector_bytes_ / 4;
+    const int lanes = has_lanes_ ? 0 : machine_.vector_bytes / 4;
     Values copies;
     for (const Value* target : targets) {
       Value* copy =
@@ -218,7 +219,7 @@ class SumWidener : public Cloner {
     return results;
   }
 
-  int vector_bytes_;
+  const Machine& machine_;
   ValueSet settled_;
   /// The body of the nearest loop whose iterations run at once.
   const Block* private_ = nullptr;
@@ -235,8 +236,8 @@ bool has_f32_accumulators(const Function& function) {
   return found;
 }
 
-Function widen_sums(const Function& function, int vector_bytes) {
-  return rewrite_with<SumWidener>(function, vector_bytes);
+Function widen_sums(const Function& function, const Machine& machine) {
+  return rewrite_with<SumWidener>(function, machine);
 }
 
 }  // namespace adjoin::loops

@@ -7,12 +7,13 @@
 #pragma once
 
 #include "ir/ir.h"
+#include "support/machine.h"
 
 namespace adjoin::loops {
 
 /// Whether there is anything that it might change.
 bool has_f32_accumulators(const ir::Function& function);
 
-ir::Function widen_sums(const ir::Function& function, int vector_bytes);
+ir::Function widen_sums(const ir::Function& function, const Machine& machine);
 
 }  // namespace adjoin::loops

@@ -15,15 +15,18 @@ namespace {
 
 using namespace ir;
 
+/// A call takes about as much code as this.
 constexpr std::size_t always_inlined_ops = 8;
 /// Inlining into a loop is what lets a function run in SIMD lanes.
 constexpr std::size_t max_inlined_leaf_ops = 2000;
 /// Small, so that a long chain of calls is not copied up through every link.
 constexpr std::size_t max_inlined_caller_ops = 24;
+/// For all copies of a callee after the first, since each takes time to compile.
 constexpr std::size_t max_repeated_ops = 600;
 /// Past this many sets of sizes a function is compiled once for all. It also ends the unfolding of
 /// a recursion on shrinking arrays.
 constexpr int max_size_specialisations = 32;
+/// A cap, so that the estimate of a recursion's work does not grow each time that it is made.
 constexpr double max_recursive_work = 500;
 
 class Inliner : public Cloner {

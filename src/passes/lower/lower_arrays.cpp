@@ -9,22 +9,26 @@
 #include "ir/op_info.h"
 #include "passes/lower/lower_convolution.h"
 #include "passes/lower/lower_dot.h"
+#include "support/machine.h"
 
 namespace adjoin::passes {
 namespace {
 
 using namespace ir;
 
-/// Below this many products, or this size of a side, a library call does not pay for its packing.
-constexpr double smallest_blas_dot = 24 * 24 * 24;
+/// With a shorter side, a kernel uses each element too few times to pay for packing it.
 constexpr std::int64_t thinnest_blas_dot = 4;
+/// A dot with so small a right factor is one sweep over its left one, which is better fused.
 constexpr std::int64_t most_narrow_columns = 16;
 constexpr std::int64_t largest_narrow_factor = 1024;
 
-/// Sums for each column stay in the nearest cache while the rows stream past.
+/// A sum down columns adds whole rows to its results, if a row fills some vectors.
 constexpr std::int64_t shortest_streamed_row = 16;
-constexpr std::int64_t most_streamed_sums = 4096;
+/// The results must stay in the L1 cache while the rows stream past.
+constexpr std::int64_t most_streamed_sums = any_machine.caches.l1_bytes / sizeof(double);
+/// A part of such a sum has results of its own, which take as long to add up as a row does.
 constexpr double fewest_rows_of_a_part = 64;
+/// A smaller array stays in the cache, where it can as well be read column by column.
 constexpr double smallest_streamed_array = 1 << 15;
 
 Dims without_ones(Dims dims) {
@@ -190,7 +194,7 @@ class ArrayLowering : public Cloner {
       return dim.is_constant() && dim.constant() < thinnest_blas_dot;
     };
     return (dtype == DType::f32 || dtype == DType::f64 || is_variable(dtype)) &&
-           estimate_work(op) >= smallest_blas_dot &&
+           estimate_work(op) >= any_machine.costs.kernel_call &&
            std::ranges::none_of(op.operands[0]->type.dims, is_thin) &&
            std::ranges::none_of(op.operands[1]->type.dims, is_thin);
   }

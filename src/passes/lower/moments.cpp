@@ -4,6 +4,7 @@
 #include <limits>
 #include <numeric>
 #include "ir/norms.h"
+#include "support/machine.h"
 #include "support/non_finite.h"
 
 namespace adjoin::passes {
@@ -11,9 +12,10 @@ namespace {
 
 using namespace ir;
 
+/// The mean is guessed from one row in so many, which adds little to the one full sweep.
 constexpr std::int64_t sampled_fraction = 8;
 /// A smaller array is still in the cache for its second sweep.
-constexpr std::int64_t smallest_sampled_array = 1 << 18;
+constexpr std::int64_t smallest_sampled_array = any_machine.caches.l2_bytes / sizeof(float);
 
 /// A sum of squares from 1 / `limit` to `limit` leaves room for its derivatives. Times `up` or
 /// `down`, the largest element of any other vector has a square that is a normal number.

@@ -15,7 +15,9 @@ namespace {
 using namespace ir;
 using Offsets = std::vector<std::int64_t>;
 
+/// Each element becomes a sum of its own, so the code grows with their number.
 constexpr std::int64_t most_scalars = 64;
+/// Each add of a stencil becomes a term that is computed again at a shifted index.
 constexpr std::size_t most_shifted_terms = 12;
 
 struct Accumulator {

@@ -13,8 +13,11 @@ namespace {
 
 using namespace ir;
 
+/// About the arithmetic of an index, which a read from memory would need too.
 constexpr int max_free_cost = 6;
+/// Work that a row's elements share is repeated for each, if they are read in another order.
 constexpr double max_light_row_work = 16;
+/// The reads of such a row are unrolled (unrolling.h).
 constexpr std::int64_t short_row = 4;
 
 bool is_stacked(const Value* array) {

@@ -14,7 +14,9 @@ namespace {
 
 using namespace ir;
 
+/// Each further accumulator takes room in the cache.
 constexpr std::size_t most_offsets = 3;
+/// A shorter loop gains too little to pay for them.
 constexpr std::int64_t shortest_loop = 256;
 /// Each further accumulator is cleared and added up once.
 constexpr std::int64_t fewest_repeats = 4;

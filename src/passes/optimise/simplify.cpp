@@ -14,6 +14,7 @@
 #include "passes/optimise/producer.h"
 #include "passes/optimise/simplify_rules.h"
 #include "passes/optimise/unrolling.h"
+#include "support/machine.h"
 #include "support/origin.h"
 
 namespace adjoin::passes {
@@ -24,9 +25,8 @@ using namespace ir;
 /// Each link of a chain of loops would move all the earlier ones again. Fusion joins the long ones.
 constexpr std::size_t most_moved_ops = 100;
 
-/// From this size on, a trip through memory costs about as much as this work for each element.
-constexpr std::int64_t smallest_uncached_array = 4096;
-constexpr double most_repeated_work = 24;
+/// From this size on, computing an element again can be cheaper than storing and loading it.
+constexpr std::int64_t smallest_uncached_array = any_machine.caches.l1_bytes / sizeof(double);
 
 class Simplifier : public Cloner {
  public:
@@ -95,7 +95,7 @@ class Simplifier : public Cloner {
       return false;
     const int repeats = sole_outputs_.contains(array) ? sweeps - 1 : sweeps;
     return repeats == 0 || (array->type.constant_size() >= smallest_uncached_array &&
-                            repeats * steps.element_work <= most_repeated_work);
+                            repeats * steps.element_work <= any_machine.costs.uncached_element);
   }
 
   Value* read(Value* array, const Values& indices, int sweeps = 0) {

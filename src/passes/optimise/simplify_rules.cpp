@@ -13,9 +13,13 @@ namespace {
 
 using namespace ir;
 
+/// An update of a `stack` copies its list of parts, so a chain of them is quadratic in this.
 constexpr std::size_t max_listed_parts = 32;
+/// Running both sides of a branch is cheaper than a jump only if they are this light.
 constexpr double max_select_work = 8;
+/// Folding runs in the interpreter, while the user waits for the compiler.
 constexpr double max_folded_work = 20000;
+/// A folded array is kept with the code, and in the compile cache.
 constexpr double max_folded_size = 4096;
 /// A little over one, for a loop that also covers a margin, as that of a padding does.
 constexpr double most_reads_for_each_element = 1.1;

@@ -11,10 +11,15 @@ namespace {
 
 using namespace ir;
 
+/// Enough for the vectors and matrices of geometry. Longer loops are left for SIMD lanes.
 constexpr std::int64_t max_unrolled_count = 4;
+/// For a concatenation, which gains more: it loses its branches too.
 constexpr std::int64_t max_unrolled_pieces = 16;
+/// For all the copies of a body together, since each takes time to compile.
 constexpr std::size_t max_unrolled_ops = 1200;
+/// For a row with less work, a copy more or less makes no difference.
 constexpr double least_work_of_a_large_row = 1024;
+/// A nest with so many elements is better merged into one loop that fills its vectors.
 constexpr std::int64_t smallest_flat_sweep = 256;
 
 /// A loop that branches on its index, as a concatenation does, loses its branches when unrolled.

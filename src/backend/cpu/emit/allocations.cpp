@@ -13,7 +13,7 @@ constexpr std::int64_t max_stack_buffer = 4 << 10;
 constexpr std::int64_t max_stack_bytes = 128 << 10;
 /// A larger buffer is taken only when it is reached, since that may be never.
 constexpr std::int64_t max_frame_buffer = 16 << 20;
-constexpr std::int64_t cache_line = 64;
+/// A tape doubles when it is full, and this saves it the first few copies.
 constexpr std::int64_t first_tape_capacity = 64;
 
 llvm::Value* capacity_of(IRBuilder& b, llvm::Value* tape) {
@@ -79,12 +79,13 @@ void Emitter::emit_alloc(const ir::Op& op) {
              stack_bytes_ + size <= (may_recurse_ ? max_stack_buffer : max_stack_bytes)) {
     stack_bytes_ += size;
     memory = stack_slot(memory_type(b_, buffer->dtype()), size / byte_size(buffer->dtype()));
-    llvm::cast<llvm::AllocaInst>(memory)->setAlignment(llvm::Align(unit_.vector_bytes));
+    llvm::cast<llvm::AllocaInst>(memory)->setAlignment(llvm::Align(unit_.machine.vector_bytes));
   } else {
     memory = b_.CreateConstGEP1_64(b_.getInt8Ty(), frame_, frame_top_);
     frame_offsets_[buffer] = frame_top_;
     // The spare line keeps buffers of round sizes out of each other's cache sets.
-    frame_top_ += (size + 2 * cache_line - 1) / cache_line * cache_line;
+    const std::int64_t line = unit_.machine.caches.line_bytes;
+    frame_top_ += (size + 2 * line - 1) / line * line;
     frame_bytes_ = std::max(frame_bytes_, frame_top_);
     if (!first_in_frame_) first_in_frame_ = &op;
   }

@@ -15,6 +15,7 @@ namespace {
 constexpr std::int64_t longest_with_exact_tail = 16;
 /// A short loop with a longer body is emitted only once, under a mask.
 constexpr std::size_t longest_body_with_a_tail = 200;
+/// About a tenth of a millisecond, beside which a poll costs nothing.
 constexpr double work_between_polls = 1 << 18;
 /// A loop that is known to do less than this ends within a few tenths of a second.
 constexpr double longest_unpolled_work = 1e9;
@@ -236,7 +237,7 @@ void Emitter::emit_in_lanes(const ir::Op& op) {
 
 /// One narrower step if the loop is known to be short, and otherwise masked steps of one vector.
 Emitter::Values Emitter::emit_tail(const ir::Op& op, llvm::Value* first, llvm::Value* end) {
-  const unsigned native = loops::native_lanes(op, unit_.vector_bytes);
+  const unsigned native = loops::native_lanes(op, unit_.machine);
   const std::int64_t count = ir::Loop(op).constant_count().value_or(0);
   const auto rest = static_cast<unsigned>(count % ir::lanes_of(op));
   if (rest == 0 || (rest > native && count >= longest_with_exact_tail * ir::lanes_of(op)))

@@ -13,6 +13,7 @@
 #include "ir/loop.h"
 #include "loops/buffers/size_queries.h"
 #include "loops/schedule/lane_analysis.h"
+#include "support/machine.h"
 
 namespace adjoin::cpu {
 
@@ -20,7 +21,7 @@ namespace adjoin::cpu {
 struct Unit {
   llvm::Module& module;
   Program& program;
-  int vector_bytes;
+  const Machine& machine;
   std::unordered_map<const ir::Function*, llvm::Function*> callees;
   /// Callees that are declared and not yet emitted.
   std::vector<const ir::Function*> waiting;

@@ -24,8 +24,8 @@ llvm::Function* Emitter::declare(const std::string& name, llvm::Type* result,
   auto* function = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
                                           llvm::Function::InternalLinkage, name, unit_.module);
   function->setDoesNotThrow();
-  function->addFnAttr("prefer-vector-width", std::to_string(8 * unit_.vector_bytes));
-  function->addFnAttr("min-legal-vector-width", std::to_string(8 * unit_.vector_bytes));
+  function->addFnAttr("prefer-vector-width", std::to_string(8 * unit_.machine.vector_bytes));
+  function->addFnAttr("min-legal-vector-width", std::to_string(8 * unit_.machine.vector_bytes));
   return function;
 }
 

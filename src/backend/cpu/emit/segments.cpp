@@ -16,8 +16,11 @@ namespace {
 /// In ops of one vector each. A block is cut only when that saves much, since values then leave
 /// their registers.
 constexpr std::size_t longest_whole_block = 4000;
+/// LLVM's time for a block grows faster than its length, and is still small at this one.
 constexpr std::size_t segment_length = 400;
+/// An op that starts a new block of LLVM counts as so many.
 constexpr std::size_t length_of_a_jump = 16;
+/// A rough figure for any type and processor, since only compile time depends on it.
 constexpr unsigned lanes_in_a_vector = 4;
 
 llvm::Function* home_of(llvm::Value* value) {

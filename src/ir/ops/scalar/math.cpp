@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "ir/ops/scalar/elementwise.h"
+#include "support/machine.h"
 #include "support/non_finite.h"
 
 namespace adjoin::ops {
@@ -10,8 +11,8 @@ namespace {
 
 using namespace ir;
 
-constexpr int polynomial_cost = 20;
-constexpr int libm_cost = 50;
+constexpr int polynomial_cost = any_machine.costs.polynomial;
+constexpr int libm_cost = any_machine.costs.libm_call;
 
 constexpr unsigned traits_for(int cost) { return cost == libm_cost ? libm_call : 0U; }
 

@@ -1,0 +1,12 @@
+#include "support/machine.h"
+
+#include <fmt/format.h>
+
+namespace adjoin {
+
+std::string Machine::key() const {
+  // What is assumed changes only with the build.
+  return fmt::format("{}_{}_{}", vector_bytes, has_fma, converts_halves);
+}
+
+}  // namespace adjoin
