@@ -40,7 +40,7 @@ class Hash {
   llvm::BLAKE3 state_;
 };
 
-/// The notes of the file that this code was linked into, which hold the linker's hash of it.
+/// The ELF notes of the shared object that holds this code. They include the linker's build id.
 std::string_view build_notes() {
   static const std::string notes = [] {
     Dl_info library{};
@@ -94,7 +94,8 @@ class Writer {
     }
   }
 
-  /// One that the optimiser computed is written out, and any other lies within a traced one.
+  /// A constant that the optimiser computed is written out. Any other is part of a traced constant,
+  /// and is written as its position there.
   void constant(const Tensor& tensor) {
     number(tensor.dtype());
     numbers(tensor.shape());

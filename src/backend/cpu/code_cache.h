@@ -21,7 +21,7 @@ class CacheEntry {
   std::optional<Program> load() const;
   void store(const Program& program) const;
 
-  /// What the IR holds that an entry does not.
+  /// The parts of the IR that belong to this process. An entry refers to them by position.
   struct Tables {
     std::vector<Location> lines;
     std::map<std::pair<const char*, int>, std::size_t> line_numbers;

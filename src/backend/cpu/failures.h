@@ -12,8 +12,9 @@ struct Failure {
   std::string message;
 };
 
-/// Cancelled at the start; each site's; a bad size; bad buffers. Messages name a source file
-/// without its folders, so that an object is the same wherever it was built.
+/// The failures in order: cancellation before the start, one for each site, a bad size, and bad
+/// buffers. Messages name a source file without its folders, so that an object is the same wherever
+/// it was built.
 std::vector<Failure> list_failures(const std::vector<Site>& sites);
 
 }  // namespace adjoin::cpu

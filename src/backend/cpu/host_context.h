@@ -1,4 +1,4 @@
-// The context for code that runs in this process: pooled memory, OpenMP and library kernels.
+// The context for code that runs in this process: pooled memory, OpenMP and BLAS or oneDNN.
 #pragma once
 
 #include <atomic>
@@ -43,7 +43,7 @@ class HostContext : public runtime::Context {
   int threads_;
   const StopScope* stop_scope_ = runtime::stop_scope();
   kernels::PackedWeights* packed_;
-  /// A worker has a context of its own, and this is that of the call.
+  /// Each worker thread has a context of its own. This points to that of the whole call.
   HostContext* root_ = this;
   bool is_on_calling_thread_ = true;
   std::atomic<bool> is_interrupted_ = false;

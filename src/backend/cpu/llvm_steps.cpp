@@ -21,8 +21,8 @@ constexpr const char* llvm_passes =
     "globaldce,function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
     "loop-mssa(loop-rotate,licm),early-cse<memssa>,adce,simplifycfg)";
 
-/// The processor reorders instructions by itself, and finding out which ones LLVM may reorder takes
-/// time in the square of the loads and stores.
+/// Limits LLVM's instruction scheduling, whose time is quadratic in the loads and stores. The
+/// processor reorders instructions by itself.
 bool limit_scheduling() {
   const std::array options = {"adjoin", "-disable-post-ra", "-dag-maps-huge-region=64"};
   return llvm::cl::ParseCommandLineOptions(options.size(), options.data(), "", &llvm::errs());
@@ -32,7 +32,7 @@ constexpr std::size_t least_bytes_for_llvm = std::size_t{24} << 20;
 constexpr std::size_t bytes_for_an_instruction = 2048;
 
 bool register_targets() {
-  // By default it aborts.
+  // By default LLVM aborts when it runs out of memory.
   llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
   LLVMInitializeX86TargetInfo();
   LLVMInitializeX86Target();

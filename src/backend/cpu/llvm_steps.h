@@ -20,7 +20,7 @@ namespace adjoin::cpu {
 /// Also sets LLVM up, the first time.
 const llvm::Target& llvm_target(const std::string& triple);
 
-/// Throws MemoryError unless the system has so much for LLVM, beyond what any use of it takes.
+/// Throws MemoryError unless the heap has room for `bytes`, plus what LLVM always needs.
 void require_room_for_llvm(std::size_t bytes);
 
 /// One LLVM module on its way to an object file.
@@ -35,7 +35,7 @@ class Compilation {
 
   llvm::Module& module() const { return *module_; }
   std::string finish();
-  /// As assembly, after `more_passes` too.
+  /// As `finish`, but it also runs `more_passes`, and gives assembly in place of an object file.
   std::string finish_as_text(const std::string& more_passes);
 
  private:

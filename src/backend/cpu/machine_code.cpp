@@ -28,7 +28,8 @@ llvm::orc::LLJIT& linker() {
     llvm_target(host_target().triple);
     auto made =
         take(llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
-    // By name, because a host that loads us privately does not see them among its own symbols.
+    // These are loaded by name, because a process that loads Adjoin with RTLD_LOCAL does not have
+    // them among its global symbols.
     for (const char* library : {"libm.so.6", "libgcc_s.so.1"}) {
       made->getMainJITDylib().addGenerator(
           take(llvm::orc::DynamicLibrarySearchGenerator::Load(library, '\0')));

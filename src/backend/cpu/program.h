@@ -12,10 +12,10 @@ inline constexpr ir::OpCode poll_site = ir::OpCode::while_loop;
 
 /// A place in the code that can fail, or that calls the host.
 struct Site {
-  /// `alloc` for any array that cannot be had, and `poll_site` for a poll.
+  /// The op that fails here. It is `alloc` for any failed allocation, and `poll_site` for a poll.
   ir::OpCode code;
   Location where;
-  /// Those of an op with that code. The compile cache does not keep a callee.
+  /// That op's attributes. The compile cache does not keep a callee.
   ir::Attributes attributes;
   /// The element type and rank of each of a callback's buffers.
   std::vector<std::pair<DType, std::size_t>> buffers;
@@ -23,7 +23,7 @@ struct Site {
 
 struct ResultType {
   DType dtype;
-  /// Only its length counts, unless it is constant.
+  /// Unless `is_constant`, only the rank has a meaning.
   runtime::Extents shape;
   bool is_constant;
   Location where;

@@ -148,7 +148,7 @@ class Wrappers {
     return global(llvm::ConstantArray::get(type, rows), sizeof(void*));
   }
 
-  /// Of the inputs and then the outputs.
+  /// The sizes in bytes of the inputs and then the outputs.
   Values byte_counts(llvm::Value* table, const Values& sizes) {
     llvm::Value* shapes = stack_words(output_axes());
     if (!sizes.empty()) call(table_function_names[2], {table, shapes});
@@ -169,7 +169,8 @@ class Wrappers {
     return counts;
   }
 
-  /// For a few buffers the test is written out, since its loops take as long as a small function.
+  /// For a few buffers the test is unrolled, since the loops of `adjoin.buffers_fit` take as long
+  /// as a small function does.
   llvm::Value* buffers_fit(const Values& buffers, const Values& counts) {
     constexpr std::size_t most_written_out = 12;
     const std::size_t first_output = layouts_.inputs.size();

@@ -21,7 +21,8 @@ struct CallRecord {
   std::array<std::int64_t, runtime::max_fault_details> details{};
 };
 
-/// The table holds the sizes, the inputs and the outputs. It gives a `Status::Code`.
+/// The table holds the addresses of the sizes, the inputs and the outputs. The call gives a
+/// `Status::Code`.
 using TableCall = int (*)(const void* const* table, void* workspace, std::size_t bytes,
                           CallRecord*);
 using TableWorkspace = std::size_t (*)(const void* const* sizes);
@@ -38,7 +39,8 @@ struct StandaloneOptions {
   bool uses_blas = false;
 };
 
-/// A constant, one of the sizes, or with neither, computed from them.
+/// The length of an axis: a constant, or the number of a size parameter. With neither, it is
+/// computed from the sizes.
 struct Extent {
   std::optional<std::int64_t> constant;
   std::optional<std::size_t> size;
@@ -54,7 +56,7 @@ struct Standalone {
   std::size_t size_count = 0;
   std::vector<BufferLayout> inputs;
   std::vector<BufferLayout> outputs;
-  /// If the sizes make no difference to it.
+  /// Set if it is the same for all sizes.
   std::optional<std::int64_t> workspace_bytes;
   bool is_workspace_bounded = true;
 };

@@ -78,7 +78,7 @@ const Target& host_target() {
 }
 
 Target find_target(std::string_view architecture, std::string_view cpu, Location where) {
-  // A level is often given as the target.
+  // Users often give a level such as x86-64-v3 as the target.
   if (architecture.starts_with("x86-64-v") && cpu.empty())
     return find_target("x86_64", architecture, where);
   if (architecture.empty() && cpu.empty()) return host_target();

@@ -86,7 +86,8 @@ void Emitter::bind_inputs() {
     }
     buffers_[input] = {argument, b_.getInt64(0)};
     if (!is_changed(input)) argument->addAttr(llvm::Attribute::ReadOnly);
-    // LLVM would take a barrier not to touch what is `noalias`.
+    // LLVM assumes that a barrier does not touch `noalias` memory, so what threads share cannot be
+    // marked.
     if (!is_changed(input) || (kernel_.team == 1 && !has_atomics_ && !shares_memory(input)))
       argument->addAttr(llvm::Attribute::NoAlias);
   }

@@ -89,7 +89,8 @@ void Emitter::update_atomically(const ir::Op& op, llvm::Value* address, llvm::Va
                        {}, relaxed);
     return;
   }
-  // The first guess at what is there is zero, and each failure gives a better one.
+  // A compare-and-swap loop. It first guesses that the element is zero, and each failure gives the
+  // current value.
   llvm::AllocaInst* seen = slot_with(llvm::Constant::getNullValue(cpu::memory_type(b_, dtype)));
   const auto fails_to_add = [&] {
     llvm::Value* sum = cpu::emit_combine(b_, ir::Combine::sum, dtype,

@@ -86,8 +86,8 @@ void Emitter::as_leader(const Action& write) {
   unsettled_.leader_has_written = true;
 }
 
-/// A loop or a branch that only reads counts as one read. In any other, each region starts and ends
-/// with nothing unsettled.
+/// Emits a loop or a branch with the barriers that it needs. One that only reads counts as a single
+/// read. In any other, no access is left without its barrier at the start or the end of a region.
 void Emitter::emit_in_order(const ir::Op& op, const std::function<void(const Action&)>& emit) {
   if (!is_in_team()) return emit([] {});
   bool reads = false;

@@ -32,7 +32,7 @@ class Emitter {
     bool is_interleaved = false;
   };
 
-  /// Slots, for where it lies in its heap and for the bytes that it has there.
+  /// Slots that hold a tape's offset in its heap, and its capacity in bytes.
   struct Tape {
     const ir::Value* value;
     llvm::AllocaInst* offset;

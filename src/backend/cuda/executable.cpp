@@ -31,7 +31,7 @@ constexpr std::int64_t first_tape_bytes = 4096;
 struct Datum {
   Scalar scalar;
   DevicePointer address = 0;
-  /// Of a tape, or of a buffer that is not a view.
+  /// Owns the memory of a tape, or of a buffer that is not a view.
   std::shared_ptr<DeviceTensor> memory;
 };
 using Data = std::vector<Datum>;
@@ -161,7 +161,7 @@ class Call {
 
   Datum allocate(const Type& type) const { return owning({session_, type.dtype, shape_of(type)}); }
 
-  /// They are released latest first.
+  /// Cells are released latest first, so they form a stack.
   Datum new_cell() {
     if (cells_ == std::ssize(slabs_) * cells_in_a_slab)
       slabs_.emplace_back(session_, DType::i64, runtime::Extents{cells_in_a_slab});

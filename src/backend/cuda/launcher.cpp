@@ -42,7 +42,7 @@ Grid choose_grid(const Gpu& gpu, const Kernel& kernel, std::int64_t iterations,
       is_sparse ? std::min(kernel.block_size, warp_size) : kernel.block_size;
   const std::int64_t teams = block_size / kernel.team;
   Grid grid{std::min(divide_up(iterations, teams), most_blocks), block_size, {}};
-  // Saturates, at what no GPU has.
+  // Sizes are capped at more than the GPU has, so that their products cannot overflow.
   const auto bounded = [&](std::int64_t bytes) { return std::min(bytes, 2 * gpu.memory_bytes); };
   grid.heap_bytes = {block_size * bounded(each[thread_heap]), teams * bounded(each[team_heap])};
   if (const std::int64_t bytes = grid.heap_bytes[thread_heap] + grid.heap_bytes[team_heap]) {

@@ -11,7 +11,7 @@ namespace adjoin::cuda {
 struct LoadedKernel {
   const Kernel* kernel = nullptr;
   CUfunc_st* function = nullptr;
-  /// What has been enough so far.
+  /// The heap sizes that have been enough in earlier launches.
   mutable std::array<std::atomic<std::int64_t>, 2> heap_bytes = {};
 };
 
@@ -32,7 +32,7 @@ struct Region {
   std::int64_t bytes;
 };
 
-/// For the launches of one call.
+/// Makes the launches of one call.
 class Launcher {
  public:
   Launcher(const Session& session, const Program& program) : session_(session), program_(program) {}

@@ -18,7 +18,8 @@ constexpr const char* more_llvm_passes =
     "function(loop(indvars,loop-unroll-full),sroa,early-cse<memssa>,"
     "instcombine<no-verify-fixpoint>,simplifycfg)";
 
-/// With the oldest version of PTX that has it, so that old drivers can read the code.
+/// The target for a capability, with the oldest version of PTX that has it, so that old drivers can
+/// read the code.
 cpu::Target target_for(int capability) {
   auto older = capabilities | std::views::filter([&](int each) { return each <= capability; });
   const int chosen = std::ranges::max(older);
@@ -42,7 +43,8 @@ std::deque<ir::Function> copy_with_callees(const ir::Function& plan) {
   return functions;
 }
 
-/// Each is defined before it is renamed, so that one that is called from another is there once.
+/// Defines the functions of libm that the module calls. They are renamed only at the end, so that
+/// one which another calls is still found by its name.
 void define_maths(llvm::Module& module, Program& program) {
   std::vector<llvm::Function*> defined;
   for (llvm::Function& function : module) {
@@ -54,8 +56,8 @@ void define_maths(llvm::Module& module, Program& program) {
   for (llvm::Function* function : defined) function->setName("adjoin_" + function->getName().str());
 }
 
-/// LLVM has fused what it may. Where it leaves the rounding out, the driver could fuse more, and so
-/// change the bits from one version to the next.
+/// Adds a rounding mode to float instructions that have none. LLVM has fused what it may, but the
+/// driver could fuse those further, and so change the bits from one version to the next.
 std::string with_explicit_rounding(std::string_view ptx) {
   std::string text;
   for (std::size_t at = 0; (at = ptx.find(".f")) != std::string_view::npos;) {

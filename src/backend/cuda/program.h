@@ -43,13 +43,13 @@ struct Kernel {
   std::string name;
   /// Its other parameters: the addresses of arrays, and the `bits` of scalars.
   ir::Values inputs;
-  /// Those whose memory it changes.
+  /// The inputs whose memory the kernel changes.
   ir::Values written;
   int team = 1;
   /// A multiple of `team`. With teams of one thread, a block may also be a smaller number of warps.
   int block_size = 1;
   HeapBytes heap_bytes = {};
-  /// Whether those sizes are only the least that it needs.
+  /// Whether `heap_bytes` is only the least that the kernel needs.
   bool heaps_may_overflow = false;
   bool may_fail = false;
 };

@@ -38,13 +38,13 @@ bool has_independent_iterations(const Op& op) {
       calls_the_host(op)) {
     return false;
   }
-  // A tape moves as it grows.
+  // A tape is reallocated as it grows, so iterations that share one must run in order.
   return std::ranges::none_of(free_values(op), [&](const Value* x) {
     return x->type.kind == Kind::tape || must_add_in_order(op, x);
   });
 }
 
-/// An array's copy is its buffer, or a view of a parameter or constant.
+/// The cloner maps each array to its buffer, or to a view of a parameter or constant.
 class BufferAssigner : public Cloner {
  public:
   BufferAssigner(Builder& builder, const Function& source)
@@ -311,8 +311,8 @@ class BufferAssigner : public Cloner {
     return yields;
   }
 
-  /// A state that the loop also gives out is read from that copy, which frees its own buffer for
-  /// the next state to be built in.
+  /// If the loop also stacks a state as an output, the state is copied there first and then read
+  /// from that copy. This frees its own buffer for the next state to be built in.
   void save_state_first(const Loop& loop, const std::vector<Slot*>& slots) {
     for (std::size_t k = loop.state_count(); k < slots.size(); ++k) {
       Value* state = loop.body()->yields[k];

@@ -1,4 +1,6 @@
-// Gives every array a place in memory. Needs scalar loops and no dead code.
+// Bufferisation: gives every array a place in memory. Needs scalar loops and no dead code.
+//
+//   y = for i: stack f(x[i])   =>   y = alloc;  for i: store y[i], f(x[i])
 //
 // An update, an accumulator, a call or loop state takes over the memory of an array that is not
 // needed again. A value that is going to be yielded is built in its destination. Scratch that has

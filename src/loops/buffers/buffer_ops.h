@@ -12,7 +12,7 @@ const ir::Value* root_of(const ir::Value* buffer);
 void for_each_independent(ir::Builder& builder, const ir::Dims& dims,
                           const std::function<void(const ir::Values&)>& body, int lanes = 0);
 
-/// With one axis, if the size is constant; otherwise as it is.
+/// A view of the buffer with one axis if its size is constant, and otherwise the buffer itself.
 ir::Value* flattened(ir::Builder& builder, ir::Value* buffer);
 
 /// Puts a scalar or array into the part of `target` at `indices`.

@@ -17,7 +17,7 @@ bool is_tabulated(const Value* array) {
   return array->defined_by(OpCode::for_loop) && Loop(*array->op).is_tabulate();
 }
 
-bool reads_a_neighbour_in_step(const Value* row) {
+bool reads_a_temporary_in_step(const Value* row) {
   return std::ranges::any_of(inputs_read_in_step(row), [&](const Overwritable& input) {
     return input.array->block == row->block;
   });
@@ -46,8 +46,9 @@ std::vector<Overwritable> inputs_read_in_step(const Value* output) {
   const TabulateNest nest = TabulateNest::of(output);
   std::vector<Overwritable> inputs;
   if (!nest.innermost || nest.element->type.is_array()) return inputs;
-  // A row would be built where such an input lies, and so in the row that has yet to be read.
-  if (std::any_of(nest.arrays.begin() + 1, nest.arrays.end(), reads_a_neighbour_in_step))
+  // If a row is computed from a temporary of its own block, the two share memory. The temporary
+  // would then be written over a row of the input that has yet to be read.
+  if (std::any_of(nest.arrays.begin() + 1, nest.arrays.end(), reads_a_temporary_in_step))
     return inputs;
   for (const Op* op : nest.innermost->ops) {
     const Value* array = op->code == OpCode::index ? nest.read_in_step(op->result()) : nullptr;
@@ -73,7 +74,8 @@ std::vector<Overwrite> overwrites_of_donated(const Function& function,
     std::erase_if(arrays,
                   [&](const Value* x) { return !is_donated(x) || x->type != result->type; });
   }
-  // Adam's new weights read the old moments too, which the new moments have more need of.
+  // Results with the fewest choices pick first. In Adam, the new weights could overwrite the old
+  // moments too, but the new moments have no other choice.
   std::ranges::stable_sort(choices, {}, [](const auto& choice) { return choice.second.size(); });
   std::vector<Overwrite> overwrites;
   ValueSet taken;

@@ -7,14 +7,15 @@ namespace adjoin::loops {
 
 struct Overwritable {
   const ir::Value* array;
-  /// How many times the loop names it.
+  /// How many reads of the array the loop has.
   std::size_t reads;
 };
 
-/// The arrays that `output`'s loops read at their own indices, and so could write it over.
+/// The arrays that `output`'s loops read at the indices that they write, as in y[i] = f(x[i]).
+/// `output` could be built in the memory of any of them.
 std::vector<Overwritable> inputs_read_in_step(const ir::Value* output);
 
-/// For each result that is a donated parameter's next value, that it can be built in that memory.
+/// Pairs each result with a donated parameter in whose memory it can be built, if there is one.
 std::vector<ir::Overwrite> overwrites_of_donated(const ir::Function& function,
                                                  const std::vector<std::size_t>& donated);
 

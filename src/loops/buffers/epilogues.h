@@ -1,6 +1,6 @@
-// Finds the loops that only add a bias to a dot or a convolution. The library's kernel can do that
-// while the sums are still in registers. A loop that does more is left whole: it costs no more for
-// the bias, and the library's own activations lose NaN.
+// Finds the loops that only add a bias to a dot or a convolution. The kernel of BLAS or oneDNN can
+// add it in the same sweep. A loop that does more, such as an activation, is left whole: the bias
+// costs it next to nothing, and oneDNN's own activations lose NaN.
 #pragma once
 
 #include "ir/flat_map.h"
@@ -11,7 +11,7 @@ namespace adjoin::loops {
 struct Epilogues {
   /// For a dot or convolution, the vector to add along its last axis.
   ir::FlatMap<const ir::Op*, ir::Value*> biases;
-  /// For a loop that has nothing left to do, the product that holds its result.
+  /// For each such loop, the result of the dot or convolution that replaces it.
   ir::FlatMap<const ir::Op*, const ir::Value*> loops;
 };
 

@@ -62,7 +62,7 @@ Value* SizeBounds::recompute(const Op& op) {
   for (const Value* operand : op.operands) {
     if (!operands.emplace_back(of(operand).exact())) return nullptr;
   }
-  // The original may stand behind a test of its divisor.
+  // The source may divide only after testing the divisor, and this copy must not fail.
   if ((op.code == OpCode::div || op.code == OpCode::rem) && !is_float(op.result()->dtype())) {
     const Expr divisor(b_, operands[1]);
     operands[1] = select(equal(divisor, 0), divisor.like(1), divisor);

@@ -1,4 +1,5 @@
-// Bounds on a function's integers as code, in terms of values that are known before it runs.
+// Interval arithmetic that emits code: it bounds a function's integers in terms of values that are
+// known before the function runs.
 #pragma once
 
 #include <unordered_map>
@@ -17,8 +18,8 @@ struct Bounds {
   friend auto operator<=>(const Bounds&, const Bounds&) = default;
 };
 
-/// Appends to the builder's function, which is not the one that it is asked about. That code cannot
-/// fail. Scalars of other types than i64 are known exactly or not at all.
+/// The bounds are emitted into the builder's function, which is not the one whose values they
+/// bound. That code cannot fail. Scalars of other types than i64 are known exactly or not at all.
 class SizeBounds {
  public:
   explicit SizeBounds(ir::Builder& builder) : b_(builder) {}

@@ -134,7 +134,7 @@ WorkspaceQuery workspace_query(const Function& function, std::size_t size_count,
   bind_sizes(bounds, function, size_count, query);
   Demand demand(b, use, threads);
   Value* peak = demand.of(*function.body(), bounds);
-  // A workspace need not be aligned.
+  // One more unit leaves room to align the start of the workspace.
   Expr total = peak ? Expr(b, peak) + workspace_unit : Expr(b, b.constant(DType::f64, 0));
   if (!demand.is_bounded) total = total + guess_for_unknown_bytes;
   query.body()->yields.push_back(

@@ -14,7 +14,7 @@ inline constexpr std::int64_t workspace_unit = 64;
 /// What each thread keeps at the start of its share.
 inline constexpr std::int64_t worker_bytes = 3 * workspace_unit;
 
-/// What a back end takes from the context.
+/// The memory that the back end has found generated code to ask of its context.
 struct MemoryUse {
   /// For the bodies of functions and of threaded loops.
   std::unordered_map<const ir::Block*, std::int64_t> frame_bytes;
@@ -24,7 +24,7 @@ struct MemoryUse {
 
 struct WorkspaceQuery {
   ir::Function bytes;
-  /// Otherwise the need depends on values too, and `bytes` includes a guess.
+  /// If false, the need depends on values too, and `bytes` includes a guess.
   bool is_bounded = true;
 };
 

@@ -14,7 +14,8 @@ namespace adjoin::loops {
 /// A smaller array may live in registers, and gains nothing from sharing memory.
 bool is_large(const ir::Value* array);
 
-/// Memory for one array at a time. `buffer` is of the new function and `occupant` of the old.
+/// Memory that holds one array at a time. `buffer` is a value of the function being built, and
+/// `occupant` is the array of the source function that it now holds.
 struct Slot {
   /// Null for a result of the function until it is first needed, since its sizes may come late.
   ir::Value* buffer = nullptr;
@@ -22,8 +23,8 @@ struct Slot {
   /// For such a result, the value that the function yields.
   const ir::Value* result = nullptr;
   std::size_t result_number = 0;
-  /// For a stretch of such a result, which is also made late, that slot and where in it `result`
-  /// goes.
+  /// For a piece of a concatenated result: the slot of the whole result, and where the piece
+  /// starts.
   Slot* whole = nullptr;
   std::int64_t offset = 0;
 };
@@ -44,9 +45,9 @@ class Storage {
   void prefer(const ir::Value* value, Slot* slot);
   /// A slot that `value`, a result of `op`, can be written to while `op` runs.
   Slot* acquire(const ir::Value* value, const ir::Op& op);
-  /// The same for an output of a loop, which may write over an input as it goes.
+  /// As `acquire`, for an output of a loop, which may overwrite an input as it goes.
   Slot* acquire_for_output(const ir::Value* value, const ir::Op& loop);
-  /// Has the pieces of a concatenation built in their places within a result of the function.
+  /// Asks that the pieces of a concatenation be built in their places within a result.
   void prefer_pieces(Slot* result);
   /// The slot of `array` if `op` may write over it, otherwise null.
   Slot* reusable(const ir::Value* array, const ir::Op& op) const;
@@ -55,10 +56,10 @@ class Storage {
   /// A null value leaves the slot empty.
   ir::Value* occupy(Slot* slot, const ir::Value* value);
   void note_view(const ir::Op& view);
-  /// Null for memory that is not ours to write.
+  /// Null for memory that the function may not write, such as a constant.
   Slot* slot_of(const ir::Value* array) const;
 
-  /// Gets each array into its slot, as if all at once.
+  /// A parallel copy: `move_all` gets each array into its slot, as if all moved at once.
   struct Move {
     Slot* to;
     ir::Value* from;

@@ -1,4 +1,4 @@
-// Sums of floats that threads add to in no order, and that still have the same bits each time.
+// Reproducible sums of floats that threads add to in any order.
 //
 // Atomic adds of floats would round differently from run to run, but those of integers do not. So
 // the loop runs twice. The first run finds the exponent of each element's largest term. The second
@@ -12,13 +12,13 @@ namespace adjoin::gpu {
 
 class IntegerSums {
  public:
-  /// Gives the part of a buffer that an add's target is of the accumulator.
+  /// An add may go to a view of the accumulator. This takes the same view of another buffer.
   using SamePart = std::function<ir::Value*(ir::Value* buffer)>;
 
   /// Appends the allocations, and a kernel that clears them.
   IntegerSums(ir::Builder& builder, ir::Value* accumulator);
 
-  /// Within the first kernel and the second, in place of an `acc_add`.
+  /// These replace an `acc_add`, `measure` in the first run and `add` in the second.
   void measure(const SamePart& part, ir::Value* term, const ir::Values& indices) const;
   void add(const SamePart& part, ir::Value* term, const ir::Values& indices) const;
 

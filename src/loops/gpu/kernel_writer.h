@@ -19,7 +19,7 @@ void clear(ir::Builder& builder, const ir::Values& buffers);
 ir::Values share(ir::Builder& builder, ir::Value* count, int team, std::vector<ir::Combine> outputs,
                  const std::function<ir::Values(ir::Value* index)>& body);
 
-/// No less than zero.
+/// A loop's number of iterations: `count`, or zero if that is negative.
 ir::Value* length_of(ir::Builder& builder, ir::Value* count);
 ir::Value* product(ir::Builder& builder, const ir::Values& sizes);
 /// The indices of the element that lies at `flat` in row-major order.
@@ -30,13 +30,13 @@ class KernelWriter : public ir::Cloner {
   KernelWriter(ir::Builder& builder, Mapping& mapping, int team)
       : Cloner(builder), mapping_(mapping), team_(team) {}
 
-  /// From now on `action` is run in place of copying that store or add; or if it is null, no more.
+  /// From now on `action` is run in place of copying that store or add. Null undoes this.
   void replace(const ir::Op* write, std::function<void()> action) {
     replacements_[write] = std::move(action);
   }
-  /// Takes of `buffer` the views that lead from `whole` to `part`, which are the source's.
+  /// `part` is a view of `whole` in the source function. This takes the same view of `buffer`.
   ir::Value* same_part(ir::Value* buffer, const ir::Value* whole, const ir::Value* part);
-  /// One iteration of each level, and what the innermost yields.
+  /// Copies the nest's bodies for these indices, and gives what the innermost yields.
   ir::Values copy_iteration(const Nest& nest, const ir::Values& indices);
 
  protected:
@@ -44,7 +44,7 @@ class KernelWriter : public ir::Cloner {
 
  private:
   Mapping& mapping_;
-  /// One within a loop that the team shares.
+  /// The threads that run the current op together. It is 1 inside a loop that the team shares.
   int team_;
   std::unordered_map<const ir::Op*, std::function<void()>> replacements_;
 };

@@ -18,7 +18,7 @@ using namespace ir;
 constexpr std::array team_sizes = {1, warp_size, 128, 256, 512};
 /// The size of team for which a loop is judged as part of a kernel of one team.
 constexpr int lone_team = 256;
-/// Of an independent loop whose length comes at run time.
+/// The assumed length of an independent loop whose real length comes at run time.
 constexpr double assumed_width = 4096;
 
 /// Bounds the search through the ops that compute an index.
@@ -44,7 +44,7 @@ double cost_of_access(const Op& op, const Nest& nest) {
   return any_gpu.costs.access;
 }
 
-/// Of a loop or a branch, from that of its regions.
+/// The cost of a loop or a branch, from the costs of its regions.
 double cost_with_regions(const Op& op, const std::function<double(const Block&)>& cost_of) {
   if (op.code == OpCode::branch)
     return 1 + std::max(cost_of(*op.regions[0]), cost_of(*op.regions[1]));
@@ -168,7 +168,7 @@ Place Mapping::choose_place(const Op& op) {
   });
   if (!may_be_long && choose(op, lone_team).cost <= tuning_.launch_cost) return Place::one_team;
   if (tuning_.team > 0 || !has_wide_part(nest.innermost())) return Place::own_kernel;
-  // A few iterations, each of which could fill the GPU.
+  // The host may do better, if there are few iterations and each could fill the GPU.
   const double from_host =
       expected_count(nest) *
       (tuning_.launch_cost + (iteration_cost(nest) / any_gpu.saturating_threads));

@@ -16,11 +16,11 @@ inline constexpr int warp_size = 32;
 
 /// Tests change these, so that small programs take the paths of large ones.
 struct Tuning {
-  /// What a launch costs. A loop that takes one team longer gets a kernel of its own.
+  /// A loop that would take one team longer than this gets a kernel of its own.
   double launch_cost = any_gpu.costs.launch;
   /// If not zero, the size of every team, which then shares every loop that it can.
   int team = 0;
-  /// Among which a reduction is split.
+  /// The most threads among which a reduction is split.
   std::int64_t most_threads = 1 << 18;
   /// Contended adds are atomic even where there is room for copies.
   bool prefers_atomics = false;
@@ -38,7 +38,7 @@ class Mapping {
 
   const Tuning& tuning() const { return tuning_; }
 
-  /// Of a loop or a branch, whatever tapes it uses.
+  /// Where a loop or a branch should run. It takes no account of the tapes that the op uses.
   Place place_of(const ir::Op& op);
   int team_for(const Nest& nest) { return fastest_team(nest).first; }
   int team_for(std::span<const ir::Op* const> ops);
@@ -46,7 +46,7 @@ class Mapping {
 
   static double expected_count(const ir::Loop& loop);
   static double expected_count(const Nest& nest);
-  /// For one thread to run the innermost body once.
+  /// The cost for one thread to run the innermost body once.
   static double iteration_cost(const Nest& nest);
 
  private:

@@ -27,7 +27,7 @@ struct Nest {
 struct Access {
   /// Null if the memory is the block's own.
   ir::Value* array = nullptr;
-  /// For its leading axes, as far as they are known.
+  /// The indices along the leading axes of `array`, as far as they are known.
   ir::Values indices;
 
   static Access of(const ir::Op& op, const ir::Block& within);
@@ -37,7 +37,7 @@ struct Access {
 struct Contention {
   ir::Values accumulators;
   std::vector<const ir::Op*> adds;
-  /// For each level, whether iterations that differ in its index never do.
+  /// For each level, whether iterations that differ in its index always add to different elements.
   std::vector<bool> separates;
 
   static Contention of(const Nest& nest);

@@ -46,8 +46,8 @@ struct Cursor {
   std::size_t position = 0;
 };
 
-/// Small ops are gathered, and become one kernel when something that is not among them needs to
-/// come next. A scalar that the GPU has computed is in `cells_`; any other value has a host's copy.
+/// Small ops are gathered, and are flushed as one kernel before the next op that cannot join them.
+/// A scalar that the GPU has computed is in `cells_`, and any other value has a copy on the host.
 class Offloader : public Cloner {
  public:
   Offloader(Builder& builder, const Tuning& tuning) : Cloner(builder), mapping_(tuning) {}
@@ -211,7 +211,8 @@ class Offloader : public Cloner {
                           [&] { return side(*op.regions[1]); }));
   }
 
-  /// Its floats leave by `moves`, and the rest are yielded.
+  /// Emits a region that the host runs. Its float results stay on the GPU, where `moves` puts them
+  /// in cells, and the other results are yielded.
   Values emit_region(const Block& block, const Moves& moves) {
     return emit_block(block, [&] {
       fetch_integers(block.yields);
@@ -229,7 +230,7 @@ class Offloader : public Cloner {
     return cells_.contains(value) || gathered_values_.contains(value);
   }
 
-  /// The host's copies of these, from now on.
+  /// Loads those of the values that are integers on the GPU, so that the host has them from now on.
   void fetch_integers(const Values& values) {
     for (const Value* value : values) {
       if (is_real(value) || !is_on_gpu(value)) continue;
@@ -290,7 +291,7 @@ class Offloader : public Cloner {
     return {};
   }
 
-  /// Otherwise the tape is the host's, and so is each loop that writes to it.
+  /// If this gives false, the host owns the tape, and runs each loop that writes to it.
   bool gather_life_of_tape() {
     const std::span<Op* const> ops = life_of_tape();
     if (ops.empty()) return false;
@@ -311,7 +312,7 @@ class Offloader : public Cloner {
     }
   }
 
-  /// At the end of a block, when its yields need no cells of their own.
+  /// Flushes at the end of a block, whose yields go straight to the cells of `moves`.
   void flush_last(const Moves& moves) {
     ++cursor_->position;
     flush(moves);

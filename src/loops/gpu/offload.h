@@ -21,10 +21,10 @@ inline bool is_kernel(const ir::Op& op) { return ir::is_threaded(op); }
 /// The positions of the scalar parameters that are given in the GPU's memory.
 using Resident = std::vector<std::size_t>;
 
-/// Those parameters, and all scalar results, become cells.
+/// The resident parameters and all scalar results become cells.
 ir::Function offload_entry(const ir::Function& function, const Resident& resident,
                            const Tuning& tuning);
-/// It keeps its signature.
+/// A callee keeps its signature.
 ir::Function offload_callee(const ir::Function& function, const Tuning& tuning);
 
 }  // namespace adjoin::gpu

@@ -38,7 +38,7 @@ class Preparer : public Cloner {
     if (op.code == OpCode::dot_into) return dot(op);
     if (!is_independent_loop(op)) return copy(op);
     const double outer = instances_;
-    // A batch by itself is one call of cuBLAS.
+    // A loop around nothing but a dot is one batched call of cuBLAS, so it does not count.
     if (!is_batch_of_dots(op)) instances_ *= Mapping::expected_count(Loop(op));
     Values results = copy(op);
     instances_ = outer;
@@ -110,7 +110,7 @@ class Preparer : public Cloner {
     });
   }
 
-  /// Of the independent loops around the current op.
+  /// The product of the lengths of the independent loops around the current op.
   double instances_ = 1;
   /// The buffers for the results of the callee that is being inlined.
   const Values* results_ = nullptr;

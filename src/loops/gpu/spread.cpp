@@ -21,7 +21,7 @@ constexpr int block_size = 256;
 constexpr double work_per_copied_element = 8;
 /// So many elements are cleared in about the time of a launch, whatever the work.
 constexpr double least_room_for_copies = 1 << 16;
-/// So that they stay in the second-level cache.
+/// In elements, so that the copies stay in the L2 cache.
 constexpr double most_room_for_copies = any_gpu.l2_bytes / sizeof(double);
 /// With fewer threads, more work than this is better done with atomics.
 constexpr double fewest_threads = 2048;
@@ -154,7 +154,7 @@ class Spreader {
     }
   }
 
-  /// A run of the whole nest that leaves no other mark.
+  /// The first run of integer_sums.h. It finds the largest terms, and has no other lasting effect.
   void measure_terms(const std::function<void(KernelWriter&)>& import) {
     const OwnWrites own = OwnWrites::of(nest_, contention_);
     for (const Op* write : own.unread) writer_.replace(write, [] {});

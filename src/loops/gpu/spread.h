@@ -3,7 +3,7 @@
 // Iterations that add to the same place are dealt out among chunks, whose number depends on sizes
 // alone. Each chunk has its own totals and its own copy of each such accumulator, and a further
 // kernel adds those up in a fixed order. Where the copies would be too large, adds are atomic,
-// and those of floats are in fixed point (fixed_point.h).
+// and those of floats are in fixed point (integer_sums.h).
 #pragma once
 
 #include "loops/gpu/kernel_writer.h"

@@ -52,7 +52,8 @@ const Op* only_loop_in(const Op& outer) {
   return fits && Loop(inner).constant_count() > 0 ? &inner : nullptr;
 }
 
-/// Whether the access ends in the nest's own indices, over whole axes, and has no others from it.
+/// Whether the access's last indices are the nest's own, over whole axes, and its other indices
+/// come from outside the nest.
 bool walks_along_memory(const Access& access, const Nest& nest) {
   const Block& body = *nest.front().body();
   if (access.indices.size() < nest.size() || body.contains(access.array->block)) return false;
@@ -67,7 +68,7 @@ bool walks_along_memory(const Access& access, const Nest& nest) {
   return true;
 }
 
-/// Threads must see what the iterations of a loop add to, which a view within the loop would hide.
+/// `parallelise` must see which elements an outer loop adds to, and a flat view would hide that.
 bool is_shared_by_outer_iterations(const Value* accumulator, const Nest& nest) {
   for (const Block* block = nest.front().body()->outer; block != accumulator->block;
        block = block->outer) {

@@ -30,8 +30,8 @@ bool may_be_one(const Value* a, const Value* b) {
   return a != b && !a->op && !b->op && a->dtype() == b->dtype() && !sizes_differ;
 }
 
-/// Whether memory that is named within the loop is new there, or is the iteration's row of an
-/// output.
+/// Whether a buffer that is defined within the loop is allocated there, or is a view of the
+/// iteration's own row of an output.
 bool is_private(const Value* buffer, const Loop& loop) {
   while (buffer->op && is_view(*buffer->op)) {
     const Op& view = *buffer->op;

@@ -8,9 +8,9 @@ namespace adjoin::loops {
 struct Contention {
   /// Any two iterations might add to the same element of these.
   ir::Values accumulators;
-  /// For the others, only two that lie at most this far apart.
+  /// In the other accumulators, only iterations at most this far apart add to the same element.
   std::int64_t band = 0;
-  /// It adds to shared memory through a view, so that neither of those is known.
+  /// The loop adds to shared memory through a view, so the two fields above may be incomplete.
   bool is_hidden = false;
 };
 

@@ -1,7 +1,9 @@
-// Writes out the dots that would go to a library, for code that has none. Needs buffers.
+// Turns dots into register-tiled loops, for exported code that has no BLAS. Needs buffers.
 //
-// Columns come outermost, and each copies its column of the second matrix. Once `vectorise` has put
-// them in lanes, that copy is a packed panel, and a few rows at a time keep their sums in
+//   dot_into c, a, b   =>   for j in lanes: panel = b[:, j]
+//                             for each tile of rows i: c[i, j] = sum over k of a[i, k] * panel[k]
+//
+// Since the columns run in SIMD lanes, the copy is a packed panel, and a tile's sums stay in
 // registers.
 #pragma once
 

@@ -129,7 +129,8 @@ void LaneAnalysis::visit_memory_op(const Op& op, bool diverged) {
     case OpCode::alloc:
     case OpCode::tape_open:
     case OpCode::tape_reserve: {
-      // Room is made for the longest first axis among the lanes. Other axes set the layout.
+      // The first size may differ among lanes, since room is made for the longest. The other sizes
+      // set the layout, and must be uniform.
       const Dims& dims = op.result()->type.dims;
       const std::size_t first = op.code == OpCode::tape_open || dims.empty() ? 0 : 1;
       is_possible_ &= std::none_of(dims.begin() + std::ptrdiff_t(first), dims.end(), varies);

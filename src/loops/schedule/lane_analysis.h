@@ -18,16 +18,16 @@ class LaneAnalysis {
   /// False if the body holds something that cannot run in lanes.
   bool is_possible() const { return is_possible_; }
 
-  /// Of a scalar, or of the position of a view within its root.
+  /// The stride of a scalar, or of the position of a view within its root.
   Stride stride(const ir::Value* value) const;
   bool is_uniform(const ir::Value* value) const { return stride(value) == 0; }
-  /// Of the position that an `index`, `store` or `acc_add` touches.
+  /// The stride of the position that an `index`, `store` or `acc_add` touches.
   Stride access_stride(const ir::Op& op) const;
 
   /// Whether a buffer is made inside the loop.
   bool is_local(const ir::Value* buffer) const;
-  /// Whether it also has a copy for each lane. The copies are interleaved, so that the same element
-  /// of all of them is one vector.
+  /// Whether a local buffer has a copy for each lane. The copies are interleaved, so that the same
+  /// element of all of them is one vector.
   bool is_private(const ir::Value* buffer) const;
 
   /// Whether lanes can differ in the side of a branch that they take, or in the length of a loop.

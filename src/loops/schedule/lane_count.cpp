@@ -18,7 +18,8 @@ using namespace ir;
 /// Compile time grows with the ops of the body times the vectors.
 constexpr std::size_t most_vector_ops = 2400;
 
-/// With fewer, the tail would matter, and threads would be short of work.
+/// The fewest steps of a loop with eight vectors in flight. With fewer, the tail would matter, and
+/// threads would be short of work.
 constexpr double least_widest_steps = 8;
 
 /// The work of a stretch. The longer it is, the more registers each vector in flight needs.
@@ -47,7 +48,7 @@ void add_stretches(const Block& block, std::size_t current, std::vector<Stretch>
   }
 }
 
-/// The work in a stretch, such that half of the time is spent in ones no longer than that.
+/// The median work of a stretch, weighted by time: half of the time is spent in shorter ones.
 double typical_stretch(std::vector<Stretch> stretches) {
   std::ranges::sort(stretches, {}, &Stretch::work);
   double left = 0;
@@ -59,7 +60,7 @@ double typical_stretch(std::vector<Stretch> stretches) {
   return stretches.back().work;
 }
 
-/// For one lane, the scratch that the most frequent stretches go back and forth in.
+/// The bytes of scratch that one lane uses in the stretches that run most often.
 double busiest_bytes(const Block& body, const std::vector<Stretch>& stretches) {
   const double most_runs = std::ranges::max(stretches, {}, &Stretch::runs).runs;
   double bytes = 0;

@@ -16,16 +16,17 @@ bool reads_own_row(const ir::Op& op, const ir::Op& loop);
 /// How many elements of the widest float type in the body one vector holds.
 int native_lanes(const ir::Op& loop, const Machine& machine);
 
-/// LLVM takes a vector apart where it passes from one block to another, unless it fits one register
-/// or its width is a power of two.
+/// Whether the body is one basic block, and so may have any number of lanes. LLVM takes a vector
+/// apart where it passes between blocks, unless it fits one register or its width is a power of
+/// two.
 bool can_have_any_width(const ir::Op& loop);
 
-/// For all iterations, one vector of them at a time.
+/// The cost of all iterations, run one vector of them at a time.
 double cost_in_lanes(const ir::Op& loop, const LaneAnalysis& lanes, const Machine& machine);
 
-/// With the lanes that its loops have been given.
+/// The cost of an op, with the lanes that its loops have been given.
 double planned_cost(const ir::Op& op, const Machine& machine);
-/// One iteration's share of that.
+/// One iteration's share of a loop's `planned_cost`.
 double iteration_cost(const ir::Op& loop, const Machine& machine);
 
 }  // namespace adjoin::loops

@@ -65,10 +65,11 @@ std::optional<Split> choose_split(const Op& op, const Machine& machine) {
 
 struct Chunk {
   const Block* body;
-  /// Those that it has a copy of.
+  /// The accumulators of which the chunk has its own copy.
   Values accumulators;
 
-  /// Copies are added to the whole of an accumulator, of which other chunks may have other rows.
+  /// Whether an inner loop may have copies of these. A copy is added to the whole accumulator,
+  /// which would race with other chunks unless this one owns it.
   bool owns_all(const Values& targets) const {
     return std::ranges::all_of(targets, [&](const Value* target) {
       return body->contains(target->block) || std::ranges::count(accumulators, target) > 0;
@@ -105,7 +106,8 @@ class Paralleliser : public PartCloner {
 
  private:
   Values emit(const Op& op, const Split* split) {
-    // A batch whose size comes at run time may be one chunk, which leaves all threads to its rows.
+    // A loop whose length comes at run time may be a single chunk, so its inner loops are split
+    // too.
     const bool may_be_short = !outer_ && !Loop(op).constant_count();
     may_split_ = (!split || may_be_short) && lanes_of(op) == 0;
     const bool starts_chunks = split && !outer_;
@@ -127,7 +129,8 @@ class Paralleliser : public PartCloner {
     const Expr chunks = divide_up(count, size);
 
     const Values targets = (*this)(split.accumulators);
-    // A constant size saves an allocation. The `min` shows that the other size is bounded too.
+    // A constant number of partial results needs no allocation at run time. Otherwise the `min`
+    // lets later passes see that the number is bounded.
     const Dim rows = chunks.value()->is_constant() || split.has_large_copies
                          ? Dim(chunks.apply(OpCode::min, split.most_chunks))
                          : Dim(split.most_chunks);
@@ -161,7 +164,8 @@ class Paralleliser : public PartCloner {
     return results;
   }
 
-  /// The plan could only guess the length of a row whose size comes at run time.
+  /// The fewest iterations of a chunk. The plan could only guess the length of an inner loop whose
+  /// count comes at run time, so this corrects it.
   Value* least_iterations(const Op& op, const Split& split) {
     Builder& b = builder();
     const Expr planned(b, b.integer(split.least_iterations));
@@ -195,7 +199,7 @@ class Paralleliser : public PartCloner {
   }
 
   bool may_split_ = true;
-  /// The one that is being emitted, if any.
+  /// The chunk that is being emitted, if any.
   std::optional<Chunk> outer_;
 };
 

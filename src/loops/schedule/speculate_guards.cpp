@@ -22,7 +22,7 @@ using namespace ir;
 constexpr std::size_t least_guards = 64;
 /// Each result takes a register until the test, and may take an addition.
 constexpr std::size_t least_guards_for_each_result = 2;
-/// Of a sum, to pay for the test after it.
+/// The fewest terms of a sum that pay for the test after it.
 constexpr double least_terms = 16;
 
 bool is_guarded(const Op& op) {
@@ -51,7 +51,7 @@ struct Parts {
   std::vector<Op*> after;
 };
 
-/// What is uniform across `lanes` keeps its guards, since the branch would make it vary.
+/// Ops that are uniform across `lanes` keep their guards, since the branch would make them vary.
 Parts divide(const std::vector<Op*>& ops, const LaneAnalysis* lanes) {
   Parts parts;
   ValueSet in_stretch;
@@ -113,7 +113,7 @@ class Unguarder : public Cloner {
     if (is_guarded(op)) {
       return {builder().emit(op.code == OpCode::guarded_mul ? OpCode::mul : OpCode::div, x)};
     }
-    // The back end fuses these sums where they are guarded.
+    // The back end fuses a guarded product with its sum, so the unguarded one must round alike.
     if (op.code != OpCode::add || std::ranges::none_of(op.operands, is_guarded_term))
       return copy(op);
     for (const std::size_t side : {1, 0}) {
@@ -124,7 +124,7 @@ class Unguarder : public Cloner {
   }
 };
 
-/// The results from which no other would take a NaN.
+/// The results that must be tested for NaN. A result that flows into a tested one is covered by it.
 Values results_to_test(const std::vector<Op*>& stretch, const Values& results) {
   const ValueSet is_result(results.begin(), results.end());
   ValueSet seen;
@@ -244,7 +244,7 @@ class Speculator {
     if (!contains(body, OpCode::guarded_mul)) return false;
     const LaneAnalysis lanes(loop);
     if (!visit(body, &lanes)) return false;
-    // With a branch in it, the loop can no longer have any width.
+    // A body with a branch cannot have an arbitrary number of lanes (`can_have_any_width`).
     int& width = loop.as<LoopAttributes>().lanes;
     if (!std::has_single_bit(static_cast<unsigned>(width)))
       width = std::min(width, native_lanes(loop, machine_));

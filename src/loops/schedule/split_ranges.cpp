@@ -16,10 +16,10 @@ namespace {
 
 using namespace ir;
 
-/// A shorter stretch is a vector or two, and not worth a copy of the body.
-constexpr std::int64_t shortest_stretch = 24;
+/// A shorter subrange is a vector or two, and not worth a copy of the body.
+constexpr std::int64_t shortest_subrange = 24;
 /// Aligning leaves up to two vectors to the loop with branches, which must be a small share.
-constexpr std::int64_t shortest_aligned_stretch = 2048;
+constexpr std::int64_t shortest_aligned_subrange = 2048;
 /// In elements: a cache line of f32, which no vector is wider than.
 constexpr std::int64_t alignment = any_machine.caches.line_bytes / sizeof(float);
 /// For all the copies of a body together.
@@ -32,12 +32,12 @@ struct Subrange {
 
 /// A long subrange gives up its ends, so that its vectors are aligned and it needs no tail.
 Subrange aligned(std::int64_t first, std::int64_t end) {
-  if (end - first < shortest_aligned_stretch) return {first, end - first};
+  if (end - first < shortest_aligned_subrange) return {first, end - first};
   first += (alignment - (first % alignment)) % alignment;
   return {first, (end - first) / alignment * alignment};
 }
 
-/// The indices from which on a comparison that a branch depends on has another outcome.
+/// Adds to `cuts` each index at which a comparison within `condition` changes its outcome.
 void add_cuts(const Value* condition, const Loop& loop, std::set<std::int64_t>& cuts,
               int depth = 0) {
   constexpr int max_depth = 8;
@@ -62,10 +62,10 @@ void add_cuts(const Value* condition, const Loop& loop, std::set<std::int64_t>& 
   }
 }
 
-std::vector<Subrange> long_stretches(const Op& op) {
+std::vector<Subrange> long_subranges(const Op& op) {
   const Loop loop(op);
   const std::int64_t count = loop.constant_count().value_or(0);
-  if (count < shortest_stretch) return {};
+  if (count < shortest_subrange) return {};
   std::set<std::int64_t> cuts = {count};
   walk(*loop.body(), [&](const Op& inner) {
     if (inner.code == OpCode::branch) add_cuts(inner.operands[0], loop, cuts);
@@ -74,7 +74,7 @@ std::vector<Subrange> long_stretches(const Op& op) {
   std::int64_t first = 0;
   for (const std::int64_t cut : cuts) {
     if (cut <= 0 || cut > count) continue;
-    if (cut - first >= shortest_stretch && cut - first < count)
+    if (cut - first >= shortest_subrange && cut - first < count)
       subranges.push_back(aligned(first, cut));
     first = cut;
   }
@@ -112,13 +112,13 @@ class RangeSplitter : public Cloner {
       if (condition->is_constant())
         return splice(*op.regions[condition->scalar.as_int() ? 0 : 1], {});
     }
-    if (stretch_depth_ > 0 && op.regions.empty()) {
+    if (subrange_depth_ > 0 && op.regions.empty()) {
       if (Value* known =
               passes::decide_by_ranges(builder(), ranges_, op.code, (*this)(op.operands)))
         return {known};
     }
     if (op.code != OpCode::for_loop || !is_independent(op) || is_in_remainder_) return copy(op);
-    const std::vector<Subrange> subranges = long_stretches(op);
+    const std::vector<Subrange> subranges = long_subranges(op);
     return subranges.empty() ? copy(op) : split(op, subranges);
   }
 
@@ -126,12 +126,12 @@ class RangeSplitter : public Cloner {
   Values split(const Op& op, const std::vector<Subrange>& subranges) {
     Values totals;
     std::int64_t remainder = Loop(op).count()->scalar.as_int();
-    ++stretch_depth_;
+    ++subrange_depth_;
     for (const Subrange& subrange : subranges) {
       add_part(op, subrange.count, totals, [&](Expr i) { return i + subrange.first; });
       remainder -= subrange.count;
     }
-    --stretch_depth_;
+    --subrange_depth_;
     if (remainder == 0) return totals;
     is_in_remainder_ = true;
     add_part(op, remainder, totals, [&](Expr i) {
@@ -161,7 +161,7 @@ class RangeSplitter : public Cloner {
   }
 
   Ranges ranges_;
-  int stretch_depth_ = 0;
+  int subrange_depth_ = 0;
   bool is_in_remainder_ = false;
 };
 

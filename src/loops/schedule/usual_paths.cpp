@@ -14,15 +14,16 @@ using namespace ir;
 
 /// A copy of a longer body takes too long to compile.
 constexpr std::size_t longest_copied_body = 600;
-/// With fewer uses of the units, there is too little to fold.
+/// With fewer uses of the scale, there is too little to fold.
 constexpr int fewest_uses = 8;
 
 bool is_one(const Value* x) {
   return x->is_scalar_constant() && is_float(x->dtype()) && x->scalar.as_double() == 1;
 }
 
-/// Told by its form, since a condition that comes back from a tape is not marked as usual.
-bool chooses_units(const Op* op) {
+/// Whether it is the branch that chooses a norm's scale. It is recognised by its form, since a
+/// condition that comes back from a tape is not marked as nearly always true.
+bool chooses_scale(const Op* op) {
   return op->code == OpCode::branch && op->regions[0]->ops.empty() &&
          std::ranges::any_of(op->regions[0]->yields, is_one);
 }
@@ -31,7 +32,7 @@ int uses_of_units(const Block& body) {
   int uses = 0;
   walk(body, [&](const Op& op) {
     for (const Value* x : op.operands) {
-      if (!x->op || x->block != &body || !chooses_units(x->op)) continue;
+      if (!x->op || x->block != &body || !chooses_scale(x->op)) continue;
       const auto k = std::ranges::find(x->op->results, x) - x->op->results.begin();
       uses += is_one(x->op->regions[0]->yields[k]) ? 1 : 0;
     }
@@ -41,7 +42,7 @@ int uses_of_units(const Block& body) {
 
 /// Only innermost bodies are copied, and none with lanes, which may each take their own side.
 bool is_worth_copying(const Block& body) {
-  if (!body.owner || !is_loop(*body.owner) || std::ranges::none_of(body.ops, chooses_units))
+  if (!body.owner || !is_loop(*body.owner) || std::ranges::none_of(body.ops, chooses_scale))
     return false;
   for (const Block* block = &body; block->owner; block = block->outer) {
     if (lanes_of(*block->owner) > 0) return false;
@@ -68,16 +69,17 @@ class PathCopier : public Cloner {
   }
 
  private:
-  /// Forks at the first such branch, and settles all whose conditions are known by then.
+  /// Duplicates the body from the first such branch on. Later ones whose conditions are known by
+  /// then are decided by the same test.
   Values fork(const Block& body) {
     const std::vector<const Op*> ops(body.ops.begin(), body.ops.end());
-    const auto first = std::ranges::find_if(ops, chooses_units);
+    const auto first = std::ranges::find_if(ops, chooses_scale);
     const std::span rest(first, ops.end());
     for (const Op* op : std::span(ops.begin(), first)) copy_op(*op);
     std::vector<const Op*> settled;
     Value* is_usual = nullptr;
     for (const Op* op : rest) {
-      if (!chooses_units(op) || std::ranges::count(rest, op->operands[0]->op) > 0) continue;
+      if (!chooses_scale(op) || std::ranges::count(rest, op->operands[0]->op) > 0) continue;
       settled.push_back(op);
       Value* own = (*this)(op->operands[0]);
       is_usual = is_usual ? builder().emit(OpCode::bit_and, {is_usual, own}) : own;

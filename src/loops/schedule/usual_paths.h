@@ -1,5 +1,8 @@
-// A norm is worked out in units that a branch chooses, and that are nearly always 1. Giving the
-// usual side its own copy of the rest of a loop's body lets those factors fold away.
+// Tail duplication for norms. A norm is computed with a scale that a branch chooses, and that is
+// nearly always 1 (passes/lower/moments.h). This pass copies the rest of a loop's body into both
+// sides of the branch, so that the scale folds away on the usual side. Needs buffers and lanes.
+//
+//   scale = in_range ? 1 : rescale();  rest(scale)   =>   in_range ? rest(1) : rest(rescale())
 #pragma once
 
 #include "ir/ir.h"

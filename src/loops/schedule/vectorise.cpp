@@ -23,9 +23,11 @@ constexpr double max_private_bytes = 256 << 20;
 /// Of a fill or a copy that is unrolled so that its buffer can live in registers.
 constexpr std::int64_t max_unrolled_count = 16;
 constexpr std::size_t max_unrolled_ops = 96;
-/// Of the function's work without lanes, most of which will get many times faster.
+/// A loop gets no lanes below this share of the function's scalar work. The share is tiny because
+/// lanes make most of that work many times faster.
 constexpr double negligible_share = 0.001;
-/// A function may have thousands of loops, or spend most of its work in a library.
+/// A cap on that threshold, since a function may have thousands of loops, or spend most of its work
+/// in BLAS.
 constexpr double most_negligible_work = 20000;
 
 using Choices = std::unordered_map<const Op*, int>;

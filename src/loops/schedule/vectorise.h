@@ -1,6 +1,10 @@
-// Chooses, in each nest, the loop whose iterations run in SIMD lanes, and how many at once.
+// Chooses, in each nest, the loop whose iterations run in SIMD lanes, and how many at once. It sets
+// that loop's `lanes`, and the back end emits the vectors. Needs buffers.
+//
+//   for i: y[i] = (for k: sum a[k, i])   =>   for i <lanes=16>: y[i] = (for k: sum a[k, i])
+//
 // The outer loop often wins: its inner loops then need no horizontal sums and no tails, and
-// sequential inner loops become several independent chains. Needs buffers.
+// sequential inner loops become several independent chains.
 #pragma once
 
 #include "ir/ir.h"

@@ -16,7 +16,8 @@ using namespace ir;
 
 /// So many roundings cost a total at worst 10 of f32's 24 bits, and typically 5.
 constexpr std::int64_t terms_of_a_total = 1024;
-/// All lanes may add to one element of an accumulator, so they share these.
+/// The iterations of a block with its own accumulators. All lanes count, since they may add to one
+/// element.
 constexpr std::int64_t iterations_of_a_copy = 2048;
 /// A greater bound says nothing of the length.
 constexpr std::int64_t longest_known_loop = std::int64_t{1} << 32;
@@ -90,7 +91,7 @@ class SumBlocker : public PartCloner {
       room = around_.repeats ? 0 : std::min(room, most_elements_for_any_length);
     Values chosen;
     for (Value* accumulator : candidates) {
-      // A copy is added to the whole, of which other threads may have other rows.
+      // A copy is added to the whole accumulator, which would race with other threads' rows.
       const bool is_owned = !around_.chunk || around_.chunk->contains(accumulator->block);
       if (!is_owned || estimate_size(accumulator->type) >= room) continue;
       room -= estimate_size(accumulator->type);

@@ -1,8 +1,10 @@
-// Cuts each long f32 sum into blocks that are added up by themselves.
+// Cuts each long f32 sum into blocks that are added up by themselves. Needs buffers.
+//
+//   for i < n: sum x[i]   =>   for b < n / 1024: sum (for i in block b: sum x[i])
 //
 // The error of a running total grows with its length: a million tenths come out 1% too large, and
-// ones stop adding at 2^24. Blocks depend on sizes alone. This comes after threads and lanes have
-// taken their shares of a loop, and applies to what is left for each.
+// ones stop adding at 2^24. Blocks depend on sizes alone. The pass runs after threads and lanes
+// have divided a loop, and counts the terms that are left for each lane of each chunk.
 #pragma once
 
 #include "ir/ir.h"
@@ -12,7 +14,7 @@ namespace adjoin::loops {
 
 ir::Function block_sums(const ir::Function& function, const Machine& machine);
 
-/// Whether there is a loop that it might change.
+/// Whether `block_sums` might change the function.
 bool has_long_sums(const ir::Function& function);
 
 }  // namespace adjoin::loops

@@ -90,7 +90,8 @@ class RowCounter : public Cloner {
 
 Value* count_busiest_row(Builder& builder, const Cloner& outer, const Op& loop,
                          const std::vector<const Op*>& adds) {
-  // A check of an index moves ahead of the loop, which must not have effects for it to pass.
+  // The count runs bounds checks ahead of the loop, so the loop must have no effects for them to
+  // overtake.
   if (!is_independent(loop)) return nullptr;
   ValueSet written;
   walk(*loop.regions[0], [&](const Op& op) {

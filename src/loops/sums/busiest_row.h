@@ -1,5 +1,6 @@
-// Counts, ahead of a loop that scatters whole rows, how many of them can meet at one place. That
-// takes one step for each row, and so costs little beside the scatter.
+// For a loop that scatters whole rows, counts beforehand how many of them go to the same row.
+// `widen_sums` needs this to know how long the sums are. It takes one step for each row, and so
+// costs little beside the scatter.
 #pragma once
 
 #include "ir/cloner.h"

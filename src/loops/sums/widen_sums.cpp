@@ -20,15 +20,16 @@ using namespace ir;
 
 /// A copy up to this size is cheaper than a second form of the loop.
 constexpr std::int64_t largest_idle_copy = 4096;
-/// For an array that is updated in place, whose size would otherwise cost nothing.
+/// A copy may be at most so many times larger than the number of terms. Otherwise a few updates in
+/// place would cost as much as the whole array.
 constexpr double most_elements_for_each_term = 256;
 /// A greater bound says nothing of the length.
 constexpr std::int64_t longest_bounded_loop = std::int64_t{1} << 20;
 /// Bounds the search through the ops that compute an index.
 constexpr int deepest_index = 16;
 
-/// Whether an index is computed from the loop's own by arithmetic alone. It then visits its places
-/// about equally often, as one that is read from memory need not.
+/// Whether an index is computed from the loop's own by arithmetic alone. It then hits each element
+/// about equally often, which an index that is read from memory need not.
 bool moves_with(const Value* index, const Op& loop, int depth = 0) {
   if (index == Loop(loop).index()) return true;
   if (!index->op || !loop.regions[0]->contains(index->block) || depth == deepest_index ||
@@ -172,14 +173,16 @@ class SumWidener : public Cloner {
     const Expr limit = terms.like(most_f32_terms);
     Value* busiest = has_lanes_ ? nullptr : count_busiest_row(b, *this, loop, target.adds);
     const Expr is_long = limit < (busiest ? b.cast(busiest, DType::f64) : terms.value());
-    // Its size has just been paid for, in filling it.
+    // A buffer that was allocated and filled in this block has already cost as much as its copy
+    // will.
     if (target.buffer->op && target.buffer->block == loop.block) return is_long;
     Expr size = terms.like(1);
     for (const Dim dim : target.buffer->type.dims) size = size * as_float(b.size(dim));
     return is_long & (size <= terms * most_elements_for_each_term);
   }
 
-  /// The loops within it leave these buffers alone, and the `short_sums` too.
+  /// Emits the loop with f64 copies of `buffers`. Its inner loops widen neither those nor
+  /// `short_sums`.
   Values with_copies(const Op& op, const Values& buffers, const Values& short_sums) {
     Builder& b = builder();
     const Values targets = (*this)(buffers);
@@ -221,7 +224,7 @@ class SumWidener : public Cloner {
 
   const Machine& machine_;
   ValueSet settled_;
-  /// The body of the nearest loop whose iterations run at once.
+  /// The body of the nearest loop that runs in lanes or on threads.
   const Block* private_ = nullptr;
   bool has_lanes_ = false;
 };

@@ -47,7 +47,8 @@ class Inliner : public Cloner {
 
 bool should_inline(const Function& callee, std::size_t sites) {
   const Properties& properties = callee.properties();
-  // Inlined, a checkpoint's second run would be merged with its first, and so be saved after all.
+  // If a checkpoint were inlined, CSE would merge its recomputation with its first run, whose
+  // values would then be saved after all.
   if (!callee.is_defined() || properties.may_recurse || properties.is_checkpoint ||
       properties.rule.exists()) {
     return false;
@@ -57,7 +58,7 @@ bool should_inline(const Function& callee, std::size_t sites) {
   return size <= always_inlined_ops || (size <= limit && (sites - 1) * size <= max_repeated_ops);
 }
 
-/// For each parameter that is a size of another, its argument if that is a constant.
+/// For each parameter that the type of another names as a size, its argument if that is a constant.
 std::vector<std::optional<Scalar>> constant_sizes(const Op& call) {
   const Function& callee = *call.callee();
   ValueSet sizes;
@@ -120,7 +121,7 @@ class CallGraphOptimiser {
     Function body;
     /// Null for the root.
     Function* target;
-    /// What a generic function has been made for, as its rules must be.
+    /// The types that a generic function has been specialised on. Its custom rules get the same.
     Substitution types;
     std::vector<Op*> calls;
     std::size_t next_call = 0;
@@ -143,7 +144,8 @@ class CallGraphOptimiser {
     const Function& callee = *call.callee();
     require_defined(callee, call.where);
     if (goal_ == Goal::differentiation) {
-      // The derivative of a half has another type, which generic code cannot say.
+      // The derivative of a half is an f32, which generic code cannot express, so a callee is
+      // specialised on halves.
       Substitution& types = call.as<CallAttributes>().types;
       call.as<CallAttributes>().callee = optimised(
           callee, std::ranges::any_of(types, is_half) ? std::exchange(types, {}) : Substitution());

@@ -1,5 +1,6 @@
-// Optimises a function and everything that it calls, callees first, inlining the small ones. Each
-// callee's optimised form is made once and kept in its module.
+// Optimises a function and everything that it calls, callees first, and inlines the small ones.
+// Each callee's optimised form is made once and cached in its module, so a function that is called
+// from many places costs one optimisation.
 #pragma once
 
 #include <functional>
@@ -13,16 +14,16 @@ enum class Goal : std::uint8_t {
   differentiation,
   /// Callees are specialised on their types, and on sizes that are constant.
   execution,
-  /// The same, for code that has no library to call.
+  /// As `execution`, for an exported object, in which convolutions and routines become loops.
   standalone,
-  /// The same, with convolutions as dots.
+  /// As `execution`, with convolutions as dots.
   gpu,
 };
 
 struct BodyPasses {
-  /// Comes before a function's calls are followed, so that dead ones are gone and sizes are folded.
+  /// Runs before a function's callees are visited, to remove dead calls and fold sizes.
   std::function<ir::Function(const ir::Function&)> before;
-  /// Comes after inlining.
+  /// Runs after the small callees have been inlined.
   std::function<ir::Function(ir::Function)> after;
 };
 

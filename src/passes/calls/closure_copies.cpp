@@ -66,7 +66,8 @@ struct ClosureCopies::Request {
   std::string key = "closures";
   /// The copy keeps the caller's type variables.
   int type_parameters = 0;
-  /// If not, the key holds the address of a function that may not live as long as the module.
+  /// If false, the key holds the address of a function from another module, which may be destroyed
+  /// first.
   bool is_in_one_module = true;
   // The copy's arguments, in this order.
   Values run_time_sizes;

@@ -30,12 +30,12 @@ class ClosureCopies {
                         Location where);
 
   Expand expand_;
-  /// Lives while a copy is being written, and takes the copies that that one needs too.
+  /// Exists while a copy is being written, and also receives the copies that it needs in turn.
   std::optional<ir::Lifter> lifter_;
   /// The bodies as first written, which the lifter copies from.
   std::deque<ir::Function> drafts_;
   std::unordered_map<std::string, ir::Function*> copies_;
-  /// The slots of modules to fill once the outermost copy is whole.
+  /// Entries of modules' caches, which are filled only once the outermost copy is complete.
   std::vector<std::pair<ir::Function**, ir::Function*>> unpublished_;
   ir::Module* module_ = nullptr;
 };

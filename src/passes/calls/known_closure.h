@@ -11,7 +11,8 @@ namespace adjoin::passes {
 /// choice, which is `parts[0]` if the bool `value` is true and `parts[1]` otherwise.
 struct KnownValue {
   ir::Value* value = nullptr;
-  /// Types name it, so it has to stay the same value, and cannot pass through a branch or a loop.
+  /// Whether types refer to this value as a size. It then cannot pass through a branch or a loop,
+  /// which would give it a new name.
   bool is_size = false;
   const ir::Function* callee = nullptr;
   ir::Substitution types;
@@ -29,7 +30,7 @@ KnownValues plain_values(const ir::Values& values);
 void for_each_part(const KnownValue& known, const std::function<void(const KnownValue&)>& visit);
 std::size_t count_parts(const KnownValues& known);
 
-/// Where the values are that may differ from one run to the next: all but the sizes.
+/// Pointers to the values that may differ from one run to the next, which are all but the sizes.
 std::vector<ir::Value**> leaves(KnownValue& known);
 std::vector<ir::Value**> leaves(KnownValues& known);
 std::vector<ir::Value**> sizes(KnownValues& known);

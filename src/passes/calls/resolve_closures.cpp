@@ -35,7 +35,8 @@ void mark_sizes(KnownValue& closure) {
     closure.parts[k].is_size = named.contains(parameters[k]);
 }
 
-/// What can stand for `closure`, which `home` gives, on the other side of a branch.
+/// A placeholder for `closure` in `other`, the side of a branch that does not make it. The values
+/// that it binds from `home` become zeros.
 KnownValue stand_in(Builder& builder, KnownValue closure, const Block& home, Block* other) {
   const Builder::Scope scope(builder, other);
   for (Value** leaf : leaves(closure)) {
@@ -184,7 +185,8 @@ class Resolver : public Cloner {
     return all;
   }
 
-  /// Gives the copies for the cloner to bind. A closure has none, and stands for itself.
+  /// Records which of `values` are closures, and gives the values for the cloner to bind. A closure
+  /// has no copy, so it is bound to itself.
   Values remember(Values values, const KnownValues& known) {
     for (std::size_t k = 0; k < values.size(); ++k) {
       if (known[k].is_plain()) {

@@ -1,4 +1,9 @@
-// Replaces closures with plain calls, so that nothing later needs to know of them.
+// Defunctionalisation: replaces closures with plain calls, so that no later pass needs to know of
+// them. A function that takes a closure is copied for each closure that it is given
+// (closure_copies.h).
+//
+//   f = partial_apply @scale, a     =>     y = call @scale, a, x
+//   y = apply f, x
 #pragma once
 
 #include "ir/ir.h"

@@ -71,7 +71,7 @@ class LayoutCarrier : public Cloner {
                           {{x->dtype(), in_order(x->type.dims, order)}});
   }
 
-  /// The channels-first view of `stored`. It is dead if all its uses are carried too.
+  /// The channels-first view of `stored`. It becomes dead if all its users can work on `stored`.
   Value* carry(Value* stored) {
     Value* logical = permute(stored, to_channels_first(stored->type.rank()));
     stored_[logical] = stored;
@@ -101,7 +101,8 @@ class LayoutCarrier : public Cloner {
     if (rank < 3) return nullptr;
     const Order order = to_channels_last(rank);
     if (!is_carried(source)) {
-      // Pooling is a loop. Any other transpose is left to fusion.
+      // The source is a convolution, or a loop such as pooling. Any other transpose is left to
+      // fusion.
       const bool is_layer =
           source->defined_by(OpCode::convolve) || source->defined_by(OpCode::for_loop);
       return is_layer && is_permutation(op, to_channels_first(rank)) ? carry((*this)(source))

@@ -125,7 +125,7 @@ class WindowMatrices {
     return swap_first_axes(reshaped(y, {rows_, groups_, width_}));
   }
 
-  /// One for each group; for a single group, without that axis.
+  /// One dot for each group. With a single group there is no loop over them.
   Value* dots(Value* a, Value* b, std::array<bool, 2> transposed) const {
     const auto dot = [&](const Values& group) {
       const auto matrix = [&](Value* x) {
@@ -138,17 +138,17 @@ class WindowMatrices {
   }
 
   Builder& b_;
-  /// Of the dots' factors.
+  /// Which factors of the dots are guarded.
   Guards guards_;
   std::vector<Stepping> axes_;
   Type input_;
   Type weight_;
   Type output_;
-  /// With the images first.
+  /// The number of images, and then of windows along each axis.
   Dims windows_;
   Dims taps_;
   std::int64_t groups_;
-  /// A group's channels, and its outputs.
+  /// The numbers of input and of output channels in a group.
   std::int64_t depth_;
   std::int64_t width_;
   Dim rows_;

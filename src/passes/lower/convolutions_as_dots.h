@@ -1,5 +1,9 @@
-// Turns each convolution into a dot with the matrix of its input's windows, for a library that has
-// dots alone. The input's gradient gathers from such a matrix, so nothing is scattered.
+// Turns each convolution into a dot with the matrix of its input's windows (im2col). A GPU needs
+// this, since cuBLAS has only dots.
+//
+//   convolve(x, w)   =>   dot(windows(x), reshape(w))
+//
+// The input's gradient gathers from a matrix of that form, so nothing is scattered.
 #pragma once
 
 #include "ir/ir.h"

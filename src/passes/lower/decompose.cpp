@@ -14,7 +14,7 @@ using namespace ir;
 Values normalised(const ReducedAxes& axes, Expr x, Expr epsilon, Centred centred) {
   const Moments moments = measure_moments(axes, x, centred, epsilon);
   const Expr count = axes.count().cast(x.dtype());
-  // Made again for each use, so that it is never stored.
+  // Emitted again for each use, so that fusion never has to store it.
   const auto offsets = [&] {
     const Expr scale = axes.spread(moments.scale);
     return centred == Centred::yes ? fma(x, scale, axes.spread(-moments.guess)) : x * scale;

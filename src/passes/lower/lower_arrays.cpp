@@ -18,7 +18,7 @@ using namespace ir;
 
 /// With a shorter side, a kernel uses each element too few times to pay for packing it.
 constexpr std::int64_t thinnest_blas_dot = 4;
-/// A dot with so small a right factor is one sweep over its left one, which is better fused.
+/// The limits of a narrow dot's right factor, in columns and in elements. See `is_narrow`.
 constexpr std::int64_t most_narrow_columns = 16;
 constexpr std::int64_t largest_narrow_factor = 1024;
 
@@ -122,7 +122,8 @@ class ArrayLowering : public Cloner {
            estimate_size(array.inner(axes[0])) >= smallest_streamed_array;
   }
 
-  /// These are the loops of an element-wise op, so they fuse with one, and so does their reverse.
+  /// Adds to the sums in the order of the elements in memory. The loops are those of an
+  /// element-wise op, so they fuse with one, and so does their reverse.
   Value* sum_in_memory_order(const std::vector<std::int64_t>& axes, Value* array,
                              const Type& type) {
     Builder& b = builder();
@@ -132,8 +133,8 @@ class ArrayLowering : public Cloner {
     });
   }
 
-  /// The sums over all axes after `leading`. A long running total would lose too much, so each part
-  /// along the next axis is added up by itself if it has many rows.
+  /// The sums over all axes after `leading`. A long running total would lose accuracy, so each
+  /// slice along the next axis is added up by itself if it has many rows.
   Value* sum_rows(const std::vector<std::int64_t>& axes, Value* array, const Values& leading,
                   const Type& type) {
     Builder& b = builder();
@@ -178,7 +179,8 @@ class ArrayLowering : public Cloner {
     });
   }
 
-  /// The library would spend as long packing the tall matrix as multiplying it.
+  /// Whether it is a tall matrix times a small one. A kernel would spend as long packing the tall
+  /// matrix as multiplying it.
   static bool is_narrow(const Op& op) {
     const Dim columns = op.result()->type.dims[1];
     const auto size = op.operands[1]->type.constant_size();

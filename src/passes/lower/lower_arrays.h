@@ -1,6 +1,11 @@
-// Turns whole-array ops into loops over scalars. Afterwards the only ops on
-// arrays are reads, updates, `stack`, `reshape`, and the dots and convolutions that suit a library.
-// Differentiation and fusion then need to know loops alone.
+// Turns whole-array ops into loops over scalars, so that differentiation and fusion need to know
+// only loops.
+//
+//   y = exp(x)      =>   y = for i: stack exp(x[i])
+//   s = reduce(y)        s = for i: sum y[i]
+//
+// Afterwards the only ops on arrays are reads, updates, `stack`, `reshape`, and the dots and
+// convolutions that suit a kernel of BLAS or oneDNN.
 #pragma once
 
 #include "ir/ir.h"
@@ -11,8 +16,8 @@ namespace adjoin::passes {
 /// False if there is nothing to lower.
 bool has_array_ops(const ir::Function& function);
 
-/// The product of a tall matrix and a small one stays whole for differentiation, since its
-/// derivatives do suit the library.
+/// The product of a tall matrix and a small one runs as loops. But it stays a dot for
+/// differentiation, since its derivatives do suit a kernel.
 ir::Function lower_arrays(const ir::Function& function, Goal goal);
 
 }  // namespace adjoin::passes

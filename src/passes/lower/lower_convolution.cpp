@@ -155,7 +155,7 @@ class ConvolutionLoops {
   Type output_;
   Dims taps_;
   std::int64_t groups_;
-  /// A group's channels, and its outputs.
+  /// The numbers of input and of output channels in a group.
   std::int64_t depth_;
   std::int64_t width_;
 };

@@ -1,4 +1,4 @@
-// A convolution as plain loops, for the element types and sizes that no library kernel suits.
+// A convolution as plain loops, for the element types and sizes that oneDNN does not suit.
 #pragma once
 
 #include "ir/builder.h"

@@ -14,7 +14,7 @@ class DotTerms {
 
   Dim depth() const { return operands_[0]->type.dims[dot_.transposed[0] ? 0 : 1]; }
 
-  /// Term k of the element `at`. That of halves is in f32.
+  /// Term k of the element `at`. Halves are multiplied in f32.
   Value* term(const Values& at, Value* k) const {
     Value* left = entry(0, at[0], k);
     return b_.product(left, entry(1, k, at[1]), dot_.guards);
@@ -50,7 +50,7 @@ Value* guard_dot_afterwards(Builder& builder, const DotAttributes& dot, const Va
   const DotTerms terms(builder, dot, operands);
   return builder.tabulate(product->type.dims, [&](const Values& at) {
     const Expr element(builder, builder.index(product, at));
-    // As state, so that the loops around it are not planned for work that is so seldom done.
+    // The total is loop state, not a sum, so that the vectoriser does not plan for this rare loop.
     const auto add_term = [&](Value* k, const Values& total) -> Values {
       return {Expr(builder, total[0]) + builder.cast(terms.term(at, k), DType::f64)};
     };

@@ -8,7 +8,8 @@ namespace adjoin::passes {
 ir::Value* lower_dot(ir::Builder& builder, const ir::DotAttributes& dot, const ir::Values& operands,
                      const ir::Type& result);
 
-/// The dot without its guards, and a loop that computes each NaN in that again with them.
+/// Emits a guarded dot as an unguarded one, and then a loop that recomputes with the guards each
+/// element that came out as NaN.
 ir::Value* guard_dot_afterwards(ir::Builder& builder, const ir::DotAttributes& dot,
                                 const ir::Values& operands);
 

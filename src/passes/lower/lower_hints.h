@@ -1,5 +1,7 @@
-// Replaces the ops that only say how to differentiate by their values, once no derivative is to
-// come. What stood for a derivative alone is then dead code.
+// Replaces hints, the ops that only say how to differentiate, by their values. It runs once no
+// derivative is to come. Code that served only a hint's derivative is then dead.
+//
+//   y = with_value(plain_formula, careful_formula)   =>   y = careful_formula
 #pragma once
 
 #include "ir/ir.h"

@@ -17,25 +17,26 @@ constexpr std::int64_t sampled_fraction = 8;
 /// A smaller array is still in the cache for its second sweep.
 constexpr std::int64_t smallest_sampled_array = any_machine.caches.l2_bytes / sizeof(float);
 
-/// A sum of squares from 1 / `limit` to `limit` leaves room for its derivatives. Times `up` or
-/// `down`, the largest element of any other vector has a square that is a normal number.
+/// A sum of squares between 1 / `limit` and `limit` leaves room for its derivatives. Outside that
+/// range the elements are multiplied by `up` or `down`, which makes the largest square a normal
+/// number.
 struct SafeRange {
   double limit;
   double up;
   double down;
-  /// Around a larger mean, deviations with such tiny squares can only be zero.
+  /// If the mean is larger than this, a tiny sum of squares means that all deviations are zero.
   double largest_tiny_mean;
 };
 
 constexpr SafeRange f32_range{0x1p80, 0x1p90, 0x1p-80, 0x1p-15};
 constexpr SafeRange f64_range{0x1p700, 0x1p650, 0x1p-650, 0x1p-290};
 
-/// The guess, the sum and the squares, or only the squares.
+/// Gives the guess, the sum and the sum of squares if `centred`, and otherwise only the last.
 Values take_sums(const ReducedAxes& axes, Expr x, Centred centred) {
   if (centred == Centred::no) return {axes.sum(x * x)};
   const auto [sampled_axes, sample] = axes.sample(x);
   const Expr guess = sampled_axes.mean(sample);
-  // Made again for each use, so that it is never stored.
+  // Emitted again for each use, so that fusion never has to store it.
   const auto offsets = [&] { return x - axes.spread(guess); };
   const Expr sum = axes.sum(offsets());
   const Expr again = offsets();
@@ -67,7 +68,7 @@ class Rescaler {
         range_(x.dtype() == DType::f64 ? f64_range : f32_range),
         sums_(take_sums(axes, x, centred)) {}
 
-  /// The scale, the unit, and the sums in those units.
+  /// Gives the scale, its reciprocal, and the sums of the scaled elements.
   Values run(const Values& place = {}) const {
     Builder& b = x_.builder();
     const Dims& kept = sums_[0]->type.dims;
@@ -94,7 +95,7 @@ class Rescaler {
     const auto [all_axes, terms] = axes_.terms_at(x_, place);
     Values sums = take_sums(all_axes, terms * scale, centred_);
     if (epsilon_) return concat({scale, 1.0 / scale}, sums);
-    // In units of the root itself, its derivatives are in range for any tangent that is.
+    // Scaling the norm to about 1 keeps its derivatives in range for any tangent that is in range.
     const Expr root = x_.wrap(sums.back()).apply(OpCode::sqrt);
     const Expr best = select(is_at_tip(root), root.like(1), inverse_power_of_two(root / scale));
     for (Value*& sum : sums) sum = best / scale * sum;

@@ -1,7 +1,7 @@
-// The sums from which norms and deviations are made, in units that keep their squares in range.
+// The sums from which norms and standard deviations are made, scaled to keep the squares in range.
 //
-// They are first taken as they come. Where the squares turn out huge or tiny they are taken again,
-// of the elements times a power of two.
+// The sums are first taken without scaling. If the sum of squares turns out huge or tiny, they are
+// taken again of the elements times a power of two.
 //
 // Centred sums measure x from a guess g at its mean. For any constant g,
 //
@@ -29,9 +29,9 @@ class ReducedAxes {
   /// Repeats a statistic along the axes.
   ir::Expr spread(ir::Expr statistic) const;
 
-  /// Some of the terms of each sum, if the array is too large to be read twice from the cache.
+  /// The leading part of x, if x is too large to be read twice from the cache, and otherwise all.
   std::pair<ReducedAxes, ir::Expr> sample(ir::Expr x) const;
-  /// The terms of the sum at `place`, under the same rank, with all of their axes.
+  /// The part of x that makes up the one sum at `place`. It keeps the rank of x.
   std::pair<ReducedAxes, ir::Expr> terms_at(ir::Expr x, const ir::Values& place) const;
 
  private:
@@ -45,14 +45,14 @@ class ReducedAxes {
 
 enum class Centred : bool { no, yes };
 
-/// An element of each for each sum. None has a derivative.
+/// Each field has one element for each sum. None has a derivative.
 struct Moments {
   /// A power of two, which is usually 1, and its reciprocal.
   ir::Expr scale;
   ir::Expr unit;
-  /// Of x * scale. Zero, as is `sum`, unless they are centred.
+  /// The guess at the mean of x * scale. It and `sum` are zero unless the moments are centred.
   ir::Expr guess;
-  /// Of x * scale - guess.
+  /// The sum of x * scale - guess, and the sum of its squares.
   ir::Expr sum;
   ir::Expr squares;
 };

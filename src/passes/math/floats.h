@@ -40,7 +40,7 @@ inline Expr at_least(Expr x, double limit) { return select(x < limit, x.like(lim
 
 /// c[0] + c[1] x + c[2] x^2 + ...
 Expr horner(Expr x, std::span<const double> c);
-/// The same from its even and odd terms, which halves the chain of dependent ops.
+/// `horner`'s polynomial from its even and odd terms, which halves the chain of dependent ops.
 Expr polynomial(Expr x, Expr x_squared, std::span<const double> c);
 
 }  // namespace adjoin::passes::math

@@ -20,7 +20,7 @@ Expr erf(Expr x);
 
 Expr log(Expr x);
 Expr log1p(Expr x);
-/// log x times a factor that has twice the precision, of an f64. It is all but correctly rounded.
+/// (factor_high + factor_low) log x, for an f64. It is all but correctly rounded.
 Expr scaled_log(Expr x, double factor_high, double factor_low);
 Expr pow(Expr x, Expr y);
 
@@ -28,7 +28,7 @@ Expr sin(Expr x);
 Expr cos(Expr x);
 /// sin(a + quarter_turns * pi / 2), for an `a` that is not huge.
 Expr turned_sin(Expr a, int quarter_turns);
-/// The same for an f64 of 2^16 or more.
+/// As `turned_sin`, for an f64 of 2^16 or more.
 Expr huge_sin(Expr a, int quarter_turns);
 
 }  // namespace adjoin::passes::math

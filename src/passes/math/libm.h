@@ -7,8 +7,9 @@
 
 namespace adjoin::passes::math {
 
-/// What libm has under that name, such as "atan2f", within 4 ulp. Its sin and cos are only for the
-/// arguments that `expand_math` does not cover, and they are the only calls left in the others.
+/// A function that computes libm's function of that name, such as "atan2f", within 4 ulp. Its "sin"
+/// and "cos" serve only the huge arguments that `expand_math` does not cover. The other functions
+/// call nothing but those two.
 ir::Function libm_function(std::string_view name);
 
 }  // namespace adjoin::passes::math

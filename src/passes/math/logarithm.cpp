@@ -113,7 +113,7 @@ Wide wide_log(const Split& x) {
   return exact_sum(sum.high, fma(low, 2.0, fma(x.exponent, ln2_low, sum.low)));
 }
 
-/// a^y for a >= 0, but for the cases in which y log a is zero times infinity.
+/// a^y for a >= 0, except where y log a is zero times infinity.
 Expr positive_power(Expr a, Expr y) {
   if (a.dtype() == DType::f32) {
     const Expr wide = a.cast(DType::f64);

@@ -8,7 +8,8 @@ namespace {
 
 using namespace ir;
 
-/// a * b - a * b would be zero.
+/// Whether it may be fma(a, b, -(a * b)), the rounding error of a product. Split, that would be
+/// zero.
 bool finds_rounding_error(const Op& fma) {
   const Op* negation = fma.operands[2]->defined_by(OpCode::neg);
   return negation && negation->operands[0]->defined_by(OpCode::mul);

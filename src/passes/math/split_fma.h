@@ -1,4 +1,6 @@
-// Turns fused multiply-adds into two ops, for a processor on which each would be a call of libm.
+// Splits fused multiply-adds, for a processor without them, where each would be a call of libm.
+//
+//   fma(a, b, c)   =>   a * b + c
 #pragma once
 
 #include "ir/ir.h"

@@ -1,5 +1,8 @@
-// Where a pure op goes while code is being rebuilt: nowhere, if an equal one is in reach, and
-// otherwise outside every loop that it does not depend on.
+// Common subexpression elimination and loop-invariant code motion, applied to each pure op as
+// `simplify` emits it. The op is dropped if an equal one is in scope, and otherwise hoisted out of
+// every loop that it does not depend on.
+//
+//   for i: y[i] = (a * b) + (a * b) * x[i]   =>   t = a * b;  for i: y[i] = t + t * x[i]
 #pragma once
 
 #include <unordered_map>
@@ -17,8 +20,8 @@ class CseAndLicm {
   /// What follows an effect may never be reached, so it stays in the loops around the effect.
   void note_effect(const ir::Block* block);
 
-  /// Settles an op that has just been appended to its block, and gives the values to use for it.
-  /// One that `lingers` is hoisted only when an op that needs it is.
+  /// Merges or hoists an op that has just been appended to its block, and gives the values to use
+  /// for it. An op that `lingers` is hoisted only when an op that needs it is.
   ir::Values settle(ir::Op& op, bool lingers);
 
  private:
@@ -28,7 +31,7 @@ class CseAndLicm {
   void hoist(ir::Op& op, ir::Block& target);
 
   std::unordered_map<const ir::Block*, bool> loops_;
-  /// Each with the block that it could be in.
+  /// The ops that linger, each with the outermost block that it could be hoisted to.
   std::unordered_map<const ir::Op*, const ir::Block*> lingering_;
   /// The ops with one hash are a chain, from the latest back.
   ir::FlatMap<std::size_t, const ir::Op*> latest_with_hash_;

@@ -17,7 +17,8 @@ class DeadCodeRemover {
     walk(*function.body(), [&](const Op& op) {
       if (is_derivative_only(op.attributes)) return;
       for (const Value* reference : written_references(op)) writers_[reference].push_back(&op);
-      // A call that is kept for its results can keep a reference that nothing reads.
+      // A call that is kept for its results keeps its accumulators and tapes, which must be closed
+      // even if nothing reads them.
       if (op.code == OpCode::acc_close || op.code == OpCode::tape_close)
         writers_[op.operands[0]].push_back(&op);
       if (is_effect(op)) need(op);

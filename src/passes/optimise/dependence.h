@@ -14,7 +14,7 @@ class Dependences {
     ir::Values references;
     ir::Values overwritten;
     bool is_stateful = false;
-    /// Or may never end. It must then keep its side of every effect.
+    /// Whether it may fail or never end. It must then stay on its side of every effect.
     bool may_fail = false;
   };
 

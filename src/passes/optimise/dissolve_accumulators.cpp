@@ -72,7 +72,8 @@ bool has_constant_place(const Op* add) {
   return loops_around(*add).empty();
 }
 
-/// The constants, if one loop for each axis covers most of it.
+/// The c of each axis, if the add is to [i + c, ...] in one loop for each axis, and each loop is
+/// about as long as its axis.
 std::optional<Offsets> shifts_of(const Op& add) {
   const Dims& dims = add.operands[0]->type.dims;
   const std::vector<const Op*> loops = loops_around(add);
@@ -115,7 +116,8 @@ class Dissolver {
       if (!is_small && !is_stencil(accumulator)) continue;
       builder_.locate(accumulator.close->where);
       Value* sums = is_small ? as_scalars(accumulator) : as_shifted_reads(accumulator);
-      // Its result is kept, so that no use has to be found.
+      // The `acc_close` is turned into an `index` with no indices, so that its uses need no
+      // rewriting.
       accumulator.close->code = OpCode::index;
       accumulator.close->operands.front() = sums;
       removed_.insert(accumulator.adds.begin(), accumulator.adds.end());

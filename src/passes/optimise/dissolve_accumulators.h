@@ -1,9 +1,12 @@
-// Replaces an accumulator by an expression for what it ends up holding, where that is known.
+// Replaces an accumulator by an expression for its final contents, where those are known. Needs
+// scalar loops.
 //
-// A small one that is added to at constant places becomes scalars. One that loops add to at their
-// own indices plus constants, which is the reverse of a slice or a stencil, becomes a loop that
-// reads the terms at the opposite shifts. That needs no zeros and no copies for threads, and it
-// fuses.
+// A small one that is added to at constant indices becomes scalars. One that loops add to at their
+// own indices plus constants, as the reverse of a slice or a stencil does, becomes a gather:
+//
+//   for i: acc[i] += a[i]; acc[i + 1] += b[i]   =>   for j: stack a[j] + b[j - 1]
+//
+// with tests at the edges. The gather needs no clearing and no copies for threads, and it fuses.
 #pragma once
 
 #include "ir/ir.h"

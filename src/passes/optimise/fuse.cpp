@@ -49,7 +49,8 @@ void replace_uses(Block& block, Value* from, Value* to) {
   }
 }
 
-/// A state that repeats one of `first` stays, with the same values, for `simplify` to remove.
+/// Appends the state of `second` to that of `first`. A state that repeats one of `first` becomes an
+/// unused duplicate of it, which `simplify` removes.
 void move_state(Op& first, Op& second, const Repeats& repeats) {
   Block& body = *first.regions[0];
   for (std::size_t k = 0; k < repeats.size(); ++k) {
@@ -64,7 +65,7 @@ void move_state(Op& first, Op& second, const Repeats& repeats) {
     from.final(k)->op = &first;
     body.yields.insert(body.yields.begin() + place, twin ? to.next(*twin) : nullptr);
   }
-  // Only now have all the replacements been made.
+  // The next values are read last, since `replace_uses` above may have changed them.
   const std::size_t start = Loop(first).state_count() - repeats.size();
   for (std::size_t k = 0; k < repeats.size(); ++k) {
     if (!repeats[k]) body.yields[start + k] = Loop(second).next(k);
@@ -106,7 +107,8 @@ void merge_branches(Op& first, Op& second) {
   for (Value* result : second.results) first.results.emplace_back(result)->op = &first;
 }
 
-/// A size must stay the value that the types outside the branch name.
+/// Whether `later` uses a result of `earlier` as a size. Merging would rename that size, which
+/// types outside the branch refer to.
 bool needs_a_size_from(const Op& later, const Op& earlier) {
   const Values uses = free_values(later);
   bool needs = false;
@@ -121,7 +123,7 @@ class Fuser {
  public:
   bool run(Block& block) {
     bool changed = false;
-    // First, since a repeat would be merged with its nearest neighbour, and not with its twin.
+    // Repeated sums go first, since fusion would merge one with its neighbour and hide the repeat.
     for (const auto& [repeat, first] : find_repeated_sums(block)) {
       if (!is_float(repeat->dtype())) continue;
       replace_uses(block, repeat, first);
@@ -159,7 +161,7 @@ class Fuser {
     });
   }
 
-  /// Whether they run alike, and have something to share.
+  /// Whether they have the same kind and the same count or condition, and have something to share.
   bool is_candidate(const Op& earlier, const Op& later) {
     if (earlier.code != later.code || !can_fuse(earlier)) return false;
     if (later.code != OpCode::while_loop && earlier.operands[0] != later.operands[0]) return false;

@@ -47,9 +47,10 @@ bool makes_a_row_slowly(const Op& op) {
          estimate_work(op) > max_light_row_work;
 }
 
-/// A row that is not tabulated is made whole for each element that is read of it. The copies of
-/// plain ops are merged or hoisted again, but not those of a dot or a loop that makes the row, nor
-/// those of any loop or branch in the unrolled reads of a short row.
+/// Whether inlining would repeat costly work. A row that no loop stacks is computed whole for each
+/// element that is read of it. CSE and hoisting then remove the copies of plain ops. They do not
+/// remove those of a dot or a loop that makes the row, nor those of any loop or branch in the
+/// unrolled reads of a short row.
 bool would_repeat_a_row(const Producer& producer) {
   const auto is_short = [](Dim size) { return size.is_constant() && size.constant() <= short_row; };
   const bool is_unrolled = std::ranges::any_of(producer.element->type.dims, is_short);
@@ -103,7 +104,7 @@ std::optional<Producer> producer_of(Value* array) {
     std::vector<const Op*> ops = slice(*body, needed, producer.arrays);
     producer.levels.push_back(
         {body->arguments[0], std::move(ops), needed.contains(body->arguments[0])});
-    // A slice by values would miss the writes to an accumulator.
+    // `slice` follows values, and so would miss the writes to an accumulator.
     if (!std::ranges::all_of(producer.levels.back().ops,
                              [](const Op* op) { return is_pure(*op); })) {
       return std::nullopt;

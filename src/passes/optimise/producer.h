@@ -1,4 +1,7 @@
-// How one element of a loop's output is computed, for computing it where it is read instead.
+// The ops that compute one element of a loop's output. `simplify` uses them to inline a producer
+// into its consumer:
+//
+//   y = for i: stack 2 * x[i];  ... y[k] ...   =>   ... 2 * x[k] ...
 #pragma once
 
 #include <optional>
@@ -23,7 +26,7 @@ struct Producer {
 
   /// No dearer than reading the element from memory: a constant, a slice, a broadcast.
   bool is_free = true;
-  /// Whether nothing much is shared by a row's elements, so that the order of reading is no matter.
+  /// Whether little work is shared by the elements of a row, so that they can be computed singly.
   bool has_light_rows = true;
   double element_work = 0;
 };

@@ -13,7 +13,7 @@ namespace {
 using namespace ir;
 using Key = std::vector<std::int64_t>;
 
-/// Gives two values one number if they are computed in the same way from values of equal numbers.
+/// Value numbering: two values get one number if equal ops compute them from equal numbers.
 class Numbering {
  public:
   /// A value that was never numbered equals only itself.
@@ -52,7 +52,7 @@ class Numbering {
   static constexpr std::int64_t state_tag = -2;
 
  private:
-  /// A loop has few different ones.
+  /// A linear search will do, since a loop has few distinct attributes.
   std::int64_t of(const Attributes& attributes) {
     const std::int64_t position = std::ranges::find(attributes_, attributes) - attributes_.begin();
     if (position == std::ssize(attributes_)) attributes_.push_back(attributes);
@@ -60,8 +60,8 @@ class Numbering {
   }
 
   Key describe(const Op& op) {
-    // `describe_result` tells the outputs of a loop apart, so that loops with other outputs can
-    // match.
+    // A loop's attributes list its outputs. They are left out, so that loops which share only some
+    // outputs can match.
     Key key = {static_cast<std::int64_t>(op.code), is_loop(op) ? 0 : of(op.attributes),
                std::ssize(op.operands)};
     for (const Value* operand : op.operands) key.push_back(of(operand));
@@ -70,7 +70,8 @@ class Numbering {
     return key;
   }
 
-  /// Outputs and the results of a branch are told by what is yielded, wherever they stand.
+  /// A loop's output or a branch's result is identified by what is yielded, and not by its
+  /// position.
   Key describe_result(const Op& op, std::size_t k, Key key) {
     const std::size_t states = is_loop(op) ? Loop(op).state_count() : 0;
     if (op.regions.empty() || k < states) {
@@ -140,7 +141,8 @@ std::vector<std::pair<Value*, Value*>> find_repeated_sums(const Block& block) {
   return repeats;
 }
 
-/// Takes states that start out equal to stay so, and tells them apart until that holds.
+/// Partition refinement: it assumes that states which start out equal stay so, and splits the
+/// classes until that holds.
 Repeats find_repeated_state(const Op& earlier, const Op& later) {
   std::vector<State> states;
   for (const Loop& loop : {Loop(earlier), Loop(later)}) {

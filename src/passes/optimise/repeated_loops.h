@@ -14,7 +14,7 @@ namespace adjoin::passes {
 using Repeats = std::vector<std::optional<std::size_t>>;
 Repeats find_repeated_state(const ir::Op& earlier, const ir::Op& later);
 
-/// The sums and extrema in `block` that repeat an earlier one there, each with that one.
+/// Pairs of a sum or extremum in `block` and an earlier one there that has the same value.
 std::vector<std::pair<ir::Value*, ir::Value*>> find_repeated_sums(const ir::Block& block);
 
 }  // namespace adjoin::passes

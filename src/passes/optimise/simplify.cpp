@@ -88,7 +88,8 @@ class Simplifier : public Cloner {
   /// Reading an array after its update would cost a copy of it.
   bool is_intact(const Value* array) const { return !overwritten_.contains(array); }
 
-  /// Whether to compute the elements of an array wherever they are read, in so many sweeps.
+  /// Whether to compute the elements of an array wherever they are read, given its number of
+  /// sweeps.
   bool pays_to_recompute(const Value* array, const Producer& steps, int sweeps) const {
     if (steps.is_free) return true;
     if (sweeps == 0 || !steps.has_light_rows || steps.levels.back().ops.size() > most_moved_ops)
@@ -112,7 +113,7 @@ class Simplifier : public Cloner {
       Value* source = reshape->operands[0];
       if (source->type.rank() == 1 && is_free(source))
         return read(source, {flat_index(array->type, indices)});
-      // Rows that were only split up are still rows, which loops can be fused along.
+      // A reshape that only splits the last axis is read through, so that loops over rows can fuse.
       if (source->type.rank() == 2 && indices.size() > 2 &&
           source->type.dims[0] == array->type.dims[0] && is_intact(source))
         return read(source, {indices[0], flat_index(array->type.inner(),
@@ -148,8 +149,8 @@ class Simplifier : public Cloner {
     return after_checks(read((*this)(steps.element), {index, indices.end()}), unused);
   }
 
-  /// Makes a scalar depend on the checks behind indices that it was found without. They would
-  /// otherwise be dead, and reading far outside an array of zeros would give zero.
+  /// Makes `value`, which was found without a read, depend on the bounds checks of the indices.
+  /// They would otherwise be dead, and reading far outside an array of zeros would give zero.
   Value* after_checks(Value* value, const Values& indices) {
     for (Value* index : indices) {
       if (!checked_.contains(index)) continue;
@@ -273,11 +274,11 @@ class Simplifier : public Cloner {
     return total;
   }
 
-  /// Of the innermost loop with state that is being unrolled.
+  /// The current iteration of the innermost loop with state that is being unrolled.
   std::optional<std::int64_t> iteration_;
   Ranges ranges_;
   CseAndLicm cse_and_licm_;
-  /// Of the source function. The other sets are of the new one.
+  /// These counts are for values of the source function. The sets below hold values of the new one.
   ReadCounts sweeps_;
   ValueSet sole_outputs_;
   ValueSet overwritten_;

@@ -1,7 +1,11 @@
-// Rebuilds a function in scalar loops, doing in one walk the rewrites that feed each other:
-// constant folding, common subexpressions, loop-invariant motion, proving checks by integer ranges,
-// unrolling short loops so that small arrays become scalars, and computing an element where it is
-// read when that repeats no work. No result changes, except by the order of a reduction.
+// Rebuilds a function of scalar loops, and does in one walk the rewrites that enable each other:
+// constant folding, CSE and hoisting (cse_and_licm.h), removing checks that integer ranges prove,
+// unrolling short loops so that small arrays become scalars (unrolling.h), and inlining producers
+// where that repeats little work (producer.h).
+//
+//   y = for i < 2: stack f(x[i]);  return y[0] + y[1]   =>   return f(x[0]) + f(x[1])
+//
+// No result changes, except by the order of a reduction.
 #pragma once
 
 #include "ir/ir.h"

@@ -10,8 +10,8 @@
 
 namespace adjoin::passes {
 
-/// For each array that is only swept, how many times. A sweep is a read that runs no more often
-/// than the array has elements, and that lies in no loop with state.
+/// The number of sweeps over each array that has no other reads. A sweep is a read that runs no
+/// more often than the array has elements, and that lies in no loop with state.
 using ReadCounts = std::unordered_map<const ir::Value*, int>;
 ReadCounts count_sweeps(const ir::Function& function);
 
@@ -19,7 +19,7 @@ ReadCounts count_sweeps(const ir::Function& function);
 ir::Value* decide_by_ranges(ir::Builder& builder, const ir::Ranges& ranges, ir::OpCode code,
                             const ir::Values& operands);
 
-/// An `update` of a `stack` at a constant place as another `stack`; else null.
+/// Rewrites an `update` of a `stack` at a constant index as another `stack`, or gives null.
 ir::Value* update_listed(ir::Builder& builder, const ir::Values& operands);
 
 /// The results of a loop or dot that uses only constants, within a cap on work and size.

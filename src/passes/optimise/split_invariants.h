@@ -1,6 +1,11 @@
-// Where only some results of an inner loop or branch depend on the loop around it, gives the others
-// a copy of their own, which `simplify` then hoists. So the columns of a Jacobian share the work
-// for the function's value, although each loop computes a value and its tangent together.
+// Loop fission for the sake of hoisting. If only some results of an inner loop or branch depend on
+// the loop around it, the others get a copy of their own, which `simplify` then hoists.
+//
+//   for j: (s, t = for i: sum f(i), sum g(i, j))   =>   for j: (s = for i: sum f(i);
+//                                                               t = for i: sum g(i, j))
+//
+// So the columns of a Jacobian share the work for the function's value, although each loop computes
+// a value and its tangent together.
 #pragma once
 
 #include "ir/ir.h"

@@ -56,8 +56,7 @@ bool has_a_large_row(const Loop& loop) {
   });
 }
 
-/// Whether the loop is one axis of a large element-wise op, which `collapse` makes a single loop
-/// of.
+/// Whether the loop is one axis of a large element-wise op, which `collapse` turns into one loop.
 bool is_axis_of_a_flat_sweep(const Op& loop) {
   const auto is_sweep = [](const Op* op) {
     return op && op->code == OpCode::for_loop && Loop(*op).is_tabulate();
@@ -98,7 +97,7 @@ bool has_float_extremum(const Loop& loop) {
 
 bool should_unroll(const Op& loop, std::int64_t count) {
   if (count <= 0) return std::ranges::count(loop.as<LoopAttributes>().outputs, Combine::stack) == 0;
-  // A batch of one is left like any other: unrolled, its row would be made apart and then copied.
+  // A batch of one large row stays a loop. Unrolled, its row would be built apart and then copied.
   if (count == 1) return !Loop(loop).is_tabulate() || !has_a_large_row(Loop(loop));
   if (count <= max_unrolled_count && is_axis_of_a_flat_sweep(loop)) return false;
   // A chain of pairwise maxima would not share a tie's derivative equally.

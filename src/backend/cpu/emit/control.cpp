@@ -11,7 +11,8 @@
 namespace adjoin::cpu {
 namespace {
 
-/// In whole steps. Past this, a tail matters less than the code that it takes.
+/// A loop of up to so many whole steps gets a tail of its exact width. In a longer one the tail
+/// matters less than the code that it takes.
 constexpr std::int64_t longest_with_exact_tail = 16;
 /// A short loop with a longer body is emitted only once, under a mask.
 constexpr std::size_t longest_body_with_a_tail = 200;
@@ -20,8 +21,8 @@ constexpr double work_between_polls = 1 << 18;
 /// A loop that is known to do less than this ends within a few tenths of a second.
 constexpr double longest_unpolled_work = 1e9;
 
-/// An innermost loop that goes along an array is as short as that is.
-
+/// Whether a loop needs to poll for cancellation. An innermost loop over an array does not, since
+/// the size of memory bounds its length.
 bool may_run_long(const ir::Op& op) {
   const ir::Loop loop(op);
   bool has_unknown_length = !loop.is_tabulate() && !loop.constant_count();

@@ -20,7 +20,8 @@ Value* number(const Value* like, double value) {
 }
 Value* zero(const Value* like) { return llvm::Constant::getNullValue(like->getType()); }
 
-/// A product and a sum fuse only if both are marked. Every product is, and few sums are.
+/// LLVM fuses a product and a sum only if both have this flag. Every product gets it, so the sum
+/// decides.
 Value* may_fuse(Value* value) {
   if (auto* instruction = llvm::dyn_cast<llvm::Instruction>(value)) {
     instruction->setHasAllowContract(true);

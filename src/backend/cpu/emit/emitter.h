@@ -1,4 +1,4 @@
-// Turns IR whose buffers are assigned into LLVM IR. Its parts are defined in emit_*.cpp.
+// Turns IR whose buffers are assigned into LLVM IR. Its parts are defined in this folder.
 //
 // A loop with `lanes` is emitted once with every non-uniform scalar widened to a vector. Where
 // lanes can disagree about control, the code runs under a mask, and is skipped if no lane is left.
@@ -25,12 +25,12 @@ struct Unit {
   std::unordered_map<const ir::Function*, llvm::Function*> callees;
   /// Callees that are declared and not yet emitted.
   std::vector<const ir::Function*> waiting;
-  /// Places among the program's hidden arguments.
+  /// Each array constant's position among the program's hidden arguments.
   std::unordered_map<const ir::Value*, std::size_t> constants;
   loops::MemoryUse memory;
-  /// Without one there is no frame, so long blocks stay whole.
+  /// Code without a context cannot allocate a frame, so its long blocks stay whole.
   bool has_context = true;
-  /// For guard pages: none lies on the stack or in a frame.
+  /// For guard pages: every buffer is allocated by itself, and not on the stack or in a frame.
   bool separates_buffers = false;
 };
 
@@ -59,7 +59,7 @@ class Emitter {
   };
 
   struct Tape {
-    /// Where its address is kept, and after that its capacity.
+    /// Points to two words: the address of the tape's elements, and its capacity.
     llvm::Value* data;
     llvm::Value* mask;
   };
@@ -74,7 +74,7 @@ class Emitter {
     bool is_private;
   };
 
-  // emit_function.cpp
+  // function.cpp
   llvm::Function* declare(const std::string& name, llvm::Type* result,
                           std::vector<llvm::Type*> parameters);
   void begin_function(llvm::Function* function);
@@ -97,7 +97,7 @@ class Emitter {
   void report_last_site_as(ir::OpCode code);
   void fail_if(llvm::Value* failed, const ir::Op& op, const std::vector<Lanes>& details = {});
 
-  // emit_calls.cpp
+  // calls.cpp
   llvm::Function* declare_callee(const ir::Function& callee);
   void count_call(const ir::Op& op);
   void emit_call(const ir::Op& op);
@@ -105,13 +105,13 @@ class Emitter {
   llvm::Function* emit_task(const ir::Block& body, const ir::Values& captures,
                             llvm::StructType* layout);
 
-  // emit_segments.cpp
+  // segments.cpp
   void emit_block(const ir::Block& block);
   void emit_segment(std::span<ir::Op* const> ops);
   void connect_segments();
   llvm::Value* frame_in(llvm::Function* function) const;
 
-  // emit_scalars.cpp
+  // scalars.cpp
   void emit_op(const ir::Op& op);
   void emit_scalar(const ir::Op& op);
   void emit_check(const ir::Op& op);
@@ -124,7 +124,7 @@ class Emitter {
   Lanes multiply(Lanes x, Lanes y);
   llvm::Value* masked(llvm::Value* condition);
 
-  // emit_memory.cpp
+  // memory.cpp
   void emit_index(const ir::Op& op);
   void emit_write(const ir::Op& op);
   Buffer locate(const ir::Op& op, std::size_t first_index);
@@ -134,7 +134,7 @@ class Emitter {
   void store_masked(llvm::Value* pointer, llvm::Value* value, llvm::Value* mask, llvm::Align align);
   void add_lane_by_lane(const Address& address, llvm::Value* value);
 
-  // emit_allocations.cpp
+  // allocations.cpp
   void emit_alloc(const ir::Op& op);
   void emit_result(const ir::Op& op);
   void emit_release(const ir::Op& op);
@@ -146,7 +146,7 @@ class Emitter {
   llvm::Value* allocate(const ir::Op& op, llvm::Value* bytes);
   void release(llvm::Value* memory);
 
-  // emit_control.cpp
+  // control.cpp
   using Condition = std::function<llvm::Value*(const Values& state)>;
   using Step = std::function<Values(const Values& state)>;
   Values build_loop(const Values& initial, const Condition& condition, const Step& step);
@@ -165,7 +165,7 @@ class Emitter {
   Values emit_lane_range(const ir::Op& op, llvm::Value* first, llvm::Value* end, unsigned width,
                          bool is_masked);
 
-  // emit_sparse.cpp
+  // lane_by_lane.cpp
   void for_each_lane(llvm::Value* mask, const std::function<void(llvm::Value* lane)>& emit);
   void emit_lane_by_lane(const ir::Block& side, llvm::Value* taken);
 

@@ -1,4 +1,4 @@
-// Calls of the library kernels, through the context.
+// Calls of the kernels of BLAS, LAPACK and oneDNN, through the context.
 #include "backend/cpu/emit/emitter.h"
 #include "kernels/routines.h"
 

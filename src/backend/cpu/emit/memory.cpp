@@ -15,9 +15,9 @@ llvm::Align alignment(DType dtype) { return llvm::Align(byte_size(dtype)); }
 /// Each step from a table to the offsets is repeated for every lane.
 constexpr int most_steps_from_table = 4;
 
-/// One lane of offsets that come from a table, by a load of its own, which costs less than taking
-/// it out of the vector. Null for any other offsets. A masked load is no `LoadInst`, so this reads
-/// only what the vector's load does.
+/// One lane of a vector of offsets that was loaded from a table, by a scalar load of its own. That
+/// costs less than extracting it. Null for any other offsets. A masked load is no `LoadInst`, so
+/// this reads only what the vector's load does.
 llvm::Value* lane_from_table(IRBuilder& b, llvm::Value* offsets, unsigned lane, int steps = 0) {
   llvm::Type* type = offsets->getType()->getScalarType();
   // Bools are packed in a vector.
@@ -64,8 +64,8 @@ bool adds_to_next_element(const ir::Op& before, const ir::Op& op) {
   return split_index(y.back()) == std::pair(base, offset + 1);
 }
 
-/// The `acc_add`s, `op` among them, that go to up to four neighbouring elements in order, with only
-/// arithmetic between them. Each of them gets the same answer.
+/// The run of up to four `acc_add`s, `op` among them, that go to neighbouring elements in order,
+/// with only arithmetic between them. Every op of a run gives the same run.
 std::vector<const ir::Op*> neighbouring_adds(const ir::Op& op) {
   constexpr std::ptrdiff_t most = 4;
   const auto extend = [](std::vector<const ir::Op*>& adds, auto next, const auto& end,
@@ -249,7 +249,7 @@ void Emitter::emit_write(const ir::Op& op) {
       !mask_ && (dtype == DType::f64 || dtype == DType::f32) && buffer_of(target).spacing == 1) {
     const std::vector<const ir::Op*> adds = neighbouring_adds(op);
     const Address first = address_of(*adds[0], 2);
-    // A load of just part of what the lane before has stored would have to wait for it.
+    // If lanes overlap in part, each load would stall on the previous lane's store.
     const std::int64_t stride = get(adds[0]->operands.back()).stride;
     const bool overlap = stride != 0 && std::abs(stride) < std::ssize(adds);
     if (adds.size() > 2 && first.form == Address::Form::scattered && !overlap) {

@@ -63,7 +63,7 @@ llvm::Value* Emitter::masked(llvm::Value* condition) {
 void Emitter::emit_scalar(const ir::Op& op) {
   invariant(info(op).has(ir::elementwise) && op.result()->type.is_scalar(),
             "an op reached the back end without being lowered");
-  // An evenly stepping integer is computed for lane 0 alone.
+  // An integer with a constant stride across lanes is computed for lane 0 alone.
   const loops::Stride stride = analysis_ ? analysis_->stride(op.result()) : 0;
   Values operands;
   for (const ir::Value* operand : op.operands) {

@@ -52,7 +52,7 @@ llvm::Instruction* place_of(const llvm::Use& use) {
 
 void Emitter::emit_block(const ir::Block& block) {
   const std::size_t vectors = analysis_ ? (width_ + lanes_in_a_vector - 1) / lanes_in_a_vector : 1;
-  // A long op has its own blocks cut.
+  // An op with long regions counts for little here, since its own blocks are cut.
   const auto length_of = [&](const ir::Op* op) {
     const bool ends_a_block =
         !op->regions.empty() || ir::is_call(*op) || op->code == ir::OpCode::check_index;
