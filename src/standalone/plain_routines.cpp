@@ -168,10 +168,10 @@ Rotated orthogonalised(X columns) {
                             (minimum(first, second) > std::pow(eps, 4));
     const linalg::Rotation rotation(first, second, overlap, is_needed);
     for (Array* matrix : {&state.columns, &state.basis}) {
-      Array x = (*matrix)(p);
-      Array y = (*matrix)(q);
-      rotation.apply(x, y);
-      *matrix = matrix->at(p).set(x).at(q).set(y);
+      // With the cosine taken out, each element takes two ops, where `apply` takes up to three.
+      const Array x = (*matrix)(p)*rotation.cosine;
+      const Array y = (*matrix)(q)*rotation.cosine;
+      *matrix = matrix->at(p).set(x - (rotation.tangent * y)).at(q).set(y + (rotation.tangent * x));
     }
     // Test the rotation itself, since one whose angle rounds to zero would be `is_needed` in every
     // sweep.

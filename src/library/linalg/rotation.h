@@ -19,7 +19,6 @@ struct Rotation {
     sine = tangent * cosine;
   }
 
-  /// To two scalars, or two vectors.
   void apply(Array& x, Array& y) const {
     const Array first = (cosine * x) - (sine * y);
     y = (sine * x) + (cosine * y);
