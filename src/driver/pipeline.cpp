@@ -207,14 +207,14 @@ Function plan_standalone(const Function& function, const cpu::Target& target, bo
   return CallGraphRun(expanding, options, "code")(scheduled);
 }
 
-Function plan_for_gpu(const Function& function, const GpuOptions& gpu) {
-  const gpu::Tuning& tuning = gpu.tuning;
-  const PassOptions options{.goal = Goal::gpu, .tuning = tuning, .resident = gpu.resident};
-  const Function with_buffers = CallGraphRun(
-      scheduling, options, "buffers")(lower_and_optimise(function, options, gpu.donated));
+Function plan_for_gpu(const Function& function, const GpuOptions& options) {
+  const gpu::Tuning& tuning = options.tuning;
+  const PassOptions pass_options{.goal = Goal::gpu, .tuning = tuning, .resident = options.resident};
+  const Function with_buffers = CallGraphRun(scheduling, pass_options, "buffers")(
+      lower_and_optimise(function, pass_options, options.donated));
   const std::string key = fmt::format("kernels_{}_{}_{}_{}_", tuning.launch_cost, tuning.team,
                                       tuning.most_threads, tuning.prefers_atomics);
-  return CallGraphRun(offloading, options, key)(with_buffers);
+  return CallGraphRun(offloading, pass_options, key)(with_buffers);
 }
 
 Function expand_math(const Function& plan) {
