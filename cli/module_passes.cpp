@@ -89,21 +89,31 @@ void require_stage(std::string_view pass, driver::Stage stage, const Function& f
     fail(ErrorKind::value, {}, "the pass '{}' must come after assign-buffers", pass);
 }
 
-Function run_on(const driver::Pass& pass, const Function& function) {
+Function run_on(const driver::Pass& pass, const Function& function,
+                const driver::PassOptions& options) {
   require_stage(pass.name, pass.needs, function);
-  if (passes::uses_closures(function)) return run_on(pass, passes::resolve_closures(function));
+  if (passes::uses_closures(function))
+    return run_on(pass, passes::resolve_closures(function), options);
   if (pass.name == "assign-buffers" && !std::ranges::all_of(callees(function), is_concrete)) {
     fail(ErrorKind::value, {}, "@{} calls a generic function; use 'plan', which specialises it",
          function.name());
   }
-  return driver::run_on_copy(pass, function);
+  return driver::run_on_copy(pass, function, options);
 }
 
 std::unique_ptr<Module> rewrite_all(const driver::Pass& pass, const Module& module) {
   auto result = std::make_unique<Module>();
   std::unordered_map<const Function*, const Function*> rewritten;
-  for (const Function* function : concrete_functions(module))
-    rewritten[function] = &add(*result, function->name(), run_on(pass, *function));
+  const Functions functions = concrete_functions(module);
+  std::unordered_set<const Function*> called;
+  for (const Function* function : functions) {
+    for (const Function* callee : callees(*function)) called.insert(callee);
+  }
+  for (const Function* function : functions) {
+    // A pass may change an entry's signature, which would break any call of it.
+    const driver::PassOptions options{.is_entry = !called.contains(function)};
+    rewritten[function] = &add(*result, function->name(), run_on(pass, *function, options));
+  }
   const auto redirect = [&](const Function*& callee) {
     if (rewritten.contains(callee)) callee = rewritten[callee];
   };
