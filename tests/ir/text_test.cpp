@@ -253,6 +253,8 @@ TEST(Text, SyntaxErrorsNameTheirLineAndCause) {
       {"yield %x", "expected 'return', but found 'yield'"},
       {"neg %x <colour=1>", "unknown attribute 'colour'"},
       {"neg %x <threaded>", "unknown attribute 'threaded'"},
+      {"reduce %x <axis=[0]>", "unknown attribute 'axis'; choose among axes, combine"},
+      {"abs %x <is_expanded=true>", "'is_expanded' takes no value"},
       {"dot <transposed=[true]>", "expected ',', but found ']'"},
       {"convolve <axes=[2]>", "expected '<', but found '2'"},
       {"neg @main %x", "neg: cannot have a callee"},

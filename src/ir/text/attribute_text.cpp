@@ -1,5 +1,6 @@
 #include "ir/text/attribute_text.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "ir/op_info.h"
@@ -90,11 +91,16 @@ void parse_value(Lexer& lexer, T& value) {
 template <class T>
 void parse_fields(Lexer& lexer, T& all) {
   parse_named_items(lexer, [&](const std::string& wanted) {
-    bool is_found = false;
+    const Location where = lexer.where();
+    std::vector<std::string_view> names;
     auto parse_field = [&]<class Field>(std::string_view name, Field& value) {
+      names.push_back(name);
       if (name != wanted) return;
-      is_found = true;
       if constexpr (std::is_same_v<Field, bool>) {
+        if (lexer.at("=")) {
+          fail(ErrorKind::value, where, "'{}' takes no value; write it alone, or leave it out",
+               name);
+        }
         value = true;
       } else {
         lexer.expect("=");
@@ -102,7 +108,10 @@ void parse_fields(Lexer& lexer, T& all) {
       }
     };
     all.fields(parse_field);
-    return is_found;
+    if (std::ranges::count(names, wanted) > 0) return true;
+    if (names.empty()) return false;
+    fail(ErrorKind::value, where, "unknown attribute '{}'; choose among {}", wanted,
+         fmt::join(names, ", "));
   });
 }
 
