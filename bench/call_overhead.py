@@ -1,19 +1,24 @@
 """Times one call of a compiled function from Python, beside JAX's.
 
-./dev build adjoin-python && ./dev peers python bench/call_overhead.py
+./dev build adjoin-python && ./dev exec python bench/call_overhead.py
 """
 
-import importlib
-import timeit
+import os
+import sys
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-import adjoin as aj
+from jax_settings import synchronous_jax
+from measure import Tool, measure
+from suites import jax_tool
+from timing import report
 
 CALLS = 2000
-PASSES = 15
+PASSES = 2
+SECONDS = 0.2
 
 
 def cases(jit: Any, xp: Any) -> dict[str, tuple[Callable[[Any], Any], Any]]:
@@ -28,29 +33,37 @@ def cases(jit: Any, xp: Any) -> dict[str, tuple[Callable[[Any], Any], Any]]:
     }
 
 
-def microseconds(statement: str, function: Any, argument: Any) -> float:
-    seconds = timeit.timeit(statement, globals={"f": function, "x": argument}, number=CALLS)
-    return 1e6 * seconds / CALLS
+def time_calls(name: str) -> None:
+    """Under the library that BENCH_LIBRARY names."""
+    is_jax = os.environ.get("BENCH_LIBRARY") == "jax"
+    library = synchronous_jax() if is_jax else import_module("adjoin")
+    function, argument = cases(library.jit, library.numpy if is_jax else library)[name]
+
+    def call() -> Any:
+        for _ in range(CALLS):
+            result = function(argument)
+        return result
+
+    def call_and_wait() -> Any:
+        for _ in range(CALLS):
+            result = function(argument).block_until_ready()
+        return result
+
+    report(call_and_wait if is_jax else call, float, SECONDS)
 
 
 def main() -> None:
-    jax = importlib.import_module("jax")
-    jax.config.update("jax_enable_x64", True)
-    theirs = cases(jax.jit, jax.numpy)
+    adjoin = import_module("adjoin")
     print(f"{'argument':22}{'Adjoin, µs':>12}{'JAX, µs':>10}{'ratio':>8}")
-    for name, (function, argument) in cases(aj.jit, aj).items():
-        peer, peer_argument = theirs[name]
-        np.testing.assert_allclose(function(argument), peer(peer_argument))
-        passes = [
-            (
-                microseconds("f(x)", function, argument),
-                microseconds("f(x).block_until_ready()", peer, peer_argument),
-            )
-            for _ in range(PASSES)
-        ]
-        ours, jaxs = map(min, zip(*passes, strict=True))
+    for name in cases(adjoin.jit, adjoin):
+        script = [__file__, name]
+        found = measure([jax_tool(1, script), Tool("Adjoin", 1, [sys.executable, *script])], PASSES)
+        ours, jaxs = (1e6 * found[tool, 1].seconds / CALLS for tool in ("Adjoin", "JAX"))
         print(f"{name:22}{ours:12.2f}{jaxs:10.2f}{ours / jaxs:8.2f}")
 
 
 if __name__ == "__main__":
-    main()
+    if len(sys.argv) > 1:
+        time_calls(sys.argv[1])
+    else:
+        main()

@@ -9,6 +9,8 @@ import tempfile
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from jax_settings import XLA_FLAGS
+
 TOLERANCE = 1e-8
 F32_TOLERANCE = 5e-3
 # A child's peak memory starts at its parent's, so the parent must be smaller than this script is.
@@ -26,6 +28,8 @@ TUNED_MALLOC = {
     "MALLOC_TRIM_THRESHOLD_": "17179869184",
     "MALLOC_ARENA_MAX": "1",
 }
+# JAX's best is the faster of these, for each case.
+JAX_TUNINGS = {name: TUNED_MALLOC | {"XLA_FLAGS": flags} for name, flags in XLA_FLAGS.items()}
 
 
 class BenchmarkError(Exception):
@@ -62,13 +66,28 @@ class Measurement:
 Results = dict[tuple[str, int], Measurement]
 
 
+def environment_of(tool: Tool) -> dict[str, str]:
+    """Leaves out an inherited choice of OpenBLAS's kernels, which would slow either side."""
+    inherited = {k: value for k, value in os.environ.items() if not k.startswith("OPENBLAS_")}
+    return inherited | tool.environment | {"OMP_NUM_THREADS": str(tool.threads)}
+
+
+def tunings(tool: Tool, number: int) -> list[dict[str, str]]:
+    """The settings of each process that a tool gets in the pass of this number."""
+    if tool.name == "JAX" and tool.environment.get("JAX_PLATFORMS") == "cpu":
+        # The tuned malloc never returns memory, so one run without it gives a fair peak.
+        return [*JAX_TUNINGS.values(), *([{}] if number == 0 else [])]
+    return [TUNED_MALLOC if tool.name in TUNED_PEERS and number % 2 == 0 else {}]
+
+
 def run(tool: Tool, environment: dict[str, str]) -> tuple[Any, Measurement]:
+    environment = environment_of(tool) | environment
     process = subprocess.run(
         [sys.executable, "-I", "-S", "-c", LAUNCHER, *tool.command],
         input=tool.message,
         stdout=subprocess.PIPE,
         text=True,
-        env=os.environ | tool.environment | environment | {"OMP_NUM_THREADS": str(tool.threads)},
+        env=environment,
         check=False,
     )
     if process.returncode != 0:
@@ -107,18 +126,18 @@ def require_agreement(
 
 
 def measure(tools: list[Tool], passes: int, slack: float = 0, is_f32: bool = False) -> Results:
-    """Every other pass of a peer has the tuned malloc. Each pass has empty compile caches.
+    """Gives each tool's best over all passes and tunings. Each process has empty compile caches.
 
     Results in f32 are a list of arrays, each of which is compared on its own scale.
     """
     results: Results = {}
     expected = None
     for number in range(passes):
-        for tool in tools:
+        turns = [(tool, tuning) for tool in tools for tuning in tunings(tool, number)]
+        for tool, tuning in turns:
             with tempfile.TemporaryDirectory() as cache:
                 environment = {"ADJOIN_CACHE_DIR": cache, "TORCHINDUCTOR_CACHE_DIR": cache}
-                is_tuned = tool.name in TUNED_PEERS and number % 2 == 0
-                output, measured = run(tool, environment | (TUNED_MALLOC if is_tuned else {}))
+                output, measured = run(tool, environment | tuning)
                 if number == 0:
                     parts = [numbers(part) for part in (output if is_f32 else [output])]
                     expected = expected or parts

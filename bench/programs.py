@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from jax_settings import synchronous_jax
+
 # Arrays of either library.
 Array = Any
 Case = tuple[Callable[..., Any], tuple[Any, ...]]
 
 if os.environ.get("BENCH_LIBRARY") == "jax":
-    lib: Any = import_module("jax")
-    lib.config.update("jax_enable_x64", True)
+    lib: Any = synchronous_jax()
     xp: Any = lib.numpy
     lax: Any = lib.lax
 else:

@@ -1,16 +1,19 @@
-"""The two suites: which tools run each case, and with which commands."""
+"""The suites of whole programs: which tools run each case, and with which commands."""
 
 import json
+import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from gradbench_inputs import PROBLEMS
-from measure import Results, Tool, measure
+from measure import BenchmarkError, Results, Tool, measure
 
 BENCH = Path(__file__).resolve().parent
 PEERS_PYTHON = [str(BENCH.parent / "dev"), "peers", "python"]
+JAX_PYTHON = [str(BENCH.parent / "dev"), "jax", "python"]
 # Without SLEEF, conda-forge's torch.compile falls back to scalar code.
 WITH_SLEEF = 'LD_PRELOAD=$CONDA_PREFIX/lib/libsleef.so exec python "$@"'
 COMPILING_PYTHON = [*PEERS_PYTHON[:-1], "sh", "-c", WITH_SLEEF, "sh"]
@@ -41,6 +44,9 @@ class Settings:
     threads: list[int]
     passes: int
     seconds: float
+    # Which everyday kernels to time: patterns of their names, and files in place of the project's.
+    cases: Sequence[str] = ()
+    kernels: Sequence[Path] = ()
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,20 @@ class Row:
     size: str
     derivative: Results
     function: Results
+
+
+def jax_tool(threads: int, script: list[str]) -> Tool:
+    environment = {"BENCH_LIBRARY": "jax", "JAX_PLATFORMS": "cpu", "PYTHONPATH": str(BENCH)}
+    return Tool("JAX", threads, JAX_PYTHON + script, environment)
+
+
+def jax_version() -> str:
+    """Also installs JAX, if this is its first use."""
+    script = "from importlib.metadata import version; print(version('jax'))"
+    found = subprocess.run([*JAX_PYTHON, "-c", script], stdout=subprocess.PIPE, check=False)
+    if found.returncode != 0:
+        raise BenchmarkError("JAX could not be installed")
+    return found.stdout.decode().strip()
 
 
 def protocol_tool(module: str, function: str, text: str, threads: int) -> Tool:
@@ -73,7 +93,7 @@ def run_gradbench(module: str, size: str, settings: Settings) -> Row:
         tools = [] if module == "ode" else by_hand(problem.derivative)
         if settings.has_peers and module != "det":
             script = [str(BENCH / "peers/jax_gradbench.py"), module, str(file), problem.derivative]
-            tools += [Tool("JAX", 1, PEERS_PYTHON + script, {"PYTHONPATH": str(BENCH)})]
+            tools += [jax_tool(1, script)]
         tools += [protocol_tool(module, problem.derivative, text, n) for n in settings.threads]
         plain = [protocol_tool(module, problem.function, text, 1), *by_hand(problem.function)]
         derivative = measure(tools, settings.passes)
@@ -93,8 +113,7 @@ def run_program(name: str, settings: Settings) -> Row:
     script = [str(BENCH / "run_program.py"), *arguments]
     tools = [Tool("C++", 1, ["adjoin-by-hand", *arguments])] if name == "pendulum" else []
     if settings.has_peers:
-        jax = {"BENCH_LIBRARY": "jax", "PYTHONPATH": str(BENCH)}
-        tools += [Tool("JAX", max(settings.threads), PEERS_PYTHON + script, jax)]
+        tools += [jax_tool(max(settings.threads), script)]
     if settings.has_peers and name == "pendulum":
         casadi = [*PEERS_PYTHON, str(BENCH / "peers/casadi_pendulum.py"), str(settings.seconds)]
         tools += [Tool("CasADi", 1, casadi, {"PYTHONPATH": str(BENCH)})]
@@ -108,13 +127,13 @@ def run_network(name: str, settings: Settings) -> Row:
     tools = []
     if settings.has_peers:
         path = {"PYTHONPATH": str(BENCH)}
-        jax = [*PEERS_PYTHON, str(BENCH / "peers/jax_networks.py"), *arguments]
+        jax = [str(BENCH / "peers/jax_networks.py"), *arguments]
         torch = [str(BENCH / "peers/torch_networks.py"), *arguments]
         compiled = [*COMPILING_PYTHON, *torch, "compiled"]
         tools += [
             Tool("PyTorch", threads, [*PEERS_PYTHON, *torch, "eager"], path),
             Tool("torch.compile", threads, compiled, path),
-            Tool("JAX", threads, jax, path),
+            jax_tool(threads, jax),
         ]
     tools += [Tool("Adjoin", threads, [sys.executable, str(BENCH / "networks.py"), *arguments])]
     return Row(name, "", measure(tools, settings.passes, NETWORK_SLACK, is_f32=True), {})

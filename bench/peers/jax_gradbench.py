@@ -16,9 +16,10 @@ import numpy as np
 from jax import lax
 from jax.scipy.special import logsumexp, multigammaln
 
+from jax_settings import synchronous_jax
 from timing import report
 
-jax.config.update("jax_enable_x64", True)
+synchronous_jax()
 
 Array = Any
 Input = dict[str, Any]

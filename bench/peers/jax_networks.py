@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from jax_settings import synchronous_jax
 from network_inputs import HEADS, LEARNING_RATE, WORKLOADS, time_workload
 
 
@@ -89,4 +90,5 @@ def prepare(name: str, *inputs: Any) -> Callable[[], Any]:
 
 
 if __name__ == "__main__":
+    synchronous_jax(has_f64=False)
     time_workload(sys.argv[1], partial(prepare, sys.argv[1]), float(sys.argv[2]))
