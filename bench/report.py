@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from measure import TUNED_PEERS, Measurement, Results
@@ -116,8 +116,12 @@ def line(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def titled(titles: Sequence[str]) -> str:
+    return f"{line(titles)}\n{line('---' for _ in titles)}"
+
+
 def heading(columns: list[Column]) -> str:
-    return f"{line(title for title, _ in columns)}\n{line('---' for _ in columns)}"
+    return titled([title for title, _ in columns])
 
 
 def table_row(columns: list[Column], row: Row) -> str:

@@ -1,0 +1,1 @@
+"""The everyday kernels, with a file for each topic."""
