@@ -20,6 +20,8 @@ import report
 import suites
 from collocation import suite as collocation
 from data_parallel import suite as data_parallel
+from everyday import suite as everyday
+from everyday import sweep
 from gradbench_inputs import PROBLEMS, SIZES
 from measure import BenchmarkError
 from network_inputs import WORKLOADS
@@ -30,6 +32,8 @@ TABLES: dict[str, Callable[[Settings], Iterable[str]]] = {
     "collocation": collocation.table,
     "data_parallel": data_parallel.table,
     "eigen": eigen_code.table,
+    "everyday": everyday.table,
+    "sweep": sweep.table,
     "gpu": on_gpu.table,
 }
 NAMES = [*PROBLEMS, *DESCENTS, *PROGRAMS, *WORKLOADS, *TABLES]
@@ -78,7 +82,15 @@ class Log:
 
 
 def run_all(args: argparse.Namespace) -> bool:
-    settings = Settings(args.manual, not args.no_peers, args.threads, args.passes, args.seconds)
+    settings = Settings(
+        args.manual,
+        not args.no_peers,
+        args.threads,
+        args.passes,
+        args.seconds,
+        args.cases,
+        args.kernels,
+    )
     problems: list[partial[Row]] = []
     programs: list[partial[Row]] = []
     networks: list[partial[Row]] = []
@@ -103,7 +115,8 @@ def run_all(args: argparse.Namespace) -> bool:
     for name in args.only:
         if name in TABLES:
             log.copy(TABLES[name](settings))
-    log.say("", *report.summary(*rows))
+    if any(rows):
+        log.say("", *report.summary(*rows))
     if args.output:
         args.output.mkdir(parents=True, exist_ok=True)
         (args.output / "results.md").write_text("\n".join(log.lines) + "\n")
@@ -131,13 +144,37 @@ def counts(text: str) -> list[int]:
     return [count(part) for part in text.split(",")]
 
 
+def pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a regular expression: {error}") from None
+    return text
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
     add("--manual", type=Path, metavar="DIR", help="the built programs of GradBench's tools/manual")
     add("--no-peers", action="store_true", help="leave out the peers, and do not install them")
-    add("--only", type=names_from(NAMES), default=ON_THE_CPU, help=",".join(NAMES))
+    add("--only", type=names_from(NAMES), help=",".join(NAMES))
     add("--sizes", type=names_from(SIZES), default=SIZES, help=",".join(SIZES))
+    add(
+        "--cases",
+        type=pattern,
+        nargs="+",
+        default=[],
+        metavar="PATTERN",
+        help="the everyday kernels or sweeps whose names start with a match",
+    )
+    add(
+        "--kernels",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="FILE",
+        help="files of kernels to time in place of the everyday ones",
+    )
     add("--threads", type=counts, default=[1, 2], help="Adjoin's thread counts (default 1,2)")
     add("--passes", type=count, default=2, help="processes for each time (default 2)")
     add("--seconds", type=float, default=0.2, help="least time in each process (default 0.2)")
@@ -146,6 +183,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--quick", action="store_true", help="one pass of 0.05 seconds")
     add("--output", type=Path, metavar="DIR", help="where results.md and results.svg go")
     args = parser.parse_args()
+    args.only = args.only or (["everyday"] if args.cases or args.kernels else ON_THE_CPU)
+    for file in args.kernels:
+        if not file.is_file():
+            parser.error(f"there is no file {file}")
     if args.quick:
         args.passes, args.seconds = 1, 0.05
     if not shutil.which("adjoin-gradbench"):
