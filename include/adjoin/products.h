@@ -25,7 +25,7 @@ Array tensordot(const Operand& a, const Operand& b, const std::vector<int>& a_ax
 Array vecdot(const Operand& a, const Operand& b, int axis = -1);
 Array cross(const Operand& a, const Operand& b, int axis = -1);
 
-/// As NumPy's, such as `einsum("bij,bj->bi", {a, x})`. Operands are contracted from left to right.
+/// As NumPy's, such as `einsum("bij,bj->bi", {a, x})`. It chooses the cheapest order.
 Array einsum(std::string_view subscripts, const std::vector<Array>& operands,
              Location where = Location::current());
 

@@ -62,7 +62,7 @@ def tensordot(x1: ArrayLike, x2: ArrayLike, /, axes: int | Sequence[Positions] =
 
 
 def einsum(subscripts: str, /, *operands: ArrayLike, optimize: object = None) -> Array:
-    """As NumPy's. Operands are contracted from left to right, whatever `optimize` says."""
+    """As NumPy's. It finds the cheapest order by itself, whatever `optimize` says."""
     return library.einsum(subscripts, operands)
 
 

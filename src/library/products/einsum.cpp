@@ -8,6 +8,7 @@
 #include "adjoin/products.h"
 #include "adjoin/reductions.h"
 #include "library/common.h"
+#include "library/products/contraction_order.h"
 
 namespace adjoin {
 namespace {
@@ -20,6 +21,8 @@ using Label = int;
 using Labels = std::vector<Label>;
 
 constexpr std::string_view ellipsis = "...";
+/// A size that is known only at run time is usually that of a batch, and so large.
+constexpr double assumed_dynamic_size = 1000;
 
 bool contains(const Labels& labels, Label label) {
   return std::ranges::find(labels, label) != labels.end();
@@ -64,10 +67,9 @@ class Subscripts {
   const Labels& input(std::size_t k) const { return inputs_[k]; }
   const Labels& output() const { return output_; }
 
-  /// The labels that the output and the inputs from `first` on still need.
-  Labels needed_from(std::size_t first) const {
-    Labels labels = output_;
-    for (std::size_t k = first; k < inputs_.size(); ++k) labels = join(labels, inputs_[k]);
+  Labels labels_of_inputs() const {
+    Labels labels;
+    for (const Labels& input : inputs_) labels = join(labels, input);
     return labels;
   }
 
@@ -107,7 +109,7 @@ class Subscripts {
   /// The axes under "...", and then the letters that appear once, in alphabetical order.
   Labels implicit_output() const {
     std::map<Label, int> counts;
-    for (const Label label : needed_from(0)) ++counts[label];
+    for (const Label label : labels_of_inputs()) ++counts[label];
     Labels labels;
     for (const auto& [label, count] : counts) {
       if (label < 0 || count == 1) labels.push_back(label);
@@ -119,7 +121,8 @@ class Subscripts {
     Labels labels = parse_term(term, ellipsis_rank_);
     for (const Label label : labels) {
       if (std::ranges::count(labels, label) > 1) reject_because("its output repeats a letter");
-      if (!contains(needed_from(0), label)) reject_because("its output has a letter of no operand");
+      if (!contains(labels_of_inputs(), label))
+        reject_because("its output has a letter of no operand");
     }
     return labels;
   }
@@ -236,6 +239,40 @@ Term contract(Term a, Term b, const Labels& needed) {
   return {reshape(matmul(left, grouped(b, batch, inner, columns)), shape), kept};
 }
 
+std::vector<library::ContractionStep> order_of(const std::vector<Term>& terms, const Labels& output,
+                                               const LabelSizes& sizes) {
+  if (terms.size() == 2) return {{0, 1}};
+  if (sizes.size() > library::most_labels) {
+    reject(ErrorKind::shape, "einsum has {} different axes, and the limit is {}; merge some",
+           sizes.size(), library::most_labels);
+  }
+  const auto as_set = [&](const Labels& labels) {
+    library::LabelSet set;
+    for (const Label label : labels) set.set(std::distance(sizes.begin(), sizes.find(label)));
+    return set;
+  };
+  std::vector<library::LabelSet> operands;
+  operands.reserve(terms.size());
+  for (const Term& term : terms) operands.push_back(as_set(term.labels));
+  std::vector<double> estimates;
+  for (const auto& [label, size] : sizes)
+    estimates.push_back(size.is_constant() ? static_cast<double>(size.constant())
+                                           : assumed_dynamic_size);
+  return library::contraction_order(operands, as_set(output), estimates);
+}
+
+Term contract_all(std::vector<Term> terms, const Labels& output, const LabelSizes& sizes) {
+  for (const auto& [first, second] : order_of(terms, output, sizes)) {
+    // A term that has been used is left without labels.
+    const Term a = std::exchange(terms[first], {});
+    const Term b = std::exchange(terms[second], {});
+    Labels needed = output;
+    for (const Term& term : terms) needed = join(needed, term.labels);
+    terms.push_back(contract(a, b, needed));
+  }
+  return terms.back();
+}
+
 }  // namespace
 
 Array einsum(std::string_view subscripts, const std::vector<Array>& operands, Location where) {
@@ -245,13 +282,10 @@ Array einsum(std::string_view subscripts, const std::vector<Array>& operands, Lo
   const trace::ElementType type = trace::common_type(operands);
   const trace::ElementType working = is_half(type.dtype) ? trace::ElementType{DType::f32} : type;
   return trace::apply(type.weak, [&](Trace& trace) {
-    const auto term = [&](std::size_t k) {
-      return make_term(library::convert(operands[k], working), parsed.input(k), sizes);
-    };
-    Term result = term(0);
-    for (std::size_t k = 1; k < operands.size(); ++k) {
-      result = contract(result, term(k), parsed.needed_from(k + 1));
-    }
+    std::vector<Term> terms;
+    for (std::size_t k = 0; k < operands.size(); ++k)
+      terms.push_back(make_term(library::convert(operands[k], working), parsed.input(k), sizes));
+    const Term result = contract_all(std::move(terms), parsed.output(), sizes);
     const Array ordered = result.summed_except(parsed.output()).ordered(parsed.output());
     return trace.builder().cast(trace.value(ordered), type.dtype);
   });
