@@ -92,8 +92,9 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
   }
 
   void add_inputs(CLI::App& command, bool always_made_up) {
-    add_list(command, "-i,--input", request_.inputs, "[NAME=]FILE",
-             "An input, as a file or a number, or a file of inputs by name; can be repeated");
+    add_list(
+        command, "-i,--input", request_.inputs, "[NAME=]FILE",
+        "NAME=FILE or NAME=NUMBER for one input, or a file of inputs by name; can be repeated");
     add_weights_and_sizes(command, "A named size of the inputs that are made up; by default, 1");
     if (always_made_up) {
       command.parse_complete_callback([this] { request_.makes_inputs = true; });

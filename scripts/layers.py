@@ -99,7 +99,9 @@ def symbol_objections(objects: Mapping[str, list[Path]]) -> Iterator[str]:
 def objects_by_layer(build: Path) -> dict[str, list[Path]]:
     objects: dict[str, list[Path]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        if found := re.search(r"CMakeFiles/[^/]+\.dir/(?:units/)?src/(\w+)/", entry["output"]):
+        if found := re.search(
+            r"CMakeFiles/[^/]+\.dir/(?:units/)?src/(\w+)/.*\.cpp\.o$", entry["output"]
+        ):
             objects.setdefault(found[1], []).append(build / entry["output"])
     return objects
 

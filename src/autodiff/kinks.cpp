@@ -150,7 +150,7 @@ class CurvatureSearch {
     if (op.code == OpCode::div || op.code == OpCode::guarded_div) return varies(1);
     if (op.code == OpCode::pow && op.operands[1]->is_constant())
       return op.operands[1]->scalar.as_double() == 2;
-    return op.code == OpCode::scaled_square || (op.code >= OpCode::pow && op.code <= OpCode::erf);
+    return op.code == OpCode::scaled_square || info(op).has(curved);
   }
 
   FlatMap<const Value*, std::vector<const Op*>> users_;

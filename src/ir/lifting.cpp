@@ -85,8 +85,8 @@ void Lifter::end(Function& function, Block* body) {
       bool& is_pure = member.function->properties().is_pure;
       if (is_pure && has_effects(*member.body)) changed = std::exchange(is_pure, false);
       bool& leads_to_rule = member.function->properties().leads_to_reverse_rule;
-      const auto is_counted = [](const Op* op) { return (traits_of(*op) & counted) != 0; };
-      if (!leads_to_rule && std::ranges::any_of(member.body->ops, is_counted))
+      const auto meets_a_rule = [](const Op* op) { return (traits_of(*op) & reverse_rule) != 0; };
+      if (!leads_to_rule && std::ranges::any_of(member.body->ops, meets_a_rule))
         changed = leads_to_rule = true;
     }
   }

@@ -38,11 +38,13 @@ enum Trait : unsigned {
   /// A call that leads to a custom reverse rule. Such a rule need not be linear: one that clips
   /// gives another result for two calls than for one. So these calls are not merged, repeated or
   /// hoisted.
-  counted = 1U << 9U,
+  reverse_rule = 1U << 9U,
   /// Only says how to differentiate, and is removed once no derivative is to come.
   hint = 1U << 10U,
   /// Piecewise constant, or has jumps, so the last bit of an operand can decide much.
   jumps = 1U << 11U,
+  /// A float function such as `sqrt` or `exp`, whose second derivative is not zero.
+  curved = 1U << 12U,
 };
 
 template <class T>

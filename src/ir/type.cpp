@@ -43,6 +43,11 @@ bool operator==(const Type& a, const Type& b) {
   return a.is_closure() ? *a.signature == *b.signature : a.dtype == b.dtype && a.dims == b.dims;
 }
 
+Dims concat_dims(Dims a, const Dims& b) {
+  a.insert(a.end(), b.begin(), b.end());
+  return a;
+}
+
 Type closure_type(Signature signature) {
   // Any type but a float will do, so that nothing takes a closure for a number.
   return {DType::u8, {}, Kind::closure, std::make_shared<const Signature>(std::move(signature))};

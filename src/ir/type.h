@@ -37,6 +37,9 @@ class Dim {
 
 using Dims = std::vector<Dim>;
 
+/// `a` and then `b`.
+Dims concat_dims(Dims a, const Dims& b);
+
 enum class Kind : std::uint8_t {
   value,  // Immutable. The next three refer to memory that ops write.
   accumulator,

@@ -151,10 +151,9 @@ void apply_guards(const DotCall& call, const std::function<void(const DotCall&)>
 
 void apply_guards(const ConvolutionCall& call,
                   const std::function<void(const ConvolutionCall&)>& kernel) {
-  const std::array arrays = {
-      span_of(call.input, call.images * call.positions() * call.channels),
-      span_of(call.weight, call.outputs * (call.channels / call.groups) * call.taps()),
-      span_of(call.output, call.images * call.windows() * call.outputs)};
+  const std::array arrays = {span_of(call.input, call.images * call.positions() * call.channels),
+                             span_of(call.weight, call.weight_size()),
+                             span_of(call.output, call.images * call.windows() * call.outputs)};
   const std::size_t first = call.part == ConvolutionCall::of_input ? 1 : 0;
   const std::size_t second = call.part == ConvolutionCall::of_output ? 1 : 2;
   const std::span<float> result = arrays[call.part];

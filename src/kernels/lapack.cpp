@@ -8,6 +8,11 @@
 #include <limits>
 #include <vector>
 
+/// Takes the place of LAPACKE's own, which prints to the host's standard output. The caller gets a
+/// status too.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" void LAPACKE_xerbla(const char* /*name*/, lapack_int /*info*/) {}
+
 namespace adjoin::kernels {
 namespace {
 

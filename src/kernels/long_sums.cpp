@@ -87,7 +87,7 @@ void convolve_in_parts(const ConvolutionCall& whole,
     convolve(whole);
     return;
   }
-  Totals totals(whole.weight, whole.outputs * (whole.channels / whole.groups) * whole.taps());
+  Totals totals(whole.weight, whole.weight_size());
   const auto add = [&](const ConvolutionCall& part) {
     convolve(part);
     totals.add();

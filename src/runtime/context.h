@@ -77,6 +77,7 @@ struct ConvolutionCall {
   }
   std::int64_t windows() const { return axes[0].windows * axes[1].windows * axes[2].windows; }
   std::int64_t taps() const { return axes[0].taps * axes[1].taps * axes[2].taps; }
+  std::int64_t weight_size() const { return outputs * (channels / groups) * taps(); }
 };
 
 /// A call of a routine of kernels/routines.h. Every field is eight bytes wide.

@@ -1,9 +1,10 @@
 #include "runtime/scalar.h"
-#include "support/non_finite.h"
 
 #include <cmath>
 #include <cstring>
 #include <limits>
+
+#include "support/non_finite.h"
 
 namespace adjoin::runtime {
 namespace {

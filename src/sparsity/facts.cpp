@@ -12,9 +12,7 @@ using namespace ir;
 constexpr Fact zero{.kind = Fact::Kind::zero};
 
 /// Compiled code may round these ops differently, which could change a comparison or an index.
-bool is_approximate(OpCode code) {
-  return code >= OpCode::pow && code <= OpCode::erf && code != OpCode::sqrt;
-}
+bool is_approximate(OpCode code) { return info(code).has(curved) && code != OpCode::sqrt; }
 
 Fact evaluate(const Op& op, const Fact& a, const Fact& b, const Fact& c) {
   // A fast path, since most arithmetic on constants is index arithmetic.

@@ -6,7 +6,7 @@ namespace adjoin {
 
 std::string Machine::key() const {
   // What is assumed changes only with the build.
-  return fmt::format("{}_{}_{}", vector_bytes, has_fma, converts_halves);
+  return fmt::format("{}_{}_{}_{}", vector_bytes, vector_registers, has_fma, converts_halves);
 }
 
 }  // namespace adjoin

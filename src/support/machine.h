@@ -1,8 +1,9 @@
 // The machine model: what the passes know of the processor that they make code for.
 //
-// Its instructions are read from the host or the export target (backend/cpu/target.h). Its
-// registers, caches and costs are assumed, and are the same for every processor. They decide lanes
-// and chunks, and so the order of a sum, whose bits must not change with the size of a cache.
+// Its vectors, registers and instructions are read from the host or the export target
+// (backend/cpu/target.h). Its caches and costs are assumed. They decide lanes and chunks, and so
+// the order of a sum, and the cores of one processor can have caches of different sizes: bits would
+// then change from run to run.
 #pragma once
 
 #include <cstdint>
@@ -38,20 +39,21 @@ struct Machine {
     /// Starting threads and waiting for them, at the slow end of one to twenty microseconds.
     double fork_and_join = 60000;
 
-    // A matrix kernel does many multiply-adds in a cycle, so these two count multiply-adds.
+    // A matrix kernel does many multiply-adds in a cycle, so these three count multiply-adds.
     /// Calling such a kernel, which packs its operands.
     double kernel_call = 24 * 24 * 24;
+    /// The same for oneDNN, which has f32 products, and takes some microseconds to find its kernel.
+    double onednn_call = 41 * 41 * 41;
     /// Waking a thread for it.
     double kernel_thread = 1 << 19;
   };
 
   int vector_bytes = 16;
+  int vector_registers = 16;
   bool has_fma = true;
   /// Whether it has instructions that convert between f16 and f32.
   bool converts_halves = true;
 
-  /// As in SSE and AVX2. AVX-512 and AArch64 have 32, for which no schedule is tuned.
-  int vector_registers = 16;
   Caches caches;
   Costs costs;
 

@@ -75,6 +75,7 @@ TEST(Verifier, ChecksCalls) {
   expect_refused("%y: f64[3] = call @same %n, %v", "should have (f64[?])");
   expect_refused("%y: f64[3] = call @same 3, %v", "in.ir:3: ");
   expect_refused("%y: f64[%n] = call %n, %v", "in.ir:3: call: needs a callee");
+  expect_refused("for 4 <lanes=-4> (%i: i64) {}", "cannot have a negative number of lanes");
   expect_refused("%y: f64 = call %x <types=[f64]>", "it has a substitution but no callee");
 }
 

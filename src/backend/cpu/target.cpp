@@ -22,10 +22,16 @@ std::unique_ptr<llvm::MCSubtargetInfo> subtarget(const std::string& triple, cons
 }
 
 Target described(Target target) {
-  if (!llvm::Triple(target.triple).isX86()) return target;
+  if (!llvm::Triple(target.triple).isX86()) {
+    target.machine.vector_registers = 32;
+    return target;
+  }
   const auto info = subtarget(target.triple, target.cpu, target.features);
   if (info->checkFeatures("+avx2")) target.machine.vector_bytes = 32;
-  if (info->checkFeatures("+avx512f")) target.machine.vector_bytes = 64;
+  if (info->checkFeatures("+avx512f")) {
+    target.machine.vector_bytes = 64;
+    target.machine.vector_registers = 32;
+  }
   target.machine.has_fma = info->checkFeatures("+fma");
   target.machine.converts_halves = info->checkFeatures("+f16c");
   return target;
@@ -47,7 +53,12 @@ Target detect_host() {
   std::ranges::sort(features);
   Target target = described({llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(),
                              llvm::join(features, ",")});
-  target.machine.vector_bytes = narrowed(target.machine.vector_bytes);
+  if (const int bytes = narrowed(target.machine.vector_bytes);
+      bytes < target.machine.vector_bytes) {
+    // As on the x86 processors that have no wider ones.
+    target.machine.vector_bytes = bytes;
+    target.machine.vector_registers = 16;
+  }
   return target;
 }
 

@@ -71,7 +71,7 @@ unsigned own_traits(const Op& op) {
   if (is_call(op)) {
     if (op.callee() && op.callee()->properties().is_pure) traits &= ~stateful;
     if (!written_references(op).empty()) traits |= touches_reference;
-    if (op.callee() && meets_reverse_rule(*op.callee())) traits |= counted;
+    if (op.callee() && meets_reverse_rule(*op.callee())) traits |= reverse_rule;
   }
   if ((op.code == OpCode::div || op.code == OpCode::rem) && !is_float(op.result()->dtype())) {
     const Value* divisor = op.operands[1];
@@ -205,7 +205,7 @@ unsigned traits_of(const Op& op) {
   for (const Block* region : op.regions) {
     walk(*region, [&](const Op& inner) {
       const unsigned own = own_traits(inner);
-      traits |= own & (stateful | may_fail | counted);
+      traits |= own & (stateful | may_fail | reverse_rule);
       if (!(own & touches_reference)) return;
       for (const Value* operand : inner.operands) {
         if (operand->type.is_writable() && !region->contains(operand->block))
@@ -228,7 +228,7 @@ bool has_effects(const Block& block) {
 }
 
 bool is_pure(const Op& op) {
-  return (traits_of(op) & (stateful | touches_reference | counted)) == 0;
+  return (traits_of(op) & (stateful | touches_reference | reverse_rule)) == 0;
 }
 
 Value* updated_array(const Value* result) {

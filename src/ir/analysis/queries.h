@@ -36,14 +36,14 @@ Values free_values(const Block& block);
 Values free_values(const Op& op);
 
 /// The traits in the op's row, adjusted for its operands and callee. An op with regions also has
-/// `stateful`, `may_fail` and `counted` if an op in them does, and `touches_reference` if one
+/// `stateful`, `may_fail` and `reverse_rule` if an op in them does, and `touches_reference` if one
 /// touches a reference from outside.
 unsigned traits_of(const Op& op);
 /// A stateful op that has no regions.
 bool is_effect(const Op& op);
 bool has_effects(const Block& block);
 bool meets_reverse_rule(const Function& function);
-/// Neither stateful, nor counted, nor touching a reference.
+/// Has none of the traits `stateful`, `reverse_rule` and `touches_reference`.
 bool is_pure(const Op& op);
 
 /// The arrays from outside that `op` would like to overwrite to make its results.

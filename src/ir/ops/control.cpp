@@ -33,6 +33,7 @@ Types loop_type(const Op& op, const Types& /*declared*/) {
   expect_type(op, loop.index()->type, {DType::i64});
   expect_type(op, op.operands[0]->type, {loop.is_counted() ? DType::i64 : DType::boolean});
   expect(op, loop.is_counted() || loop.output_count() == 0, "has no outputs");
+  expect(op, lanes_of(op) >= 0, "cannot have a negative number of lanes");
   Types types;
   for (std::size_t k = 0; k < loop.state_count(); ++k) {
     const Type& type = types.emplace_back(loop.initial(k)->type);

@@ -1,5 +1,7 @@
 #include "loops/schedule/generate_dots.h"
 
+#include <algorithm>
+
 #include "ir/cloner.h"
 #include "ir/expr.h"
 #include "loops/buffers/buffer_ops.h"
@@ -11,6 +13,10 @@ using namespace ir;
 
 /// Two independent vectors for each row hide the latency of a multiply-add.
 constexpr int vectors_in_a_tile = 2;
+
+/// Twelve running sums already hide the latency of a multiply-add, and taller tiles leave more odd
+/// rows.
+constexpr int most_rows_in_a_tile = 6;
 
 class DotLoops {
  public:
@@ -24,7 +30,9 @@ class DotLoops {
     const Type& product = operands_[0]->type;
     const auto lanes = static_cast<int>(machine.vector_bytes / byte_size(product.dtype));
     // A tile's running sums fill the registers, but for a row of the panel and one left factor.
-    const int tile_rows = (machine.vector_registers - vectors_in_a_tile - 1) / vectors_in_a_tile;
+    const int tile_rows =
+        std::min((machine.vector_registers - vectors_in_a_tile - 1) / vectors_in_a_tile,
+                 most_rows_in_a_tile);
     const Expr rows = Expr(b_, b_.size(product.dims[0])).apply(OpCode::max, 0);
     const Expr tiles = rows / tile_rows;
     const Expr tiled_rows = tiles * tile_rows;

@@ -9,11 +9,6 @@ namespace {
 
 using namespace ir;
 
-Dims joined(Dims a, const Dims& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  return a;
-}
-
 class WindowMatrices {
  public:
   WindowMatrices(Builder& builder, const Convolution& convolution, Guards guards,
@@ -30,7 +25,7 @@ class WindowMatrices {
         depth_(weight_.dims[1].constant()),
         width_(weight_.dims[0].constant() / groups_),
         rows_(product(windows_)),
-        columns_(product(joined(taps_, {depth_}))) {}
+        columns_(product(concat_dims(taps_, {depth_}))) {}
 
   Value* output(Value* x, Value* weight) const {
     Value* products = dots(gather(x), filters(weight), {false, false});
@@ -40,16 +35,18 @@ class WindowMatrices {
 
   Value* weight(Value* x, Value* y) const {
     Value* sums = reshaped(dots(gather(x), by_group(y), {true, false}), filter_dims());
-    Value* grouped = b_.tabulate(joined({groups_, width_, depth_}, taps_), [&](const Values& at) {
-      return b_.index(sums, concat(concat({at[0]}, {at.begin() + 3, at.end()}), {at[2], at[1]}));
-    });
+    Value* grouped =
+        b_.tabulate(concat_dims({groups_, width_, depth_}, taps_), [&](const Values& at) {
+          return b_.index(sums,
+                          concat(concat({at[0]}, {at.begin() + 3, at.end()}), {at[2], at[1]}));
+        });
     return reshaped(grouped, weight_.dims);
   }
 
   Value* input(Value* weight, Value* y) const {
     Value* terms = reshaped(dots(by_group(y), filters(weight), {false, true}), window_dims());
     const Dims positions(input_.dims.begin(), input_.dims.end() - 1);
-    Value* grouped = b_.tabulate(joined(positions, {groups_, depth_}), [&](const Values& at) {
+    Value* grouped = b_.tabulate(concat_dims(positions, {groups_, depth_}), [&](const Values& at) {
       const auto term = [&](const Values& tap) {
         Values window = {at[at.size() - 2], at[0]};
         Expr exists(b_, b_.constant(Scalar::from_bool(true)));
@@ -74,8 +71,10 @@ class WindowMatrices {
     return total.value();
   }
 
-  Dims window_dims() const { return joined(joined({groups_}, windows_), joined(taps_, {depth_})); }
-  Dims filter_dims() const { return joined(joined({groups_}, taps_), {depth_, width_}); }
+  Dims window_dims() const {
+    return concat_dims(concat_dims({groups_}, windows_), concat_dims(taps_, {depth_}));
+  }
+  Dims filter_dims() const { return concat_dims(concat_dims({groups_}, taps_), {depth_, width_}); }
 
   Value* reshaped(Value* x, Dims dims) const {
     return b_.emit(OpCode::reshape, {x}, {}, {{x->dtype(), std::move(dims)}});

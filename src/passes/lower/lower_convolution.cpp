@@ -27,7 +27,7 @@ class ConvolutionLoops {
   Value* output(Value* x, Value* weight) const {
     Value* padded = pad(x);
     Value* filters = pack(weight);
-    Value* grouped = b_.tabulate(joined(windows(), {groups_, width_}), [&](const Values& at) {
+    Value* grouped = b_.tabulate(concat_dims(windows(), {groups_, width_}), [&](const Values& at) {
       const auto product = [&](const Values& inner) -> Value* {
         const Term term{.window = {at.begin(), at.end() - 2},
                         .tap = {inner.begin(), inner.end() - 1},
@@ -37,7 +37,7 @@ class ConvolutionLoops {
         Value* element = b_.index(padded, in_padded(term));
         return b_.product(element, b_.index(filters, in_packed(term)), guards_);
       };
-      return b_.tabulate(joined(taps_, {depth_}), product, Combine::sum);
+      return b_.tabulate(concat_dims(taps_, {depth_}), product, Combine::sum);
     });
     return b_.emit(OpCode::reshape, {grouped}, {}, {output_});
   }
@@ -61,9 +61,10 @@ class ConvolutionLoops {
       Value* product = b_.product(b_.index(padded, in_padded(term)), factor, guards_);
       b_.write(OpCode::acc_add, to, product, in_packed(term));
     });
-    Value* grouped = b_.tabulate(joined({groups_, width_, depth_}, taps_), [&](const Values& at) {
-      return b_.index(sums, concat({at.begin() + 3, at.end()}, {at[0], at[2], at[1]}));
-    });
+    Value* grouped =
+        b_.tabulate(concat_dims({groups_, width_, depth_}, taps_), [&](const Values& at) {
+          return b_.index(sums, concat({at.begin() + 3, at.end()}, {at[0], at[2], at[1]}));
+        });
     return b_.emit(OpCode::reshape, {grouped}, {}, {weight_});
   }
 
@@ -77,13 +78,8 @@ class ConvolutionLoops {
     Value* output;
   };
 
-  static Dims joined(Dims a, const Dims& b) {
-    a.insert(a.end(), b.begin(), b.end());
-    return a;
-  }
-
   Dims windows() const { return {output_.dims.begin(), output_.dims.end() - 1}; }
-  Dims packed_dims() const { return joined(taps_, {groups_, depth_, width_}); }
+  Dims packed_dims() const { return concat_dims(taps_, {groups_, depth_, width_}); }
 
   Dims padded_dims() const {
     Dims dims = input_.dims;
@@ -137,7 +133,7 @@ class ConvolutionLoops {
 
   Value* scatter(const Dims& dims, Value* y, const Add& add) const {
     Value* sums = b_.emit(OpCode::acc_open, {b_.zeros({y->dtype(), dims})});
-    b_.for_each(joined(windows(), packed_dims()), [&](const Values& at) {
+    b_.for_each(concat_dims(windows(), packed_dims()), [&](const Values& at) {
       const auto taps = at.begin() + 1 + std::ssize(axes_);
       const auto rest = at.end() - 3;
       const Term term{{at.begin(), taps}, {taps, rest}, rest[0], rest[1], rest[2]};

@@ -14,7 +14,7 @@ using namespace ir;
 constexpr int polynomial_cost = any_machine.costs.polynomial;
 constexpr int libm_cost = any_machine.costs.libm_call;
 
-constexpr unsigned traits_for(int cost) { return cost == libm_cost ? libm_call : 0U; }
+constexpr unsigned traits_for(int cost) { return curved | (cost == libm_cost ? libm_call : 0U); }
 
 template <double (*function)(double)>
 constexpr OpInfo unary(OpCode code, std::string_view name, int cost,
@@ -36,8 +36,9 @@ constexpr OpInfo binary(OpCode code, std::string_view name, int cost,
              cost);
 }
 
+/// For a function that is piecewise constant or linear.
 constexpr OpInfo with_jumps(OpInfo row) {
-  row.traits |= jumps;
+  row.traits = (row.traits & ~curved) | jumps;
   return row;
 }
 
