@@ -18,8 +18,10 @@
 #include "loops/schedule/vectorise.h"
 #include "loops/sums/block_sums.h"
 #include "loops/sums/widen_sums.h"
+#include "passes/batch/batch.h"
 #include "passes/calls/resolve_closures.h"
 #include "passes/lower/carry_layouts.h"
+#include "passes/lower/choose_dots.h"
 #include "passes/lower/convolutions_as_dots.h"
 #include "passes/lower/decompose.h"
 #include "passes/lower/lower_arrays.h"
@@ -129,6 +131,11 @@ constexpr std::array pass_table = {
          .summary = "turn LAPACK's routines and sorting into loops",
          .applies = has<OpCode::routine>,
          .rebuild = call<standalone::expand_routines>},
+    Pass{
+        .name = "choose-dots",
+        .summary = "turn the dots that are too thin for BLAS into loops",
+        .rebuild = [](const Function& f,
+                      const PassOptions& options) { return passes::choose_dots(f, options.goal); }},
     // Optimising.
     Pass{.name = "simplify",
          .summary = "fold, share, hoist, prove checks, unroll, remove dead code",
@@ -139,6 +146,10 @@ constexpr std::array pass_table = {
     Pass{.name = "split-invariants",
          .summary = "separate the results of a loop that can be hoisted",
          .edit = call<passes::split_invariants>},
+    Pass{.name = "batch",
+         .summary = "join the thin products and solves in a loop into large ones",
+         .applies = call<passes::has_products_in_loops>,
+         .edit = call<passes::batch_products>},
     Pass{.name = "dissolve-accumulators",
          .summary = "turn scatters at known places into reads",
          .edit = call<passes::dissolve_accumulators>},

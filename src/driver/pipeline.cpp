@@ -9,6 +9,7 @@
 #include "ir/cloner.h"
 #include "ir/derivations.h"
 #include "loops/buffers/buffer_sharing.h"
+#include "passes/lower/choose_dots.h"
 
 namespace adjoin::driver {
 namespace {
@@ -52,12 +53,19 @@ constexpr std::array optimising = {
     Step{"simplify"},
     // Before fusing, which would only join the same parts again.
     Step{"split-invariants", for_all, Then::simplify},
+    Step{"batch", for_all, Then::start_over},
     Step{"dissolve-accumulators", for_all, Then::simplify},
     Step{"order-updates"},
     Step{"fuse", for_all, Then::simplify},
 };
 
-/// Differentiation has no part in this list, nor in those below.
+/// Once all batches are known, which takes inlining. If it has any work, `optimising` follows
+/// again. Differentiation has no part in this list, nor in those below.
+constexpr std::array finishing = {
+    Step{"choose-dots"},
+    Step{"simplify"},
+};
+
 constexpr std::array scheduling = {
     Step{"separate-shifted-adds", for_cpus},
     Step{"assign-buffers"},
@@ -132,10 +140,18 @@ Function optimise_to_fixed_point(const PassOptions& options, Function function) 
 Function lower_and_optimise(const Function& function, const PassOptions& options,
                             const Donated& donated = {}) {
   const auto lock = lock_modules(function);
-  Function optimised = passes::optimise_call_graph(
-      function, options.goal,
-      {.before = std::bind_front(run_list, std::span(lowering), std::cref(options)),
-       .after = std::bind_front(optimise_to_fixed_point, std::cref(options))});
+  const auto optimise_after = [&](std::span<const Step> steps, const Function& source) {
+    return passes::optimise_call_graph(
+        source, options.goal,
+        {.before = std::bind_front(run_list, steps, std::cref(options)),
+         .after = std::bind_front(optimise_to_fixed_point, std::cref(options))});
+  };
+  const auto is_unfinished = [&](const ir::Op& op) {
+    return passes::is_unfinished_dot(op, options.goal);
+  };
+  Function optimised = optimise_after(lowering, function);
+  if (options.goal != Goal::differentiation && ir::leads_to(optimised, is_unfinished))
+    optimised = optimise_after(finishing, optimised);
   if (!donated.empty())
     optimised.properties().overwrites = loops::overwrites_of_donated(optimised, donated);
   return optimised;

@@ -7,6 +7,8 @@
 #include "ir/cloner.h"
 #include "ir/expr.h"
 #include "ir/op_info.h"
+#include "passes/batch/products.h"
+#include "passes/lower/choose_dots.h"
 #include "passes/lower/lower_convolution.h"
 #include "passes/lower/lower_dot.h"
 #include "support/machine.h"
@@ -15,12 +17,6 @@ namespace adjoin::passes {
 namespace {
 
 using namespace ir;
-
-/// With a shorter side, a kernel uses each element too few times to pay for packing it.
-constexpr std::int64_t thinnest_blas_dot = 4;
-/// The limits of a narrow dot's right factor, in columns and in elements. See `is_narrow`.
-constexpr std::int64_t most_narrow_columns = 16;
-constexpr std::int64_t largest_narrow_factor = 1024;
 
 /// A sum down columns adds whole rows to its results, if a row fills some vectors.
 constexpr std::int64_t shortest_streamed_row = 16;
@@ -52,7 +48,8 @@ class ArrayLowering : public Cloner {
     if (op.code == OpCode::view) lowered = view(op, x, type);
     if (op.code == OpCode::reduce) lowered = reduce(op, x[0], type);
     if (op.code == OpCode::reshape && !type.is_reference()) lowered = reshape(x[0], type);
-    if (op.code == OpCode::dot) lowered = dot(op, x, type);
+    if (op.code == OpCode::dot && !suits_blas(op, Goal::differentiation) && !may_be_batched(op))
+      lowered = lower_dot(builder(), op.as<DotAttributes>(), x, type);
     if (op.code == OpCode::convolve && (type.dtype != DType::f32 || goal_ == Goal::standalone) &&
         !is_variable(type.dtype))
       lowered = lower_convolution(builder(), op.as<ConvolutionAttributes>(),
@@ -177,35 +174,6 @@ class ArrayLowering : public Cloner {
       }
       return builder().index(array, source);
     });
-  }
-
-  /// Whether it is a tall matrix times a small one. A kernel would spend as long packing the tall
-  /// matrix as multiplying it.
-  static bool is_narrow(const Op& op) {
-    const Dim columns = op.result()->type.dims[1];
-    const auto size = op.operands[1]->type.constant_size();
-    return !op.as<DotAttributes>().transposed[0] && size && *size <= largest_narrow_factor &&
-           columns.constant() <= most_narrow_columns;
-  }
-
-  bool suits_blas(const Op& op) const {
-    const DType dtype = op.result()->dtype();
-    if (is_reproducible(op.attributes) && (dtype == DType::f32 || dtype == DType::f64)) return true;
-    if (goal_ != Goal::differentiation && is_narrow(op)) return false;
-    const auto is_thin = [](Dim dim) {
-      return dim.is_constant() && dim.constant() < thinnest_blas_dot;
-    };
-    return (dtype == DType::f32 || dtype == DType::f64 || is_variable(dtype)) &&
-           estimate_work(op) >= any_machine.costs.kernel_call &&
-           std::ranges::none_of(op.operands[0]->type.dims, is_thin) &&
-           std::ranges::none_of(op.operands[1]->type.dims, is_thin);
-  }
-
-  Value* dot(const Op& op, const Values& x, const Type& type) {
-    if (!suits_blas(op)) return lower_dot(builder(), op.as<DotAttributes>(), x, type);
-    const bool kernel_has_guards = goal_ == Goal::differentiation || goal_ == Goal::execution;
-    if (kernel_has_guards || guards_of(op.attributes) == Guards{}) return nullptr;
-    return guard_dot_afterwards(builder(), op.as<DotAttributes>(), x);
   }
 
   Goal goal_;

@@ -16,8 +16,7 @@ namespace adjoin::passes {
 /// False if there is nothing to lower.
 bool has_array_ops(const ir::Function& function);
 
-/// The product of a tall matrix and a small one runs as loops. But it stays a dot for
-/// differentiation, since its derivatives do suit a kernel.
+/// A dot stays whole if it suits BLAS, or may after batching; `choose_dots` decides in the end.
 ir::Function lower_arrays(const ir::Function& function, Goal goal);
 
 }  // namespace adjoin::passes

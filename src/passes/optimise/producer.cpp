@@ -43,7 +43,9 @@ std::vector<const Op*> slice(const Block& body, ValueSet& needed, Values& arrays
 
 bool makes_a_row_slowly(const Op& op) {
   const auto is_array = [](const Value* x) { return x->type.is_array(); };
-  return op.code != OpCode::stack && std::ranges::any_of(op.results, is_array) &&
+  // A stack of scalars has no more elements than there are ops to make them.
+  const bool lists_scalars = op.code == OpCode::stack && op.operands[0]->type.is_scalar();
+  return !lists_scalars && std::ranges::any_of(op.results, is_array) &&
          estimate_work(op) > max_light_row_work;
 }
 
@@ -73,7 +75,7 @@ void judge(Producer& producer) {
       } else if (info(*op).evaluate_scalar) {
         cost += info(*op).cost;
         computes_floats |= is_float(op->result()->dtype()) && info(*op).cost > 0;
-      } else if (op->code != OpCode::stack || op->operands.size() > 1) {
+      } else if (op->code != OpCode::stack || op->operands.size() > 1 || makes_a_row_slowly(*op)) {
         producer.is_free = false;
       }
     }

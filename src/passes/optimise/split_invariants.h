@@ -15,4 +15,9 @@ namespace adjoin::passes {
 /// Says whether anything was split.
 bool split_invariants(ir::Function& function);
 
+/// For each loop without state in which a dot or a routine has an operand that the iterations
+/// share, splits off all that they share: even what is cheap, and even within its loops with state.
+/// That cannot all be hoisted, but batching computes it once (passes/batch/distribute.h).
+void split_invariants_for_products(ir::Function& function);
+
 }  // namespace adjoin::passes

@@ -85,6 +85,8 @@ bool is_axis_of_a_flat_sweep(const Op& loop) {
   });
 }
 
+}  // namespace
+
 bool has_float_extremum(const Loop& loop) {
   for (std::size_t k = 0; k < loop.output_count(); ++k) {
     const bool is_extremum = loop.combine(k) == Combine::max || loop.combine(k) == Combine::min;
@@ -93,12 +95,15 @@ bool has_float_extremum(const Loop& loop) {
   return false;
 }
 
-}  // namespace
-
 bool should_unroll(const Op& loop, std::int64_t count) {
   if (count <= 0) return std::ranges::count(loop.as<LoopAttributes>().outputs, Combine::stack) == 0;
   // A batch of one large row stays a loop. Unrolled, its row would be built apart and then copied.
   if (count == 1) return !Loop(loop).is_tabulate() || !has_a_large_row(Loop(loop));
+  const auto is_large_dot = [](const Op* op) {
+    return op->code == OpCode::dot && estimate_work(*op) >= least_work_of_a_large_row;
+  };
+  if (Loop(loop).is_tabulate() && std::ranges::any_of(loop.regions[0]->ops, is_large_dot))
+    return false;
   if (count <= max_unrolled_count && is_axis_of_a_flat_sweep(loop)) return false;
   // A chain of pairwise maxima would not share a tie's derivative equally.
   if (count > 2 && has_float_extremum(Loop(loop))) return false;

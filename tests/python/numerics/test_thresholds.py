@@ -57,7 +57,7 @@ SPECTRAL_SHAPES = [(4, 3), (4, 4), (3, 5), (5, 5), (128, 5)]
 CASES = {
     "eager": (*in_both(lambda xp, x: xp.exp(x)), [(20_000,), (20_001,)], False),
     "thin product": (*product(40), [(3, 200), (4, 200), (200, 3), (200, 4)], False),
-    "square product": (*product(24), [(23, 24), (24, 24)], True),
+    "square product": (*product(24), [(23, 24), (24, 24), (53, 54), (54, 54)], True),
     "narrow product": (*product(16), [(100, 64), (100, 65)], True),
     "wider product": (*product(17), [(100, 16)], True),
     "wide product": (*product(1001), [(255, 8), (256, 8)], True),
