@@ -126,7 +126,9 @@ std::optional<DistributionPlan::Costs> DistributionPlan::plan_inner_loop(const O
   const auto find_varying_state = [&] {
     bool found = false;
     for (std::size_t k = 0; k < loop.state_count(); ++k) {
-      if (varies(loop.initial(k)) || varies(loop.next(k)))
+      // The final value varies already if an earlier round of an outer loop could not plan this
+      // one.
+      if (varies(loop.initial(k)) || varies(loop.next(k)) || varies(loop.final(k)))
         found |= varying_.insert(loop.state(k)).second;
     }
     return found;

@@ -1,4 +1,4 @@
-"""Batches and Jacobians become large products, and no rewrite does much more work than its source."""
+"""Batches and Jacobians become large products, and no rewrite adds much to the work."""
 
 import math
 import re

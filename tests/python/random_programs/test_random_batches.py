@@ -1,7 +1,7 @@
 """Random per-example programs with shared matrices, under `vmap` and in Jacobians.
 
-The sizes lie on both sides of each choice that batching makes. NumPy runs one example at a time, and
-its derivatives are complex steps, which are exact.
+The sizes lie on both sides of each choice that batching makes. NumPy runs one example at a time,
+and its derivatives are complex steps, which are exact.
 """
 
 import os
