@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "adjoin/detail/perf.h"
 #include "adjoin/files.h"
 
 namespace adjoin::python {
@@ -84,7 +85,10 @@ Location user_line() {
     PyCodeObject* code = PyFrame_GetCode(current);
     const nb::object code_reference = nb::steal(reinterpret_cast<PyObject*>(code));
     if (const char* file = user_file(code->co_filename)) {
-      return {file, PyFrame_GetLineNumber(current)};
+      const Location where{file, PyFrame_GetLineNumber(current)};
+      if (detail::is_perf_on())
+        detail::name_function_at(where, nb::cast<const char*>(nb::handle(code->co_name)));
+      return where;
     }
     frame = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetBack(current)));
   }

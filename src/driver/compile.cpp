@@ -10,7 +10,8 @@ std::shared_ptr<const cpu::Executable> compile(const ir::Function& function,
                                                const Donated& donated) {
   const Permit permit(Work::lengthy);
   std::optional<cpu::CacheEntry> entry;
-  if (const auto cache = FileCache::from_environment(); cache && !are_passes_watched())
+  if (const auto cache = FileCache::from_environment();
+      cache && !are_passes_watched() && !is_perf_on())
     entry.emplace(*cache, function, donated);
   std::optional<cpu::Program> program = entry ? entry->load() : std::nullopt;
   if (!program) {

@@ -6,19 +6,27 @@
 #include "autodiff/masks.h"
 #include "autodiff/reverse/decisions.h"
 #include "ir/analysis/queries.h"
+#include "ir/loop.h"
 #include "loops/buffers/assign_buffers.h"
 #include "loops/gpu/prepare.h"
+#include "loops/lanes/open_batches.h"
+#include "loops/lanes/rare_branches.h"
+#include "loops/lanes/tile_transposes.h"
+#include "loops/lanes/unroll_and_jam.h"
+#include "loops/lanes/vectorise.h"
+#include "loops/linalg/generate_dots.h"
+#include "loops/linalg/generate_routines.h"
+#include "loops/linalg/routine_loops.h"
 #include "loops/schedule/collapse.h"
-#include "loops/schedule/generate_dots.h"
 #include "loops/schedule/parallelise.h"
-#include "loops/schedule/rare_branches.h"
 #include "loops/schedule/speculate_guards.h"
 #include "loops/schedule/split_ranges.h"
 #include "loops/schedule/usual_paths.h"
-#include "loops/schedule/vectorise.h"
 #include "loops/sums/block_sums.h"
 #include "loops/sums/widen_sums.h"
 #include "passes/batch/batch.h"
+#include "passes/batch/fuse_strips.h"
+#include "passes/batch/skip_zeros.h"
 #include "passes/calls/resolve_closures.h"
 #include "passes/lower/carry_layouts.h"
 #include "passes/lower/choose_dots.h"
@@ -32,9 +40,11 @@
 #include "passes/optimise/dissolve_accumulators.h"
 #include "passes/optimise/fuse.h"
 #include "passes/optimise/order_updates.h"
+#include "passes/optimise/repeated_loops.h"
 #include "passes/optimise/separate_shifted_adds.h"
 #include "passes/optimise/simplify.h"
 #include "passes/optimise/split_invariants.h"
+#include "passes/optimise/split_rows.h"
 
 namespace adjoin::standalone {
 /// Its loops are written with the array functions, whose folder comes after this one.
@@ -68,8 +78,21 @@ bool has(const Function& function, const PassOptions& /*options*/) {
   return ir::contains(*function.body(), code);
 }
 
-bool has_dots_but_no_blas(const Function& function, const PassOptions& options) {
-  return !options.has_blas && ir::contains(*function.body(), OpCode::dot_into);
+bool has_nests_with_lanes(const Function& function, const PassOptions& /*options*/) {
+  bool found = false;
+  ir::walk(*function.body(), [&](const ir::Op& op) {
+    found |=
+        ir::lanes_of(op) > 0 && (op.block->owner || contains(*op.regions[0], OpCode::for_loop));
+  });
+  return found;
+}
+
+bool has_routines_without_loops(const Function& function, const PassOptions& /*options*/) {
+  bool found = false;
+  ir::walk(*function.body(), [&](const ir::Op& op) {
+    found |= op.code == OpCode::routine && !loops::has_loops(op.as<ir::RoutineAttributes>());
+  });
+  return found;
 }
 
 bool lacks_fma(const Function& /*function*/, const PassOptions& options) {
@@ -91,6 +114,16 @@ Function resolve_masks(const Function& function, const PassOptions& options) {
   autodiff::Positions seeds(options.seeds);
   std::iota(seeds.begin(), seeds.end(), function.parameters().size() - options.seeds);
   return autodiff::resolve_masks(function, seeds);
+}
+
+Function generate_dots(const Function& function, const PassOptions& options) {
+  return loops::generate_dots(function, options.target->machine, options.has_blas);
+}
+
+Function generate_routines(const Function& function, const PassOptions& options) {
+  const bool is_for_gpu = options.goal == passes::Goal::gpu;
+  return loops::generate_routines(function, is_for_gpu ? nullptr : &options.target->machine,
+                                  !is_for_gpu && options.goal != passes::Goal::standalone);
 }
 
 Function offload(const Function& function, const PassOptions& options) {
@@ -128,8 +161,8 @@ constexpr std::array pass_table = {
                return passes::lower_arrays(f, options.goal);
              }},
     Pass{.name = "expand-routines",
-         .summary = "turn LAPACK's routines and sorting into loops",
-         .applies = has<OpCode::routine>,
+         .summary = "turn QR, eigenvalues, singular values and sorting into loops",
+         .applies = has_routines_without_loops,
          .rebuild = call<standalone::expand_routines>},
     Pass{
         .name = "choose-dots",
@@ -146,6 +179,16 @@ constexpr std::array pass_table = {
     Pass{.name = "split-invariants",
          .summary = "separate the results of a loop that can be hoisted",
          .edit = call<passes::split_invariants>},
+    Pass{.name = "split-rows",
+         .summary = "separate what a row shares, where the array is read transposed",
+         .edit = call<passes::split_rows>},
+    Pass{.name = "share-repeats",
+         .summary = "compute equal sums, products and factorisations once",
+         .edit = call<passes::share_repeats>},
+    Pass{.name = "skip-zeros",
+         .summary = "run only the iterations and rows that a one-hot seed reaches",
+         .applies = call<passes::may_have_one_hot_seeds>,
+         .edit = call<passes::skip_zeros>},
     Pass{.name = "batch",
          .summary = "join the thin products and solves in a loop into large ones",
          .applies = call<passes::has_products_in_loops>,
@@ -167,6 +210,10 @@ constexpr std::array pass_table = {
          .summary = "tell masked derivatives from those that happen to be zero",
          .rebuild = resolve_masks},
     // Buffers and the schedule.
+    Pass{.name = "fuse-strips",
+         .summary = "run large products and the loops over their rows a strip at a time",
+         .applies = has<OpCode::dot>,
+         .edit = call<passes::fuse_strips>},
     Pass{.name = "separate-shifted-adds",
          .summary = "give each offset of a repeated add its own sums",
          .applies = has<OpCode::acc_open>,
@@ -184,16 +231,26 @@ constexpr std::array pass_table = {
          .needs = Stage::buffers,
          .applies = has<OpCode::for_loop>,
          .rebuild = call<loops::collapse_loops>},
+    Pass{.name = "open-batches",
+         .summary = "inline calls and small routines where a batch then gains from lanes",
+         .needs = Stage::buffers,
+         .applies = call<loops::has_calls_in_batches>,
+         .rebuild = with_machine<loops::open_batches>},
+    Pass{.name = "generate-dots",
+         .summary = "turn dots into register-tiled loops, unless BLAS is faster",
+         .needs = Stage::buffers,
+         .applies = has<OpCode::dot_into>,
+         .rebuild = generate_dots},
+    Pass{.name = "generate-routines",
+         .summary = "turn Cholesky, LU and solves into loops, unless LAPACK is faster",
+         .needs = Stage::buffers,
+         .applies = has<OpCode::routine_into>,
+         .rebuild = generate_routines},
     Pass{.name = "vectorise",
          .summary = "choose the loops that run in SIMD lanes",
          .needs = Stage::buffers,
          .applies = has<OpCode::for_loop>,
          .rebuild = with_machine<loops::vectorise>},
-    Pass{.name = "generate-dots",
-         .summary = "turn dots into loops, where there is no BLAS",
-         .needs = Stage::buffers,
-         .applies = has_dots_but_no_blas,
-         .rebuild = with_machine<loops::generate_dots>},
     Pass{.name = "parallelise",
          .summary = "split loops among threads",
          .needs = Stage::buffers,
@@ -209,6 +266,16 @@ constexpr std::array pass_table = {
          .needs = Stage::buffers,
          .applies = call<loops::has_f32_accumulators>,
          .rebuild = with_machine<loops::widen_sums>},
+    Pass{.name = "unroll-and-jam",
+         .summary = "advance the sums of several iterations together",
+         .needs = Stage::buffers,
+         .applies = has_nests_with_lanes,
+         .rebuild = with_machine<loops::unroll_and_jam>},
+    Pass{.name = "tile-transposes",
+         .summary = "unroll the loops in which each lane walks along its own row",
+         .needs = Stage::buffers,
+         .applies = has_nests_with_lanes,
+         .rebuild = with_machine<loops::tile_transposes>},
     Pass{.name = "speculate-guards",
          .summary = "try guarded products without their guards first",
          .needs = Stage::buffers,

@@ -53,9 +53,13 @@ constexpr std::array optimising = {
     Step{"simplify"},
     // Before fusing, which would only join the same parts again.
     Step{"split-invariants", for_all, Then::simplify},
+    Step{"skip-zeros", for_all, Then::simplify},
     Step{"batch", for_all, Then::start_over},
     Step{"dissolve-accumulators", for_all, Then::simplify},
+    Step{"split-rows", for_all, Then::simplify},
     Step{"order-updates"},
+    // Before fusing, which would merge a sum with its neighbour and hide the repeat.
+    Step{"share-repeats", for_all, Then::simplify},
     Step{"fuse", for_all, Then::simplify},
 };
 
@@ -66,22 +70,29 @@ constexpr std::array finishing = {
     Step{"simplify"},
 };
 
+/// A list of its own, since later ones inline callees, which must have buffers by then.
+constexpr std::array buffering = {
+    Step{"fuse-strips", for_cpus}, Step{"separate-shifted-adds", for_cpus},
+    Step{"assign-buffers"},        Step{"split-ranges", for_cpus},
+    Step{"collapse", for_cpus},    Step{"generate-routines", for_standalone | for_gpu},
+};
+
 constexpr std::array scheduling = {
-    Step{"separate-shifted-adds", for_cpus},
-    Step{"assign-buffers"},
-    Step{"split-ranges", for_cpus},
-    Step{"collapse", for_cpus},
+    Step{"open-batches", for_cpus},
+    Step{"generate-dots", for_cpus},
+    Step{"generate-routines", only(Goal::execution)},
     Step{"vectorise", for_cpus},
-    Step{"generate-dots", for_standalone},
     Step{"parallelise", for_cpus},
     Step{"block-sums", for_cpus},
     Step{"widen-sums", for_cpus},
+    // These two come after the passes that ask which elements an iteration adds to.
+    Step{"unroll-and-jam", for_cpus},
+    Step{"tile-transposes", for_cpus},
     Step{"speculate-guards", for_cpus},
     Step{"usual-paths", for_cpus},
     Step{"rare-branches", for_cpus},
 };
 
-/// A list of its own, since it inlines callees, which must have buffers by then.
 constexpr std::array offloading = {
     Step{"prepare-for-kernels", for_gpu},
     Step{"offload", for_gpu},
@@ -116,13 +127,13 @@ bool run_steps(std::span<const Step> steps, std::size_t first, Function& functio
   return has_more_work;
 }
 
-/// The first step that is due makes the copy. Each list has one that always is.
+/// The first step that is due makes the copy.
 Function run_list(std::span<const Step> steps, const PassOptions& options,
                   const Function& function) {
   const auto first = std::ranges::find_if(
       steps, [&](const Step& step) { return is_due(step, function, options); });
-  invariant(first != steps.end() && first->then == Then::next,
-            "a list of steps has none to start with");
+  if (first == steps.end()) return ir::rewrite_with<ir::Cloner>(function);
+  invariant(first->then == Then::next, "a list of steps has none to start with");
   Function result = run_on_copy(pass_named(first->pass), function, options);
   run_steps(steps, first - steps.begin() + 1, result, options);
   return result;
@@ -206,27 +217,33 @@ class CallGraphRun {
   ir::Derivations derivations_;
 };
 
+Function buffer_and_schedule(const Function& function, const PassOptions& options,
+                             const std::string& key) {
+  return CallGraphRun(scheduling, options,
+                      key)(CallGraphRun(buffering, options, "buffers_" + key)(function));
+}
+
 }  // namespace
 
 Function optimise(const Function& function) { return lower_and_optimise(function, {}); }
 
 Function plan_for_cpu(const Function& function, const Donated& donated) {
   const PassOptions options{.goal = Goal::execution};
-  return CallGraphRun(scheduling, options, "plan")(lower_and_optimise(function, options, donated));
+  return buffer_and_schedule(lower_and_optimise(function, options, donated), options, "plan");
 }
 
 Function plan_standalone(const Function& function, const cpu::Target& target, bool has_blas) {
   const PassOptions options{.goal = Goal::standalone, .target = &target, .has_blas = has_blas};
   const std::string key = fmt::format("for_{}_{}_", target.machine.key(), has_blas);
   const Function scheduled =
-      CallGraphRun(scheduling, options, key)(lower_and_optimise(function, options));
+      buffer_and_schedule(lower_and_optimise(function, options), options, key);
   return CallGraphRun(expanding, options, "code")(scheduled);
 }
 
 Function plan_for_gpu(const Function& function, const GpuOptions& options) {
   const gpu::Tuning& tuning = options.tuning;
   const PassOptions pass_options{.goal = Goal::gpu, .tuning = tuning, .resident = options.resident};
-  const Function with_buffers = CallGraphRun(scheduling, pass_options, "buffers")(
+  const Function with_buffers = CallGraphRun(buffering, pass_options, "buffers")(
       lower_and_optimise(function, pass_options, options.donated));
   const std::string key = fmt::format("kernels_{}_{}_{}_{}_", tuning.launch_cost, tuning.team,
                                       tuning.most_threads, tuning.prefers_atomics);

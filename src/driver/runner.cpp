@@ -6,14 +6,10 @@
 #include "ir/analysis/verifier.h"
 #include "ir/cloner.h"
 #include "ir/text/printer.h"
+#include "support/environment.h"
 
 namespace adjoin::driver {
 namespace {
-
-bool is_switched_on(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value && *value && std::string_view(value) != "0";
-}
 
 bool is_dumping() { return is_switched_on("ADJOIN_DUMP"); }
 

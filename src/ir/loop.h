@@ -21,6 +21,9 @@ inline bool is_threaded(const Op& op) {
 inline int lanes_of(const Op& op) {
   return op.find<LoopAttributes>() ? op.as<LoopAttributes>().lanes : 0;
 }
+inline bool is_lane_by_lane(const Op& op) {
+  return op.find<BranchAttributes>() && op.as<BranchAttributes>().lane_by_lane;
+}
 
 /// Names the parts of a `for` or a `while`. State k has an initial value, a value inside the body,
 /// a next value and a final one; output k has a value for each iteration and a combined one.

@@ -97,6 +97,41 @@ Int run_gesdd(char job, Int m, Int n, std::span<T> a, T* s, T* u, T* vh, Int vh_
                                                  vh, vh_rows);
 }
 
+/// geqrf and orgqr use no blocks below 128 columns, which is three times as slow from here on.
+constexpr Int fewest_blocked_reflectors = 32;
+
+/// These two leave R in the upper triangle of `a`, and the first k columns of Q in `q`, which
+/// starts as zeros.
+template <class T>
+Int reflect_singly(Int m, Int n, Int k, std::span<T> a, std::span<T> q) {
+  const Int reflectors = std::min(m, n);
+  std::vector<T> scales(reflectors);
+  const Int info =
+      pick<T>(LAPACKE_sgeqrf, LAPACKE_dgeqrf)(column_major, m, n, a.data(), m, scales.data());
+  if (info != 0) return info;
+  std::copy_n(a.begin(), std::int64_t{m} * reflectors, q.begin());
+  return pick<T>(LAPACKE_sorgqr, LAPACKE_dorgqr)(column_major, m, k, reflectors, q.data(), m,
+                                                 scales.data());
+}
+
+template <class T>
+Int reflect_in_blocks(Int m, Int n, Int k, std::span<T> a, std::span<T> q) {
+  const Int reflectors = std::min(m, n);
+  const Int block = std::clamp<Int>(reflectors / 16, 8, 32);
+  std::vector<T> factors(std::size_t(block) * reflectors);
+  std::vector<T> work(std::size_t(block) * std::max(n, k));
+  Int info = pick<T>(LAPACKE_sgeqrt_work, LAPACKE_dgeqrt_work)(
+      column_major, m, n, block, a.data(), m, factors.data(), block, work.data());
+  for (std::int64_t j = 0; j < k; ++j) q[j * (m + 1)] = 1;
+  for (Int first = (reflectors - 1) / block * block; first >= 0 && info == 0; first -= block) {
+    const std::int64_t corner = first * (std::int64_t{m} + 1);
+    info = pick<T>(LAPACKE_slarfb_work, LAPACKE_dlarfb_work)(
+        column_major, 'L', 'N', 'F', 'C', m - first, k - first, std::min(block, reflectors - first),
+        &a[corner], m, &factors[std::size_t(first) * block], block, &q[corner], m, work.data(), k);
+  }
+  return info;
+}
+
 }  // namespace
 
 template <class T>
@@ -184,18 +219,14 @@ RoutineStatus Lapack<T>::qr(Arguments arguments) {
   }
   if (!is_finite(a)) return finish<T>(not_finite, {q, r});
   std::vector<T> packed(a.begin(), a.end());
-  std::vector<T> scales(reflectors);
-  Int info =
-      pick<T>(LAPACKE_sgeqrf, LAPACKE_dgeqrf)(column_major, m, n, packed.data(), m, scales.data());
-  if (info != 0) return finish<T>(info, {q, r});
   std::ranges::fill(q, T{0});
   std::ranges::fill(r, T{0});
+  const Int info = reflectors < fewest_blocked_reflectors
+                       ? reflect_singly<T>(m, n, k, packed, q)
+                       : reflect_in_blocks<T>(m, n, k, packed, q);
   for (std::int64_t j = 0; j < n; ++j) {
     std::copy_n(&packed[j * m], std::min<std::int64_t>(j + 1, k), &r[j * k]);
   }
-  std::copy_n(packed.begin(), std::int64_t{m} * reflectors, q.begin());
-  info = pick<T>(LAPACKE_sorgqr, LAPACKE_dorgqr)(column_major, m, k, reflectors, q.data(), m,
-                                                 scales.data());
   return finish<T>(info, {q, r});
 }
 

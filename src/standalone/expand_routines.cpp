@@ -4,6 +4,7 @@
 
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
+#include "loops/linalg/routine_loops.h"
 #include "standalone/plain_routines.h"
 #include "trace/tracer.h"
 
@@ -38,8 +39,7 @@ Function traced_routine(const Op& op, const Types& operands, const Types& result
   for (const Type& type : results)
     examples.push_back(trace.wrap(trace.builder().zeros(local(type))));
   const auto& routine = op.as<RoutineAttributes>();
-  function.body()->yields =
-      trace.values(plain_routine(routine.name, routine.flags(), arguments, examples));
+  function.body()->yields = trace.values(plain_routine(routine.name, arguments, examples));
   invariant(callees(function).empty(), "a plain routine calls a function");
   return std::move(function);
 }
@@ -50,7 +50,7 @@ class RoutineExpander : public Cloner {
 
  protected:
   Values rewrite(const Op& op) override {
-    if (op.code != OpCode::routine) return copy(op);
+    if (op.code != OpCode::routine || loops::has_loops(op.as<RoutineAttributes>())) return copy(op);
     const Values operands = (*this)(op.operands);
     const Types types = result_types(op);
     Values sizes;

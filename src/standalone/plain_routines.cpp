@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "adjoin/sorting.h"
-#include "kernels/routines.h"
 #include "library/linalg/rotation.h"
 
 namespace adjoin::standalone {
@@ -38,68 +37,6 @@ Array sorted_positions(X keys) {
   };
   const auto goes_on = [&](const std::pair<Array, Array>& state) { return state.second < n; };
   return while_loop(goes_on, merge, std::pair(astype(iota(keys.size()), DType::i64), 1)).first;
-}
-
-Array swapped(X x, X i, X j) { return x.at(i).set(x(j)).at(j).set(x(i)); }
-
-Leaves lu(X matrix) {
-  const Size n = matrix.shape(0);
-  const auto eliminate = [&](X a, X k) {
-    const Array partner = maximum(argmax(where(iota(n) >= k, abs(a(k)), -1)), k);
-    const auto entry = [&](X j, X i) {
-      return where(i == k, a(j, partner), where(i == partner, a(j, k), a(j, i)));
-    };
-    const Array pivot = a(k, partner);
-    const Array multipliers =
-        tabulate(n, [&](X i) { return entry(k, i) / where(pivot == 0, 1, pivot); });
-    const Array next = tabulate(n, n, [&](X j, X i) {
-      const Array reduced = entry(j, i) - (multipliers(i) * a(j, partner));
-      return where((i <= k) | (j < k), entry(j, i), where(j == k, multipliers(i), reduced));
-    });
-    return std::pair(next, partner);
-  };
-  const auto [factors, partners] = scan(eliminate, matrix, iota(n));
-  return {factors, partners};
-}
-
-/// Solves with one triangle of a row-major matrix.
-Array substitute(X rows, X b, bool is_lower, bool is_guarded, bool has_unit_diagonal = false) {
-  const Size n = b.size();
-  const auto solve_for = [&](X step, X x) {
-    const Array i = is_lower ? step : Array(n) - 1 - step;
-    const Array terms = library::guarded_product(rows(i), x, {false, is_guarded});
-    const Array rest = x(i) - sum(where(is_lower ? iota(n) < i : iota(n) > i, terms, 0));
-    return x.at(i).set(has_unit_diagonal ? rest
-                                         : library::guarded_quotient(rest, rows(i, i), is_guarded));
-  };
-  return fori_loop(0, n, solve_for, b);
-}
-
-Array lu_solve(X factors, X partners, X columns, bool is_transposed, bool is_guarded) {
-  const Size n = partners.size();
-  const Array rows = is_transposed ? factors : transpose(factors);
-  const auto swap = [&](X step, X x) {
-    const Array i = is_transposed ? Array(n) - 1 - step : step;
-    return swapped(x, i, partners(i));
-  };
-  return tabulate(columns.shape(0), [&](X k) {
-    const Array b = is_transposed ? columns(k) : fori_loop(0, n, swap, columns(k));
-    const Array half = substitute(rows, b, true, is_guarded, !is_transposed);
-    const Array x = substitute(rows, half, false, is_guarded, is_transposed);
-    return is_transposed ? fori_loop(0, n, swap, x) : x;
-  });
-}
-
-Array cholesky(X matrix) {
-  const Size n = matrix.shape(0);
-  const auto finish_column = [&](X j, X a) {
-    const auto subtract = [&](X k, X column) { return column - (a(k) * a(k, j)); };
-    const Array column = fori_loop(0, j, subtract, a(j));
-    const Array root = sqrt(where(column(j) > 0, column(j), not_a_number));
-    return a.at(j).set(where(iota(n) > j, column / root, where(iota(n) == j, root, 0)));
-  };
-  const Array factor = fori_loop(0, n, finish_column, matrix);
-  return where(any(isnan(factor)), not_a_number, factor);
 }
 
 /// The largest magnitude, or 1 if all are zero. Dividing by it keeps squares in range.
@@ -254,8 +191,7 @@ bool is_empty(X x) {
 
 }  // namespace
 
-Leaves plain_routine(std::string_view name, std::int64_t flags, const Leaves& operands,
-                     const Leaves& results) {
+Leaves plain_routine(std::string_view name, const Leaves& operands, const Leaves& results) {
   X a = operands[0];
   if (is_empty(operands.back())) {
     // With an empty operand, the only result that can have elements is a complete basis.
@@ -266,18 +202,7 @@ Leaves plain_routine(std::string_view name, std::int64_t flags, const Leaves& op
         },
         results);
   }
-  const bool is_transposed = (flags & kernels::transposed_matrix) != 0;
-  const bool is_guarded = (flags & kernels::guarded_solution) != 0;
   if (name == "argsort") return {sorted_positions(a)};
-  if (name == "lu") return lu(a);
-  if (name == "lu_solve") return {lu_solve(a, operands[1], operands[2], is_transposed, is_guarded)};
-  if (name == "triangular_solve") {
-    const Array rows = is_transposed ? a : transpose(a);
-    const bool is_lower = ((flags & kernels::upper_triangle) != 0) == is_transposed;
-    return {tabulate(operands[1].shape(0),
-                     [&](X k) { return substitute(rows, operands[1](k), is_lower, is_guarded); })};
-  }
-  if (name == "cholesky") return {cholesky(a)};
   if (name == "qr") return nan_unless_finite(a, qr(a, results[0].shape(0)));
   if (name == "eigh") return nan_unless_finite(a, eigh(a));
   if (name == "eigvalsh") return nan_unless_finite(a, {eigh(a)[0]});

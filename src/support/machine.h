@@ -36,14 +36,27 @@ struct Machine {
     double uncached_element = 24;
     /// How many times longer a sweep takes once its arrays have left the L2 cache.
     double memory_slowdown = 4;
+    /// The same for the L1 cache, in a loop that also computes.
+    double l2_slowdown = 1.2;
+    /// Two multiply-adds of vectors start in a cycle.
+    double multiply_add = 0.5;
+    /// What the loads of a product's tile add to that, as measured on an Ice Lake.
+    double load = 0.05;
+    double broadcast = 0.3;
+    /// Until the next multiply-add can use the result.
+    double multiply_add_latency = 4;
+    /// How fast vectors stream from the L2 cache.
+    double l2_bytes_per_cycle = 32;
+    /// The mispredicted branch at the end of a loop.
+    double loop_exit = 15;
+    /// Calling a routine of LAPACK, apart from its work.
+    double lapack_call = 1000;
     /// Starting threads and waiting for them, at the slow end of one to twenty microseconds.
     double fork_and_join = 60000;
 
-    // A matrix kernel does many multiply-adds in a cycle, so these three count multiply-adds.
+    // A matrix kernel does many multiply-adds in a cycle, so these two count multiply-adds.
     /// Calling such a kernel, which packs its operands.
     double kernel_call = 24 * 24 * 24;
-    /// The same for oneDNN, which has f32 products, and takes some microseconds to find its kernel.
-    double onednn_call = 41 * 41 * 41;
     /// Waking a thread for it.
     double kernel_thread = 1 << 19;
   };

@@ -57,6 +57,24 @@ Function batched(const Function& function) {
   return whole;
 }
 
+/// Counts iterations and the elements that are computed.
+class WorkCounter : public interpreter::Observer {
+ public:
+  void begin_iteration(const Op& /*loop*/, std::int64_t /*index*/,
+                       std::int64_t /*count*/) override {
+    ++work;
+  }
+  Scalar computed(const Op& /*op*/, std::span<const Scalar> /*operands*/, Scalar result) override {
+    ++work;
+    return result;
+  }
+  void computed_whole(const Op& op, const Tensors& /*operands*/, const Tensor& result) override {
+    work += std::max(estimate_work(op), static_cast<double>(result.size()));
+  }
+
+  double work = 0;
+};
+
 class Checker {
  public:
   explicit Checker(const RandomProgram& program)
@@ -80,6 +98,7 @@ class Checker {
       case Check::batch: return check_batch(false);
       case Check::second:
         return expect_close(interpreted(*second_), *hessian_product_, "reverse over reverse");
+      case Check::work: check_work(function); return check_work(*gradient_);
       case Check::derived_text:
         round_trip(*gradient_);
         round_trip(driver::plan_for_cpu(*gradient_));
@@ -113,6 +132,20 @@ class Checker {
 
   Numbers compiled(const Function& function, const Tensors& more = {}) const {
     return with_same_effects((*driver::compile(function))(joined(program_.arguments, more)));
+  }
+
+  /// A plan's copies and index arithmetic count, and a whole-array op's do not.
+  void check_work(const Function& function) const {
+    const auto work_of = [&](const Function& version) {
+      WorkCounter counter;
+      interpret(version, program_.arguments, &counter);
+      program_.effects->clear();
+      return counter.work;
+    };
+    const double before = work_of(function);
+    const double after = work_of(driver::plan_for_cpu(function));
+    require(after <= (6 * before) + 200,
+            fmt::format("the work grows from {} to {}", before, after));
   }
 
   /// Without the addresses of callees and host functions.

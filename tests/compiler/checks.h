@@ -17,6 +17,7 @@ enum class Check : std::uint8_t {
   subset,        // The gradient in one parameter against that part of the whole gradient.
   batch,         // `tabulate` over a batch against a loop.
   second,        // Reverse over reverse against forward over reverse.
+  work,          // The ops that the optimised function and gradient run, against as written.
   derived_text,  // Print against parse, on the gradient and its plan.
   // Compiled against interpreted.
   compiled_value,

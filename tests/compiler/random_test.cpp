@@ -77,6 +77,8 @@ TEST(RandomPrograms, ABatchEqualsALoop) { check_programs(80, {batch, compiled_ba
 
 TEST(RandomPrograms, AGradientNeedsNoRuntime) { check_programs(60, {Check::standalone}); }
 
+TEST(RandomPrograms, OptimisingAddsAtMostAConstantFactorOfWork) { check_programs(200, {work}); }
+
 TEST(RandomPrograms, TextRoundTrips) { check_programs(80, {text, derived_text}); }
 
 /// For long runs. Compiling takes most of the time, so each program has one compilation, and the

@@ -209,10 +209,12 @@ TEST(Structure, ScratchIsUsedAgain) {
   EXPECT_LE(Plan(normalise_often, 1000).scratch(), 2000);
 }
 
-TEST(Structure, OnlyLargeProductsGoToTheLibrary) {
+TEST(Structure, OnlyLargeF32ProductsGoToTheLibrary) {
   const Unary f = [](X x) { return matmul(x, x); };
-  EXPECT_EQ(Plan(f, {8, 8}).count(OpCode::dot_into), 0);
-  EXPECT_EQ(Plan(f, {100, 100}).count(OpCode::dot_into), 1);
+  const Unary in_f32 = [&](X x) { return f(astype(x, DType::f32)); };
+  EXPECT_EQ(Plan(f, {300, 300}).count(OpCode::dot_into), 0);
+  EXPECT_EQ(Plan(in_f32, {100, 100}).count(OpCode::dot_into), 0);
+  EXPECT_EQ(Plan(in_f32, {300, 300}).count(OpCode::dot_into), 1);
 }
 
 TEST(Structure, ASubsetThunkLeavesOutTheUnwantedWork) {

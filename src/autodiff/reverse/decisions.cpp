@@ -224,8 +224,9 @@ bool is_decision(const Op& op) {
 
 Values sums_of(const Op& op) {
   Values sums;
-  if ((info(op).has(bilinear) || op.code == OpCode::acc_open) && !is_reproducible(op.attributes))
-    sums = op.results;
+  const bool adds =
+      info(op).has(bilinear) || op.code == OpCode::acc_open || op.code == OpCode::routine;
+  if (adds && !is_reproducible(op.attributes)) sums = op.results;
   for (std::size_t k = 0; is_loop(op) && k < Loop(op).output_count(); ++k) {
     if (Loop(op).combine(k) == Combine::sum) sums.push_back(Loop(op).combined(k));
   }

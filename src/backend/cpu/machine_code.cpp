@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "backend/cpu/emit/emitter.h"
+#include "backend/cpu/line_table.h"
 #include "backend/cpu/llvm_steps.h"
 #include "runtime/guard_pages.h"
 
@@ -64,8 +65,12 @@ Program generate_program(const ir::Function& function, const Dump& dump) {
   runtime::check_guard_setting();
   Unit unit{compilation.module(), program, host_target().machine};
   unit.separates_buffers = runtime::has_guard_pages();
+  const auto lines = is_perf_on() ? std::make_unique<LineTable>(compilation.module()) : nullptr;
+  unit.lines = lines.get();
   emit_program(unit, function, entry_name);
+  if (lines) lines->finish();
   program.object = compilation.finish();
+  if (lines) program.ranges = lines->ranges_in(program.object);
   return program;
 }
 
@@ -78,6 +83,8 @@ LoadedCode load_object(const std::string& object, const std::vector<std::string>
   llvm::orc::JITDylib& library = session.createBareJITDylib(fmt::to_string(serial++));
   library.addToLinkOrder(jit.getMainJITDylib());
   LoadedCode code{.owner = {nullptr, [&session, &library](void*) {
+                              // perf's map can give an address only one name.
+                              if (is_perf_on()) return;
                               const Permit unloading(Work::lengthy);
                               llvm::consumeError(session.removeJITDylib(library));
                             }}};

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/ir.h"
+#include "support/perf.h"
 
 namespace adjoin::cpu {
 
@@ -40,6 +41,8 @@ struct Program {
   /// The array constants, which are passed after the function's own arguments.
   ir::Tensors hidden_arguments;
   std::vector<ResultType> results;
+  /// Only with ADJOIN_PERF, which bypasses the compile cache.
+  std::vector<CodeRange> ranges;
 };
 
 inline constexpr const char* entry_name = "adjoin_entry";

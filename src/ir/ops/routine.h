@@ -12,6 +12,8 @@ struct RoutineAttributes {
   bool transposed = false;
   bool upper = false;
   bool guarded = false;
+  /// Every copy of the op rounds alike.
+  bool reproducible = false;
 
   /// To and from the `kernels::RoutineFlag`s that generated code passes.
   std::int64_t flags() const;
@@ -22,6 +24,7 @@ struct RoutineAttributes {
     field("transposed", transposed);
     field("upper", upper);
     field("guarded", guarded);
+    field("reproducible", reproducible);
   }
   bool operator==(const RoutineAttributes&) const = default;
 };

@@ -12,6 +12,7 @@ using library::with_derivative;
 
 /// Values within so many units in the last place of each other count as repeated.
 constexpr double tie_ulps = 16;
+constexpr std::int64_t fewest_columns_for_qr = 32;
 
 Size shorter_side(X a) { return library::smaller(a.shape(0), a.shape(1)); }
 
@@ -85,6 +86,13 @@ Eigh constant_eigh(X a) {
 
 Svd constant_svd(X a, Basis basis) {
   if (is_small(a, max_unrolled_spectral_side)) return small::svd(a, basis);
+  // LAPACK would do the same, but with a QR that is several times as slow.
+  if (basis == Basis::reduced && a.shape(0).is_constant() && a.shape(1).is_constant() &&
+      a.shape(1).value() >= fewest_columns_for_qr && a.shape(0).value() >= 2 * a.shape(1).value()) {
+    const auto [q, r] = constant_qr(a, a.shape(1));
+    const auto [u, s, vh] = constant_svd(r, basis);
+    return {matmul(q, u), s, vh};
+  }
   // LAPACK sees the transpose, and its factors are seen transposed in turn.
   const Size k = shorter_side(a);
   const auto width = [&](int axis) { return basis == Basis::complete ? a.shape(axis) : k; };

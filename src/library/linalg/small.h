@@ -1,7 +1,7 @@
 // Factorisations of small matrices, written out on scalars. They have no loads, calls or branches,
 // so a matrix stays in registers, and a batch of them runs in SIMD lanes.
 //
-// Larger matrices go to LAPACK, for which standalone/plain_routines.h has loops. Those cannot serve
+// Larger matrices go to LAPACK, or to loops (loops/linalg/routine_loops.h). Those cannot serve
 // here: they find a pivot's row at run time and index by it, which keeps a matrix in memory.
 #pragma once
 

@@ -4,6 +4,8 @@
 
 #include "ir/analysis/queries.h"
 #include "library/sparse/compressed.h"
+#include "passes/lower/choose_dots.h"
+#include "passes/lower/lower_dot.h"
 #include "passes/optimise/simplify.h"
 #include "sparsity/direct/direct.h"
 
@@ -15,6 +17,8 @@ using sparse::Method;
 /// The direct method's code grows with the entries in a row, and past this would be slow to
 /// compile.
 constexpr std::size_t most_direct_ops = 20000;
+/// A product with a small matrix may be one for each instance of a batch, and so have short rows.
+constexpr double largest_direct_factor = 2048;
 
 sparsity::Destinations destinations_of(const SparseProblem& problem, const Entries& entries) {
   sparsity::Destinations result{.is_symmetric = problem.is_symmetric};
@@ -34,11 +38,21 @@ sparsity::Destinations destinations_of(const SparseProblem& problem, const Entri
   return result;
 }
 
-std::optional<ir::Function> evaluate_directly(const SparseProblem& problem,
-                                              const Entries& entries) {
+std::optional<ir::Function> evaluate_directly(const SparseProblem& problem, const Entries& entries,
+                                              Method method) {
+  // The method needs loops. Unless it was asked for, large products are left to the colours.
+  const auto needs_loops = [&](const ir::Op& dot) {
+    const auto is_small = [](const ir::Value* x) {
+      return ir::estimate_size(x->type) <= largest_direct_factor;
+    };
+    return method == Method::direct || !passes::suits_blas(dot, passes::Goal::differentiation) ||
+           std::ranges::any_of(dot.operands, is_small);
+  };
+  ir::Function plain = sparsity::unroll_and_inline(problem.function);
+  if (contains(*plain.body(), ir::OpCode::dot))
+    plain = sparsity::unroll_and_inline(passes::simplify(passes::lower_dots(plain, needs_loops)));
   const std::optional<ir::Function> function = sparsity::differentiate_directly(
-      passes::simplify(sparsity::unroll_and_inline(problem.function)),
-      destinations_of(problem, entries), problem.where);
+      passes::simplify(plain), destinations_of(problem, entries), problem.where);
   return function ? std::optional(passes::simplify(*function)) : std::nullopt;
 }
 
@@ -48,7 +62,7 @@ SparseEvaluation write_evaluation(const SparseProblem& problem,
                                   const sparsity::Compression& compression, const Entries& entries,
                                   Method method) {
   std::optional<ir::Function> direct =
-      method == Method::colours ? std::nullopt : evaluate_directly(problem, entries);
+      method == Method::colours ? std::nullopt : evaluate_directly(problem, entries, method);
   if (method == Method::direct && !direct) {
     fail(ErrorKind::value, problem.where,
          "the direct method does not suit this function: it needs loops of constant length that "

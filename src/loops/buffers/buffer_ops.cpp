@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "ir/analysis/flow.h"
 #include "ir/analysis/liveness.h"
+#include "ir/analysis/queries.h"
 
 namespace adjoin::loops {
 namespace {
@@ -23,6 +25,37 @@ const Value* root_of(const Value* buffer) {
     buffer = buffer->op->operands[0];
   }
   return buffer;
+}
+
+bool may_write(const Block& block, const Value* root) {
+  bool found = false;
+  walk(block, [&](const Op& op) {
+    if (op.code == OpCode::index || is_view(op)) return;
+    const std::size_t targets =
+        is_write(op) || op.code == OpCode::dot_into ? 1 : op.operands.size();
+    for (const Value* operand : std::span(op.operands).first(targets))
+      found |= operand->type.is_writable() && root_of(operand) == root;
+  });
+  return found;
+}
+
+Value* sum_independent(Builder& builder, Value* count, const std::function<Value*(Value*)>& term,
+                       int lanes) {
+  Block* body = builder.region({{DType::i64}}, [&](const Values& i) { return Values{term(i[0])}; });
+  return builder.create(
+      OpCode::for_loop, {count},
+      LoopAttributes{.outputs = {Combine::sum}, .independent = true, .lanes = lanes}, {},
+      {body})[0];
+}
+
+void if_nan(Builder& builder, Value* value, const std::function<void()>& body) {
+  Value* is_number =
+      builder.emit(OpCode::eq, {value, value}, ConditionAttributes{.nearly_always = true});
+  const auto rarely = [&] {
+    body();
+    return Values{};
+  };
+  builder.branch(is_number, [] { return Values{}; }, rarely);
 }
 
 void for_each_independent(Builder& builder, const Dims& dims,

@@ -1,12 +1,11 @@
 #include "loops/gpu/prepare.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "ir/analysis/queries.h"
-#include "ir/cloner.h"
 #include "ir/expr.h"
 #include "loops/buffers/buffer_ops.h"
+#include "loops/buffers/inliner.h"
 #include "loops/gpu/mapping.h"
 #include "support/machine.h"
 
@@ -24,19 +23,15 @@ constexpr double products_per_launch = 80000;
 /// With fewer dots side by side, a call of cuBLAS for each is faster.
 constexpr double fewest_generated_dots = 4;
 
-class Preparer : public Cloner {
+class Preparer : public loops::BufferInliner {
  public:
-  using Cloner::Cloner;
+  using BufferInliner::BufferInliner;
 
  protected:
   Values rewrite(const Op& op) override {
-    if (op.code == OpCode::result && results_) {
-      return {builder().emit(OpCode::reshape, {(*results_)[op.as<ResultAttributes>().position]}, {},
-                             result_types(op))};
-    }
     if (op.code == OpCode::call_into && should_inline(*op.callee())) return inlined(op);
     if (op.code == OpCode::dot_into) return dot(op);
-    if (!is_independent_loop(op)) return copy(op);
+    if (!is_independent_loop(op)) return BufferInliner::rewrite(op);
     const double outer = instances_;
     // A loop around nothing but a dot is one batched call of cuBLAS, so it does not count.
     if (!is_batch_of_dots(op)) instances_ *= Mapping::expected_count(Loop(op));
@@ -46,33 +41,9 @@ class Preparer : public Cloner {
   }
 
  private:
-  double inlined_size(const Function& callee) {
-    if (callee.properties().may_recurse) return std::numeric_limits<double>::infinity();
-    if (const auto known = sizes_.find(&callee); known != sizes_.end()) return known->second;
-    double size = 0;
-    walk(*callee.body(), [&](const Op& op) {
-      size += op.code == OpCode::call_into ? inlined_size(*op.callee()) : 1;
-    });
-    return sizes_[&callee] = size;
-  }
-
   bool should_inline(const Function& callee) {
     return inlined_size(callee) <=
            (instances_ > 1 ? most_ops_inlined_into_a_loop : most_inlined_ops);
-  }
-
-  Values inlined(const Op& op) {
-    const Function& callee = *op.callee();
-    const Values operands = (*this)(op.operands);
-    auto next = operands.begin();
-    Values buffers;
-    for (const Value* result : callee.results())
-      buffers.push_back(result->type.is_scalar() ? nullptr : *next++);
-    const Values* outer = std::exchange(results_, &buffers);
-    Values scalars = splice(*callee.body(), {next, operands.end()});
-    results_ = outer;
-    std::erase_if(scalars, [](const Value* value) { return !value->type.is_scalar(); });
-    return scalars;
   }
 
   Values dot(const Op& op) {
@@ -112,9 +83,6 @@ class Preparer : public Cloner {
 
   /// The product of the lengths of the independent loops around the current op.
   double instances_ = 1;
-  /// The buffers for the results of the callee that is being inlined.
-  const Values* results_ = nullptr;
-  FlatMap<const Function*, double> sizes_;
 };
 
 }  // namespace

@@ -101,6 +101,7 @@ class Collapser : public Cloner {
  protected:
   Values rewrite(const Op& op) override {
     if (op.code != OpCode::for_loop || !is_independent(op)) return copy(op);
+    if (Loop(op).constant_count() == 1) return splice(*op.regions[0], {builder().integer(0)});
     Nest nest = {Loop(op)};
     std::int64_t row = 1;
     for (const Op* inner = only_loop_in(op); inner; inner = only_loop_in(*inner)) {

@@ -6,8 +6,8 @@
 #include "ir/analysis/queries.h"
 #include "ir/analysis/ranges.h"
 #include "ir/loop.h"
+#include "loops/lanes/loop_costs.h"
 #include "loops/schedule/contention.h"
-#include "loops/schedule/loop_costs.h"
 #include "loops/schedule/loop_parts.h"
 
 namespace adjoin::loops {
@@ -145,7 +145,10 @@ class Paralleliser : public PartCloner {
         bind(split.accumulators[k], cleared(b.index(copies[k], chunk)));
       }
       const Expr first = size * chunk[0];
-      const Values totals = run_range(op, first, (count - first).apply(OpCode::min, size));
+      // Equal chunks have a constant length, which spares their loops a tail.
+      const bool are_equal = (chunks * size).value() == count.value();
+      const Values totals =
+          run_range(op, first, are_equal ? size : (count - first).apply(OpCode::min, size));
       for (std::size_t k = 0; k < totals.size(); ++k)
         b.write(OpCode::store, partials[k], totals[k], chunk);
     });

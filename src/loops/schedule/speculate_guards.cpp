@@ -10,8 +10,8 @@
 #include "ir/cloner.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
-#include "loops/schedule/lane_analysis.h"
-#include "loops/schedule/loop_costs.h"
+#include "loops/lanes/lane_analysis.h"
+#include "loops/lanes/loop_costs.h"
 
 namespace adjoin::loops {
 namespace {

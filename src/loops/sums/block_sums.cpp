@@ -5,8 +5,8 @@
 #include "ir/analysis/queries.h"
 #include "ir/analysis/ranges.h"
 #include "ir/loop.h"
+#include "loops/lanes/loop_costs.h"
 #include "loops/schedule/contention.h"
-#include "loops/schedule/loop_costs.h"
 #include "loops/schedule/loop_parts.h"
 
 namespace adjoin::loops {

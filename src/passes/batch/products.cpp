@@ -14,6 +14,8 @@ using namespace ir;
 /// A matrix of fewer elements stays in the nearest cache, where a SIMD lane for each instance of a
 /// batch is as fast as one large product.
 constexpr double smallest_shared_matrix = 2048;
+/// Its gradient is a sum over those lanes, and so gains from a product much sooner.
+constexpr double smallest_differentiated_matrix = 128;
 /// A matrix with a shorter side is better written out, so that it fuses with what is around it.
 constexpr std::int64_t shortest_side = 8;
 /// What is stacked is written once, read once, and packed for the kernel.
@@ -23,7 +25,7 @@ bool is_large_matrix(const Value* matrix) {
   const auto is_short = [](Dim side) {
     return side.is_constant() && side.constant() < shortest_side;
   };
-  return estimate_size(matrix->type) >= smallest_shared_matrix &&
+  return estimate_size(matrix->type) >= smallest_differentiated_matrix &&
          std::ranges::none_of(matrix->type.dims, is_short);
 }
 
@@ -54,10 +56,14 @@ Value* split_lines(Builder& builder, Value* joined, Dim count, BatchOperand batc
 
 }  // namespace
 
-bool may_be_batched(const Op& dot) {
+bool may_be_batched(const Op& dot, Goal goal) {
+  const auto is_worth_it = [&](const Value* matrix) {
+    return is_large_matrix(matrix) &&
+           (goal == Goal::differentiation || estimate_size(matrix->type) >= smallest_shared_matrix);
+  };
   const DType dtype = dot.result()->dtype();
   return (dtype == DType::f32 || dtype == DType::f64 || is_variable(dtype)) &&
-         std::ranges::any_of(concat(dot.operands, dot.results), is_large_matrix);
+         std::ranges::any_of(concat(dot.operands, dot.results), is_worth_it);
 }
 
 bool outweighs_the_others(const Op& dot, const Value* matrix) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ir/builder.h"
+#include "passes/calls/call_graph.h"
 
 namespace adjoin::passes {
 
@@ -11,7 +12,7 @@ inline constexpr std::int64_t rows_of_a_large_product = 128;
 
 /// Whether a dot has a large matrix among its factors and its result. Lowering keeps such a dot
 /// whole even if it is thin, since a loop around it may turn it into a large one.
-bool may_be_batched(const ir::Op& dot);
+bool may_be_batched(const ir::Op& dot, Goal goal);
 
 /// Whether one of a dot's three matrices is much larger than the other two. Joining dots saves
 /// passes over that one, but sends the others through memory.

@@ -58,7 +58,7 @@ bool suits_blas(const Op& dot, Goal goal) {
     return dim.is_constant() && dim.constant() < thinnest_blas_dot;
   };
   return (dtype == DType::f32 || dtype == DType::f64 || is_variable(dtype)) &&
-         estimate_work(dot) >= (dtype == DType::f32 ? costs.onednn_call : costs.kernel_call) &&
+         estimate_work(dot) >= costs.kernel_call &&
          std::ranges::none_of(dot.operands[0]->type.dims, is_thin) &&
          std::ranges::none_of(dot.operands[1]->type.dims, is_thin);
 }

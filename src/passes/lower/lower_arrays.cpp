@@ -26,6 +26,7 @@ constexpr std::int64_t most_streamed_sums = any_machine.caches.l1_bytes / sizeof
 constexpr double fewest_rows_of_a_part = 64;
 /// A smaller array stays in the cache, where it can as well be read column by column.
 constexpr double smallest_streamed_array = 1 << 15;
+constexpr std::int64_t fewest_channels_in_lanes = 8;
 
 Dims without_ones(Dims dims) {
   std::erase(dims, Dim(1));
@@ -48,16 +49,32 @@ class ArrayLowering : public Cloner {
     if (op.code == OpCode::view) lowered = view(op, x, type);
     if (op.code == OpCode::reduce) lowered = reduce(op, x[0], type);
     if (op.code == OpCode::reshape && !type.is_reference()) lowered = reshape(x[0], type);
-    if (op.code == OpCode::dot && !suits_blas(op, Goal::differentiation) && !may_be_batched(op))
+    if (op.code == OpCode::dot && !suits_blas(op, Goal::differentiation) &&
+        !may_be_batched(op, goal_))
       lowered = lower_dot(builder(), op.as<DotAttributes>(), x, type);
-    if (op.code == OpCode::convolve && (type.dtype != DType::f32 || goal_ == Goal::standalone) &&
-        !is_variable(type.dtype))
+    if (op.code == OpCode::convolve && !keeps_convolution(op))
       lowered = lower_convolution(builder(), op.as<ConvolutionAttributes>(),
                                   guards_of(op.attributes), x, type);
     return lowered ? Values{lowered} : copy(op);
   }
 
  private:
+  /// The derivatives of a whole convolution are convolutions, with better loops than reverse mode
+  /// would make if its channels fill a vector.
+  bool keeps_convolution(const Op& op) const {
+    const DType dtype = op.result()->dtype();
+    if (dtype == DType::f64) {
+      const auto& convolution = op.as<ConvolutionAttributes>();
+      const Dims& weight =
+          convolution.arrange(op.result(), op.operands[0], op.operands[1])[Convolution::weight]
+              ->type.dims;
+      return goal_ == Goal::differentiation &&
+             std::min(weight[0].constant() / convolution.groups, weight[1].constant()) >=
+                 fewest_channels_in_lanes;
+    }
+    return is_variable(dtype) || (dtype == DType::f32 && goal_ != Goal::standalone);
+  }
+
   Values add_elements(const Values& x) {
     Builder& b = builder();
     b.for_each(x[1]->type.dims, [&](const Values& rest) {

@@ -1,5 +1,6 @@
-// The loops run over windows, taps and channels, with the outputs innermost. They work on a padded
-// input, so that they need no tests, and on the weight as [taps..., group, channel, output].
+// Each part is a nest of sums, whose last two loops make a small matrix product that the schedule
+// tiles. They work on a padded input, so that they need no tests, and on a copy of the weight whose
+// last axis is that of the SIMD lanes.
 #include "passes/lower/lower_convolution.h"
 
 #include "ir/expr.h"
@@ -35,35 +36,63 @@ class ConvolutionLoops {
                         .channel = inner.back(),
                         .output = at.back()};
         Value* element = b_.index(padded, in_padded(term));
-        return b_.product(element, b_.index(filters, in_packed(term)), guards_);
+        return b_.product(element, filter(filters, packed_dims(), in_packed(term)), guards_);
       };
       return b_.tabulate(concat_dims(taps_, {depth_}), product, Combine::sum);
     });
     return b_.emit(OpCode::reshape, {grouped}, {}, {output_});
   }
 
+  /// Each tap of each window adds one sum over the outputs to each of its channels.
   Value* input(Value* weight, Value* y) const {
-    Value* filters = pack(weight);
-    Value* sums = scatter(padded_dims(), y, [&](Value* to, Expr factor, const Term& term) {
-      Value* product = b_.product(b_.index(filters, in_packed(term)), factor, guards_);
-      b_.write(OpCode::acc_add, to, product, in_padded(term));
+    const Dims layout = concat_dims(taps_, {groups_, width_, depth_});
+    Value* filters = copied(layout, [&](const Values& at) {
+      const auto rest = at.end() - 3;
+      return b_.index(weight,
+                      concat({Expr(b_, rest[0]) * width_ + rest[1], rest[2]}, {at.begin(), rest}));
     });
-    return b_.tabulate(input_.dims, [&](Values at) {
-      for (std::size_t k = 0; k < axes_.size(); ++k)
-        at[k + 1] = Expr(b_, at[k + 1]) + axes_[k].padding;
-      return b_.index(sums, at);
-    });
+    Value* sums = b_.emit(OpCode::acc_open, {b_.zeros({y->dtype(), padded_dims()})});
+    // The windows of a row come next to the channels, since they share the filter.
+    const Dims rows(output_.dims.begin(), output_.dims.end() - 2);
+    b_.for_each(
+        concat_dims(concat_dims(rows, taps_), {groups_, windows().back(), depth_}),
+        [&](const Values& at) {
+          const auto taps = at.begin() + std::ssize(rows);
+          const auto rest = at.end() - 3;
+          Term term{concat({at.begin(), taps}, {rest[1]}), {taps, rest}, rest[0], rest[2], nullptr};
+          const auto product = [&](const Values& output) {
+            term.output = output[0];
+            Value* tap =
+                filter(filters, layout, concat(term.tap, {term.group, term.output, term.channel}));
+            return b_.product(tap, b_.index(y, in_output(term)), guards_);
+          };
+          b_.write(OpCode::acc_add, sums, b_.tabulate({width_}, product, Combine::sum),
+                   in_padded(term));
+        });
+    return cropped(b_.emit(OpCode::acc_close, {sums}));
   }
 
+  /// Each row of windows adds one sum to each element of the weight.
   Value* weight(Value* x, Value* y) const {
     Value* padded = pad(x);
-    Value* sums = scatter(packed_dims(), y, [&](Value* to, Expr factor, const Term& term) {
-      Value* product = b_.product(b_.index(padded, in_padded(term)), factor, guards_);
-      b_.write(OpCode::acc_add, to, product, in_packed(term));
+    Value* sums = b_.emit(OpCode::acc_open, {b_.zeros({y->dtype(), packed_dims()})});
+    const Dims rows(output_.dims.begin(), output_.dims.end() - 2);
+    b_.for_each(concat_dims(rows, packed_dims()), [&](const Values& at) {
+      const auto taps = at.begin() + std::ssize(rows);
+      const auto rest = at.end() - 3;
+      Term term{{}, {taps, rest}, rest[0], rest[1], rest[2]};
+      const auto product = [&](const Values& window) {
+        term.window = concat({at.begin(), taps}, window);
+        Value* element = b_.index(padded, in_padded(term));
+        return b_.product(element, b_.index(y, in_output(term)), guards_);
+      };
+      b_.write(OpCode::acc_add, sums, b_.tabulate({windows().back()}, product, Combine::sum),
+               in_packed(term));
     });
+    Value* packed = b_.emit(OpCode::acc_close, {sums});
     Value* grouped =
         b_.tabulate(concat_dims({groups_, width_, depth_}, taps_), [&](const Values& at) {
-          return b_.index(sums, concat({at.begin() + 3, at.end()}, {at[0], at[2], at[1]}));
+          return b_.index(packed, concat({at.begin() + 3, at.end()}, {at[0], at[2], at[1]}));
         });
     return b_.emit(OpCode::reshape, {grouped}, {}, {weight_});
   }
@@ -110,8 +139,22 @@ class ConvolutionLoops {
     });
   }
 
+  /// A copy of the weight as one matrix, whose reshape keeps it from being folded into its reads.
+  Value* copied(const Dims& layout, const Builder::Element& element) const {
+    const Type rows{weight_.dtype, {layout.begin(), layout.end() - 1}};
+    const Type matrix{weight_.dtype, {rows.constant_size().value(), layout.back()}};
+    return b_.emit(OpCode::reshape, {b_.tabulate(layout, element)}, {}, {matrix});
+  }
+
+  Value* filter(Value* matrix, const Dims& layout, const Values& at) const {
+    Expr row(b_, at[0]);
+    for (std::size_t axis = 1; axis + 1 < at.size(); ++axis)
+      row = row * layout[axis].constant() + at[axis];
+    return b_.index(matrix, {row, at.back()});
+  }
+
   Value* pack(Value* weight) const {
-    return b_.tabulate(packed_dims(), [&](const Values& at) {
+    return copied(packed_dims(), [&](const Values& at) {
       const auto rest = at.end() - 3;
       Value* output = Expr(b_, rest[0]) * width_ + rest[2];
       return b_.index(weight, concat({output, rest[1]}, {at.begin(), rest}));
@@ -129,18 +172,17 @@ class ConvolutionLoops {
     return concat(term.tap, {term.group, term.channel, term.output});
   }
 
-  using Add = std::function<void(Value* accumulator, Expr of_output, const Term&)>;
+  Values in_output(const Term& term) const {
+    return concat(term.window, {Expr(b_, term.group) * width_ + term.output});
+  }
 
-  Value* scatter(const Dims& dims, Value* y, const Add& add) const {
-    Value* sums = b_.emit(OpCode::acc_open, {b_.zeros({y->dtype(), dims})});
-    b_.for_each(concat_dims(windows(), packed_dims()), [&](const Values& at) {
-      const auto taps = at.begin() + 1 + std::ssize(axes_);
-      const auto rest = at.end() - 3;
-      const Term term{{at.begin(), taps}, {taps, rest}, rest[0], rest[1], rest[2]};
-      Value* output = Expr(b_, term.group) * width_ + term.output;
-      add(sums, Expr(b_, b_.index(y, concat(term.window, {output}))), term);
+  /// Without the padding.
+  Value* cropped(Value* sums) const {
+    return b_.tabulate(input_.dims, [&](Values at) {
+      for (std::size_t k = 0; k < axes_.size(); ++k)
+        at[k + 1] = Expr(b_, at[k + 1]) + axes_[k].padding;
+      return b_.index(sums, at);
     });
-    return b_.emit(OpCode::acc_close, {sums});
   }
 
   Builder& b_;

@@ -1,6 +1,7 @@
 #include "passes/lower/lower_dot.h"
 
 #include <algorithm>
+#include "ir/cloner.h"
 #include "ir/expr.h"
 #include "passes/batch/products.h"
 #include "support/machine.h"
@@ -61,7 +62,27 @@ class DotTerms {
   const Values& operands_;
 };
 
+class DotLowering : public Cloner {
+ public:
+  DotLowering(Builder& builder, const std::function<bool(const Op&)>& is_chosen)
+      : Cloner(builder), is_chosen_(is_chosen) {}
+
+ protected:
+  Values rewrite(const Op& op) override {
+    if (op.code != OpCode::dot || !is_chosen_(op)) return copy(op);
+    return {lower_dot(builder(), op.as<DotAttributes>(), (*this)(op.operands),
+                      (*this)(op.result()->type))};
+  }
+
+ private:
+  const std::function<bool(const Op&)>& is_chosen_;
+};
+
 }  // namespace
+
+Function lower_dots(const Function& function, const std::function<bool(const Op&)>& is_chosen) {
+  return rewrite_with<DotLowering>(function, is_chosen);
+}
 
 Value* lower_dot(Builder& builder, const DotAttributes& dot, const Values& operands,
                  const Type& result) {

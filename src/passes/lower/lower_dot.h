@@ -8,6 +8,10 @@ namespace adjoin::passes {
 ir::Value* lower_dot(ir::Builder& builder, const ir::DotAttributes& dot, const ir::Values& operands,
                      const ir::Type& result);
 
+/// Lowers each dot that passes the test.
+ir::Function lower_dots(const ir::Function& function,
+                        const std::function<bool(const ir::Op&)>& is_chosen);
+
 /// Whether the dot is of a vector and a matrix too large for the cache, whose columns it walks
 /// down.
 bool is_better_by_rows(const ir::DotAttributes& dot, const ir::Values& operands);

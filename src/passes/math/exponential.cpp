@@ -83,7 +83,10 @@ Expr power_of_two(Expr biased_exponent, Expr like) {
 /// Scales by 2^n in two halves, so that the last product overflows or goes subnormal by itself.
 Expr exp_with_tail(Expr x, std::optional<Expr> tail) {
   const Constants& constants = constants_for(x);
-  const Expr clamped = at_most(at_least(x, constants.underflow), constants.overflow);
+  // Where both halves are zero, nothing underflows, which takes Intel's processors a hundred
+  // cycles.
+  const Expr both_zero = x.like(-2 * format_of(x).bias * std::numbers::ln2);
+  const Expr clamped = at_most(select(x < constants.underflow, both_zero, x), constants.overflow);
   const Reduced reduced = reduce(clamped, 2 * format_of(x).bias, tail);
   const Expr half = reduced.exponent >> 1;
   const Expr first = power_of_two(half, x);

@@ -123,12 +123,6 @@ class Fuser {
  public:
   bool run(Block& block) {
     bool changed = false;
-    // Repeated sums go first, since fusion would merge one with its neighbour and hide the repeat.
-    for (const auto& [repeat, first] : find_repeated_sums(block)) {
-      if (!is_float(repeat->dtype())) continue;
-      replace_uses(block, repeat, first);
-      changed = true;
-    }
     for (std::size_t k = 0; k < block.ops.size();) {
       const bool merged = can_fuse(*block.ops[k]) && merge_with_earlier(block.ops, k);
       changed |= merged;

@@ -5,7 +5,9 @@
 
 #include "ir/analysis/queries.h"
 #include "ir/builder.h"
+#include "ir/flat_map.h"
 #include "ir/loop.h"
+#include "ir/op_info.h"
 
 namespace adjoin::passes {
 namespace {
@@ -120,25 +122,48 @@ Key classes_by_initial_value(const std::vector<State>& states) {
   return renumbered(keys);
 }
 
-}  // namespace
+/// An array that a loop makes is as cheap to make again as to keep, and may then fuse or be updated
+/// in place.
+bool is_worth_sharing(const Value* result) {
+  const Op& op = *result->op;
+  if (op.code == OpCode::for_loop)
+    return Loop(op).is_tabulate() && result->type.is_scalar() && is_float(result->dtype());
+  return info(op).has(bilinear) || op.code == OpCode::routine;
+}
 
-std::vector<std::pair<Value*, Value*>> find_repeated_sums(const Block& block) {
-  Values sums;
+void find_repeats(const Block& block, FlatMap<const Value*, Value*>& firsts) {
+  Values results;
   for (const Op* op : block.ops) {
-    if (op->code != OpCode::for_loop || !Loop(*op).is_tabulate()) continue;
-    std::ranges::copy_if(op->results, std::back_inserter(sums),
-                         [](const Value* result) { return result->type.is_scalar(); });
+    std::ranges::copy_if(op->results, std::back_inserter(results), is_worth_sharing);
+    for (const Block* region : op->regions) find_repeats(*region, firsts);
   }
-  std::vector<std::pair<Value*, Value*>> repeats;
-  if (sums.size() < 2) return repeats;
+  if (results.size() < 2) return;
   Numbering numbering;
   numbering.add(block, 0);
-  std::unordered_map<std::int64_t, Value*> first_with_number;
-  for (Value* sum : sums) {
-    Value* first = first_with_number.try_emplace(numbering.of(sum), sum).first->second;
-    if (first->op != sum->op) repeats.emplace_back(sum, first);
+  FlatMap<std::int64_t, Value*> first_with_number;
+  for (Value* result : results) {
+    Value* first = first_with_number.try_emplace(numbering.of(result), result).first->second;
+    if (first->op != result->op && first->type == result->type) firsts[result] = first;
   }
-  return repeats;
+}
+
+}  // namespace
+
+bool share_repeats(Function& function) {
+  FlatMap<const Value*, Value*> firsts;
+  find_repeats(*function.body(), firsts);
+  if (firsts.empty()) return false;
+  const auto replace = [&](Values& values) {
+    for (Value*& value : values) {
+      if (const auto first = firsts.find(value); first != firsts.end()) value = first->second;
+    }
+  };
+  replace(function.body()->yields);
+  walk(*function.body(), [&](Op& op) {
+    replace(op.operands);
+    for (Block* region : op.regions) replace(region->yields);
+  });
+  return true;
 }
 
 /// Partition refinement: it assumes that states which start out equal stay so, and splits the

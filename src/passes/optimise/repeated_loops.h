@@ -14,7 +14,8 @@ namespace adjoin::passes {
 using Repeats = std::vector<std::optional<std::size_t>>;
 Repeats find_repeated_state(const ir::Op& earlier, const ir::Op& later);
 
-/// Pairs of a sum or extremum in `block` and an earlier one there that has the same value.
-std::vector<std::pair<ir::Value*, ir::Value*>> find_repeated_sums(const ir::Block& block);
+/// Replaces each sum, product and factorisation by an earlier one in its block that has the same
+/// value, even if other loops have made their operands. Says whether there was one.
+bool share_repeats(ir::Function& function);
 
 }  // namespace adjoin::passes

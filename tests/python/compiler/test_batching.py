@@ -1,7 +1,9 @@
 """Batches and Jacobians become large products, and no rewrite adds much to the work."""
 
 import math
+import os
 import re
+import subprocess
 
 import numpy as np
 import pytest
@@ -9,17 +11,26 @@ import pytest
 import adjoin as aj
 from support.checks import sample
 from support.ways import assert_near
+from support.work import planned_work, traced_work
+
+PROGRAM = os.environ.get("ADJOIN_PROGRAM", "adjoin")
 
 
 def plan(f, *shapes, **options):
     return aj.jit(f, **options).optimised_ir(*map(aj.zeros, shapes))
 
 
-def products(text):
-    """For each dot and routine, the number of loops around it."""
+def products(f, *shapes):
+    """The number of loops around each large dot and routine, before kernels are generated."""
+    traced = aj.jit(f).ir(
+        *(aj.zeros(shape) if isinstance(shape, tuple) else shape for shape in shapes)
+    )
+    text = subprocess.check_output(
+        [PROGRAM, "opt", "-", "--passes", "optimise,choose-dots"], input=traced, text=True
+    )
     return [
         len(indent) // 2 - 1
-        for indent in re.findall(r"^( +)(?:dot|routine)_into", text, re.MULTILINE)
+        for indent in re.findall(r"^( +)%.* = (?:dot|routine) ", text, re.MULTILINE)
     ]
 
 
@@ -48,23 +59,22 @@ SHAPES = (128, 64), (64, 128), (200, 64)
 
 
 def test_vmap_gives_the_products_of_a_batch_axis():
-    assert products(plan(batched_mlp, *SHAPES)) == [0, 0]
-    assert products(plan(aj.grad(loss_of(batched_mlp), (0, 1, 2)), *SHAPES)) == [0] * 6
+    assert products(batched_mlp, *SHAPES) == [0, 0]
+    assert products(aj.grad(loss_of(batched_mlp), (0, 1, 2)), *SHAPES) == [0] * 6
 
 
 def test_two_batch_axes_become_one():
-    text = plan(
+    assert products(
         lambda a, b, x: aj.vmap(lambda y: batched_mlp(a, b, y))(x), *SHAPES[:2], (8, 16, 64)
-    )
-    assert products(text) == [0, 0]
+    ) == [0, 0]
 
 
 def test_a_batch_of_recurrences_has_one_product_for_each_step():
-    assert products(plan(lambda w, x: aj.vmap(lambda v: cell(w, v))(x), (64, 64), (32, 64))) == [1]
+    assert products(lambda w, x: aj.vmap(lambda v: cell(w, v))(x), (64, 64), (32, 64)) == [1]
 
 
 def test_the_gradient_of_a_recurrence_is_one_product_after_the_loop():
-    assert products(plan(aj.grad(loss_of(cell)), (64, 64), (64,))) == [0]
+    assert products(aj.grad(loss_of(cell)), (64, 64), (64,)) == [0]
 
 
 def test_a_loop_of_any_length_stacks_no_factors_beside_a_small_state():
@@ -73,22 +83,27 @@ def test_a_loop_of_any_length_stacks_no_factors_beside_a_small_state():
             0, n, lambda i, s: aj.sin(s) + aj.sum(w @ aj.cos(aj.arange(64.0) * i)), 0.0
         )
 
-    assert products(aj.jit(aj.grad(loss)).optimised_ir(aj.zeros((64, 64)), 10)) == []
+    assert products(aj.grad(loss), (64, 64), 10) == []
 
 
 @pytest.mark.parametrize("jacobian", [aj.jacfwd, aj.jacrev])
 def test_the_columns_of_a_jacobian_go_together(jacobian):
-    assert products(plan(jacobian(mlp, 2), *SHAPES[:2], (64,))) == [0, 0]
+    """The product that meets the seeds is only a gather."""
+    assert products(jacobian(mlp, 2), *SHAPES[:2], (64,)) == [0]
 
 
 def test_a_shared_matrix_is_factored_and_solved_once():
     text = plan(lambda a, x: aj.vmap(lambda v: aj.linalg.solve(a, v))(x), (30, 30), (100, 30))
-    assert products(text) == [0, 0]
+    assert re.findall(r'^( +)routine_into.*name="(\w+)"', text, re.MULTILINE) == [
+        ("  ", "lu"),
+        ("    ", "lu_solve"),
+    ]
+    assert "lanes=" in text
 
 
 def test_small_examples_keep_a_lane_each():
     text = plan(batched_mlp, (16, 8), (8, 16), (1000, 8))
-    assert products(text) == []
+    assert text.count("lanes=") == 1
     assert scratch(text) < 1000
 
 
@@ -96,16 +111,13 @@ def test_an_update_in_place_is_not_turned_into_a_copy_for_each_step():
     def example(w, history):
         return aj.fori_loop(0, 1000, lambda t, s: s.at[t + 1].set(w @ s[t]), history)
 
-    assert (
-        products(plan(lambda w, x: aj.vmap(lambda s: example(w, s))(x), (64, 64), (8, 1001, 64)))
-        == []
-    )
+    assert products(lambda w, x: aj.vmap(lambda s: example(w, s))(x), (64, 64), (8, 1001, 64)) == []
 
 
 def test_a_huge_batch_is_taken_in_strips():
-    text = plan(batched_mlp, (4096, 8), (8, 4096), (1_000_000, 8))
-    assert products(text) != []
-    assert scratch(text) < 2**25
+    shapes = (4096, 8), (8, 4096), (1_000_000, 8)
+    assert products(batched_mlp, *shapes) != []
+    assert scratch(plan(batched_mlp, *shapes)) < 2**25
 
 
 @pytest.mark.parametrize(
@@ -149,12 +161,11 @@ def test_a_masked_example_leaves_no_trace_in_a_shared_gradient():
 
 @pytest.mark.parametrize("heads", [2, 3, 4])
 def test_reading_a_batch_of_one_copies_no_matrix_for_each_element(heads):
-    text = plan(lambda a: aj.transpose(aj.tanh(a @ a), (0, 2, 3, 1)), (1, heads, 128, 128))
-    depths = [
-        len(indent)
-        for indent in re.findall(r"^( +)%\d+: buffer \w+\[.*128, 128\] = alloc", text, re.MULTILINE)
-    ]
-    assert max(depths) <= 6
+    def f(a):
+        return aj.transpose(aj.tanh(a @ a), (0, 2, 3, 1))
+
+    a = aj.zeros((1, heads, 128, 128))
+    assert planned_work(f, a) < 4 * traced_work(f, a)
 
 
 @pytest.mark.parametrize(

@@ -135,9 +135,11 @@ def test_each_kernel_of_a_dot_adds_a_lone_bias(size, dtype):
     def affine(a, b, bias):
         return a @ b + bias
 
-    assert [k for k in kernels(affine, *inputs) if k == "dot_into"] == ["dot_into"]
-    assert " add " not in aj.jit(affine).optimised_ir(*inputs).replace("i64 = add ", "")
-    assert_near(aj.jit(affine)(*inputs), affine(*arrays), dtype)
+    # A size that comes at run time takes the product to a library.
+    compiled = aj.jit(affine, dynamic_axes={0: (0,)})
+    assert compiled.optimised_ir(*inputs).count("dot_into") == 1
+    assert " add " not in compiled.optimised_ir(*inputs).replace("i64 = add ", "")
+    assert_near(compiled(*inputs), affine(*arrays), dtype)
 
 
 @pytest.mark.parametrize(

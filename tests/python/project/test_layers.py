@@ -15,9 +15,9 @@ layers = runpy.run_path(str(ROOT / "scripts" / "layers.py"))
     ("file", "header", "reason"),
     [
         ("src/loops/a.cpp", '"ir/ir.h"', None),
-        ("src/ir/a.cpp", '"loops/schedule/vectorise.h"', "src/ir comes before src/loops"),
+        ("src/ir/a.cpp", '"loops/lanes/vectorise.h"', "src/ir comes before src/loops"),
         ("src/ir/a.cpp", "<trace/tracer.h>", "src/ir comes before src/trace"),
-        ("src/ir/a.cpp", '"../loops/schedule/vectorise.h"', "from the top"),
+        ("src/ir/a.cpp", '"../loops/lanes/vectorise.h"', "from the top"),
         ("src/backend/cpu/a.cpp", "<llvm/IR/Module.h>", None),
         ("src/passes/a.cpp", "<llvm/IR/Module.h>", "only src/backend"),
         ("src/ir/a.cpp", "<array>", None),

@@ -13,8 +13,9 @@ import scipy.linalg
 import adjoin as aj
 from support.checks import run_compiled
 from support.ways import assert_near
+from support.work import planned_work, traced_work
 
-SEEDS = range(int(os.environ.get("ADJOIN_TEST_SCALE", "1")) * 24)
+SEEDS = range(int(os.environ.get("ADJOIN_TEST_SCALE", "1")) * 26)
 
 
 def scan(xp, step, state, length):
@@ -59,6 +60,14 @@ def implicit_steps(xp, w, v):
     return scan(xp, step, (w[0], v), 5)[0][1]
 
 
+def own_matrix(xp, w, v):
+    """Each example factors and multiplies matrices of its own."""
+    own = w + xp.outer(v, v) / len(v)
+    return solve_lower(
+        xp, xp.tril(dominant(xp, own @ own.T)), xp.linalg.solve(dominant(xp, xp.tanh(own) / 2), v)
+    )
+
+
 def several_rows(xp, w, v):
     rows = xp.stack([v, xp.sin(v), v * v, xp.cos(v), -v])
     return xp.sum(xp.tanh(rows @ w) * (w @ rows.T).T, axis=0) / 5
@@ -76,6 +85,7 @@ LAYERS = [
     recurrence,
     from_a_shared_state,
     implicit_steps,
+    own_matrix,
     several_rows,
 ]
 
@@ -85,7 +95,10 @@ class Case:
         self.rng = rng = np.random.default_rng(seed)
         self.layers = [LAYERS[seed % len(LAYERS)], *rng.choice(LAYERS, rng.integers(3))]
         rng.shuffle(self.layers)
-        width, count = rng.choice([9, 45, 46, 70, 190]), rng.choice([1, 3, 4, 5, 17])
+        width, count = (
+            rng.choice([9, 11, 12, 45, 46, 64, 65, 190]),
+            rng.choice([1, 3, 4, 5, 17, 37]),
+        )
         self.w = rng.standard_normal((width, width)) / (2 * np.sqrt(width))
         self.x = rng.standard_normal((count, width))
         self.dw, self.dx = (rng.standard_normal(a.shape) for a in (self.w, self.x))
@@ -139,3 +152,13 @@ def test_derivatives_inside_a_batch_are_those_of_its_examples(seed):
     assert_near(
         np.asarray(aj.jit(jacobian)(w, x[0])) @ case.dx[0], case.expected(dx=case.dx)[1][0], 1e-10
     )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_optimising_adds_no_more_than_a_constant_factor_of_work(seed):
+    """A plan's multiply-add counts as several ops, with its loads and the edges of its tile."""
+    case = Case(2000 + seed)
+    jacobian = (aj.jacfwd, aj.jacrev)[seed % 2](lambda w, x: case.one(aj, w, x[0]), 1)
+    gradient = aj.grad(lambda w, x: aj.sum(case.ours(w, x) ** 2), (0, 1))
+    for f in (case.ours, gradient, jacobian):
+        assert planned_work(f, case.w, case.x) < 12 * traced_work(f, case.w, case.x)

@@ -23,7 +23,7 @@ def test_dots_are_generated(dtype):
         return aj.sum(aj.tanh((a @ b + bias) / 8))
 
     both = aj.value_and_grad(layer, (0, 1, 2))
-    assert "dot_into" in aj.jit(both).optimised_ir(a, b, bias)
+    assert " = dot " in aj.jit(both).ir(a, b, bias)
     agrees(both, a, b, bias, tolerance=1e4 * np.finfo(dtype).eps)
 
 

@@ -366,3 +366,14 @@ def test_a_large_dense_matrix_is_refused_quickly(f):
 def test_bad_input_is_named_at_the_users_line(error, message, call):
     with pytest.raises(error, match=rf"test_sparse.py:\d+: .*{message}"):
         call()
+
+
+@pytest.mark.parametrize("width", [12, 48])
+def test_the_direct_method_takes_a_batch_that_shares_a_matrix(width):
+    w, x = np.random.default_rng(0).normal(size=(width, width)), np.linspace(0, 1, 30 * width)
+
+    def f(x):
+        return aj.vmap(lambda v: aj.tanh(w @ v))(x.reshape(30, width)).ravel()
+
+    derivative = aj.sparse.jacobian(f, x, method="direct")
+    np.testing.assert_allclose(matrix(derivative, x), aj.jit(aj.jacfwd(f))(x), atol=1e-12)

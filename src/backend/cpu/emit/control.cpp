@@ -6,7 +6,7 @@
 #include "ir/analysis/queries.h"
 #include "ir/analysis/ranges.h"
 #include "ir/loop.h"
-#include "loops/schedule/loop_costs.h"
+#include "loops/lanes/loop_costs.h"
 
 namespace adjoin::cpu {
 namespace {
@@ -183,11 +183,11 @@ Emitter::Values Emitter::emit_side(const ir::Op& op, std::size_t side) {
 void Emitter::emit_branch(const ir::Op& op) {
   llvm::Value* condition = get(op.operands[0]).value;
   Values results;
-  if (!varies(op.operands[0])) {
+  if (analysis_ && ir::is_lane_by_lane(op)) {
+    emit_lane_by_lane(*op.regions[0], masked(get_as(op.operands[0], true)));
+  } else if (!varies(op.operands[0])) {
     results =
         build_if(condition, [&] { return emit_side(op, 0); }, [&] { return emit_side(op, 1); });
-  } else if (op.as<ir::BranchAttributes>().lane_by_lane) {
-    emit_lane_by_lane(*op.regions[0], masked(condition));
   } else {
     const auto skipped = [&] {
       Values zeros;
@@ -219,6 +219,7 @@ void Emitter::emit_in_lanes(const ir::Op& op) {
             "this loop cannot run in lanes");
   llvm::Value* count = longest(loop.count());
   analysis_ = &analysis;
+  note_runs(op);
   const std::int64_t lanes = ir::lanes_of(op);
   llvm::Value* whole = b_.CreateSub(count, b_.CreateURem(count, b_.getInt64(lanes)));
   Values totals;

@@ -8,14 +8,18 @@
 
 #include <unordered_map>
 
+#include <deque>
 #include "backend/cpu/emit/vectors.h"
 #include "backend/cpu/program.h"
 #include "ir/loop.h"
 #include "loops/buffers/size_queries.h"
-#include "loops/schedule/lane_analysis.h"
+#include "loops/lanes/lane_analysis.h"
+#include "loops/lanes/runs.h"
 #include "support/machine.h"
 
 namespace adjoin::cpu {
+
+class LineTable;
 
 /// What the functions of one LLVM module share.
 struct Unit {
@@ -32,6 +36,10 @@ struct Unit {
   bool has_context = true;
   /// For guard pages: every buffer is allocated by itself, and not on the stack or in a frame.
   bool separates_buffers = false;
+  /// Null unless the code is to be named for `perf`.
+  LineTable* lines = nullptr;
+  /// Of the function that is being emitted, with its tasks.
+  std::string_view function_name = "jit";
 };
 
 /// Emits the entry under `name`, and every function that it leads to.
@@ -72,6 +80,8 @@ class Emitter {
     DType dtype;
     /// Whether masked-off lanes may be read and written back.
     bool is_private;
+    /// From one scattered lane to the next, if that is a constant.
+    std::int64_t stride = 0;
   };
 
   // function.cpp
@@ -129,10 +139,20 @@ class Emitter {
   void emit_write(const ir::Op& op);
   Buffer locate(const ir::Op& op, std::size_t first_index);
   Address address_of(const ir::Op& op, std::size_t first_index);
+  llvm::Value* lane_pointer(llvm::Value* pointers, unsigned lane);
   llvm::Value* load(const Address& address);
   void store(const Address& address, llvm::Value* value, bool needs_mask);
   void store_masked(llvm::Value* pointer, llvm::Value* value, llvm::Value* mask, llvm::Align align);
   void add_lane_by_lane(const Address& address, llvm::Value* value);
+
+  // runs.cpp
+  void note_runs(const ir::Op& loop);
+  /// These two are false for an access that is to be made by itself.
+  bool load_in_run(const ir::Op& op);
+  bool write_in_run(const ir::Op& op);
+  std::optional<Address> start_of(const loops::Run& run);
+  Values starts_for_lanes(const loops::Run& run, const Address& start);
+  void write_row(const ir::Op& op, llvm::Value* pointer, llvm::Value* row);
 
   // allocations.cpp
   void emit_alloc(const ir::Op& op);
@@ -199,6 +219,8 @@ class Emitter {
   const loops::LaneAnalysis* analysis_ = nullptr;
   unsigned width_ = 0;
   llvm::Value* mask_ = nullptr;
+  std::deque<loops::Run> runs_;
+  std::unordered_map<const ir::Op*, const loops::Run*> run_of_;
 };
 
 }  // namespace adjoin::cpu

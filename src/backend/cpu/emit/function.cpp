@@ -13,6 +13,7 @@ void emit_program(Unit& unit, const ir::Function& entry, const std::string& name
   while (!unit.waiting.empty()) {
     const ir::Function* callee = unit.waiting.back();
     unit.waiting.pop_back();
+    unit.function_name = callee->name();
     Emitter(unit).emit_callee(*callee);
   }
 }

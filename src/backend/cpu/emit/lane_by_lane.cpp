@@ -1,4 +1,4 @@
-// Branches that run one lane at a time (loops/schedule/rare_branches.h).
+// Branches that run one lane at a time (loops/lanes/rare_branches.h).
 #include "backend/cpu/emit/emitter.h"
 #include "ir/analysis/queries.h"
 
@@ -33,7 +33,9 @@ void Emitter::emit_lane_by_lane(const ir::Block& side, llvm::Value* taken) {
       const std::int64_t spacing = analysis_->is_private(value) ? width_ : 1;
       own = {own.base, multiply(pick(own.offset), {b_.getInt64(spacing)}), nullptr, spacing};
       if (analysis_->is_private(value)) own.offset = add(own.offset, {lane});
-      buffers_[value] = own;
+      if (own.offset.value)
+        own.base = b_.CreateGEP(memory_type(b_, value->dtype()), own.base, own.offset.value);
+      buffers_[value] = {.base = own.base, .spacing = spacing};
     }
     const loops::LaneAnalysis* analysis = std::exchange(analysis_, nullptr);
     llvm::Value* mask = std::exchange(mask_, nullptr);

@@ -2,10 +2,10 @@
 #include <llvm/Analysis/VectorUtils.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "backend/cpu/emit/elementwise.h"
 #include "backend/cpu/emit/emitter.h"
-#include "ir/op_info.h"
 
 namespace adjoin::cpu {
 namespace {
@@ -38,73 +38,34 @@ llvm::Value* lane_from_table(IRBuilder& b, llvm::Value* offsets, unsigned lane, 
   return before ? b.CreateBinOp(step->getOpcode(), before, uniform) : nullptr;
 }
 
-/// One lane's pointer, as a scalar computation where the vector is a base plus offsets.
-llvm::Value* lane_pointer(IRBuilder& b, llvm::Value* pointers, unsigned lane) {
-  auto* gep = llvm::dyn_cast<llvm::GetElementPtrInst>(pointers);
-  if (!gep) return b.CreateExtractElement(pointers, lane);
-  llvm::Value* offset = lane_from_table(b, gep->getOperand(1), lane);
-  return b.CreateGEP(gep->getSourceElementType(), gep->getPointerOperand(),
-                     offset ? offset : b.CreateExtractElement(gep->getOperand(1), lane));
-}
-
-/// An index as a value plus a constant.
-std::pair<const ir::Value*, std::uint64_t> split_index(const ir::Value* index) {
-  const ir::Op* sum = index->defined_by(ir::OpCode::add);
-  if (!sum || !sum->operands[1]->is_constant()) return {index, 0};
-  return {sum->operands[0], sum->operands[1]->scalar.as_int()};
-}
-
-bool adds_to_next_element(const ir::Op& before, const ir::Op& op) {
-  const ir::Values& x = before.operands;
-  const ir::Values& y = op.operands;
-  if (before.code != ir::OpCode::acc_add || op.code != ir::OpCode::acc_add || x[0] != y[0] ||
-      !std::equal(x.begin() + 2, x.end() - 1, y.begin() + 2, y.end() - 1))
-    return false;
-  const auto [base, offset] = split_index(x.back());
-  return split_index(y.back()) == std::pair(base, offset + 1);
-}
-
-/// The run of up to four `acc_add`s, `op` among them, that go to neighbouring elements in order,
-/// with only arithmetic between them. Every op of a run gives the same run.
-std::vector<const ir::Op*> neighbouring_adds(const ir::Op& op) {
-  constexpr std::ptrdiff_t most = 4;
-  const auto extend = [](std::vector<const ir::Op*>& adds, auto next, const auto& end,
-                         bool is_forward) {
-    for (; next != end; ++next) {
-      if (ir::info(**next).has(ir::elementwise)) continue;
-      if (is_forward ? !adds_to_next_element(*adds.back(), **next)
-                     : !adds_to_next_element(**next, *adds.back()))
-        return;
-      adds.push_back(*next);
-    }
-  };
-  const std::vector<ir::Op*>& ops = op.block->ops;
-  const auto here = std::ranges::find(ops, &op);
-  std::vector adds = {&op};
-  extend(adds, std::reverse_iterator(here), ops.rend(), false);
-  std::ranges::reverse(adds);
-  const std::ptrdiff_t first = (std::ssize(adds) - 1) / most * most;
-  extend(adds, here + 1, ops.end(), true);
-  return {adds.begin() + first, adds.begin() + std::min(first + most, std::ssize(adds))};
-}
-
-/// Each lane in turn adds its `terms` to the elements from its pointer on, as one short vector.
-void add_to_neighbours(IRBuilder& b, llvm::Value* pointers, const std::vector<llvm::Value*>& terms,
-                       DType dtype) {
-  const unsigned width = width_of(terms[0]);
-  const auto count = static_cast<unsigned>(terms.size());
-  llvm::Value* by_lane = b.CreateShuffleVector(llvm::concatenateVectors(b, terms),
-                                               llvm::createInterleaveMask(width, count));
-  for (unsigned lane = 0; lane < width; ++lane) {
-    llvm::Value* own =
-        b.CreateShuffleVector(by_lane, llvm::createSequentialMask(lane * count, count, 0));
-    llvm::Value* pointer = lane_pointer(b, pointers, lane);
-    llvm::Value* old = b.CreateAlignedLoad(own->getType(), pointer, alignment(dtype));
-    b.CreateAlignedStore(b.CreateFAdd(old, own), pointer, alignment(dtype));
+/// Loads all from the first lane's element to the last lane's, and picks theirs.
+llvm::Value* load_strided(IRBuilder& b, llvm::FixedVectorType* type, llvm::Value* first,
+                          unsigned stride, llvm::Align align) {
+  const unsigned width = type->getNumElements();
+  // The last vector overlaps the one before it, so that it ends at the last lane's element.
+  const unsigned overlap = stride - 1;
+  std::vector<llvm::Value*> vectors;
+  for (unsigned k = 0; k < stride; ++k) {
+    const unsigned start = (k * width) - (k + 1 == stride ? overlap : 0);
+    vectors.push_back(b.CreateAlignedLoad(
+        type, b.CreateConstGEP1_64(type->getElementType(), first, start), align));
   }
+  llvm::SmallVector<int, 16> picks = llvm::createStrideMask(0, stride, width);
+  for (int& pick : picks)
+    pick += std::cmp_less(pick, overlap * width) ? 0 : static_cast<int>(overlap);
+  return b.CreateShuffleVector(llvm::concatenateVectors(b, vectors), picks);
 }
 
 }  // namespace
+
+/// It is a scalar computation where the vector is a base plus offsets.
+llvm::Value* Emitter::lane_pointer(llvm::Value* pointers, unsigned lane) {
+  auto* gep = llvm::dyn_cast<llvm::GetElementPtrInst>(pointers);
+  if (!gep) return b_.CreateExtractElement(pointers, lane);
+  llvm::Value* offset = lane_from_table(b_, gep->getOperand(1), lane);
+  return b_.CreateGEP(gep->getSourceElementType(), gep->getPointerOperand(),
+                      offset ? offset : b_.CreateExtractElement(gep->getOperand(1), lane));
+}
 
 Emitter::Buffer Emitter::locate(const ir::Op& op, std::size_t first_index) {
   const ir::Value* whole = op.operands[0];
@@ -147,7 +108,7 @@ Emitter::Address Emitter::address_of(const ir::Op& op, std::size_t first_index) 
   }
   return {Form::scattered,
           b_.CreateGEP(type, first, spread(b_, {b_.getInt64(0), offset.stride}, width_)), dtype,
-          false};
+          false, offset.stride};
 }
 
 llvm::Value* Emitter::load(const Address& address) {
@@ -161,9 +122,12 @@ llvm::Value* Emitter::load(const Address& address) {
   llvm::Value* value = llvm::Constant::getNullValue(type);
   if (address.form == Form::scattered && mask_) {
     value = b_.CreateMaskedGather(type, address.pointer, align, mask_, value);
+  } else if (address.stride > 1 &&
+             address.stride <= std::min<std::int64_t>(loops::widest_dense_stride, width_)) {
+    value = load_strided(b_, type, lane_pointer(address.pointer, 0), address.stride, align);
   } else if (address.form == Form::scattered) {
     for (unsigned lane = 0; lane < width_; ++lane) {
-      llvm::Value* scalar = b_.CreateLoad(element, lane_pointer(b_, address.pointer, lane));
+      llvm::Value* scalar = b_.CreateLoad(element, lane_pointer(address.pointer, lane));
       value = b_.CreateInsertElement(value, scalar, lane);
     }
   } else if (!mask_ || address.is_private) {
@@ -201,7 +165,7 @@ void Emitter::store(const Address& address, llvm::Value* value, bool needs_mask)
   } else if (address.form == Form::scattered) {
     for (unsigned lane = 0; lane < width_; ++lane) {
       llvm::Value* scalar = b_.CreateExtractElement(value, lane);
-      b_.CreateStore(scalar, lane_pointer(b_, address.pointer, lane));
+      b_.CreateStore(scalar, lane_pointer(address.pointer, lane));
     }
   } else if (address.form == Form::uniform || address.is_private || !mask_) {
     b_.CreateAlignedStore(value, address.pointer, align);
@@ -219,7 +183,7 @@ void Emitter::add_lane_by_lane(const Address& address, llvm::Value* value) {
   };
   if (!mask_) {
     for (unsigned lane = 0; lane < width_; ++lane) {
-      llvm::Value* pointer = lane_pointer(b_, address.pointer, lane);
+      llvm::Value* pointer = lane_pointer(address.pointer, lane);
       add_one(pointer, b_.CreateExtractElement(value, lane));
     }
     return;
@@ -235,31 +199,18 @@ void Emitter::emit_index(const ir::Op& op) {
     buffers_[op.result()] = locate(op, 1);
     return;
   }
+  if (load_in_run(op)) return;
   const Lanes value{load(address_of(op, 1))};
   scalars_[op.result()] = varies(op.result()) ? Lanes{spread(b_, value, width_)} : value;
 }
 
 void Emitter::emit_write(const ir::Op& op) {
+  if (write_in_run(op)) return;
   const ir::Value* target = op.operands[0];
   const DType dtype = target->dtype();
   const Address address = address_of(op, 2);
   const bool is_uniform = address.form == Address::Form::uniform;
   const bool is_shared = analysis_ && !analysis_->is_local(target);
-  if (op.code == ir::OpCode::acc_add && op.operands.size() > 2 && is_shared && !is_uniform &&
-      !mask_ && (dtype == DType::f64 || dtype == DType::f32) && buffer_of(target).spacing == 1) {
-    const std::vector<const ir::Op*> adds = neighbouring_adds(op);
-    const Address first = address_of(*adds[0], 2);
-    // If lanes overlap in part, each load would stall on the previous lane's store.
-    const std::int64_t stride = get(adds[0]->operands.back()).stride;
-    const bool overlap = stride != 0 && std::abs(stride) < std::ssize(adds);
-    if (adds.size() > 2 && first.form == Address::Form::scattered && !overlap) {
-      if (&op != adds.back()) return;  // The last one adds for all.
-      Values terms;
-      for (const ir::Op* each : adds) terms.push_back(get_as(each->operands[1], true));
-      add_to_neighbours(b_, first.pointer, terms, dtype);
-      return;
-    }
-  }
   llvm::Value* value = get_as(op.operands[1], !is_uniform || is_shared);
   const auto sum = [&](llvm::Value* x, llvm::Value* y) {
     return emit_combine(b_, ir::Combine::sum, dtype, x, y);

@@ -1,6 +1,7 @@
 // The choice of how to emit an op, and scalars as one value or as lanes.
 #include "backend/cpu/emit/elementwise.h"
 #include "backend/cpu/emit/emitter.h"
+#include "backend/cpu/line_table.h"
 #include "ir/analysis/queries.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
@@ -10,6 +11,8 @@ namespace adjoin::cpu {
 using ir::OpCode;
 
 void Emitter::emit_op(const ir::Op& op) {
+  const llvm::DebugLoc outer = b_.getCurrentDebugLocation();
+  if (unit_.lines) b_.SetCurrentDebugLocation(unit_.lines->mark(op.where, unit_.function_name));
   switch (op.code) {
     case OpCode::for_loop:
     case OpCode::while_loop:
@@ -42,6 +45,7 @@ void Emitter::emit_op(const ir::Op& op) {
     case OpCode::callback_into: emit_callback(op); break;
     default: emit_scalar(op);
   }
+  b_.SetCurrentDebugLocation(outer);
 }
 
 Lanes Emitter::get(const ir::Value* value) {

@@ -1,4 +1,4 @@
-#include "loops/schedule/lane_analysis.h"
+#include "loops/lanes/lane_analysis.h"
 
 #include <algorithm>
 
@@ -98,8 +98,10 @@ void LaneAnalysis::visit(const Block& block, bool diverged) {
 }
 
 void LaneAnalysis::visit_region_op(const Op& op, bool diverged) {
+  // Lanes do not nest.
+  is_possible_ &= lanes_of(op) == 0;
   const bool splits = diverges(op);
-  for (const Block* region : op.regions) visit(*region, diverged || splits);
+  for (const Block* region : op.regions) visit(*region, diverged || splits || is_lane_by_lane(op));
   for_each_flow(op, [&](const Value* from, const Value* to) {
     if (splits || !is_uniform(from)) set(to, irregular);
   });
@@ -137,6 +139,12 @@ void LaneAnalysis::visit_memory_op(const Op& op, bool diverged) {
       break;
     }
     case OpCode::release: break;
+    case OpCode::routine_into:
+      is_possible_ &= is_lane_by_lane(*op.block->owner);
+      for (const Value* operand : op.operands) {
+        if (is_local(operand)) make_private(operand);
+      }
+      break;
     default: is_possible_ = false;
   }
 }

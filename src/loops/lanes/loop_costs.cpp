@@ -1,13 +1,18 @@
-#include "loops/schedule/loop_costs.h"
+#include "loops/lanes/loop_costs.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "ir/analysis/queries.h"
 #include "ir/analysis/ranges.h"
+#include "ir/flat_map.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
 #include "loops/buffers/buffer_ops.h"
+#include "loops/lanes/position.h"
+#include "loops/lanes/runs.h"
+#include "loops/lanes/tile_transposes.h"
+#include "loops/linalg/systems.h"
 
 namespace adjoin::loops {
 namespace {
@@ -39,16 +44,38 @@ class LaneCosts {
 
   double of_iteration() const {
     double cost = 1 + of(*loop_.regions[0]);
-    for (const Value* array : packed_) cost += estimate_size(array->type.inner()) * (gather() + 1);
+    for (const Value* array : packed_) {
+      const double size = estimate_size(array->type.inner());
+      cost += size * (1 + in_a_run(std::min<double>(size, width_)));
+    }
     return cost;
   }
 
  private:
   double gather() const { return machine_.costs.gathered_lane * width_; }
 
+  /// An element's share of the short vectors and the shuffles of a run.
+  double in_a_run(double length) const {
+    return length < 2 ? gather() : (width_ / length) + std::log2(length);
+  }
+
   double of(const Block& block) const {
+    FlatMap<const Op*, int> run_lengths;
+    for (const Run& run : find_runs(block, lanes_, width_)) {
+      for (const Run::Access& access : run.accesses)
+        run_lengths[access.op] = run.is_dense ? width_ : run.length;
+    }
+    const bool is_inner = block.owner != &loop_;
+    const int tile = is_inner ? tile_length(*block.owner, lanes_, width_, 1) : 1;
     double cost = 0;
-    for (const Op* op : block.ops) cost += of(*op);
+    for (const Op* op : block.ops) {
+      if (!is_access(*op)) {
+        cost += of(*op);
+        continue;
+      }
+      const bool is_in_a_tile = tile > 1 && walks_along_row(*op, lanes_);
+      cost += of_access(*op, is_in_a_tile ? tile : run_lengths[op]);
+    }
     return cost;
   }
 
@@ -57,20 +84,18 @@ class LaneCosts {
       const double penalty = lanes_.diverges(op) ? divergence_penalty : 1;
       return penalty * expected_trip_count(op) * (uniform_share + of(*op.regions[0]));
     }
+    if (is_lane_by_lane(op) && !lanes_.diverges(op)) return width_ * planned_cost(op, machine_);
     if (op.code == OpCode::branch) {
       const double first = of(*op.regions[0]);
       const double second = usual_regions(op).size() > 1 ? of(*op.regions[1]) : 0;
       return lanes_.diverges(op) ? 2 + first + second : 1 + std::max(first, second);
-    }
-    if (is_write(op) || (op.code == OpCode::index && op.result()->type.is_scalar())) {
-      return of_access(op);
     }
     if (!info(op).evaluate_scalar) return 0;
     if (lanes_.stride(op.result())) return uniform_share * info(op).cost;
     return info(op).cost * (runs_lane_by_lane(op) ? width_ : 1.0);
   }
 
-  double of_access(const Op& op) const {
+  double of_access(const Op& op, int run_length) const {
     const double touches = info(op).cost;
     const Value* buffer = op.operands[0];
     const Stride stride = lanes_.access_stride(op);
@@ -82,7 +107,11 @@ class LaneCosts {
     if (stride == 1) return touches;
     if (stride == -1) return 2 * touches;
     const bool is_packed = reads_own_row(op, loop_) && std::ranges::count(packed_, buffer) > 0;
-    return is_packed ? 1 : touches * gather();
+    if (is_packed) return 1;
+    // Each lane's row is a stream of its own, and stores suffer more from that than loads.
+    const double streams = op.code != OpCode::index && run_length > 1 ? 1.5 : 1;
+    return is_scattered(op, lanes_) ? touches * streams * in_a_run(run_length)
+                                    : static_cast<double>(stride.value_or(1));
   }
 
   const Op& loop_;
@@ -152,6 +181,10 @@ int native_lanes(const Op& loop, const Machine& machine) {
   return machine.vector_bytes / (has_single && !has_double ? 4 : 8);
 }
 
+int vectors_of(const Op& loop, const Machine& machine) {
+  return 1 + ((lanes_of(loop) - 1) / native_lanes(loop, machine));
+}
+
 bool can_have_any_width(const Op& loop) {
   return std::ranges::all_of(loop.regions[0]->ops, [](const Op* op) {
     const bool may_branch = op->code == OpCode::check_index || op->code == OpCode::require ||
@@ -168,6 +201,19 @@ double cost_in_lanes(const Op& loop, const LaneAnalysis& lanes, const Machine& m
   return (vectors * LaneCosts(loop, lanes, width, machine).of_iteration()) +
          (machine.costs.horizontal_reduction * static_cast<double>(parts.output_count())) +
          (parts.constant_count() ? 0 : machine.costs.masked_tail);
+}
+
+double kernel_cost(const Op& op, const Machine& machine) {
+  if (op.code != OpCode::dot_into && op.code != OpCode::routine_into) return estimate_work(op);
+  const Type& result = op.operands[0]->type;
+  // Here a plain loop's multiply-add counts as about four, with its loads. A tile's takes half as
+  // long.
+  const double product = 2.0 * static_cast<double>(byte_size(result.dtype)) / machine.vector_bytes;
+  if (op.code == OpCode::dot_into) return product * estimate_work(op);
+  if (!is_solve(op.as<RoutineAttributes>())) return machine.costs.lapack_call + estimate_work(op);
+  const double matrix = estimate_size(op.operands[1]->type);
+  return machine.costs.lapack_call +
+         (matrix * (1 + (product * estimate_size({result.dtype, {result.dims[0]}}))));
 }
 
 double planned_cost(const Op& op, const Machine& machine) {

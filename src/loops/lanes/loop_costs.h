@@ -1,7 +1,7 @@
 // Estimates, in rough cycles, of running loops one iteration at a time or in SIMD lanes.
 #pragma once
 
-#include "loops/schedule/lane_analysis.h"
+#include "loops/lanes/lane_analysis.h"
 #include "support/machine.h"
 
 namespace adjoin::loops {
@@ -15,6 +15,8 @@ bool reads_own_row(const ir::Op& op, const ir::Op& loop);
 
 /// How many elements of the widest float type in the body one vector holds.
 int native_lanes(const ir::Op& loop, const Machine& machine);
+/// How many vectors a loop's lanes make.
+int vectors_of(const ir::Op& loop, const Machine& machine);
 
 /// Whether the body is one basic block, and so may have any number of lanes. LLVM takes a vector
 /// apart where it passes between blocks, unless it fits one register or its width is a power of
@@ -23,6 +25,9 @@ bool can_have_any_width(const ir::Op& loop);
 
 /// The cost of all iterations, run one vector of them at a time.
 double cost_in_lanes(const ir::Op& loop, const LaneAnalysis& lanes, const Machine& machine);
+
+/// The cost of an op without regions, where a product or a solve has the lanes of its kernel.
+double kernel_cost(const ir::Op& op, const Machine& machine);
 
 /// The cost of an op, with the lanes that its loops have been given.
 double planned_cost(const ir::Op& op, const Machine& machine);

@@ -1,4 +1,4 @@
-#include "loops/schedule/vectorise.h"
+#include "loops/lanes/vectorise.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,9 +8,8 @@
 #include "ir/loop.h"
 #include "ir/op_info.h"
 #include "loops/buffers/buffer_ops.h"
-#include "loops/schedule/lane_count.h"
-#include "loops/schedule/loop_costs.h"
-#include "loops/schedule/unroll_and_jam.h"
+#include "loops/lanes/lane_count.h"
+#include "loops/lanes/loop_costs.h"
 
 namespace adjoin::loops {
 namespace {
@@ -42,9 +41,9 @@ double private_bytes_per_lane(const Op& loop, const LaneAnalysis& lanes) {
   return bytes;
 }
 
-bool has_known_work(Op& op) {
-  bool is_known = true;
-  walk(op, [&](const Op& inner) {
+bool has_known_work(const Op& loop) {
+  bool is_known = Loop(loop).constant_count().has_value();
+  walk(*loop.regions[0], [&](const Op& inner) {
     is_known &= !is_call(inner) && (!is_loop(inner) || Loop(inner).constant_count());
   });
   return is_known;
@@ -62,11 +61,9 @@ class Planner {
     return cost;
   }
 
-  Choices choices;
-
- private:
-  double plan(Op& op, double runs) {
-    if (op.regions.empty()) return estimate_work(op);
+  double plan(const Op& op, double runs) {
+    if (op.regions.empty()) return kernel_cost(op, machine_);
+    if (lanes_of(op) > 0 || is_lane_by_lane(op)) return planned_cost(op, machine_);
     if (op.code == OpCode::branch) {
       const double first = plan(*op.regions[0], runs);
       // A rare side still gets lanes if a single run of it is long.
@@ -83,11 +80,24 @@ class Planner {
     if (!lanes.is_possible()) return serial;
     const int native = native_lanes(op, machine_);
     const double private_bytes = private_bytes_per_lane(op, lanes);
-    const double in_lanes = cost_in_lanes(op, lanes, machine_);
+    const double in_lanes = cost_in_lanes(op, lanes, machine_) * slowdown(private_bytes, native);
     if (in_lanes >= serial || private_bytes * native > max_private_bytes) return serial;
-    walk(op, [&](const Op& inner) { choices.erase(&inner); });
-    choices[&op] = choose_lanes(op, private_bytes, machine_);
+    walk(*op.regions[0], [&](const Op& inner) { choices.erase(&inner); });
+    choices[&op] = choose_lanes(op, lanes, private_bytes, machine_);
     return in_lanes;
+  }
+
+  Choices choices;
+
+ private:
+  /// From the lanes' buffers together leaving a cache that one iteration's buffers would fit.
+  double slowdown(double private_bytes, int native) const {
+    const auto leave = [&](std::int64_t cache) {
+      return private_bytes <= static_cast<double>(cache) &&
+             private_bytes * native > static_cast<double>(cache);
+    };
+    if (leave(machine_.caches.l2_bytes)) return machine_.costs.memory_slowdown / 2;
+    return leave(machine_.caches.l1_bytes) ? machine_.costs.l2_slowdown : 1;
   }
 
   const Machine& machine_;
@@ -96,8 +106,7 @@ class Planner {
 
 class Vectoriser : public Cloner {
  public:
-  Vectoriser(Builder& builder, const Choices& choices, const Machine& machine)
-      : Cloner(builder), choices_(choices), machine_(machine) {}
+  Vectoriser(Builder& builder, const Choices& choices) : Cloner(builder), choices_(choices) {}
 
  protected:
   Values rewrite(const Op& op) override {
@@ -107,8 +116,6 @@ class Vectoriser : public Cloner {
     if (current_ && reads_own_row(op, *current_) && packed_rows_.contains(op.operands[0])) {
       return {builder().index(packed_rows_.at(op.operands[0]), (*this)(op.operands_from(2)))};
     }
-    if (const int factor = current_ ? choose_jam(op, vectors_, machine_) : 1; factor > 1)
-      return emit_jammed(builder(), op, factor, *this);
     return is_short_fill_or_copy(op) ? unroll(Loop(op)) : copy(op);
   }
 
@@ -123,7 +130,6 @@ class Vectoriser : public Cloner {
         packed_rows_[array] = row;
       }
       current_ = &op;
-      vectors_ = 1 + ((lanes - 1) / native_lanes(op, machine_));
       Values yields = splice(*op.regions[0], index);
       current_ = nullptr;
       packed_rows_.clear();
@@ -153,10 +159,8 @@ class Vectoriser : public Cloner {
   }
 
   const Choices& choices_;
-  const Machine& machine_;
-  /// The loop that is being put in lanes, and how many vectors those make.
+  /// The loop that is being put in lanes.
   const Op* current_ = nullptr;
-  int vectors_ = 0;
   std::unordered_map<const Value*, Value*> packed_rows_;
 };
 
@@ -166,7 +170,12 @@ Function vectorise(const Function& function, const Machine& machine) {
   Planner planner(
       machine, std::min(most_negligible_work, negligible_share * estimate_work(*function.body())));
   planner.plan(*function.body(), 1);
-  return rewrite_with<Vectoriser>(function, planner.choices, machine);
+  return rewrite_with<Vectoriser>(function, planner.choices);
+}
+
+bool gains_from_lanes(const Op& loop, const Op& other, const Machine& machine) {
+  Planner planner(machine, 0);
+  return planner.plan(loop, 1) < planner.plan(other, 1) && planner.choices.contains(&loop);
 }
 
 }  // namespace adjoin::loops

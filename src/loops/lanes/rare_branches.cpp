@@ -1,9 +1,9 @@
-#include "loops/schedule/rare_branches.h"
+#include "loops/lanes/rare_branches.h"
 
 #include "ir/analysis/queries.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
-#include "loops/schedule/lane_analysis.h"
+#include "loops/lanes/lane_analysis.h"
 
 namespace adjoin::loops {
 namespace {

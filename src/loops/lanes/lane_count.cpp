@@ -1,14 +1,19 @@
-#include "loops/schedule/lane_count.h"
+#include "loops/lanes/lane_count.h"
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "ir/analysis/flow.h"
 #include "ir/analysis/queries.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
 #include "loops/buffers/buffer_ops.h"
-#include "loops/schedule/loop_costs.h"
+#include "loops/lanes/loop_costs.h"
+#include "loops/lanes/position.h"
+#include "loops/lanes/runs.h"
+#include "loops/lanes/tile_transposes.h"
+#include "loops/lanes/unroll_and_jam.h"
 
 namespace adjoin::loops {
 namespace {
@@ -28,6 +33,8 @@ constexpr double longest_for_four_vectors = 100;
 constexpr double longest_for_two_vectors = 300;
 /// A stretch with this much more work than its critical path keeps the processor busy by itself.
 constexpr double least_parallelism = 2.5;
+/// For each element. Such a loop is fastest with whole square tiles of one vector.
+constexpr double most_work_of_a_transposition = 12;
 
 /// Code with no loop in it.
 struct Stretch {
@@ -106,12 +113,43 @@ int vectors_in_flight(const Block& body, int native, const Machine& machine) {
              : 1;
 }
 
+/// The elements that tiles transpose in one run of the block.
+double transposed_elements(const Block& block, const LaneAnalysis& lanes, int native,
+                           const Values& packed) {
+  const auto is_transposed = [&](const Op* op) {
+    return is_access(*op) && is_scattered(*op, lanes) &&
+           std::ranges::count(packed, op->operands[0]) == 0;
+  };
+  double elements = 0;
+  for (const Op* op : block.ops) {
+    if (op->code != OpCode::for_loop) continue;
+    const Block& body = *op->regions[0];
+    elements += estimate_size({DType::i64, {Loop(*op).count()}}) *
+                (tile_length(*op, lanes, native, 1) > 1
+                     ? static_cast<double>(std::ranges::count_if(body.ops, is_transposed))
+                     : transposed_elements(body, lanes, native, packed));
+  }
+  return elements;
+}
+
 }  // namespace
 
-int choose_lanes(const Op& loop, double private_bytes, const Machine& machine) {
+int choose_lanes(const Op& loop, const LaneAnalysis& analysis, double private_bytes,
+                 const Machine& machine) {
   const int native = native_lanes(loop, machine);
   const Block& body = *loop.regions[0];
   int vectors = vectors_in_flight(body, native, machine);
+  // Most of the registers are then for the sums of several rows.
+  if (takes_outer_iterations(loop)) vectors = std::min(vectors, machine.vector_registers / 8);
+  if (estimate_work(body) <
+      most_work_of_a_transposition *
+          transposed_elements(body, analysis, native, arrays_worth_packing(loop)))
+    vectors = 1;
+  // The elements of a run all take registers at once.
+  std::size_t transposed = 0;
+  for (const Run& run : find_runs(body, analysis, native)) transposed += run.length;
+  while (vectors > 1 && std::cmp_greater(vectors * transposed, machine.vector_registers))
+    vectors /= 2;
   const std::size_t ops = count_ops(body);
   if (vectors > 4 && expected_trip_count(loop) < least_widest_steps * vectors * native) vectors = 4;
   const double l2_room = 0.5 * static_cast<double>(machine.caches.l2_bytes);

@@ -1,0 +1,16 @@
+// For bindings to languages that know which function a line is in.
+#pragma once
+
+#include <string_view>
+
+#include "adjoin/error.h"
+
+namespace adjoin::detail {
+
+/// Whether ADJOIN_PERF is set. It is read once.
+bool is_perf_on();
+
+/// Gives `perf` this name for the code that comes from the line.
+void name_function_at(Location where, std::string_view name);
+
+}  // namespace adjoin::detail
