@@ -11,7 +11,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_library(OPENBLAS_ARCHIVE libopenblas.a REQUIRED)
 find_library(FORTRAN_LIBRARY NAMES gfortran libgfortran.so.5 REQUIRED)
 find_program(PATCHELF patchelf REQUIRED)
-llvm_map_components_to_libnames(llvm_libraries orcjit passes bitreader linker debuginfodwarf x86codegen
+llvm_map_components_to_libnames(llvm_libraries orcjit passes bitreader bitwriter linker debuginfodwarf x86codegen
                                 aarch64codegen nvptxcodegen)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*.cpp)

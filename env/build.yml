@@ -25,6 +25,7 @@ dependencies:
   - libxml2-devel=2.15
   - fmt=12.2
   - unordered_dense=4.8
+  - libhwy=1.4
   - cli11=2.7
   - gtest=1.18
   - simdjson=4.6

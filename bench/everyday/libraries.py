@@ -1,7 +1,7 @@
 """Adjoin and JAX under one set of names, so that a kernel has one source.
 
 A library has NumPy's functions, the transforms and control flow, and the few names below.
-`conv` keeps the image's size, `top_k(x, k)[0]` is the k largest, and `finish` waits for a result.
+`conv` keeps the image's size, and `finish` waits for a result.
 """
 
 from importlib import import_module
@@ -27,10 +27,7 @@ def adjoin_library() -> Library:
     def conv(x: Array, weight: Array, groups: int = 1) -> Array:
         return aj.nn.conv(x, weight, padding=weight.shape[-1] // 2, groups=groups)
 
-    def top_k(x: Array, k: int) -> tuple[Array]:
-        return (aj.sort(x, descending=True)[..., :k],)
-
-    names = {"conv": conv, "top_k": top_k, "finish": lambda result: result}
+    names = {"conv": conv, "finish": lambda result: result}
     names |= names_of(aj)
     names |= names_of(aj.nn, "softmax log_softmax")
     names |= names_of(aj.linalg, "cho_solve solve_triangular")
@@ -48,7 +45,8 @@ def jax_library() -> Library:
     names |= names_of(jax.numpy)
     names |= names_of(jax, "jit grad vmap jacfwd jacrev hessian jvp vjp checkpoint custom_jvp")
     names |= names_of(jax, "random tree")
-    names |= names_of(jax.lax, "scan fori_loop while_loop cond top_k lgamma erf")
+    names |= names_of(jax.lax, "scan fori_loop while_loop cond switch associative_scan")
+    names |= names_of(jax.lax, "stop_gradient top_k lgamma erf")
     names |= names_of(jax.nn, "softmax log_softmax sigmoid relu logsumexp")
     names |= names_of(import_module("jax.scipy.linalg"), "cho_solve solve_triangular")
     return SimpleNamespace(**names)

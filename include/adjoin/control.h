@@ -20,6 +20,11 @@ struct ScanOptions {
   bool reverse = false;
 };
 
+struct AssociativeScanOptions {
+  bool reverse = false;
+  int axis = 0;
+};
+
 namespace detail {
 
 using FlatBranches = FunctionRef<FlatTree(std::size_t)>;
@@ -40,6 +45,9 @@ struct Step {
 /// Gives the final state and then the stacked outputs.
 Leaves scan(FunctionRef<Step(const Leaves&, const Leaves&)> step, const FlatTree& initial,
             const Leaves& inputs, const ScanOptions& options, Location where);
+
+Leaves associative_scan(FunctionRef<FlatTree(const Leaves&, const Leaves&)> combine,
+                        const FlatTree& elements, AssociativeScanOptions options, Location where);
 
 /// Callbacks with the same name, line and `identity` are taken to be the same function.
 Leaves io_callback(std::function<FlatTree(const Leaves&)> callback, const FlatTree& result_like,
@@ -162,6 +170,21 @@ auto scan(F f, const Initial& initial, const Inputs& xs, const ScanOptions& opti
   const detail::Leaves results = detail::scan(step, first, inputs.leaves, options, where);
   return detail::with_leaves(
       std::pair(state.tree(), detail::retype<detail::Stacking>(output.tree())), results);
+}
+
+/// The running totals of the tree `elements` along an axis: x0, f(x0, x1), f(f(x0, x1), x2), and so
+/// on. `f` must be associative, since stretches of a long axis run side by side. Its arguments keep
+/// that axis, and it must treat each position along it by itself.
+template <class F, class Elements>
+auto associative_scan(F f, const Elements& elements, AssociativeScanOptions options = {},
+                      Location where = Location::current()) {
+  using Tree = detail::Lifted<Elements>;
+  detail::Pattern<Tree> pattern;
+  const detail::FlatTree all = pattern.record(detail::lift(elements));
+  const auto combine = [&](const detail::Leaves& a, const detail::Leaves& b) {
+    return detail::flatten<Tree>(detail::call_lifted(f, pattern.fill(a), pattern.fill(b)));
+  };
+  return pattern.fill(detail::associative_scan(combine, all, options, where));
 }
 
 /// The `result_like` of a callback that returns nothing.

@@ -70,6 +70,7 @@ Array sign(const Operand& x);
 Array square(const Operand& x);
 Array reciprocal(const Operand& x);
 Array sqrt(const Operand& x);
+Array cbrt(const Operand& x);
 Array exp(const Operand& x);
 Array expm1(const Operand& x);
 Array log(const Operand& x);

@@ -61,7 +61,6 @@ Scalar apply(double (*)(double, double), Array (*)(const Operand&, const Operand
 // differently.
 namespace c_math {
 Array round(const Operand& x);
-Array cbrt(const Operand& x);
 Array exp2(const Operand& x);
 Array fmod(const Operand& a, const Operand& b);
 Array fmin(const Operand& a, const Operand& b);
@@ -175,6 +174,7 @@ class Scalar {
   ADJOIN_LIKE_C(log1p)
   ADJOIN_LIKE_C(log2)
   ADJOIN_LIKE_C(log10)
+  ADJOIN_LIKE_C(cbrt)
   ADJOIN_LIKE_C(sin)
   ADJOIN_LIKE_C(cos)
   ADJOIN_LIKE_C(tan)
@@ -198,7 +198,6 @@ class Scalar {
   ADJOIN_UNARY(rint, std::nearbyint, adjoin::round)
   ADJOIN_UNARY(nearbyint, std::nearbyint, adjoin::round)
   ADJOIN_UNARY(round, std::round, detail::c_math::round)
-  ADJOIN_UNARY(cbrt, std::cbrt, detail::c_math::cbrt)
   ADJOIN_UNARY(exp2, std::exp2, detail::c_math::exp2)
   ADJOIN_BINARY(pow, std::pow, adjoin::pow)
   ADJOIN_BINARY(atan2, std::atan2, adjoin::atan2)

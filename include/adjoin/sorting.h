@@ -14,6 +14,10 @@ enum class Order : bool { ascending, descending };
 Array sort(const Operand& x, int axis = -1, Order order = Order::ascending);
 Array argsort(const Operand& x, int axis = -1, Order order = Order::ascending);
 
+/// The first `k` of `sort` and of `argsort`, which by default are the largest. It sorts no others.
+std::pair<Array, Array> top_k(const Operand& x, const Size& k, int axis = -1,
+                              Order order = Order::descending);
+
 /// Which side of a run of equal elements a value is inserted on.
 enum class Side : bool { left, right };
 /// The positions at which `values` would be inserted into an ascending vector.

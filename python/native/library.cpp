@@ -18,6 +18,7 @@ void add_elementwise(Functions& functions) {
                                     {"reciprocal", reciprocal},
                                     {"log2", log2},
                                     {"log10", log10},
+                                    {"cbrt", cbrt},
                                     {"asinh", asinh},
                                     {"acosh", acosh},
                                     {"atanh", atanh},
@@ -177,6 +178,7 @@ void add_reductions(Functions& functions) {
 void add_sorting(Functions& functions) {
   functions.add("sort", sort);
   functions.add("argsort", argsort);
+  functions.add("top_k", top_k);
   functions.add("searchsorted", searchsorted);
   functions.add("nonzero", nonzero);
   functions.add("unique_all", unique_all);

@@ -157,6 +157,13 @@ nb::object scan_leaves(handle step, handle initial, handle inputs, handle length
       [&] { return detail::scan(callable<read_step>(step), state, xs, options, {}); });
 }
 
+nb::object associative_scan_leaves(handle combine, handle elements, bool reversed, int axis) {
+  const FlatTree all = read_flat(elements);
+  return run_control([&] {
+    return detail::associative_scan(callable<read_flat>(combine), all, {reversed, axis}, {});
+  });
+}
+
 nb::object host_callback(handle callback, handle result_like, handle arguments) {
   const FlatTree like = read_flat(result_like);
   const Leaves x = leaves(arguments);
@@ -232,6 +239,7 @@ void bind_transforms(nb::module_& module) {
       .def("fori_loop", counted_loop, any, any, any, any, any)
       .def("while_loop", open_loop)
       .def("scan", scan_leaves, any, any, any, any, any)
+      .def("associative_scan", associative_scan_leaves, any, any, any, any)
       .def("at_root", at_root, any, any, any)
       .def("fixed_point", fixed_point_leaves, any, any, any, any)
       .def("io_callback", host_callback);

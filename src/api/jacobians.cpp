@@ -103,12 +103,6 @@ Jacobian by_rows(Trace& trace, const Closure& closure) {
   return jacobian;
 }
 
-bool has_effects(const ir::Function& function) {
-  return std::ranges::any_of(function.body()->ops, [](const ir::Op* op) {
-    return (ir::traits_of(*op) & ir::stateful) != 0;
-  });
-}
-
 }  // namespace
 
 Derived jacobian(Mode mode, Differentiable function, const Leaves& arguments, Location where) {
@@ -118,7 +112,7 @@ Derived jacobian(Mode mode, Differentiable function, const Leaves& arguments, Lo
     const Closure closure = trace::trace_closure(trace, function, arguments);
     trace::require_floats(closure, mode == Mode::forward ? "jacfwd" : "jacrev");
     // Forward mode runs the function again for each column, which would repeat its effects.
-    const bool is_forward = mode == Mode::forward && !has_effects(closure.function);
+    const bool is_forward = mode == Mode::forward && !ir::has_ordered_effects(closure.function);
     const Jacobian jacobian = is_forward ? by_columns(trace, closure) : by_rows(trace, closure);
     Leaves leaves = trace.wrap(jacobian.results, closure.outputs.leaves);
     result_count = std::ssize(leaves);

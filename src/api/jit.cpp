@@ -133,7 +133,7 @@ ErasedTree call_on_gpu(const Instance& compiled, ir::Tensors tensors, const Leav
 }
 
 Instance compile(ErasedFunction function, const Leaves& arguments, const trace::SizeSlots& slots,
-                 const driver::Donated& donated, Requested requested) {
+                 const driver::Donated& donated, Requested requested, int threads) {
   const auto source = std::make_shared<trace::CompiledTrace>();
   source->slots = slots;
   source->argument_is_weak = trace::weakness_of(arguments);
@@ -160,11 +160,11 @@ Instance compile(ErasedFunction function, const Leaves& arguments, const trace::
     compiled.on_gpu =
         driver::compile_for_gpu(whole, gpu_options(arguments, slots, donated), trace::here());
   } else if (!compiled.checks_nans) {
-    compiled.executable = driver::compile(whole, as_parameters(donated, slots));
+    compiled.executable = driver::compile(whole, as_parameters(donated, slots), threads);
   } else if (!ir::has_effects(*whole.body())) {
     // No donation here: the search for a NaN runs the function again, and needs the arguments
     // intact.
-    compiled.executable = driver::compile(whole);
+    compiled.executable = driver::compile(whole, {}, threads);
   }
   return compiled;
 }
@@ -307,9 +307,9 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
     const auto as_first_traced = [&](const Leaves& parameters) {
       return trace_as_compiled(signature, {parameters, structure}, function);
     };
-    compiled =
-        state_->insert(key, {signature, structure},
-                       compile(as_first_traced, arguments.leaves, slots, donated, state_->device));
+    compiled = state_->insert(key, {signature, structure},
+                              compile(as_first_traced, arguments.leaves, slots, donated,
+                                      state_->device, state_->options.threads));
   }
   if (compiled->on_gpu)
     return call_on_gpu(*compiled, std::move(tensors), arguments.leaves, donation);

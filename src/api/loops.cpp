@@ -3,6 +3,7 @@
 #include "adjoin/vmap.h"
 #include "api/bisection.h"
 #include "api/native_control.h"
+#include "api/settled_types.h"
 #include "ir/cloner.h"
 #include "ir/expr.h"
 #include "trace/shapes.h"
@@ -33,10 +34,19 @@ class LoopTracer {
 
   /// The block takes (index, state...) and yields (next state..., outputs...).
   ir::Block* trace_body(Body body) {
+    SettledTypes earlier(types_, trace::here());
+    const std::vector<ElementType> initial = types_;
     ir::Block* block = nullptr;
-    do {
-      block = trace_once(body);
-    } while (!is_settled_);
+    if (earlier.guess()) {
+      types_ = *earlier.guess();
+      block = trace_once(body, initial);
+      if (!is_settled_) types_ = initial;
+    }
+    while (!is_settled_) {
+      earlier.begin_pass(types_);
+      block = trace_once(body, types_);
+    }
+    earlier.settle(types_);
     for (std::size_t k = types_.size(); k < block->yields.size(); ++k) {
       trace::hoist_sizes(trace_->builder(), *block, k, fmt::format("the body of {}", name_));
     }
@@ -78,7 +88,8 @@ class LoopTracer {
     return trace::type_of(initial_->leaves[k]).with(types_[k].dtype);
   }
 
-  ir::Block* trace_once(Body body) {
+  /// It is settled if `from`, promoted by what the body gives, is what the body was given.
+  ir::Block* trace_once(Body body, std::vector<ElementType> from) {
     ir::Types arguments = {{DType::i64}};
     for (std::size_t k = 0; k < types_.size(); ++k) arguments.push_back(state_type(k));
     const Location where = trace::here();
@@ -86,21 +97,17 @@ class LoopTracer {
       const Step step = body(values[0], wrap_state(std::span(values).subspan(1)));
       detail::require_same_structure(
           *initial_, step.state, fmt::format("the initial and next states of {}", name_), where);
-      is_settled_ = !promote_weak_state(step.state.leaves);
+      for (std::size_t k = 0; k < from.size(); ++k) {
+        if (from[k].weak)
+          from[k] = trace::promote(from[k], trace::element_type(step.state.leaves[k]));
+      }
+      is_settled_ = std::exchange(types_, from) == from;
       if (!is_settled_) return Values();
       outputs_ = step.outputs;
       Values yields;
       for (const Array& next : step.state.leaves) yields.push_back(next_value(yields.size(), next));
       return ir::concat(yields, trace_->values(step.outputs));
     });
-  }
-
-  bool promote_weak_state(const Leaves& next) {
-    const std::vector<ElementType> before = types_;
-    for (std::size_t k = 0; k < types_.size(); ++k) {
-      if (types_[k].weak) types_[k] = trace::promote(types_[k], trace::element_type(next[k]));
-    }
-    return types_ != before;
   }
 
   Value* next_value(std::size_t k, const Array& next) const {

@@ -203,7 +203,7 @@ void check_rule(const Op& call, const DerivativeRequest& request) {
          "its rule says nothing of that value; pass it as an argument, or through stop_gradient");
   }
   for (const Function* part : {&callee, rule.jvp, rule.forward, rule.backward}) {
-    if (!part || part->properties().is_pure) continue;
+    if (!part || !has_ordered_effects(*part)) continue;
     fail(ErrorKind::trace, call.where,
          "a function with a custom derivative, or its rule, has an effect, which differentiation "
          "would repeat; move the effect outside it");

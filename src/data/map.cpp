@@ -49,7 +49,7 @@ struct Mapping {
     }
     trace::Traced result = trace::trace_function(f, examples, slots);
     detail::note(where);
-    if (ir::has_effects(*result.function.body())) {
+    if (ir::has_ordered_effects(result.function)) {
       reject(ErrorKind::trace,
              "the function of map has an effect, whose order would depend on the threads; for "
              "random numbers use random_map");

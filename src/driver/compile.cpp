@@ -6,8 +6,8 @@
 
 namespace adjoin::driver {
 
-std::shared_ptr<const cpu::Executable> compile(const ir::Function& function,
-                                               const Donated& donated) {
+std::shared_ptr<const cpu::Executable> compile(const ir::Function& function, const Donated& donated,
+                                               int threads) {
   const Permit permit(Work::lengthy);
   std::optional<cpu::CacheEntry> entry;
   if (const auto cache = FileCache::from_environment();
@@ -15,7 +15,8 @@ std::shared_ptr<const cpu::Executable> compile(const ir::Function& function,
     entry.emplace(*cache, function, donated);
   std::optional<cpu::Program> program = entry ? entry->load() : std::nullopt;
   if (!program) {
-    program = cpu::generate_program(expand_math(plan_for_cpu(function, donated)), text_dumper());
+    program =
+        cpu::generate_program(expand_math(plan_for_cpu(function, donated)), threads, text_dumper());
     if (entry) entry->store(*program);
   }
   return std::make_shared<const cpu::Executable>(std::move(*program));

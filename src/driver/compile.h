@@ -15,7 +15,7 @@ namespace adjoin::driver {
 /// It asks the compile cache first. Array constants become hidden arguments, which the result
 /// keeps.
 std::shared_ptr<const cpu::Executable> compile(const ir::Function& function,
-                                               const Donated& donated = {});
+                                               const Donated& donated = {}, int threads = 0);
 
 /// Throws DeviceError at `where` if there is no GPU.
 std::shared_ptr<const cuda::Executable> compile_for_gpu(const ir::Function& function,

@@ -8,6 +8,7 @@
 #include "ir/analysis/queries.h"
 #include "ir/loop.h"
 #include "loops/buffers/assign_buffers.h"
+#include "loops/buffers/rotate_buffers.h"
 #include "loops/gpu/prepare.h"
 #include "loops/lanes/open_batches.h"
 #include "loops/lanes/rare_branches.h"
@@ -17,8 +18,10 @@
 #include "loops/linalg/generate_dots.h"
 #include "loops/linalg/generate_routines.h"
 #include "loops/linalg/routine_loops.h"
+#include "loops/schedule/branch_on_guards.h"
 #include "loops/schedule/collapse.h"
 #include "loops/schedule/parallelise.h"
+#include "loops/schedule/share_nests.h"
 #include "loops/schedule/speculate_guards.h"
 #include "loops/schedule/split_ranges.h"
 #include "loops/schedule/usual_paths.h"
@@ -39,11 +42,14 @@
 #include "passes/optimise/dead_code.h"
 #include "passes/optimise/dissolve_accumulators.h"
 #include "passes/optimise/fuse.h"
+#include "passes/optimise/fuse_reshapes.h"
+#include "passes/optimise/localise_updates.h"
 #include "passes/optimise/order_updates.h"
 #include "passes/optimise/repeated_loops.h"
 #include "passes/optimise/separate_shifted_adds.h"
 #include "passes/optimise/simplify.h"
 #include "passes/optimise/split_invariants.h"
+#include "passes/optimise/split_recurrences.h"
 #include "passes/optimise/split_rows.h"
 
 namespace adjoin::standalone {
@@ -161,7 +167,7 @@ constexpr std::array pass_table = {
                return passes::lower_arrays(f, options.goal);
              }},
     Pass{.name = "expand-routines",
-         .summary = "turn QR, eigenvalues, singular values and sorting into loops",
+         .summary = "turn eigenvalues, singular values and sorting into loops",
          .applies = has_routines_without_loops,
          .rebuild = call<standalone::expand_routines>},
     Pass{
@@ -182,6 +188,13 @@ constexpr std::array pass_table = {
     Pass{.name = "split-rows",
          .summary = "separate what a row shares, where the array is read transposed",
          .edit = call<passes::split_rows>},
+    Pass{.name = "fuse-reshapes",
+         .summary = "let loops fuse across a reshape",
+         .applies = has<OpCode::reshape>,
+         .edit = call<passes::fuse_reshapes>},
+    Pass{.name = "localise-updates",
+         .summary = "turn sweeps that change a few places into updates",
+         .edit = call<passes::localise_updates>},
     Pass{.name = "share-repeats",
          .summary = "compute equal sums, products and factorisations once",
          .edit = call<passes::share_repeats>},
@@ -210,6 +223,9 @@ constexpr std::array pass_table = {
          .summary = "tell masked derivatives from those that happen to be zero",
          .rebuild = resolve_masks},
     // Buffers and the schedule.
+    Pass{.name = "split-recurrences",
+         .summary = "move what can run in lanes out of a loop with state",
+         .edit = call<passes::split_recurrences>},
     Pass{.name = "fuse-strips",
          .summary = "run large products and the loops over their rows a strip at a time",
          .applies = has<OpCode::dot>,
@@ -231,6 +247,11 @@ constexpr std::array pass_table = {
          .needs = Stage::buffers,
          .applies = has<OpCode::for_loop>,
          .rebuild = call<loops::collapse_loops>},
+    Pass{.name = "share-nests",
+         .summary = "turn equal loop nests into calls of one function",
+         .needs = Stage::buffers,
+         .applies = call<loops::is_long>,
+         .rebuild = call<loops::share_nests>},
     Pass{.name = "open-batches",
          .summary = "inline calls and small routines where a batch then gains from lanes",
          .needs = Stage::buffers,
@@ -242,7 +263,7 @@ constexpr std::array pass_table = {
          .applies = has<OpCode::dot_into>,
          .rebuild = generate_dots},
     Pass{.name = "generate-routines",
-         .summary = "turn Cholesky, LU and solves into loops, unless LAPACK is faster",
+         .summary = "turn Cholesky, LU, QR and solves into loops, unless LAPACK is faster",
          .needs = Stage::buffers,
          .applies = has<OpCode::routine_into>,
          .rebuild = generate_routines},
@@ -251,6 +272,11 @@ constexpr std::array pass_table = {
          .needs = Stage::buffers,
          .applies = has<OpCode::for_loop>,
          .rebuild = with_machine<loops::vectorise>},
+    Pass{.name = "rotate-buffers",
+         .summary = "let a loop's buffers change places instead of being copied",
+         .needs = Stage::buffers,
+         .applies = call<loops::has_buffers_to_rotate>,
+         .rebuild = call<loops::rotate_buffers>},
     Pass{.name = "parallelise",
          .summary = "split loops among threads",
          .needs = Stage::buffers,
@@ -290,6 +316,11 @@ constexpr std::array pass_table = {
          .needs = Stage::buffers,
          .applies = call<loops::has_usual_paths>,
          .rebuild = call<loops::copy_usual_paths>},
+    Pass{.name = "branch-on-guards",
+         .summary = "take the guards of products out of a recurrence's chain",
+         .needs = Stage::buffers,
+         .applies = call<loops::has_guards_in_recurrences>,
+         .rebuild = call<loops::branch_on_guards>},
     Pass{.name = "rare-branches",
          .summary = "run the reverse of a max or min one lane at a time",
          .needs = Stage::buffers,

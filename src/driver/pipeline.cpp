@@ -57,6 +57,8 @@ constexpr std::array optimising = {
     Step{"batch", for_all, Then::start_over},
     Step{"dissolve-accumulators", for_all, Then::simplify},
     Step{"split-rows", for_all, Then::simplify},
+    Step{"fuse-reshapes", for_code, Then::simplify},
+    Step{"localise-updates", for_all, Then::simplify},
     Step{"order-updates"},
     // Before fusing, which would merge a sum with its neighbour and hide the repeat.
     Step{"share-repeats", for_all, Then::simplify},
@@ -72,9 +74,18 @@ constexpr std::array finishing = {
 
 /// A list of its own, since later ones inline callees, which must have buffers by then.
 constexpr std::array buffering = {
-    Step{"fuse-strips", for_cpus}, Step{"separate-shifted-adds", for_cpus},
-    Step{"assign-buffers"},        Step{"split-ranges", for_cpus},
-    Step{"collapse", for_cpus},    Step{"generate-routines", for_standalone | for_gpu},
+    Step{"fuse-strips", for_cpus},
+    Step{"split-recurrences", for_cpus, Then::simplify},
+    Step{"separate-shifted-adds", for_cpus},
+    Step{"assign-buffers"},
+    Step{"split-ranges", for_cpus},
+    Step{"collapse", for_cpus},
+    Step{"generate-routines", for_standalone | for_gpu},
+};
+
+/// For the entry alone, which can own the functions that this makes.
+constexpr std::array sharing = {
+    Step{"share-nests", only(Goal::execution)},
 };
 
 constexpr std::array scheduling = {
@@ -82,6 +93,7 @@ constexpr std::array scheduling = {
     Step{"generate-dots", for_cpus},
     Step{"generate-routines", only(Goal::execution)},
     Step{"vectorise", for_cpus},
+    Step{"rotate-buffers", for_cpus},
     Step{"parallelise", for_cpus},
     Step{"block-sums", for_cpus},
     Step{"widen-sums", for_cpus},
@@ -90,6 +102,7 @@ constexpr std::array scheduling = {
     Step{"tile-transposes", for_cpus},
     Step{"speculate-guards", for_cpus},
     Step{"usual-paths", for_cpus},
+    Step{"branch-on-guards", for_cpus},
     Step{"rare-branches", for_cpus},
 };
 
@@ -133,7 +146,11 @@ Function run_list(std::span<const Step> steps, const PassOptions& options,
   const auto first = std::ranges::find_if(
       steps, [&](const Step& step) { return is_due(step, function, options); });
   if (first == steps.end()) return ir::rewrite_with<ir::Cloner>(function);
-  invariant(first->then == Then::next, "a list of steps has none to start with");
+  if (first->then != Then::next) {
+    Function result = ir::rewrite_with<ir::Cloner>(function);
+    run_steps(steps, first - steps.begin(), result, options);
+    return result;
+  }
   Function result = run_on_copy(pass_named(first->pass), function, options);
   run_steps(steps, first - steps.begin() + 1, result, options);
   return result;
@@ -219,8 +236,9 @@ class CallGraphRun {
 
 Function buffer_and_schedule(const Function& function, const PassOptions& options,
                              const std::string& key) {
-  return CallGraphRun(scheduling, options,
-                      key)(CallGraphRun(buffering, options, "buffers_" + key)(function));
+  Function with_buffers = CallGraphRun(buffering, options, "buffers_" + key)(function);
+  run_steps(sharing, 0, with_buffers, options);
+  return CallGraphRun(scheduling, options, key)(with_buffers);
 }
 
 }  // namespace

@@ -118,7 +118,8 @@ struct Overwrite {
 
 struct Properties {
   int type_parameters = 0;
-  /// A promise, which the verifier checks, that nothing stateful happens in a call.
+  /// A promise, which the verifier checks, that a call has no effects but assertions. It is dropped
+  /// with them if nothing needs its results, as one that belongs to a derivative may be.
   bool is_pure = false;
   /// Reverse mode saves its arguments, and runs it again instead of saving what happens inside.
   bool is_checkpoint = false;
@@ -134,6 +135,8 @@ struct Properties {
   bool communicates = false;
   double work = 100;
   std::vector<Overwrite> overwrites;
+  /// Keeps alive the functions that a pass has cut out of this one.
+  std::shared_ptr<Module> own_callees;
 
   /// It reads a log and never runs (autodiff/reverse/call_tape.h).
   bool is_replay = false;

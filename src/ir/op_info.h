@@ -33,18 +33,16 @@ enum Trait : unsigned {
   commutative = 1U << 6U,
   /// Linear in each operand while the other is held fixed.
   bilinear = 1U << 7U,
-  /// Compiles to a call into libm, one SIMD lane at a time.
-  libm_call = 1U << 8U,
   /// A call that leads to a custom reverse rule. Such a rule need not be linear: one that clips
   /// gives another result for two calls than for one. So these calls are not merged, repeated or
   /// hoisted.
-  reverse_rule = 1U << 9U,
+  reverse_rule = 1U << 8U,
   /// Only says how to differentiate, and is removed once no derivative is to come.
-  hint = 1U << 10U,
+  hint = 1U << 9U,
   /// Piecewise constant, or has jumps, so the last bit of an operand can decide much.
-  jumps = 1U << 11U,
+  jumps = 1U << 10U,
   /// A float function such as `sqrt` or `exp`, whose second derivative is not zero.
-  curved = 1U << 12U,
+  curved = 1U << 11U,
 };
 
 template <class T>

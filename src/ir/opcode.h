@@ -23,6 +23,7 @@ enum class OpCode : std::uint8_t {
   guarded_div,  // a / b, but exactly zero if a is zero.
   pow,          // From here to `trunc`: floats only.
   sqrt,
+  cbrt,
   exp,
   expm1,
   log,

@@ -99,6 +99,8 @@ Int run_gesdd(char job, Int m, Int n, std::span<T> a, T* s, T* u, T* vh, Int vh_
 
 /// geqrf and orgqr use no blocks below 128 columns, which is three times as slow from here on.
 constexpr Int fewest_blocked_reflectors = 32;
+/// With so many rows, blocks pay from a quarter of that on.
+constexpr Int fewest_rows_of_a_tall_qr = 400;
 
 /// These two leave R in the upper triangle of `a`, and the first k columns of Q in `q`, which
 /// starts as zeros.
@@ -221,7 +223,8 @@ RoutineStatus Lapack<T>::qr(Arguments arguments) {
   std::vector<T> packed(a.begin(), a.end());
   std::ranges::fill(q, T{0});
   std::ranges::fill(r, T{0});
-  const Int info = reflectors < fewest_blocked_reflectors
+  const Int info = reflectors < (m < fewest_rows_of_a_tall_qr ? fewest_blocked_reflectors
+                                                              : fewest_blocked_reflectors / 4)
                        ? reflect_singly<T>(m, n, k, packed, q)
                        : reflect_in_blocks<T>(m, n, k, packed, q);
   for (std::int64_t j = 0; j < n; ++j) {

@@ -9,6 +9,7 @@
 
 #include "kernels/guards.h"
 #include "kernels/lapack.h"
+#include "kernels/sort/order.h"
 #include "runtime/headroom.h"
 #include "runtime/threads.h"
 #include "support/errors.h"
@@ -45,13 +46,10 @@ int threads_for_lapack(const RoutineArguments& arguments, int requested) {
 }
 
 RoutineStatus argsort(const RoutineArguments& arguments) {
-  const auto* keys = arguments.buffer<const std::int64_t>(1);
-  // Pairing each key with its position makes the keys distinct, so the sort is stable.
-  std::vector<std::pair<std::int64_t, std::int64_t>> entries(arguments.size('n'));
-  for (std::int64_t i = 0; i < std::ssize(entries); ++i) entries[i] = {keys[i], i};
-  std::ranges::sort(entries);
-  std::ranges::transform(entries, arguments.buffer<std::int64_t>(0),
-                         [](const auto& entry) { return entry.second; });
+  if (arguments.size('k') > arguments.size('n')) return RoutineStatus::bad_sizes;
+  first_in_order(
+      {arguments.buffer<const std::int64_t>(1), static_cast<std::size_t>(arguments.size('n'))},
+      {arguments.buffer<std::int64_t>(0), static_cast<std::size_t>(arguments.size('k'))});
   return RoutineStatus::done;
 }
 
@@ -66,7 +64,7 @@ using F32 = Lapack<float>;
 using F64 = Lapack<double>;
 
 constexpr std::array table = {
-    Routine{"argsort", 1, "#n,#n", argsort, argsort},
+    Routine{"argsort", 1, "#k,#n", argsort, argsort},
     Routine{"lu", 2, "nn,#n,nn", F32::lu, F64::lu},
     Routine{"lu_solve", 1, "kn,nn,#n,kn",
             with_guards<F32::lu_solve, SolutionGuards<float>::lu_solve>,

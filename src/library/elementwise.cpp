@@ -214,6 +214,7 @@ Array hypot(const Operand& a, const Operand& b) {
 Array abs(const Operand& x) { return map("abs", OpCode::abs, Domain::numbers, {x}); }
 Array sign(const Operand& x) { return map("sign", OpCode::sign, Domain::numbers, {x}); }
 Array sqrt(const Operand& x) { return map("sqrt", OpCode::sqrt, Domain::floats, {x}); }
+Array cbrt(const Operand& x) { return map("cbrt", OpCode::cbrt, Domain::floats, {x}); }
 Array exp(const Operand& x) { return map("exp", OpCode::exp, Domain::floats, {x}); }
 Array expm1(const Operand& x) { return map("expm1", OpCode::expm1, Domain::floats, {x}); }
 Array log(const Operand& x) { return map("log", OpCode::log, Domain::floats, {x}); }

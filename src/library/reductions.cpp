@@ -2,8 +2,10 @@
 
 #include <limits>
 
+#include "adjoin/control.h"
 #include "adjoin/creation.h"
 #include "adjoin/elementwise.h"
+#include "adjoin/indexing.h"
 #include "adjoin/manipulation.h"
 #include "ir/expr.h"
 #include "library/compose.h"
@@ -21,6 +23,8 @@ using library::float_type;
 using library::reject;
 using library::total_type;
 using library::widened;
+
+constexpr std::int64_t shortest_product_in_lanes = 2048;
 
 /// The axes of one array, split into those that are reduced and those that are kept.
 class Reduction {
@@ -127,6 +131,38 @@ Array reduce(const Array& x, const Axes& axes, KeepDims keep, Combine combine) {
   });
 }
 
+Array product_in_order(const Array& x, const Axes& axes, KeepDims keep) {
+  const Reduction reduction(x, axes, keep);
+  return library::rearranged(x, [&](ir::Builder& builder, Value* value) {
+    return reduction.emit_product(builder, value);
+  });
+}
+
+/// The product of a long vector, from running products side by side. If one of those leaves the
+/// range of normal numbers, which the product in order might not, that is computed after all.
+Array product_in_lanes(const Array& x) {
+  constexpr std::int64_t width = 64;
+  const Size rows = x.size() / width;
+  const Array block = reshape(x(window(0, rows * width)), {rows, width});
+  const Array rest = x(window(rows * width, x.size() - (rows * width)));
+  const auto step = [](const std::pair<Array, Array>& state, const Array& row) {
+    const Array product = state.first * row;
+    return std::pair(std::pair(product, minimum(state.second, abs(stop_gradient(product)))),
+                     std::tuple());
+  };
+  const Array row_of_ones = ones({width}, x.dtype());
+  const auto [products, least] = scan(step, std::pair(row_of_ones, row_of_ones), block).first;
+  const Array one = ones({}, x.dtype());
+  const auto [product, smallest] =
+      scan(step, std::pair(one, min(least)), concat({products, rest})).first;
+  if (!is_float(x.dtype())) return product;
+  const double normal = x.dtype() == DType::f32 ? std::numeric_limits<float>::min()
+                                                : std::numeric_limits<double>::min();
+  return cond(
+      isfinite(product) & (smallest >= normal), [&, fast = product] { return fast; },
+      [&] { return product_in_order(x, 0, KeepDims::no); });
+}
+
 Array extreme(std::string_view name, const Array& x, const Axes& axes, KeepDims keep,
               Combine combine) {
   const Reduction reduction(x, axes, keep);
@@ -161,10 +197,15 @@ Array sum(const Operand& x, const Axes& axes, KeepDims keep) {
 Array prod(const Operand& x, const Axes& axes, KeepDims keep) {
   const ElementType type = total_type(x);
   const Reduction reduction(x, axes, keep);
-  const auto emit = [&](ir::Builder& builder, Value* value) {
-    return reduction.emit_product(builder, value);
-  };
-  return library::convert(library::rearranged(widened(x, type), emit), type);
+  const ir::Type kept{type.dtype, reduction.dims(false)};
+  const ir::Type reduced{type.dtype, reduction.dims(true)};
+  if (kept.constant_size() != 1 || reduced.constant_size() < shortest_product_in_lanes)
+    return library::convert(product_in_order(widened(x, type), axes, keep), type);
+  return library::fused([&] {
+    const std::size_t rank = keep == keepdims ? x.ndim() : kept.rank();
+    return library::convert(
+        reshape(product_in_lanes(ravel(widened(x, type))), std::vector<Size>(rank, 1)), type);
+  });
 }
 
 Array mean(const Operand& x, const Axes& axes, KeepDims keep) {

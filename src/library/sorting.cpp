@@ -7,6 +7,7 @@
 #include "adjoin/elementwise.h"
 #include "adjoin/indexing.h"
 #include "adjoin/manipulation.h"
+#include "adjoin/reductions.h"
 #include "adjoin/statistics.h"
 #include "library/primitives.h"
 
@@ -18,19 +19,35 @@ using library::fused_all;
 using library::Leaves;
 using Limits = std::numeric_limits<std::int64_t>;
 
+constexpr std::int64_t longest_ranked_vector = 16;
+
 /// Integers that sort in the same order as the elements.
 Array sort_keys(const Array& x) {
   if (x.dtype() == DType::u64) return astype(x, DType::i64) ^ Limits::min();
   if (!is_float(x.dtype())) return astype(x, DType::i64);
   const Array magnitude = library::bitcast(abs(astype(stop_gradient(x), DType::f64)), DType::i64);
-  return where(isnan(x), Limits::max(), where(x < 0, -magnitude, magnitude));
+  // Its low bits are zero, as those of a narrow float are, so that the sort can drop them.
+  constexpr std::int64_t above_infinity = std::int64_t{0x7ff8} << 48;
+  return where(isnan(x), above_infinity, where(x < 0, -magnitude, magnitude));
 }
 
-Array sorting_permutation(const Array& vector, Order order) {
-  const Array keys = sort_keys(vector);
-  return library::call_routine("argsort", {order == Order::ascending ? keys : ~keys},
-                               {{DType::i64, keys.shape()}})
-      .front();
+/// Counts the keys that come before each one. That is quadratic, but has no branch and no call.
+Array order_by_ranks(const Array& keys, const Size& count) {
+  const Array positions = library::iota(keys.size());
+  const Array ranks = tabulate(keys.size(), [&](const Array& i) {
+    return count_nonzero(where(positions < i, keys <= keys(i), keys < keys(i)));
+  });
+  return tabulate(count, [&](const Array& rank) {
+    return sum(where(ranks == rank, astype(positions, DType::i64), 0));
+  });
+}
+
+/// The first `count` positions of the sorted order.
+Array sorting_permutation(const Array& vector, Order order, const Size& count) {
+  const Array keys = order == Order::ascending ? sort_keys(vector) : ~sort_keys(vector);
+  if (keys.size().is_constant() && keys.size().value() <= longest_ranked_vector)
+    return order_by_ranks(keys, count);
+  return library::call_routine("argsort", {keys}, {{DType::i64, {count}}}).front();
 }
 
 Array along_axis(const Array& x, int axis, library::FunctionRef<Array(const Array&)> f) {
@@ -134,12 +151,24 @@ Leaves from_runs(const Array& x, std::initializer_list<Array (Runs::*)() const> 
 }  // namespace
 
 Array argsort(const Operand& x, int axis, Order order) {
-  return along_axis(x, axis, [&](const Array& row) { return sorting_permutation(row, order); });
+  return along_axis(x, axis,
+                    [&](const Array& row) { return sorting_permutation(row, order, row.size()); });
 }
 
 Array sort(const Operand& x, int axis, Order order) {
-  return along_axis(x, axis,
-                    [&](const Array& row) { return row(sorting_permutation(row, order)); });
+  return along_axis(
+      x, axis, [&](const Array& row) { return row(sorting_permutation(row, order, row.size())); });
+}
+
+std::pair<Array, Array> top_k(const Operand& x, const Size& k, int axis, Order order) {
+  const Leaves both = fused_all([&] {
+    const Size count = library::checked(k, (k >= 0) & (k <= x.shape(axis)),
+                                        "top_k needs a k from 0 to the size of the axis; clamp it");
+    const Array positions = along_axis(
+        x, axis, [&](const Array& row) { return sorting_permutation(row, order, count); });
+    return Leaves{take_along_axis(x, positions, axis), positions};
+  });
+  return {both[0], both[1]};
 }
 
 Array searchsorted(const Operand& sorted, const Operand& values, Side side) {

@@ -46,8 +46,8 @@ void find_needs(const cpu::Standalone& layouts, const std::int64_t* sizes,
 struct Compiled::Code {
   explicit Code(cpu::Standalone built)
       : layouts(std::move(built)),
-        loaded(cpu::load_object(
-            std::exchange(layouts.object, {}),
+        loaded(cpu::load_objects(
+            {std::exchange(layouts.object, {})},
             {cpu::table_function_names.begin(), cpu::table_function_names.end()})) {
     for (const cpu::BufferLayout& output : layouts.outputs) output_axes += output.shape.size();
     if (layouts.size_count > 0) return;

@@ -5,6 +5,7 @@
 
 #include "adjoin/sorting.h"
 #include "library/linalg/rotation.h"
+#include "library/primitives.h"
 
 namespace adjoin::standalone {
 namespace {
@@ -52,34 +53,6 @@ Array length_of(X x) {
 
 Array leading_identity(const Size& rows, const Size& columns, DType dtype) {
   return tabulate(rows, columns, [&](X i, X j) { return astype(i == j, dtype); });
-}
-
-/// Householder reflections, with LAPACK's signs.
-Leaves qr(X matrix, const Size& width) {
-  const Size columns = matrix.shape(0);
-  const Size rows = matrix.shape(1);
-  const auto reflect = [](X vectors, X normal, X factor) {
-    return vectors - (expand_dims(factor * sum(vectors * normal, 1), 1) * normal);
-  };
-  const auto clear_column = [&](X a, X j) {
-    const Array head = a(j, j);
-    const Array tail = length_of(where(iota(rows) > j, a(j), 0));
-    const Array diagonal = where(tail == 0, head, -copysign(hypot(head, tail), head));
-    const Array factor = where(tail == 0, 0, (diagonal - head) / diagonal);
-    const Array normal = where((iota(rows) > j) & (tail != 0), a(j) / (head - diagonal),
-                               astype(iota(rows) == j, a.dtype()));
-    const Array next = where(expand_dims(iota(columns) > j, 1), reflect(a, normal, factor), a);
-    return std::pair(next.at(j, j).set(diagonal), std::pair(normal, factor));
-  };
-  const Size steps = library::smaller(rows, columns);
-  const auto reduced = scan(clear_column, matrix, iota(steps));
-  const auto reflect_back = [&](X step, X basis) {
-    const Array j = Array(steps) - 1 - step;
-    return reflect(basis, reduced.second.first(j), reduced.second.second(j));
-  };
-  return {
-      fori_loop(0, steps, reflect_back, leading_identity(width, rows, matrix.dtype())),
-      tabulate(columns, width, [&](X j, X i) { return where(i <= j, reduced.first(j, i), 0); })};
 }
 
 struct Rotated {
@@ -158,7 +131,9 @@ Leaves tall_svd(X a, const Size& lefts, const Size& count, const Size& rights) {
   const Array ascending = ascending_positions(lengths);
   const auto nth = [&](X x) { return [&](X j) { return x(ascending(Array(n) - 1 - j)); }; };
   // Columns of length zero have no direction until QR gives them one.
-  const Leaves factors = qr(tabulate(n, nth(rotated.columns)), lefts);
+  const Leaves factors = library::call_routine(
+      "qr", {tabulate(n, nth(rotated.columns))},
+      {{a.dtype(), {lefts, rotated.columns.shape(1)}}, {a.dtype(), {n, lefts}}});
   const auto left = [&](X j) { return factors[0](j) * copysign(1, factors[1].at(j, j).get(1)); };
   return {tabulate(lefts, left), scale * tabulate(count, nth(lengths)),
           tabulate(rights, nth(rotated.basis))};
@@ -202,8 +177,7 @@ Leaves plain_routine(std::string_view name, const Leaves& operands, const Leaves
         },
         results);
   }
-  if (name == "argsort") return {sorted_positions(a)};
-  if (name == "qr") return nan_unless_finite(a, qr(a, results[0].shape(0)));
+  if (name == "argsort") return {sorted_positions(a)(window(0, results[0].size()))};
   if (name == "eigh") return nan_unless_finite(a, eigh(a));
   if (name == "eigvalsh") return nan_unless_finite(a, {eigh(a)[0]});
   if (name == "svd")

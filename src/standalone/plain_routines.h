@@ -1,4 +1,4 @@
-// QR, eigenvalues, singular values and sorting as plain loops, for code that has no LAPACK. The
+// Eigenvalues, singular values and sorting as plain loops, for code that has no LAPACK. The
 // other routines are in loops/linalg/routine_loops.h.
 //
 // library/linalg/small.h has these factorisations too, but unrolled element by element. That needs

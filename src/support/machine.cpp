@@ -6,7 +6,8 @@ namespace adjoin {
 
 std::string Machine::key() const {
   // What is assumed changes only with the build.
-  return fmt::format("{}_{}_{}_{}", vector_bytes, vector_registers, has_fma, converts_halves);
+  return fmt::format("{}_{}_{}_{}_{}", vector_bytes, vector_registers, has_fma, converts_halves,
+                     divides_slowly);
 }
 
 }  // namespace adjoin

@@ -24,8 +24,6 @@ struct Machine {
   struct Costs {
     /// A function such as `exp` that is expanded in place, and so runs in lanes.
     int polynomial = 20;
-    /// One that is called for each lane.
-    int libm_call = 50;
     /// For each lane of a gather or a scatter.
     double gathered_lane = 1.25;
     /// Combining the lanes of a vector into one value.
@@ -66,6 +64,8 @@ struct Machine {
   bool has_fma = true;
   /// Whether it has instructions that convert between f16 and f32.
   bool converts_halves = true;
+  /// Whether dividing a vector takes as long as thirty other instructions.
+  bool divides_slowly = false;
 
   Caches caches;
   Costs costs;

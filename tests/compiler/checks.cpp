@@ -251,7 +251,7 @@ class Checker {
     for (const Tensor& tensor : joined(program_.arguments, results)) table.push_back(tensor.data());
     const std::int64_t room_for_tapes = code.is_workspace_bounded ? 0 : 16 << 20;
     const Tensor workspace(DType::u8, {code.workspace_bytes.value() + room_for_tapes + 1});
-    const cpu::LoadedCode loaded = cpu::load_object(code.object, {cpu::table_function_names[0]});
+    const cpu::LoadedCode loaded = cpu::load_objects({code.object}, {cpu::table_function_names[0]});
     cpu::CallRecord record;
     const int status = reinterpret_cast<cpu::TableCall>(loaded.functions[0])(
         table.data(), workspace.data() + 1, workspace.bytes() - 1, &record);

@@ -12,8 +12,8 @@ Value* Generator::special_function(Expr x, Expr y) {
                                    OpCode::abs};
   constexpr std::array near_zero = {OpCode::expm1, OpCode::tan,  OpCode::asin, OpCode::acos,
                                     OpCode::atanh, OpCode::sinh, OpCode::cosh};
-  constexpr std::array above_one = {OpCode::sqrt, OpCode::log, OpCode::log2, OpCode::log10,
-                                    OpCode::acosh};
+  constexpr std::array above_one = {OpCode::sqrt, OpCode::cbrt,  OpCode::log,
+                                    OpCode::log2, OpCode::log10, OpCode::acosh};
   constexpr std::array with_jumps = {OpCode::sign, OpCode::floor, OpCode::ceil, OpCode::round,
                                      OpCode::trunc};
   constexpr std::array binary = {OpCode::min, OpCode::atan2, OpCode::hypot, OpCode::copysign};

@@ -121,7 +121,7 @@ TEST(Verifier, HoldsPureFunctionsToTheirPromise) {
   const std::string message = "it is stateful, but the function is marked `pure`";
   expect_module_refused("func @f() <pure> {\nif true {\ncallback\n} {}\n}",
                         "in.ir:4: invalid `callback` in @f: " + message);
-  expect_module_refused("func @f() <pure> {\ncall @g\n}\nfunc @g() {}", message);
+  expect_module_refused("func @f() <pure> {\ncall @g\n}\nfunc @g() {\ncallback\n}", message);
   expect_module_refused("func @f(%g: closure () -> ()) <pure> {\napply %g\n}", message);
   EXPECT_NO_THROW(verify(module_of("func @f() <pure> {\ncall @f\n}")->functions()[0]));
 }

@@ -52,6 +52,12 @@ Numbers exponents(Random& random, const Precision& precision, Numbers x) {
   return x;
 }
 
+long double floored_remainder(long double x, long double y) {
+  const long double rest = fmodl(x, y);
+  if (rest == 0) return copysignl(0, y);
+  return (rest < 0) == (y < 0) ? rest : rest + y;
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): it is the name of a function.
 #define UNARY(f)                                                                                \
   Case {                                                                                        \
@@ -79,37 +85,40 @@ void append_special_pairs(const Precision& precision, Numbers& x, Numbers& y) {
 
 }  // namespace
 
-const std::vector<Case> accuracy_cases = {UNARY(exp),
-                                          UNARY(expm1),
-                                          UNARY(log),
-                                          UNARY(log1p),
-                                          UNARY(tanh),
-                                          UNARY(erf),
-                                          UNARY(sin),
-                                          UNARY(cos),
-                                          BINARY(pow, exponents),
-                                          POWER("square", 2.0),
-                                          POWER("cube", 3.0),
-                                          POWER("fourth_power", 4.0),
-                                          POWER("fifth_power", 5.0),
-                                          POWER("half_power", 0.5),
-                                          POWER("inverse_power", -1.0),
-                                          POWER("zeroth_power", 0.0),
-                                          POWER("first_power", 1.0),
-                                          UNARY(sqrt),
-                                          UNARY(log2),
-                                          UNARY(log10),
-                                          UNARY(tan),
-                                          UNARY(asin),
-                                          UNARY(acos),
-                                          UNARY(atan),
-                                          UNARY(sinh),
-                                          UNARY(cosh),
-                                          UNARY(asinh),
-                                          UNARY(acosh),
-                                          UNARY(atanh),
-                                          BINARY(atan2, shuffled),
-                                          BINARY(hypot, shuffled)};
+const std::vector<Case> accuracy_cases = {
+    UNARY(exp),
+    UNARY(expm1),
+    UNARY(log),
+    UNARY(log1p),
+    UNARY(tanh),
+    UNARY(erf),
+    UNARY(sin),
+    UNARY(cos),
+    BINARY(pow, exponents),
+    POWER("square", 2.0),
+    POWER("cube", 3.0),
+    POWER("fourth_power", 4.0),
+    POWER("fifth_power", 5.0),
+    POWER("half_power", 0.5),
+    POWER("inverse_power", -1.0),
+    POWER("zeroth_power", 0.0),
+    POWER("first_power", 1.0),
+    UNARY(sqrt),
+    UNARY(cbrt),
+    Case{"remainder", [](X x, X y) { return x % y; }, floored_remainder, shuffled},
+    UNARY(log2),
+    UNARY(log10),
+    UNARY(tan),
+    UNARY(asin),
+    UNARY(acos),
+    UNARY(atan),
+    UNARY(sinh),
+    UNARY(cosh),
+    UNARY(asinh),
+    UNARY(acosh),
+    UNARY(atanh),
+    BINARY(atan2, shuffled),
+    BINARY(hypot, shuffled)};
 
 void expect_accurate(const Case& each, const JitOptions& options, int draws) {
   const auto compiled = jit(each.ours, options);

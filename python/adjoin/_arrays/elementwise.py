@@ -33,6 +33,7 @@ __all__ = [
     "bitwise_or",
     "bitwise_right_shift",
     "bitwise_xor",
+    "cbrt",
     "ceil",
     "clip",
     "conj",
@@ -138,6 +139,7 @@ expm1 = _unary("expm1", "`exp(x) - 1`, accurate near 0.")
 log = _unary("log", "The natural logarithm.")
 log1p = _unary("log1p", "`log(1 + x)`, accurate near 0.")
 log2 = _unary("log2", "The logarithm to base 2.")
+cbrt = _unary("cbrt", "The cube root, which is negative where `x` is.")
 log10 = _unary("log10", "The logarithm to base 10.")
 sin = _unary("sin", "The sine.")
 cos = _unary("cos", "The cosine.")

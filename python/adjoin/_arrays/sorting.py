@@ -7,12 +7,12 @@ known only at run time.
 from typing import NamedTuple
 
 from adjoin._base.errors import choose
-from adjoin._base.typing import ArrayLike
+from adjoin._base.typing import ArrayLike, Size
 from adjoin._core import Array, library
 
 __all__ = [
-    "argsort", "nonzero", "searchsorted", "sort", "unique_all", "unique_counts", "unique_inverse",
-    "unique_values",
+    "argsort", "nonzero", "searchsorted", "sort", "top_k", "unique_all", "unique_counts",
+    "unique_inverse", "unique_values",
 ]  # fmt: skip
 
 
@@ -45,6 +45,15 @@ def argsort(
 ) -> Array:
     """The positions that `sort` takes its elements from."""
     return library.argsort(x, axis, bool(descending))
+
+
+def top_k(operand: ArrayLike, k: Size, *, axis: int = -1) -> tuple[Array, Array]:
+    """The `k` largest elements along an axis, largest first, and their positions.
+
+    Of equal elements, the earlier comes first.
+    """
+    values, positions = library.top_k(operand, k, axis, True)
+    return values, positions
 
 
 def searchsorted(

@@ -3,6 +3,7 @@
 The functions that are passed in are traced, not run once for each iteration.
 """
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,8 +17,8 @@ from adjoin._trees.nodes import node_rules
 from adjoin._trees.structure import Results, arrays_like, as_pair, flatten_arrays
 
 __all__ = [
-    "ShapeDtypeStruct", "cond", "find_op", "fori_loop", "io_callback", "scan", "switch",
-    "tabulate", "while_loop",
+    "ShapeDtypeStruct", "associative_scan", "cond", "find_op", "fori_loop", "io_callback", "scan",
+    "switch", "tabulate", "while_loop",
 ]  # fmt: skip
 
 
@@ -123,6 +124,24 @@ def scan(
 
     arrays = _core.scan(step, initial, inputs, length, bool(reverse))
     return state.fill(arrays[: len(initial)]), outputs.fill(arrays[len(initial) :])
+
+
+def associative_scan(fn: Function, elems: Tree, reverse: bool = False, axis: int = 0) -> Tree:
+    """The running totals along an axis: `x0`, `fn(x0, x1)`, `fn(fn(x0, x1), x2)`, and so on.
+
+    `fn` must be associative, since stretches of a long axis run side by side. Its arguments keep
+    that axis, and it must treat each position along it by itself.
+    """
+    require_callable(fn, "associative_scan")
+    totals = Results("the elements of associative_scan and the result of its function")
+    elements = totals.record(elems)
+
+    def combine(first: list[Array], second: list[Array]) -> list[Array]:
+        return totals.record(fn(totals.fill(first), totals.fill(second)))
+
+    return totals.fill(
+        _core.associative_scan(combine, elements, bool(reverse), operator.index(axis))
+    )
 
 
 def tabulate(n: ShapeLike, f: Function) -> Tree:

@@ -31,8 +31,8 @@ class _Custom(Definition):
             return results.record(call.apply(self._fun, arrays)), results.structure
 
         def refuse(primals: list[Array], _: list[Array]) -> tuple[list[Array], list[Array]]:
-            # The check is an effect, and differentiating by a rule with an effect is an error.
-            _core.check(False, f"the rule of {self._name!r} was not traced to this order")
+            # Differentiating by a rule with an effect is an error, so this is never called.
+            _core.io_callback(list, [], [])
             values = body(primals)[0]
             return values, [library.full_like(value, 0, None) for value in values]
 

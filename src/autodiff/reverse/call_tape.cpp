@@ -20,6 +20,20 @@ using namespace ir;
 const Type position_type{DType::i64};
 const Type tape_type{DType::f64, {}, Kind::tape};
 
+/// In entries of 8 bytes.
+constexpr std::int64_t longest_log_of_a_tree = 1 << 20;
+
+/// The loop in which a pure recursion calls itself for a few numbers, or null. Such a tree is wide,
+/// so few of its levels have subtrees that are too large to log.
+const Op* loop_over_subtrees(const Op& call) {
+  if (!call.callee()->properties().may_recurse || !is_pure(call) || is_communication(call) ||
+      !std::ranges::all_of(types_of(call.results), &Type::is_scalar))
+    return nullptr;
+  const Op* outer = call.block->owner;
+  while (outer && !is_loop(*outer)) outer = outer->block->owner;
+  return outer;
+}
+
 Expr element_count(Builder& builder, const Type& type) {
   Expr count(builder, builder.integer(1));
   for (const Dim& dim : type.dims)
@@ -91,13 +105,33 @@ class LogWalker : public Cloner {
   }
 
  private:
+  /// A call that is left out of the log gets a log of its own when it is reversed.
+  Values call_within_budget(const Op& op, const Values& arguments, const Positions& unread) {
+    const Op* loop = unread.empty() ? loop_over_subtrees(op) : nullptr;
+    if (!loop) return nested_call(op, arguments, unread);
+    Builder& b = builder();
+    const Expr start = position();
+    const auto in_the_log = [&] {
+      const Values results = nested_call(op, arguments, unread);
+      return concat(results, {position_});
+    };
+    const auto left_out = [&] {
+      return concat(b.create(op.code, arguments, op.attributes, result_types(op)), {start});
+    };
+    const Expr is_first = equal(start.wrap((*this)(Loop(*loop).index())), 0);
+    Values results = b.branch(is_first | (start < longest_log_of_a_tree), in_the_log, left_out);
+    position_ = results.back();
+    results.pop_back();
+    return results;
+  }
+
   Values rewrite_logged(const Op& op) {
     const LogPlan::Entry& entry = plan_->entry(op);
     Values operands = (*this)(op.operands);
     for (const std::size_t k : entry.whole_operands) operands[k] = logged(operands[k]);
     Values results =
         entry.logs_results && op.code == OpCode::call
-            ? nested_call(op, operands, entry.unread_operands)
+            ? call_within_budget(op, operands, entry.unread_operands)
             : builder().create(op.code, operands, attributes_for_log(op), result_types(op));
     for (std::size_t k = 0; entry.logs_results && k < results.size(); ++k) {
       results[k] = plan_->is_missing(op.results[k]) ? forgotten(results[k]) : logged(results[k]);
@@ -228,6 +262,12 @@ class LogReader : public LogWalker {
   /// A callback is kept as an op that never runs, so that an attempt to differentiate it is still
   /// refused. So is a collective, which must be transposed.
   Attributes attributes_for_log(const Op& op) const override {
+    // An assertion has held once already.
+    if (op.code == OpCode::require) {
+      auto requirement = op.as<RequireAttributes>();
+      requirement.is_assertion = false;
+      return requirement;
+    }
     const bool has_effect = op.code == OpCode::callback || op.code == OpCode::collective;
     return has_effect ? as_derivative_only(op.attributes) : op.attributes;
   }

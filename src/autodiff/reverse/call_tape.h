@@ -9,6 +9,10 @@
 // and in f.replay each inner call or effect is again a `recall`, of its entry in the log. Both are
 // ordinary IR, so they can be differentiated in turn. The log is one tape of f64; an entry is the
 // position of the call's results, then the entries of the calls inside it, then the results.
+//
+// A recursion that calls itself in a loop logs only the results of those calls once its log has 8
+// MB. Each then runs again with a log of its own, which costs one more run for each such level of
+// the tree.
 #pragma once
 
 #include "ir/analysis/flow.h"

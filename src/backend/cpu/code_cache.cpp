@@ -225,7 +225,9 @@ std::optional<Program> CacheEntry::load() const {
   const std::string_view contents = std::string_view(*file).substr(key_.size());
   if (!file->starts_with(Hash().add(key_).add(contents).digits())) return std::nullopt;
   Reader reader(tables_, contents);
-  Program program{.object = std::string(reader.text())};
+  Program program;
+  std::generate_n(std::back_inserter(program.objects), reader.number(),
+                  [&] { return std::string(reader.text()); });
   program.parameter_count = reader.number();
   std::generate_n(std::back_inserter(program.sites), reader.number(),
                   [&] { return reader.site(); });
@@ -238,7 +240,8 @@ std::optional<Program> CacheEntry::load() const {
 
 void CacheEntry::store(const Program& program) const {
   Writer writer(tables_);
-  writer.text(program.object);
+  writer.number(program.objects.size());
+  for (const std::string& object : program.objects) writer.text(object);
   writer.number(program.parameter_count);
   writer.number(program.sites.size());
   for (const Site& site : program.sites) writer.site(site);

@@ -125,7 +125,7 @@ class Call : public HostContext {
 
 Executable::Executable(Program program)
     : program_(std::move(program)),
-      code_(load_object(std::exchange(program_.object, {}), {entry_name})) {
+      code_(load_objects(std::exchange(program_.objects, {}), {entry_name})) {
   if (is_perf_on()) add_to_perf_map(code_.functions[0], std::exchange(program_.ranges, {}));
 }
 

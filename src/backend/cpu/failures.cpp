@@ -26,7 +26,12 @@ Failure failure_at(const Site& site) {
     case OpCode::rem: return {Status::bad_value, "integer division by zero"};
     case OpCode::require: {
       const auto& requirement = std::get<ir::RequireAttributes>(site.attributes);
-      return {code_of(requirement.error), requirement.message};
+      std::string message = requirement.message;
+      // A user's braces must not stand for a detail.
+      for (std::size_t at = 0;
+           requirement.is_assertion && (at = message.find("{}", at)) != std::string::npos;)
+        message.insert(++at, " ");
+      return {code_of(requirement.error), message};
     }
     case OpCode::call_into:
       return {Status::stack_exhausted,

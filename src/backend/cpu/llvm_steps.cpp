@@ -1,5 +1,7 @@
 #include "backend/cpu/llvm_steps.h"
 
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -12,6 +14,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "runtime/headroom.h"
+#include "runtime/threads.h"
 
 namespace adjoin::cpu {
 namespace {
@@ -27,6 +30,9 @@ bool limit_scheduling() {
   const std::array options = {"adjoin", "-disable-post-ra", "-dag-maps-huge-region=64"};
   return llvm::cl::ParseCommandLineOptions(options.size(), options.data(), "", &llvm::errs());
 }
+
+/// About 20 ms of work, beside which setting LLVM up on another thread costs little.
+constexpr std::size_t fewest_instructions_of_a_part = 1000;
 
 constexpr std::size_t least_bytes_for_llvm = std::size_t{24} << 20;
 constexpr std::size_t bytes_for_an_instruction = 2048;
@@ -90,6 +96,57 @@ std::string generate(llvm::Module& module, llvm::TargetMachine& machine,
   return std::string(bytes);
 }
 
+std::unique_ptr<llvm::TargetMachine> machine_for(const Target& target) {
+  return std::unique_ptr<llvm::TargetMachine>(
+      llvm_target(target.triple)
+          .createTargetMachine(llvm::Triple(target.triple), target.cpu, target.features, {},
+                               llvm::Reloc::PIC_, llvm::CodeModel::Small));
+}
+
+/// A context serves one thread, so a part travels to its own as bitcode.
+std::string compile_part(const std::string& bitcode, const Target& target) {
+  llvm::LLVMContext context;
+  auto module = llvm::parseBitcodeFile({bitcode, "part"}, context);
+  if (!module) internal_error("LLVM: " + llvm::toString(module.takeError()));
+  const std::unique_ptr<llvm::TargetMachine> machine = machine_for(target);
+  optimise(**module, *machine, llvm_passes);
+  return generate(**module, *machine, llvm::CodeGenFileType::ObjectFile);
+}
+
+/// About so many parts of equal size, each with whole functions. Empty if one function is most of
+/// the work.
+std::vector<std::string> split_into_bitcode(llvm::Module& module, std::size_t count) {
+  std::vector<std::pair<unsigned, llvm::Function*>> functions;
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration())
+      functions.emplace_back(function.getInstructionCount(), &function);
+  }
+  std::ranges::stable_sort(functions, std::greater(),
+                           [](const auto& entry) { return entry.first; });
+  if (module.getInstructionCount() - functions[0].first < fewest_instructions_of_a_part) return {};
+  std::vector<std::size_t> sizes(std::min(count, functions.size()));
+  llvm::DenseMap<const llvm::GlobalValue*, std::size_t> parts;
+  for (const auto& [size, function] : functions) {
+    const auto smallest = std::ranges::min_element(sizes);
+    *smallest += size;
+    parts[function] = smallest - sizes.begin();
+    if (!function->hasLocalLinkage()) continue;
+    function->setName(fmt::format("part.{}", parts.size()));
+    function->setLinkage(llvm::GlobalValue::ExternalLinkage);
+    function->setVisibility(llvm::GlobalValue::HiddenVisibility);
+  }
+  std::vector<std::string> bitcode(sizes.size());
+  for (std::size_t k = 0; k < bitcode.size(); ++k) {
+    llvm::ValueToValueMapTy copies;
+    const auto is_in_part = [&](const llvm::GlobalValue* value) {
+      return parts.lookup(value) == k;
+    };
+    llvm::raw_string_ostream stream(bitcode[k]);
+    llvm::WriteBitcodeToFile(*llvm::CloneModule(module, copies, is_in_part), stream);
+  }
+  return bitcode;
+}
+
 }  // namespace
 
 void require_room_for_llvm(std::size_t bytes) {
@@ -112,9 +169,8 @@ const llvm::Target& llvm_target(const std::string& triple) {
 
 Compilation::Compilation(const Target& target, Dump dump)
     : dump_(std::move(dump)),
-      machine_(llvm_target(target.triple)
-                   .createTargetMachine(llvm::Triple(target.triple), target.cpu, target.features,
-                                        {}, llvm::Reloc::PIC_, llvm::CodeModel::Small)),
+      target_(&target),
+      machine_(machine_for(target)),
       context_(std::make_unique<llvm::LLVMContext>()),
       module_(std::make_unique<llvm::Module>("adjoin", *context_)) {
   module_->setDataLayout(machine_->createDataLayout());
@@ -138,6 +194,30 @@ std::string Compilation::finish() {
   std::string object = generate(*module_, *machine_, llvm::CodeGenFileType::ObjectFile);
   if (dump_) dump_(lap("assembly"), assembly);
   return object;
+}
+
+std::vector<std::string> Compilation::finish_in_parts(int threads) {
+  const auto most =
+      static_cast<std::int64_t>(module_->getInstructionCount() / fewest_instructions_of_a_part);
+  const int count =
+      most < 2 || module_->size() < 2 || dump_ ? 1 : runtime::allowed_threads(threads, most);
+  if (count < 2) return {finish()};
+  check_before_passes(*module_);
+  std::vector<std::string> parts = split_into_bitcode(*module_, count);
+  if (parts.empty()) return {finish()};
+  std::vector<std::exception_ptr> failures(parts.size());
+#pragma omp parallel for num_threads(parts.size()) schedule(static, 1)
+  for (std::size_t k = 0; k < parts.size(); ++k) {
+    try {
+      parts[k] = compile_part(parts[k], *target_);
+    } catch (...) {
+      failures[k] = std::current_exception();
+    }
+  }
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+  return parts;
 }
 
 std::string Compilation::finish_as_text(const std::string& more_passes) {

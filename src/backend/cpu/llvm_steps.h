@@ -35,6 +35,9 @@ class Compilation {
 
   llvm::Module& module() const { return *module_; }
   std::string finish();
+  /// A large module becomes several object files, which are made at once and must be linked. Each
+  /// function's code is the same either way.
+  std::vector<std::string> finish_in_parts(int threads);
   /// As `finish`, but it also runs `more_passes`, and gives assembly in place of an object file.
   std::string finish_as_text(const std::string& more_passes);
 
@@ -45,6 +48,7 @@ class Compilation {
   Permit permit_{Work::lengthy};
   Dump dump_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  const Target* target_;
   std::unique_ptr<llvm::TargetMachine> machine_;
   std::unique_ptr<llvm::LLVMContext> context_;
   std::unique_ptr<llvm::Module> module_;

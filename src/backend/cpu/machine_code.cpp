@@ -58,7 +58,7 @@ std::string describe_processor() {
                      host_target().features, runtime::has_guard_pages());
 }
 
-Program generate_program(const ir::Function& function, const Dump& dump) {
+Program generate_program(const ir::Function& function, int threads, const Dump& dump) {
   Compilation compilation(host_target(), dump);
   Program program{.parameter_count = function.parameters().size()};
   for (const ir::Value* result : function.results()) program.results.push_back(describe(*result));
@@ -69,15 +69,18 @@ Program generate_program(const ir::Function& function, const Dump& dump) {
   unit.lines = lines.get();
   emit_program(unit, function, entry_name);
   if (lines) lines->finish();
-  program.object = compilation.finish();
-  if (lines) program.ranges = lines->ranges_in(program.object);
+  program.objects = compilation.finish_in_parts(lines ? 1 : threads);
+  if (lines) program.ranges = lines->ranges_in(program.objects[0]);
   return program;
 }
 
-LoadedCode load_object(const std::string& object, const std::vector<std::string>& names) {
+LoadedCode load_objects(const std::vector<std::string>& objects,
+                        const std::vector<std::string>& names) {
   static std::atomic<std::uint64_t> serial = 0;
   const Permit permit(Work::lengthy);
-  require_room_for_llvm(8 * object.size());
+  std::size_t bytes = 0;
+  for (const std::string& object : objects) bytes += object.size();
+  require_room_for_llvm(8 * bytes);
   llvm::orc::LLJIT& jit = linker();
   llvm::orc::ExecutionSession& session = jit.getExecutionSession();
   llvm::orc::JITDylib& library = session.createBareJITDylib(fmt::to_string(serial++));
@@ -88,7 +91,8 @@ LoadedCode load_object(const std::string& object, const std::vector<std::string>
                               const Permit unloading(Work::lengthy);
                               llvm::consumeError(session.removeJITDylib(library));
                             }}};
-  check(jit.addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
+  for (const std::string& object : objects)
+    check(jit.addObjectFile(library, llvm::MemoryBuffer::getMemBufferCopy(object)));
   for (const std::string& name : names)
     code.functions.push_back(take(jit.lookup(library, name)).toPtr<void*>());
   return code;

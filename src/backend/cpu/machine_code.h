@@ -13,9 +13,9 @@ namespace adjoin::cpu {
 std::string describe_processor();
 
 /// Compiles a function whose buffers are assigned. `dump`, if set, is given the LLVM IR and the
-/// assembly, each under a title.
+/// assembly, each under a title. `threads` is as for a call.
 using Dump = std::function<void(const std::string& title, const std::string& text)>;
-Program generate_program(const ir::Function& function, const Dump& dump = {});
+Program generate_program(const ir::Function& function, int threads, const Dump& dump = {});
 
 struct LoadedCode {
   std::vector<void*> functions;
@@ -23,6 +23,7 @@ struct LoadedCode {
   std::shared_ptr<void> owner;
 };
 
-LoadedCode load_object(const std::string& object, const std::vector<std::string>& names);
+LoadedCode load_objects(const std::vector<std::string>& objects,
+                        const std::vector<std::string>& names);
 
 }  // namespace adjoin::cpu

@@ -33,8 +33,8 @@ struct ResultType {
 };
 
 struct Program {
-  /// An object file that defines `entry_name`.
-  std::string object;
+  /// Object files, one of which defines `entry_name`.
+  std::vector<std::string> objects;
   /// Status n names sites[n - 1].
   std::vector<Site> sites;
   std::size_t parameter_count = 0;

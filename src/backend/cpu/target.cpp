@@ -31,6 +31,7 @@ Target described(Target target) {
   if (info->checkFeatures("+avx512f")) {
     target.machine.vector_bytes = 64;
     target.machine.vector_registers = 32;
+    target.machine.divides_slowly = !target.cpu.starts_with("znver");
   }
   target.machine.has_fma = info->checkFeatures("+fma");
   target.machine.converts_halves = info->checkFeatures("+f16c");

@@ -9,7 +9,8 @@
 namespace adjoin::ir {
 
 bool is_view(const Op& op) {
-  if (op.code == OpCode::view) return op.result()->type.is_reference();
+  if (op.code == OpCode::view)
+    return op.result()->type.is_reference() && !op.as<ViewAttributes>().apart;
   return (op.code == OpCode::index || op.code == OpCode::reshape) && op.result()->type.rank() > 0 &&
          op.operands[0]->type.rank() > 0;
 }

@@ -1,5 +1,6 @@
 #include "ir/analysis/nest.h"
 
+#include <algorithm>
 #include "ir/loop.h"
 
 namespace adjoin::ir {
@@ -20,6 +21,14 @@ TabulateNest TabulateNest::of(const Value* array) {
 Value* TabulateNest::read_in_step(const Value* value) const {
   const Op* read = value->defined_by(OpCode::index);
   return read && read->operands_from(1) == indices ? read->operands[0] : nullptr;
+}
+
+bool is_zeros(const Value* value) {
+  if (value->type.is_scalar()) return value->is_constant() && value->scalar.as_double() == 0;
+  if (const Op* stack = value->defined_by(OpCode::stack))
+    return std::ranges::all_of(stack->operands, is_zeros);
+  const TabulateNest nest = TabulateNest::of(value);
+  return nest.innermost && is_zeros(nest.element);
 }
 
 }  // namespace adjoin::ir

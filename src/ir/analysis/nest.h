@@ -18,4 +18,7 @@ struct TabulateNest {
   Value* read_in_step(const Value* value) const;
 };
 
+/// Whether it is the constant zero, or an array that loops or lists fill with it.
+bool is_zeros(const Value* value);
+
 }  // namespace adjoin::ir

@@ -77,6 +77,7 @@ unsigned own_traits(const Op& op) {
     const Value* divisor = op.operands[1];
     if (!divisor->is_scalar_constant() || divisor->scalar.as_int() == 0) traits |= may_fail;
   }
+  if (op.code == OpCode::require && op.as<RequireAttributes>().is_assertion) traits |= stateful;
   if (op.code == OpCode::index && op.operands[0]->type.is_reference()) traits |= touches_reference;
   return traits;
 }
@@ -225,6 +226,24 @@ bool is_effect(const Op& op) { return (own_traits(op) & stateful) != 0; }
 bool has_effects(const Block& block) {
   return std::ranges::any_of(block.ops,
                              [](const Op* op) { return (traits_of(*op) & stateful) != 0; });
+}
+
+bool has_ordered_effects(const Op& op) {
+  if (op.regions.empty()) {
+    if (!is_effect(op) || op.code == OpCode::require) return false;
+    return !op.callee() || has_ordered_effects(*op.callee());
+  }
+  return std::ranges::any_of(op.regions, [](const Block* region) {
+    return std::ranges::any_of(region->ops,
+                               [](const Op* inner) { return has_ordered_effects(*inner); });
+  });
+}
+
+bool has_ordered_effects(const Function& function) {
+  return !function.properties().is_pure && leads_to(function, [](const Op& op) {
+    return is_effect(op) && op.code != OpCode::require &&
+           !(op.callee() && op.callee()->is_defined());
+  });
 }
 
 bool is_pure(const Op& op) {

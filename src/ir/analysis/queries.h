@@ -42,6 +42,9 @@ unsigned traits_of(const Op& op);
 /// A stateful op that has no regions.
 bool is_effect(const Op& op);
 bool has_effects(const Block& block);
+/// Effects other than assertions, which alone may be repeated and run side by side.
+bool has_ordered_effects(const Op& op);
+bool has_ordered_effects(const Function& function);
 bool meets_reverse_rule(const Function& function);
 /// Has none of the traits `stateful`, `reverse_rule` and `touches_reference`.
 bool is_pure(const Op& op);

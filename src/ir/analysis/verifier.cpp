@@ -211,7 +211,7 @@ class Verifier {
 
     check_callee(site);
     check_result_types(site, info(op).infer(op, types_of(op.results)));
-    if (function_.properties().is_pure && is_effect(op))
+    if (function_.properties().is_pure && op.regions.empty() && has_ordered_effects(op))
       site.reject("it is stateful, but the function is marked `pure`");
     lifetimes_.step(site);
   }

@@ -56,8 +56,9 @@ Types view_type(const Op& op, const Types& declared) {
   expect(op, !op.operands.empty(), "takes an array");
   const Type& source = op.operands[0]->type;
   const auto& view = op.as<ViewAttributes>();
-  const bool is_window =
-      source.kind == Kind::buffer && source.rank() == 1 && view == ViewAttributes::keeping_axes(1);
+  const bool is_window = source.kind == Kind::buffer && source.rank() == 1 &&
+                         view.axes == std::vector<std::int64_t>{0} &&
+                         view.steps == std::vector<std::int64_t>{1};
   expect(op, is_window || !source.is_reference(),
          "takes an array, or a stretch of a buffer with one axis");
   expect(op, indexed_type(op, source, 1).is_scalar(), "needs a start for each axis");
@@ -85,7 +86,8 @@ void evaluate_view(Evaluation& e) {
     return;
   }
   Extents strides;
-  const auto& [axes, steps] = e.op.as<ViewAttributes>();
+  const auto& axes = e.op.as<ViewAttributes>().axes;
+  const auto& steps = e.op.as<ViewAttributes>().steps;
   for (std::size_t k = 0; k < axes.size(); ++k)
     strides.push_back(axes[k] == ViewAttributes::repeated ? 0 : source_strides[axes[k]] * steps[k]);
   Tensor result(source.dtype(), e.shape, e.op.where);

@@ -15,6 +15,9 @@ struct ViewAttributes {
 
   std::vector<std::int64_t> axes;
   std::vector<std::int64_t> steps;
+  /// Of a buffer: nothing else reaches these elements until the block ends, so it counts as a
+  /// buffer of its own.
+  bool apart = false;
 
   /// With steps of 1.
   static ViewAttributes permuting(std::vector<std::int64_t> order);
@@ -24,6 +27,7 @@ struct ViewAttributes {
   void fields(auto& field) {
     field("axes", axes);
     field("steps", steps);
+    field("apart", apart);
   }
   bool operator==(const ViewAttributes&) const = default;
 };

@@ -7,6 +7,7 @@
 #include "adjoin/control.h"
 #include "adjoin/reductions.h"
 #include "array/array_data.h"
+#include "trace/tracer.h"
 
 namespace adjoin {
 namespace {
@@ -56,13 +57,14 @@ void debug::check(const Operand& condition, std::string_view message) {
     trace::reject(ErrorKind::type, "the condition of debug::check must be bool, not {}; compare it",
                   condition.dtype());
   }
-  const auto report = [text = std::string(message),
-                       where = trace::here()](const detail::Leaves&) -> detail::FlatTree {
-    raise(ErrorKind::value, where, text);
-  };
-  cond(
-      all(condition), [] {},
-      [&] { detail::io_callback(report, {}, {}, {}, "debug.check", std::string(message)); });
+  const Array holds = all(condition);
+  trace::apply(false, [&](trace::Trace& trace) {
+    trace.expect_effects();
+    ir::Value* value = trace.value(holds);
+    return trace.builder().emit(
+        ir::OpCode::require, {value, value},
+        ir::RequireAttributes{.message = std::string(message), .is_assertion = true});
+  });
 }
 
 }  // namespace adjoin

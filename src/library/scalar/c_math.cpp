@@ -35,15 +35,6 @@ Array detail::c_math::round(const Operand& x) {
   return trunc(x + copysign(std::nextafter(0.5, 0.0), x));
 }
 
-Array detail::c_math::cbrt(const Operand& x) {
-  return odd(x, [](const Array& positive) {
-    // A Newton step corrects for 1.0 / 3 being inexact, and makes the roots of perfect cubes exact.
-    const Array rough = pow(positive, 1.0 / 3);
-    const Array step = stop_gradient(((positive / square(rough)) - rough) / 3);
-    return rough + where(isnan(step), 0, step);
-  });
-}
-
 Array detail::c_math::exp2(const Operand& x) { return pow(2.0, x); }
 
 Array detail::c_math::fmod(const Operand& a, const Operand& b) {

@@ -34,7 +34,7 @@ bool must_add_in_order(const Op& loop, const Value* accumulator) {
 
 bool has_independent_iterations(const Op& op) {
   // Even a pure callback runs on the calling thread alone.
-  if (op.code != OpCode::for_loop || !Loop(op).is_tabulate() || (traits_of(op) & stateful) ||
+  if (op.code != OpCode::for_loop || !Loop(op).is_tabulate() || has_ordered_effects(op) ||
       calls_the_host(op)) {
     return false;
   }
@@ -130,7 +130,12 @@ class BufferAssigner : public Cloner {
       if (slot && !block.owner && slot->result && slot->result->block == &block)
         storage_.prefer_pieces(slot);
     }
-    for (const Op* op : block.ops) copy_op(*op);
+    const auto stacks = stacks_by_first_row(block, liveness_);
+    for (const Op* op : block.ops) {
+      const auto [first, end] = stacks.equal_range(op);
+      for (auto stack = first; stack != end; ++stack) reserve_rows(*stack->second, *op);
+      copy_op(*op);
+    }
     storage_.move_all(moves);
     storage_.close_block();
     Values scalars;
@@ -174,11 +179,30 @@ class BufferAssigner : public Cloner {
   }
 
   Value* stack(const Op& op) {
-    Value* buffer = fresh(op.result(), op);
+    const auto rows = reserved_rows_.extract(&op);
+    Value* buffer =
+        rows ? storage_.occupy(storage_.slot_of(op.result()), op.result()) : fresh(op.result(), op);
     for (std::int64_t k = 0; k < std::ssize(op.operands); ++k) {
+      if (rows && rows.mapped()[k] && storage_.slot_of(op.operands[k]) == rows.mapped()[k])
+        continue;
       copy_into(builder(), buffer, (*this)(op.operands[k]), {builder().integer(k)});
     }
     return buffer;
+  }
+
+  /// Gives a `stack` its memory before `first` runs, so that its rows are built in their places.
+  void reserve_rows(const Op& stack, const Op& first) {
+    Value* buffer = fresh(stack.result(), first);
+    std::vector<Slot*>& slots = reserved_rows_[&stack];
+    for (const Value* row : stack.operands) {
+      Slot* slot = nullptr;
+      if (can_be_built_in_its_stack(row, stack, liveness_)) {
+        slot = storage_.new_slot(
+            {.buffer = builder().index(buffer, {builder().integer(std::ssize(slots))})});
+        storage_.prefer_alone(row, slot);
+      }
+      slots.push_back(slot);
+    }
   }
 
   Value* product(const Op& op, OpCode into) {
@@ -355,6 +379,7 @@ class BufferAssigner : public Cloner {
   Liveness liveness_;
   Storage storage_;
   Epilogues epilogues_;
+  std::unordered_map<const Op*, std::vector<Slot*>> reserved_rows_;
 };
 
 }  // namespace

@@ -13,6 +13,9 @@ namespace {
 
 using namespace ir;
 
+/// A smaller row may live in registers.
+constexpr std::int64_t smallest_placed_row = 256;
+
 bool is_tabulated(const Value* array) {
   return array->defined_by(OpCode::for_loop) && Loop(*array->op).is_tabulate();
 }
@@ -87,6 +90,30 @@ std::vector<Overwrite> overwrites_of_donated(const Function& function,
     overwrites.push_back({(*free)->position(), number});
   }
   return overwrites;
+}
+
+bool can_be_built_in_its_stack(const Value* row, const Op& stack, const Liveness& liveness) {
+  return row->block == stack.block && (is_tabulated(row) || row->defined_by(OpCode::dot)) &&
+         row->type.is_array() && row->type.constant_size() >= smallest_placed_row &&
+         liveness.uses_within(row, stack) == 1 && !liveness.used_after(row, stack);
+}
+
+std::multimap<const Op*, const Op*> stacks_by_first_row(const Block& block,
+                                                        const Liveness& liveness) {
+  FlatMap<const Op*, std::vector<const Op*>> stacks_of;
+  for (const Op* op : block.ops) {
+    for (const Value* row : op->code == OpCode::stack ? op->operands : Values()) {
+      if (can_be_built_in_its_stack(row, *op, liveness)) stacks_of[row->op].push_back(op);
+    }
+  }
+  std::multimap<const Op*, const Op*> stacks;
+  FlatSet<const Op*> seen;
+  for (const Op* op : stacks_of.empty() ? std::vector<Op*>() : block.ops) {
+    for (const Op* stack : stacks_of[op]) {
+      if (seen.insert(stack).second) stacks.emplace(op, stack);
+    }
+  }
+  return stacks;
 }
 
 std::vector<Piece> concatenated_pieces(const Value* whole) {

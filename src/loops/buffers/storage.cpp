@@ -67,8 +67,7 @@ void Storage::prefer_pieces(Slot* result) {
         liveness_.used_after(built, *whole->op) || liveness_.uses_within(built, *whole->op) != 1) {
       continue;
     }
-    // `prefer` would also place the arrays that the piece is an update of, which might outlive it.
-    preferred_.try_emplace(built, new_slot({.result = piece, .whole = result, .offset = offset}));
+    prefer_alone(built, new_slot({.result = piece, .whole = result, .offset = offset}));
   }
 }
 

@@ -43,6 +43,8 @@ class Storage {
 
   /// Asks that `value`, and the arrays that it is an update of, be built in `slot`.
   void prefer(const ir::Value* value, Slot* slot);
+  /// The same for `value` alone, since what it is an update of might outlive the slot.
+  void prefer_alone(const ir::Value* value, Slot* slot) { preferred_.try_emplace(value, slot); }
   /// A slot that `value`, a result of `op`, can be written to while `op` runs.
   Slot* acquire(const ir::Value* value, const ir::Op& op);
   /// As `acquire`, for an output of a loop, which may overwrite an input as it goes.

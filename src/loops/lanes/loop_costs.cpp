@@ -1,6 +1,7 @@
 #include "loops/lanes/loop_costs.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "ir/analysis/queries.h"
@@ -28,9 +29,15 @@ constexpr double uniform_share = 0.5;
 /// A loop whose lanes end at different times runs as long as the slowest of them.
 constexpr double divergence_penalty = 1.3;
 
-bool runs_lane_by_lane(const Op& op) {
-  const bool divides = op.code == OpCode::div && !is_float(op.result()->dtype());
-  return divides || op.code == OpCode::rem || info(op).has(libm_call);
+/// No vectors divide integers. By a constant it takes a shift or the high half of a product, which
+/// vectors of 64 bits do not have either.
+double cost_in_vectors(const Op& op, int width) {
+  const DType dtype = op.result()->dtype();
+  if ((op.code != OpCode::div && op.code != OpCode::rem) || is_float(dtype)) return info(op).cost;
+  const Value* divisor = op.operands[1];
+  if (!divisor->is_constant()) return info(op).cost * width;
+  if (std::has_single_bit(static_cast<std::uint64_t>(divisor->scalar.as_int()))) return 1;
+  return info(op).cost * (byte_size(dtype) == 8 ? width : 1);
 }
 
 class LaneCosts {
@@ -92,7 +99,7 @@ class LaneCosts {
     }
     if (!info(op).evaluate_scalar) return 0;
     if (lanes_.stride(op.result())) return uniform_share * info(op).cost;
-    return info(op).cost * (runs_lane_by_lane(op) ? width_ : 1.0);
+    return cost_in_vectors(op, width_);
   }
 
   double of_access(const Op& op, int run_length) const {
@@ -188,7 +195,9 @@ int vectors_of(const Op& loop, const Machine& machine) {
 bool can_have_any_width(const Op& loop) {
   return std::ranges::all_of(loop.regions[0]->ops, [](const Op* op) {
     const bool may_branch = op->code == OpCode::check_index || op->code == OpCode::require ||
-                            op->code == OpCode::sin || op->code == OpCode::cos;
+                            op->code == OpCode::sin || op->code == OpCode::cos ||
+                            op->code == OpCode::tan ||
+                            (op->code == OpCode::rem && is_float(op->result()->dtype()));
     return op->regions.empty() && !may_branch;
   });
 }

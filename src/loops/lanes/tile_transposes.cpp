@@ -90,8 +90,7 @@ int tile_length(const Op& loop, const LaneAnalysis& lanes, int native, int vecto
   if (loop.code != OpCode::for_loop || lanes.diverges(loop)) return 1;
   const std::vector<Op*>& ops = loop.regions[0]->ops;
   const auto ends_a_run = [](const Op* op) {
-    return !op->regions.empty() || info(*op).has(libm_call) || op->code == OpCode::tape_reserve ||
-           op->code == OpCode::release;
+    return !op->regions.empty() || op->code == OpCode::tape_reserve || op->code == OpCode::release;
   };
   const auto gains = [&](const Op* op) { return is_access(*op) && walks_along_row(*op, lanes); };
   if (std::ranges::any_of(ops, ends_a_run) || std::ranges::none_of(ops, gains)) return 1;

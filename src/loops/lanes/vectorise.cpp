@@ -10,6 +10,7 @@
 #include "loops/buffers/buffer_ops.h"
 #include "loops/lanes/lane_count.h"
 #include "loops/lanes/loop_costs.h"
+#include "loops/schedule/share_nests.h"
 
 namespace adjoin::loops {
 namespace {
@@ -25,9 +26,13 @@ constexpr std::size_t max_unrolled_ops = 96;
 /// A loop gets no lanes below this share of the function's scalar work. The share is tiny because
 /// lanes make most of that work many times faster.
 constexpr double negligible_share = 0.001;
-/// A cap on that threshold, since a function may have thousands of loops, or spend most of its work
-/// in BLAS.
+/// For all such loops together.
+constexpr double negligible_share_of_all = 0.05;
+/// A cap on that threshold, since a function may have most of its work in BLAS.
 constexpr double most_negligible_work = 20000;
+
+/// In a long function, where it is well under the time that compiling the loop takes.
+constexpr double most_work_for_one_vector = 1e6;
 
 using Choices = std::unordered_map<const Op*, int>;
 
@@ -167,9 +172,18 @@ class Vectoriser : public Cloner {
 }  // namespace
 
 Function vectorise(const Function& function, const Machine& machine) {
-  Planner planner(
-      machine, std::min(most_negligible_work, negligible_share * estimate_work(*function.body())));
+  double loops = 0;
+  walk(*function.body(), [&](const Op& op) { loops += is_loop(op) && !op.block->owner ? 1 : 0; });
+  const double share = std::min(negligible_share, negligible_share_of_all / loops);
+  Planner planner(machine, std::min(most_negligible_work, share * estimate_work(*function.body())));
   planner.plan(*function.body(), 1);
+  if (is_long(function)) {
+    // More vectors in flight would be as many times the code.
+    for (auto& [loop, lanes] : planner.choices) {
+      if (!loop->block->owner && estimate_work(*loop) < most_work_for_one_vector)
+        lanes = std::min(lanes, native_lanes(*loop, machine));
+    }
+  }
   return rewrite_with<Vectoriser>(function, planner.choices);
 }
 

@@ -18,6 +18,7 @@ using namespace ir;
 constexpr std::int64_t fewest_sides_in_lanes = 4;
 /// With less work, LAPACK's few microseconds are not worth the time that the loops take to compile.
 constexpr double least_products = 1 << 13;
+constexpr std::int64_t largest_generated_qr = 2048;
 /// With four vectors of right-hand sides these hide the latency of a multiply-add. More would
 /// lengthen the code of a tile's own triangle, which grows with their square.
 constexpr int unknowns_in_a_tile = 4;
@@ -55,6 +56,17 @@ Value* substitute_in_tiles(Builder& b, const Triangle& triangle, Value* x) {
     substitute_tile(triangle, x, odd.wrap(tile[0]) * unknowns_in_a_tile + odd, unknowns_in_a_tile);
   });
   return b.index(x, {triangle.place(odd.wrap(b.integer(side - 1)))});
+}
+
+/// Whether LAPACK's many calls would take longer than their work, and it runs often enough to be
+/// worth compiling.
+bool is_small_qr_in_a_loop(const Op& op) {
+  const auto& routine = op.as<RoutineAttributes>();
+  const auto is_small = [](const Value* x) {
+    return x->type.constant_size().value_or(largest_generated_qr + 1) <= largest_generated_qr;
+  };
+  return routine.name == "qr" && !routine.reproducible && op.block->owner &&
+         std::ranges::all_of(op.operands, is_small);
 }
 
 class RoutineGenerator : public Cloner {
@@ -102,7 +114,7 @@ class RoutineGenerator : public Cloner {
   }
 
   void emit_plainly(const Op& op) {
-    if (has_lapack_ || !has_loops(op.as<RoutineAttributes>())) {
+    if ((has_lapack_ && !is_small_qr_in_a_loop(op)) || !has_loops(op.as<RoutineAttributes>())) {
       copy(op);
     } else {
       emit_routine_loops(builder(), op.as<RoutineAttributes>(), (*this)(op.operands));

@@ -80,6 +80,41 @@ class RoutineLoops {
     });
   }
 
+  /// Householder reflections, with LAPACK's signs.
+  void qr() const {
+    Value* q = operands_[0];
+    Value* r = operands_[1];
+    const Type& type = operands_[2]->type;
+    const Expr columns(b_, b_.size(type.dims[0]));
+    const Expr steps = columns.apply(OpCode::min, side_.value());
+    Value* a = b_.emit(OpCode::alloc, {}, {}, {type.with(Kind::buffer)});
+    Value* factors = b_.emit(OpCode::alloc, {}, {}, {{dtype_, {type.dims[0]}}});
+    copy_into(b_, a, operands_[2]);
+    const Expr poison = sum(columns, [&](Expr j) -> Value* {
+      return sum(side_, [&](Expr i) -> Value* {
+        const Expr element = load(a, {j, i});
+        return element - element;
+      });
+    });
+    b_.for_each({steps.value()}, [&](const Values& step) {
+      const Expr k(b_, step[0]);
+      store(factors, {k}, make_reflector(a, k));
+      reflect(a, k, load(factors, {k}), a, k + 1);
+    });
+    for_each_independent(b_, r->type.dims, [&](const Values& at) {
+      store(r, at, select(Expr(b_, at[1]) <= at[0], load(a, at), poison.like(0)) - poison);
+    });
+    for_each_independent(b_, q->type.dims, [&](const Values& at) {
+      store(q, at, equal(Expr(b_, at[0]), at[1]).cast(dtype_) - poison);
+    });
+    b_.for_each({steps.value()}, [&](const Values& step) {
+      const Expr k = steps - 1 - step[0];
+      reflect(a, k, load(factors, {k}), q, k);
+    });
+    b_.create(OpCode::release, {factors});
+    b_.create(OpCode::release, {a});
+  }
+
   void solve() const {
     for_each_independent(b_, {operands_[0]->type.dims[0]}, [&](const Values& k) {
       emit_solution(b_, routine_, operands_, k[0], [&](const Triangle& triangle, Value* x) {
@@ -107,6 +142,48 @@ class RoutineLoops {
       return {Expr(b_, total[0]) + term({b_, k})};
     };
     return {b_, b_.for_loop(count, {b_.constant(dtype_, 0)}, {}, add)[0]};
+  }
+
+  /// Puts the diagonal of r in its place in column k, and below it the reflector, whose first
+  /// element is 1. Gives its factor.
+  Expr make_reflector(Value* a, Expr k) const {
+    const Expr head = load(a, {k, k});
+    const Expr below = side_ - k - 1;
+    const auto magnitude = [&](const Values& i) -> Value* {
+      return load(a, {k, k + 1 + i[0]}).apply(OpCode::abs);
+    };
+    const Expr largest = head.wrap(b_.tabulate({below.value()}, magnitude, Combine::max));
+    const Expr is_clear = largest <= 0.0;
+    // Dividing by the largest keeps the squares in range.
+    const Expr squares = sum(below, [&](Expr i) -> Value* {
+      const Expr scaled = load(a, {k, k + 1 + i}) / largest;
+      return scaled * scaled;
+    });
+    const Expr length = head.apply(OpCode::hypot, (largest * squares.apply(OpCode::sqrt)).value());
+    const Expr diagonal = select(is_clear, head, -length.apply(OpCode::copysign, head.value()));
+    const Expr divisor = select(is_clear, head.like(1), head - diagonal);
+    for_each_from(k + 1, [&](Expr i) { store(a, {k, i}, load(a, {k, i}) / divisor); });
+    store(a, {k, k}, diagonal);
+    return select(is_clear, head.like(0), -divisor / diagonal);
+  }
+
+  /// Applies reflector k to the columns of `target` from `first` on.
+  void reflect(Value* a, Expr k, Expr factor, Value* target, Expr first) const {
+    const Expr count = first.wrap(b_.size(target->type.dims[0])) - first;
+    for_each_independent(b_, {count.value()}, [&](const Values& column) {
+      const Expr j = first + column[0];
+      const Expr head = load(target, {j, k});
+      const Expr rest = sum(side_ - k - 1, [&](Expr i) -> Value* {
+        const Expr normal = load(a, {k, k + 1 + i});
+        return normal * load(target, {j, k + 1 + i});
+      });
+      const Expr change = -factor * (head + rest);
+      store(target, {j, k}, head + change);
+      for_each_from(k + 1, [&](Expr i) {
+        const Expr normal = load(a, {k, i});
+        store(target, {j, i}, fma(normal, change, load(target, {j, i})));
+      });
+    });
   }
 
   /// The first row, from the diagonal down, with the largest magnitude in column k.
@@ -158,7 +235,8 @@ class RoutineLoops {
 }  // namespace
 
 bool has_loops(const RoutineAttributes& routine) {
-  return routine.name == "cholesky" || routine.name == "lu" || is_solve(routine);
+  return routine.name == "cholesky" || routine.name == "lu" || routine.name == "qr" ||
+         is_solve(routine);
 }
 
 void emit_routine_loops(Builder& builder, const RoutineAttributes& routine,
@@ -168,6 +246,8 @@ void emit_routine_loops(Builder& builder, const RoutineAttributes& routine,
     loops.cholesky();
   } else if (routine.name == "lu") {
     loops.lu();
+  } else if (routine.name == "qr") {
+    loops.qr();
   } else {
     loops.solve();
   }

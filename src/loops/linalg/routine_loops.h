@@ -1,4 +1,4 @@
-// Cholesky, LU and their solves as loops on buffers, in place of LAPACK's routines.
+// Cholesky, LU, their solves and QR as loops on buffers, in place of LAPACK's routines.
 //
 // They run well in SIMD lanes across a batch of matrices. For one matrix, their innermost loops
 // walk along memory, and can have the lanes themselves.

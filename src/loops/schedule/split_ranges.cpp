@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/analysis/flow.h"
+#include "ir/analysis/piecewise.h"
 #include "ir/analysis/queries.h"
 #include "ir/analysis/ranges.h"
 #include "ir/cloner.h"
 #include "ir/expr.h"
 #include "ir/loop.h"
+#include "ir/op_info.h"
 #include "passes/optimise/simplify_rules.h"
 #include "support/machine.h"
 
@@ -16,8 +19,8 @@ namespace {
 
 using namespace ir;
 
-/// A shorter subrange is a vector or two, and not worth a copy of the body.
-constexpr std::int64_t shortest_subrange = 24;
+/// A shorter subrange is about one vector, and not worth a copy of the body.
+constexpr std::int64_t shortest_subrange = 12;
 /// Aligning leaves up to two vectors to the loop with branches, which must be a small share.
 constexpr std::int64_t shortest_aligned_subrange = 2048;
 /// In elements: a cache line of f32, which no vector is wider than.
@@ -37,39 +40,38 @@ Subrange aligned(std::int64_t first, std::int64_t end) {
   return {first, (end - first) / alignment * alignment};
 }
 
-/// Adds to `cuts` each index at which a comparison within `condition` changes its outcome.
-void add_cuts(const Value* condition, const Loop& loop, std::set<std::int64_t>& cuts,
-              int depth = 0) {
+/// Adds to `cuts` each index at which a position or a condition, or a part of one, changes form.
+void add_cuts(const Value* value, const Loop& loop, PiecewiseForms& forms,
+              std::set<std::int64_t>& cuts, int depth = 0) {
   constexpr int max_depth = 8;
-  constexpr std::int64_t largest = std::int64_t{1} << 48;
-  const Op* test = condition->op;
-  if (!test || depth > max_depth) return;
-  if (test->code == OpCode::bit_and || test->code == OpCode::bit_or ||
-      test->code == OpCode::bit_not) {
-    for (const Value* operand : test->operands) add_cuts(operand, loop, cuts, depth + 1);
-  }
-  const bool is_order = test->code == OpCode::lt || test->code == OpCode::le;
-  if (!is_order && test->code != OpCode::eq && test->code != OpCode::ne) return;
-  for (const std::size_t side : {0, 1}) {
-    const Value* bound = test->operands[1 - side];
-    const auto offset = offset_from(loop.index(), test->operands[side]);
-    if (!offset || !bound->is_constant()) continue;
-    const std::int64_t equal_at = std::clamp(bound->scalar.as_int(), -largest, largest) -
-                                  std::clamp(*offset, -largest, largest);
-    const bool equal_goes_above = (test->code == OpCode::lt) == (side == 0);
-    if (!is_order || equal_goes_above) cuts.insert(equal_at);
-    if (!is_order || !equal_goes_above) cuts.insert(equal_at + 1);
+  if (const Piecewise form = forms.of(value)) {
+    if (form.index != loop.index()) return;
+    for (const Segment& segment : form.segments) cuts.insert(segment.end);
+  } else if (value->op && depth < max_depth && info(*value->op).has(elementwise)) {
+    for (const Value* operand : value->op->operands) {
+      if (operand->dtype() == value->dtype()) add_cuts(operand, loop, forms, cuts, depth + 1);
+    }
   }
 }
 
-std::vector<Subrange> long_subranges(const Op& op) {
+std::vector<Subrange> long_subranges(const Op& op, PiecewiseForms& forms) {
   const Loop loop(op);
   const std::int64_t count = loop.constant_count().value_or(0);
   if (count < shortest_subrange) return {};
   std::set<std::int64_t> cuts = {count};
+  std::vector<const Op*> accesses;
+  bool has_long_loop = false;
   walk(*loop.body(), [&](const Op& inner) {
-    if (inner.code == OpCode::branch) add_cuts(inner.operands[0], loop, cuts);
+    if (inner.code == OpCode::branch) add_cuts(inner.operands[0], loop, forms, cuts);
+    if (inner.code == OpCode::index || is_write(inner)) accesses.push_back(&inner);
+    has_long_loop |= is_independent(inner) && Loop(inner).constant_count() >= shortest_subrange;
   });
+  // The position of a long row costs nothing beside its elements.
+  if (has_long_loop) accesses.clear();
+  for (const Op* access : accesses) {
+    for (const Value* position : access->operands_from(is_write(*access) ? 2 : 1))
+      add_cuts(position, loop, forms, cuts);
+  }
   std::vector<Subrange> subranges;
   std::int64_t first = 0;
   for (const std::int64_t cut : cuts) {
@@ -112,26 +114,56 @@ class RangeSplitter : public Cloner {
       if (condition->is_constant())
         return splice(*op.regions[condition->scalar.as_int() ? 0 : 1], {});
     }
-    if (subrange_depth_ > 0 && op.regions.empty()) {
+    if (!current_.empty() && op.regions.empty() && op.results.size() == 1) {
+      if (Value* affine = within_subrange(op.result())) return {affine};
       if (Value* known =
               passes::decide_by_ranges(builder(), ranges_, op.code, (*this)(op.operands)))
         return {known};
     }
-    if (op.code != OpCode::for_loop || !is_independent(op) || is_in_remainder_) return copy(op);
-    const std::vector<Subrange> subranges = long_subranges(op);
+    if (op.code == OpCode::rem) return {remainder(op)};
+    if (op.code != OpCode::for_loop || !is_independent(op)) return copy(op);
+    const std::vector<Subrange> subranges =
+        is_in_remainder_ ? std::vector<Subrange>() : long_subranges(op, forms_);
     return subranges.empty() ? copy(op) : split(op, subranges);
   }
 
  private:
+  /// Null unless the value is affine in the whole of a subrange that is being made.
+  Value* within_subrange(const Value* value) {
+    const Piecewise form = forms_.of(value);
+    const auto found = current_.find(form.index);
+    if (!form || found == current_.end()) return nullptr;
+    const auto [subrange, i] = found->second;
+    const Segment& segment =
+        *std::ranges::upper_bound(form.segments, subrange.first, {}, &Segment::end);
+    if (segment.end < subrange.first + subrange.count) return nullptr;
+    const Expr affine = (Expr(builder(), i) * segment.slope) + segment.at(subrange.first);
+    return affine.cast(value->dtype());
+  }
+
+  /// One that wraps round at most once needs no division, which no lanes have.
+  Value* remainder(const Op& op) {
+    const Range dividend = Ranges().of(op.operands[0]);
+    const std::int64_t size = Ranges().of(op.operands[1]).low;
+    if (!op.operands[1]->is_constant() || size <= 0 || dividend.low < -size ||
+        dividend.high / 2 >= size)
+      return copy(op)[0];
+    Expr x(builder(), (*this)(op.operands[0]));
+    if (dividend.low < 0) x = select(x < 0, x + size, x);
+    return dividend.high < size ? x : select(x < size, x, x - size);
+  }
+
   Values split(const Op& op, const std::vector<Subrange>& subranges) {
     Values totals;
     std::int64_t remainder = Loop(op).count()->scalar.as_int();
-    ++subrange_depth_;
     for (const Subrange& subrange : subranges) {
-      add_part(op, subrange.count, totals, [&](Expr i) { return i + subrange.first; });
+      add_part(op, subrange.count, totals, [&](Expr i) {
+        current_[Loop(op).index()] = {subrange, i};
+        return i + subrange.first;
+      });
       remainder -= subrange.count;
     }
-    --subrange_depth_;
+    current_.erase(Loop(op).index());
     if (remainder == 0) return totals;
     is_in_remainder_ = true;
     add_part(op, remainder, totals, [&](Expr i) {
@@ -161,7 +193,9 @@ class RangeSplitter : public Cloner {
   }
 
   Ranges ranges_;
-  int subrange_depth_ = 0;
+  PiecewiseForms forms_;
+  /// By the index of each loop that is being split: the subrange being made, and its own index.
+  FlatMap<const Value*, std::pair<Subrange, Value*>> current_;
   bool is_in_remainder_ = false;
 };
 

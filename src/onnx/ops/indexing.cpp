@@ -97,8 +97,8 @@ Array reverse_sequences(const Call& call) {
 Values top_k(const Call& call) {
   const int axis = call.axis(call[0].ndim());
   const Order order = call.integer("largest", 1) != 0 ? Order::descending : Order::ascending;
-  const Array chosen = along(argsort(call[0], axis, order), axis, window(0, call.scalar(1)));
-  return {take_along_axis(call[0], chosen, axis), chosen};
+  const auto [values, positions] = adjoin::top_k(call[0], call.scalar(1), axis, order);
+  return {values, positions};
 }
 
 /// For each slice along the first axis, a rank that sorts the slices lexicographically.

@@ -83,7 +83,7 @@ DistributionPlan::DistributionPlan(const Op& batch)
       varying_{Loop(batch).index()} {}
 
 std::optional<DistributionPlan> DistributionPlan::of(const Op& batch) {
-  if (!has_products(*batch.regions[0]) || (traits_of(batch) & stateful) != 0 ||
+  if (!has_products(*batch.regions[0]) || has_ordered_effects(batch) ||
       adds_in_a_fixed_order(batch))
     return std::nullopt;
   DistributionPlan plan(batch);

@@ -8,6 +8,7 @@
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "ir/derivations.h"
+#include "ir/loop.h"
 #include "ir/op_info.h"
 
 namespace adjoin::passes {
@@ -23,6 +24,7 @@ constexpr std::size_t max_inlined_leaf_ops = 2000;
 constexpr std::size_t max_inlined_caller_ops = 24;
 /// For all copies of a callee after the first, since each takes time to compile.
 constexpr std::size_t max_repeated_ops = 600;
+constexpr std::size_t max_inlined_writer_ops = 6000;
 /// Past this many sets of sizes a function is compiled once for all. It also ends the unfolding of
 /// a recursion on shrinking arrays.
 constexpr int max_size_specialisations = 32;
@@ -45,15 +47,36 @@ class Inliner : public Cloner {
   const std::unordered_set<const Function*>& chosen_;
 };
 
-bool should_inline(const Function& callee, std::size_t sites) {
+/// Whether it updates an array in place with less work than a copy of the array takes. As a
+/// checkpoint it would have reverse mode save that array, to spare it saving far less.
+bool changes_little(const Function& callee) {
+  bool has_known_work = true;
+  walk(*callee.body(), [&](const Op& op) {
+    has_known_work &= !is_call(op) && (!is_loop(op) || Loop(op).constant_count());
+  });
+  return has_known_work &&
+         std::ranges::any_of(callee.properties().overwrites, [&](const Overwrite& overwrite) {
+           const auto size = callee.parameters()[overwrite.parameter]->type.constant_size();
+           return overwrite.result &&
+                  (!size || static_cast<double>(*size) > callee.properties().work);
+         });
+}
+
+bool should_inline(const Function& callee, std::size_t sites, Goal goal) {
   const Properties& properties = callee.properties();
   // If a checkpoint were inlined, CSE would merge its recomputation with its first run, whose
   // values would then be saved after all.
-  if (!callee.is_defined() || properties.may_recurse || properties.is_checkpoint ||
-      properties.rule.exists()) {
+  if (!callee.is_defined() || properties.may_recurse ||
+      (properties.is_checkpoint && !changes_little(callee)) || properties.rule.exists()) {
     return false;
   }
   const std::size_t size = count_ops(*callee.body());
+  // A further reverse mode would have to log a call that writes to a reference, and the loops
+  // around a log run in order.
+  if (goal == Goal::differentiation &&
+      std::ranges::any_of(types_of(callee.parameters()), &Type::is_writable) &&
+      sites * size <= max_inlined_writer_ops)
+    return true;
   const std::size_t limit = callees(callee).empty() ? max_inlined_leaf_ops : max_inlined_caller_ops;
   return size <= always_inlined_ops || (size <= limit && (sites - 1) * size <= max_repeated_ops);
 }
@@ -194,7 +217,7 @@ class CallGraphOptimiser {
     std::unordered_set<const Function*> inlined;
     bool may_recurse = false;
     for (const auto [callee, count] : sites) {
-      if (should_inline(*callee, count)) inlined.insert(callee);
+      if (should_inline(*callee, count, goal_)) inlined.insert(callee);
       may_recurse |= !callee->is_defined() || callee->properties().may_recurse;
     }
     Function body = passes_.after(inlined.empty() ? std::move(visit.body)

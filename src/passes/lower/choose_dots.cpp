@@ -14,17 +14,20 @@ using namespace ir;
 
 /// With a shorter side, a kernel uses each element too few times to pay for packing it.
 constexpr std::int64_t thinnest_blas_dot = 4;
-/// The limits of a narrow dot's right factor, in columns and in elements. See `is_narrow`.
+/// The limits of a narrow dot's right factor. See `is_narrow`.
 constexpr std::int64_t most_narrow_columns = 16;
 constexpr std::int64_t largest_narrow_factor = 1024;
+constexpr std::int64_t fewest_tiled_columns = 6;
+constexpr std::int64_t fewest_tiled_rows = 24;
 
-/// Whether it is a tall matrix times a small one. A kernel would spend as long packing the tall
-/// matrix as multiplying it.
+/// Whether it is a tall matrix times a small one. That has too little work for each element to be
+/// worth keeping apart from its neighbours, or too few columns to fill a tile.
 bool is_narrow(const Op& op) {
-  const Dim columns = op.result()->type.dims[1];
+  const std::int64_t columns = op.result()->type.dims[1].constant();
   const auto size = op.operands[1]->type.constant_size();
   return !op.as<DotAttributes>().transposed[0] && size && *size <= largest_narrow_factor &&
-         columns.constant() <= most_narrow_columns;
+         columns <= most_narrow_columns &&
+         (columns < fewest_tiled_columns || *size < fewest_tiled_rows * columns);
 }
 
 class DotChooser : public Cloner {

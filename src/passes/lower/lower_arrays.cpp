@@ -20,17 +20,37 @@ using namespace ir;
 
 /// A sum down columns adds whole rows to its results, if a row fills some vectors.
 constexpr std::int64_t shortest_streamed_row = 16;
-/// The results must stay in the L1 cache while the rows stream past.
-constexpr std::int64_t most_streamed_sums = any_machine.caches.l1_bytes / sizeof(double);
+/// The results must stay in the L2 cache while the rows stream past.
+constexpr std::int64_t most_streamed_sums = any_machine.caches.l2_bytes / 4 / sizeof(double);
 /// A part of such a sum has results of its own, which take as long to add up as a row does.
 constexpr double fewest_rows_of_a_part = 64;
 /// A smaller array stays in the cache, where it can as well be read column by column.
 constexpr double smallest_streamed_array = 1 << 15;
 constexpr std::int64_t fewest_channels_in_lanes = 8;
+/// oneDNN puts channels in lanes, and past these lengths of a filter it falls back on scalar code.
+constexpr std::int64_t most_channels_in_loops = 2;
+constexpr std::int64_t widest_padding_for_onednn = 6;
+constexpr std::int64_t most_taps_for_onednn = 16;
 
 Dims without_ones(Dims dims) {
   std::erase(dims, Dim(1));
   return dims;
+}
+
+/// The weight is [outputs, channels / groups, taps...].
+bool suits_onednn(const Convolution& convolution, const Dims& weight) {
+  const std::int64_t channels = weight[1].constant();
+  const bool is_depthwise_signal =
+      convolution.axes.size() == 1 && channels == 1 && weight[0].constant() == convolution.groups;
+  const bool has_few_channels =
+      std::max(weight[0].constant(), channels * convolution.groups) <= most_channels_in_loops;
+  const auto is_wide = [](const Stepping& axis) {
+    return axis.padding > widest_padding_for_onednn;
+  };
+  const auto is_long = [](Dim taps) { return taps.constant() > most_taps_for_onednn; };
+  return !is_depthwise_signal && !has_few_channels &&
+         std::ranges::none_of(convolution.axes, is_wide) &&
+         std::none_of(weight.begin() + 2, weight.end(), is_long);
 }
 
 class ArrayLowering : public Cloner {
@@ -63,11 +83,11 @@ class ArrayLowering : public Cloner {
   /// would make if its channels fill a vector.
   bool keeps_convolution(const Op& op) const {
     const DType dtype = op.result()->dtype();
-    if (dtype == DType::f64) {
-      const auto& convolution = op.as<ConvolutionAttributes>();
-      const Dims& weight =
-          convolution.arrange(op.result(), op.operands[0], op.operands[1])[Convolution::weight]
-              ->type.dims;
+    const auto& convolution = op.as<ConvolutionAttributes>();
+    const Dims& weight =
+        convolution.arrange(op.result(), op.operands[0], op.operands[1])[Convolution::weight]
+            ->type.dims;
+    if (dtype == DType::f64 || (dtype == DType::f32 && !suits_onednn(convolution, weight))) {
       return goal_ == Goal::differentiation &&
              std::min(weight[0].constant() / convolution.groups, weight[1].constant()) >=
                  fewest_channels_in_lanes;

@@ -101,6 +101,11 @@ Expr scaled_expm1(Expr x, int scale) {
   return fma(reduced.fraction, power, power - std::ldexp(1.0, scale));
 }
 
+/// (e^|x| - 1) / 4, which is finite for as long as sinh and cosh are.
+Expr quarter_expm1(Expr x) {
+  return scaled_expm1(at_most(abs(x), (format_of(x).bias + 2.25) * std::numbers::ln2), -2);
+}
+
 }  // namespace
 
 Expr exp(Expr x) { return exp_with_tail(x, std::nullopt); }
@@ -116,6 +121,17 @@ Expr expm1(Expr x) {
   const Expr half =
       scaled_expm1(at_most(at_least(x, -constants.negligible), constants.overflow), -1);
   return select(abs(x) < 0x1p-60, x, half + half);
+}
+
+Expr sinh(Expr x) {
+  const Expr m = quarter_expm1(x);
+  const Expr magnitude = fma(m / (m + 0.25), 0.5, m + m);
+  return select(abs(x) < 0x1p-60, x, copysign(magnitude, x));
+}
+
+Expr cosh(Expr x) {
+  const Expr quarter = quarter_expm1(x) + 0.25;
+  return fma(quarter, 2.0, 0.125 / quarter);
 }
 
 Expr tanh(Expr x) {

@@ -5,6 +5,11 @@
 
 namespace adjoin::passes::math {
 
+Expr unless_rare(Expr is_rare, const std::function<Expr()>& from_libm, Expr usual) {
+  const auto exact = [&] { return ir::Values{from_libm()}; };
+  return usual.wrap(usual.builder().branch(is_rare, exact, [&] { return ir::Values{usual}; })[0]);
+}
+
 Expr horner(Expr x, std::span<const double> c) {
   Expr sum = x.like(c.back());
   for (std::size_t i = c.size() - 1; i > 0; --i) sum = fma(sum, x, c[i - 1]);

@@ -32,11 +32,21 @@ inline Expr operator<<(Expr bits, int count) { return bits.apply(OpCode::shl, co
 inline Expr operator>>(Expr bits, int count) { return bits.apply(OpCode::shr, count); }
 inline Expr operator^(Expr a, Expr b) { return a.apply(OpCode::bit_xor, b); }
 inline Expr abs(Expr x) { return x.apply(OpCode::abs); }
+inline Expr sqrt(Expr x) { return x.apply(OpCode::sqrt); }
 inline Expr copysign(Expr magnitude, Expr sign) { return magnitude.apply(OpCode::copysign, sign); }
 
 /// These two pass NaN on, and are one instruction each, unlike the IR's `min` and `max`.
 inline Expr at_most(Expr x, double limit) { return select(x.like(limit) < x, x.like(limit), x); }
 inline Expr at_least(Expr x, double limit) { return select(x < limit, x.like(limit), x); }
+
+/// What is lost of a constant when it is rounded to the type of `like`.
+inline double low_part(long double exact, Expr like) {
+  return static_cast<double>(exact - (like.dtype() == DType::f32 ? double{static_cast<float>(exact)}
+                                                                 : static_cast<double>(exact)));
+}
+
+/// `usual`, unless the argument is one of the rare ones that are left to libm.
+Expr unless_rare(Expr is_rare, const std::function<Expr()>& from_libm, Expr usual);
 
 /// c[0] + c[1] x + c[2] x^2 + ...
 Expr horner(Expr x, std::span<const double> c);

@@ -15,17 +15,33 @@ Expr exp(Expr x);
 /// e^(x + tail), where `tail` is about an ulp of x at most.
 Expr exp_of_sum(Expr x, Expr tail);
 Expr expm1(Expr x);
+Expr sinh(Expr x);
+Expr cosh(Expr x);
 Expr tanh(Expr x);
 Expr erf(Expr x);
 
 Expr log(Expr x);
 Expr log1p(Expr x);
-/// (factor_high + factor_low) log x, for an f64. It is all but correctly rounded.
-Expr scaled_log(Expr x, double factor_high, double factor_low);
+Expr log2(Expr x);
+Expr log10(Expr x);
+Expr asinh(Expr x);
+Expr acosh(Expr x);
+Expr atanh(Expr x);
 Expr pow(Expr x, Expr y);
+
+Expr cbrt(Expr x);
+Expr hypot(Expr x, Expr y);
+/// With the sign of y.
+Expr remainder(Expr x, Expr y);
+
+Expr asin(Expr x);
+Expr acos(Expr x);
+Expr atan(Expr x);
+Expr atan2(Expr y, Expr x);
 
 Expr sin(Expr x);
 Expr cos(Expr x);
+Expr tan(Expr x);
 /// sin(a + quarter_turns * pi / 2), for an `a` that is not huge.
 Expr turned_sin(Expr a, int quarter_turns);
 /// As `turned_sin`, for an f64 of 2^16 or more.

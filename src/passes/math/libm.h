@@ -7,9 +7,8 @@
 
 namespace adjoin::passes::math {
 
-/// A function that computes libm's function of that name, such as "atan2f", within 4 ulp. Its "sin"
-/// and "cos" serve only the huge arguments that `expand_math` does not cover. The other functions
-/// call nothing but those two.
+/// A function that computes libm's function of that name, such as "fmodf", within 4 ulp. Its "sin",
+/// "cos" and "tan" serve only the huge arguments that `expand_math` does not cover.
 ir::Function libm_function(std::string_view name);
 
 }  // namespace adjoin::passes::math

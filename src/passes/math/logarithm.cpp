@@ -1,4 +1,5 @@
-// log, log1p and pow. With s = (m - 1) / (m + 1), log m = 2 atanh s = 2 (s + s^3 / 3 + ...).
+// log, and the functions that are made from it.
+// With s = (m - 1) / (m + 1), log m = 2 atanh s = 2 (s + s^3 / 3 + ...).
 #include <array>
 #include <cmath>
 #include <numbers>
@@ -48,12 +49,16 @@ Split split(Expr x) {
 }
 
 // 2 s = f - s f, which leaves the exact f as the leading term and shrinks the error of s.
-Expr log_of(const Split& x) {
-  const Expr f = x.mantissa - 1.0;
-  const Expr s = f / (x.mantissa + 1.0);
+Expr log_of_mantissa(Expr m) {
+  const Expr f = m - 1.0;
+  const Expr s = f / (m + 1.0);
   const Expr z = s * s;
   const Expr series = f.dtype() == DType::f32 ? horner(z, log_f32) : polynomial(z, z * z, log_f64);
-  return fma(x.exponent, std::numbers::ln2, fma(s, fma(series, z, -f), f));
+  return fma(s, fma(series, z, -f), f);
+}
+
+Expr log_of(const Split& x) {
+  return fma(x.exponent, std::numbers::ln2, log_of_mantissa(x.mantissa));
 }
 
 /// `log` where x is positive and finite, and what C gives elsewhere.
@@ -138,6 +143,13 @@ std::optional<Expr> small_constant_power(Expr x, Expr y) {
   return square * (exponent == 3 ? x : square);
 }
 
+/// log1p(excess), or log(2 a) where `a` is so large that `excess` may have overflowed.
+Expr log1p_or_log_of_twice(Expr excess, Expr a) {
+  const Expr is_moderate = a < 0x1p60;
+  return log1p(select(is_moderate, excess, a)) +
+         select(is_moderate, a.like(0), a.like(std::numbers::ln2));
+}
+
 Expr is_whole(Expr x) { return equal(x.apply(OpCode::trunc), x); }
 
 }  // namespace
@@ -152,10 +164,38 @@ Expr log1p(Expr x) {
   return select(equal(x, 0.0), x, result);
 }
 
-Expr scaled_log(Expr x, double factor_high, double factor_low) {
-  const Wide log = wide_log(split(x));
-  const Expr low = fma(log.high, factor_low, log.low * factor_high);
-  return with_special_logs(x, fma(log.high, factor_high, low));
+Expr log2(Expr x) {
+  const Split parts = split(x);
+  return with_special_logs(
+      x, fma(log_of_mantissa(parts.mantissa), std::numbers::log2e, parts.exponent));
+}
+
+// The small terms are added first, so that powers of ten have whole logarithms.
+Expr log10(Expr x) {
+  constexpr long double of_two =
+      std::numbers::ln2_v<long double> / std::numbers::ln10_v<long double>;
+  const Split parts = split(x);
+  const Expr rest = fma(log_of_mantissa(parts.mantissa), std::numbers::log10e,
+                        parts.exponent * low_part(of_two, x));
+  return with_special_logs(x, fma(parts.exponent, static_cast<double>(of_two), rest));
+}
+
+Expr asinh(Expr x) {
+  const Expr a = abs(x);
+  return copysign(log1p_or_log_of_twice(fma(a, a / (sqrt(fma(a, a, 1.0)) + 1.0), a), a), x);
+}
+
+Expr acosh(Expr x) {
+  const Expr t = x - 1.0;
+  return select(x < 1.0, x.like(not_a_number),
+                log1p_or_log_of_twice(t + sqrt(fma(t, t, t + t)), x));
+}
+
+Expr atanh(Expr x) {
+  const Expr a = abs(x);
+  const Expr twice = a + a;
+  const Expr ratio = twice / (1.0 - a);
+  return copysign(log1p(select(a < 0.5, fma(a, ratio, twice), ratio)) * 0.5, x);
 }
 
 Expr pow(Expr x, Expr y) {

@@ -1,5 +1,5 @@
-// sin and cos. They differ only in their last few ops, so a derivative, which needs both, shares
-// nearly all of the work with its function.
+// sin, cos and tan. They differ only in their last few ops, so a derivative, which needs both,
+// shares nearly all of the work with its function.
 #include <array>
 #include <numbers>
 #include <vector>
@@ -38,14 +38,18 @@ const TrigConstants& trig_constants_for(Expr x) {
 /// Reducing a huge argument takes a table of a thousand bits, which libm has.
 Expr leave_huge_to_libm(OpCode code, Expr x, Expr approximation) {
   const Expr is_huge = x.like(trig_constants_for(x).limit) < abs(x);
-  const auto exact = [&] { return ir::Values{x.apply(code)}; };
-  const auto approximate = [&] { return ir::Values{approximation}; };
-  return x.wrap(x.builder().branch(is_huge, exact, approximate).front());
+  return unless_rare(is_huge, [&] { return x.apply(code); }, approximation);
 }
 
-}  // namespace
+/// The sine and cosine of what is left of an angle after whole quarter turns.
+struct Turned {
+  Expr sin;
+  Expr cos;
+  /// Its low bits count those turns.
+  Expr quadrant;
+};
 
-Expr turned_sin(Expr a, int quarter_turns) {
+Turned turn(Expr a) {
   const TrigConstants& constants = trig_constants_for(a);
   const Format format = format_of(a);
   const Expr shifted = fma(a, 2 * std::numbers::inv_pi, format.shifter);
@@ -54,18 +58,32 @@ Expr turned_sin(Expr a, int quarter_turns) {
   for (const double part : constants.half_pi) r = fma(n, -part, r);
 
   const Expr z = r * r;
-  const Expr sin = fma(horner(z, constants.sin), r * z, r);
-  const Expr cos = fma(horner(z, constants.cos), z, 1.0);
-  const Expr quadrant = bits_of(shifted) + quarter_turns;
-  const Expr magnitude = select(equal(quadrant & 1, 0), sin, cos);
-  return (bits_of(magnitude) ^ ((quadrant >> 1) << (format.width - 1))).bitcast(a.dtype());
+  return {fma(horner(z, constants.sin), r * z, r), fma(horner(z, constants.cos), z, 1.0),
+          bits_of(shifted)};
+}
+
+Expr times_sign(Expr value, Expr x) {
+  return (bits_of(value) ^ (bits_of(x) ^ bits_of(abs(x)))).bitcast(x.dtype());
+}
+
+}  // namespace
+
+Expr turned_sin(Expr a, int quarter_turns) {
+  const Turned rest = turn(a);
+  const Expr quadrant = rest.quadrant + quarter_turns;
+  const Expr magnitude = select(equal(quadrant & 1, 0), rest.sin, rest.cos);
+  return (bits_of(magnitude) ^ ((quadrant >> 1) << (format_of(a).width - 1))).bitcast(a.dtype());
 }
 
 Expr sin(Expr x) {
-  const Expr a = abs(x);
-  const Expr sign_bit = bits_of(x) ^ bits_of(a);
-  const Expr result = (bits_of(turned_sin(a, 0)) ^ sign_bit).bitcast(x.dtype());
-  return leave_huge_to_libm(OpCode::sin, x, result);
+  return leave_huge_to_libm(OpCode::sin, x, times_sign(turned_sin(abs(x), 0), x));
+}
+
+Expr tan(Expr x) {
+  const Turned rest = turn(abs(x));
+  const Expr is_even = equal(rest.quadrant & 1, 0);
+  const Expr ratio = select(is_even, rest.sin, -rest.cos) / select(is_even, rest.cos, rest.sin);
+  return leave_huge_to_libm(OpCode::tan, x, times_sign(ratio, x));
 }
 
 Expr cos(Expr x) { return leave_huge_to_libm(OpCode::cos, x, turned_sin(abs(x), 1)); }

@@ -4,10 +4,10 @@
 #include <map>
 #include <unordered_set>
 
+#include "ir/analysis/nest.h"
 #include "ir/analysis/queries.h"
-#include "ir/analysis/ranges.h"
-#include "ir/expr.h"
 #include "ir/loop.h"
+#include "passes/optimise/inverse_positions.h"
 
 namespace adjoin::passes {
 namespace {
@@ -18,7 +18,8 @@ using Offsets = std::vector<std::int64_t>;
 /// Each element becomes a sum of its own, so the code grows with their number.
 constexpr std::int64_t most_scalars = 64;
 /// Each add of a stencil becomes a term that is computed again at a shifted index.
-constexpr std::size_t most_shifted_terms = 12;
+constexpr std::size_t most_shifted_adds = 16;
+constexpr std::size_t most_shifted_terms = 24;
 
 struct Accumulator {
   Op* open = nullptr;
@@ -52,15 +53,6 @@ std::vector<Accumulator> find_accumulators(const Function& function) {
   return found;
 }
 
-/// The loops between an add and its accumulator, outermost first.
-std::vector<const Op*> loops_around(const Op& add) {
-  std::vector<const Op*> loops;
-  for (const Block* block = add.block; block != add.operands[0]->block; block = block->outer) {
-    if (is_loop(*block->owner)) loops.insert(loops.begin(), block->owner);
-  }
-  return loops;
-}
-
 bool has_constant_place(const Op* add) {
   const Dims& dims = add->operands[0]->type.dims;
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
@@ -72,34 +64,47 @@ bool has_constant_place(const Op* add) {
   return loops_around(*add).empty();
 }
 
-/// The c of each axis, if the add is to [i + c, ...] in one loop for each axis, and each loop is
-/// about as long as its axis.
-std::optional<Offsets> shifts_of(const Op& add) {
-  const Dims& dims = add.operands[0]->type.dims;
+/// Whether the terms can be computed in another order of the loops around the add, at no more cost
+/// than a scalar for each row (split_rows.h).
+bool has_free_order(const Op& add) {
   const std::vector<const Op*> loops = loops_around(add);
-  if (loops.size() != dims.size()) return std::nullopt;
-  Offsets shifts;
-  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-    const Loop loop(*loops[axis]);
-    const std::int64_t count = loop.constant_count().value_or(0);
-    const std::int64_t size = dims[axis].constant();
-    const auto shift = offset_from(loop.index(), add.operands[axis + 2]);
-    if (!loop.is_tabulate() || !shift || 2 * count < size || count / 2 > size || *shift < -size ||
-        *shift > size)
-      return std::nullopt;
-    shifts.push_back(*shift);
-  }
-  return shifts;
+  if (std::ranges::any_of(loops.back()->regions[0]->ops, [](const Op* op) { return is_loop(*op); }))
+    return false;
+  return std::all_of(loops.begin(), loops.end() - 1, [&](const Op* loop) {
+    return std::ranges::all_of(loop->regions[0]->ops, [&](const Op* op) {
+      return std::ranges::count(loops, op) > 0 ||
+             (is_pure(*op) && std::ranges::all_of(types_of(op->results), &Type::is_scalar) &&
+              (loops.size() == 2 || op->regions.empty()));
+    });
+  });
 }
 
-bool is_stencil(const Accumulator& accumulator) {
-  bool has_shift = false;
+/// One for each add, or none if the accumulator is better as it is.
+std::vector<InversePositions> plan_gather(const Accumulator& accumulator) {
+  if (accumulator.adds.size() > most_shifted_adds) return {};
+  PiecewiseForms forms;
+  std::vector<InversePositions> inverses;
+  const double size = estimate_size(accumulator.type());
+  double iterations = 0;
+  std::size_t terms = 0;
+  // Adds that one loop makes to every element of zeros are simply that loop's output.
+  bool is_output = is_zeros(accumulator.open->operands[0]);
+  bool gains = false;
   for (const Op* add : accumulator.adds) {
-    const std::optional<Offsets> shifts = shifts_of(*add);
-    if (!shifts) return false;
-    has_shift |= std::ranges::count(*shifts, 0) < std::ssize(*shifts);
+    const std::optional<InversePositions> inverse = InversePositions::of(*add, forms);
+    if (!inverse || inverse->iterations() > 4 * size ||
+        (inverse->is_permuted() && !has_free_order(*add)))
+      return {};
+    gains |= inverse->is_shifted() || inverse->is_permuted();
+    is_output &= add->block == accumulator.adds[0]->block && inverse->iterations() == size;
+    iterations += inverse->iterations();
+    terms += inverse->most_terms();
+    inverses.push_back(*inverse);
   }
-  return has_shift && accumulator.adds.size() <= most_shifted_terms;
+  // The gather visits every element, so the adds must reach a fair share of them.
+  return (gains || is_output) && terms <= most_shifted_terms && 4 * iterations >= size
+             ? inverses
+             : std::vector<InversePositions>();
 }
 
 class Dissolver {
@@ -113,9 +118,10 @@ class Dissolver {
       if (accumulator.has_other_uses || !size || size == 0) continue;
       const bool is_small =
           *size <= most_scalars && std::ranges::all_of(accumulator.adds, has_constant_place);
-      if (!is_small && !is_stencil(accumulator)) continue;
+      const auto inverses = is_small ? std::vector<InversePositions>() : plan_gather(accumulator);
+      if (!is_small && inverses.empty()) continue;
       builder_.locate(accumulator.close->where);
-      Value* sums = is_small ? as_scalars(accumulator) : as_shifted_reads(accumulator);
+      Value* sums = is_small ? as_scalars(accumulator) : as_gather(accumulator, inverses);
       // The `acc_close` is turned into an `index` with no indices, so that its uses need no
       // rewriting.
       accumulator.close->code = OpCode::index;
@@ -155,14 +161,7 @@ class Dissolver {
   /// Null for an array of zeros.
   Value* initial_element(const Accumulator& accumulator, const Values& indices) {
     Value* array = accumulator.open->operands[0];
-    const Value* element = array;
-    while (element->defined_by(OpCode::for_loop) && Loop(*element->op).is_tabulate() &&
-           element->type.is_array())
-      element = element->op->regions[0]->yields[element->position()];
-    if (!element->is_scalar_constant() || element->scalar.as_double() != 0) {
-      return builder_.index(array, indices);
-    }
-    return nullptr;
+    return is_zeros(array) ? nullptr : builder_.index(array, indices);
   }
 
   Value* plus(Value* total, Value* term) { return total ? builder_.add_fused(total, term) : term; }
@@ -194,31 +193,17 @@ class Dissolver {
     return builder_.emit(OpCode::stack, values);
   }
 
-  Value* as_shifted_reads(const Accumulator& accumulator) {
-    std::vector<std::pair<Value*, Offsets>> terms;
-    terms.reserve(accumulator.adds.size());
-    for (const Op* add : accumulator.adds)
-      terms.emplace_back(term_of(*add), shifts_of(*add).value_or(Offsets()));
+  Value* as_gather(const Accumulator& accumulator, const std::vector<InversePositions>& inverses) {
+    Values terms;
+    for (const Op* add : accumulator.adds) terms.push_back(term_of(*add));
     const Builder::Scope scope(builder_, accumulator.close->block, accumulator.close);
     return builder_.tabulate(accumulator.type().dims, [&](const Values& indices) {
       Value* total = initial_element(accumulator, indices);
-      for (const auto& [array, shifts] : terms)
-        total = plus(total, read_or_zero(array, shifts, indices));
+      for (std::size_t k = 0; k < terms.size(); ++k) {
+        for (Value* term : inverses[k].read(builder_, terms[k], indices)) total = plus(total, term);
+      }
       return total;
     });
-  }
-
-  Value* read_or_zero(Value* array, const Offsets& shifts, const Values& indices) {
-    Values source;
-    Expr is_inside(builder_, builder_.constant(Scalar::from_bool(true)));
-    for (std::size_t axis = 0; axis < indices.size(); ++axis) {
-      const Expr index(builder_, source.emplace_back(Expr(builder_, indices[axis]) - shifts[axis]));
-      is_inside =
-          is_inside & (index.like(0) <= index) & (index < array->type.dims[axis].constant());
-    }
-    return builder_.branch(
-        is_inside, [&] { return Values{builder_.index(array, source)}; },
-        [&] { return Values{builder_.constant(array->dtype(), 0)}; })[0];
   }
 
   Builder builder_;

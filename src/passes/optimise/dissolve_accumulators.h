@@ -2,7 +2,8 @@
 // scalar loops.
 //
 // A small one that is added to at constant indices becomes scalars. One that loops add to at their
-// own indices plus constants, as the reverse of a slice or a stencil does, becomes a gather:
+// own indices, shifted, wrapped or in another order, as the reverse of a stencil, a roll or a
+// transposition does, becomes a gather:
 //
 //   for i: acc[i] += a[i]; acc[i + 1] += b[i]   =>   for j: stack a[j] + b[j - 1]
 //

@@ -6,6 +6,7 @@
 #include "ir/builder.h"
 #include "ir/loop.h"
 #include "passes/optimise/dependence.h"
+#include "passes/optimise/long_blocks.h"
 #include "passes/optimise/repeated_loops.h"
 
 namespace adjoin::passes {
@@ -123,8 +124,10 @@ class Fuser {
  public:
   bool run(Block& block) {
     bool changed = false;
+    const bool is_long = has_too_many_sweeps(block);
     for (std::size_t k = 0; k < block.ops.size();) {
-      const bool merged = can_fuse(*block.ops[k]) && merge_with_earlier(block.ops, k);
+      const bool merged = !(is_long && is_short_sweep(*block.ops[k])) && can_fuse(*block.ops[k]) &&
+                          merge_with_earlier(block.ops, k);
       changed |= merged;
       if (!merged) ++k;
     }
@@ -136,7 +139,8 @@ class Fuser {
 
  private:
   bool can_fuse(const Op& op) {
-    return !op.regions.empty() && !dependences_.summary(op).is_stateful;
+    return !op.regions.empty() &&
+           (!dependences_.summary(op).is_stateful || !has_ordered_effects(op));
   }
 
   bool share_data(const Op& earlier, const Op& later) {

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "ir/analysis/flow.h"
+#include "ir/analysis/piecewise.h"
 #include "ir/analysis/queries.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
@@ -15,6 +16,7 @@ using namespace ir;
 
 /// About the arithmetic of an index, which a read from memory would need too.
 constexpr int max_free_cost = 6;
+constexpr std::size_t most_position_ops = 12;
 /// Work that a row's elements share is repeated for each, if they are read in another order.
 constexpr double max_light_row_work = 16;
 /// The reads of such a row are unrolled (unrolling.h).
@@ -62,10 +64,30 @@ bool would_repeat_a_row(const Producer& producer) {
          });
 }
 
+/// Whether it is at most one read, and the rest is positions that `split-ranges` makes affine.
+bool reads_in_runs(const Producer& producer) {
+  PiecewiseForms forms;
+  return std::ranges::all_of(producer.levels, [&](const Producer::Level& level) {
+    return level.ops.size() <= most_position_ops &&
+           std::ranges::all_of(level.ops, [&](const Op* op) {
+             return (op->code == OpCode::index && op->result() == producer.element) ||
+                    forms.of(op->result());
+           });
+  });
+}
+
+bool is_list_of_reads(const Value* row) {
+  const auto is_plain = [](const Value* x) {
+    return x->is_constant() || x->defined_by(OpCode::index) || is_list_of_reads(x);
+  };
+  return row->defined_by(OpCode::stack) && std::ranges::all_of(row->op->operands, is_plain);
+}
+
 void judge(Producer& producer) {
   int reads = 0;
   int cost = 0;
   bool computes_floats = false;
+  bool only_lists = true;
   for (const Producer::Level& level : producer.levels) {
     double work = 0;
     for (const Op* op : level.ops) {
@@ -77,23 +99,27 @@ void judge(Producer& producer) {
         computes_floats |= is_float(op->result()->dtype()) && info(*op).cost > 0;
       } else if (op->code != OpCode::stack || op->operands.size() > 1 || makes_a_row_slowly(*op)) {
         producer.is_free = false;
+        only_lists &= op->code == OpCode::stack;
       }
     }
     producer.element_work = work;
     if (&level != &producer.levels.back() && work > max_light_row_work)
       producer.has_light_rows = false;
   }
+  producer.lists_free_elements =
+      only_lists && !computes_floats && cost <= max_free_cost && is_list_of_reads(producer.element);
   if (would_repeat_a_row(producer)) producer.has_light_rows = false;
-  if (cost > max_free_cost || reads > (computes_floats ? 0 : 1)) producer.is_free = false;
+  if ((cost > max_free_cost || reads > (computes_floats ? 0 : 1)) &&
+      (computes_floats || !reads_in_runs(producer)))
+    producer.is_free = false;
 }
 
-}  // namespace
-
-std::optional<Producer> producer_of(Value* array) {
+std::optional<Producer> find_producer(Value* array, bool follows_shared_rows) {
   Producer producer{.element = array};
   std::vector<const Block*> bodies;
   while (is_stacked(producer.element) &&
-         (bodies.empty() || producer.element->block == bodies.back())) {
+         (bodies.empty() || producer.element->block == bodies.back() ||
+          (follows_shared_rows && bodies.front()->contains(producer.element->block)))) {
     bodies.push_back(producer.element->op->regions[0]);
     producer.element = row_of(producer.element);
   }
@@ -114,6 +140,19 @@ std::optional<Producer> producer_of(Value* array) {
   }
   std::ranges::reverse(producer.levels);
   judge(producer);
+  return producer;
+}
+
+}  // namespace
+
+std::optional<Producer> producer_of(Value* array) {
+  std::optional<Producer> producer = find_producer(array, false);
+  // A row that is made once and repeated is followed only if that repeats no work.
+  if (producer && is_stacked(producer->element) &&
+      array->op->regions[0]->contains(producer->element->block)) {
+    std::optional<Producer> deeper = find_producer(array, true);
+    if (deeper && (deeper->is_free || deeper->lists_free_elements)) return deeper;
+  }
   return producer;
 }
 

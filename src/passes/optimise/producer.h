@@ -26,6 +26,8 @@ struct Producer {
 
   /// No dearer than reading the element from memory: a constant, a slice, a broadcast.
   bool is_free = true;
+  /// Its rows are lists of such elements, so a read of one at a constant place is free too.
+  bool lists_free_elements = false;
   /// Whether little work is shared by the elements of a row, so that they can be computed singly.
   bool has_light_rows = true;
   double element_work = 0;

@@ -4,6 +4,7 @@
 
 #include <map>
 #include "ir/analysis/flow.h"
+#include "ir/analysis/piecewise.h"
 #include "ir/analysis/queries.h"
 #include "ir/analysis/ranges.h"
 #include "ir/cloner.h"
@@ -24,6 +25,9 @@ using namespace ir;
 
 /// Each link of a chain of loops would move all the earlier ones again. Fusion joins the long ones.
 constexpr std::size_t most_moved_ops = 100;
+
+/// Each becomes a comparison and a select in every read.
+constexpr int most_passed_updates = 3;
 
 /// From this size on, computing an element again can be cheaper than storing and loading it.
 constexpr std::int64_t smallest_uncached_array = any_machine.caches.l1_bytes / sizeof(double);
@@ -48,6 +52,15 @@ class Simplifier : public Cloner {
                    sweeps == sweeps_.end() ? 0 : sweeps->second)};
     }
     if (Value* known = decide_by_ranges(builder(), ranges_, op.code, operands)) return {known};
+    if (op.code == OpCode::check_index && operands[1]->is_constant()) {
+      const std::int64_t size = operands[1]->scalar.as_int();
+      const Piecewise form = forms_.of(operands[0]);
+      if (form.lies_in(0, size)) return {operands[0]};
+      if (form.lies_in(-size, size)) {
+        Value* is_negative = make(OpCode::lt, {operands[0], builder().integer(0)})[0];
+        return make(OpCode::select, {is_negative, make(OpCode::add, operands)[0], operands[0]});
+      }
+    }
     if (op.code == OpCode::require && op.as<RequireAttributes>().always_holds) {
       return {after_checks(operands[0], {operands.begin() + 2, operands.end()})};
     }
@@ -108,6 +121,13 @@ class Simplifier : public Cloner {
         update && update->operands[1]->type.is_scalar()) {
       if (update->operands_from(2) == indices) return after_checks(update->operands[1], indices);
     }
+    if (const Op* stack = array->defined_by(OpCode::stack);
+        stack && indices.size() == array->type.rank() && std::ranges::count(stack->operands, stack->operands[0]) == std::ssize(stack->operands) &&
+        is_intact(stack->operands[0]))
+      return after_checks(read(stack->operands[0], {indices.begin() + 1, indices.end()}),
+                          {indices[0]});
+    if (indices.size() == array->type.rank() && is_nearly_free(array, indices[0]))
+      return read_past_update(*array->op, indices);
     if (const Op* reshape = array->defined_by(OpCode::reshape);
         reshape && indices.size() == array->type.rank()) {
       Value* source = reshape->operands[0];
@@ -121,12 +141,34 @@ class Simplifier : public Cloner {
     }
     if (indices.size() == array->type.rank() && producer(array)) {
       const Producer steps = *producer(array);
-      if (pays_to_recompute(array, steps, sweeps) &&
+      const bool picks_one =
+          steps.lists_free_elements && std::all_of(indices.begin() + std::ssize(steps.levels),
+                                                   indices.end(), std::mem_fn(&Value::is_constant));
+      if ((picks_one || pays_to_recompute(array, steps, sweeps)) &&
           std::ranges::all_of(steps.arrays, [&](Value* x) { return is_intact(x); })) {
         return follow(steps, indices);
       }
     }
     return make(OpCode::index, concat({array}, indices))[0];
+  }
+
+  /// Whether it is a few updates of a free array, and the read is no sweep over it.
+  bool is_nearly_free(Value* array, const Value* row) {
+    if (!array->defined_by(OpCode::update) || (row->block && !row->block->contains(array->block)))
+      return false;
+    for (int k = 0; k < most_passed_updates && array->defined_by(OpCode::update); ++k)
+      array = array->op->operands[0];
+    return is_free(array) && producer(array)->arrays.empty();
+  }
+
+  Value* read_past_update(const Op& update, const Values& indices) {
+    const Values place = update.operands_from(2);
+    Value* is_there = builder().constant(Scalar::from_bool(true));
+    for (std::size_t k = 0; k < place.size(); ++k)
+      is_there = make(OpCode::bit_and, {make(OpCode::eq, {indices[k], place[k]})[0], is_there})[0];
+    Value* part = read(update.operands[1], {indices.begin() + std::ssize(place), indices.end()});
+    return after_checks(
+        make(OpCode::select, {is_there, part, read(update.operands[0], indices)})[0], indices);
   }
 
   Value* flat_index(const Type& type, const Values& indices) {
@@ -277,6 +319,7 @@ class Simplifier : public Cloner {
   /// The current iteration of the innermost loop with state that is being unrolled.
   std::optional<std::int64_t> iteration_;
   Ranges ranges_;
+  PiecewiseForms forms_{&ranges_};
   CseAndLicm cse_and_licm_;
   /// These counts are for values of the source function. The sets below hold values of the new one.
   ReadCounts sweeps_;

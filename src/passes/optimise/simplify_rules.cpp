@@ -1,12 +1,14 @@
 #include "passes/optimise/simplify_rules.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "interpreter/interpreter.h"
 #include "ir/analysis/callbacks.h"
 #include "ir/analysis/nest.h"
 #include "ir/analysis/queries.h"
 #include "ir/op_info.h"
+#include "passes/optimise/long_blocks.h"
 
 namespace adjoin::passes {
 namespace {
@@ -23,18 +25,20 @@ constexpr double max_folded_work = 20000;
 constexpr double max_folded_size = 4096;
 /// A little over one, for a loop that also covers a margin, as that of a padding does.
 constexpr double most_reads_for_each_element = 1.1;
+/// Reads of different parts make one sweep together, but each gets a copy of the producer.
+constexpr int most_parts_of_a_sweep = 4;
 
-bool runs_once_for_each_element(const Op& read) {
+/// How often the read runs for each element of its array. Infinite if that is not known.
+double reads_for_each_element(const Op& read) {
   const Value* array = read.operands[0];
   double runs = 1;
   for (const Block* block = read.block; block != array->block; block = block->outer) {
     if (!is_loop(*block->owner)) continue;
     const Loop loop(*block->owner);
-    if (!loop.is_tabulate() || !loop.constant_count()) return false;
+    if (!loop.is_tabulate() || !loop.constant_count()) return HUGE_VAL;
     runs *= static_cast<double>(loop.constant_count().value_or(0));
   }
-  return runs <=
-         most_reads_for_each_element * static_cast<double>(array->type.constant_size().value_or(1));
+  return runs / static_cast<double>(array->type.constant_size().value_or(1));
 }
 
 /// Whether its types are known and the estimate of its work is exact.
@@ -70,7 +74,7 @@ Value* copied_array(const Loop& loop, std::size_t k) {
 
 }  // namespace
 
-ReadCounts count_sweeps(const Function& function) {
+ReadCounts count_sweeps(const Function& function, OpCode maker) {
   std::unordered_map<const Value*, int> uses;
   std::vector<const Op*> reads;
   const auto count = [&](const Values& values) {
@@ -82,14 +86,25 @@ ReadCounts count_sweeps(const Function& function) {
   walk(*function.body(), [&](const Op& op) {
     count(op.operands);
     for (const Block* region : op.regions) count(region->yields);
-    if (op.code == OpCode::index && op.operands[0]->defined_by(OpCode::for_loop))
-      reads.push_back(&op);
+    if (op.code == OpCode::index && op.operands[0]->defined_by(maker)) reads.push_back(&op);
   });
   ReadCounts sweeps;
+  FlatMap<const Value*, double> shares;
+  FlatMap<const Block*, bool> is_long;
   for (const Op* read : reads) {
-    if (runs_once_for_each_element(*read)) ++sweeps[read->operands[0]];
+    const Op& producer = *read->operands[0]->op;
+    const auto [known, is_new] = is_long.try_emplace(producer.block);
+    if (is_new) known->second = has_too_many_sweeps(*producer.block);
+    if (known->second && is_short_sweep(producer)) continue;
+    const double share = reads_for_each_element(*read);
+    if (!(share <= most_reads_for_each_element)) continue;
+    ++sweeps[read->operands[0]];
+    shares[read->operands[0]] += read->result()->type.is_scalar() ? share : 1;
   }
   std::erase_if(sweeps, [&](const auto& entry) { return entry.second != uses[entry.first]; });
+  for (auto& [array, count] : sweeps) {
+    if (count <= most_parts_of_a_sweep && shares[array] <= most_reads_for_each_element) count = 1;
+  }
   return sweeps;
 }
 

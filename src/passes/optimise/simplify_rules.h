@@ -13,7 +13,7 @@ namespace adjoin::passes {
 /// The number of sweeps over each array that has no other reads. A sweep is a read that runs no
 /// more often than the array has elements, and that lies in no loop with state.
 using ReadCounts = std::unordered_map<const ir::Value*, int>;
-ReadCounts count_sweeps(const ir::Function& function);
+ReadCounts count_sweeps(const ir::Function& function, ir::OpCode maker = ir::OpCode::for_loop);
 
 /// The result of a check, comparison, min, max or remainder that the ranges settle; else null.
 ir::Value* decide_by_ranges(ir::Builder& builder, const ir::Ranges& ranges, ir::OpCode code,

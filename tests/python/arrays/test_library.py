@@ -16,8 +16,8 @@ POSITIVE = SQUARE @ SQUARE.T + np.eye(3)
 COUNTS = np.array([[3, 0, 3], [1, 2, 3]])
 
 UNARY = """abs negative positive sign signbit square reciprocal sqrt exp expm1 log log1p log2 log10
-    sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh floor ceil trunc round isnan isinf
-    isfinite logical_not real imag conj nan_to_num"""
+    cbrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh floor ceil trunc round isnan
+    isinf isfinite logical_not real imag conj nan_to_num"""
 BINARY = """add subtract multiply divide floor_divide remainder pow minimum maximum atan2 hypot
     logaddexp copysign nextafter equal not_equal less less_equal greater greater_equal logical_and
     logical_or logical_xor isclose allclose inner outer kron vdot vecdot"""

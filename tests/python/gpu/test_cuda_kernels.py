@@ -180,3 +180,21 @@ def test_exported_ptx_assembles(gpu, tmp_path):
     aj.jit(f).export_to(tmp_path, sample(40, 300), np.arange(3), name="f", target=f"cuda:{gpu}")
     command = ["ptxas", f"-arch={gpu}", "-Werror", "-o", tmp_path / "f.cubin", tmp_path / "f.ptx"]
     subprocess.run(command, check=True)
+
+
+def test_a_check_stays_in_its_kernel_and_keeps_its_message():
+    def root(v):
+        aj.debug.check(v >= 0, "a {} negative")
+        return aj.sqrt(v)
+
+    x = np.arange(5000.0)
+    check(aj.vmap(root), x, launches=1)
+    with pytest.raises(aj.ValueError, match=r"a \{\} negative"):
+        np.asarray(aj.jit(aj.vmap(root))(aj.asarray(x - 1, device="cuda")))
+
+
+def test_selection_and_scans():
+    def f(x):
+        return aj.top_k(x, 3), aj.sort(x[:, :9]), aj.associative_scan(aj.maximum, aj.ravel(x))
+
+    check(f, sample(30, 40))

@@ -163,3 +163,20 @@ def test_a_loop_whose_norms_pass_in_and_out_of_the_usual_range(outer, inner):
         return total
 
     np.testing.assert_allclose(aj.jit(outer(scaled))(3.0), outer(unscaled)(3.0), rtol=1e-12)
+
+
+@pytest.mark.parametrize("length", [2047, 2048, 5003])
+def test_a_long_product_is_right_whatever_the_order_of_its_factors(length):
+    near_one = 1 + np.random.default_rng(0).normal(size=length) / 100
+    # Every 64th factor is huge, which one running product could not hold.
+    uneven = near_one * np.resize([1e200, 1e-200, *[1] * 62], length)
+    for x in (near_one, uneven, np.where(np.arange(length) == 70, 0, near_one)):
+        others = [np.prod(np.delete(x, k)) for k in (2, 70)]
+        value, slopes = aj.jit(aj.value_and_grad(aj.prod))(x)
+        np.testing.assert_allclose(
+            [value, slopes[2], slopes[70]], [np.prod(x), *others], rtol=1e-11
+        )
+    odd = np.arange(1, 2 * length, 2).reshape(1, -1)
+    np.testing.assert_array_equal(
+        aj.prod(odd, axis=1, keepdims=True), np.prod(odd, 1, keepdims=True)
+    )

@@ -94,7 +94,7 @@ ANYWHERE = [
     "negative",
 ]
 NEAR_ZERO = ["exp", "expm1", "log1p", "tan", "asin", "acos", "atanh", "sinh", "cosh"]
-ABOVE_ONE = ["sqrt", "log", "log2", "log10", "acosh", "lgamma", "digamma", "reciprocal"]
+ABOVE_ONE = ["sqrt", "cbrt", "log", "log2", "log10", "acosh", "lgamma", "digamma", "reciprocal"]
 BINARY = [
     "add",
     "subtract",

@@ -26,10 +26,12 @@ class Body:
         self.shapes = {}
         #: The most that each integer can be.
         self.bounds = {}
+        self.buffers = set()
         self.define(header)
 
     def define(self, text):
         found = DEFINITION.findall(text)
+        self.buffers.update(re.findall(r"(%\w+): buffer", text))
         for name, dims in found:
             self.shapes[name] = [int(size) for size in dims.split(",") if size]
         return [name for name, _ in found]
@@ -65,6 +67,8 @@ class Body:
             of_two = {"add": a + b, "mul": a * b, "min": min(a, b), "max": max(a, b), "rem": b}
             self.bounds[results[0]] = of_two.get(name, a)
         sizes = [self.size(x) for x in results + operands]
+        if name == "view" and results[0] in self.buffers:
+            return 0
         if name == "call":
             return self.counter.function(operands[0])
         if name == "dot":

@@ -4,11 +4,35 @@
 // arguments, and returns its status together with its scalar results.
 #include "backend/cpu/emit/emitter.h"
 #include "ir/analysis/queries.h"
+#include "ir/op_info.h"
 #include "runtime/context.h"
 
 namespace adjoin::cpu {
 
 using runtime::Context;
+
+namespace {
+
+/// A longer function may have to be cut into segments, whose frame must be allocated.
+constexpr std::size_t most_ops_of_a_plain_callee = 400;
+
+/// Whether it only computes, on hardly any stack, and soon ends.
+bool cannot_fail(const ir::Function& function) {
+  bool is_plain = ir::count_ops(*function.body()) <= most_ops_of_a_plain_callee;
+  ir::walk(*function.body(), [&](const ir::Op& op) {
+    if (ir::is_loop(op)) {
+      is_plain &= !ir::is_threaded(op) && !may_run_long(op);
+    } else if (info(op).evaluate_scalar) {
+      is_plain &= (ir::traits_of(op) & ir::may_fail) == 0;
+    } else {
+      is_plain &= op.code == ir::OpCode::branch || op.code == ir::OpCode::index ||
+                  op.code == ir::OpCode::reshape || ir::is_write(op);
+    }
+  });
+  return is_plain;
+}
+
+}  // namespace
 
 llvm::Function* Emitter::declare_callee(const ir::Function& callee) {
   llvm::Function*& declared = unit_.callees[&callee];
@@ -35,6 +59,7 @@ llvm::Function* Emitter::declare_callee(const ir::Function& callee) {
 void Emitter::emit_callee(const ir::Function& function) {
   begin_function(unit_.callees.at(&function));
   may_recurse_ = function.properties().may_recurse;
+  may_cut_ = !unit_.cannot_fail.at(&function);
   unsigned next = 1;
   constants_ = function_->getArg(next++);
   for (const ir::Value* result : function.results()) {
@@ -64,15 +89,20 @@ void Emitter::count_call(const ir::Op& op) {
 }
 
 void Emitter::emit_call(const ir::Op& op) {
-  llvm::Value* limit = b_.CreateLoad(
-      b_.getPtrTy(),
-      b_.CreateConstGEP1_64(b_.getInt8Ty(), context_, offsetof(Context, stack_limit)));
-  fail_if(b_.CreateICmpULT(b_.CreateStackSave(), limit), op);
+  const auto [known, is_new] = unit_.cannot_fail.try_emplace(op.callee());
+  if (is_new) known->second = cannot_fail(*op.callee());
+  const bool is_plain = known->second;
+  if (!is_plain) {
+    llvm::Value* limit = b_.CreateLoad(
+        b_.getPtrTy(),
+        b_.CreateConstGEP1_64(b_.getInt8Ty(), context_, offsetof(Context, stack_limit)));
+    fail_if(b_.CreateICmpULT(b_.CreateStackSave(), limit), op);
+  }
   if (may_recurse_) count_call(op);
   Values arguments = {context_, constants_};
   for (const ir::Value* operand : op.operands) arguments.push_back(argument_for(operand));
   llvm::Value* record = b_.CreateCall(declare_callee(*op.callee()), arguments);
-  pass_on_failure(b_.CreateExtractValue(record, 0));
+  if (!is_plain) pass_on_failure(b_.CreateExtractValue(record, 0));
   for (unsigned k = 0; k < op.results.size(); ++k)
     scalars_[op.results[k]] = {b_.CreateExtractValue(record, k + 1)};
 }

@@ -21,8 +21,8 @@ constexpr double work_between_polls = 1 << 18;
 /// A loop that is known to do less than this ends within a few tenths of a second.
 constexpr double longest_unpolled_work = 1e9;
 
-/// Whether a loop needs to poll for cancellation. An innermost loop over an array does not, since
-/// the size of memory bounds its length.
+}  // namespace
+
 bool may_run_long(const ir::Op& op) {
   const ir::Loop loop(op);
   bool has_unknown_length = !loop.is_tabulate() && !loop.constant_count();
@@ -39,8 +39,6 @@ bool may_run_long(const ir::Op& op) {
   return work > longest_unpolled_work ||
          (has_unknown_length && (!loop.constant_count() || work > work_between_polls));
 }
-
-}  // namespace
 
 Emitter::Values Emitter::build_loop(const Values& initial, const Condition& condition,
                                     const Step& step) {
@@ -186,8 +184,11 @@ void Emitter::emit_branch(const ir::Op& op) {
   if (analysis_ && ir::is_lane_by_lane(op)) {
     emit_lane_by_lane(*op.regions[0], masked(get_as(op.operands[0], true)));
   } else if (!varies(op.operands[0])) {
-    results =
-        build_if(condition, [&] { return emit_side(op, 0); }, [&] { return emit_side(op, 1); });
+    const auto first = [&] { return emit_side(op, 0); };
+    const auto second = [&] { return emit_side(op, 1); };
+    results = ir::usual_regions(op).size() == 1
+                  ? build_if(b_.CreateNot(condition), second, first, true)
+                  : build_if(condition, first, second);
   } else {
     const auto skipped = [&] {
       Values zeros;

@@ -1,6 +1,7 @@
 #include "backend/cpu/emit/elementwise.h"
 
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include <algorithm>
 
@@ -140,6 +141,9 @@ Value* float_op(IRBuilder& b, const Op& op, Operands x) {
 
 Value* floor_divide(IRBuilder& b, DType dtype, Value* x, Value* y) {
   if (!is_signed_integer(dtype)) return b.CreateUDiv(x, y);
+  if (const llvm::APInt* power = nullptr;
+      llvm::PatternMatch::match(y, llvm::PatternMatch::m_Power2(power)) && !power->isNegative())
+    return b.CreateAShr(x, power->logBase2());
   // The processor traps on the lowest integer over -1.
   Value* is_minus_one = b.CreateICmpEQ(y, llvm::Constant::getAllOnesValue(y->getType()));
   Value* divisor = b.CreateSelect(is_minus_one, llvm::ConstantInt::get(y->getType(), 1), y);

@@ -27,6 +27,8 @@ struct Unit {
   Program& program;
   const Machine& machine;
   std::unordered_map<const ir::Function*, llvm::Function*> callees;
+  /// A call of such a callee needs no checks.
+  std::unordered_map<const ir::Function*, bool> cannot_fail;
   /// Callees that are declared and not yet emitted.
   std::vector<const ir::Function*> waiting;
   /// Each array constant's position among the program's hidden arguments.
@@ -41,6 +43,10 @@ struct Unit {
   /// Of the function that is being emitted, with its tasks.
   std::string_view function_name = "jit";
 };
+
+/// Whether a loop needs to poll for cancellation. An innermost loop over an array does not, since
+/// the size of memory bounds its length.
+bool may_run_long(const ir::Op& op);
 
 /// Emits the entry under `name`, and every function that it leads to.
 void emit_program(Unit& unit, const ir::Function& entry, const std::string& name);
@@ -134,6 +140,10 @@ class Emitter {
   Lanes multiply(Lanes x, Lanes y);
   llvm::Value* masked(llvm::Value* condition);
 
+  // division.cpp
+  bool is_better_by_reciprocal(const ir::Op& op);
+  llvm::Value* divide_by_reciprocal(const ir::Op& op, llvm::Value* dividend);
+
   // memory.cpp
   void emit_index(const ir::Op& op);
   void emit_write(const ir::Op& op);
@@ -212,6 +222,7 @@ class Emitter {
   std::int64_t frame_bytes_ = 0;
   std::int64_t stack_bytes_ = 0;
   bool may_recurse_ = false;
+  bool may_cut_ = true;
   std::unordered_map<const ir::Value*, std::int64_t> frame_offsets_;
   ir::ValueSet on_heap_;
 
@@ -219,6 +230,7 @@ class Emitter {
   const loops::LaneAnalysis* analysis_ = nullptr;
   unsigned width_ = 0;
   llvm::Value* mask_ = nullptr;
+  std::unordered_map<const ir::Block*, bool> waits_for_divisions_;
   std::deque<loops::Run> runs_;
   std::unordered_map<const ir::Op*, const loops::Run*> run_of_;
 };

@@ -80,7 +80,10 @@ void Emitter::emit_scalar(const ir::Op& op) {
     if (!stride && mask_) divisor = b_.CreateSelect(mask_, divisor, one);
     fail_if(b_.CreateIsNull(divisor), op);
   }
-  scalars_[op.result()] = {emit_elementwise(b_, op, operands), stride.value_or(0)};
+  llvm::Value* result = !stride && is_better_by_reciprocal(op)
+                            ? divide_by_reciprocal(op, operands[0])
+                            : emit_elementwise(b_, op, operands);
+  scalars_[op.result()] = {result, stride.value_or(0)};
 }
 
 void Emitter::emit_check(const ir::Op& op) {

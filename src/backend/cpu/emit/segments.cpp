@@ -62,7 +62,7 @@ void Emitter::emit_block(const ir::Block& block) {
   };
   std::size_t total = 0;
   for (const ir::Op* op : block.ops) total += length_of(op);
-  if (total <= longest_whole_block || !unit_.has_context) {
+  if (total <= longest_whole_block || !unit_.has_context || !may_cut_) {
     for (const ir::Op* op : block.ops) emit_op(*op);
     return;
   }

@@ -12,9 +12,6 @@ namespace {
 using namespace ir;
 
 constexpr int polynomial_cost = any_machine.costs.polynomial;
-constexpr int libm_cost = any_machine.costs.libm_call;
-
-constexpr unsigned traits_for(int cost) { return curved | (cost == libm_cost ? libm_call : 0U); }
 
 template <double (*function)(double)>
 constexpr OpInfo unary(OpCode code, std::string_view name, int cost,
@@ -22,8 +19,7 @@ constexpr OpInfo unary(OpCode code, std::string_view name, int cost,
   const auto evaluate = [](const Op&, Scalars x) {
     return Scalar::from_double(x[0].dtype(), function(x[0].as_double()));
   };
-  return row(code, name, like_operands<1, Domain::floats>, evaluate, partial, traits_for(cost),
-             cost);
+  return row(code, name, like_operands<1, Domain::floats>, evaluate, partial, curved, cost);
 }
 
 template <double (*function)(double, double)>
@@ -32,8 +28,7 @@ constexpr OpInfo binary(OpCode code, std::string_view name, int cost,
   const auto evaluate = [](const Op&, Scalars x) {
     return Scalar::from_double(x[0].dtype(), function(x[0].as_double(), x[1].as_double()));
   };
-  return row(code, name, like_operands<2, Domain::floats>, evaluate, partial, traits_for(cost),
-             cost);
+  return row(code, name, like_operands<2, Domain::floats>, evaluate, partial, curved, cost);
 }
 
 /// For a function that is piecewise constant or linear.
@@ -91,15 +86,17 @@ constexpr std::array math_rows = {
     with<KinkAttributes>(binary<::pow>(OpCode::pow, "pow", 3 * polynomial_cost, power_partial)),
     with<KinkAttributes>(
         unary<::sqrt>(OpCode::sqrt, "sqrt", 9, [](P p) -> Value* { return p.over(p.y() * 2.0); })),
+    unary<::cbrt>(OpCode::cbrt, "cbrt", 2 * polynomial_cost,
+                  [](P p) -> Value* { return p.over(p.y() * p.y() * 3.0); }),
     unary<::exp>(OpCode::exp, "exp", polynomial_cost, [](P p) -> Value* { return p.times(p.y()); }),
     unary<::expm1>(OpCode::expm1, "expm1", polynomial_cost,
                    [](P p) -> Value* { return p.times(p.x().apply(OpCode::exp)); }),
     unary<::log>(OpCode::log, "log", polynomial_cost, [](P p) -> Value* { return p.over(p.x()); }),
     unary<::log1p>(OpCode::log1p, "log1p", polynomial_cost,
                    [](P p) -> Value* { return p.over(p.x() + 1.0); }),
-    unary<::log2>(OpCode::log2, "log2", libm_cost,
+    unary<::log2>(OpCode::log2, "log2", polynomial_cost,
                   [](P p) -> Value* { return p.over(p.x() * std::numbers::ln2); }),
-    unary<::log10>(OpCode::log10, "log10", libm_cost,
+    unary<::log10>(OpCode::log10, "log10", polynomial_cost,
                    [](P p) -> Value* { return p.over(p.x() * std::numbers::ln10); }),
     unary<::tanh>(OpCode::tanh, "tanh", polynomial_cost,
                   [](P p) -> Value* { return p.times(one_minus_square(p.y())); }),
@@ -107,27 +104,28 @@ constexpr std::array math_rows = {
                  [](P p) -> Value* { return p.times(p.x().apply(OpCode::cos)); }),
     unary<::cos>(OpCode::cos, "cos", polynomial_cost,
                  [](P p) -> Value* { return -p.times(p.x().apply(OpCode::sin)); }),
-    unary<::tan>(OpCode::tan, "tan", libm_cost,
+    unary<::tan>(OpCode::tan, "tan", polynomial_cost,
                  [](P p) -> Value* { return p.times(fma(p.y(), p.y(), 1.0)); }),
     with<KinkAttributes>(unary<::asin>(
-        OpCode::asin, "asin", libm_cost,
+        OpCode::asin, "asin", polynomial_cost,
         [](P p) -> Value* { return p.over(one_minus_square(p.x()).apply(OpCode::sqrt)); })),
     with<KinkAttributes>(unary<::acos>(
-        OpCode::acos, "acos", libm_cost,
+        OpCode::acos, "acos", polynomial_cost,
         [](P p) -> Value* { return -p.over(one_minus_square(p.x()).apply(OpCode::sqrt)); })),
-    unary<::atan>(OpCode::atan, "atan", libm_cost,
+    unary<::atan>(OpCode::atan, "atan", polynomial_cost,
                   [](P p) -> Value* { return p.over(fma(p.x(), p.x(), 1.0)); }),
-    binary<::atan2>(OpCode::atan2, "atan2", libm_cost, atan2_partial),
-    unary<::sinh>(OpCode::sinh, "sinh", libm_cost,
+    binary<::atan2>(OpCode::atan2, "atan2", 2 * polynomial_cost, atan2_partial),
+    unary<::sinh>(OpCode::sinh, "sinh", polynomial_cost,
                   [](P p) -> Value* { return p.times(p.x().apply(OpCode::cosh)); }),
-    unary<::cosh>(OpCode::cosh, "cosh", libm_cost,
+    unary<::cosh>(OpCode::cosh, "cosh", polynomial_cost,
                   [](P p) -> Value* { return p.times(p.x().apply(OpCode::sinh)); }),
-    unary<::asinh>(OpCode::asinh, "asinh", libm_cost,
+    unary<::asinh>(OpCode::asinh, "asinh", 2 * polynomial_cost,
                    [](P p) -> Value* { return p.over(p.x().apply(OpCode::hypot, 1.0)); }),
-    with<KinkAttributes>(unary<::acosh>(OpCode::acosh, "acosh", libm_cost, acosh_partial)),
-    unary<::atanh>(OpCode::atanh, "atanh", libm_cost,
+    with<KinkAttributes>(
+        unary<::acosh>(OpCode::acosh, "acosh", 2 * polynomial_cost, acosh_partial)),
+    unary<::atanh>(OpCode::atanh, "atanh", 2 * polynomial_cost,
                    [](P p) -> Value* { return p.over(one_minus_square(p.x())); }),
-    with<KinkAttributes>(binary<::hypot>(OpCode::hypot, "hypot", libm_cost, hypot_partial)),
+    with<KinkAttributes>(binary<::hypot>(OpCode::hypot, "hypot", polynomial_cost, hypot_partial)),
     unary<::erf>(OpCode::erf, "erf", 2 * polynomial_cost, erf_partial),
     with_jumps(binary<::copysign>(OpCode::copysign, "copysign", 1, copysign_partial)),
     with_jumps(unary<::floor>(OpCode::floor, "floor", 1, nullptr)),
