@@ -4,6 +4,7 @@
 // With r = 1 / c and q = x r, both rounded, q + (x - q c) r is the rounded quotient unless
 // something overflows or underflows (Brisebarre, Muller and Raina, 2004). A rare branch divides in
 // those cases.
+#include <bit>
 #include <cmath>
 
 #include "backend/cpu/emit/emitter.h"
@@ -38,6 +39,8 @@ bool Emitter::is_better_by_reciprocal(const ir::Op& op) {
       (dtype != DType::f32 && dtype != DType::f64) ||
       width_ * byte_size(dtype) < unit_.machine.vector_bytes)
     return false;
+  // LLVM tests a mask of any other width one lane at a time.
+  if (!std::has_single_bit(width_)) return false;
   const auto [known, is_new] = waits_for_divisions_.try_emplace(op.block);
   if (is_new) known->second = waits_for_divisions(*op.block, *analysis_);
   return known->second;
