@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/analysis/flow.h"
 #include "ir/analysis/queries.h"
 #include "ir/analysis/ranges.h"
 #include "ir/loop.h"
+#include "loops/buffers/buffer_ops.h"
 #include "loops/lanes/loop_costs.h"
 #include "loops/schedule/contention.h"
 #include "loops/schedule/loop_parts.h"
@@ -29,6 +31,28 @@ struct Split {
   std::int64_t most_chunks = 0;
 };
 
+void count_accesses(const Block& block, double runs, FlatMap<const Value*, double>& accesses) {
+  for (const Op* op : block.ops) {
+    if (is_write(*op) || (op->code == OpCode::index && op->result()->type.is_scalar()))
+      accesses[root_of(op->operands[0])] += runs;
+    for (const Block* region : usual_regions(*op))
+      count_accesses(*region, is_loop(*op) ? runs * expected_trip_count(*op) : runs, accesses);
+  }
+}
+
+/// The cycles that an iteration waits for memory, if the loop's arrays do not fit the L2 cache.
+double streaming_cost(const Op& op, const Machine& machine) {
+  const double count = expected_trip_count(op);
+  FlatMap<const Value*, double> accesses;
+  count_accesses(*op.regions[0], count, accesses);
+  double bytes = 0;
+  for (const auto& [array, elements] : accesses)
+    bytes += std::min(elements, estimate_size(array->type)) *
+             static_cast<double>(byte_size(array->dtype()));
+  if (bytes <= static_cast<double>(machine.caches.l2_bytes)) return 0;
+  return bytes / count * machine.costs.memory_slowdown / machine.costs.l2_bytes_per_cycle;
+}
+
 std::optional<Split> choose_split(const Op& op, const Machine& machine) {
   const Loop loop(op);
   const Contention contention = find_contention(loop);
@@ -46,9 +70,9 @@ std::optional<Split> choose_split(const Op& op, const Machine& machine) {
   const double private_cost = least_cost_per_copied_element * private_elements *
                               (split.has_large_copies ? machine.costs.memory_slowdown : 1);
   const double chunk_cost = std::max(machine.costs.fork_and_join, private_cost);
-  const double least =
-      std::max({std::ceil(chunk_cost / iteration_cost(op, machine)),
-                static_cast<double>(lanes_of(op)), static_cast<double>(contention.band)});
+  const double least = std::max(
+      {std::ceil(chunk_cost / std::max(iteration_cost(op, machine), streaming_cost(op, machine))),
+       static_cast<double>(lanes_of(op)), static_cast<double>(contention.band)});
   const double fewest_chunks = split.alternates ? 4 : 2;
   if (fewest_chunks * least > static_cast<double>(Ranges().of(loop.count()).high))
     return std::nullopt;

@@ -317,7 +317,7 @@ bool localise_updates(Function& function) {
       if (const auto sum = as_sum_with_scatter(result)) {
         if (uses.empty()) for_each_use(function, [&](const Value* value) { ++uses[value]; });
         const auto [close, total] = *sum;
-        if (uses[close->result()] > 1 || op.results.size() > 1) continue;
+        if (uses[close->result()] > 1 || op.results.size() > 1 || !is_pure(op)) continue;
         plan.scatters[result] = close->result();
         plan.totals[close->operands[0]->op] = total;
       } else if (const auto producer = is_candidate ? producer_of(result) : std::nullopt) {

@@ -29,8 +29,21 @@ constexpr std::size_t most_moved_ops = 100;
 /// Each becomes a comparison and a select in every read.
 constexpr int most_passed_updates = 3;
 
+constexpr double least_work_of_a_long_sum = 500;
+
 /// From this size on, computing an element again can be cheaper than storing and loading it.
 constexpr std::int64_t smallest_uncached_array = any_machine.caches.l1_bytes / sizeof(double);
+
+/// Whether the elements are long sums, and are read across their rows. The sums of a row share
+/// their operands and run as a tile, beside which a transposition costs little.
+bool would_reorder_long_sums(const Producer& steps, const Values& indices) {
+  const Block* last = indices.back()->block;
+  const auto changes_faster = [&](const Value* i) {
+    return i->block && i->block != last && last->contains(i->block);
+  };
+  return steps.element_work >= least_work_of_a_long_sum && last &&
+         std::ranges::any_of(indices, changes_faster);
+}
 
 class Simplifier : public Cloner {
  public:
@@ -122,7 +135,8 @@ class Simplifier : public Cloner {
       if (update->operands_from(2) == indices) return after_checks(update->operands[1], indices);
     }
     if (const Op* stack = array->defined_by(OpCode::stack);
-        stack && indices.size() == array->type.rank() && std::ranges::count(stack->operands, stack->operands[0]) == std::ssize(stack->operands) &&
+        stack && indices.size() == array->type.rank() &&
+        std::ranges::count(stack->operands, stack->operands[0]) == std::ssize(stack->operands) &&
         is_intact(stack->operands[0]))
       return after_checks(read(stack->operands[0], {indices.begin() + 1, indices.end()}),
                           {indices[0]});
@@ -145,6 +159,7 @@ class Simplifier : public Cloner {
           steps.lists_free_elements && std::all_of(indices.begin() + std::ssize(steps.levels),
                                                    indices.end(), std::mem_fn(&Value::is_constant));
       if ((picks_one || pays_to_recompute(array, steps, sweeps)) &&
+          !would_reorder_long_sums(steps, indices) &&
           std::ranges::all_of(steps.arrays, [&](Value* x) { return is_intact(x); })) {
         return follow(steps, indices);
       }

@@ -93,3 +93,15 @@ def test_an_infinite_factor_still_reaches_every_element():
         return s + factor * aj.zeros_like(s).at[3].set(1.0)
 
     assert np.isnan(aj.jit(f)(np.ones(200), np.inf)).sum() == 199
+
+
+def test_a_check_of_a_scatter_does_not_see_the_total_that_it_is_added_to():
+    def add(total, change):
+        aj.debug.check(change <= 1, "too large")
+        return total + change
+
+    def f(total, at):
+        return aj.vmap(add)(total, aj.zeros_like(total).at[at].add(1.0))
+
+    at = np.arange(0, 200, 20)
+    assert_near(aj.jit(f)(np.full(200, 5.0), at), 5 + (np.arange(200) % 20 == 0))

@@ -56,7 +56,9 @@ def draw_step(random, shape):
         lambda xp, a, _, __: xp.sin(a.T).reshape(shape),
         lambda xp, a, b, _: xp.tanh(xp.sin(a).reshape(split, -1).T + 1).reshape(shape) - b / 3,
         lambda xp, a, b, _: xp.mean(xp.sin(a).reshape(-1, split), axis=1)[0] + b,
-        lambda xp, a, b, _: xp.repeat(xp.mean(xp.cos(a).reshape(-1, split), 1), split).reshape(shape) * b,
+        lambda xp, a, b, _: (
+            xp.repeat(xp.mean(xp.cos(a).reshape(-1, split), 1), split).reshape(shape) * b
+        ),
         lambda xp, a, b, i: xp.stack([xp.sin(a), xp.roll(b, k, axis), a * b / 2])[i % 3],
         lambda xp, a, b, _: xp.mean(xp.sin(a[:, None, :2] - b[None, :5, :2]), (1, 2))[:, None] + b,
         lambda _, a, b, __: a / (2 + b * b) / 3 - b / 7,
