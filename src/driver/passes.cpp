@@ -8,6 +8,7 @@
 #include "ir/analysis/queries.h"
 #include "ir/loop.h"
 #include "loops/buffers/assign_buffers.h"
+#include "loops/buffers/pad_scratch.h"
 #include "loops/buffers/rotate_buffers.h"
 #include "loops/gpu/prepare.h"
 #include "loops/lanes/open_batches.h"
@@ -25,6 +26,7 @@
 #include "loops/schedule/speculate_guards.h"
 #include "loops/schedule/split_ranges.h"
 #include "loops/schedule/usual_paths.h"
+#include "loops/schedule/wavefronts.h"
 #include "loops/sums/block_sums.h"
 #include "loops/sums/widen_sums.h"
 #include "passes/batch/batch.h"
@@ -37,13 +39,16 @@
 #include "passes/lower/decompose.h"
 #include "passes/lower/lower_arrays.h"
 #include "passes/lower/lower_hints.h"
+#include "passes/lower/merge_axes.h"
 #include "passes/math/expand_math.h"
 #include "passes/math/split_fma.h"
 #include "passes/optimise/dead_code.h"
 #include "passes/optimise/dissolve_accumulators.h"
 #include "passes/optimise/fuse.h"
 #include "passes/optimise/fuse_reshapes.h"
+#include "passes/optimise/hoist_broadcasts.h"
 #include "passes/optimise/localise_updates.h"
+#include "passes/optimise/narrow_saved.h"
 #include "passes/optimise/order_updates.h"
 #include "passes/optimise/repeated_loops.h"
 #include "passes/optimise/separate_shifted_adds.h"
@@ -159,6 +164,10 @@ constexpr std::array pass_table = {
          .summary = "turn convolutions into dots, for a GPU",
          .applies = has<OpCode::convolve>,
          .rebuild = call<passes::convolutions_as_dots>},
+    Pass{.name = "merge-axes",
+         .summary = "merge the axes that an op treats alike, where there are very many",
+         .applies = call<passes::has_many_axes>,
+         .rebuild = call<passes::merge_axes>},
     Pass{.name = "lower-arrays",
          .summary = "turn whole-array ops into loops",
          .applies = call<passes::has_array_ops>,
@@ -212,6 +221,12 @@ constexpr std::array pass_table = {
     Pass{.name = "order-updates",
          .summary = "move reads ahead of updates",
          .edit = call<always_changes<passes::order_updates>>},
+    Pass{.name = "hoist-broadcasts",
+         .summary = "keep a broadcast apart from the costly loop that stacks it",
+         .edit = call<passes::hoist_broadcasts>},
+    Pass{.name = "narrow-saved",
+         .summary = "make a loop save the fewest bytes that a later one needs",
+         .edit = call<passes::narrow_saved>},
     Pass{.name = "fuse",
          .summary = "merge loops of the same length",
          .edit = call<passes::fuse_loops>},
@@ -242,6 +257,11 @@ constexpr std::array pass_table = {
          .needs = Stage::buffers,
          .applies = has<OpCode::for_loop>,
          .rebuild = call<loops::split_ranges>},
+    Pass{.name = "pad-scratch",
+         .summary = "lengthen rows whose size would crowd a column into a few cache sets",
+         .needs = Stage::buffers,
+         .applies = call<loops::has_scratch_to_pad>,
+         .rebuild = call<loops::pad_scratch>},
     Pass{.name = "collapse",
          .summary = "merge short loops that walk along memory with the outer one",
          .needs = Stage::buffers,
@@ -267,6 +287,11 @@ constexpr std::array pass_table = {
          .needs = Stage::buffers,
          .applies = has<OpCode::routine_into>,
          .rebuild = generate_routines},
+    Pass{.name = "wavefronts",
+         .summary = "skew a nest that fills a table, so that a strip of rows advances together",
+         .needs = Stage::buffers,
+         .applies = call<loops::has_wavefronts>,
+         .rebuild = call<loops::skew_into_wavefronts>},
     Pass{.name = "vectorise",
          .summary = "choose the loops that run in SIMD lanes",
          .needs = Stage::buffers,

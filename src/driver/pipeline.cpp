@@ -43,6 +43,7 @@ constexpr std::array lowering = {
     Step{"lower-hints", for_code},
     Step{"carry-layouts"},
     Step{"convolutions-as-dots", for_gpu},
+    Step{"merge-axes"},
     Step{"lower-arrays"},
     Step{"simplify"},
     Step{"expand-routines", for_standalone | for_gpu, Then::start_over},
@@ -63,6 +64,9 @@ constexpr std::array optimising = {
     // Before fusing, which would merge a sum with its neighbour and hide the repeat.
     Step{"share-repeats", for_all, Then::simplify},
     Step{"fuse", for_all, Then::simplify},
+    Step{"hoist-broadcasts", for_code, Then::simplify},
+    // After fusing, which merges a replay that reads saved decisions with the loop that made them.
+    Step{"narrow-saved", for_code, Then::simplify},
 };
 
 /// Once all batches are known, which takes inlining. If it has any work, `optimising` follows
@@ -79,6 +83,7 @@ constexpr std::array buffering = {
     Step{"separate-shifted-adds", for_cpus},
     Step{"assign-buffers"},
     Step{"split-ranges", for_cpus},
+    Step{"pad-scratch", for_cpus},
     Step{"collapse", for_cpus},
     Step{"generate-routines", for_standalone | for_gpu},
 };
@@ -92,6 +97,7 @@ constexpr std::array scheduling = {
     Step{"open-batches", for_cpus},
     Step{"generate-dots", for_cpus},
     Step{"generate-routines", only(Goal::execution)},
+    Step{"wavefronts", for_cpus},
     Step{"vectorise", for_cpus},
     Step{"rotate-buffers", for_cpus},
     Step{"parallelise", for_cpus},

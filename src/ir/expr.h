@@ -59,4 +59,12 @@ inline Expr select(Expr condition, Value* a, Value* b) {
   return condition.apply(OpCode::select, a, b);
 }
 
+/// The product of its sizes, where a negative one counts as zero.
+inline Expr element_count(Builder& builder, const Type& type) {
+  Expr count(builder, builder.integer(1));
+  for (const Dim& dim : type.dims)
+    count = count * Expr(builder, builder.size(dim)).apply(OpCode::max, 0);
+  return count;
+}
+
 }  // namespace adjoin::ir

@@ -18,6 +18,10 @@ using library::fused;
 using library::Leaves;
 using library::widened;
 
+/// A long running sum goes a block at a time, which stays in the L1 cache.
+constexpr std::int64_t summed_block = 1024;
+constexpr std::int64_t summed_row = 16;
+
 Size reduced_count(const Array& x, const Axes& axes) {
   const std::vector<bool> is_reduced = library::axis_mask(axes, x.ndim());
   Size count = 1;
@@ -47,6 +51,30 @@ Array median_of_vector(const Array& x) {
   return middle * where(isnan(at(-1)), not_a_number, 1);
 }
 
+/// The running sums of a block of a vector, after `total`. Its short rows are summed side by side,
+/// in lanes. Each row starts from the very number that the one before it ends with, so sums of
+/// positive terms never go down.
+std::pair<Array, Array> running_sums_in_lanes(const Array& total, const Array& x,
+                                              const Array& first) {
+  const auto add = [](const Array& sum, const Array& term) {
+    const Array next = sum + astype(term, DType::f64);
+    return std::pair(next, next);
+  };
+  const auto [totals, within_rows] = tabulate(summed_block / summed_row, [&](const Array& k) {
+    return scan(add, full({}, 0.0, DType::f64), x(window(first + (k * summed_row), summed_row)));
+  });
+  const auto pass_on = [](const Array& sum, const Array& term) {
+    return std::pair(sum + term, sum);
+  };
+  const auto [last, starts] = scan(pass_on, total, totals);
+  std::pair fast(last, astype(ravel(expand_dims(starts, 1) + within_rows), x.dtype()));
+  if (x.dtype() != DType::f64) return fast;
+  // A row by itself may overflow where the sums in order do not.
+  return cond(
+      isfinite(last), [&] { return fast; },
+      [&] { return scan(add, total, x(window(first, summed_block))); });
+}
+
 using Binary = Array (*)(const Operand&, const Operand&);
 
 Array accumulate(std::string_view name, const Array& x, std::optional<int> axis,
@@ -68,7 +96,19 @@ Array accumulate(std::string_view name, const Array& x, std::optional<int> axis,
       const Array next = combine(total, row);
       return std::pair(next, library::convert(next, type));
     };
-    const Array totals = scan(step, library::convert(first, wide), rows).second;
+    Array totals;
+    if (identity == 0 && x.ndim() == 1 && is_float(type.dtype) && is_long && length.is_constant()) {
+      const std::int64_t whole = length.value() / summed_block * summed_block;
+      const auto next_block = [&](const Array& total, const Array& k) {
+        return running_sums_in_lanes(total, rows, k * summed_block);
+      };
+      const auto [total, blocks] =
+          scan(next_block, full({}, 0.0, DType::f64), library::iota(whole / summed_block));
+      const Array rest = rows(window(whole, length - whole));
+      totals = concat({ravel(blocks), scan(step, total, rest).second});
+    } else {
+      totals = scan(step, library::convert(first, wide), rows).second;
+    }
     return Leaves{initial == include_initial ? concat({expand_dims(first), totals}) : totals};
   };
   return fused([&] {

@@ -24,6 +24,13 @@ struct Machine {
   struct Costs {
     /// A function such as `exp` that is expanded in place, and so runs in lanes.
     int polynomial = 20;
+    /// Cycles for each unit of an op's cost: in scalar code, in lanes, and where each op waits for
+    /// the one before it.
+    double in_scalar_code = 0.7;
+    double in_lanes = 0.12;
+    double in_a_chain = 3.5;
+    /// Storing an element and loading it again soon.
+    double cached_element = 1.5;
     /// For each lane of a gather or a scatter.
     double gathered_lane = 1.25;
     /// Combining the lanes of a vector into one value.

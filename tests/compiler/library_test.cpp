@@ -118,6 +118,8 @@ TEST(Library, TheGradientOfALongChainIsLinearInItsLength) {
   const Size large = size_for_each_link(10000);
   EXPECT_LT(large.functions, 1.05 * small.functions);
   EXPECT_LT(large.ops, 1.05 * small.ops);
+  // Inlining each link twice into the one before it would leave thousands.
+  EXPECT_LT(large.ops, 400);
 }
 
 }  // namespace

@@ -100,6 +100,8 @@ const std::vector<Case> accuracy_cases = {
     POWER("fourth_power", 4.0),
     POWER("fifth_power", 5.0),
     POWER("half_power", 0.5),
+    POWER("largest_modest_power", 2.5),
+    POWER("negative_modest_power", -0.375),
     POWER("inverse_power", -1.0),
     POWER("zeroth_power", 0.0),
     POWER("first_power", 1.0),

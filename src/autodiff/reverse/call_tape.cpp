@@ -34,13 +34,6 @@ const Op* loop_over_subtrees(const Op& call) {
   return outer;
 }
 
-Expr element_count(Builder& builder, const Type& type) {
-  Expr count(builder, builder.integer(1));
-  for (const Dim& dim : type.dims)
-    count = count * Expr(builder, builder.size(dim)).apply(OpCode::max, 0);
-  return count;
-}
-
 Expr flat_position(Expr start, const Type& type, const Values& indices) {
   Expr offset = start.like(0);
   for (std::size_t axis = 0; axis < indices.size(); ++axis) {

@@ -96,11 +96,17 @@ std::string generate(llvm::Module& module, llvm::TargetMachine& machine,
   return std::string(bytes);
 }
 
-std::unique_ptr<llvm::TargetMachine> machine_for(const Target& target) {
-  return std::unique_ptr<llvm::TargetMachine>(
-      llvm_target(target.triple)
-          .createTargetMachine(llvm::Triple(target.triple), target.cpu, target.features, {},
-                               llvm::Reloc::PIC_, llvm::CodeModel::Small));
+/// Setting one up takes as long as compiling a small loop, so each thread keeps the host's.
+std::shared_ptr<llvm::TargetMachine> machine_for(const Target& target) {
+  const auto make = [&] {
+    return std::shared_ptr<llvm::TargetMachine>(
+        llvm_target(target.triple)
+            .createTargetMachine(llvm::Triple(target.triple), target.cpu, target.features, {},
+                                 llvm::Reloc::PIC_, llvm::CodeModel::Small));
+  };
+  if (&target != &host_target()) return make();
+  thread_local const std::shared_ptr<llvm::TargetMachine> host = make();
+  return host;
 }
 
 /// A context serves one thread, so a part travels to its own as bitcode.
@@ -108,7 +114,7 @@ std::string compile_part(const std::string& bitcode, const Target& target) {
   llvm::LLVMContext context;
   auto module = llvm::parseBitcodeFile({bitcode, "part"}, context);
   if (!module) internal_error("LLVM: " + llvm::toString(module.takeError()));
-  const std::unique_ptr<llvm::TargetMachine> machine = machine_for(target);
+  const std::shared_ptr<llvm::TargetMachine> machine = machine_for(target);
   optimise(**module, *machine, llvm_passes);
   return generate(**module, *machine, llvm::CodeGenFileType::ObjectFile);
 }

@@ -49,7 +49,7 @@ class Compilation {
   Dump dump_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   const Target* target_;
-  std::unique_ptr<llvm::TargetMachine> machine_;
+  std::shared_ptr<llvm::TargetMachine> machine_;
   std::unique_ptr<llvm::LLVMContext> context_;
   std::unique_ptr<llvm::Module> module_;
 };

@@ -1,6 +1,7 @@
 #include "ir/analysis/nest.h"
 
 #include <algorithm>
+
 #include "ir/loop.h"
 
 namespace adjoin::ir {
@@ -21,6 +22,11 @@ TabulateNest TabulateNest::of(const Value* array) {
 Value* TabulateNest::read_in_step(const Value* value) const {
   const Op* read = value->defined_by(OpCode::index);
   return read && read->operands_from(1) == indices ? read->operands[0] : nullptr;
+}
+
+bool is_tabulated(const Value* array) {
+  return array->type.is_array() && array->defined_by(OpCode::for_loop) &&
+         Loop(*array->op).is_tabulate();
 }
 
 bool is_zeros(const Value* value) {

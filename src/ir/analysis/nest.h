@@ -18,6 +18,9 @@ struct TabulateNest {
   Value* read_in_step(const Value* value) const;
 };
 
+/// Whether it is an array that a loop without state stacks.
+bool is_tabulated(const Value* array);
+
 /// Whether it is the constant zero, or an array that loops or lists fill with it.
 bool is_zeros(const Value* value);
 

@@ -7,18 +7,12 @@
 #include "ir/analysis/queries.h"
 #include "ir/analysis/ranges.h"
 #include "ir/loop.h"
+#include "loops/buffers/storage.h"
 
 namespace adjoin::loops {
 namespace {
 
 using namespace ir;
-
-/// A smaller row may live in registers.
-constexpr std::int64_t smallest_placed_row = 256;
-
-bool is_tabulated(const Value* array) {
-  return array->defined_by(OpCode::for_loop) && Loop(*array->op).is_tabulate();
-}
 
 bool reads_a_temporary_in_step(const Value* row) {
   return std::ranges::any_of(inputs_read_in_step(row), [&](const Overwritable& input) {
@@ -94,8 +88,8 @@ std::vector<Overwrite> overwrites_of_donated(const Function& function,
 
 bool can_be_built_in_its_stack(const Value* row, const Op& stack, const Liveness& liveness) {
   return row->block == stack.block && (is_tabulated(row) || row->defined_by(OpCode::dot)) &&
-         row->type.is_array() && row->type.constant_size() >= smallest_placed_row &&
-         liveness.uses_within(row, stack) == 1 && !liveness.used_after(row, stack);
+         row->type.constant_size() && is_large(row) && liveness.uses_within(row, stack) == 1 &&
+         !liveness.used_after(row, stack);
 }
 
 std::multimap<const Op*, const Op*> stacks_by_first_row(const Block& block,

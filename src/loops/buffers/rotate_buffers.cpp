@@ -158,13 +158,6 @@ class Rotator : public Cloner {
     Value* memory = nullptr;
   };
 
-  Value* size_of(const Type& type) {
-    Expr size(builder(), builder().integer(1));
-    for (const Dim& dim : type.dims)
-      size = size * Expr(builder(), builder().size(dim)).apply(OpCode::max, 0);
-    return size;
-  }
-
   Values rotate(const Op& op, const Rotation& rotation) {
     Builder& b = builder();
     const Values outside =
@@ -175,7 +168,7 @@ class Rotator : public Cloner {
     for (const Value* buffer : rotation.buffers) {
       Value*& end = pools.try_emplace(buffer->dtype(), Pool{b.integer(0)}).first->second.size;
       const std::int64_t line = any_machine.caches.line_bytes / byte_size(buffer->dtype());
-      const Expr lines = (Expr(b, size_of((*this)(buffer->type))) / line) + gap_lines;
+      const Expr lines = (element_count(b, (*this)(buffer->type)) / line) + gap_lines;
       end = (lines * line) + offsets.emplace_back(end);
     }
     for (auto& [dtype, pool] : pools)
@@ -185,7 +178,7 @@ class Rotator : public Cloner {
       ViewAttributes window = ViewAttributes::keeping_axes(1);
       window.apart = true;
       Value* flat = b.emit(OpCode::view, {pools.at(type.dtype).memory, offset}, window,
-                           {{type.dtype, {Dim(size_of(type))}}});
+                           {{type.dtype, {Dim(element_count(b, type).value())}}});
       return b.emit(OpCode::reshape, {flat}, {}, {type});
     };
     for (std::size_t k = 0; k < rotation.kept; ++k) move(part(k, offsets[k]), outside[k]);

@@ -33,6 +33,10 @@ constexpr double longest_for_four_vectors = 100;
 constexpr double longest_for_two_vectors = 300;
 /// A stretch with this much more work than its critical path keeps the processor busy by itself.
 constexpr double least_parallelism = 2.5;
+/// In a shorter loop, the steps themselves cost enough to be worth saving.
+constexpr double fewest_vectors_of_a_long_loop = 32;
+/// With more work in each step, the latency of adding to a total is hidden.
+constexpr double most_work_beside_a_total = 8;
 /// For each element. Such a loop is fastest with whole square tiles of one vector.
 constexpr double most_work_of_a_transposition = 12;
 
@@ -113,6 +117,15 @@ int vectors_in_flight(const Block& body, int native, const Machine& machine) {
              : 1;
 }
 
+/// The processor overlaps the steps of a long loop by itself, unless they wait for a running total.
+/// More than two vectors then only take longer to compile.
+bool gains_little_from_more_vectors(const Op& loop, int native) {
+  const Block& body = *loop.regions[0];
+  return !contains(body, OpCode::for_loop) && !contains(body, OpCode::while_loop) &&
+         expected_trip_count(loop) >= fewest_vectors_of_a_long_loop * native &&
+         (loop.results.empty() || estimate_work(body) > most_work_beside_a_total);
+}
+
 /// The elements that tiles transpose in one run of the block.
 double transposed_elements(const Block& block, const LaneAnalysis& lanes, int native,
                            const Values& packed) {
@@ -139,6 +152,7 @@ int choose_lanes(const Op& loop, const LaneAnalysis& analysis, double private_by
   const int native = native_lanes(loop, machine);
   const Block& body = *loop.regions[0];
   int vectors = vectors_in_flight(body, native, machine);
+  if (gains_little_from_more_vectors(loop, native)) vectors = std::min(vectors, 2);
   // Most of the registers are then for the sums of several rows.
   if (takes_outer_iterations(loop)) vectors = std::min(vectors, machine.vector_registers / 8);
   if (estimate_work(body) <

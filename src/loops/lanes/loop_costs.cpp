@@ -109,7 +109,9 @@ class LaneCosts {
     if (lanes_.is_private(buffer)) return touches * (stride == 0 ? 1 : gather());
     if (stride == 0) {
       const bool reduces = op.code == OpCode::acc_add && !lanes_.is_local(buffer);
-      return reduces ? 3 : uniform_share * touches;
+      if (!reduces) return uniform_share * touches;
+      // The sums of a run share their shuffles.
+      return machine_.costs.horizontal_reduction * (run_length > 1 ? 0.5 : 1.5);
     }
     if (stride == 1) return touches;
     if (stride == -1) return 2 * touches;
@@ -127,6 +129,15 @@ class LaneCosts {
   const Machine& machine_;
   Values packed_;
 };
+
+void count_accesses(const Block& block, double runs, FlatMap<const Value*, double>& accesses) {
+  for (const Op* op : block.ops) {
+    if (is_write(*op) || (op->code == OpCode::index && op->result()->type.is_scalar()))
+      accesses[root_of(op->operands[0])] += runs;
+    for (const Block* region : usual_regions(*op))
+      count_accesses(*region, is_loop(*op) ? runs * expected_trip_count(*op) : runs, accesses);
+  }
+}
 
 double runs_per_iteration(const Op& op, const Op& loop) {
   double runs = 1;
@@ -237,6 +248,18 @@ double planned_cost(const Op& op, const Machine& machine) {
     longest = std::max(longest, cost);
   }
   return is_loop(op) ? expected_trip_count(op) * longest : longest;
+}
+
+double streaming_cost(const Op& loop, const Machine& machine) {
+  const double count = expected_trip_count(loop);
+  FlatMap<const Value*, double> accesses;
+  count_accesses(*loop.regions[0], count, accesses);
+  double bytes = 0;
+  for (const auto& [array, elements] : accesses)
+    bytes += std::min(elements, estimate_size(array->type)) *
+             static_cast<double>(byte_size(array->dtype()));
+  if (bytes <= static_cast<double>(machine.caches.l2_bytes)) return 0;
+  return bytes / count * machine.costs.memory_slowdown / machine.costs.l2_bytes_per_cycle;
 }
 
 double iteration_cost(const Op& loop, const Machine& machine) {

@@ -33,5 +33,7 @@ double kernel_cost(const ir::Op& op, const Machine& machine);
 double planned_cost(const ir::Op& op, const Machine& machine);
 /// One iteration's share of a loop's `planned_cost`.
 double iteration_cost(const ir::Op& loop, const Machine& machine);
+/// The cycles that an iteration waits for memory, if the loop's arrays do not fit the L2 cache.
+double streaming_cost(const ir::Op& loop, const Machine& machine);
 
 }  // namespace adjoin::loops

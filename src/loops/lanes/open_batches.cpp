@@ -19,7 +19,7 @@ using namespace ir;
 /// For all the calls of one batch. Beyond this, compiling takes seconds.
 constexpr double most_inlined_ops = 20000;
 /// The lanes' copies of a larger matrix would not fit the L2 cache.
-constexpr std::int64_t largest_opened_matrix = 64 * 64;
+constexpr std::int64_t largest_opened_matrix = 88 * 88;
 
 bool keeps_lanes_away(const Op& op) {
   return op.code == OpCode::call_into || op.code == OpCode::dot_into ||

@@ -26,6 +26,8 @@ constexpr double least_work_around_lanes = 1 << 14;
 constexpr int most_rows = 8;
 /// A lane's sums are short, so that more of them would only be more code.
 constexpr int most_iterations_in_lanes = 4;
+/// The corner that they do not share is unrolled.
+constexpr int most_rows_of_a_triangle = 2;
 
 /// What jamming a loop would bring together.
 struct Nest {
@@ -51,7 +53,15 @@ bool is_invariant(const Value* value, const Block& body, int depth = 0) {
              value->op->operands, [&](const Value* x) { return is_invariant(x, body, depth + 1); });
 }
 
-/// Nothing unless the body is scalar code, and short loops that all iterations run equally often.
+/// Whether each iteration of `outer` runs this loop of its body once more than the one before did,
+/// as the rows of a triangle do.
+bool grows_by_one(const Op& inner, const Op& outer) {
+  return inner.block == outer.regions[0] && !contains(*inner.regions[0], OpCode::for_loop) &&
+         offset_from(Loop(outer).index(), Loop(inner).count()) >= 0;
+}
+
+/// Nothing unless the body is scalar code, and short loops that all iterations run equally often or
+/// that make a triangle.
 std::optional<Nest> nest_of(const Op& loop) {
   if (loop.code != OpCode::for_loop || !is_independent(loop) || is_threaded(loop))
     return std::nullopt;
@@ -65,7 +75,7 @@ std::optional<Nest> nest_of(const Op& loop) {
       nest.work += info(op).cost;
       return;
     }
-    fits &= !is_threaded(op) && !body.contains(Loop(op).count()->block);
+    fits &= !is_threaded(op) && (!body.contains(Loop(op).count()->block) || grows_by_one(op, loop));
     if (contains(*op.regions[0], OpCode::for_loop)) return;
     fits &= estimate_work(*op.regions[0]) <= most_work_of_a_term;
     nest.innermost.push_back(&op);
@@ -136,9 +146,49 @@ class Jam {
     for (const Op* op : block.ops) {
       if (op->code == OpCode::for_loop) {
         emit_loop(*op);
+        if (loop_.body()->contains(Loop(*op).count()->block)) emit_corner(*op);
+        continue;
+      }
+      if (adds_to_a_shared_element(*op)) {
+        emit_one_add(*op);
         continue;
       }
       for (Cloner& iteration : iterations_) iteration.copy_op(*op);
+    }
+  }
+
+  bool adds_to_a_shared_element(const Op& op) const {
+    const auto is_fixed = [&](const Value* x) { return is_invariant(x, *loop_.body()); };
+    return op.code == OpCode::acc_add && !is_half(op.operands[0]->dtype()) &&
+           is_fixed(op.operands[0]) && std::ranges::all_of(op.operands_from(2), is_fixed);
+  }
+
+  void emit_one_add(const Op& op) {
+    const Cloner& first = iterations_.front();
+    Value* total = first(op.operands[1]);
+    for (const Cloner& iteration : std::views::drop(iterations_, 1))
+      total = b_.add_fused(total, iteration(op.operands[1]));
+    b_.write(OpCode::acc_add, first(op.operands[0]), total, first(op.operands_from(2)));
+  }
+
+  /// The steps that the rows of a triangle have beyond those of the first.
+  void emit_corner(const Op& op) {
+    const Loop loop(op);
+    const Expr shared(b_, iterations_.front()(loop.count()));
+    for (std::int64_t row = 1; row < std::ssize(iterations_); ++row) {
+      Cloner& iteration = iterations_[row];
+      for (std::int64_t step = 0; step < row; ++step) {
+        const Values before = iteration(op.results);
+        Values arguments = concat({shared + step}, before);
+        arguments.resize(loop.state_count() + 1);
+        Values after = iteration.splice(*loop.body(), arguments);
+        for (std::size_t k = loop.state_count(); k < after.size(); ++k) {
+          const Combine how = loop.combine(k - loop.state_count());
+          after[k] = how == Combine::sum ? b_.add_fused(before[k], after[k])
+                                         : b_.emit(combining_op(how), {before[k], after[k]});
+        }
+        iteration.bind(op.results, after);
+      }
     }
   }
 
@@ -191,12 +241,18 @@ class Jammer : public LanesCloner {
  protected:
   Values rewrite_in_lanes(const Op& op) override {
     const std::optional<Nest> nest = nest_of(op);
-    const Op* sum = nest ? only_loop(*op.regions[0]) : nullptr;
-    if (!sum || sum != nest->innermost[0] || !Loop(*sum).is_tabulate() || sum->results.empty())
+    const auto is_own_sweep = [&](const Op* inner) {
+      return inner->block == op.regions[0] && Loop(*inner).is_tabulate();
+    };
+    if (!nest || !std::ranges::all_of(nest->innermost, is_own_sweep) ||
+        nest->innermost[0]->results.empty())
       return copy(op);
+    const bool is_triangle = std::ranges::any_of(
+        nest->innermost, [&](const Op* inner) { return grows_by_one(*inner, op); });
+    const int limit = is_triangle ? most_rows_of_a_triangle : most_iterations_in_lanes;
     // The running sums must leave registers for their terms.
     const std::int64_t most = most_iterations(*nest, vectors(), machine().vector_registers / 2);
-    return jammed(op, largest_divisor(op, std::min<std::int64_t>(most, most_iterations_in_lanes)));
+    return jammed(op, largest_divisor(op, std::min<std::int64_t>(most, limit)));
   }
 
   Values rewrite_outside(const Op& op) override {

@@ -5,7 +5,8 @@
 //   for i: for j <lanes>: c[i, j] = (for k: sum a[i, k] * b[k, j])
 //     =>   for t: for j <lanes>: c[2t, j], c[2t + 1, j] = (for k: sum a[2t, k] * b[k, j], sum ...)
 //
-// The loop may stand around the lanes, as here, or within them.
+// The loop may stand around the lanes, as here, or within them, where its rows may also be
+// those of a triangle.
 #pragma once
 
 #include "ir/ir.h"

@@ -10,6 +10,7 @@
 #include "loops/buffers/buffer_ops.h"
 #include "loops/lanes/lane_count.h"
 #include "loops/lanes/loop_costs.h"
+#include "loops/lanes/unroll_and_jam.h"
 #include "loops/schedule/share_nests.h"
 
 namespace adjoin::loops {
@@ -33,6 +34,10 @@ constexpr double most_negligible_work = 20000;
 
 /// In a long function, where it is well under the time that compiling the loop takes.
 constexpr double most_work_for_one_vector = 1e6;
+
+/// Jammed rows share the loads of their vectors and the upkeep of their loops, though not their
+/// horizontal sums.
+constexpr double share_left_by_jamming = 0.6;
 
 using Choices = std::unordered_map<const Op*, int>;
 
@@ -85,7 +90,9 @@ class Planner {
     if (!lanes.is_possible()) return serial;
     const int native = native_lanes(op, machine_);
     const double private_bytes = private_bytes_per_lane(op, lanes);
-    const double in_lanes = cost_in_lanes(op, lanes, machine_) * slowdown(private_bytes, native);
+    const double in_lanes =
+        cost_in_lanes(op, lanes, machine_) * slowdown(private_bytes, native) *
+        (op.results.empty() && takes_outer_iterations(op) ? share_left_by_jamming : 1);
     if (in_lanes >= serial || private_bytes * native > max_private_bytes) return serial;
     walk(*op.regions[0], [&](const Op& inner) { choices.erase(&inner); });
     choices[&op] = choose_lanes(op, lanes, private_bytes, machine_);

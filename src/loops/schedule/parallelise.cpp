@@ -31,28 +31,6 @@ struct Split {
   std::int64_t most_chunks = 0;
 };
 
-void count_accesses(const Block& block, double runs, FlatMap<const Value*, double>& accesses) {
-  for (const Op* op : block.ops) {
-    if (is_write(*op) || (op->code == OpCode::index && op->result()->type.is_scalar()))
-      accesses[root_of(op->operands[0])] += runs;
-    for (const Block* region : usual_regions(*op))
-      count_accesses(*region, is_loop(*op) ? runs * expected_trip_count(*op) : runs, accesses);
-  }
-}
-
-/// The cycles that an iteration waits for memory, if the loop's arrays do not fit the L2 cache.
-double streaming_cost(const Op& op, const Machine& machine) {
-  const double count = expected_trip_count(op);
-  FlatMap<const Value*, double> accesses;
-  count_accesses(*op.regions[0], count, accesses);
-  double bytes = 0;
-  for (const auto& [array, elements] : accesses)
-    bytes += std::min(elements, estimate_size(array->type)) *
-             static_cast<double>(byte_size(array->dtype()));
-  if (bytes <= static_cast<double>(machine.caches.l2_bytes)) return 0;
-  return bytes / count * machine.costs.memory_slowdown / machine.costs.l2_bytes_per_cycle;
-}
-
 std::optional<Split> choose_split(const Op& op, const Machine& machine) {
   const Loop loop(op);
   const Contention contention = find_contention(loop);

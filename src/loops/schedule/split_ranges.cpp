@@ -27,6 +27,8 @@ constexpr std::int64_t shortest_aligned_subrange = 2048;
 constexpr std::int64_t alignment = any_machine.caches.line_bytes / sizeof(float);
 /// For all the copies of a body together.
 constexpr std::size_t most_copied_ops = 1200;
+/// Each gets a copy of the body. More may be worth threads.
+constexpr std::int64_t most_rows_of_their_own_kinds = 4;
 
 struct Subrange {
   std::int64_t first;
@@ -84,6 +86,22 @@ std::vector<Subrange> long_subranges(const Op& op, PiecewiseForms& forms) {
   return subranges;
 }
 
+/// Whether the loop is a few rows whose own loops branch on which row it is, as the reverse of
+/// reads at constant places does.
+bool has_rows_of_their_own_kinds(const Op& op, PiecewiseForms& forms) {
+  const Loop loop(op);
+  const std::int64_t count = loop.constant_count().value_or(0);
+  if (count < 2 || count > most_rows_of_their_own_kinds || !op.results.empty() ||
+      count * count_ops(*loop.body()) > most_copied_ops / most_rows_of_their_own_kinds)
+    return false;
+  std::set<std::int64_t> cuts;
+  walk(*loop.body(), [&](const Op& inner) {
+    if (inner.code == OpCode::branch && inner.block != loop.body())
+      add_cuts(inner.operands[0], loop, forms, cuts);
+  });
+  return std::ssize(cuts) == count;
+}
+
 /// Whether the loop only stores elements where they already are, as it does for the part of a
 /// concatenation that was built in its place.
 bool copies_onto_itself(const Block& body) {
@@ -122,6 +140,11 @@ class RangeSplitter : public Cloner {
     }
     if (op.code == OpCode::rem) return {remainder(op)};
     if (op.code != OpCode::for_loop || !is_independent(op)) return copy(op);
+    if (has_rows_of_their_own_kinds(op, forms_)) {
+      for (std::int64_t row = 0; row < Loop(op).constant_count(); ++row)
+        splice(*op.regions[0], {builder().integer(row)});
+      return {};
+    }
     const std::vector<Subrange> subranges =
         is_in_remainder_ ? std::vector<Subrange>() : long_subranges(op, forms_);
     return subranges.empty() ? copy(op) : split(op, subranges);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ir/analysis/flow.h"
+#include "ir/analysis/nest.h"
 #include "ir/analysis/queries.h"
 #include "ir/analysis/ranges.h"
 #include "ir/loop.h"
@@ -38,8 +39,7 @@ std::pair<Value*, std::int64_t> without_offset(Value* x) {
 
 bool is_constant_zero(const Value* x) {
   if (x->defined_by(OpCode::stack)) return std::ranges::all_of(x->op->operands, is_constant_zero);
-  if (x->defined_by(OpCode::for_loop) && x->type.is_array() && Loop(*x->op).is_tabulate())
-    return is_constant_zero(x->op->regions[0]->yields[x->position()]);
+  if (is_tabulated(x)) return is_constant_zero(x->op->regions[0]->yields[x->position()]);
   return x->is_scalar_constant() && x->scalar.as_double() == 0 &&
          !std::signbit(x->scalar.as_double());
 }

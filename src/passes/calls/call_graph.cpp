@@ -62,6 +62,11 @@ bool changes_little(const Function& callee) {
          });
 }
 
+bool takes_a_reference(const Function* function) {
+  return !function->is_defined() ||
+         std::ranges::any_of(types_of(function->parameters()), &Type::is_writable);
+}
+
 bool should_inline(const Function& callee, std::size_t sites, Goal goal) {
   const Properties& properties = callee.properties();
   // If a checkpoint were inlined, CSE would merge its recomputation with its first run, whose
@@ -72,10 +77,10 @@ bool should_inline(const Function& callee, std::size_t sites, Goal goal) {
   }
   const std::size_t size = count_ops(*callee.body());
   // A further reverse mode would have to log a call that writes to a reference, and the loops
-  // around a log run in order.
-  if (goal == Goal::differentiation &&
-      std::ranges::any_of(types_of(callee.parameters()), &Type::is_writable) &&
-      sites * size <= max_inlined_writer_ops)
+  // around a log run in order. Inlining is no help if another such call is left within.
+  if (goal == Goal::differentiation && takes_a_reference(&callee) &&
+      sites * size <= max_inlined_writer_ops &&
+      std::ranges::none_of(callees(callee), takes_a_reference))
     return true;
   const std::size_t limit = callees(callee).empty() ? max_inlined_leaf_ops : max_inlined_caller_ops;
   return size <= always_inlined_ops || (size <= limit && (sites - 1) * size <= max_repeated_ops);

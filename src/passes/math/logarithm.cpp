@@ -21,6 +21,9 @@ constexpr std::array atanh_tail = {0.20000000000001128, 0.14285714285049786, 0.1
                                    0.0909089218335528,  0.07693378676441437, 0.0662840860779134,
                                    0.06598166858634238};
 
+/// A power multiplies the error of a mantissa's logarithm, which is then still under an ulp.
+constexpr double largest_modest_power = 2.5;
+
 /// x = 2^exponent * mantissa, with sqrt(1/2) <= mantissa < sqrt(2).
 struct Split {
   Expr exponent;
@@ -118,16 +121,27 @@ Wide wide_log(const Split& x) {
   return exact_sum(sum.high, fma(low, 2.0, fma(x.exponent, ln2_low, sum.low)));
 }
 
+/// log x with the error of its mantissa's logarithm alone, however large the exponent is.
+Wide log_with_exact_exponent(const Split& x) {
+  // The high part has few enough bits for its product with any exponent to be exact.
+  const double ln2_high = x.mantissa.dtype() == DType::f32 ? 0x1.62e4p-1 : 0x1.62e42fefa38p-1;
+  const double ln2_low = x.mantissa.dtype() == DType::f32 ? 0x1.7f7d1cp-20 : 0x1.ef35793c7673p-45;
+  const Wide sum = exact_sum(x.exponent * ln2_high, log_of_mantissa(x.mantissa));
+  return exact_sum(sum.high, fma(x.exponent, ln2_low, sum.low));
+}
+
 /// a^y for a >= 0, except where y log a is zero times infinity.
 Expr positive_power(Expr a, Expr y) {
-  if (a.dtype() == DType::f32) {
+  const bool is_modest =
+      y.value()->is_constant() && std::abs(y.value()->scalar.as_double()) <= largest_modest_power;
+  if (a.dtype() == DType::f32 && !is_modest) {
     const Expr wide = a.cast(DType::f64);
     const Expr log = log_of(split_normal(wide, wide.like(exponent_origin(wide))));
     const Expr product = y.cast(DType::f64) * with_special_logs(wide, log);
     const Expr high = product.cast(DType::f32);
     return exp_of_sum(high, (product - high.cast(DType::f64)).cast(DType::f32));
   }
-  const Wide log = wide_log(split(a));
+  const Wide log = is_modest ? log_with_exact_exponent(split(a)) : wide_log(split(a));
   const Wide product = exact_product(y, with_special_logs(a, log.high));
   return exp_of_sum(product.high, fma(y, log.low, product.low));
 }

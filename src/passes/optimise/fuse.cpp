@@ -26,10 +26,12 @@ bool reads_own_rows(const Op& consumer, const Op& producer) {
   const Loop loop(consumer);
   bool legal = true;
   const auto forbid = [&](const Value* value) { legal &= !is_result_of(value, producer); };
-  std::ranges::for_each(loop.body()->yields, forbid);
+  std::ranges::for_each(concat(consumer.operands, loop.body()->yields), forbid);
   walk(*loop.body(), [&](const Op& op) {
-    const bool is_own_row =
-        op.code == OpCode::index && op.operands.size() > 1 && op.operands[1] == loop.index();
+    const bool is_own_row = op.code == OpCode::index && op.operands.size() > 1 &&
+                            op.operands[1] == loop.index() &&
+                            is_result_of(op.operands[0], producer) &&
+                            op.operands[0]->position() >= Loop(producer).state_count();
     std::ranges::for_each(op.operands_from(is_own_row ? 1 : 0), forbid);
     for (const Value* result : op.results) for_each_size(result->type, forbid);
     for (const Block* region : op.regions) std::ranges::for_each(region->yields, forbid);
@@ -151,11 +153,10 @@ class Fuser {
     });
   }
 
-  bool are_unrelated(const Op& earlier, const Op& later) {
+  bool share_references(const Op& earlier, const Op& later) {
     const ValueSet& earlier_uses = dependences_.summary(earlier).uses;
-    return std::ranges::none_of(dependences_.summary(later).uses, [&](const Value* value) {
-      return is_result_of(value, earlier) ||
-             (value->type.is_reference() && earlier_uses.contains(value));
+    return std::ranges::any_of(dependences_.summary(later).uses, [&](const Value* value) {
+      return value->type.is_reference() && earlier_uses.contains(value);
     });
   }
 
@@ -178,8 +179,8 @@ class Fuser {
           count_ops(*earlier.regions[0]) + count_ops(*later.regions[0]) <= max_merged_ops;
       return fits && reads_own_rows(later, earlier) ? std::optional(Repeats()) : std::nullopt;
     }
-    Repeats repeats =
-        are_unrelated(earlier, later) ? find_repeated_state(earlier, later) : Repeats();
+    if (share_references(earlier, later) || !reads_own_rows(later, earlier)) return std::nullopt;
+    Repeats repeats = find_repeated_state(earlier, later);
     return repeats.empty() ? std::nullopt : std::optional(std::move(repeats));
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/analysis/nest.h"
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "ir/expr.h"
@@ -19,15 +20,11 @@ using namespace ir;
 /// A smaller array costs little to store and load.
 constexpr std::int64_t smallest_fused_reshape = 1024;
 
-bool is_made_by_a_tabulate(const Value* array) {
-  return array->defined_by(OpCode::for_loop) && Loop(*array->op).is_tabulate();
-}
-
 /// What a reshape with constant sizes was made from, if a loop made that.
 Value* reshaped_array(const Value* array) {
   const Op* reshape = array->defined_by(OpCode::reshape);
   Value* source = reshape ? reshape->operands[0] : nullptr;
-  return source && is_made_by_a_tabulate(source) && array->type.constant_size() &&
+  return source && is_tabulated(source) && array->type.constant_size() &&
                  source->type.constant_size() >= smallest_fused_reshape
              ? source
              : nullptr;
@@ -37,9 +34,19 @@ Value* reshaped_array(const Value* array) {
 /// reduce the results.
 struct ElementwiseNest {
   const Block* innermost = nullptr;
-  /// The shape that its inputs had before they were reshaped.
+  /// The finest of the shapes that its inputs had before they were reshaped.
   Dims shape;
 };
+
+/// Whether each axis of `coarse` is some neighbouring axes of `fine`, which has as many elements.
+bool splits_axes_of(const Dims& fine, const Dims& coarse) {
+  auto next = fine.begin();
+  return std::ranges::all_of(coarse, [&](Dim whole) {
+    std::int64_t covered = 1;
+    while (covered < whole.constant() && next != fine.end()) covered *= (next++)->constant();
+    return covered == whole.constant();
+  });
+}
 
 std::optional<ElementwiseNest> as_nest_of_reshaped(const Op& outermost) {
   Values indices;
@@ -64,13 +71,15 @@ std::optional<ElementwiseNest> as_nest_of_reshaped(const Op& outermost) {
     if (info(*inner).has(elementwise) && std::ranges::all_of(inner->operands, is_plain)) continue;
     if (inner->code != OpCode::index) return std::nullopt;
     const Value* array = inner->operands[0];
-    if (inner->operands_from(1) != indices || array->type.dims != dims ||
-        is_made_by_a_tabulate(array))
+    if (inner->operands_from(1) != indices || array->type.dims != dims || is_tabulated(array))
       return std::nullopt;
     const Value* source = reshaped_array(array);
     if (!source || source->block != outermost.block) continue;
-    if (!nest.shape.empty() && nest.shape != source->type.dims) return std::nullopt;
-    nest.shape = source->type.dims;
+    if (nest.shape.empty() || splits_axes_of(source->type.dims, nest.shape)) {
+      nest.shape = source->type.dims;
+    } else if (!splits_axes_of(nest.shape, source->type.dims)) {
+      return std::nullopt;
+    }
   }
   if (nest.shape.empty() || !std::ranges::all_of(nest.innermost->yields, is_plain))
     return std::nullopt;
@@ -85,8 +94,14 @@ bool can_be_read_through(Value* array, const ReadCounts& uses, const ReadCounts&
       sweeps.at(array) > 1)
     return false;
   const std::optional<Producer> producer = producer_of(source);
-  return producer && producer->has_light_rows && producer->element->type.is_scalar() &&
-         source->type.dims.back().constant() % array->type.dims.back().constant() == 0;
+  if (!producer || !producer->has_light_rows) return false;
+  const Dims& row = producer->element->type.dims;
+  if (row.empty())
+    return source->type.dims.back().constant() % array->type.dims.back().constant() == 0;
+  // A short row that is listed must keep its places.
+  return producer->lists_free_elements && row.size() < array->type.rank() &&
+         std::equal(row.rbegin(), row.rend(), array->type.dims.rbegin()) &&
+         source->type.dims.rbegin()[std::ssize(row)] == array->type.dims.rbegin()[std::ssize(row)];
 }
 
 class ReshapeFuser : public Cloner {

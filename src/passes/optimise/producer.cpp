@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "ir/analysis/flow.h"
+#include "ir/analysis/nest.h"
 #include "ir/analysis/piecewise.h"
 #include "ir/analysis/queries.h"
 #include "ir/loop.h"
@@ -21,11 +22,6 @@ constexpr std::size_t most_position_ops = 12;
 constexpr double max_light_row_work = 16;
 /// The reads of such a row are unrolled (unrolling.h).
 constexpr std::int64_t short_row = 4;
-
-bool is_stacked(const Value* array) {
-  const Op* op = array->defined_by(OpCode::for_loop);
-  return op && Loop(*op).is_tabulate() && array->type.is_array();
-}
 
 Value* row_of(const Value* array) { return array->op->regions[0]->yields[array->position()]; }
 
@@ -117,7 +113,7 @@ void judge(Producer& producer) {
 std::optional<Producer> find_producer(Value* array, bool follows_shared_rows) {
   Producer producer{.element = array};
   std::vector<const Block*> bodies;
-  while (is_stacked(producer.element) &&
+  while (is_tabulated(producer.element) &&
          (bodies.empty() || producer.element->block == bodies.back() ||
           (follows_shared_rows && bodies.front()->contains(producer.element->block)))) {
     bodies.push_back(producer.element->op->regions[0]);
@@ -148,7 +144,7 @@ std::optional<Producer> find_producer(Value* array, bool follows_shared_rows) {
 std::optional<Producer> producer_of(Value* array) {
   std::optional<Producer> producer = find_producer(array, false);
   // A row that is made once and repeated is followed only if that repeats no work.
-  if (producer && is_stacked(producer->element) &&
+  if (producer && is_tabulated(producer->element) &&
       array->op->regions[0]->contains(producer->element->block)) {
     std::optional<Producer> deeper = find_producer(array, true);
     if (deeper && (deeper->is_free || deeper->lists_free_elements)) return deeper;

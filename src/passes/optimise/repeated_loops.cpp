@@ -18,6 +18,9 @@ using Key = std::vector<std::int64_t>;
 /// Value numbering: two values get one number if equal ops compute them from equal numbers.
 class Numbering {
  public:
+  /// A read of what the loop `stacker` has stacked gets the number of the value that it stacked.
+  explicit Numbering(const Op* stacker = nullptr) : stacker_(stacker) {}
+
   /// A value that was never numbered equals only itself.
   std::int64_t of(const Value* value) {
     const auto [found, is_new] = numbers_.try_emplace(value, next_);
@@ -45,6 +48,11 @@ class Numbering {
     if ((op.regions.empty() && !is_pure(op)) ||
         std::ranges::any_of(concat(op.operands, op.results), is_reference))
       return;
+    if (const Value* stacked = stacked_value(op)) {
+      const std::int64_t number = of(stacked);
+      numbers_[op.result()] = number;
+      return;
+    }
     const Key shared = describe(op);
     for (std::size_t k = 0; k < op.results.size(); ++k)
       set(op.results[k], describe_result(op, k, shared));
@@ -59,6 +67,23 @@ class Numbering {
     const std::int64_t position = std::ranges::find(attributes_, attributes) - attributes_.begin();
     if (position == std::ssize(attributes_)) attributes_.push_back(attributes);
     return position;
+  }
+
+  /// Null unless the op reads at the indices of the loops that stacked the array.
+  const Value* stacked_value(const Op& op) {
+    if (op.code != OpCode::index || !stacker_ || op.operands[0]->op != stacker_) return nullptr;
+    const Value* value = op.operands[0];
+    for (const Value* index : op.operands_from(1)) {
+      if (!value->defined_by(OpCode::for_loop)) return nullptr;
+      const Loop loop(*value->op);
+      const bool is_in_step =
+          value->op == stacker_
+              ? value->position() >= loop.state_count()
+              : loop.is_tabulate() && stacker_->regions[0]->contains(value->block);
+      if (!is_in_step || of(index) != of(loop.index())) return nullptr;
+      value = loop.body()->yields[value->position()];
+    }
+    return value;
   }
 
   Key describe(const Op& op) {
@@ -88,6 +113,7 @@ class Numbering {
     return key;
   }
 
+  const Op* stacker_;
   std::unordered_map<const Value*, std::int64_t> numbers_;
   std::map<Key, std::int64_t> keys_;
   std::vector<Attributes> attributes_;
@@ -178,7 +204,7 @@ Repeats find_repeated_state(const Op& earlier, const Op& later) {
     const auto split = classes.begin() + std::ptrdiff_t(Loop(earlier).state_count());
     if (std::find_first_of(classes.begin(), split, split, classes.end()) == split) return {};
     if (!Loop(later).is_counted() && classes.front() != *split) return {};
-    Numbering numbering;
+    Numbering numbering(&earlier);
     for (std::size_t k = 0; k < states.size(); ++k)
       numbering.set(states[k].inside, {Numbering::state_tag, classes[k]});
     for (const Op* loop : {&earlier, &later}) {

@@ -10,7 +10,7 @@ namespace adjoin::passes {
 
 /// For each state of `later`, the state of `earlier` that always equals it, if there is one. Empty
 /// if none does, or if two `while` loops differ in their conditions. Two `for` loops must have one
-/// count.
+/// count. `later` may read what `earlier` stacked, as a replay reads the decisions that were saved.
 using Repeats = std::vector<std::optional<std::size_t>>;
 Repeats find_repeated_state(const ir::Op& earlier, const ir::Op& later);
 

@@ -29,8 +29,6 @@ constexpr std::size_t most_moved_ops = 100;
 /// Each becomes a comparison and a select in every read.
 constexpr int most_passed_updates = 3;
 
-constexpr double least_work_of_a_long_sum = 500;
-
 /// From this size on, computing an element again can be cheaper than storing and loading it.
 constexpr std::int64_t smallest_uncached_array = any_machine.caches.l1_bytes / sizeof(double);
 
@@ -41,7 +39,7 @@ bool would_reorder_long_sums(const Producer& steps, const Values& indices) {
   const auto changes_faster = [&](const Value* i) {
     return i->block && i->block != last && last->contains(i->block);
   };
-  return steps.element_work >= least_work_of_a_long_sum && last &&
+  return steps.element_work >= least_work_of_long_loops && last &&
          std::ranges::any_of(indices, changes_faster);
 }
 
@@ -61,8 +59,9 @@ class Simplifier : public Cloner {
     const Values operands = (*this)(op.operands);
     if (op.code == OpCode::index) {
       const auto sweeps = sweeps_.find(op.operands[0]);
-      return {read(operands[0], {operands.begin() + 1, operands.end()},
-                   sweeps == sweeps_.end() ? 0 : sweeps->second)};
+      const bool is_sweep = sweeps != sweeps_.end() && !would_unroll_a_batch(op, operands);
+      return {
+          read(operands[0], {operands.begin() + 1, operands.end()}, is_sweep ? sweeps->second : 0)};
     }
     if (Value* known = decide_by_ranges(builder(), ranges_, op.code, operands)) return {known};
     if (op.code == OpCode::check_index && operands[1]->is_constant()) {
@@ -109,6 +108,14 @@ class Simplifier : public Cloner {
 
   bool is_free(Value* array) {
     return array->type.is_array() && producer(array) && producer(array)->is_free;
+  }
+
+  /// Whether the read's loop is being unrolled, and each copy would get the long loops of a row.
+  bool would_unroll_a_batch(const Op& read, const Values& operands) {
+    if (operands.size() < 2 || read.operands[1]->is_constant() || !operands[1]->is_constant() ||
+        operands[0]->type.dims[0] == Dim(1))
+      return false;
+    return producer(operands[0]) && producer(operands[0])->element_work >= least_work_of_long_loops;
   }
 
   /// Reading an array after its update would cost a copy of it.

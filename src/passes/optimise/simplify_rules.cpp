@@ -38,7 +38,8 @@ double reads_for_each_element(const Op& read) {
     if (!loop.is_tabulate() || !loop.constant_count()) return HUGE_VAL;
     runs *= static_cast<double>(loop.constant_count().value_or(0));
   }
-  return runs / static_cast<double>(array->type.constant_size().value_or(1));
+  const std::int64_t size = array->type.constant_size().value_or(1);
+  return size > 0 ? runs / static_cast<double>(size) : HUGE_VAL;
 }
 
 /// Whether its types are known and the estimate of its work is exact.
@@ -97,13 +98,16 @@ ReadCounts count_sweeps(const Function& function, OpCode maker) {
     if (is_new) known->second = has_too_many_sweeps(*producer.block);
     if (known->second && is_short_sweep(producer)) continue;
     const double share = reads_for_each_element(*read);
-    if (!(share <= most_reads_for_each_element)) continue;
+    if (share > most_reads_for_each_element) continue;
     ++sweeps[read->operands[0]];
     shares[read->operands[0]] += read->result()->type.is_scalar() ? share : 1;
   }
   std::erase_if(sweeps, [&](const auto& entry) { return entry.second != uses[entry.first]; });
   for (auto& [array, count] : sweeps) {
-    if (count <= most_parts_of_a_sweep && shares[array] <= most_reads_for_each_element) count = 1;
+    if (count > 1 && count <= most_parts_of_a_sweep &&
+        shares[array] <= most_reads_for_each_element &&
+        estimate_work(*array->op) < least_work_of_long_loops * estimate_size(array->type))
+      count = 1;
   }
   return sweeps;
 }

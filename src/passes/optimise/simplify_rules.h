@@ -10,6 +10,9 @@
 
 namespace adjoin::passes {
 
+/// An element with this much work is computed by long loops of its own.
+inline constexpr double least_work_of_long_loops = 500;
+
 /// The number of sweeps over each array that has no other reads. A sweep is a read that runs no
 /// more often than the array has elements, and that lies in no loop with state.
 using ReadCounts = std::unordered_map<const ir::Value*, int>;

@@ -9,6 +9,7 @@
 #include "ir/cloner.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
+#include "support/machine.h"
 
 namespace adjoin::passes {
 namespace {
@@ -21,12 +22,6 @@ constexpr std::int64_t longest_loop_without_arrays = 1 << 18;
 constexpr std::int64_t largest_passed_array = 16;
 /// A batch of fewer leaves most lanes idle.
 constexpr std::int64_t smallest_batch = 4;
-/// Cycles for each unit of an op's cost: in scalar code, in lanes, and along a chain of results.
-constexpr double scalar_cycles = 0.7;
-constexpr double lane_cycles = 0.12;
-constexpr double chained_cycles = 3.5;
-/// For storing an element and loading it again.
-constexpr double passing_cycles = 1.5;
 /// The estimates are rough, and the split takes longer to compile.
 constexpr double most_remaining_share = 0.8;
 
@@ -34,9 +29,9 @@ enum Part : std::uint8_t { before, recurrence, after, totals };
 constexpr std::array all_parts = {before, recurrence, after, totals};
 
 struct Fission {
-  /// An op that has none is repeated in every part. For the other ops of the body, and for their
-  /// results and the state.
+  /// The part that runs each op of the body. An op that is not listed is repeated in every part.
   FlatMap<const Op*, Part> op_parts;
+  /// The part that computes each state, and each result of a listed op.
   FlatMap<const Value*, Part> parts;
   /// For each part, its values that later ones need.
   std::array<Values, all_parts.size()> passed;
@@ -139,6 +134,7 @@ bool find_passed_values(const Loop& loop, const FlatMap<const Op*, Values>& inpu
 }
 
 bool pays(const Loop& loop, const FlatMap<const Op*, Values>& inputs, const Fission& fission) {
+  constexpr Machine::Costs costs = any_machine.costs;
   std::array<double, all_parts.size()> work{};
   FlatMap<const Value*, double> ready;
   double chain = 0;
@@ -151,22 +147,24 @@ bool pays(const Loop& loop, const FlatMap<const Op*, Values>& inputs, const Fiss
         (op->code == OpCode::for_loop && Loop(*op).is_tabulate() &&
          Loop(*op).constant_count().value_or(largest_passed_array) >= largest_passed_array);
     work.at(has_lanes ? recurrence : part) +=
-        estimate_work(*op) * (has_lanes ? lane_cycles / scalar_cycles : 1);
+        estimate_work(*op) * (has_lanes ? costs.in_lanes / costs.in_scalar_code : 1);
     if (part != recurrence) continue;
     double start = 0;
     for (const Value* input : inputs.at(op)) start = std::max(start, ready[input]);
-    const double end = start + (info(*op).has(elementwise) ? chained_cycles * info(*op).cost : 0);
+    const double end = start + (info(*op).has(elementwise) ? costs.in_a_chain * info(*op).cost : 0);
     for (const Value* result : op->results) ready[result] = end;
     chain = std::max(chain, end);
   }
   double passing = 0;
   for (const Values& values : fission.passed) {
-    for (const Value* value : values) passing += passing_cycles * estimate_size(value->type);
+    for (const Value* value : values) passing += costs.cached_element * estimate_size(value->type);
   }
   const double moved = work[before] + work[after];
-  const double whole = std::max(chain, scalar_cycles * (work[recurrence] + work[totals] + moved));
-  const double split = std::max(chain, scalar_cycles * work[recurrence]) + (lane_cycles * moved) +
-                       passing + (work[totals] > 0 ? chained_cycles : 0);
+  const double whole =
+      std::max(chain, costs.in_scalar_code * (work[recurrence] + work[totals] + moved));
+  const double split = std::max(chain, costs.in_scalar_code * work[recurrence]) +
+                       (costs.in_lanes * moved) + passing +
+                       (work[totals] > 0 ? costs.in_a_chain : 0);
   return split < most_remaining_share * whole;
 }
 

@@ -15,6 +15,8 @@ using namespace ir;
 constexpr std::int64_t max_unrolled_count = 4;
 /// For a concatenation, which gains more: it loses its branches too.
 constexpr std::int64_t max_unrolled_pieces = 16;
+/// Each further axis would multiply the code, and copy every element once more.
+constexpr std::ptrdiff_t most_unrolled_axes = 4;
 /// For all the copies of a body together, since each takes time to compile.
 constexpr std::size_t max_unrolled_ops = 1200;
 /// For a row with less work, a copy more or less makes no difference.
@@ -99,6 +101,11 @@ bool should_unroll(const Op& loop, std::int64_t count) {
   if (count <= 0) return std::ranges::count(loop.as<LoopAttributes>().outputs, Combine::stack) == 0;
   // A batch of one large row stays a loop. Unrolled, its row would be built apart and then copied.
   if (count == 1) return !Loop(loop).is_tabulate() || !has_a_large_row(Loop(loop));
+  const auto has_too_many_axes = [](const Value* x) {
+    return std::ssize(x->type.dims) - std::ranges::count(x->type.dims, Dim(1)) > most_unrolled_axes;
+  };
+  if (Loop(loop).is_tabulate() && std::ranges::any_of(loop.results, has_too_many_axes))
+    return false;
   const auto is_large_dot = [](const Op* op) {
     return op->code == OpCode::dot && estimate_work(*op) >= least_work_of_a_large_row;
   };

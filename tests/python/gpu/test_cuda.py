@@ -5,6 +5,7 @@ import os
 import pickle
 import subprocess
 import sys
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -208,8 +209,9 @@ def test_dlpack_with_pytorch():
 def test_batches_come_through_pinned_memory(threads):
     rows = sample(12, 3)
     batches = aj.data.from_arrays(rows).batch(4)
-    with counting(pinned_copies=4, copies_in=0):  # The fourth has the zeros past the end.
-        taken = list(aj.data.Loader(batches, threads=threads, device="cuda"))
+    # Reading past the end would start the next epoch, whose batches threads fetch ahead.
+    with counting(pinned_copies=3, copies_in=0):
+        taken = list(islice(aj.data.Loader(batches, threads=threads, device="cuda"), 3))
     assert {batch.device for batch in taken} == {"cuda"}
     assert_close(aj.concat(taken), rows, 0)
 

@@ -186,3 +186,21 @@ def test_each_window_counts_once_in_a_long_filter_gradient(images, options):
 
 def test_a_long_polynomial_in_halves():
     assert aj.polyval(aj.ones(2000, dtype=aj.bfloat16), 1) == 2000
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("length", [5120, 10_001])
+def test_a_running_sum_in_lanes_never_goes_down(dtype, length):
+    generator = np.random.default_rng(0)
+    x = (generator.random(length) ** 30 * (generator.random(length) < 0.3)).astype(dtype)
+    sums = np.asarray(aj.jit(aj.cumsum)(x))
+    assert np.all(np.diff(sums) >= 0)
+    np.testing.assert_allclose(sums, np.cumsum(x, dtype=np.longdouble), 50 * np.finfo(dtype).eps)
+    slopes = aj.jit(aj.grad(lambda x: aj.sum(aj.cumsum(x))))(x)
+    np.testing.assert_array_equal(slopes, np.arange(length, 0, -1))
+
+
+def test_a_running_sum_in_lanes_overflows_only_where_one_in_order_does():
+    x = np.zeros(6000)
+    x[[1023, 1024, 1025, 3000, 4000]] = -1.5e308, 1.5e308, 1.5e308, -1.5e308, np.inf
+    np.testing.assert_array_equal(aj.jit(aj.cumsum)(x), np.cumsum(x))

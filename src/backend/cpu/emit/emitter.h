@@ -164,6 +164,10 @@ class Emitter {
   Values starts_for_lanes(const loops::Run& run, const Address& start);
   void write_row(const ir::Op& op, llvm::Value* pointer, llvm::Value* row);
 
+  // prefetch.cpp
+  void prefetch_stream(const ir::Op& write, const Address& address);
+  void prefetch_rows(const loops::Run& run, const Address& start, const Values& rows);
+
   // allocations.cpp
   void emit_alloc(const ir::Op& op);
   void emit_result(const ir::Op& op);

@@ -209,6 +209,7 @@ void Emitter::emit_write(const ir::Op& op) {
   const ir::Value* target = op.operands[0];
   const DType dtype = target->dtype();
   const Address address = address_of(op, 2);
+  prefetch_stream(op, address);
   const bool is_uniform = address.form == Address::Form::uniform;
   const bool is_shared = analysis_ && !analysis_->is_local(target);
   llvm::Value* value = get_as(op.operands[1], !is_uniform || is_shared);

@@ -141,7 +141,7 @@ std::optional<Emitter::Address> Emitter::start_of(const loops::Run& run) {
   const ir::Op& op = *run.accesses[0].op;
   const Address address = address_of(op, op.code == ir::OpCode::index ? 1 : 2);
   if (loops::is_sum_over_lanes(op, *analysis_)) {
-    const bool folds = std::has_single_bit(width_) && std::cmp_greater_equal(width_, run.length);
+    const bool folds = std::cmp_greater_equal(std::bit_ceil(width_), run.length);
     return folds && address.form == Address::Form::uniform ? std::optional(address) : std::nullopt;
   }
   if (address.form != Address::Form::scattered || width_ == 1) return std::nullopt;
@@ -201,8 +201,11 @@ bool Emitter::write_in_run(const ir::Op& op) {
   const unsigned together = lanes_together(unit_.machine, start->dtype, width_, run.length);
   if (start->form == Address::Form::uniform) {
     for (llvm::Value*& column : columns) {
-      if (mask_)
-        column = b_.CreateSelect(mask_, column, llvm::Constant::getNullValue(column->getType()));
+      llvm::Value* zeros = llvm::Constant::getNullValue(column->getType());
+      if (mask_) column = b_.CreateSelect(mask_, column, zeros);
+      llvm::SmallVector<int, 16> padded = llvm::createSequentialMask(0, width_, 0);
+      padded.resize(std::bit_ceil(width_), static_cast<int>(width_));
+      column = b_.CreateShuffleVector(column, zeros, padded);
     }
     const auto add = [&](llvm::Value* x, llvm::Value* y) {
       return emit_combine(b_, ir::Combine::sum, start->dtype, x, y);
@@ -222,6 +225,7 @@ bool Emitter::write_in_run(const ir::Op& op) {
   const Values rows = rows_of(b_, columns, together);
   // Lanes may add to the same elements, so each takes its turn.
   for (unsigned lane = 0; lane < width_; ++lane) write_row(op, starts[lane], rows[lane]);
+  prefetch_rows(run, *start, starts);
   return true;
 }
 

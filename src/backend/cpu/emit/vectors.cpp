@@ -107,8 +107,16 @@ llvm::Value* reduce_lanes(IRBuilder& b, llvm::Value* vector, const Combiner& com
     llvm::Value* low = part(b, vector, 0, width / 2);
     return reduce_lanes(b, combine(low, part(b, vector, width / 2, width / 2)), combine);
   }
-  llvm::Value* head = reduce_lanes(b, part(b, vector, 0, whole), combine);
-  return combine(head, reduce_lanes(b, part(b, vector, whole, width - whole), combine));
+  // The lanes past the power of two are folded onto the first ones.
+  const unsigned rest = width - whole;
+  llvm::Value* head = part(b, vector, 0, whole);
+  if (rest == 1)
+    return combine(reduce_lanes(b, head, combine), b.CreateExtractElement(vector, whole));
+  llvm::Value* both = combine(
+      head, b.CreateShuffleVector(vector, llvm::createSequentialMask(whole, rest, whole - rest)));
+  llvm::SmallVector<int, 16> picks = llvm::createSequentialMask(0, rest, 0);
+  picks.append(llvm::createSequentialMask(whole + rest, whole - rest, 0));
+  return reduce_lanes(b, b.CreateShuffleVector(both, head, picks), combine);
 }
 
 }  // namespace adjoin::cpu
