@@ -130,11 +130,16 @@ bool has_only_plain_ops(const Block& body) {
     is_plain &= info(op).evaluate_scalar || is_access(op) || is_view(op) || !op.regions.empty() ||
                 op.code == OpCode::alloc || op.code == OpCode::release;
   });
-  return is_plain && std::ranges::all_of(body.ops, [](const Op* op) {
-           return op->code != OpCode::alloc ||
-                  op->result()->type.constant_size().value_or(largest_scratch_of_a_row + 1) <=
-                      largest_scratch_of_a_row;
-         });
+  return is_plain;
+}
+
+/// Whether each row of a strip can have its own part of a larger array for all its scratch.
+bool has_small_scratch(const Block& body) {
+  return std::ranges::all_of(body.ops, [](const Op* op) {
+    if (op->code != OpCode::alloc) return true;
+    const std::optional<std::int64_t> size = op->result()->type.constant_size();
+    return op->result()->type.rank() > 0 && size && *size <= largest_scratch_of_a_row;
+  });
 }
 
 /// A batch around the nest has lanes with no skewing.
@@ -163,7 +168,8 @@ std::optional<Wavefront> find_wavefront(const Op& op) {
     has_lanes_within |= is_independent(inner) && expected_trip_count(inner) >= strip_rows;
   });
   if (has_lanes_within || estimate_work(cell) < least_work_of_a_cell || has_a_batch_around(op) ||
-      has_ordered_effects(op) || !has_only_plain_ops(*op.regions[0]))
+      has_ordered_effects(op) || !has_only_plain_ops(*op.regions[0]) ||
+      !has_small_scratch(*op.regions[0]))
     return std::nullopt;
   const std::optional<std::int64_t> lag = find_lag(Loop(op), place);
   return lag ? std::optional(Wavefront{place, *lag}) : std::nullopt;

@@ -32,7 +32,8 @@ bool repeats_what_its_loop_computes(Value* array) {
   if (!is_tabulated(array) || array->type.constant_size() < smallest_hoisted_broadcast)
     return false;
   Value* row = stacked_row(array);
-  if (row->block != array->op->regions[0] || !is_tabulated(row)) return false;
+  // The row's loop is copied whole, so it must not also add to an accumulator.
+  if (row->block != array->op->regions[0] || !is_tabulated(row) || !is_pure(*row->op)) return false;
   double size = 0;
   for (const Value* source : sources_of(row)) {
     if (source->type.is_reference() || !is_float(source->dtype()) || !source->type.constant_size())
