@@ -3,6 +3,7 @@
 
 #include "adjoin/array.h"         // IWYU pragma: export
 #include "adjoin/compiled.h"      // IWYU pragma: export
+#include "adjoin/complex.h"       // IWYU pragma: export
 #include "adjoin/control.h"       // IWYU pragma: export
 #include "adjoin/creation.h"      // IWYU pragma: export
 #include "adjoin/custom_op.h"     // IWYU pragma: export

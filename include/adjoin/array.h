@@ -13,6 +13,7 @@
 #include <type_traits>
 #include <vector>
 
+#include <complex>
 #include "adjoin/dtype.h"
 #include "adjoin/error.h"
 
@@ -24,15 +25,22 @@ class Selection;
 class Shape;
 class Size;
 
+template <class T>
+concept RealElement = std::is_arithmetic_v<T> && sizeof(T) <= sizeof(std::int64_t);
+template <class T>
+concept ComplexElement = std::same_as<std::remove_cv_t<T>, std::complex<float>> ||
+                         std::same_as<std::remove_cv_t<T>, std::complex<double>>;
 /// A C++ type that arrays can be made from and read as.
 template <class T>
-concept Element = std::is_arithmetic_v<T> && sizeof(T) <= sizeof(std::int64_t);
+concept Element = RealElement<T> || ComplexElement<T>;
 
 template <Element T>
 constexpr DType dtype_of() {
   constexpr int log_bytes = std::countr_zero(sizeof(T));
   if constexpr (std::same_as<std::remove_cv_t<T>, bool>) {
     return DType::boolean;
+  } else if constexpr (ComplexElement<T>) {
+    return sizeof(T) == sizeof(std::complex<float>) ? DType::c64 : DType::c128;
   } else if constexpr (std::floating_point<T>) {
     return sizeof(T) == sizeof(float) ? DType::f32 : DType::f64;
   } else {
@@ -96,7 +104,7 @@ class Array {
   Selection at(const Index& first, const Rest&... rest) const;
   Selection at(std::vector<Index> indices) const;
 
-  /// The only element, converted to `T`.
+  /// The only element, converted to `T`. Here and below, a complex array needs a complex `T`.
   template <Element T = double>
   T item(Location where = Location::current()) const {
     T value{};

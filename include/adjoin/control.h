@@ -53,15 +53,18 @@ Leaves associative_scan(FunctionRef<FlatTree(const Leaves&, const Leaves&)> comb
 Leaves io_callback(std::function<FlatTree(const Leaves&)> callback, const FlatTree& result_like,
                    const Leaves& arguments, Location where, const char* name = "io_callback",
                    std::optional<std::string> identity = {});
+Leaves pure_callback(std::function<FlatTree(const Leaves&)> callback, const FlatTree& result_like,
+                     const Leaves& arguments, Location where);
 
-template <class F, class Like, class Arguments>
+template <bool IsPure = false, class F, class Like, class Arguments>
 Like emit_callback(F callback, const Like& like, Arguments arguments, Location where) {
   const Leaves leaves = take_leaves(arguments).leaves;
   auto flat_callback = [callback = std::move(callback), arguments](const Leaves& values) mutable {
     return detail::flatten<Like>(apply_lifted(callback, with_leaves(arguments, values)));
   };
-  return with_leaves(
-      like, detail::io_callback(std::move(flat_callback), detail::flatten(like), leaves, where));
+  const FlatTree flat = detail::flatten(like);
+  return with_leaves(like, IsPure ? detail::pure_callback(flat_callback, flat, leaves, where)
+                                  : detail::io_callback(flat_callback, flat, leaves, where));
 }
 
 }  // namespace detail
@@ -211,6 +214,23 @@ template <class F, class Like, class... Arguments>
 auto io_callback(F callback, const Like& result_like, const Arguments&... arguments) {
   return detail::emit_callback(std::move(callback), detail::lift(result_like),
                                std::make_tuple(detail::lift(arguments)...), {});
+}
+
+/// `io_callback` for a function whose result depends on its arguments alone, and that changes
+/// nothing. Calls may be moved, dropped or repeated, so it can stand in a custom rule, which is how
+/// to give it a derivative. Under `vmap` it is called for each instance.
+template <class F, class Like, class Argument>
+auto pure_callback(F callback, const Like& result_like, const Argument& argument,
+                   Location where = Location::current()) {
+  return detail::emit_callback<true>(std::move(callback), detail::lift(result_like),
+                                     std::make_tuple(detail::lift(argument)), where);
+}
+
+template <class F, class Like, class... Arguments>
+  requires(sizeof...(Arguments) > 1)
+auto pure_callback(F callback, const Like& result_like, const Arguments&... arguments) {
+  return detail::emit_callback<true>(std::move(callback), detail::lift(result_like),
+                                     std::make_tuple(detail::lift(arguments)...), {});
 }
 
 }  // namespace adjoin

@@ -20,7 +20,8 @@ enum class DTypeKind : std::uint8_t {
   unsigned_integer,
   integral,
   real_floating,
-  numeric
+  numeric,
+  complex_floating
 };
 bool isdtype(DType dtype, DTypeKind kind);
 
@@ -32,6 +33,7 @@ struct FloatInfo {
   double max;
   double smallest_normal;
 };
+/// Of a complex type, that of its parts.
 FloatInfo finfo(DType dtype, Location where = Location::current());
 
 struct IntegerInfo {

@@ -12,6 +12,13 @@ namespace adjoin {
 struct HasAux {};
 inline constexpr HasAux has_aux;
 
+/// `f`, with the promise that it is complex differentiable. `grad` and the Jacobians need that for
+/// a complex result of a complex argument, as in `grad(holomorphic(f))`.
+template <class F>
+auto holomorphic(F f) {
+  return detail::Holomorphic<F>{std::move(f)};
+}
+
 /// The function that gives the pair of `f`'s scalar result and its gradient.
 template <std::size_t... Argnums, class F>
 auto value_and_grad(F f, Location where = Location::current()) {
@@ -30,12 +37,14 @@ auto value_and_grad(F f, HasAux /*unused*/, Location where = Location::current()
   };
 }
 
-/// The function that gives the gradient of `f`'s scalar result, in the form of the argument.
+/// The function that gives the gradient of `f`'s scalar result, in the form of the argument. In
+/// z = x + iy it is df/dx - i df/dy, as in JAX, so its conjugate points uphill.
 template <std::size_t... Argnums, class F>
 auto grad(F f, Location where = Location::current()) {
-  return [both = value_and_grad<Argnums...>(std::move(f), where)](const auto&... arguments) {
-    return both(arguments...).second;
-  };
+  return detail::marked_like<F>(
+      [both = value_and_grad<Argnums...>(std::move(f), where)](const auto&... arguments) {
+        return both(arguments...).second;
+      });
 }
 
 /// Gives (gradient, aux).

@@ -20,7 +20,10 @@ enum class DType : std::uint8_t {
   f16,
   bf16,
   f32,
-  f64
+  f64,
+  /// Complex numbers with parts of `f32`, and of `f64`.
+  c64,
+  c128
 };
 
 /// "bool", "i32", "f64", ...

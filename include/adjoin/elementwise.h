@@ -5,7 +5,8 @@
 
 namespace adjoin {
 
-/// Floats become integers by truncating and saturating, with NaN as 0. Integers wrap.
+/// Floats become integers by truncating and saturating, with NaN as 0. Integers wrap. A complex
+/// array becomes only another, or bool: take `real` to drop its imaginary part.
 Array astype(const Operand& x, DType dtype);
 
 Array operator+(const Operand& a, const Operand& b);

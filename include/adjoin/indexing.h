@@ -1,4 +1,5 @@
-// Reading and replacing parts of arrays, by NumPy's rules. Every index is checked.
+// Reading and replacing parts of arrays, by NumPy's rules. Every index is checked, unless it is
+// asked to be clamped or dropped.
 #pragma once
 
 #include <optional>
@@ -74,11 +75,26 @@ class Index {
   Window window_;
 };
 
+/// What becomes of a position that is out of range, after a negative one has counted from the end.
+enum class OutOfRange : std::uint8_t {
+  fail,
+  /// It moves to the nearest element, and a `window` to where all of it fits.
+  clamp,
+  /// An update there is left out. A read needs a value to fill in.
+  drop
+};
+
 /// What `x.at(...)` gives. Its functions return a new array and leave `x` as it is.
 class Selection {
  public:
-  Selection(Array array, std::vector<Index> indices)
-      : array_(std::move(array)), indices_(std::move(indices)) {}
+  Selection(Array array, std::vector<Index> indices, OutOfRange mode = OutOfRange::fail)
+      : array_(std::move(array)), indices_(std::move(indices)), mode_(mode) {}
+
+  /// As in `x.at(i).with(aj::OutOfRange::drop).set(v)`.
+  Selection with(OutOfRange mode) const { return {array_, indices_, mode}; }
+  const Array& array() const { return array_; }
+  const std::vector<Index>& indices() const { return indices_; }
+  OutOfRange mode() const { return mode_; }
 
   Array get(Location where = Location::current()) const;
   /// Gives the scalar `fill` where a position is out of range, instead of failing.
@@ -96,6 +112,7 @@ class Selection {
  private:
   Array array_;
   std::vector<Index> indices_;
+  OutOfRange mode_;
 };
 
 /// `x` indexed by `positions` along one axis, or else flattened.

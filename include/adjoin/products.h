@@ -21,7 +21,8 @@ Array kron(const Operand& a, const Operand& b);
 Array tensordot(const Operand& a, const Operand& b, int count = 2);
 Array tensordot(const Operand& a, const Operand& b, const std::vector<int>& a_axes,
                 const std::vector<int>& b_axes);
-/// The dot and cross products of the vectors along `axis`. The other axes broadcast.
+/// The dot and cross products of the vectors along `axis`. The other axes broadcast. `vecdot`
+/// conjugates `a`.
 Array vecdot(const Operand& a, const Operand& b, int axis = -1);
 Array cross(const Operand& a, const Operand& b, int axis = -1);
 

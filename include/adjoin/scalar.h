@@ -18,7 +18,7 @@ namespace detail {
 struct ScalarAccess;
 
 template <class T>
-concept ScalarOrNumber = std::same_as<T, Scalar> || Element<T>;
+concept ScalarOrNumber = std::same_as<T, Scalar> || RealElement<T>;
 
 enum class Arithmetic : std::uint8_t { add, subtract, multiply, divide };
 enum class Relation : std::uint8_t { equal, not_equal, less, less_equal };
@@ -115,7 +115,7 @@ template <class S>
 class Located {
  public:
   Located(const S& scalar, Location line = Location::current()) : where(line), scalar_(&scalar) {}
-  template <Element T>
+  template <RealElement T>
   Located(T number, Location line = Location::current())
       : where(line), number_(static_cast<double>(number)) {}
 
@@ -141,7 +141,7 @@ class Scalar {
  public:
   /// Zero.
   Scalar() = default;
-  template <Element T>
+  template <RealElement T>
   Scalar(T value) : constant_(static_cast<double>(value)) {}
   /// From an array of rank 0, of any element type.
   Scalar(const Array& x, Location where = Location::current());
@@ -150,7 +150,7 @@ class Scalar {
   /// The value, without its derivative. Throws TraceError where there is none yet.
   double value(Location where = Location::current()) const;
   /// As `value`, but it also throws if converting to a float would lose a derivative.
-  template <Element T>
+  template <RealElement T>
   explicit operator T() const {
     return static_cast<T>(std::floating_point<T> ? constant_value() : value({}));
   }

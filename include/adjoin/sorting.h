@@ -14,6 +14,11 @@ enum class Order : bool { ascending, descending };
 Array sort(const Operand& x, int axis = -1, Order order = Order::ascending);
 Array argsort(const Operand& x, int axis = -1, Order order = Order::ascending);
 
+/// `argsort` by the last key, with ties settled by the keys before it.
+Array lexsort(const std::vector<Array>& keys, int axis = -1, Location where = Location::current());
+/// By real part and then by imaginary part, along the last axis. `sort` refuses complex numbers.
+Array sort_complex(const Operand& x);
+
 /// The first `k` of `sort` and of `argsort`, which by default are the largest. It sorts no others.
 std::pair<Array, Array> top_k(const Operand& x, const Size& k, int axis = -1,
                               Order order = Order::descending);
@@ -22,6 +27,11 @@ std::pair<Array, Array> top_k(const Operand& x, const Size& k, int axis = -1,
 enum class Side : bool { left, right };
 /// The positions at which `values` would be inserted into an ascending vector.
 Array searchsorted(const Operand& sorted, const Operand& values, Side side = Side::left);
+
+/// The first `size` positions of `nonzero`, and `fill` for any that are missing. `fill` is a
+/// scalar, or has an entry for each axis.
+std::vector<Array> nonzero(const Operand& x, const Size& size,
+                           const Operand& fill = Operand(0, {}));
 
 // The sizes of the results below depend on the data. Under `jit` they are known only at run time,
 // and such an array cannot be the result of a loop body, a branch or an instance of `vmap`.

@@ -7,13 +7,13 @@
 
 namespace adjoin::sparse {
 
-template <Format format, Element T = double>
+template <Format format, RealElement T = double>
 using EigenMap = Eigen::Map<const Eigen::SparseMatrix<
     T, format == Format::csr ? Eigen::RowMajor : Eigen::ColMajor, std::int32_t>>;
 
 /// Eigen's view of a pattern, which must have this format, and its values. Nothing is copied, so
 /// both must outlive it.
-template <Format format, Element T = double>
+template <Format format, RealElement T = double>
 EigenMap<format, T> as_eigen(const Pattern& pattern, const Array& values,
                              Location where = Location::current()) {
   if (pattern.format != format) {
@@ -32,7 +32,7 @@ EigenMap<format, T> as_eigen(const Pattern& pattern, const Array& values,
 }
 
 /// The map would outlive its values.
-template <Format format, Element T = double>
+template <Format format, RealElement T = double>
 void as_eigen(const Pattern& pattern, const Array&& values) = delete;
 
 }  // namespace adjoin::sparse

@@ -108,7 +108,7 @@ class TreeWalker {
       walk_each<IsFixed>(node.tree_fields());
     } else if constexpr (std::same_as<T, Size>) {
       record(node.value({}));
-    } else if constexpr (std::is_class_v<T>) {
+    } else if constexpr (std::is_class_v<T> && !ComplexElement<T>) {
       walk_class<IsFixed>(node);
     } else if constexpr (std::is_pointer_v<T>) {
       static_assert(
@@ -120,7 +120,7 @@ class TreeWalker {
       record_text(node);
     } else {
       static_assert(Element<T> || std::is_enum_v<T>, "this type cannot be part of a tree");
-      has_plain_float_ |= std::floating_point<T>;
+      has_plain_float_ |= std::floating_point<T> || ComplexElement<T>;
       record(node);
     }
   }

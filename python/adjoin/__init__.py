@@ -24,6 +24,7 @@ from adjoin import sparse as sparse
 from adjoin import tree as tree
 from adjoin._arrays import data_types as _data_types
 from adjoin._arrays import methods as _methods
+from adjoin._arrays.complex_numbers import *
 from adjoin._arrays.conversion import *
 from adjoin._arrays.creation import *
 from adjoin._arrays.data_types import *
@@ -34,7 +35,6 @@ from adjoin._arrays.numerical import *
 from adjoin._arrays.products import *
 from adjoin._arrays.reductions import *
 from adjoin._arrays.sorting import *
-from adjoin._base import dtypes as _dtypes
 from adjoin._base.dtypes import *
 from adjoin._base.errors import *
 from adjoin._core import Array as Array
@@ -68,21 +68,14 @@ _pickles.register_stored_names()
 if TYPE_CHECKING:
     from adjoin import onnx as onnx
 else:
-    # A star import must not hide the built-in exceptions from `except`.
-    _hidden = {"IndexError", "MemoryError", "TypeError", "ValueError", "TYPE_CHECKING"}
+    # A star import must not hide the built-in exceptions from `except`, nor `complex`.
+    _hidden = {"IndexError", "MemoryError", "TypeError", "ValueError", "TYPE_CHECKING", "complex"}
     __all__ = [name for name in dir() if not name.startswith("_") and name not in _hidden]
 
     def __getattr__(name: str) -> object:
         if name == "onnx":
             # On first use, since it loads libonnx and protobuf.
             return _importlib.import_module("adjoin.onnx")
-        if name in ("complex64", "complex128"):
-            raise AttributeError(f"adjoin has no {name}: {_dtypes.NO_COMPLEX}")
-        if name == "fft":
-            raise AttributeError(
-                "adjoin has no fft, since it has no complex numbers; call NumPy's, with "
-                "aj.io_callback inside a compiled function"
-            )
         if name in ("numpy", "lax", "scipy", "tree_util"):
             place = "adjoin.tree" if name == "tree_util" else "adjoin itself"
             raise AttributeError(f"adjoin has no {name}; what it has of that module is in {place}")

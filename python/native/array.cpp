@@ -1,6 +1,7 @@
 // The `Array` type: its attributes, its operators and its indexing.
 #include <array>
 
+#include <nanobind/stl/complex.h>
 #include "adjoin/creation.h"
 #include "adjoin/elementwise.h"
 #include "adjoin/products.h"
@@ -66,6 +67,7 @@ nb::object item(const Array& x) {
   const DType dtype = x.dtype();
   if (dtype == DType::boolean) return nb::bool_(read_item<bool>(x));
   if (dtype == DType::u64) return nb::int_(read_item<std::uint64_t>(x));
+  if (dtype >= DType::c64) return nb::cast(read_item<std::complex<double>>(x));
   if (dtype < DType::f16) return nb::int_(read_item<std::int64_t>(x));
   return nb::float_(read_item<double>(x));
 }

@@ -67,6 +67,8 @@ std::optional<Array> try_array(nb::handle object) {
   PyObject* raw = object.ptr();
   if (const Array* array = as_array(object)) return *array;
   if (PyFloat_CheckExact(raw)) return Array(PyFloat_AS_DOUBLE(raw));
+  if (PyComplex_CheckExact(raw))
+    return Array(std::complex(PyComplex_RealAsDouble(raw), PyComplex_ImagAsDouble(raw)));
   if (PyBool_Check(raw)) return Array(raw == Py_True);
   if (PyLong_Check(raw)) return integer_array(object);
   static const nb::handle ndarray = hook("ndarray").release();

@@ -21,7 +21,7 @@ struct Format {
 };
 
 /// In the order of `DType`.
-constexpr std::array<Format, 13> formats = {{{DType::boolean, kDLBool, 1, "?"},
+constexpr std::array<Format, 15> formats = {{{DType::boolean, kDLBool, 1, "?"},
                                              {DType::i8, kDLInt, 1, "b"},
                                              {DType::i16, kDLInt, 2, "h"},
                                              {DType::i32, kDLInt, 4, "i"},
@@ -33,7 +33,9 @@ constexpr std::array<Format, 13> formats = {{{DType::boolean, kDLBool, 1, "?"},
                                              {DType::f16, kDLFloat, 2, "e"},
                                              {DType::bf16, kDLBfloat, 2, nullptr},
                                              {DType::f32, kDLFloat, 4, "f"},
-                                             {DType::f64, kDLFloat, 8, "d"}}};
+                                             {DType::f64, kDLFloat, 8, "d"},
+                                             {DType::c64, kDLComplex, 8, "Zf"},
+                                             {DType::c128, kDLComplex, 16, "Zd"}}};
 
 const Format& format_of(DType dtype) { return formats.at(static_cast<std::size_t>(dtype)); }
 
@@ -48,7 +50,8 @@ const Format* find_format(const Py_buffer& buffer) {
 }
 
 bool is_aligned(const void* data, const Format& format) {
-  return reinterpret_cast<std::uintptr_t>(data) % format.bytes == 0;
+  const int alignment = format.code == kDLComplex ? format.bytes / 2 : format.bytes;
+  return reinterpret_cast<std::uintptr_t>(data) % alignment == 0;
 }
 
 /// Elements with their strides spelled out.
@@ -88,10 +91,7 @@ Array take_capsule(nb::handle capsule) {
     return each.code == tensor.dtype.code && 8 * each.bytes == tensor.dtype.bits;
   });
   if (format == formats.end() || tensor.dtype.lanes != 1) {
-    throw TypeError(user_line(), tensor.dtype.code == kDLComplex
-                                     ? "complex numbers are not supported; pass the real and "
-                                       "imaginary parts as two arrays"
-                                     : "this array's element type is not supported; convert it");
+    throw TypeError(user_line(), "this array's element type is not supported; convert it");
   }
   Elements elements{format->dtype, {tensor.shape, tensor.shape + tensor.ndim}};
   elements.is_on_gpu = is_on_gpu;

@@ -55,6 +55,10 @@ void add_elementwise(Functions& functions) {
                                     {"isinf", isinf},
                                     {"isfinite", isfinite},
                                     {"logical_not", logical_not},
+                                    {"real", real},
+                                    {"imag", imag},
+                                    {"conj", conj},
+                                    {"angle", angle},
                                     {"stop_gradient", stop_gradient}};
   const Table<Array(X, X)> binary = {{"add", adjoin::operator+ },
                                       {"subtract", adjoin::operator- },
@@ -88,6 +92,7 @@ void add_elementwise(Functions& functions) {
   for (const auto& [name, function] : unary) functions.add(name, function);
   for (const auto& [name, function] : binary) functions.add(name, function);
   functions.add("astype", astype);
+  functions.add("make_complex", make_complex);
   functions.add("where", where);
   functions.add("clip", clip);
   functions.add("isclose", isclose);
@@ -137,14 +142,16 @@ void add_manipulation(Functions& functions) {
 using Indices = const std::vector<Index>&;
 
 template <auto how>
-Array update_at(X x, Indices at, X values) {
-  return (x.at(at).*how)(values);
+Array update_at(X x, Indices at, X values, OutOfRange mode) {
+  return (x.at(at).with(mode).*how)(values);
 }
 
 void add_indexing(Functions& functions) {
   functions.add("take", take);
   functions.add("take_along_axis", take_along_axis);
   functions.add("get", +[](X x, Indices at, X fill) { return x.at(at).get(fill); });
+  functions.add(
+      "get_clamped", +[](X x, Indices at) { return x.at(at).with(OutOfRange::clamp).get(); });
   functions.add("set_at", update_at<&Selection::set>);
   functions.add("add_at", update_at<&Selection::add>);
   functions.add("subtract_at", update_at<&Selection::subtract>);
@@ -180,7 +187,10 @@ void add_sorting(Functions& functions) {
   functions.add("argsort", argsort);
   functions.add("top_k", top_k);
   functions.add("searchsorted", searchsorted);
-  functions.add("nonzero", nonzero);
+  functions.add("lexsort", lexsort);
+  functions.add("sort_complex", sort_complex);
+  functions.add("nonzero", overload<std::vector<Array>(X)>(nonzero));
+  functions.add("nonzero_padded", overload<std::vector<Array>(X, const Size&, X)>(nonzero));
   functions.add("unique_all", unique_all);
   functions.add("unique_values", unique_values);
   functions.add("unique_counts", unique_counts);

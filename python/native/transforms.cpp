@@ -32,9 +32,9 @@ std::pair<FlatTree, FlatTree> read_pair(handle both) {
   return {read_flat(both[0]), read_flat(both[1])};
 }
 
-/// From (arrays, how many of them are differentiated).
+/// From (arrays, how many of them are differentiated, whether they are holomorphic).
 detail::Outputs read_outputs(handle outputs) {
-  return {leaves(outputs[0]), nb::cast<std::size_t>(outputs[1])};
+  return {leaves(outputs[0]), nb::cast<std::size_t>(outputs[1]), convert<bool>(outputs[2])};
 }
 
 /// From (arrays, structure).
@@ -164,13 +164,16 @@ nb::object associative_scan_leaves(handle combine, handle elements, bool reverse
   });
 }
 
-nb::object host_callback(handle callback, handle result_like, handle arguments) {
+nb::object host_callback(handle callback, handle result_like, handle arguments, bool is_pure) {
   const FlatTree like = read_flat(result_like);
   const Leaves x = leaves(arguments);
   const auto call = [kept = share(callback)](const Leaves& values) {
     return call_back(read_flat, shared_object(kept), values);
   };
-  return to_python(without_gil([&] { return detail::io_callback(call, like, x, {}); }));
+  return to_python(without_gil([&] {
+    return is_pure ? detail::pure_callback(call, like, x, {})
+                   : detail::io_callback(call, like, x, {});
+  }));
 }
 
 nb::object at_root(handle function, handle solution, handle tangent_solve) {
@@ -242,7 +245,7 @@ void bind_transforms(nb::module_& module) {
       .def("associative_scan", associative_scan_leaves, any, any, any, any)
       .def("at_root", at_root, any, any, any)
       .def("fixed_point", fixed_point_leaves, any, any, any, any)
-      .def("io_callback", host_callback);
+      .def("callback", host_callback);
 }
 
 }  // namespace adjoin::python

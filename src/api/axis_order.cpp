@@ -25,6 +25,7 @@ AxisOrder order_in_memory(const Array& array) {
 }
 
 runtime::Tensor tensor_in_order(const Array& array, const AxisOrder& order) {
+  if (is_complex(array)) return tensor_in_order(storage_of(array), order);
   if (order.empty() && !on_gpu(array)) return tensor_of(array);
   const runtime::Tensor& view = detail::ArrayAccess::data(array).tensor;
   if (order.empty()) return view;

@@ -10,11 +10,11 @@ namespace adjoin::trace {
 /// An array's axes, from the slowest in memory to the fastest. Empty means row-major.
 using AxisOrder = std::vector<std::size_t>;
 
-/// Empty unless the array is a strided view without gaps, repeats or reversals.
+/// Empty unless the array is a real, strided view without gaps, repeats or reversals.
 AxisOrder order_in_memory(const Array& array);
 
 /// The elements with their axes in `order`, without a copy if that is `order_in_memory`. For an
-/// array on the GPU it gives only the type and shape.
+/// array on the GPU it gives only the type and shape. A complex array gives its pairs.
 runtime::Tensor tensor_in_order(const Array& array, const AxisOrder& order);
 
 /// The inverse of `tensor_in_order`, for a traced array.

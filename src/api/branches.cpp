@@ -22,7 +22,9 @@ class Branches {
       : trace_(&trace), what_(fmt::format("the branches of {}", name)) {
     for (std::size_t which = 0; which < count; ++which) {
       blocks_.push_back(trace.conditional_region({}, [&](const ir::Values& /*none*/) {
-        return trace.values(results_.emplace_back(branches(which)).leaves);
+        const detail::Leaves& leaves = results_.emplace_back(branches(which)).leaves;
+        own_types_.push_back(trace::types_of(leaves));
+        return ir::Values();
       }));
       detail::require_same_structure(results_.front(), results_.back(), what_, {});
     }
@@ -32,20 +34,12 @@ class Branches {
   ir::Block* block(std::size_t which) const { return blocks_[which]; }
 
   detail::Leaves wrap(const ir::Values& values) const {
-    detail::Leaves leaves;
-    for (std::size_t k = 0; k < values.size(); ++k) {
-      leaves.push_back(trace_->wrap(values[k], types_[k].weak));
-    }
-    return leaves;
+    return trace_->wrap(values, trace::forms_of(types_));
   }
 
  private:
-  ir::Value* yielded(std::size_t which, std::size_t leaf) const {
-    return blocks_[which]->yields[leaf];
-  }
-
   ElementType element_type(std::size_t which, std::size_t leaf) const {
-    return {yielded(which, leaf)->dtype(), trace::is_weak(results_[which].leaves[leaf])};
+    return {own_types_[which][leaf].dtype, trace::is_weak(results_[which].leaves[leaf])};
   }
 
   [[noreturn]] void reject_mismatch(ErrorKind kind, const ir::Type& a, const ir::Type& b) const {
@@ -53,30 +47,42 @@ class Branches {
            kind == ErrorKind::type ? "aj::astype" : "aj::broadcast_to or aj::reshape");
   }
 
+  /// Makes each branch yield the leaf.
   void unify(std::size_t leaf) {
     ElementType common = element_type(0, leaf);
     for (std::size_t which = 0; which < blocks_.size(); ++which) {
       common = trace::promote(common, element_type(which, leaf));
     }
-    trace::hoist_sizes(trace_->builder(), *blocks_[0], leaf, "a branch");
-    const ir::Type type = yielded(0, leaf)->type.with(common.dtype);
+    const ir::Type type = own_types_[0][leaf].with(common.dtype);
+    const std::size_t first = blocks_[0]->yields.size();
     for (std::size_t which = 0; which < blocks_.size(); ++which) {
-      const ir::Type& own = yielded(which, leaf)->type;
+      const ir::Type& own = own_types_[which][leaf];
       if (!trace::adapts_to(element_type(which, leaf), type.dtype)) {
         reject_mismatch(ErrorKind::type, own, type);
       }
       if (!trace::may_be_equal(own.dims, type.dims)) reject_mismatch(ErrorKind::shape, type, own);
       const ir::Builder::Scope scope(trace_->builder(), blocks_[which]);
-      ir::Value* converted = trace_->value(results_[which].leaves[leaf], type.dtype);
-      blocks_[which]->yields[leaf] = trace::conform(trace_->builder(), converted, type.dims, what_);
+      for (ir::Value* part : trace_->parts(results_[which].leaves[leaf], type.dtype))
+        blocks_[which]->yields.push_back(part);
     }
+    for (std::size_t k = first; k < blocks_[0]->yields.size(); ++k) conform_yield(k);
     types_.push_back(common);
+  }
+
+  void conform_yield(std::size_t k) {
+    trace::hoist_sizes(trace_->builder(), *blocks_[0], k, "a branch");
+    const ir::Dims dims = blocks_[0]->yields[k]->type.dims;
+    for (ir::Block* block : blocks_) {
+      const ir::Builder::Scope scope(trace_->builder(), block);
+      block->yields[k] = trace::conform(trace_->builder(), block->yields[k], dims, what_);
+    }
   }
 
   Trace* trace_;
   std::string what_;
   std::vector<ir::Block*> blocks_;
   std::vector<detail::FlatTree> results_;
+  std::vector<ir::Types> own_types_;
   std::vector<ElementType> types_;
 };
 

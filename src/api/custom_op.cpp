@@ -63,6 +63,8 @@ Leaves trace::call_host(const std::string& name, Purity purity, const Leaves& ar
   ir::Types types;
   for (const ArrayType& result : results) {
     runtime::element_count(result.shape, here());
+    if (is_complex(result.dtype))
+      reject(ErrorKind::type, "the op '{}' cannot give complex numbers; give their parts", name);
     types.push_back({.dtype = result.dtype, .dims = {result.shape.begin(), result.shape.end()}});
   }
   const ir::CallbackAttributes attributes{

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "api/closure.h"
+#include "api/in_parts.h"
 #include "autodiff/custom_rules.h"
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
@@ -42,17 +43,18 @@ Leaves join(Leaves a, const Leaves& b) {
   return a;
 }
 
-/// The seeds of the float primals, each converted to its primal's type.
+/// The parts of the seeds of the float and complex primals, each converted to its primal's type.
 Values float_seeds(Trace& trace, const Leaves& seeds, const Leaves& primals,
                    std::string_view what) {
   Values values;
   for (std::size_t k = 0; k < primals.size(); ++k) {
     const ir::Type type = trace::type_of(primals[k]);
-    if (!is_float(type.dtype)) continue;
+    if (!is_inexact(type.dtype)) continue;
     const bool has_shape = trace::may_be_equal(trace::type_of(seeds[k]).dims, type.dims);
     // A weak primal is a literal with no fixed width, so any float seed fits it.
     const bool has_dtype = trace::adapts_to(trace::element_type(seeds[k]), type.dtype) ||
-                           (trace::is_weak(primals[k]) && is_float(seeds[k].dtype()));
+                           (trace::is_weak(primals[k]) &&
+                            trace::category(seeds[k].dtype()) == trace::category(type.dtype));
     if (!has_shape || !has_dtype) {
       reject(
           has_shape ? ErrorKind::type : ErrorKind::shape,
@@ -60,19 +62,21 @@ Values float_seeds(Trace& trace, const Leaves& seeds, const Leaves& primals,
           "does",
           what, trace::type_of(seeds[k]), type);
     }
-    values.push_back(
-        trace::conform(trace.builder(), trace.value(seeds[k], type.dtype), type.dims, what));
+    for (Value* part : trace.parts(seeds[k], type.dtype))
+      values.push_back(trace::conform(trace.builder(), part, type.dims, what));
   }
   return values;
 }
 
-/// One derivative for each of `primals`: the next of `derivatives` for a float, and otherwise zero.
+/// One derivative for each of `primals`: the next of `derivatives` for each float part, and
+/// otherwise zero.
 Leaves with_zeros(Trace& trace, std::span<Value* const> derivatives, const Leaves& primals) {
   Values values;
   auto next = derivatives.begin();
   for (const Array& primal : primals) {
     const ir::Type type = trace::type_of(primal);
-    values.push_back(is_float(type.dtype) ? *next++ : trace.builder().zeros(type));
+    if (is_complex(type.dtype)) values.push_back(*next++);
+    values.push_back(is_inexact(type.dtype) ? *next++ : trace.builder().zeros(type));
   }
   return trace.wrap(values, primals);
 }
@@ -96,12 +100,12 @@ std::exception_ptr find_nonlinearity(const ir::Function& function) {
   return nullptr;
 }
 
-void require_scalar_result(const Closure& closure) {
-  if (closure.outputs.differentiated != 1) {
+void require_scalar_result(const Closure& closure, std::size_t count) {
+  if (count != 1) {
     reject(ErrorKind::type,
            "grad needs a function that returns one scalar, and this one returns {} arrays; hand "
            "back the others with aj::has_aux, or use aj::jacrev",
-           closure.outputs.differentiated);
+           count);
   }
   const ir::Type& type = closure.function.results().front()->type;
   if (!type.is_scalar()) {
@@ -124,14 +128,15 @@ Leaves linearise(Pullback& pullback, Differentiable function, const Leaves& prim
   std::size_t result_count = 0;
   std::ptrdiff_t differentiated = 0;
   pullback.residuals = Trace::apply([&](Trace& trace) {
-    const Closure closure = trace::trace_closure(trace, function, primals);
+    const trace::DifferentiableInParts parts(function, primals);
+    const Closure closure = trace::trace_closure(trace, parts, parts.arguments());
     trace::ReversePass pass = trace::emit_forward_half(trace, closure, closure.request());
     pullback.backward = std::move(pass.backward);
     pullback.modules = trace.modules();
     pullback.nonlinearity = find_nonlinearity(closure.function);
-    result_count = pass.results.size();
-    differentiated = static_cast<std::ptrdiff_t>(closure.outputs.differentiated);
-    Leaves all = trace.wrap(pass.results, closure.outputs.leaves);
+    result_count = parts.result_forms().size();
+    differentiated = static_cast<std::ptrdiff_t>(parts.differentiated());
+    Leaves all = trace.wrap(pass.results, parts.result_forms());
     for (Value* residual : pass.residuals) all.push_back(trace.wrap(residual));
     return all;
   });
@@ -165,7 +170,7 @@ void reject_plain_float(Location where) {
 }
 
 void require_a_float(const Leaves& primals, std::string_view transform, Location where) {
-  const auto holds_floats = [](const Array& x) { return is_float(x.dtype()); };
+  const auto holds_floats = [](const Array& x) { return is_inexact(x.dtype()); };
   if (primals.empty() || std::ranges::any_of(primals, holds_floats)) return;
   note(where);
   reject(ErrorKind::type,
@@ -176,10 +181,10 @@ void require_a_float(const Leaves& primals, std::string_view transform, Location
 
 void require_no_lost_tangent(const Leaves& primals, const Leaves& tangents) {
   for (std::size_t k = 0; k < std::min(primals.size(), tangents.size()); ++k) {
-    if (is_float(primals[k].dtype())) continue;
+    if (is_inexact(primals[k].dtype())) continue;
     const Array& tangent = tangents[k];
     const auto is_zero = [](double element) { return element == 0; };
-    if (trace::is_traced(tangent) ? !is_float(tangent.dtype())
+    if (trace::is_traced(tangent) ? !is_inexact(tangent.dtype())
                                   : std::ranges::all_of(tangent.to_vector<double>(), is_zero))
       continue;
     reject(ErrorKind::type,
@@ -192,16 +197,21 @@ void require_no_lost_tangent(const Leaves& primals, const Leaves& tangents) {
 Derived gradient(Differentiable function, const Leaves& arguments, Location where) {
   note(where);
   Leaves all = Trace::apply([&](Trace& trace) {
-    const Closure closure = trace::trace_closure(trace, function, arguments);
-    require_scalar_result(closure);
+    const trace::DifferentiableInParts parts(function, arguments);
+    const Closure closure = trace::trace_closure(trace, parts, parts.arguments());
+    require_scalar_result(closure, parts.differentiated());
+    parts.require_a_derivative("grad", false);
     trace::require_floats(closure, "grad");
     autodiff::DerivativeRequest request = closure.request();
+    // A holomorphic function's derivative follows from that of its real part.
+    request.results.resize(1);
     request.seeds_are_nonzero = true;
     const trace::ReversePass pass = trace::emit_forward_half(trace, closure, request);
     Value* one = trace.builder().constant(pass.results.front()->dtype(), 1);
     const Values gradients =
         ir::inline_function(trace.builder(), pass.backward, ir::concat(pass.residuals, {one}));
-    return join(trace.wrap(gradients, arguments), trace.wrap(pass.results, closure.outputs.leaves));
+    return join(trace::conjugated(trace.wrap(gradients, arguments)),
+                trace.wrap(pass.results, parts.result_forms()));
   });
   Leaves gradients = split_off(all, arguments.size());
   return {std::move(all), std::move(gradients)};
@@ -216,14 +226,15 @@ Derived jvp(FlatFunction function, const FlatTree& primals, const FlatTree& tang
     const Values seeds = float_seeds(trace, tangents.leaves, primals.leaves, "a tangent of jvp");
     std::string structure;
     const auto whole = [&](const Leaves& x) { return call_whole(function, x, structure); };
-    const Closure closure = trace::trace_closure(trace, whole, primals.leaves);
+    const trace::DifferentiableInParts parts(whole, primals.leaves);
+    const Closure closure = trace::trace_closure(trace, parts, parts.arguments());
     autodiff::DerivativeRequest request = closure.request();
     request.seeds_are_nonzero = std::ranges::all_of(seeds, is_known_nonzero);
     const Values values =
         ir::inline_function(trace.builder(), trace::forward_derivative_of(trace, closure, request),
                             ir::concat(closure.operands, seeds));
     const auto split = values.begin() + std::ssize(closure.outputs.leaves);
-    const Leaves results = trace.wrap({values.begin(), split}, closure.outputs.leaves);
+    const Leaves results = trace.wrap(std::span(values.begin(), split), parts.result_forms());
     return join(results, with_zeros(trace, {split, values.end()}, results));
   });
   Leaves results = split_off(all, all.size() / 2);
@@ -253,12 +264,13 @@ Leaves pull_back(const Pullback& pullback, const FlatTree& cotangents, Location 
   require_same_structure(pullback.results, cotangents, "the result of vjp and its cotangent",
                          where);
   return Trace::apply([&](Trace& trace) {
-    const Values seeds =
-        float_seeds(trace, cotangents.leaves, pullback.results.leaves, "a cotangent");
+    const Values seeds = float_seeds(trace, trace::conjugated(cotangents.leaves),
+                                     pullback.results.leaves, "a cotangent");
     trace.keep(pullback.modules);
     const Values operands = ir::concat(trace.values(pullback.residuals), seeds);
-    return with_zeros(trace, ir::inline_function(trace.builder(), pullback.backward, operands),
-                      pullback.primals);
+    return trace::conjugated(
+        with_zeros(trace, ir::inline_function(trace.builder(), pullback.backward, operands),
+                   pullback.primals));
   });
 }
 

@@ -53,6 +53,14 @@ Array detail::borrow_elements(DType dtype, const void* data, std::optional<std::
     return trace::concrete(Tensor(dtype, extents));
   }
   if (!data) reject(ErrorKind::value, "view was given a null pointer; pass the elements' address");
+  if (is_complex(dtype)) {
+    std::vector<std::int64_t> doubled = strides;
+    for (std::int64_t& stride : doubled) stride *= 2;
+    if (!doubled.empty()) doubled.push_back(1);
+    const Tensor pairs = Tensor::borrow(dtype, extents, data).as_pairs();
+    return trace::from_interleaved(
+        borrow_elements(pairs.dtype(), data, std::nullopt, pairs.shape(), doubled, where));
+  }
   ArrayData view{.tensor = Tensor::borrow(dtype, extents, data)};
   if (!is_row_major(extents, strides)) view.strides = strides;
   return ArrayAccess::make(std::move(view));

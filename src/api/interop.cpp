@@ -13,6 +13,7 @@ namespace {
 
 using detail::ArrayAccess;
 using detail::ArrayData;
+using detail::Leaves;
 using trace::Trace;
 
 using ValueTest = detail::FunctionRef<bool(const ir::Value*)>;
@@ -21,6 +22,11 @@ using ValueTest = detail::FunctionRef<bool(const ir::Value*)>;
 /// values that satisfy `pass`.
 bool has_source(const Array& array, ValueTest is_wanted, ValueTest pass) {
   if (!trace::is_traced(array)) return false;
+  if (trace::is_complex(array)) {
+    return std::ranges::any_of(ArrayAccess::data(array).parts, [&](const Array& part) {
+      return has_source(part, is_wanted, pass);
+    });
+  }
   std::vector<const ir::Value*> waiting = {Trace::live_value(ArrayAccess::data(array))};
   std::unordered_set<const ir::Op*> seen;
   while (!waiting.empty()) {
@@ -50,9 +56,28 @@ Array borrow_from_gpu(Elements elements) {
       std::move(elements.owner)));
 }
 
+/// Complex elements as reals with a last axis of size 2.
+Elements as_pairs(Elements elements) {
+  elements.dtype = part_type(elements.dtype);
+  elements.shape.push_back(2);
+  for (std::int64_t& stride : elements.strides) stride *= 2;
+  if (!elements.strides.empty()) elements.strides.push_back(1);
+  return elements;
+}
+
+Elements as_complex(Elements pairs) {
+  pairs.dtype = complex_type(pairs.dtype);
+  pairs.shape.pop_back();
+  if (!pairs.strides.empty()) pairs.strides.pop_back();
+  for (std::int64_t& stride : pairs.strides) stride /= 2;
+  return pairs;
+}
+
 }  // namespace
 
 Array borrow(Elements elements) {
+  if (is_complex(elements.dtype))
+    return trace::from_interleaved(borrow(as_pairs(std::move(elements))));
   if (elements.is_on_gpu) return borrow_from_gpu(std::move(elements));
   ArrayData view = ArrayAccess::data(detail::borrow_elements(
       elements.dtype, elements.data, std::nullopt, elements.shape, elements.strides, {}));
@@ -61,6 +86,12 @@ Array borrow(Elements elements) {
 }
 
 Elements elements_of(const Array& array, std::string_view used_as) {
+  if (trace::is_complex(array)) {
+    const Array known = trace::is_traced(array)
+                            ? trace::concrete(trace::owned(trace::tensor_of(array, used_as)))
+                            : array;
+    return as_complex(elements_of(trace::storage_of(known), used_as));
+  }
   const ArrayData& data = ArrayAccess::data(array);
   // Copy the `ArrayData`, so that donating the array does not free these elements.
   const auto kept = std::make_shared<const ArrayData>(
@@ -79,6 +110,8 @@ std::uintptr_t gpu_stream() {
 }
 
 Elements gpu_elements_of(const Array& array, bool is_copy, std::uintptr_t stream) {
+  if (trace::is_complex(array))
+    return as_complex(gpu_elements_of(trace::storage_of(array), is_copy, stream));
   const cuda::Session session(trace::here());
   const cuda::DeviceTensor& own = *trace::on_gpu(array);
   const auto kept = std::make_shared<const cuda::DeviceTensor>(is_copy ? own.copy(session) : own);
@@ -88,6 +121,8 @@ Elements gpu_elements_of(const Array& array, bool is_copy, std::uintptr_t stream
 
 Array independent(const Array& array) {
   if (trace::is_traced(array)) return array;
+  if (trace::is_complex(array))
+    return trace::from_interleaved(independent(trace::storage_of(array)));
   if (const cuda::DeviceTensor* own = trace::on_gpu(array)) {
     return trace::resident(own->is_borrowed() ? own->copy(cuda::Session(trace::here())) : *own,
                            trace::is_weak(array));
@@ -107,7 +142,7 @@ bool is_weak(const Array& array) { return trace::is_weak(array); }
 
 bool has_value(const Array& array) {
   const ArrayData& data = ArrayAccess::data(array);
-  if (!data.value) return true;
+  if (!data.value) return std::ranges::all_of(data.parts, has_value);
   const ir::Value* value = Trace::live_value(data);
   return Trace::current()->is_known(value);
 }
@@ -126,9 +161,14 @@ bool carries_derivative(const Array& array) {
 }
 
 bool depends_on(const Array& array, const std::vector<Array>& sources) {
+  Leaves reals;
+  for (const Array& source : sources) {
+    const Leaves& parts = ArrayAccess::data(source).parts;
+    std::ranges::copy(parts.empty() ? Leaves{source} : parts, std::back_inserter(reals));
+  }
   const auto is_source = [&](const ir::Value* value) {
     return std::ranges::any_of(
-        sources, [&](const Array& source) { return ArrayAccess::data(source).value == value; });
+        reals, [&](const Array& source) { return ArrayAccess::data(source).value == value; });
   };
   return has_source(array, is_source, [](const ir::Value* /*value*/) { return true; });
 }

@@ -39,7 +39,7 @@ Elements gpu_elements_of(const Array& array, bool is_copy, std::uintptr_t stream
 /// The same value, but not a view, and not affected if `array` is donated.
 Array independent(const Array& array);
 
-/// A concrete i64 or f64 array, made weak so that it adopts the type of the other operand.
+/// A concrete i64, f64 or c128 array, made weak so that it adopts the type of the other operand.
 Array weakened(const Array& array);
 
 bool is_tracing();

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "api/closure.h"
+#include "api/in_parts.h"
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "ir/expr.h"
@@ -103,20 +104,48 @@ Jacobian by_rows(Trace& trace, const Closure& closure) {
   return jacobian;
 }
 
+/// The blocks of whole arguments and results, from those of their parts. A complex result has its
+/// slopes along an argument's real part. A real one has the gradient of a complex argument.
+Leaves whole_blocks(Trace& trace, const Values& blocks, const trace::DifferentiableInParts& parts) {
+  const std::size_t width = parts.arguments().size();
+  Leaves whole;
+  std::size_t at = 0;
+  for (const trace::Form& result : std::span(parts.result_forms()).first(parts.differentiated())) {
+    for (const trace::Form& argument : parts.argument_forms()) {
+      Array block = trace.wrap(blocks[at]);
+      if (result.is_complex || argument.is_complex) {
+        Value* imaginary = result.is_complex
+                               ? blocks[at + width]
+                               : trace.builder().emit(ir::OpCode::neg, {blocks[at + 1]});
+        const DType part = part_type(complex_type(imaginary->dtype()));
+        block = trace::from_parts(trace::converted(block, {part}),
+                                  trace::converted(trace.wrap(imaginary), {part}));
+      }
+      whole.push_back(block);
+      at += argument.is_complex ? 2 : 1;
+    }
+    if (result.is_complex) at += width;
+  }
+  return whole;
+}
+
 }  // namespace
 
 Derived jacobian(Mode mode, Differentiable function, const Leaves& arguments, Location where) {
   note(where);
   std::ptrdiff_t result_count = 0;
   const Leaves all = Trace::apply([&](Trace& trace) {
-    const Closure closure = trace::trace_closure(trace, function, arguments);
-    trace::require_floats(closure, mode == Mode::forward ? "jacfwd" : "jacrev");
+    const std::string_view name = mode == Mode::forward ? "jacfwd" : "jacrev";
+    const trace::DifferentiableInParts parts(function, arguments);
+    const Closure closure = trace::trace_closure(trace, parts, parts.arguments());
+    parts.require_a_derivative(name, true);
+    trace::require_floats(closure, name);
     // Forward mode runs the function again for each column, which would repeat its effects.
     const bool is_forward = mode == Mode::forward && !ir::has_ordered_effects(closure.function);
     const Jacobian jacobian = is_forward ? by_columns(trace, closure) : by_rows(trace, closure);
-    Leaves leaves = trace.wrap(jacobian.results, closure.outputs.leaves);
+    Leaves leaves = trace.wrap(jacobian.results, parts.result_forms());
     result_count = std::ssize(leaves);
-    for (Value* block : jacobian.blocks) leaves.push_back(trace.wrap(block));
+    std::ranges::copy(whole_blocks(trace, jacobian.blocks, parts), std::back_inserter(leaves));
     return leaves;
   });
   return {{all.begin(), all.begin() + result_count}, {all.begin() + result_count, all.end()}};

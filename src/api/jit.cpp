@@ -124,11 +124,12 @@ ErasedTree call_on_gpu(const Instance& compiled, ir::Tensors tensors, const Leav
       arguments[arguments.size() - leaves.size() + k] = *tensor;
   }
   donation.carry_out();
+  const trace::Forms& forms = compiled.source->traced.result_forms;
   ErasedTree result{.pattern = compiled.source->result_pattern};
   for (cuda::DeviceTensor& output : (*compiled.on_gpu)(arguments, trace::here())) {
-    result.leaves.push_back(
-        trace::resident(std::move(output), compiled.source->result_is_weak[result.leaves.size()]));
+    result.leaves.push_back(trace::resident(std::move(output), forms[result.leaves.size()].weak));
   }
+  result.leaves = trace::from_interleaved(std::move(result.leaves), forms);
   return result;
 }
 
@@ -136,7 +137,7 @@ Instance compile(ErasedFunction function, const Leaves& arguments, const trace::
                  const driver::Donated& donated, Requested requested, int threads) {
   const auto source = std::make_shared<trace::CompiledTrace>();
   source->slots = slots;
-  source->argument_is_weak = trace::weakness_of(arguments);
+  source->argument_forms = trace::forms_of(arguments);
   trace::Device device{};
   Leaves stored = arguments;
   for (Array& argument : stored) {
@@ -149,7 +150,6 @@ Instance compile(ErasedFunction function, const Leaves& arguments, const trace::
     }
     ErasedTree result = trace_call(function, parameters, arguments, requested, device);
     source->result_pattern = result.pattern;
-    source->result_is_weak = trace::weakness_of(result.leaves);
     return std::move(result.leaves);
   };
   source->traced = trace::trace_function(traced, stored, slots);
@@ -293,7 +293,7 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
     append_bytes(key, order.empty());
     append_bytes(key, tensor.rank());
     append_bytes(key, tensor.dtype());
-    append_bytes(key, trace::is_weak(leaf));
+    append_bytes(key, trace::Form{trace::is_weak(leaf), trace::is_complex(leaf)});
     append_bytes(key, trace::on_gpu(leaf) != nullptr);
   }
   // Each count is appended after what it counts, so that different calls cannot give the same key.
@@ -323,10 +323,10 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
                             : (*compiled->executable)(tensors, threads);
   ErasedTree result{.pattern = compiled->source->result_pattern};
   result.leaves.reserve(outputs.size());
-  for (std::size_t k = 0; k < outputs.size(); ++k) {
-    result.leaves.push_back(
-        trace::concrete(trace::owned(std::move(outputs[k])), compiled->source->result_is_weak[k]));
-  }
+  const trace::Forms& forms = compiled->source->traced.result_forms;
+  for (std::size_t k = 0; k < outputs.size(); ++k)
+    result.leaves.push_back(trace::concrete(trace::owned(std::move(outputs[k])), forms[k].weak));
+  result.leaves = trace::from_interleaved(std::move(result.leaves), forms);
   return result;
 }
 

@@ -47,7 +47,7 @@ class LoopTracer {
       block = trace_once(body, types_);
     }
     earlier.settle(types_);
-    for (std::size_t k = types_.size(); k < block->yields.size(); ++k) {
+    for (std::size_t k = block->arguments.size() - 1; k < block->yields.size(); ++k) {
       trace::hoist_sizes(trace_->builder(), *block, k, fmt::format("the body of {}", name_));
     }
     return block;
@@ -56,31 +56,26 @@ class LoopTracer {
   Values initial_values() const {
     Values values;
     for (std::size_t k = 0; k < types_.size(); ++k) {
-      values.push_back(trace_->value(initial_->leaves[k], types_[k].dtype));
+      values = ir::concat(std::move(values), trace_->parts(initial_->leaves[k], types_[k].dtype));
     }
     return values;
   }
 
   Leaves wrap_state(std::span<Value* const> values) const {
-    Leaves state;
-    for (std::size_t k = 0; k < types_.size(); ++k) {
-      state.push_back(trace_->wrap(values[k], types_[k].weak));
-    }
-    return state;
+    return trace_->wrap(values, trace::forms_of(types_));
   }
 
   /// Emits a `for`, and gives its final state and then its stacked outputs.
   Leaves emit_counted(Value* count, Body body) {
     ir::Block* block = trace_body(body);
+    const Values initial = initial_values();
+    const ir::LoopAttributes attributes{
+        .outputs = std::vector(block->yields.size() - initial.size(), ir::Combine::stack)};
     const Values results = trace_->builder().create(
-        ir::OpCode::for_loop, ir::concat({count}, initial_values()),
-        ir::LoopAttributes{.outputs = std::vector(outputs_.size(), ir::Combine::stack)}, {},
-        {block});
-    Leaves leaves = wrap_state(results);
-    for (const Array& output : outputs_) {
-      leaves.push_back(trace_->wrap(results[leaves.size()], trace::is_weak(output)));
-    }
-    return leaves;
+        ir::OpCode::for_loop, ir::concat({count}, initial), attributes, {}, {block});
+    trace::Forms forms = trace::forms_of(types_);
+    std::ranges::copy(trace::forms_of(outputs_), std::back_inserter(forms));
+    return trace_->wrap(results, forms);
   }
 
  private:
@@ -91,7 +86,11 @@ class LoopTracer {
   /// It is settled if `from`, promoted by what the body gives, is what the body was given.
   ir::Block* trace_once(Body body, std::vector<ElementType> from) {
     ir::Types arguments = {{DType::i64}};
-    for (std::size_t k = 0; k < types_.size(); ++k) arguments.push_back(state_type(k));
+    for (std::size_t k = 0; k < types_.size(); ++k) {
+      const DType dtype = types_[k].dtype;
+      arguments.insert(arguments.end(), is_complex(dtype) ? 2 : 1,
+                       state_type(k).with(part_type(dtype)));
+    }
     const Location where = trace::here();
     return trace_->conditional_region(arguments, [&](const Values& values) {
       const Step step = body(values[0], wrap_state(std::span(values).subspan(1)));
@@ -105,12 +104,13 @@ class LoopTracer {
       if (!is_settled_) return Values();
       outputs_ = step.outputs;
       Values yields;
-      for (const Array& next : step.state.leaves) yields.push_back(next_value(yields.size(), next));
-      return ir::concat(yields, trace_->values(step.outputs));
+      for (std::size_t k = 0; k < types_.size(); ++k)
+        yields = ir::concat(std::move(yields), next_values(k, step.state.leaves[k]));
+      return ir::concat(yields, trace_->parts(step.outputs));
     });
   }
 
-  Value* next_value(std::size_t k, const Array& next) const {
+  Values next_values(std::size_t k, const Array& next) const {
     const ir::Type type = state_type(k);
     const bool keeps_shape = trace::may_be_equal(trace::type_of(next).dims, type.dims);
     if (!keeps_shape || !trace::adapts_to(trace::element_type(next), type.dtype)) {
@@ -119,8 +119,11 @@ class LoopTracer {
              "{}; start from a value of that type, or convert the body's result with {}",
              name_, k, type, trace::type_of(next), keeps_shape ? "aj::astype" : "aj::reshape");
     }
-    return trace::conform(trace_->builder(), trace_->value(next, type.dtype), type.dims,
-                          fmt::format("the state of {}", name_));
+    Values parts = trace_->parts(next, type.dtype);
+    for (Value*& part : parts)
+      part =
+          trace::conform(trace_->builder(), part, type.dims, fmt::format("the state of {}", name_));
+    return parts;
   }
 
   Trace* trace_;
@@ -171,7 +174,8 @@ Value* reverse_rows(ir::Builder& builder, Value* x) {
 struct MappedArguments {
   Leaves leaves;
   std::vector<std::size_t> positions;
-  /// For each position, the leaf with its mapped axis first.
+  trace::Forms forms;
+  /// The parts of those leaves, with the mapped axis first.
   Values arrays;
 };
 
@@ -188,14 +192,15 @@ MappedArguments find_mapped(Trace& trace, const std::vector<Leaves>& arguments,
     for (const Array& leaf : arguments[k]) {
       mapped.leaves.push_back(leaf);
       if (!axis) continue;
-      Value* array = trace.value(leaf);
-      if (array->type.is_scalar()) {
+      if (leaf.ndim({}) == 0) {
         reject(ErrorKind::shape,
                "vmap cannot map over argument {}, a scalar; give it aj::unmapped in in_axes", k);
       }
-      const std::size_t from = trace::resolve_axis(*axis, array->type.rank());
+      const std::size_t from = trace::resolve_axis(*axis, leaf.ndim({}));
       mapped.positions.push_back(mapped.leaves.size() - 1);
-      mapped.arrays.push_back(trace::move_axis(trace.builder(), array, from, 0));
+      mapped.forms.push_back({trace::is_weak(leaf), trace::is_complex(leaf)});
+      for (Value* part : trace.parts({leaf}))
+        mapped.arrays.push_back(trace::move_axis(trace.builder(), part, from, 0));
     }
   }
   return mapped;
@@ -247,17 +252,14 @@ Leaves detail::vmap(FlatFunction function, const std::vector<Leaves>& arguments,
     const ir::Dim length = conform_lengths(trace.builder(), mapped.arrays, std::nullopt, "vmap");
     const auto body = [&](Value* index, const Leaves& /*state*/) {
       Leaves instance = mapped.leaves;
-      const Values rows = rows_at(trace.builder(), mapped.arrays, index);
-      for (std::size_t k = 0; k < rows.size(); ++k) {
-        Array& leaf = instance[mapped.positions[k]];
-        leaf = trace.wrap(rows[k], trace::is_weak(leaf));
-      }
+      const Leaves rows = trace.wrap(rows_at(trace.builder(), mapped.arrays, index), mapped.forms);
+      for (std::size_t k = 0; k < rows.size(); ++k) instance[mapped.positions[k]] = rows[k];
       return Step{.outputs = function(instance).leaves};
     };
     const FlatTree no_state;
     const Leaves stacked =
         LoopTracer(trace, no_state, "vmap").emit_counted(trace.builder().size(length), body);
-    Values results = trace.values(stacked);
+    Values results = trace.parts(stacked);
     for (Value*& result : results) {
       const std::size_t to = trace::resolve_axis(options.out_axes, result->type.rank());
       result = trace::move_axis(trace.builder(), result, 0, to);
@@ -291,7 +293,7 @@ Leaves detail::scan(FunctionRef<Step(const Leaves&, const Leaves&)> step, const 
   if (const auto length = trace::native::scan_length(inputs, options))
     return trace::native::scan(step, initial, inputs, *length, options.reverse);
   return Trace::apply([&](Trace& trace) {
-    Values arrays = trace.values(inputs);
+    Values arrays = trace.parts(inputs);
     for (const Value* array : arrays) {
       if (!array->type.is_scalar()) continue;
       reject(ErrorKind::shape, "scan cannot walk along a scalar; capture it in the body instead");
@@ -307,7 +309,9 @@ Leaves detail::scan(FunctionRef<Step(const Leaves&, const Leaves&)> step, const 
     Leaves results = LoopTracer(trace, initial, "scan").emit_counted(count, body);
     if (!options.reverse) return results;
     for (Array& output : std::span(results).subspan(initial.leaves.size())) {
-      output = trace.wrap(reverse_rows(builder, trace.value(output)), trace::is_weak(output));
+      Values parts = trace.parts({output});
+      for (Value*& part : parts) part = reverse_rows(builder, part);
+      output = trace.wrap(parts, Leaves{output})[0];
     }
     return results;
   });

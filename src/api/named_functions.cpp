@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "adjoin/detail/definition.h"
+#include "api/in_parts.h"
 #include "ir/analysis/queries.h"
 #include "trace/dynamic_axes.h"
 #include "trace/shapes.h"
@@ -462,11 +463,13 @@ ErasedTree Definition::call(const void* signature, const FlatTree& arguments,
   note(state_->where);
   ErasedTree result;
   result.leaves = Trace::apply([&](Trace& trace) {
-    const Arguments given = take_arguments(trace, arguments.leaves, counts, state_->dynamic_axes);
+    trace::CallInParts parts(arguments, counts, bodies);
+    const Leaves& examples = parts.arguments.leaves;
+    const Arguments given = take_arguments(trace, examples, parts.counts, state_->dynamic_axes);
     const std::string key = fmt::format("{} {} {} {}", fmt::ptr(state_.get()), signature, given.key,
-                                        arguments.structure);
+                                        parts.arguments.structure);
     const FunctionInstance instance =
-        CallSite(trace, state_, given, arguments.leaves, bodies).find(key);
+        CallSite(trace, state_, given, examples, parts.bodies).find(key);
     const Values operands = ir::concat(given.sizes, given.leaves);
     const Values values =
         instance.captures
@@ -474,11 +477,11 @@ ErasedTree Definition::call(const void* signature, const FlatTree& arguments,
             : trace.definitions().lifter.call(
                   trace.builder(), *instance.function, operands,
                   with_sizes(instance.result_types.value(), instance.sizes, given.sizes));
-    result.pattern = instance.result_pattern;
     Leaves leaves;
     for (Value* value : values)
       leaves.push_back(trace.wrap(value, instance.result_is_weak[leaves.size()]));
-    return leaves;
+    result = trace::CallInParts::joined({leaves, instance.result_pattern});
+    return result.leaves;
   });
   return result;
 }

@@ -12,18 +12,26 @@ void advance(FlatTree& state, FlatTree next, std::string_view name) {
 }
 
 Array row_of(const Array& array, std::int64_t i) {
-  return apply(is_weak(array), [&](Trace& trace) {
-    return trace.builder().index(trace.value(array), {trace.builder().integer(i)});
-  });
+  return Trace::apply([&](Trace& trace) {
+    ir::Values parts = trace.parts({array});
+    for (ir::Value*& part : parts) part = trace.builder().index(part, {trace.builder().integer(i)});
+    return trace.wrap(parts, Leaves{array});
+  })[0];
 }
 
 Array stacked(const Leaves& rows) {
   const ElementType type = common_type(rows);
-  return apply(type.weak, [&](Trace& trace) {
-    ir::Values values;
-    for (const Array& row : rows) values.push_back(trace.value(row, type.dtype));
-    return trace.builder().emit(ir::OpCode::stack, values);
-  });
+  return Trace::apply([&](Trace& trace) {
+    std::vector<ir::Values> by_part(is_complex(type.dtype) ? 2 : 1);
+    for (const Array& row : rows) {
+      const ir::Values parts = trace.parts(row, type.dtype);
+      for (std::size_t k = 0; k < parts.size(); ++k) by_part[k].push_back(parts[k]);
+    }
+    ir::Values stacks;
+    for (const ir::Values& values : by_part)
+      stacks.push_back(trace.builder().emit(ir::OpCode::stack, values));
+    return trace.wrap(stacks, forms_of(std::vector{type}));
+  })[0];
 }
 
 }  // namespace

@@ -22,7 +22,8 @@ bool accepts(const CompiledTrace& compiled, const ir::Types& arguments) {
   const ir::Types types = leaf_types(compiled);
   std::unordered_map<const ir::Value*, ir::Dim> sizes;
   for (std::size_t k = 0; k < types.size(); ++k) {
-    const ir::Type& given = arguments.at(k);
+    if (is_complex(arguments.at(k).dtype) != compiled.argument_forms[k].is_complex) return false;
+    const ir::Type given = interleaved(arguments[k]);
     if (given.dtype != types[k].dtype || given.rank() != types[k].rank()) return false;
     const AxisOrder& order = compiled.orders[k];
     const ir::Dims dims = order.empty() ? given.dims : permuted(given.dims, order);
@@ -53,20 +54,20 @@ class NestedCall {
              const Leaves& arguments)
       : trace_(trace),
         function_(function),
-        arguments_(arguments),
-        operands_(trace.values(arguments)) {}
+        forms_(forms_of(arguments)),
+        operands_(trace.values(interleaved(arguments))) {}
 
   ErasedTree run(const CompiledTrace* compiled, const FirstUse& first_use) {
     ErasedTree result;
     const ir::Block* body =
         trace_.abstract_region(ir::types_of(operands_), [&](const ir::Values& parameters) {
-          result = function_(trace_.wrap(parameters, arguments_));
-          return trace_.values(result.leaves);
+          result = function_(trace_.wrap_interleaved(parameters, forms_));
+          return trace_.values(interleaved(result.leaves));
         });
     if (compiled && needs_first_trace(*body, *compiled)) return inline_compiled(*compiled, result);
     if (!compiled) keep_first(*body, result, first_use);
-    result.leaves =
-        trace_.wrap(ir::Cloner(trace_.builder()).splice(*body, operands_), result.leaves);
+    result.leaves = trace_.wrap_interleaved(ir::Cloner(trace_.builder()).splice(*body, operands_),
+                                            forms_of(result.leaves));
     return result;
   }
 
@@ -80,7 +81,8 @@ class NestedCall {
       if (first->slots.count > 0) {
         const ir::Block& general = trace_as_compiled(*first, ir::types_of(operands_));
         if (!ir::free_values(general).empty()) return;
-        first->traced = {ir::extract_function(general).function, trace_.modules()};
+        first->traced = {ir::extract_function(general).function, trace_.modules(),
+                         forms_of(result.leaves)};
       }
     }
     first_use.keep(std::move(*first));
@@ -107,13 +109,13 @@ class NestedCall {
     if (!std::ranges::all_of(ir::free_values(body), is_size)) return std::nullopt;
     const std::vector<const ir::Function*> callees = callees_in(body);
     if (!std::ranges::all_of(callees, &ir::Function::is_defined)) return std::nullopt;
-    return CompiledTrace{.traced = {ir::extract_function(body, sizes).function,
-                                    callees.empty() ? Modules() : trace_.modules()},
-                         .slots = std::move(slots),
-                         .orders = std::vector<AxisOrder>(operands_.size()),
-                         .argument_is_weak = weakness_of(arguments_),
-                         .result_pattern = result.pattern,
-                         .result_is_weak = weakness_of(result.leaves)};
+    return CompiledTrace{
+        .traced = {ir::extract_function(body, sizes).function,
+                   callees.empty() ? Modules() : trace_.modules(), forms_of(result.leaves)},
+        .slots = std::move(slots),
+        .orders = std::vector<AxisOrder>(operands_.size()),
+        .argument_forms = forms_,
+        .result_pattern = result.pattern};
   }
 
   /// If it does, the new trace must be used, since derivatives must reach that value and no earlier
@@ -133,7 +135,7 @@ class NestedCall {
     if (compiled.slots.count > 0 &&
         are_equivalent(*ir::extract_function(body).function.body(), first))
       return false;
-    const bool has_same_weakness = compiled.argument_is_weak == weakness_of(arguments_);
+    const bool has_same_weakness = compiled.argument_forms == forms_;
     const bool is_plain =
         compiled.slots.count == 0 && std::ranges::all_of(compiled.orders, &AxisOrder::empty);
     if (has_same_weakness && is_plain) return true;
@@ -141,33 +143,26 @@ class NestedCall {
     // signature.
     return !are_equivalent(trace_as_compiled(compiled, leaf_types(compiled)), first,
                            {.ignores_opaque = true}) &&
-           (has_same_weakness || !is_changed_by_weakness(body, compiled.argument_is_weak));
+           (has_same_weakness || !is_changed_by_weakness(body, compiled.argument_forms));
   }
 
   const ir::Block& trace_as_compiled(const CompiledTrace& compiled, const ir::Types& types) {
     return *trace_.abstract_region({}, [&](const ir::Values& /*none*/) {
       const ir::Values stored = add_parameters(trace_.builder(), compiled.slots, types);
-      Leaves leaves;
-      for (std::size_t k = 0; k < stored.size(); ++k) {
-        leaves.push_back(with_original_axes(trace_.wrap(stored[k], compiled.argument_is_weak[k]),
-                                            compiled.orders[k]));
-      }
-      return trace_.values(function_(leaves).leaves);
+      Leaves leaves = trace_.wrap_interleaved(stored, compiled.argument_forms);
+      for (std::size_t k = 0; k < stored.size(); ++k)
+        leaves[k] = with_original_axes(leaves[k], compiled.orders[k]);
+      return trace_.values(interleaved(function_(leaves).leaves));
     });
   }
 
-  bool is_changed_by_weakness(const ir::Block& body, const std::vector<bool>& is_weak) {
+  bool is_changed_by_weakness(const ir::Block& body, const Forms& forms) {
     const ir::Block* other =
         trace_.abstract_region(ir::types_of(operands_), [&](const ir::Values& parameters) {
-          return trace_.values(function_(wrap_each(parameters, is_weak)).leaves);
+          return trace_.values(
+              interleaved(function_(trace_.wrap_interleaved(parameters, forms)).leaves));
         });
     return !are_equivalent(body, *other, {.ignores_opaque = true});
-  }
-
-  Leaves wrap_each(const ir::Values& values, const std::vector<bool>& is_weak) const {
-    Leaves leaves;
-    for (ir::Value* value : values) leaves.push_back(trace_.wrap(value, is_weak[leaves.size()]));
-    return leaves;
   }
 
   /// The sizes, and then the leaves as the compiled trace takes them.
@@ -195,34 +190,28 @@ class NestedCall {
     if (ir::has_effects(*function.body())) trace_.expect_effects();
     const ir::Values results =
         ir::inline_function(trace_.builder(), function, operands_for(compiled));
-    const bool follows_arguments = compiled.argument_is_weak != weakness_of(arguments_) &&
-                                   fresh.leaves.size() == results.size();
-    return {
-        wrap_each(results, follows_arguments ? weakness_of(fresh.leaves) : compiled.result_is_weak),
-        compiled.result_pattern};
+    Forms forms = compiled.traced.result_forms;
+    if (compiled.argument_forms != forms_ && fresh.leaves.size() == results.size()) {
+      for (std::size_t k = 0; k < forms.size(); ++k) forms[k].weak = is_weak(fresh.leaves[k]);
+    }
+    return {trace_.wrap_interleaved(results, forms), compiled.result_pattern};
   }
 
   Trace& trace_;
   detail::FunctionRef<ErasedTree(const Leaves&)> function_;
-  const Leaves& arguments_;
+  Forms forms_;
   ir::Values operands_;
 };
 
 }  // namespace
 
-std::vector<bool> weakness_of(const Leaves& leaves) {
-  std::vector<bool> flags;
-  for (const Array& leaf : leaves) flags.push_back(is_weak(leaf));
-  return flags;
-}
-
 const CompiledTrace* find_compiled_trace(const CompiledTraces& traces, const Leaves& arguments) {
   const ir::Types types = types_of(arguments);
-  const std::vector<bool> weakness = weakness_of(arguments);
+  const Forms forms = forms_of(arguments);
   const CompiledTrace* found = nullptr;
   for (const auto& compiled : traces) {
     if (!accepts(*compiled, types)) continue;
-    if (compiled->argument_is_weak == weakness) return compiled.get();
+    if (compiled->argument_forms == forms) return compiled.get();
     if (!found) found = compiled.get();
   }
   return found;

@@ -16,9 +16,8 @@ struct CompiledTrace {
   Traced traced;
   SizeSlots slots;
   std::vector<AxisOrder> orders;
-  std::vector<bool> argument_is_weak;
+  Forms argument_forms;
   std::shared_ptr<const void> result_pattern;
-  std::vector<bool> result_is_weak;
 };
 
 using CompiledTraces = std::vector<std::shared_ptr<const CompiledTrace>>;
@@ -39,7 +38,5 @@ struct FirstUse {
 detail::ErasedTree call_nested(detail::FunctionRef<detail::ErasedTree(const Leaves&)> function,
                                const Leaves& arguments, const CompiledTrace* compiled,
                                const FirstUse& first_use);
-
-std::vector<bool> weakness_of(const Leaves& leaves);
 
 }  // namespace adjoin::trace

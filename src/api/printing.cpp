@@ -1,6 +1,7 @@
 // operator<< for arrays, element types, sizes and shapes.
 #include <ostream>
 
+#include "api/interop.h"
 #include "trace/tracer.h"
 
 namespace adjoin {
@@ -21,10 +22,18 @@ std::string format_scalar(runtime::Scalar value) {
   return fmt::to_string(value.as_int());
 }
 
+std::string format_element(const Tensor& tensor, std::int64_t flat) {
+  if (!is_complex(tensor.dtype())) return format_scalar(tensor.get(flat));
+  const Tensor pairs = tensor.as_pairs();
+  const std::string imaginary = format_scalar(pairs.get((2 * flat) + 1));
+  return fmt::format("{}{}{}i", format_scalar(pairs.get(2 * flat)),
+                     imaginary.starts_with('-') ? "" : "+", imaginary);
+}
+
 /// Prints the part whose indices before `axis` have the row-major number `part`.
 void print_part(std::ostream& stream, const Tensor& tensor, std::size_t axis, std::int64_t part) {
   if (axis == tensor.rank()) {
-    stream << format_scalar(tensor.get(part));
+    stream << format_element(tensor, part);
     return;
   }
   const std::int64_t size = tensor.shape()[axis];
@@ -44,13 +53,7 @@ void print_part(std::ostream& stream, const Tensor& tensor, std::size_t axis, st
 }  // namespace
 
 std::ostream& operator<<(std::ostream& stream, const Array& array) {
-  const detail::ArrayData& data = detail::ArrayAccess::data(array);
-  if (data.value) {
-    const ir::Value* value = trace::Trace::live_value(data);
-    if (!trace::Trace::current()->is_known(value)) {
-      return stream << "traced " << ir::to_string(value->type);
-    }
-  }
+  if (!interop::has_value(array)) return stream << "traced " << interop::type_text(array);
   print_part(stream, trace::tensor_of(array), 0, 0);
   return stream;
 }

@@ -5,7 +5,9 @@
 namespace adjoin {
 namespace {
 
-bool is_as_wide_as_a_number(const trace::ElementType& type) { return byte_size(type.dtype) == 8; }
+bool is_as_wide_as_a_number(const trace::ElementType& type) {
+  return byte_size(part_type(type.dtype)) == 8;
+}
 
 }  // namespace
 

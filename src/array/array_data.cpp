@@ -1,5 +1,6 @@
 #include "array/array_data.h"
 
+#include <algorithm>
 #include "cuda/memory.h"
 
 namespace adjoin {
@@ -34,6 +35,7 @@ const detail::ArrayData& detail::ArrayAccess::data(const Array& array) {
 void detail::ArrayAccess::donate(const Array& array) noexcept {
   const ArrayData* data = array.data_.get();
   if (!data || data->value) return;
+  if (!data->parts.empty()) return donate(data->parts.front());
   if (data->resident ? data->resident->is_borrowed() : data->tensor.is_borrowed()) return;
   data->is_donated = true;
   data->resident = nullptr;
@@ -48,16 +50,33 @@ using runtime::Tensor;
 void set_current_trace_id(std::uint64_t id) { current_trace_id = id; }
 
 Array concrete(Tensor tensor, bool weak) {
+  if (is_complex(tensor.dtype())) return from_interleaved(concrete(tensor.as_pairs(), weak));
   return ArrayAccess::make({.weak = weak, .tensor = std::move(tensor)});
 }
 
-bool is_traced(const Array& array) { return ArrayAccess::data(array).value != nullptr; }
+Array from_interleaved(Array pairs) {
+  const bool weak = is_weak(pairs);
+  return ArrayAccess::make({.weak = weak, .parts = {std::move(pairs)}});
+}
+
+const Array& storage_of(const Array& array) {
+  const Leaves& parts = ArrayAccess::data(array).parts;
+  return parts.size() == 1 ? parts.front() : array;
+}
+
+bool is_complex(const Array& array) { return !ArrayAccess::data(array).parts.empty(); }
+
+bool is_traced(const Array& array) {
+  const detail::ArrayData& data = ArrayAccess::data(array);
+  return data.value != nullptr || std::ranges::any_of(data.parts, is_traced);
+}
 
 bool is_weak(const Array& array) { return ArrayAccess::data(array).weak; }
 
 std::optional<runtime::Scalar> constant_scalar(const Array& array) {
   const detail::ArrayData& data = ArrayAccess::data(array);
-  if (data.value || data.resident || data.tensor.rank() > 0) return std::nullopt;
+  if (data.value || data.resident || is_complex(array) || data.tensor.rank() > 0)
+    return std::nullopt;
   return data.tensor.get(0);
 }
 

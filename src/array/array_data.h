@@ -34,6 +34,10 @@ struct ArrayData {
   ir::Value* value = nullptr;
   /// For a concrete array, the trace during which it was made, if any.
   std::uint64_t trace_id = 0;
+
+  /// A complex array has neither elements nor a value of its own. It has its real and imaginary
+  /// parts, or one array of both with a last axis of size 2. A concrete one has the latter.
+  std::vector<Array> parts;
 };
 
 struct ArrayAccess {
@@ -57,10 +61,16 @@ using detail::Leaves;
 void set_current_trace_id(std::uint64_t id);
 
 Array concrete(runtime::Tensor tensor, bool weak = false);
+/// The complex array whose parts lie along the last axis of `pairs`.
+Array from_interleaved(Array pairs);
+/// For a complex array that is kept that way, those pairs. Any other array is itself.
+const Array& storage_of(const Array& array);
+
+bool is_complex(const Array& array);
 bool is_traced(const Array& array);
 bool is_weak(const Array& array);
 
-/// The value of a concrete array of rank 0.
+/// The value of a concrete array of rank 0 that is not complex.
 std::optional<runtime::Scalar> constant_scalar(const Array& array);
 
 /// `tensor`, copied if it is borrowed.

@@ -17,6 +17,8 @@ ElementType promote_mixed_signs(DType signed_type, DType unsigned_type) {
 }  // namespace
 
 ElementType promote(ElementType a, ElementType b) {
+  if (is_complex(a.dtype) || is_complex(b.dtype))
+    return promote_to_complex(promote({part_type(a.dtype), a.weak}, {part_type(b.dtype), b.weak}));
   if (category(a.dtype) != category(b.dtype)) return category(a.dtype) > category(b.dtype) ? a : b;
   if (a.weak) return b;
   if (b.weak || a == b) return a;
@@ -29,8 +31,12 @@ ElementType promote(ElementType a, ElementType b) {
 }
 
 ElementType promote_to_float(ElementType type) {
-  if (is_float(type.dtype)) return type;
+  if (is_inexact(type.dtype)) return type;
   return {byte_size(type.dtype) == byte_size(DType::f64) ? DType::f64 : DType::f32, type.weak};
+}
+
+ElementType promote_to_complex(ElementType type) {
+  return {complex_type(promote_to_float(type).dtype), type.weak};
 }
 
 bool adapts_to(ElementType from, DType to) {

@@ -42,15 +42,16 @@ Leaves communicate(Kind kind, int option, const LeafNames& names, const Leaves& 
     ir::Values operands;
     for (std::size_t k = 0; k < leaves.size(); ++k) operands.push_back(operand(trace, k));
     trace.expect_effects();
-    return trace.wrap(trace.builder().create(ir::OpCode::collective, operands,
-                                             ir::CollectiveAttributes{collective}),
-                      leaves);
+    return trace.wrap_interleaved(trace.builder().create(ir::OpCode::collective, operands,
+                                                         ir::CollectiveAttributes{collective}),
+                                  trace::forms_of(leaves));
   });
 }
 
 Leaves communicate(Kind kind, int option, const LeafNames& names, const Leaves& leaves) {
-  return communicate(kind, option, names, leaves,
-                     [&](Trace& trace, std::size_t k) { return trace.value(leaves[k]); });
+  return communicate(kind, option, names, leaves, [&](Trace& trace, std::size_t k) {
+    return trace.value(trace::interleaved(leaves[k]));
+  });
 }
 
 Leaves with_bools_as_counts(Leaves leaves) {
@@ -78,7 +79,7 @@ Leaves detail::all_mean(const LeafNames& names, const Leaves& leaves, Location w
   Leaves wide = leaves;
   for (Array& leaf : wide) {
     // A sum may overflow a type that its mean fits.
-    if (!is_float(leaf.dtype())) leaf = astype(leaf, DType::f64);
+    if (!is_inexact(leaf.dtype())) leaf = astype(leaf, DType::f64);
     if (is_half(leaf.dtype())) leaf = astype(leaf, DType::f32);
   }
   Leaves means = communicate(Kind::all_sum, 0, names, wide);
@@ -98,14 +99,15 @@ Leaves detail::reduce_scatter(const LeafNames& names, const Leaves& leaves, Loca
   const int ranks = distributed::size(where);
   const Leaves terms = with_bools_as_counts(leaves);
   return communicate(Kind::reduce_scatter, 0, names, terms, [&](Trace& trace, std::size_t k) {
-    ir::Value* rows = trace.value(terms[k]);
-    const ir::Type& type = rows->type;
+    ir::Value* rows = trace.value(trace::interleaved(terms[k]));
+    const ir::Type type = trace::type_of(terms[k]);
     if (type.is_scalar() || !trace::may_be_equal({type.dims[0]}, {ranks})) {
       reject(ErrorKind::shape,
              "reduce_scatter needs a row for each of the {} ranks, and was given {}; reshape it",
              ranks, type);
     }
-    return trace::conform(trace.builder(), rows, type.inner().outer(ranks).dims, "reduce_scatter");
+    return trace::conform(trace.builder(), rows, rows->type.inner().outer(ranks).dims,
+                          "reduce_scatter");
   });
 }
 
@@ -142,7 +144,8 @@ std::pair<Leaves, Leaves> detail::exchange(const LeafNames& names, const FlatTre
              "exchange sends {} to the previous rank and {} to the next; give them one type",
              wanted, given);
     }
-    return trace::conform(trace.builder(), trace.value(both[k]), wanted.dims, "exchange");
+    return trace::conform(trace.builder(), trace.value(trace::interleaved(both[k])),
+                          trace::interleaved(wanted).dims, "exchange");
   };
   const Leaves received = communicate(Kind::exchange, is_periodic ? 1 : 0, names, both, operand);
   const auto middle = received.begin() + static_cast<std::ptrdiff_t>(count);

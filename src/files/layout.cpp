@@ -49,7 +49,7 @@ std::int64_t Layout::bytes(const InputFile& file) const {
 }
 
 void Layout::make_native(const Tensor& elements) const {
-  const std::int64_t width = byte_size(dtype);
+  const std::int64_t width = byte_size(part_type(dtype));
   if (is_big_endian && width > 1) {
     for (std::int64_t at = 0; at < elements.bytes(); at += width) {
       std::reverse(elements.data() + at, elements.data() + at + width);

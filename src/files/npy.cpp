@@ -18,6 +18,7 @@ std::string npy_type_code(DType dtype) {
   char kind = is_float(dtype) ? 'f' : 'i';
   if (is_unsigned_integer(dtype)) kind = 'u';
   if (dtype == DType::boolean) kind = 'b';
+  if (is_complex(dtype)) kind = 'c';
   return fmt::format("{}{}", kind, byte_size(dtype));
 }
 
@@ -64,7 +65,7 @@ class HeaderParser {
     const std::string_view description = string();
     const std::string_view code = description.substr(description.find_first_of("<>|=") == 0);
     layout_.is_big_endian = description.starts_with('>');
-    for (const DType dtype : all_dtypes) {
+    for (const DType dtype : array_dtypes) {
       layout_.dtype = dtype;
       if (dtype != DType::bf16 && code == npy_type_code(dtype)) return;
     }
@@ -74,7 +75,8 @@ class HeaderParser {
           "bfloat16; save them as safetensors, or as float32");
     }
     stream_.reject(
-        "its elements have NumPy's type {}{}; save bool, integers or floats of up to 64 bits",
+        "its elements have NumPy's type {}{}; save bool, integers, floats of up to 64 bits or "
+        "complex numbers of those",
         excerpt(description), kind_in_words(code));
   }
 

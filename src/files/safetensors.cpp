@@ -44,8 +44,8 @@ Extents integers(dom::array list) {
 
 Entry read_entry(const InputFile& file, std::string_view key, dom::element description) {
   const auto code = std::string_view(description["dtype"]);
-  const auto* const dtype = std::ranges::find(all_dtypes, code, safetensors_type_code);
-  if (dtype == all_dtypes.end()) {
+  const auto* const dtype = std::ranges::find(array_dtypes, code, safetensors_type_code);
+  if (dtype == array_dtypes.end()) {
     file.reject("{} has the element type {}, which Adjoin lacks; save it as F32 or BF16",
                 excerpt(key), excerpt(code));
   }

@@ -2,13 +2,11 @@
 
 namespace adjoin::library {
 
-Array convert(const Array& x, ElementType type) {
-  return trace::apply(type.weak, [&](Trace& trace) { return trace.value(x, type.dtype); });
-}
+Array convert(const Array& x, ElementType type) { return trace::converted(x, type); }
 
 ElementType total_type(const Array& x) {
   const ElementType type = trace::element_type(x);
-  if (is_float(type.dtype)) return type;
+  if (is_inexact(type.dtype)) return type;
   return {is_unsigned_integer(type.dtype) ? DType::u64 : DType::i64, type.weak};
 }
 
@@ -47,6 +45,13 @@ void require_matrices(const Array& x, std::string_view function) {
          trace::type_of(x));
 }
 
+void require_order(std::string_view function, const detail::Leaves& operands) {
+  if (!trace::any_complex(operands)) return;
+  reject(ErrorKind::type,
+         "{} needs an order, which complex numbers lack; compare their aj::real or aj::abs",
+         function);
+}
+
 void require_integers(const Array& x, std::string_view what) {
   if (is_integer(x.dtype())) return;
   reject(ErrorKind::type, "{} must have an integer type, not {}; convert it with aj::astype", what,
@@ -55,8 +60,11 @@ void require_integers(const Array& x, std::string_view what) {
 
 Array rearranged(const Array& x,
                  detail::FunctionRef<ir::Value*(ir::Builder&, ir::Value*)> rearrange) {
-  return trace::apply(trace::is_weak(x),
-                      [&](Trace& trace) { return rearrange(trace.builder(), trace.value(x)); });
+  return Trace::apply([&](Trace& trace) {
+    ir::Values parts = trace.parts({x});
+    for (ir::Value*& part : parts) part = rearrange(trace.builder(), part);
+    return trace.wrap(parts, detail::Leaves{x});
+  })[0];
 }
 
 ir::Values loop_nest(ir::Builder& builder, std::span<const ir::Dim> dims, const ir::Values& state,

@@ -8,7 +8,9 @@
 namespace adjoin::library {
 
 using trace::ElementType;
+using trace::is_complex;
 using trace::reject;
+using trace::require_real;
 using trace::Trace;
 
 /// `x` converted to `type`, which also says whether it is weak.
@@ -27,9 +29,12 @@ std::vector<bool> axis_mask(const Axes& axes, std::size_t rank);
 void require_scalar(const Array& x, std::string_view function);
 void require_rank(const Array& x, int rank, std::string_view function);
 void require_matrices(const Array& x, std::string_view function);
+/// Throws TypeError, naming `function`, if an operand is complex.
+void require_order(std::string_view function, const detail::Leaves& operands);
 void require_integers(const Array& x, std::string_view what);
 
-/// Emits `rearrange(builder, x)`, whose result has the element type of `x`.
+/// Emits `rearrange(builder, x)`, whose result has the element type of `x`. For a complex array it
+/// is applied to each part.
 Array rearranged(const Array& x,
                  detail::FunctionRef<ir::Value*(ir::Builder&, ir::Value*)> rearrange);
 

@@ -3,6 +3,7 @@
 #include "adjoin/control.h"
 #include "adjoin/debug.h"
 #include "adjoin/elementwise.h"
+#include "adjoin/manipulation.h"
 
 namespace adjoin::library {
 namespace {
@@ -82,6 +83,80 @@ Leaves concretely_if_possible(const Array& x, FunctionRef<Leaves()> f) {
   return f();
 }
 
+Array on_parts(const Array& z, FunctionRef<Array(const Array&)> f) {
+  return on_parts(Leaves{z}, [&](const Leaves& parts) { return f(parts[0]); });
+}
+
+Array on_parts(const Leaves& operands, FunctionRef<Array(const Leaves&)> f) {
+  return fused([&] {
+    const ElementType type = trace::promote_to_complex(trace::common_type(operands));
+    Leaves reals;
+    Leaves imaginaries;
+    for (const Array& operand : operands) {
+      const auto [real, imaginary] = trace::parts_of(convert(operand, type));
+      reals.push_back(real);
+      imaginaries.push_back(imaginary);
+    }
+    const Array real = f(reals);
+    return trace::from_parts(real, f(imaginaries));
+  });
+}
+
+Array on_floats(std::string_view function, const Leaves& operands,
+                FunctionRef<Array(const Leaves&)> f) {
+  for (const Array& operand : operands) require_real(operand, function);
+  return fused([&] {
+    const ElementType type = trace::promote_to_float(trace::common_type(operands));
+    Leaves wide;
+    for (const Array& operand : operands) wide.push_back(widened(operand, type));
+    return convert(f(wide), type);
+  });
+}
+
+Array each_float(std::string_view function, const Leaves& operands,
+                 FunctionRef<Array(const Leaves&)> f) {
+  return on_floats(function, operands, [&](const Leaves& wide) {
+    return map_batch(function, wide, 0, [&](const Leaves& x) { return Leaves{f(x)}; }).front();
+  });
+}
+
+Array along(const Array& x, int axis, const Index& index) {
+  std::vector<Index> indices(trace::resolve_axis(axis, x.ndim()), slice());
+  indices.push_back(index);
+  return x.at(std::move(indices)).get();
+}
+
+Size reduced_count(const Array& x, const Axes& axes) {
+  const std::vector<bool> is_reduced = axis_mask(axes, x.ndim());
+  Size count = 1;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (is_reduced[axis]) count = count * x.shape(axis);
+  }
+  return count;
+}
+
+Array reduce_vectors(const Array& x, const Axes& axes, KeepDims keep,
+                     FunctionRef<Array(const Array&)> f) {
+  const std::vector<bool> is_reduced = axis_mask(axes, x.ndim());
+  std::vector<int> order;
+  std::vector<int> reduced;
+  std::vector<Size> rows;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    (is_reduced[axis] ? reduced : order).push_back(axis);
+    if (!is_reduced[axis]) rows.push_back(x.shape(axis));
+  }
+  const auto kept = static_cast<int>(order.size());
+  order.insert(order.end(), reduced.begin(), reduced.end());
+  rows.push_back(reduced_count(x, axes));
+  const auto each = [&](const Leaves& vector) { return Leaves{f(vector[0])}; };
+  Array result = map_batch("a reduction", {reshape(permute_dims(x, order), rows)}, 1, each).front();
+  const int added = result.ndim() - kept;
+  for (int k = 0; k < added; ++k) result = moveaxis(result, -1, 0);
+  for (std::size_t k = 0; keep == keepdims && k < reduced.size(); ++k)
+    result = expand_dims(result, added + reduced[k]);
+  return result;
+}
+
 Array iota(const Size& count) {
   return tabulate(count, [](const Array& i) { return i; });
 }
@@ -100,7 +175,7 @@ Leaves map_batch(std::string_view name, const Leaves& operands, int rank,
   return fused_all([&] {
     Trace& trace = *Trace::current();
     const std::string what = fmt::format("the leading axes of {}", name);
-    ir::Values values = trace.values(operands);
+    ir::Values values = trace.parts(operands);
     ir::Dims batch;
     for (const ir::Value* x : values) {
       batch = trace::broadcast_dims(batch, leading_dims(x, rank), what);
@@ -119,6 +194,7 @@ Leaves map_batch(std::string_view name, const Leaves& operands, int rank,
 }
 
 Array with_size(const Array& x, int axis, const Size& size, std::string_view what) {
+  if (is_complex(x)) return on_parts(x, [&](X part) { return with_size(part, axis, size, what); });
   if (are_same(x.shape(axis), size)) return x;
   return trace::apply(trace::is_weak(x), [&](Trace& trace) {
     ir::Value* value = trace.value(x);
@@ -155,6 +231,18 @@ bool are_same(const Size& a, const Size& b) {
 }
 
 Size smaller(const Size& a, const Size& b) { return are_same(a, b) ? a : Size(minimum(a, b)); }
+
+Size larger(const Size& a, const Size& b) { return are_same(a, b) ? a : Size(maximum(a, b)); }
+
+Array fused_multiply_add(const Array& a, const Array& b, const Array& c) {
+  const ElementType type = trace::common_type({a, b, c});
+  return trace::apply(type.weak, [&](Trace& trace) {
+    ir::Values operands;
+    for (const Array& x : broadcast_arrays({a, b, c}))
+      operands.push_back(trace.value(x, type.dtype));
+    return trace.builder().emit(ir::OpCode::fma, operands);
+  });
+}
 
 Array bitcast(const Array& x, DType dtype) {
   return trace::apply(false, [&](Trace& trace) {

@@ -1,12 +1,15 @@
 // Tools for writing array functions in terms of other array functions.
 #pragma once
 
+#include "adjoin/indexing.h"
+#include "adjoin/reductions.h"
 #include "library/common.h"
 
 namespace adjoin::library {
 
 using detail::FunctionRef;
 using detail::Leaves;
+using X = const Array&;
 
 /// Calls `f`. Outside any transform, its ops are traced and run as one program, not one at a time.
 Array fused(FunctionRef<Array()> f);
@@ -17,6 +20,27 @@ bool is_running_at_once();
 /// `f()`, which may use no traced array but `x`. If `x` is concrete it runs now, even within a
 /// trace, so that sizes that depend on its elements are constants.
 Leaves concretely_if_possible(const Array& x, FunctionRef<Leaves()> f);
+
+/// `f` of the real parts and of the imaginary parts, for an `f` that is linear over the reals. The
+/// operands are first promoted to one complex type.
+Array on_parts(const Array& z, FunctionRef<Array(const Array&)> f);
+Array on_parts(const Leaves& operands, FunctionRef<Array(const Leaves&)> f);
+
+/// `f` as one program on floats, rounded once if the operands are halves. Errors name `function`.
+Array on_floats(std::string_view function, const Leaves& operands,
+                FunctionRef<Array(const Leaves&)> f);
+/// The same for an `f` of scalars, which is applied to each element of the broadcast operands.
+Array each_float(std::string_view function, const Leaves& operands,
+                 FunctionRef<Array(const Leaves&)> f);
+
+/// `x` indexed along one axis.
+Array along(const Array& x, int axis, const Index& index);
+/// `f` of each vector along some axes, which are flattened. It gives an array of any shape, whose
+/// axes come first in the result.
+Array reduce_vectors(const Array& x, const Axes& axes, KeepDims keep,
+                     FunctionRef<Array(const Array&)> f);
+/// How many elements a reduction over these axes combines.
+Size reduced_count(const Array& x, const Axes& axes);
 
 /// The weak integers 0, 1, ..., count - 1.
 Array iota(const Size& count);
@@ -37,6 +61,9 @@ std::vector<Size> sizes_of(const Array& x);
 /// Whether two sizes are known to be equal before anything runs.
 bool are_same(const Size& a, const Size& b);
 Size smaller(const Size& a, const Size& b);
+Size larger(const Size& a, const Size& b);
+/// a * b + c, rounded once. They are floats of one type.
+Array fused_multiply_add(const Array& a, const Array& b, const Array& c);
 
 /// The same bits as another type of that width. It has no derivative.
 Array bitcast(const Array& x, DType dtype);

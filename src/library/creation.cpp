@@ -90,6 +90,12 @@ Array arange(const Operand& start, const Operand& stop, const Operand& step,
 Array linspace(const Operand& start, const Operand& stop, const Size& count,
                std::optional<DType> dtype) {
   for (const Array& bound : {start, stop}) library::require_scalar(bound, "linspace");
+  if (trace::any_complex({start, stop})) {
+    const Array points = library::on_parts({start, stop}, [&](const detail::Leaves& ends) {
+      return linspace(ends[0], ends[1], count);
+    });
+    return astype(points, dtype.value_or(points.dtype()));
+  }
   const DType common = trace::promote_to_float(trace::common_type({start, stop})).dtype;
   const Array first = astype(start, DType::f64);
   const Array last = astype(stop, DType::f64);

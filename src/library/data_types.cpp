@@ -39,6 +39,7 @@ bool isdtype(DType dtype, DTypeKind kind) {
     case DTypeKind::unsigned_integer: return is_unsigned_integer(dtype);
     case DTypeKind::integral: return is_integer(dtype);
     case DTypeKind::real_floating: return is_float(dtype);
+    case DTypeKind::complex_floating: return is_complex(dtype);
     case DTypeKind::numeric: return dtype != DType::boolean;
   }
   return false;
@@ -46,7 +47,7 @@ bool isdtype(DType dtype, DTypeKind kind) {
 
 FloatInfo finfo(DType dtype, Location where) {
   detail::note(where);
-  switch (dtype) {
+  switch (part_type(dtype)) {
     case DType::f16: return float_info(5, 10);
     case DType::bf16: return float_info(8, 7);
     case DType::f32: return float_info(8, 23);

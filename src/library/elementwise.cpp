@@ -2,20 +2,24 @@
 
 #include <cmath>
 
+#include "adjoin/complex.h"
 #include "adjoin/control.h"
 #include "adjoin/creation.h"
 #include "adjoin/reductions.h"
+#include "library/complex/functions.h"
 #include "library/compose.h"
 #include "support/non_finite.h"
 
 namespace adjoin {
 namespace {
 
+using complex_math::Parts;
 using detail::Leaves;
 using ir::OpCode;
 using ir::Value;
 using ir::Values;
 using library::ElementType;
+using library::on_parts;
 using library::reject;
 using library::Trace;
 
@@ -24,6 +28,7 @@ enum class Domain : std::uint8_t { any, numbers, floats, integers, bits };
 
 ElementType operand_type(std::string_view name, Domain domain, const Leaves& operands) {
   const ElementType type = trace::common_type(operands);
+  for (const Array& operand : operands) trace::require_real(operand, name);
   if (domain == Domain::floats) return trace::promote_to_float(type);
   const bool takes_bool = domain == Domain::any || domain == Domain::bits;
   const bool takes_floats = domain == Domain::any || domain == Domain::numbers;
@@ -53,6 +58,8 @@ bool is_modular(OpCode code) {
 }
 
 Array map(std::string_view name, OpCode code, Domain domain, const Leaves& operands) {
+  if (code == OpCode::lt || code == OpCode::le || code == OpCode::min || code == OpCode::max)
+    library::require_order(name, operands);
   const ElementType type = operand_type(name, domain, operands);
   const bool compares = code >= OpCode::eq && code <= OpCode::le;
   return trace::apply(type.weak && !compares, [&](Trace& trace) {
@@ -69,10 +76,21 @@ Array map(std::string_view name, OpCode code, Domain domain, const Leaves& opera
   });
 }
 
+bool is_any_complex(const Array& a, const Array& b) {
+  return trace::is_complex(a) || trace::is_complex(b);
+}
+
+/// A float function that complex numbers have too.
+Array analytic(std::string_view name, OpCode code, Parts (*of_parts)(const Parts&),
+               const Array& x) {
+  return trace::is_complex(x) ? complex_math::apply(x, of_parts)
+                              : map(name, code, Domain::floats, {x});
+}
+
 Array unchanged(const Array& x) { return library::convert(x, trace::element_type(x)); }
 
 Array rounded(std::string_view name, OpCode code, const Array& x) {
-  return is_float(x.dtype()) ? map(name, code, Domain::floats, {x}) : unchanged(x);
+  return is_inexact(x.dtype()) ? map(name, code, Domain::floats, {x}) : unchanged(x);
 }
 
 Array to_float(const Array& x) {
@@ -86,6 +104,20 @@ Array power_by_squaring(const Array& base, std::uint64_t exponent) {
   if (exponent == 1) return base;
   const Array even_part = square(power_by_squaring(base, exponent / 2));
   return exponent % 2 == 0 ? even_part : even_part * base;
+}
+
+Array complex_power(const Array& a, const Array& b) {
+  // A short chain of products is exact where the logarithm would round.
+  constexpr double longest_chain = 100;
+  const std::optional<runtime::Scalar> constant = trace::constant_scalar(b);
+  const double exponent = constant ? constant->as_double() : not_a_number;
+  if (std::abs(exponent) > longest_chain || exponent != std::floor(exponent))
+    return complex_math::apply(a, b, complex_math::power);
+  return library::fused([&] {
+    const Array power = power_by_squaring(library::convert(a, trace::common_type({a, b})),
+                                          static_cast<std::uint64_t>(std::abs(exponent)));
+    return exponent < 0 ? 1 / power : power;
+  });
 }
 
 /// A 1 of `exponent`'s type that depends on a check that no exponent is negative.
@@ -116,30 +148,44 @@ Array integer_power(const Array& base, const Array& exponent) {
 }  // namespace
 
 Array astype(const Operand& x, DType dtype) {
+  if (trace::is_complex(x) && dtype == DType::boolean) return x != 0;
+  if (trace::is_complex(x) || is_complex(dtype))
+    return library::convert(trace::is_complex(x) ? Array(x) : astype(x, part_type(dtype)), {dtype});
   return trace::apply(false,
                       [&](Trace& trace) { return trace.builder().cast(trace.value(x), dtype); });
 }
 
 Array operator+(const Operand& a, const Operand& b) {
+  if (is_any_complex(a, b)) return on_parts({a, b}, [](const Leaves& x) { return x[0] + x[1]; });
   return map("+", OpCode::add, Domain::any, {a, b});
 }
 Array operator-(const Operand& a, const Operand& b) {
+  if (is_any_complex(a, b)) return on_parts({a, b}, [](const Leaves& x) { return x[0] - x[1]; });
   return map("-", OpCode::sub, Domain::numbers, {a, b});
 }
 Array operator*(const Operand& a, const Operand& b) {
+  if (is_any_complex(a, b)) return complex_math::apply(a, b, complex_math::product);
   return map("*", OpCode::mul, Domain::any, {a, b});
 }
 Array operator/(const Operand& a, const Operand& b) {
+  if (trace::is_complex(b)) return complex_math::apply(a, b, complex_math::quotient);
+  if (trace::is_complex(a)) return on_parts(a, [&](const Array& part) { return part / b; });
   return map("/", OpCode::div, Domain::floats, {a, b});
 }
 Array operator%(const Operand& a, const Operand& b) { return remainder(a, b); }
-Array operator-(const Operand& x) { return map("-", OpCode::neg, Domain::numbers, {x}); }
+Array operator-(const Operand& x) {
+  if (trace::is_complex(x)) return on_parts(x, [](const Array& part) { return -part; });
+  return map("-", OpCode::neg, Domain::numbers, {x});
+}
 Array operator+(const Operand& x) { return unchanged(x); }
 
 Array operator==(const Operand& a, const Operand& b) {
+  if (is_any_complex(a, b))
+    return library::fused([&] { return (real(a) == real(b)) & (imag(a) == imag(b)); });
   return map("==", OpCode::eq, Domain::any, {a, b});
 }
 Array operator!=(const Operand& a, const Operand& b) {
+  if (is_any_complex(a, b)) return library::fused([&] { return ~(a == b); });
   return map("!=", OpCode::ne, Domain::any, {a, b});
 }
 Array operator<(const Operand& a, const Operand& b) {
@@ -211,33 +257,42 @@ Array hypot(const Operand& a, const Operand& b) {
   return map("hypot", OpCode::hypot, Domain::floats, {a, b});
 }
 
-Array abs(const Operand& x) { return map("abs", OpCode::abs, Domain::numbers, {x}); }
-Array sign(const Operand& x) { return map("sign", OpCode::sign, Domain::numbers, {x}); }
-Array sqrt(const Operand& x) { return map("sqrt", OpCode::sqrt, Domain::floats, {x}); }
+Array abs(const Operand& x) {
+  if (trace::is_complex(x)) return library::fused([&] { return hypot(real(x), imag(x)); });
+  return map("abs", OpCode::abs, Domain::numbers, {x});
+}
+Array sign(const Operand& x) {
+  if (trace::is_complex(x)) return complex_math::apply(x, complex_math::sign);
+  return map("sign", OpCode::sign, Domain::numbers, {x});
+}
+Array sqrt(const Operand& x) { return analytic("sqrt", OpCode::sqrt, complex_math::sqrt, x); }
 Array cbrt(const Operand& x) { return map("cbrt", OpCode::cbrt, Domain::floats, {x}); }
-Array exp(const Operand& x) { return map("exp", OpCode::exp, Domain::floats, {x}); }
-Array expm1(const Operand& x) { return map("expm1", OpCode::expm1, Domain::floats, {x}); }
-Array log(const Operand& x) { return map("log", OpCode::log, Domain::floats, {x}); }
-Array log1p(const Operand& x) { return map("log1p", OpCode::log1p, Domain::floats, {x}); }
-Array log2(const Operand& x) { return map("log2", OpCode::log2, Domain::floats, {x}); }
-Array log10(const Operand& x) { return map("log10", OpCode::log10, Domain::floats, {x}); }
-Array sin(const Operand& x) { return map("sin", OpCode::sin, Domain::floats, {x}); }
-Array cos(const Operand& x) { return map("cos", OpCode::cos, Domain::floats, {x}); }
-Array tan(const Operand& x) { return map("tan", OpCode::tan, Domain::floats, {x}); }
-Array asin(const Operand& x) { return map("asin", OpCode::asin, Domain::floats, {x}); }
-Array acos(const Operand& x) { return map("acos", OpCode::acos, Domain::floats, {x}); }
-Array atan(const Operand& x) { return map("atan", OpCode::atan, Domain::floats, {x}); }
-Array sinh(const Operand& x) { return map("sinh", OpCode::sinh, Domain::floats, {x}); }
-Array cosh(const Operand& x) { return map("cosh", OpCode::cosh, Domain::floats, {x}); }
-Array tanh(const Operand& x) { return map("tanh", OpCode::tanh, Domain::floats, {x}); }
-Array asinh(const Operand& x) { return map("asinh", OpCode::asinh, Domain::floats, {x}); }
-Array acosh(const Operand& x) { return map("acosh", OpCode::acosh, Domain::floats, {x}); }
-Array atanh(const Operand& x) { return map("atanh", OpCode::atanh, Domain::floats, {x}); }
+Array exp(const Operand& x) { return analytic("exp", OpCode::exp, complex_math::exp, x); }
+Array expm1(const Operand& x) { return analytic("expm1", OpCode::expm1, complex_math::expm1, x); }
+Array log(const Operand& x) { return analytic("log", OpCode::log, complex_math::log, x); }
+Array log1p(const Operand& x) { return analytic("log1p", OpCode::log1p, complex_math::log1p, x); }
+Array log2(const Operand& x) { return analytic("log2", OpCode::log2, complex_math::log2, x); }
+Array log10(const Operand& x) { return analytic("log10", OpCode::log10, complex_math::log10, x); }
+Array sin(const Operand& x) { return analytic("sin", OpCode::sin, complex_math::sin, x); }
+Array cos(const Operand& x) { return analytic("cos", OpCode::cos, complex_math::cos, x); }
+Array tan(const Operand& x) { return analytic("tan", OpCode::tan, complex_math::tan, x); }
+Array asin(const Operand& x) { return analytic("asin", OpCode::asin, complex_math::asin, x); }
+Array acos(const Operand& x) { return analytic("acos", OpCode::acos, complex_math::acos, x); }
+Array atan(const Operand& x) { return analytic("atan", OpCode::atan, complex_math::atan, x); }
+Array sinh(const Operand& x) { return analytic("sinh", OpCode::sinh, complex_math::sinh, x); }
+Array cosh(const Operand& x) { return analytic("cosh", OpCode::cosh, complex_math::cosh, x); }
+Array tanh(const Operand& x) { return analytic("tanh", OpCode::tanh, complex_math::tanh, x); }
+Array asinh(const Operand& x) { return analytic("asinh", OpCode::asinh, complex_math::asinh, x); }
+Array acosh(const Operand& x) { return analytic("acosh", OpCode::acosh, complex_math::acosh, x); }
+Array atanh(const Operand& x) { return analytic("atanh", OpCode::atanh, complex_math::atanh, x); }
 Array erf(const Operand& x) { return map("erf", OpCode::erf, Domain::floats, {x}); }
 Array floor(const Operand& x) { return rounded("floor", OpCode::floor, x); }
 Array ceil(const Operand& x) { return rounded("ceil", OpCode::ceil, x); }
 Array trunc(const Operand& x) { return rounded("trunc", OpCode::trunc, x); }
-Array round(const Operand& x) { return rounded("round", OpCode::round, x); }
+Array round(const Operand& x) {
+  if (trace::is_complex(x)) return on_parts(x, [](const Array& part) { return round(part); });
+  return rounded("round", OpCode::round, x);
+}
 
 Array floor_divide(const Operand& a, const Operand& b) {
   if (!is_float(trace::common_type({a, b}).dtype)) {
@@ -258,6 +313,7 @@ Array floor_divide(const Operand& a, const Operand& b) {
 }
 
 Array pow(const Operand& a, const Operand& b) {
+  if (is_any_complex(a, b)) return complex_power(a, b);
   const ElementType type = operand_type("pow", Domain::numbers, {a, b});
   const Array base = library::convert(a, type);
   if (const std::optional<runtime::Scalar> constant = trace::constant_scalar(b)) {
@@ -274,13 +330,27 @@ Array pow(const Operand& a, const Operand& b) {
   return integer_power(base, library::convert(b, type));
 }
 
-Array square(const Operand& x) { return x * x; }
+Array square(const Operand& x) {
+  // The square of a complex magnitude needs neither a root nor its scaling.
+  if (trace::is_traced(x) && !trace::is_complex(x) && !is_half(x.dtype())) {
+    Trace& trace = *Trace::current();
+    const Value* value = trace.value(x);
+    if (const ir::Op* magnitude = value->defined_by(OpCode::hypot)) {
+      const auto side = [&](int k) {
+        return trace.wrap(magnitude->operands[k], trace::is_weak(x));
+      };
+      return (side(0) * side(0)) + (side(1) * side(1));
+    }
+  }
+  return x * x;
+}
 
 Array reciprocal(const Operand& x) { return 1 / x; }
 
 Array relu(const Operand& x) { return where(x <= 0, 0, x); }
 
 Array sigmoid(const Operand& x) {
+  trace::require_real(x, "sigmoid");
   const Array value = to_float(x);
   const Array is_negative = value < 0;
   // Not -abs(x), whose slope at 0 is 0.
@@ -288,9 +358,16 @@ Array sigmoid(const Operand& x) {
   return where(is_negative, small, 1) / (1 + small);
 }
 
-Array isnan(const Operand& x) { return map("isnan", OpCode::ne, Domain::any, {x, x}); }
-Array isinf(const Operand& x) { return abs(to_float(x)) == infinity; }
-Array isfinite(const Operand& x) { return abs(to_float(x)) < infinity; }
+Array isnan(const Operand& x) { return x != x; }  // NOLINT(misc-redundant-expression)
+Array isinf(const Operand& x) {
+  if (trace::is_complex(x)) return library::fused([&] { return isinf(real(x)) | isinf(imag(x)); });
+  return abs(to_float(x)) == infinity;
+}
+Array isfinite(const Operand& x) {
+  if (trace::is_complex(x))
+    return library::fused([&] { return isfinite(real(x)) & isfinite(imag(x)); });
+  return abs(to_float(x)) < infinity;
+}
 
 Array signbit(const Operand& x) { return copysign(1, x) < 0; }
 
@@ -300,6 +377,9 @@ Array logical_or(const Operand& a, const Operand& b) { return to_bool(a) | to_bo
 Array logical_xor(const Operand& a, const Operand& b) { return to_bool(a) ^ to_bool(b); }
 
 Array where(const Operand& condition, const Operand& if_true, const Operand& if_false) {
+  if (is_any_complex(if_true, if_false))
+    return on_parts({if_true, if_false},
+                    [&](const Leaves& x) { return where(condition, x[0], x[1]); });
   const ElementType type = trace::common_type({if_true, if_false});
   return trace::apply(type.weak, [&](Trace& trace) {
     const Values operands = {trace.value(to_bool(condition)), trace.value(if_true, type.dtype),
@@ -314,6 +394,8 @@ Array clip(const Operand& x, const Operand& lowest, const Operand& highest) {
 }
 
 Array stop_gradient(const Operand& x) {
+  if (trace::is_complex(x) && trace::is_traced(x))
+    return on_parts(x, [](const Array& part) { return stop_gradient(part); });
   if (!is_float(x.dtype()) || !trace::is_traced(x)) return unchanged(x);
   return map("stop_gradient", OpCode::stop_gradient, Domain::floats, {x});
 }

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "ir/expr.h"
-#include "library/common.h"
+#include "library/compose.h"
 
 namespace adjoin {
 namespace {
@@ -99,6 +99,8 @@ Value* read_piece(Builder& builder, std::span<const Piece> pieces, std::size_t a
 }  // namespace
 
 Array reshape(const Operand& x, const Shape& shape) {
+  if (trace::is_complex(x))
+    return library::on_parts(x, [&](const Array& part) { return reshape(part, shape); });
   return trace::apply(trace::is_weak(x), [&](Trace& trace) {
     Value* value = trace.value(x);
     const Dims from = value->type.dims;
@@ -122,9 +124,8 @@ Array reshape(const Operand& x, const Shape& shape) {
 }
 
 Array broadcast_to(const Operand& x, const Shape& shape) {
-  return trace::apply(trace::is_weak(x), [&](Trace& trace) {
-    const Dims dims = trace.dims(shape);
-    return trace::broadcast(trace.builder(), trace.value(x), dims, "broadcast_to");
+  return rearranged(x, [&](Builder& builder, Value* value) {
+    return trace::broadcast(builder, value, Trace::current()->dims(shape), "broadcast_to");
   });
 }
 
@@ -206,6 +207,9 @@ Array flip(const Operand& x, const Axes& axes) {
 
 Array concat(const std::vector<Array>& arrays, int axis, Location where) {
   detail::note(where);
+  if (trace::any_complex(arrays))
+    return library::on_parts(arrays,
+                             [&](const detail::Leaves& parts) { return concat(parts, axis); });
   return trace::apply(trace::common_type(arrays).weak, [&](Trace& trace) {
     const Values values = common_values(trace, arrays, "concat");
     Builder& builder = trace.builder();
@@ -233,6 +237,9 @@ Array concat(const std::vector<Array>& arrays, int axis, Location where) {
 
 Array stack(const std::vector<Array>& arrays, int axis, Location where) {
   detail::note(where);
+  if (trace::any_complex(arrays))
+    return library::on_parts(arrays,
+                             [&](const detail::Leaves& parts) { return stack(parts, axis); });
   return trace::apply(trace::common_type(arrays).weak, [&](Trace& trace) {
     Values values = common_values(trace, arrays, "stack");
     Builder& builder = trace.builder();

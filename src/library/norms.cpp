@@ -80,6 +80,13 @@ Array statistic(const Array& x, const Axes& axes, KeepDims keep, Centred centred
 
 Array norm(const Operand& x, const Axes& axes, KeepDims keep) {
   return library::fused([&] {
+    if (trace::is_complex(x)) {
+      std::vector<int> with_parts = {0};
+      for (const std::int64_t axis : listed_axes(x, axes))
+        with_parts.push_back(static_cast<int>(axis) + 1);
+      const Array lengths = norm(stack(trace::split({x})), with_parts, keep);
+      return keep == keepdims ? squeeze(lengths, 0) : lengths;
+    }
     const library::ElementType type = library::float_type(x);
     return library::convert(
         statistic(library::widened(x, type), axes, keep, Centred::no, 1, root_mean_square), type);
@@ -103,7 +110,7 @@ Array library::joint_norm(const Leaves& arrays) {
   return fused([&] {
     Leaves wide;
     Leaves norms;
-    for (const Array& x : arrays) {
+    for (const Array& x : trace::split(arrays)) {
       const Array constant = stop_gradient(wide.emplace_back(astype(x, DType::f64)));
       // A narrower float needs no scaling, since its square always fits in f64.
       norms.push_back(x.dtype() == DType::f64 ? norm(constant) : sqrt(sum(square(constant))));

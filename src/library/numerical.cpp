@@ -85,7 +85,7 @@ Array trapezoid(const Operand& y, const Operand& x, int axis) {
     const ElementType type = trace::promote_to_float(trace::common_type({y, x}));
     const auto [later, earlier] = neighbours(moveaxis(library::widened(y, type), axis, -1));
     // Large integers, such as times, may be close together and so must be subtracted first.
-    Array widths = is_float(x.dtype()) ? library::widened(x, type) : astype(x, DType::i64);
+    Array widths = is_inexact(x.dtype()) ? library::widened(x, type) : astype(x, DType::i64);
     if (x.ndim() > 0) {
       const int from_end = static_cast<int>(trace::resolve_axis(axis, y.ndim())) - y.ndim();
       const Array places = x.ndim() == 1 ? widths : moveaxis(widths, from_end, -1);
@@ -96,6 +96,15 @@ Array trapezoid(const Operand& y, const Operand& x, int axis) {
 }
 
 Array interp(const Operand& x, const Operand& xp, const Operand& fp, const InterpOptions& options) {
+  if (trace::is_complex(fp)) {
+    return library::on_parts(
+        {fp, options.left.value_or(0), options.right.value_or(0)}, [&](const Leaves& parts) {
+          const auto given = [&](const std::optional<Array>& end, int k) {
+            return end ? std::optional(parts[k]) : std::nullopt;
+          };
+          return interp(x, xp, parts[0], {given(options.left, 1), given(options.right, 2)});
+        });
+  }
   for (const Array& table : {xp, fp}) library::require_rank(table, 1, "interp");
   for (const std::optional<Array>& end : {options.left, options.right}) {
     if (end) library::require_scalar(*end, "interp");
@@ -141,7 +150,7 @@ Array polyval(const Operand& coefficients, const Operand& x) {
 Array isclose(const Operand& a, const Operand& b, const CloseOptions& options) {
   return fused([&] {
     const ElementType common = trace::common_type({a, b});
-    const ElementType type = is_float(common.dtype) ? common : ElementType{DType::f64};
+    const ElementType type = is_inexact(common.dtype) ? common : ElementType{DType::f64};
     const Array x = library::widened(a, type);
     const Array y = library::widened(b, type);
     const Array is_near = abs(x - y) <= options.atol + (options.rtol * abs(y));
@@ -155,6 +164,8 @@ Array allclose(const Operand& a, const Operand& b, const CloseOptions& options) 
 }
 
 Array nan_to_num(const Operand& x, const NanToNumOptions& options) {
+  if (trace::is_complex(x))
+    return library::on_parts(x, [&](const Array& part) { return nan_to_num(part, options); });
   if (!is_float(x.dtype())) return +x;
   const FloatInfo limits = finfo(x.dtype());
   return fused([&] {

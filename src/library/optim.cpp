@@ -40,7 +40,9 @@ Array progress(X step, std::int64_t steps) {
 /// The type that a leaf's update is computed in.
 DType working_type(X leaf) {
   if (!is_float(leaf.dtype())) {
-    reject(ErrorKind::type, "an optimiser cannot update {}; keep all but floats out of the tree",
+    reject(ErrorKind::type,
+           "an optimiser cannot update {}; keep all but floats out of the tree, and a complex "
+           "parameter as its two parts",
            trace::type_of(leaf));
   }
   return is_half(leaf.dtype()) ? DType::f32 : leaf.dtype();

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "adjoin/complex.h"
 #include "adjoin/creation.h"
+#include "adjoin/derivatives.h"
 #include "adjoin/elementwise.h"
 #include "adjoin/function.h"
 #include "adjoin/manipulation.h"
@@ -48,13 +50,37 @@ Array with_derivative(const Array& input, FunctionRef<Array(const Array&)> value
   return with_derivative(Leaves{input}, values, tangents).front();
 }
 
+Array slope_in(const Leaves& inputs, std::size_t k, FunctionRef<Array(const Leaves&)> f) {
+  const auto of_one = [&](const Array& x) {
+    Leaves at = inputs;
+    at[k] = x;
+    return f(at);
+  };
+  return jvp(of_one, inputs[k], ones_like(inputs[k])).second;
+}
+
+Array with_forward_slopes(const Leaves& inputs, FunctionRef<Array(const Leaves&)> f) {
+  const auto value = [&](const Leaves& x) { return Leaves{f(x)}; };
+  const auto rule = [&](const Leaves& x, const Leaves& y, const Leaves& dx) {
+    Array total = zeros_like(y[0]);
+    for (std::size_t k = 0; k < x.size(); ++k) {
+      if (trace::is_traced(inputs[k])) total += dx[k] * slope_in(x, k, f);
+    }
+    return Leaves{total};
+  };
+  return with_derivative(inputs, value, rule).front();
+}
+
 Array with_value(const Array& x, const Array& value) {
+  if (is_complex(x))
+    return on_parts({x, value}, [](const Leaves& a) { return with_value(a[0], a[1]); });
   if (is_running_at_once()) return broadcast_to(asarray(value, x.dtype()), x.shape());
   return elementwise_op(ir::OpCode::with_value, x, asarray(value, x.dtype()));
 }
 
 Array singular(const Array& x, const Array& condition, ir::Singularity kind) {
   if (is_running_at_once() || !trace::is_traced(x)) return x;
+  if (is_complex(x)) return on_parts(x, [&](X part) { return singular(part, condition, kind); });
   return elementwise_op(ir::OpCode::singular, x, condition, ir::SingularAttributes{kind});
 }
 
@@ -72,14 +98,16 @@ Leaves call_routine(const std::string& name, const Leaves& operands,
                     const std::vector<ResultLike>& results, std::int64_t flags) {
   return Trace::apply([&](Trace& trace) {
     ir::Types types;
-    for (const ResultLike& like : results) types.push_back({like.dtype, trace.dims(like.shape)});
-    Leaves leaves;
-    for (ir::Value* value :
-         trace.builder().create(ir::OpCode::routine, trace.values(operands),
-                                ir::RoutineAttributes::with_flags(name, flags), types)) {
-      leaves.push_back(trace.wrap(value));
+    trace::Forms forms;
+    for (const ResultLike& like : results) {
+      types.push_back(trace::interleaved(ir::Type{like.dtype, trace.dims(like.shape)}));
+      forms.push_back({.is_complex = is_complex(like.dtype)});
     }
-    return leaves;
+    const ir::Values values = trace.values(trace::interleaved(operands));
+    return trace.wrap_interleaved(
+        trace.builder().create(ir::OpCode::routine, values,
+                               ir::RoutineAttributes::with_flags(name, flags), types),
+        forms);
   });
 }
 

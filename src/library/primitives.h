@@ -25,6 +25,12 @@ Array with_value(const Array& x, const Array& value);
 Array singular(const Array& x, const Array& condition,
                ir::Singularity kind = ir::Singularity::both_modes);
 
+/// `f(inputs)` on scalars, with slopes that are each found in forward mode. Reverse mode then needs
+/// no tape for the loops in `f`, and keeps its lanes.
+Array with_forward_slopes(const Leaves& inputs, FunctionRef<Array(const Leaves&)> f);
+/// The slope of `f`, a function of scalars, in input `k`.
+Array slope_in(const Leaves& inputs, std::size_t k, FunctionRef<Array(const Leaves&)> f);
+
 // For derivative rules, in which a zero may mark a masked element. A zero in a guarded operand
 // gives zero even if the other is inf or NaN.
 Array guarded_product(const Array& a, const Array& b, ir::Guards guards);
@@ -36,7 +42,8 @@ struct ResultLike {
   DType dtype;
   Shape shape;
 };
-/// Calls one of kernels/routines.h. No derivative may reach the operands.
+/// Calls one of kernels/routines.h. No derivative may reach the operands. Complex arrays are
+/// interleaved for it.
 Leaves call_routine(const std::string& name, const Leaves& operands,
                     const std::vector<ResultLike>& results, std::int64_t flags = 0);
 

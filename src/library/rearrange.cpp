@@ -12,18 +12,13 @@
 namespace adjoin {
 namespace {
 
+using library::along;
 using library::fused;
 using library::iota;
 using library::Leaves;
 using library::reject;
 using library::sizes_of;
 using library::Trace;
-
-Array along(const Array& x, int axis, const Index& index) {
-  std::vector<Index> indices(trace::resolve_axis(axis, x.ndim()), slice());
-  indices.push_back(index);
-  return x.at(std::move(indices)).get();
-}
 
 Leaves with_rank_at_least(Leaves arrays, int rank) {
   for (Array& x : arrays) {
@@ -89,7 +84,7 @@ Array ravel(const Operand& x) { return reshape(x, {x.size()}); }
 std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays, Location where) {
   detail::note(where);
   return Trace::apply([&](Trace& trace) {
-    ir::Values values = trace.values(arrays);
+    ir::Values values = trace.parts(arrays);
     ir::Dims dims;
     for (const ir::Value* x : values) {
       dims = trace::broadcast_dims(dims, x->type.dims, "broadcast_arrays");

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "adjoin/complex.h"
 #include "adjoin/control.h"
 #include "adjoin/creation.h"
 #include "adjoin/elementwise.h"
@@ -163,8 +164,14 @@ Array product_in_lanes(const Array& x) {
       [&] { return product_in_order(x, 0, KeepDims::no); });
 }
 
+Array complex_product(const Array& vector) {
+  const auto multiply = [&](const Array& i, const Array& total) { return total * vector(i); };
+  return fori_loop(0, vector.size(), multiply, library::convert(1, trace::element_type(vector)));
+}
+
 Array extreme(std::string_view name, const Array& x, const Axes& axes, KeepDims keep,
               Combine combine) {
+  library::require_order(name, {x});
   const Reduction reduction(x, axes, keep);
   return library::rearranged(x, [&](ir::Builder& builder, Value* value) {
     return reduction.emit_extreme(builder, reduction.require_elements(builder, value, name),
@@ -195,6 +202,11 @@ Array sum(const Operand& x, const Axes& axes, KeepDims keep) {
 }
 
 Array prod(const Operand& x, const Axes& axes, KeepDims keep) {
+  if (trace::is_complex(x))
+    return library::fused([&] {
+      return library::reduce_vectors(x, axes, keep,
+                                     [](const Array& v) { return complex_product(v); });
+    });
   const ElementType type = total_type(x);
   const Reduction reduction(x, axes, keep);
   const ir::Type kept{type.dtype, reduction.dims(false)};
@@ -242,6 +254,7 @@ Array argmin(const Operand& x, std::optional<int> axis, KeepDims keep) {
 }
 
 Array library::extreme_or_identity(const Array& x, const Axes& axes, KeepDims keep, bool is_max) {
+  require_real(x, "this function");
   const Reduction reduction(x, axes, keep);
   return rearranged(x, [&](ir::Builder& builder, Value* value) {
     return reduction.emit_extreme(builder, value, is_max ? Combine::max : Combine::min);
@@ -253,6 +266,14 @@ Array library::largest_or_lowest(const Array& x, const Axes& axes) {
 }
 
 Array logsumexp(const Operand& x, const Axes& axes, KeepDims keep) {
+  if (trace::is_complex(x)) {
+    return library::fused([&] {
+      const Array largest = library::largest_or_lowest(real(x), axes);
+      const Array shift = where(isfinite(largest), largest, 0);
+      const Array total = sum(exp(x - shift), axes, keep);
+      return log(total) + reshape(shift, total.shape());
+    });
+  }
   const ElementType type = float_type(x);
   const Array terms = widened(x, type);
   const Array largest = library::largest_or_lowest(terms, axes);

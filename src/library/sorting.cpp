@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "adjoin/complex.h"
 #include "adjoin/control.h"
 #include "adjoin/creation.h"
 #include "adjoin/elementwise.h"
@@ -23,6 +24,7 @@ constexpr std::int64_t longest_ranked_vector = 16;
 
 /// Integers that sort in the same order as the elements.
 Array sort_keys(const Array& x) {
+  library::require_order("sorting", {x});
   if (x.dtype() == DType::u64) return astype(x, DType::i64) ^ Limits::min();
   if (!is_float(x.dtype())) return astype(x, DType::i64);
   const Array magnitude = library::bitcast(abs(astype(stop_gradient(x), DType::f64)), DType::i64);
@@ -108,7 +110,10 @@ Leaves unravel(Array flat, const Array& like) {
 class Runs {
  public:
   explicit Runs(const Array& x)
-      : shape_(x.shape()), elements_(ravel(x)), order_(argsort(elements_)) {
+      : shape_(x.shape()),
+        elements_(ravel(x)),
+        order_(trace::is_complex(x) ? lexsort({imag(elements_), real(elements_)})
+                                    : argsort(elements_)) {
     const Array sorted = stop_gradient(elements_)(order_);
     is_start_ = tabulate(sorted.size(),
                          [&](const Array& i) { return (i == 0) | (sorted(i) != sorted(i - 1)); });
@@ -160,6 +165,26 @@ Array sort(const Operand& x, int axis, Order order) {
       x, axis, [&](const Array& row) { return row(sorting_permutation(row, order, row.size())); });
 }
 
+Array lexsort(const std::vector<Array>& keys, int axis, Location where) {
+  detail::note(where);
+  if (keys.empty())
+    library::reject(ErrorKind::value, "lexsort was given no keys; pass at least one");
+  return fused([&] {
+    const Leaves all = broadcast_arrays(keys);
+    Array order = argsort(all[0], axis);
+    for (const Array& key : std::span(all).subspan(1))
+      order = take_along_axis(order, argsort(take_along_axis(key, order, axis), axis), axis);
+    return order;
+  });
+}
+
+Array sort_complex(const Operand& x) {
+  return fused([&] {
+    const Array z = library::convert(x, trace::promote_to_complex(trace::element_type(x)));
+    return take_along_axis(z, lexsort({imag(z), real(z)}));
+  });
+}
+
 std::pair<Array, Array> top_k(const Operand& x, const Size& k, int axis, Order order) {
   const Leaves both = fused_all([&] {
     const Size count = library::checked(k, (k >= 0) & (k <= x.shape(axis)),
@@ -186,6 +211,23 @@ std::vector<Array> nonzero(const Operand& x) {
   return library::concretely_if_possible(x, [&] {
     const Array flat = true_positions(fused([&] { return ravel(astype(x, DType::boolean)); }));
     return fused_all([&] { return unravel(flat, x); });
+  });
+}
+
+std::vector<Array> nonzero(const Operand& x, const Size& size, const Operand& fill) {
+  if (x.ndim() == 0) return nonzero(x);
+  return fused_all([&] {
+    const Array mask = ravel(astype(x, DType::boolean));
+    const Array places = where(mask, cumulative_sum(mask) - 1, size);
+    const Array flat = full(size, -1, DType::i64)
+                           .at(places)
+                           .with(OutOfRange::drop)
+                           .set(library::iota(mask.size()));
+    Leaves positions = unravel(flat, x);
+    const Array fills = broadcast_to(fill, x.ndim());
+    for (int axis = 0; axis < x.ndim(); ++axis)
+      positions[axis] = where(flat < 0, fills(axis), positions[axis]);
+    return positions;
   });
 }
 

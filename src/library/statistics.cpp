@@ -1,5 +1,6 @@
 #include "adjoin/statistics.h"
 
+#include "adjoin/complex.h"
 #include "adjoin/control.h"
 #include "adjoin/creation.h"
 #include "adjoin/elementwise.h"
@@ -22,20 +23,11 @@ using library::widened;
 constexpr std::int64_t summed_block = 1024;
 constexpr std::int64_t summed_row = 16;
 
-Size reduced_count(const Array& x, const Axes& axes) {
-  const std::vector<bool> is_reduced = library::axis_mask(axes, x.ndim());
-  Size count = 1;
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (is_reduced[axis]) count = count * x.shape(axis);
-  }
-  return count;
-}
-
 Array dispersion(const Array& x, const Axes& axes, KeepDims keep, double correction,
                  decltype(&library::variance) measure) {
   return fused([&] {
     const ElementType type = library::float_type(x);
-    const Array freedom = Array(reduced_count(x, axes)) - correction;
+    const Array freedom = Array(library::reduced_count(x, axes)) - correction;
     return library::convert(
         measure(widened(x, type), axes, keep, where(freedom > 0, freedom, not_a_number)), type);
   });
@@ -75,10 +67,13 @@ std::pair<Array, Array> running_sums_in_lanes(const Array& total, const Array& x
       [&] { return scan(add, total, x(window(first, summed_block))); });
 }
 
-using Binary = Array (*)(const Operand&, const Operand&);
+enum class Total : bool { sum, product };
 
 Array accumulate(std::string_view name, const Array& x, std::optional<int> axis,
-                 IncludeInitial initial, Binary combine, int identity) {
+                 IncludeInitial initial, Total kind) {
+  if (trace::is_complex(x) && kind == Total::sum)
+    return library::on_parts(
+        x, [&](const Array& part) { return accumulate(name, part, axis, initial, kind); });
   if (!axis && x.ndim() > 1) {
     library::reject(ErrorKind::value, "{} of {} needs an axis; name one, or use aj::ravel", name,
                     trace::type_of(x));
@@ -91,13 +86,14 @@ Array accumulate(std::string_view name, const Array& x, std::optional<int> axis,
     const Size length = rows.shape(0);
     const bool is_long = !length.is_constant() || length.value() > most_f32_terms;
     const ElementType wide = type.dtype == DType::f32 && is_long ? ElementType{DType::f64} : type;
-    const Array first = broadcast_to(library::convert(identity, type), shape);
+    const Array first = broadcast_to(library::convert(kind == Total::sum ? 0 : 1, type), shape);
     const auto step = [&](const Array& total, const Array& row) {
-      const Array next = combine(total, row);
+      const Array next = kind == Total::sum ? total + row : total * row;
       return std::pair(next, library::convert(next, type));
     };
     Array totals;
-    if (identity == 0 && x.ndim() == 1 && is_float(type.dtype) && is_long && length.is_constant()) {
+    if (kind == Total::sum && x.ndim() == 1 && is_float(type.dtype) && is_long &&
+        length.is_constant()) {
       const std::int64_t whole = length.value() / summed_block * summed_block;
       const auto next_block = [&](const Array& total, const Array& k) {
         return running_sums_in_lanes(total, rows, k * summed_block);
@@ -123,32 +119,29 @@ Array accumulate(std::string_view name, const Array& x, std::optional<int> axis,
 }  // namespace
 
 Array var(const Operand& x, const Axes& axes, KeepDims keep, double correction) {
+  if (trace::is_complex(x))
+    return fused([&] {
+      return var(real(x), axes, keep, correction) + var(imag(x), axes, keep, correction);
+    });
   return dispersion(x, axes, keep, correction, library::variance);
 }
 
 Array std(const Operand& x, const Axes& axes, KeepDims keep, double correction) {
+  if (trace::is_complex(x)) {
+    return fused([&] {
+      const Array freedom = Array(library::reduced_count(x, axes)) - correction;
+      return norm(x - mean(x, axes, keepdims), axes, keep) /
+             sqrt(where(freedom > 0, freedom, not_a_number));
+    });
+  }
   return dispersion(x, axes, keep, correction, library::deviation);
 }
 
 Array median(const Operand& x, const Axes& axes, KeepDims keep) {
-  return fused([&] {
-    const std::vector<bool> is_reduced = library::axis_mask(axes, x.ndim());
-    std::vector<int> order;
-    std::vector<int> reduced;
-    std::vector<Size> rows;
-    std::vector<Size> with_ones;
-    for (int axis = 0; axis < x.ndim(); ++axis) {
-      (is_reduced[axis] ? reduced : order).push_back(axis);
-      if (!is_reduced[axis]) rows.push_back(x.shape(axis));
-      with_ones.push_back(is_reduced[axis] ? 1 : x.shape(axis));
-    }
-    order.insert(order.end(), reduced.begin(), reduced.end());
-    rows.push_back(reduced_count(x, axes));
-    const ElementType type = library::float_type(x);
-    const Array vectors = reshape(permute_dims(widened(x, type), order), rows);
-    const auto each = [](const Leaves& vector) { return Leaves{median_of_vector(vector[0])}; };
-    const Array medians = library::map_batch("median", {vectors}, 1, each).front();
-    return library::convert(keep == keepdims ? reshape(medians, with_ones) : medians, type);
+  library::require_order("median", {x});
+  return library::on_floats("median", {x}, [&](const Leaves& wide) {
+    return library::reduce_vectors(wide[0], axes, keep,
+                                   [](const Array& v) { return median_of_vector(v); });
   });
 }
 
@@ -157,11 +150,11 @@ Array count_nonzero(const Operand& x, const Axes& axes, KeepDims keep) {
 }
 
 Array cumulative_sum(const Operand& x, std::optional<int> axis, IncludeInitial initial) {
-  return accumulate("cumulative_sum", x, axis, initial, operator+, 0);
+  return accumulate("cumulative_sum", x, axis, initial, Total::sum);
 }
 
 Array cumulative_prod(const Operand& x, std::optional<int> axis, IncludeInitial initial) {
-  return accumulate("cumulative_prod", x, axis, initial, operator*, 1);
+  return accumulate("cumulative_prod", x, axis, initial, Total::product);
 }
 
 Array cumsum(const Operand& x, std::optional<int> axis) {

@@ -73,4 +73,20 @@ Tensor Tensor::part(std::int64_t flat, Extents shape) const {
   return result;
 }
 
+Tensor Tensor::as_pairs() const {
+  Tensor pairs = *this;
+  pairs.dtype_ = part_type(dtype_);
+  pairs.shape_.push_back(2);
+  pairs.size_ *= 2;
+  return pairs;
+}
+
+Tensor Tensor::as_complex() const {
+  Tensor numbers = *this;
+  numbers.dtype_ = complex_type(dtype_);
+  numbers.shape_.pop_back();
+  numbers.size_ /= 2;
+  return numbers;
+}
+
 }  // namespace adjoin::runtime

@@ -51,6 +51,9 @@ class Tensor {
   Tensor copy() const;
   /// A view of the elements from position `flat` on, with another shape.
   Tensor part(std::int64_t flat, Extents shape) const;
+  /// Complex elements as reals with a last axis of size 2, and the reverse. Both share the memory.
+  Tensor as_pairs() const;
+  Tensor as_complex() const;
 
  private:
   DType dtype_ = DType::f64;

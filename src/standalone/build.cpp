@@ -50,7 +50,12 @@ Built build(const detail::Specimen& specimen, cpu::StandaloneOptions options) {
       driver::plan_standalone(traced.function, options.target, options.uses_blas);
   refuse_callbacks(planned);
   options.size_count = slots.count;
-  return {cpu::generate_standalone(planned, options, driver::text_dumper()), slots.names};
+  Built built{cpu::generate_standalone(planned, options, driver::text_dumper()), slots.names};
+  for (std::size_t k = 0; k < built.code.inputs.size(); ++k)
+    built.code.inputs[k].is_complex = trace::is_complex(specimen.arguments[k]);
+  for (std::size_t k = 0; k < built.code.outputs.size(); ++k)
+    built.code.outputs[k].is_complex = traced.result_forms[k].is_complex;
+  return built;
 }
 
 }  // namespace adjoin::standalone

@@ -203,6 +203,7 @@ void {name}_output_shapes({leading_sizes}int64_t* shapes);
       }
       ++output_axes_;
     }
+    if (layout.is_complex) return text + ", complex numbers as (real, imaginary)";
     return text + (is_half(layout.dtype) ? ", as bits" : "");
   }
 

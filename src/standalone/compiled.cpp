@@ -29,14 +29,25 @@ struct Need {
   std::int64_t length;
 };
 
+Need need_of(const cpu::BufferLayout& layout, const std::int64_t* sizes,
+             const std::int64_t* computed) {
+  const std::int64_t length = length_of(layout, sizes, computed);
+  return layout.is_complex ? Need{complex_type(layout.dtype), length / 2}
+                           : Need{layout.dtype, length};
+}
+
+BufferType type_of_buffer(const cpu::BufferLayout& layout, std::vector<std::int64_t> shape) {
+  if (layout.is_complex) shape.pop_back();
+  return {layout.is_complex ? complex_type(layout.dtype) : layout.dtype, std::move(shape)};
+}
+
 /// Writes the `Need` of each input and then of each output. The outputs' shapes are end to end in
 /// `shapes`.
 void find_needs(const cpu::Standalone& layouts, const std::int64_t* sizes,
                 const std::int64_t* shapes, Need* needs) {
-  for (const cpu::BufferLayout& layout : layouts.inputs)
-    *needs++ = {layout.dtype, length_of(layout, sizes, shapes)};
+  for (const cpu::BufferLayout& layout : layouts.inputs) *needs++ = need_of(layout, sizes, shapes);
   for (const cpu::BufferLayout& layout : layouts.outputs) {
-    *needs++ = {layout.dtype, length_of(layout, sizes, shapes)};
+    *needs++ = need_of(layout, sizes, shapes);
     shapes += layout.shape.size();
   }
 }
@@ -81,8 +92,8 @@ std::optional<std::int64_t> as_size(const InputBuffer& buffer) {
 /// A message for each element type. They are made at load time, since a real-time call may not
 /// allocate.
 const auto needed_types = [] {
-  std::array<std::string, all_dtypes.size()> messages;
-  for (const DType dtype : all_dtypes) {
+  std::array<std::string, array_dtypes.size()> messages;
+  for (const DType dtype : array_dtypes) {
     messages[static_cast<int>(dtype)] = fmt::format(
         "buffer {{}} must hold {}, counting the inputs and then the outputs from 0", dtype);
   }
@@ -195,9 +206,10 @@ std::vector<BufferType> Compiled::input_types(const std::vector<std::int64_t>& s
   size_table(sizes, code_->layouts.size_count, where);
   std::vector<BufferType> types;
   for (const cpu::BufferLayout& layout : code_->layouts.inputs) {
-    BufferType& type = types.emplace_back(layout.dtype);
+    std::vector<std::int64_t> shape;
     for (const auto& [constant, size] : layout.shape)
-      type.shape.push_back(constant ? *constant : sizes[size.value()]);
+      shape.push_back(constant ? *constant : sizes[size.value()]);
+    types.push_back(type_of_buffer(layout, std::move(shape)));
   }
   return types;
 }
@@ -210,7 +222,7 @@ std::vector<BufferType> Compiled::output_types(const std::vector<std::int64_t>& 
   std::vector<BufferType> types;
   auto first = shapes.begin();
   for (const cpu::BufferLayout& layout : code_->layouts.outputs) {
-    types.push_back({layout.dtype, {first, first + std::ssize(layout.shape)}});
+    types.push_back(type_of_buffer(layout, {first, first + std::ssize(layout.shape)}));
     first += std::ssize(layout.shape);
   }
   return types;

@@ -16,15 +16,35 @@ Size to_size(ir::Dim dim) {
   return dim.is_constant() ? Size(dim.constant()) : Trace::current()->size(dim);
 }
 
-Scalar only_element(const Array& array, std::string_view used_as) {
-  const Tensor tensor = trace::tensor_of(array, used_as);
+Tensor one_element(const Array& array, std::string_view used_as) {
+  Tensor tensor = trace::tensor_of(array, used_as);
   if (tensor.size() != 1) {
     reject(ErrorKind::shape,
            "an array of type {} was used as {}, which needs exactly one element; index it, or "
            "reduce it with aj::any, aj::all or aj::sum",
            trace::type_of(array), used_as);
   }
-  return tensor.get(0);
+  return tensor;
+}
+
+/// Writes element `flat` as a `dtype`.
+void store_as(const Tensor& source, std::int64_t flat, DType dtype, std::byte* destination) {
+  const DType part = part_type(dtype);
+  const std::int64_t width = byte_size(part_type(source.dtype()));
+  const std::byte* element = source.data() + (flat * byte_size(source.dtype()));
+  const Scalar real = Scalar::load(part_type(source.dtype()), element);
+  const Scalar imaginary = is_complex(source.dtype()) ? Scalar::load(real.dtype(), element + width)
+                                                      : Scalar::from_double(DType::f64, 0);
+  if (dtype == DType::boolean)
+    return Scalar::from_bool(real.as_double() != 0 || imaginary.as_double() != 0)
+        .store(destination);
+  if (is_complex(source.dtype()) && !is_complex(dtype)) {
+    reject(ErrorKind::type,
+           "reading {} as {} would drop its imaginary part; take aj::real, aj::imag or aj::abs",
+           source.dtype(), dtype);
+  }
+  real.cast(part).store(destination);
+  if (is_complex(dtype)) imaginary.cast(part).store(destination + byte_size(part));
 }
 
 ir::OpCode op_code(detail::SizeOp op) {
@@ -42,6 +62,11 @@ ir::OpCode op_code(detail::SizeOp op) {
 Array::Array(const Size& size) : Array(size.is_traced_ ? size.traced_ : Array(size.constant_)) {}
 
 Array Array::literal(DType dtype, const void* value) {
+  if (is_complex(dtype)) {
+    const Tensor number(DType::c128, {});
+    store_as(Tensor::borrow(dtype, {}, value), 0, DType::c128, number.data());
+    return trace::concrete(number, true);
+  }
   const Scalar scalar = Scalar::load(dtype, value);
   const bool exceeds_i64 = dtype == DType::u64 && scalar.as_int() < 0;
   if (dtype == DType::boolean || exceeds_i64) return trace::concrete(Tensor(scalar));
@@ -82,12 +107,15 @@ Array::operator bool() const {
   // A conversion has no argument to carry its line, so report the line that made the condition,
   // which is usually the same.
   detail::note(detail::ArrayAccess::data(*this).where);
-  return only_element(*this, "a C++ bool").as_double() != 0;
+  bool holds = false;
+  store_as(one_element(*this, "a C++ bool"), 0, DType::boolean,
+           reinterpret_cast<std::byte*>(&holds));
+  return holds;
 }
 
 void Array::read_item(DType dtype, void* destination, Location where) const {
   detail::note(where);
-  only_element(*this, "a C++ number").cast(dtype).store(destination);
+  store_as(one_element(*this, "a C++ number"), 0, dtype, static_cast<std::byte*>(destination));
 }
 
 Array Array::converted(DType dtype, Location where) const {
@@ -96,18 +124,18 @@ Array Array::converted(DType dtype, Location where) const {
   if (source.dtype() == dtype) return trace::concrete(source);
   const Tensor result(dtype, source.shape(), trace::here());
   for (std::int64_t flat = 0; flat < source.size(); ++flat) {
-    result.set(flat, source.get(flat).cast(dtype));
+    store_as(source, flat, dtype, result.data() + (flat * byte_size(dtype)));
   }
   return trace::concrete(result);
 }
 
 std::span<const std::byte> Array::bytes(DType dtype, Location where) const {
   detail::note(where);
-  const detail::ArrayData& data = detail::ArrayAccess::data(*this);
+  const detail::ArrayData& data = detail::ArrayAccess::data(trace::storage_of(*this));
   if (!data.strides.empty()) {
     reject(ErrorKind::value, "the elements of a strided view are not contiguous; use to_vector");
   }
-  if (data.value) {
+  if (trace::is_traced(*this)) {
     reject(ErrorKind::trace,
            "a traced Array has no memory of its own to point at; use to_vector, or aj::io_callback "
            "inside jit");
@@ -116,9 +144,9 @@ std::span<const std::byte> Array::bytes(DType dtype, Location where) const {
     reject(ErrorKind::value,
            "this array's elements are on the GPU; use to_vector, or to_device(\"cpu\")");
   }
-  if (data.tensor.dtype() != dtype) {
+  if (this->dtype({}) != dtype) {
     reject(ErrorKind::type, "an array of {} was read as {}; use to_vector, which converts",
-           data.tensor.dtype(), dtype);
+           this->dtype({}), dtype);
   }
   return {data.tensor.data(), static_cast<std::size_t>(data.tensor.bytes())};
 }
@@ -142,7 +170,7 @@ Size::Size(const Array& scalar, Location where) {
 
 std::int64_t Size::value(Location where) const {
   detail::note(where);
-  return is_traced_ ? only_element(traced_, "a C++ integer").as_int() : constant_;
+  return is_traced_ ? one_element(traced_, "a C++ integer").get(0).as_int() : constant_;
 }
 
 std::vector<std::int64_t> Shape::values(Location where) const {

@@ -27,11 +27,26 @@ Tensor gather_strided(const Tensor& source, const std::vector<std::int64_t>& str
   return dense;
 }
 
+Tensor interleave(const Tensor& real, const Tensor& imaginary) {
+  Tensor numbers(complex_type(real.dtype()), real.shape(), here());
+  const Tensor pairs = numbers.as_pairs();
+  for (std::int64_t flat = 0; flat < real.size(); ++flat) {
+    pairs.set(2 * flat, real.get(flat));
+    pairs.set((2 * flat) + 1, imaginary.get(flat));
+  }
+  return numbers;
+}
+
 }  // namespace
 
 ir::Type type_of(const Array& array) {
   const detail::ArrayData& data = ArrayAccess::data(array);
   if (data.value) return Trace::live_value(data)->type;
+  if (!data.parts.empty()) {
+    ir::Type type = type_of(data.parts.front());
+    if (data.parts.size() == 1) type.dims.pop_back();
+    return type.with(complex_type(type.dtype));
+  }
   return {data.tensor.dtype(), ir::Dims(data.tensor.shape().begin(), data.tensor.shape().end())};
 }
 
@@ -43,6 +58,7 @@ ir::Types types_of(const Leaves& arrays) {
 
 ElementType element_type(const Array& array) {
   const detail::ArrayData& data = ArrayAccess::data(array);
+  if (!data.parts.empty()) return {complex_type(element_type(data.parts.front()).dtype), data.weak};
   return {data.value ? Trace::live_value(data)->dtype() : data.tensor.dtype(), data.weak};
 }
 
@@ -54,6 +70,9 @@ ElementType common_type(const Leaves& arrays) {
 
 Tensor tensor_of(const Array& array, std::string_view used_as) {
   const detail::ArrayData& data = ArrayAccess::data(array);
+  if (data.parts.size() == 1) return tensor_of(data.parts[0], used_as).as_complex();
+  if (data.parts.size() == 2)
+    return interleave(tensor_of(data.parts[0], used_as), tensor_of(data.parts[1], used_as));
   if (data.resident) return cuda::download(cuda::Session(here()), *data.resident);
   if (!data.value) {
     return data.strides.empty() ? data.tensor : gather_strided(data.tensor, data.strides);

@@ -22,11 +22,12 @@ Array resident(cuda::DeviceTensor tensor, bool weak) {
 }
 
 const cuda::DeviceTensor* on_gpu(const Array& array) {
-  return ArrayAccess::data(array).resident.get();
+  return ArrayAccess::data(storage_of(array)).resident.get();
 }
 
 Array moved_to(Device device, const Array& array) {
   if ((device == Device::cuda) == (on_gpu(array) != nullptr)) return array;
+  if (is_complex(array)) return from_interleaved(moved_to(device, interleaved(array)));
   if (device == Device::cpu) return concrete(tensor_of(array), is_weak(array));
   return resident(cuda::upload(cuda::Session(here()), tensor_of(array)), is_weak(array));
 }
@@ -41,9 +42,10 @@ void DeviceChoice::request(Device device) {
 }
 
 void DeviceChoice::note(const Array& array) {
-  const detail::ArrayData& data = ArrayAccess::data(array);
+  const detail::ArrayData& data = ArrayAccess::data(storage_of(array));
   has_gpu_array_ |= data.resident != nullptr;
-  if (!data.resident && data.tensor.rank() > 0 && !cpu_array_) cpu_array_ = type_of(array);
+  if (!data.resident && data.tensor.rank() > (is_complex(array) ? 1 : 0) && !cpu_array_)
+    cpu_array_ = type_of(array);
 }
 
 Device DeviceChoice::settle() const {

@@ -3,13 +3,14 @@
 #include <numeric>
 
 #include "array/location.h"
+#include "trace/complex_parts.h"
 
 namespace adjoin::trace {
 
 SizeSlots find_size_slots(const std::vector<DynamicAxis>& axes, const detail::LeafCounts& counts,
                           const ir::Types& leaves) {
   SizeSlots slots;
-  for (const ir::Type& type : leaves) slots.of_axis.emplace_back(type.rank());
+  for (const ir::Type& type : leaves) slots.of_axis.emplace_back(interleaved(type).rank());
   std::map<std::string, std::size_t> named;
   for (const auto& [argument, axis, name] : axes) {
     if (argument < 0 || argument >= std::ssize(counts)) {
@@ -47,7 +48,7 @@ ir::Values add_parameters(ir::Builder& builder, const SizeSlots& slots, const ir
     size = builder.function().add_argument(builder.block(), {DType::i64});
   ir::Values parameters;
   for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
-    ir::Type type = leaves[leaf];
+    ir::Type type = interleaved(leaves[leaf]);
     for (std::size_t axis = 0; axis < type.rank() && slots.count > 0; ++axis) {
       if (const auto slot = slots.of_axis[leaf][axis]) type.dims[axis] = sizes[*slot];
     }

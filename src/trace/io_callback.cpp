@@ -1,5 +1,6 @@
 #include "trace/io_callback.h"
 
+#include <algorithm>
 #include "adjoin/control.h"
 #include "trace/tracer.h"
 
@@ -20,20 +21,15 @@ class CheckedCallback {
       : callback_(std::move(callback)),
         identity_(std::move(identity)),
         result_form_{Leaves(result_like.leaves.size()), result_like.structure} {
-    for (const Array& argument : arguments) is_weak_.push_back(trace::is_weak(argument));
-    for (const Array& like : result_like.leaves) {
-      if (result_types_.emplace_back(trace::type_of(like)).constant_size()) continue;
-      trace::reject(ErrorKind::shape,
-                    "the result_like of io_callback, {}, has a size computed at run time; return "
-                    "an array of a fixed size, and slice it",
-                    result_types_.back());
-    }
+    forms_ = trace::forms_of(arguments);
+    result_types_ = trace::types_of(result_like.leaves);
+    // A size that is known only at run time is checked when the result is copied.
+    for (ir::Type& type : result_types_)
+      std::ranges::replace_if(type.dims, std::not_fn(&ir::Dim::is_constant), any_size);
   }
 
-  const ir::Types& result_types() const { return result_types_; }
-
   bool does_the_same_as(const CheckedCallback& other) const {
-    return identity_ && identity_ == other.identity_ && is_weak_ == other.is_weak_ &&
+    return identity_ && identity_ == other.identity_ && forms_ == other.forms_ &&
            where_.file == other.where_.file && where_.line == other.where_.line;
   }
 
@@ -41,9 +37,9 @@ class CheckedCallback {
     const Trace::Suspension suspension;
     Leaves arguments;
     for (std::size_t k = 0; k < operands.size(); ++k) {
-      arguments.push_back(trace::concrete(trace::owned(operands[k]), is_weak_[k]));
+      arguments.push_back(trace::concrete(trace::owned(operands[k]), forms_[k].weak));
     }
-    const FlatTree returned = callback_(arguments);
+    const FlatTree returned = callback_(trace::from_interleaved(arguments, forms_));
     detail::require_same_structure(result_form_, returned,
                                    "result_like and the result of the callback", where_);
     Tensors results;
@@ -54,24 +50,50 @@ class CheckedCallback {
   }
 
  private:
+  static constexpr std::int64_t any_size = -1;
+
   static Tensor checked(const Array& result, const ir::Type& expected) {
-    const bool has_shape = trace::type_of(result).dims == expected.dims;
+    const auto fits = [](ir::Dim size, ir::Dim wanted) {
+      return wanted == size || wanted == ir::Dim(any_size);
+    };
+    const bool has_shape = std::ranges::equal(trace::type_of(result).dims, expected.dims, fits);
     if (!has_shape || !trace::adapts_to(trace::element_type(result), expected.dtype)) {
       trace::reject(has_shape ? ErrorKind::type : ErrorKind::shape,
                     "the callback returned {} where its result_like has {}; make the two agree",
                     trace::type_of(result), expected);
     }
-    return trace::tensor_of(
-        trace::apply(false, [&](Trace& trace) { return trace.value(result, expected.dtype); }));
+    const bool has_dtype = result.dtype({}) == expected.dtype;
+    return trace::owned(trace::tensor_of(
+        trace::interleaved(has_dtype ? result : trace::converted(result, {expected.dtype}))));
   }
 
   std::function<FlatTree(const Leaves&)> callback_;
   std::optional<std::string> identity_;
   FlatTree result_form_;
   ir::Types result_types_;
-  std::vector<bool> is_weak_;
+  trace::Forms forms_;
   Location where_ = trace::here();
 };
+
+Leaves call_back(const CheckedCallback& checked, const Leaves& result_like, const Leaves& arguments,
+                 const char* name, bool is_pure) {
+  return Trace::apply([&](Trace& trace) {
+    const ir::Values operands = trace.values(trace::interleaved(arguments));
+    if (!is_pure) trace.expect_effects();
+    ir::Types types;
+    trace::Forms forms;
+    for (const Array& like : result_like) {
+      types.push_back(trace::interleaved(trace::type_of(like)));
+      forms.push_back({.is_complex = trace::is_complex(like)});
+    }
+    const ir::CallbackAttributes attributes{
+        .name = name,
+        .host_function = std::make_shared<const runtime::Callback>(checked),
+        .pure = is_pure};
+    return trace.wrap_interleaved(
+        trace.builder().create(ir::OpCode::callback, operands, attributes, types), forms);
+  });
+}
 
 }  // namespace
 
@@ -85,19 +107,15 @@ Leaves detail::io_callback(std::function<FlatTree(const Leaves&)> callback,
                            const FlatTree& result_like, const Leaves& arguments, Location where,
                            const char* name, std::optional<std::string> identity) {
   note(where);
-  const CheckedCallback checked(std::move(callback), result_like, arguments, std::move(identity));
-  return Trace::apply([&](Trace& trace) {
-    const ir::Values operands = trace.values(arguments);
-    trace.expect_effects();
-    const ir::CallbackAttributes attributes{
-        .name = name, .host_function = std::make_shared<const runtime::Callback>(checked)};
-    Leaves results;
-    for (ir::Value* result : trace.builder().create(ir::OpCode::callback, operands, attributes,
-                                                    checked.result_types())) {
-      results.push_back(trace.wrap(result));
-    }
-    return results;
-  });
+  return call_back({std::move(callback), result_like, arguments, std::move(identity)},
+                   result_like.leaves, arguments, name, false);
+}
+
+Leaves detail::pure_callback(std::function<FlatTree(const Leaves&)> callback,
+                             const FlatTree& result_like, const Leaves& arguments, Location where) {
+  note(where);
+  return call_back({std::move(callback), result_like, arguments, {}}, result_like.leaves, arguments,
+                   "pure_callback", true);
 }
 
 }  // namespace adjoin

@@ -12,10 +12,10 @@ Traced trace_function(detail::FunctionRef<Leaves(const Leaves&)> function, const
   Leaves results;
   {
     const LocationGuard location;
-    results = function(trace.wrap(parameters, examples));
+    results = function(trace.wrap_interleaved(parameters, forms_of(examples)));
   }
-  traced.body()->yields = trace.values(results);
-  return {std::move(traced), trace.modules()};
+  traced.body()->yields = trace.values(interleaved(results));
+  return {std::move(traced), trace.modules(), forms_of(results)};
 }
 
 }  // namespace adjoin::trace

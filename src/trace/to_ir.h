@@ -2,6 +2,7 @@
 #pragma once
 
 #include "trace/array_queries.h"
+#include "trace/complex_parts.h"
 #include "trace/definitions.h"
 #include "trace/dynamic_axes.h"
 
@@ -11,9 +12,11 @@ struct Traced {
   ir::Function function;
   /// The modules that hold its callees.
   Modules modules;
+  Forms result_forms;
 };
 
 /// Traces `function` on parameters with the types of `examples`, after one for each size slot.
+/// Complex parameters and results are interleaved.
 Traced trace_function(detail::FunctionRef<Leaves(const Leaves&)> function, const Leaves& examples,
                       const SizeSlots& slots = {});
 

@@ -112,7 +112,9 @@ ir::Builder& Trace::builder() {
 
 ir::Value* Trace::value(const Array& array) {
   const detail::ArrayData& data = ArrayAccess::data(array);
-  return data.value ? live_value(data) : capture(array);
+  if (data.value) return live_value(data);
+  require_real(array, "this function");
+  return capture(array);
 }
 
 ir::Value* Trace::capture(const Array& array) {
@@ -172,6 +174,8 @@ ir::Value* Trace::capture_from_gpu(const Array& array) {
 }
 
 ir::Value* Trace::value(const Array& array, DType dtype) {
+  if (is_complex(dtype))
+    reject(ErrorKind::type, "this function does not give complex numbers; ask for a real type");
   ir::Value* result = value(array);
   if (result->dtype() == dtype) return result;
   if (result->is_scalar_constant()) return exact_value(array, dtype);
@@ -199,14 +203,45 @@ Array Trace::wrap(ir::Value* value, bool weak) const {
   return ArrayAccess::make({.weak = weak, .value = value, .trace_id = id_});
 }
 
+ir::Values Trace::parts(const Leaves& arrays) { return values(split(arrays)); }
+
+ir::Values Trace::parts(const Array& array, DType dtype) {
+  if (!is_complex(array)) {
+    ir::Value* real = value(array, part_type(dtype));
+    if (!is_complex(dtype)) return {real};
+    return {real, broadcast(builder(), builder().constant(real->dtype(), 0), real->type.dims, "")};
+  }
+  if (!is_complex(dtype)) {
+    reject(ErrorKind::type,
+           "converting {} to {} would drop its imaginary part; take aj::real, aj::imag or aj::abs",
+           type_of(array), dtype);
+  }
+  const auto [real, imaginary] = parts_of(array);
+  return {value(real, part_type(dtype)), value(imaginary, part_type(dtype))};
+}
+
 Leaves Trace::wrap(const ir::Values& values, const Leaves& like) const {
-  invariant(values.size() == like.size(), "values and leaves differ in number");
+  return wrap(values, forms_of(like));
+}
+
+Leaves Trace::wrap(std::span<ir::Value* const> values, const Forms& forms) const {
+  invariant(
+      std::ssize(values) == std::ssize(forms) + std::ranges::count(forms, true, &Form::is_complex),
+      "values and leaves differ in number");
   Leaves result;
-  result.reserve(values.size());
-  for (std::size_t k = 0; k < values.size(); ++k) {
-    result.push_back(wrap(values[k], is_weak(like[k])));
+  result.reserve(forms.size());
+  auto next = values.begin();
+  for (const Form& form : forms) {
+    const Array first = wrap(*next++, form.weak);
+    result.push_back(form.is_complex ? from_parts(first, wrap(*next++, form.weak)) : first);
   }
   return result;
+}
+
+Leaves Trace::wrap_interleaved(const ir::Values& values, const Forms& forms) const {
+  Leaves leaves;
+  for (ir::Value* value : values) leaves.push_back(wrap(value, forms.at(leaves.size()).weak));
+  return from_interleaved(std::move(leaves), forms);
 }
 
 ir::Dim Trace::dim(const Size& size) {
@@ -291,6 +326,7 @@ Leaves Trace::apply(Emitter emit) {
 }
 
 Leaves Trace::run(Leaves results) {
+  if (any_complex(results)) return from_interleaved(run(interleaved(results)), forms_of(results));
   ir::Block* body = function_.body();
   for (const Array& result : results) {
     if (is_traced(result)) body->yields.push_back(value(result));
@@ -320,6 +356,12 @@ Leaves Trace::run_on_gpu(Leaves results) {
 
 Array apply(bool weak, detail::FunctionRef<ir::Value*(Trace&)> emit) {
   return Trace::apply([&](Trace& trace) { return Leaves{trace.wrap(emit(trace), weak)}; }).front();
+}
+
+Array converted(const Array& array, ElementType type) {
+  return Trace::apply([&](Trace& trace) {
+    return trace.wrap(trace.parts(array, type.dtype), Forms{{type.weak, is_complex(type.dtype)}});
+  })[0];
 }
 
 void require_no_trace(std::string_view what_would_happen, Location where) {

@@ -9,6 +9,7 @@
 
 #include "ir/builder.h"
 #include "trace/array_queries.h"
+#include "trace/complex_parts.h"
 #include "trace/debugging.h"
 #include "trace/definitions.h"
 #include "trace/device.h"
@@ -58,7 +59,7 @@ class Trace {
   /// The builder, with its location set to the user's current line.
   ir::Builder& builder();
 
-  /// A concrete array is captured as a constant.
+  /// A concrete array is captured as a constant. Throws TypeError for a complex array.
   ir::Value* value(const Array& array);
   /// Also converts the value to `dtype`. Throws ValueError for an integer literal that does not
   /// fit.
@@ -66,11 +67,18 @@ class Trace {
   /// The same, but it also checks that weak integers which are not literals fit.
   ir::Value* exact_value(const Array& array, DType dtype);
   ir::Values values(const Leaves& arrays);
+  /// One value for each real array, and two for each complex one.
+  ir::Values parts(const Leaves& arrays);
+  /// The same for one array, converted to `dtype`. Throws TypeError if that would drop a part.
+  ir::Values parts(const Array& array, DType dtype);
 
   /// Wraps a value as an array, which is concrete if the value is a constant.
   Array wrap(ir::Value* value, bool weak = false) const;
-  /// Each is weak if its counterpart in `like` is.
+  /// The inverse of `parts`. Each array has the form of its counterpart in `like`.
   Leaves wrap(const ir::Values& values, const Leaves& like) const;
+  Leaves wrap(std::span<ir::Value* const> values, const Forms& forms) const;
+  /// The same from one value for each array, as at the edge of a program.
+  Leaves wrap_interleaved(const ir::Values& values, const Forms& forms) const;
 
   /// Throws ShapeError if the size is negative, now or at run time.
   ir::Dim dim(const Size& size);
@@ -98,6 +106,7 @@ class Trace {
     return purpose_ == Purpose::run_now && !value->op && value->block == function_.body();
   }
 
+  bool runs_at_once() const { return purpose_ == Purpose::run_now; }
   /// Whether the current block might not run.
   bool is_conditional() const { return is_conditional_; }
 
@@ -158,6 +167,9 @@ class Trace {
 
 /// `Trace::apply` for one result, which `emit` gives as a value.
 Array apply(bool weak, detail::FunctionRef<ir::Value*(Trace&)> emit);
+
+/// `array` in another type, which also says whether it is weak.
+Array converted(const Array& array, ElementType type);
 
 /// Throws TraceError within a trace. The message says that `what_would_happen` once, and not at
 /// each call.

@@ -13,6 +13,14 @@ namespace adjoin::detail {
 struct Outputs {
   Leaves leaves;
   std::size_t differentiated = 0;
+  bool is_holomorphic = false;
+};
+
+template <class F>
+struct Holomorphic {
+  auto operator()(const auto&... arguments) const { return f(arguments...); }
+
+  F f;
 };
 
 using Differentiable = FunctionRef<Outputs(const Leaves&)>;
@@ -140,7 +148,8 @@ class BoundCall {
 
   Outputs trace(const Leaves& leaves) {
     const Result result = call(f_, arguments_, with_leaves(chosen_, leaves), Positions());
-    return {result_.record(result).leaves, detail::flatten(value_of(result)).leaves.size()};
+    return {result_.record(result).leaves, detail::flatten(value_of(result)).leaves.size(),
+            is_instance<F, Holomorphic>};
   }
 
   const Pattern<Result>& result() const { return result_; }
@@ -201,9 +210,19 @@ auto nest_blocks(const Result& result, const Input& input, const Leaves& blocks,
   }
 }
 
+/// The derivative of a holomorphic function is holomorphic.
+template <class F, class Derivative>
+auto marked_like(Derivative derivative) {
+  if constexpr (is_instance<F, Holomorphic>) {
+    return Holomorphic<Derivative>{std::move(derivative)};
+  } else {
+    return derivative;
+  }
+}
+
 template <bool WithAux, std::size_t... Argnums, class F>
 auto jacobian_of(F f, Mode mode, Location where) {
-  return [f = std::move(f), mode, where](const auto&... arguments) {
+  return marked_like<F>([f = std::move(f), mode, where](const auto&... arguments) {
     auto call = bind_arguments<WithAux, Argnums...>(f, arguments...);
     const auto function = [&call](const Leaves& leaves) { return call.trace(leaves); };
     const Derived derived = jacobian(mode, function, call.input_leaves(where), where);
@@ -216,7 +235,7 @@ auto jacobian_of(F f, Mode mode, Location where) {
     } else {
       return blocks;
     }
-  };
+  });
 }
 
 template <class Inputs, class Result>

@@ -148,7 +148,7 @@ struct JacobianBlock<Result, Input> {
 
 // Within a struct, matrices of numbers are static, as numbers are.
 template <EigenPlain M>
-  requires Element<typename M::Scalar>
+  requires RealElement<typename M::Scalar>
 struct StaticParts<M> {
   static auto of(M& matrix) {
     const std::span elements(matrix.data(), matrix.size());
@@ -158,12 +158,12 @@ struct StaticParts<M> {
   }
 };
 
-template <Element T, int Options>
+template <RealElement T, int Options>
 struct StaticParts<Eigen::Quaternion<T, Options>> {
   static auto of(Eigen::Quaternion<T, Options>& rotation) { return std::tie(rotation.coeffs()); }
 };
 
-template <Element T, int Dimensions, int Mode, int Options>
+template <RealElement T, int Dimensions, int Mode, int Options>
 struct StaticParts<Eigen::Transform<T, Dimensions, Mode, Options>> {
   static auto of(Eigen::Transform<T, Dimensions, Mode, Options>& transform) {
     return std::tie(transform.matrix());

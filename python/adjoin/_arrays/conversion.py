@@ -55,7 +55,7 @@ def foreign_array(x: Any) -> Array | None:
     if isinstance(x, float):
         return as_operand(float(x))
     if isinstance(x, complex):
-        raise located(errors.TypeError, dtypes.NO_COMPLEX)
+        return as_operand(complex(x))
     if isinstance(x, Array):
         raise located(errors.ValueError, "this Array holds nothing; make one with aj.asarray")
     if hasattr(type(x), "__dlpack__"):
@@ -90,9 +90,9 @@ def _from_numbers(numbers: Any, dtype: DType | None) -> Array:
 
 def _checked_objects(parsed: Any) -> str:
     """Checks that the objects are numbers, such as huge integers. NumPy would accept None too."""
-    if not all(isinstance(item, int | float) for item in parsed.flat):
+    if not all(isinstance(item, int | float | complex) for item in parsed.flat):
         raise located(errors.TypeError, "an array can be made only of numbers")
-    return "float64"
+    return "complex128" if any(isinstance(item, complex) for item in parsed.flat) else "float64"
 
 
 def sequence_array(items: Sequence[Any], dtype: DType | None = None) -> Array:
@@ -119,7 +119,7 @@ def asarray(
     if device is not None:
         return _moved(asarray(obj, dtype, copy=copy), device, copy)
     wanted = None if dtype is None else to_dtype(dtype)
-    is_literal = isinstance(obj, _SEQUENCES) or type(obj) in (bool, int, float)
+    is_literal = isinstance(obj, _SEQUENCES) or type(obj) in (bool, int, float, complex)
     if is_literal:
         x = (
             sequence_array(obj, wanted)

@@ -13,14 +13,14 @@ from adjoin._core import Array, library
 
 __all__ = ["astype", "can_cast", "finfo", "iinfo", "isdtype", "result_type"]
 
-# The C++ enumerator for each kind. No type is complex.
-_KINDS: dict[object, int | None] = {
+# The C++ enumerator for each kind.
+_KINDS: dict[object, int] = {
     "bool": 0,
     "signed integer": 1,
     "unsigned integer": 2,
     "integral": 3,
     "real floating": 4,
-    "complex floating": None,
+    "complex floating": 6,
     "numeric": 5,
 }
 
@@ -79,13 +79,14 @@ def isdtype(dtype: DTypeLike, kind: Any) -> bool:
         return any(isdtype(dtype, each) for each in kind)
     if not isinstance(kind, str):
         return to_dtype(dtype) is to_dtype(kind)
-    number = choose("kind", kind, _KINDS)
-    return number is not None and _core.isdtype(dtype, number)
+    return _core.isdtype(dtype, choose("kind", kind, _KINDS))
 
 
 def finfo(type: Any, /) -> FloatInfo:
-    """The limits of a float type, or of an array's."""
+    """The limits of a float type, or of an array's. A complex type has those of its parts."""
     dtype = _dtype_of(type)
+    if dtype.kind == "c":
+        dtype = dtypes.float32 if dtype is dtypes.complex64 else dtypes.float64
     return FloatInfo(*_core.finfo(dtype), dtype)
 
 
@@ -110,7 +111,12 @@ class NamespaceInfo:
     def default_dtypes(self, *, device: object = None) -> dict[str, DType]:
         device_name(device or "cpu")
         integer = dtypes.int64
-        return {"real floating": dtypes.float64, "integral": integer, "indexing": integer}
+        return {
+            "real floating": dtypes.float64,
+            "complex floating": dtypes.complex128,
+            "integral": integer,
+            "indexing": integer,
+        }
 
     def dtypes(self, *, device: object = None, kind: Any = None) -> dict[str, DType]:
         """The standard's types that are supported, which leaves out the 16-bit floats."""

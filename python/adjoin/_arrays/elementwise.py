@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from adjoin import _core
-from adjoin._arrays.conversion import as_operand
 from adjoin._base.typing import ArrayLike
 from adjoin._core import Array, defaults, library
 
@@ -36,7 +34,6 @@ __all__ = [
     "cbrt",
     "ceil",
     "clip",
-    "conj",
     "copysign",
     "cos",
     "cosh",
@@ -52,7 +49,6 @@ __all__ = [
     "greater",
     "greater_equal",
     "hypot",
-    "imag",
     "isclose",
     "isfinite",
     "isinf",
@@ -82,7 +78,6 @@ __all__ = [
     "positive",
     "pow",
     "power",
-    "real",
     "reciprocal",
     "relu",
     "remainder",
@@ -224,23 +219,8 @@ def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Array:
 def clip(x: ArrayLike, /, min: ArrayLike | None = None, max: ArrayLike | None = None) -> Array:
     """`x`, brought within the bounds that are given."""
     if min is None:
-        return real(x) if max is None else minimum(x, max)
+        return positive(x) if max is None else minimum(x, max)
     return maximum(x, min) if max is None else library.clip(x, min, max)
-
-
-def real(x: ArrayLike, /) -> Array:
-    """`x` itself, since no type is complex."""
-    return _core.independent(as_operand(x))
-
-
-def conj(x: ArrayLike, /) -> Array:
-    """`x` itself, since no type is complex."""
-    return real(x)
-
-
-def imag(x: ArrayLike, /) -> Array:
-    """Zeros, since no type is complex."""
-    return library.full_like(x, 0, None)
 
 
 def isclose(

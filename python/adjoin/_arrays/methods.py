@@ -9,6 +9,7 @@ import numpy as np
 
 from adjoin import _core
 from adjoin._arrays import (
+    complex_numbers,
     conversion,
     data_types,
     elementwise,
@@ -83,7 +84,8 @@ class Methods:
     argsort = sorting.argsort
     astype = data_types.astype
     clip = elementwise.clip
-    copy = elementwise.real
+    conj = conjugate = complex_numbers.conj
+    copy = elementwise.positive
     cumprod = reductions.cumprod
     cumsum = reductions.cumsum
     diagonal = manipulation.diagonal
@@ -112,6 +114,16 @@ class Methods:
     def mT(self: Any) -> Array:
         """The array with its last two axes swapped."""
         return manipulation.matrix_transpose(self)
+
+    @property
+    def real(self: Any) -> Array:
+        """The real part."""
+        return complex_numbers.real(self)
+
+    @property
+    def imag(self: Any) -> Array:
+        """The imaginary part."""
+        return complex_numbers.imag(self)
 
     @property
     def device(self: Any) -> str:
@@ -192,7 +204,7 @@ class Methods:
         return operator.index(self.item())
 
     def __complex__(self: Any) -> complex:
-        return complex(float(self))
+        return complex(float(self.real), float(self.imag))
 
     def __round__(self: Any, ndigits: int | None = None) -> Any:
         return round(self.item(), ndigits)

@@ -24,8 +24,8 @@ def dot(a: ArrayLike, b: ArrayLike, /) -> Array:
 
 
 def vdot(a: ArrayLike, b: ArrayLike, /) -> Array:
-    """The dot product of the flattened arrays."""
-    return library.dot(library.reshape(a, -1), library.reshape(b, -1))
+    """The dot product of the flattened arrays, with `a` conjugated."""
+    return library.dot(library.conj(library.reshape(a, -1)), library.reshape(b, -1))
 
 
 def inner(a: ArrayLike, b: ArrayLike, /) -> Array:
@@ -44,7 +44,7 @@ def kron(a: ArrayLike, b: ArrayLike, /) -> Array:
 
 
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
-    """The dot products of the vectors along an axis. The other axes broadcast."""
+    """The dot products of the vectors along an axis, with `x1` conjugated. The others broadcast."""
     return library.vecdot(x1, x2, axis)
 
 

@@ -4,6 +4,7 @@ The sizes of what `nonzero` and the set functions give depend on the data, so un
 known only at run time.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from adjoin._base.errors import choose
@@ -11,8 +12,8 @@ from adjoin._base.typing import ArrayLike, Size
 from adjoin._core import Array, library
 
 __all__ = [
-    "argsort", "nonzero", "searchsorted", "sort", "top_k", "unique_all", "unique_counts",
-    "unique_inverse", "unique_values",
+    "argsort", "lexsort", "nonzero", "searchsorted", "sort", "sort_complex", "top_k", "unique_all",
+    "unique_counts", "unique_inverse", "unique_values",
 ]  # fmt: skip
 
 
@@ -64,9 +65,26 @@ def searchsorted(
     return library.searchsorted(ascending, x2, choose("side", side, {"left": 0, "right": 1}))
 
 
-def nonzero(x: ArrayLike, /) -> tuple[Array, ...]:
-    """The positions of the elements that are not zero: a vector for each axis."""
-    return tuple(library.nonzero(x))
+def lexsort(keys: Iterable[ArrayLike], axis: int = -1) -> Array:
+    """`argsort` by the last key, with ties settled by the keys before it."""
+    return library.lexsort(keys, axis)
+
+
+def sort_complex(a: ArrayLike) -> Array:
+    """Sorted by real part and then by imaginary part, along the last axis."""
+    return library.sort_complex(a)
+
+
+def nonzero(
+    x: ArrayLike, /, *, size: Size | None = None, fill_value: ArrayLike | None = None
+) -> tuple[Array, ...]:
+    """The positions of the elements that are not zero: a vector for each axis.
+
+    With `size`, each has that length whatever the data, and is filled up with `fill_value` or 0.
+    """
+    if size is None:
+        return tuple(library.nonzero(x))
+    return tuple(library.nonzero_padded(x, size, 0 if fill_value is None else fill_value))
 
 
 def unique_values(x: ArrayLike, /) -> Array:

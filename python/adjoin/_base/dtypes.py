@@ -15,6 +15,8 @@ __all__ = [
     "bfloat16",
     "bool",
     "bool_",
+    "complex64",
+    "complex128",
     "float16",
     "float32",
     "float64",
@@ -27,8 +29,6 @@ __all__ = [
     "uint32",
     "uint64",
 ]  # fmt: skip
-
-NO_COMPLEX = "complex numbers are not supported; keep the real and imaginary parts in two arrays"
 
 
 class DType:
@@ -86,12 +86,14 @@ float16 = DType(9, "float16", "f", 2)
 bfloat16 = DType(10, "bfloat16", "f", 2)
 float32 = DType(11, "float32", "f", 4)
 float64 = DType(12, "float64", "f", 8)
+complex64 = DType(13, "complex64", "c", 8)
+complex128 = DType(14, "complex128", "c", 16)
 bool_ = bool
 
 SIGNED = (int8, int16, int32, int64)
 UNSIGNED = (uint8, uint16, uint32, uint64)
 # In the order of C++'s `DType`.
-ALL = (bool, *SIGNED, *UNSIGNED, float16, bfloat16, float32, float64)
+ALL = (bool, *SIGNED, *UNSIGNED, float16, bfloat16, float32, float64, complex64, complex128)
 _BY_NAME = {dtype.name: dtype for dtype in ALL}
 # What `x.dtype` gives. NumPy and JAX require it to be a NumPy dtype.
 REPORTED = tuple(dtype if dtype is bfloat16 else dtype.dtype for dtype in ALL)
@@ -108,7 +110,7 @@ def _name_of(dtype: DTypeLike) -> str | None:
 
 
 def to_dtype(dtype: DTypeLike) -> DType:
-    """From Adjoin's or NumPy's type, its name, or Python's bool, int or float."""
+    """From Adjoin's or NumPy's type, its name, or Python's bool, int, float or complex."""
     if isinstance(dtype, DType):
         return dtype
     if isinstance(dtype, np.dtype) and dtype in _BY_REPORTED:
@@ -116,7 +118,5 @@ def to_dtype(dtype: DTypeLike) -> DType:
     name = _name_of(dtype)
     if name in _BY_NAME:
         return _BY_NAME[name]
-    if name is not None and name.startswith("complex"):
-        raise located(errors.TypeError, NO_COMPLEX)
     message = f"{dtype!r} is not an element type of Adjoin; use one of {', '.join(_BY_NAME)}"
     raise located(errors.TypeError, message)

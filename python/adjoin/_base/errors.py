@@ -61,6 +61,7 @@ for _kind in (Error, *Error.__subclasses__()):
 _SPELLINGS = {
     "aj::Static": "static_argnums",
     "aj::has_aux": "has_aux=True",
+    "aj::holomorphic(f)": "holomorphic=True",
     "aj::unmapped": "None",
     "aj::ScanOptions::length": "length",
     "aj::function(name, f, result_like)": "@aj.function(result_like=...)",

@@ -11,7 +11,7 @@ class HasArray(Protocol):
     def __array__(self) -> Any: ...
 
 
-ArrayLike: TypeAlias = Array | HasArray | float | Sequence[Any]
+ArrayLike: TypeAlias = Array | HasArray | complex | Sequence[Any]
 DTypeLike: TypeAlias = Any
 # A size that is known only at run time is a traced integer scalar.
 Size: TypeAlias = int | Array

@@ -7,6 +7,8 @@ import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from adjoin import _core
 from adjoin._arrays.conversion import as_operand
 from adjoin._base.dtypes import DType, to_dtype
@@ -17,7 +19,7 @@ from adjoin._trees.nodes import node_rules
 from adjoin._trees.structure import Results, arrays_like, as_pair, flatten_arrays
 
 __all__ = [
-    "ShapeDtypeStruct", "associative_scan", "cond", "find_op", "fori_loop", "io_callback", "scan",
+    "ShapeDtypeStruct", "associative_scan", "cond", "find_op", "fori_loop", "io_callback", "pure_callback", "scan",
     "switch", "tabulate", "while_loop",
 ]  # fmt: skip
 
@@ -197,15 +199,45 @@ def io_callback(
     says, also under derivatives. The callback itself cannot be differentiated.
     """
     require_callable(callback, "io_callback")
+    return _call_back(callback, result_like, (args, kwargs), is_pure=False)
+
+
+def pure_callback(
+    callback: Function,
+    result_like: Tree,
+    /,
+    *args: Tree,
+    vmap_method: str | None = None,
+    **kwargs: Tree,
+) -> Tree:
+    """`callback(*args, **kwargs)` on NumPy arrays, for a function with no effects, such as SciPy's.
+
+    It must return a tree with the types and shapes of `result_like`. Calls may be moved, dropped or
+    repeated. To give it a derivative, call it from a `custom_jvp` or `custom_vjp` function, whose
+    rule may use callbacks too. Under `vmap` it is called for each instance, whatever `vmap_method`
+    says.
+    """
+    require_callable(callback, "pure_callback")
+
+    def on_numpy(*own_args: Tree, **own_kwargs: Tree) -> Tree:
+        # Copies, since many compiled routines refuse memory that they cannot write to.
+        arrays, structure = flatten_arrays((own_args, own_kwargs))
+        positional, named = structure.unflatten(map(np.array, arrays))
+        return callback(*positional, **named)
+
+    return _call_back(on_numpy, result_like, (args, kwargs), is_pure=True)
+
+
+def _call_back(callback: Function, result_like: Tree, arguments: Tree, *, is_pure: bool) -> Tree:
     like, outputs = flatten_like(result_like)
-    arrays, inputs = flatten_arrays((args, kwargs))
+    arrays, inputs = flatten_arrays(arguments)
 
     def call(values: list[Array]) -> list[Array]:
-        own_args, own_kwargs = inputs.unflatten(values)
-        result = callback(*own_args, **own_kwargs)
+        args, kwargs = inputs.unflatten(values)
+        result = callback(*args, **kwargs)
         return arrays_like(outputs, result, "result_like and the result of the callback")
 
-    return outputs.unflatten(_core.io_callback(call, like, arrays))
+    return outputs.unflatten(_core.callback(call, like, arrays, is_pure))
 
 
 def find_op(name: str) -> Function:

@@ -32,7 +32,7 @@ class _Custom(Definition):
 
         def refuse(primals: list[Array], _: list[Array]) -> tuple[list[Array], list[Array]]:
             # Differentiating by a rule with an effect is an error, so this is never called.
-            _core.io_callback(list, [], [])
+            _core.callback(list, [], [], False)
             values = body(primals)[0]
             return values, [library.full_like(value, 0, None) for value in values]
 

@@ -21,22 +21,25 @@ __all__ = [
 class _Call:
     """A call as a function of the arrays in `inputs`, a tuple of trees."""
 
-    def __init__(self, function: Function, inputs: Sequence[Tree], has_aux: bool) -> None:
+    def __init__(
+        self, function: Function, inputs: Sequence[Tree], has_aux: bool, holomorphic: bool = False
+    ) -> None:
         self._function = function
         self._has_aux = has_aux
+        self._holomorphic = holomorphic
         self.arrays, self.inputs = flatten_arrays(tuple(inputs))
         self.value = Results()
         self._aux: Tree = None
 
-    def trace(self, arrays: list[Array]) -> tuple[list[Array], int]:
-        """The arrays of the value and then the auxiliary ones, and how many the value has."""
+    def trace(self, arrays: list[Array]) -> tuple[list[Array], int, bool]:
+        """The arrays of the value and then the auxiliary ones, how many the value has, and the flag."""
         with differentiating():
             value = self._function(*self.inputs.unflatten(arrays))
         if self._has_aux:
             value, self._aux = as_pair(value, "with has_aux, the function", "(value, aux)")
         differentiated = self.value.record(value)
         auxiliary = [leaf for leaf in _core.flatten(self._aux)[0] if isinstance(leaf, Array)]
-        return differentiated + auxiliary, len(differentiated)
+        return differentiated + auxiliary, len(differentiated), self._holomorphic
 
     def trace_all(self, arrays: list[Array]) -> list[Array]:
         return self.trace(arrays)[0]
@@ -56,12 +59,15 @@ class _Call:
 class _Chosen:
     """A function, and the arguments that it is differentiated with respect to."""
 
-    def __init__(self, fun: Function, argnums: Positions, has_aux: bool, transform: str) -> None:
+    def __init__(
+        self, fun: Function, argnums: Positions, has_aux: bool, holomorphic: bool, transform: str
+    ) -> None:
         require_callable(fun, transform)
         self._fun = fun
         self._argnums = to_positions(argnums, "argnums")
         self._is_single = hasattr(argnums, "__index__")
         self._has_aux = has_aux
+        self._holomorphic = holomorphic
 
     def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> _Call:
         positions = resolve_positions(self._argnums, len(args), "argnums")
@@ -69,16 +75,20 @@ class _Chosen:
         def of_chosen(*chosen: Tree) -> Any:
             return self._fun(*replaced(args, positions, chosen), **kwargs)
 
-        return _Call(of_chosen, [args[position] for position in positions], self._has_aux)
+        return _Call(
+            of_chosen, [args[position] for position in positions], self._has_aux, self._holomorphic
+        )
 
     def like_inputs(self, call: _Call, arrays: Sequence[Array]) -> Tree:
         trees = call.inputs.unflatten(arrays)
         return trees[0] if self._is_single else trees
 
 
-def value_and_grad(fun: Function, argnums: Positions = 0, has_aux: bool = False) -> Function:
+def value_and_grad(
+    fun: Function, argnums: Positions = 0, has_aux: bool = False, holomorphic: bool = False
+) -> Function:
     """The function that gives `(value, gradient)`, or with `has_aux` `((value, aux), gradient)`."""
-    chosen = _Chosen(fun, argnums, has_aux, "grad")
+    chosen = _Chosen(fun, argnums, has_aux, holomorphic, "grad")
 
     def both(*args: Any, **kwargs: Any) -> tuple[Tree, Tree]:
         call = chosen.bind(args, kwargs)
@@ -91,13 +101,18 @@ def value_and_grad(fun: Function, argnums: Positions = 0, has_aux: bool = False)
     return named_like(fun, both)
 
 
-def grad(fun: Function, argnums: Positions = 0, has_aux: bool = False) -> Function:
+def grad(
+    fun: Function, argnums: Positions = 0, has_aux: bool = False, holomorphic: bool = False
+) -> Function:
     """The function that gives the gradient of `fun`'s scalar result, in the argument's form.
 
     A sequence of `argnums` gives a tuple of gradients. With `has_aux`, `fun` returns
     `(value, aux)`, and the result is `(gradient, aux)`.
+
+    The gradient in z = x + iy is df/dx - i df/dy, as in JAX, so its conjugate points uphill. A
+    complex result needs `holomorphic`, the promise that `fun` is complex differentiable.
     """
-    both = value_and_grad(fun, argnums, has_aux)
+    both = value_and_grad(fun, argnums, has_aux, holomorphic)
 
     def gradient(*args: Any, **kwargs: Any) -> Tree:
         value, derivative = both(*args, **kwargs)
@@ -106,8 +121,10 @@ def grad(fun: Function, argnums: Positions = 0, has_aux: bool = False) -> Functi
     return named_like(fun, gradient)
 
 
-def _jacobian(fun: Function, argnums: Positions, has_aux: bool, reverse: bool) -> Function:
-    chosen = _Chosen(fun, argnums, has_aux, "jacrev" if reverse else "jacfwd")
+def _jacobian(
+    fun: Function, argnums: Positions, has_aux: bool, holomorphic: bool, reverse: bool
+) -> Function:
+    chosen = _Chosen(fun, argnums, has_aux, holomorphic, "jacrev" if reverse else "jacfwd")
 
     def jacobian(*args: Any, **kwargs: Any) -> Tree:
         call = chosen.bind(args, kwargs)
@@ -122,23 +139,29 @@ def _jacobian(fun: Function, argnums: Positions, has_aux: bool, reverse: bool) -
     return named_like(fun, jacobian)
 
 
-def jacfwd(fun: Function, argnums: Positions = 0, has_aux: bool = False) -> Function:
+def jacfwd(
+    fun: Function, argnums: Positions = 0, has_aux: bool = False, holomorphic: bool = False
+) -> Function:
     """The function that gives the Jacobian, column by column.
 
     It has the result's tree with the argument's tree at each leaf. Each block has the axes of a
     result and then those of an argument.
     """
-    return _jacobian(fun, argnums, has_aux, reverse=False)
+    return _jacobian(fun, argnums, has_aux, holomorphic, reverse=False)
 
 
-def jacrev(fun: Function, argnums: Positions = 0, has_aux: bool = False) -> Function:
+def jacrev(
+    fun: Function, argnums: Positions = 0, has_aux: bool = False, holomorphic: bool = False
+) -> Function:
     """The same as `jacfwd`, row by row."""
-    return _jacobian(fun, argnums, has_aux, reverse=True)
+    return _jacobian(fun, argnums, has_aux, holomorphic, reverse=True)
 
 
-def hessian(fun: Function, argnums: Positions = 0, has_aux: bool = False) -> Function:
+def hessian(
+    fun: Function, argnums: Positions = 0, has_aux: bool = False, holomorphic: bool = False
+) -> Function:
     """`jacfwd` of `jacrev`."""
-    return jacfwd(jacrev(fun, argnums, has_aux), argnums, has_aux)
+    return jacfwd(jacrev(fun, argnums, has_aux, holomorphic), argnums, has_aux, holomorphic)
 
 
 def jvp(

@@ -49,6 +49,8 @@ struct Extent {
 struct BufferLayout {
   DType dtype = DType::f64;
   std::vector<Extent> shape;
+  /// The last axis holds the parts of complex numbers. The code does not depend on it.
+  bool is_complex = false;
 };
 
 struct Standalone {

@@ -15,7 +15,7 @@ Types callback_type(const Op& op, const Types& declared) {
     expect(op, !argument->type.is_reference(), "takes values");
   }
   for (const Type& type : declared) {
-    expect(op, !type.is_reference() && type.constant_size(), "gives values of constant shape");
+    expect(op, !type.is_reference(), "gives values");
   }
   return declared;
 }
@@ -33,11 +33,8 @@ Types callback_into_type(const Op& op, const Types& /*declared*/) {
 
 void evaluate_callback(Evaluation& e) {
   Tensors results;
-  for (const Value* result : e.op.results) {
-    runtime::Extents shape;
-    for (const Dim& dim : result->type.dims) shape.push_back(dim.constant());
-    results.emplace_back(result->dtype(), shape, e.op.where);
-  }
+  for (const Value* result : e.op.results)
+    results.emplace_back(result->dtype(), e.shape_of(result->type), e.op.where);
   run_callback(e.op.as<CallbackAttributes>(), e.op.where, e.operand_tensors(), results);
   for (Tensor& result : results) e.results.push_back(Datum::value_of(std::move(result)));
 }
@@ -83,8 +80,8 @@ void run_callback(const CallbackAttributes& callback, Location where, const Tens
     return a.dtype() == b.dtype() && a.shape() == b.shape();
   };
   if (!std::ranges::equal(returned, results, same_type)) {
-    fail(ErrorKind::type, where, "the callback '{}' did not return the types that it declared",
-         callback.name);
+    fail(ErrorKind::type, where,
+         "the callback '{}' did not return the types and shapes that it declared", callback.name);
   }
   for (std::size_t k = 0; k < results.size(); ++k) assign(results[k], returned[k]);
 }

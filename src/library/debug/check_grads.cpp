@@ -3,10 +3,12 @@
 #include <cmath>
 #include <random>
 
+#include "adjoin/complex.h"
 #include "adjoin/creation.h"
 #include "adjoin/debug.h"
 #include "adjoin/elementwise.h"
 #include "array/array_data.h"
+#include "trace/complex_parts.h"
 
 namespace adjoin {
 namespace {
@@ -151,9 +153,15 @@ void detail::check_grads(FlatFunction function, const Leaves& arguments,
   }
   const auto leaves_of = [&](const Leaves& x) {
     const trace::LocationGuard location;
-    return function(x).leaves;
+    Leaves whole;
+    auto next = x.begin();
+    for (const Array& argument : arguments) {
+      const Array& first = *next++;
+      whole.push_back(trace::is_complex(argument) ? make_complex(first, *next++) : first);
+    }
+    return trace::split(function(whole).leaves);
   };
-  GradientChecker(options).check(leaves_of, arguments, options.order, "");
+  GradientChecker(options).check(leaves_of, trace::split(arguments), options.order, "");
 }
 
 }  // namespace adjoin

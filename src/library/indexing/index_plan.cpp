@@ -42,8 +42,8 @@ Expr counted_from_start(Expr index, Value* size) { return select(index < 0, inde
 
 }  // namespace
 
-IndexPlan::IndexPlan(Trace& trace, Value* array, const std::vector<Index>& indices, Bounds bounds)
-    : trace_(&trace), array_(array), bounds_(bounds) {
+IndexPlan::IndexPlan(Trace& trace, Value* array, const std::vector<Index>& indices, OutOfRange mode)
+    : trace_(&trace), array_(array), mode_(mode) {
   const std::size_t unindexed = count_unindexed(array->type, indices);
   std::optional<std::size_t> first_position_axis;
   for (const Index& index : indices) {
@@ -74,8 +74,13 @@ void IndexPlan::add_positions(const Array& positions) {
            type);
   }
   Value* value = trace::to_position(builder(), trace_->value(positions));
+  if (mode_ == OutOfRange::clamp) {
+    Value* size = size_of(axes_.size());
+    const Expr position = counted_from_start({builder(), value}, size);
+    value = position.apply(OpCode::min, (position.wrap(size) - 1).value()).apply(OpCode::max, 0);
+  }
   position_dims_ = trace::broadcast_dims(position_dims_, type.dims, "the index arrays");
-  if (type.is_scalar() && bounds_ == Bounds::checked) {
+  if (type.is_scalar() && mode_ != OutOfRange::drop) {
     const ir::Dim size = array_->type.dims[axes_.size()];
     // If this code is sure to run, report a constant index that is out of range now.
     if (value->is_constant() && size.is_constant() && !trace_->is_conditional()) {
@@ -123,9 +128,13 @@ void IndexPlan::add_slice(const Slice& slice) {
 
 void IndexPlan::add_window(const Window& window) {
   const ir::Dim length = trace_->dim(window.length);
-  const Expr start(builder(), trace_->value(window.start));
+  Expr start(builder(), trace_->value(window.start));
+  if (mode_ == OutOfRange::clamp) {
+    const Expr last = start.wrap(size_of(axes_.size())) - builder().size(length);
+    start = start.apply(OpCode::min, last.value()).apply(OpCode::max, 0);
+  }
   Value* first = start;
-  if (bounds_ == Bounds::checked) {
+  if (mode_ != OutOfRange::drop) {
     const Expr size = start.wrap(size_of(axes_.size()));
     Value* count = builder().size(length);
     first =
@@ -206,7 +215,7 @@ Values IndexPlan::source(const Values& outer) const {
   for (std::size_t axis = 0; axis + row_rank_ < axes_.size(); ++axis) {
     const Value* positions = axes_[axis].positions;
     const bool is_checked =
-        !positions || (positions->type.is_scalar() && bounds_ == Bounds::checked);
+        !positions || (positions->type.is_scalar() && mode_ != OutOfRange::drop);
     Value* index = unchecked_index(axis, outer);
     indices.push_back(is_checked ? index
                                  : builder().emit(OpCode::check_index, {index, size_of(axis)}));

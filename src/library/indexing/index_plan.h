@@ -12,10 +12,8 @@ namespace adjoin::library {
 /// others are its outer axes: `x(ids, slice())` loops over `ids` alone.
 class IndexPlan {
  public:
-  /// Whether a position that is out of range fails, or is the caller's to test with `in_range`.
-  enum class Bounds : bool { checked, tested };
-
-  IndexPlan(Trace& trace, ir::Value* array, const std::vector<Index>& indices, Bounds bounds);
+  /// With `drop`, the caller tests each row with `in_range`.
+  IndexPlan(Trace& trace, ir::Value* array, const std::vector<Index>& indices, OutOfRange mode);
 
   const ir::Dims& dims() const { return dims_; }
   ir::Dims outer_dims() const;
@@ -54,7 +52,7 @@ class IndexPlan {
 
   Trace* trace_;
   ir::Value* array_;
-  Bounds bounds_;
+  OutOfRange mode_;
   std::vector<SourceAxis> axes_;
   ir::Dims dims_;
   /// The shape that the arrays of positions broadcast to, and where it stands in `dims_`.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "adjoin/complex.h"
+#include "adjoin/control.h"
 #include "adjoin/creation.h"
 #include "adjoin/debug.h"
 #include "adjoin/derivatives.h"
@@ -48,10 +50,11 @@ ElementType type_with(const Array& x, const Array& values, std::string_view name
 /// Gives each row of `values`, broadcast to a selection, to `write` in row-major order.
 class RowWriter {
  public:
-  RowWriter(Trace& trace, Value* array, const std::vector<Index>& indices, const Array& values,
+  RowWriter(Trace& trace, Value* array, const Selection& at, const Array& values,
             std::string_view name)
       : builder_(&trace.builder()),
-        plan_(trace, array, indices, IndexPlan::Bounds::checked),
+        drops_(at.mode() == OutOfRange::drop),
+        plan_(trace, array, at.indices(), at.mode()),
         values_(
             trace::broadcast(*builder_, trace.value(values, array->dtype()), plan_.dims(), name)) {}
 
@@ -61,14 +64,19 @@ class RowWriter {
   using Write = detail::FunctionRef<Values(const Values& state, Value* row, const Values& indices)>;
   Values for_each_row(const Values& state, Write write) const {
     const auto body = [&](const Values& outer, const Values& carried) {
-      const Values indices = plan_.source(outer);
-      return write(carried, part_at(*builder_, values_, outer), indices);
+      const auto write_row = [&] {
+        const Values indices = plan_.source(outer);
+        return write(carried, part_at(*builder_, values_, outer), indices);
+      };
+      return drops_ ? builder_->branch(plan_.in_range(outer), write_row, [&] { return carried; })
+                    : write_row();
     };
     return library::loop_nest(*builder_, plan_.outer_dims(), state, body);
   }
 
  private:
   Builder* builder_;
+  bool drops_;
   IndexPlan plan_;
   Value* values_;
 };
@@ -79,14 +87,33 @@ Value* replace(Builder& builder, Value* x, Value* part, const Values& indices) {
 
 using Write = Array (Selection::*)(const Operand&) const;
 
-Array write_with_masks(const Array& x, const std::vector<Index>& indices, Write write,
-                       const Array& values) {
-  return reshape((without_masks(x, indices).*write)(values), x.shape());
+Array write_with_masks(const Selection& at, Write write, const Array& values) {
+  const Selection plain = without_masks(at.array(), at.indices()).with(at.mode());
+  return reshape((plain.*write)(values), at.array().shape());
+}
+
+/// For a write that treats the two parts of complex numbers alike.
+Array write_parts(const Selection& at, Write write, const Array& values, std::string_view name) {
+  return library::fused([&] {
+    const ElementType type = type_with(at.array(), values, name);
+    const library::Leaves both = {library::convert(at.array(), type),
+                                  library::convert(values, type)};
+    return library::on_parts(both, [&](const library::Leaves& parts) {
+      return (parts[0].at(at.indices()).with(at.mode()).*write)(parts[1]);
+    });
+  });
+}
+
+/// The selected elements, with zeros for those that are dropped.
+Array selected(const Selection& at, const Array& x) {
+  const Selection same = x.at(at.indices()).with(at.mode());
+  return at.mode() == OutOfRange::drop ? same.get(library::convert(0, trace::element_type(x)))
+                                       : same.get();
 }
 
 /// Combines each selected row of `x` with its row of `values` by the op `code`, one row at a time.
-Array combine_rows(const Array& x, const std::vector<Index>& indices, const Array& values,
-                   OpCode code, std::string_view name) {
+Array combine_rows(const Selection& at, const Array& values, OpCode code, std::string_view name) {
+  const Array& x = at.array();
   const ElementType type = type_with(x, values, name);
   return trace::apply(type.weak, [&](Trace& trace) {
     Value* array = trace.value(x, type.dtype);
@@ -95,13 +122,32 @@ Array combine_rows(const Array& x, const std::vector<Index>& indices, const Arra
       Value* combined = builder.emit(code, {part_at(builder, state[0], place), row});
       return Values{replace(builder, state[0], combined, place)};
     };
-    return RowWriter(trace, array, indices, values, name).for_each_row({array}, combine)[0];
+    return RowWriter(trace, array, at, values, name).for_each_row({array}, combine)[0];
   });
 }
 
 bool may_repeat(const std::vector<Index>& indices) {
   return std::ranges::any_of(indices, [](const Index& index) {
     return index.kind() == Index::Kind::positions && index.positions().ndim() > 0;
+  });
+}
+
+Array multiply_complex(const Selection& at, const Array& values) {
+  return library::fused([&] {
+    const ElementType type = type_with(at.array(), values, "multiply");
+    const Array x = library::convert(at.array(), type);
+    const Array factors = library::convert(values, type);
+    if (!may_repeat(at.indices()))
+      return x.at(at.indices()).with(at.mode()).set(selected(at, x) * factors);
+    // Counted from 1, so that 0 marks a position that is dropped.
+    const Array places = selected(at, reshape(library::iota(x.size()) + 1, x.shape()));
+    const Array flat_places = ravel(places);
+    const Array flat_factors = ravel(broadcast_to(factors, places.shape()));
+    const auto step = [&](const Array& k, const Array& flat) {
+      const Array place = where(flat_places(k) == 0, flat.size(), flat_places(k) - 1);
+      return flat.at(place).with(OutOfRange::drop).multiply(flat_factors(k));
+    };
+    return reshape(fori_loop(0, places.size(), step, ravel(x)), x.shape());
   });
 }
 
@@ -127,14 +173,20 @@ Totals totals_for(const ir::Type& array, const IndexPlan& plan) {
 }
 
 /// Moves each position's total into the first row that is added there, and zeroes the other rows.
-Array grouped_rows(Trace& trace, const Value* array, const IndexPlan& plan, const Array& values) {
+Array grouped_rows(Trace& trace, const Value* array, const IndexPlan& plan, const Array& values,
+                   bool drops) {
   Builder& builder = trace.builder();
   Value* places = builder.tabulate(plan.outer_dims(), [&](const Values& outer) -> Value* {
-    ir::Expr place(builder, builder.integer(0));
-    std::size_t axis = 0;
-    for (Value* index : plan.source(outer))
-      place = place * builder.size(array->type.dims[axis++]) + index;
-    return place;
+    const auto flat_place = [&] {
+      ir::Expr place(builder, builder.integer(0));
+      std::size_t axis = 0;
+      for (Value* index : plan.source(outer))
+        place = place * builder.size(array->type.dims[axis++]) + index;
+      return Values{place};
+    };
+    if (!drops) return flat_place()[0];
+    return builder.branch(plan.in_range(outer), flat_place,
+                          [&] { return Values{ir::element_count(builder, array->type)}; })[0];
   });
   const Array first = library::first_occurrences(ravel(trace.wrap(places)));
   Value* terms = trace::broadcast(builder, trace.value(values, array->dtype()), plan.dims(), "add");
@@ -146,14 +198,19 @@ Array grouped_rows(Trace& trace, const Value* array, const IndexPlan& plan, cons
 }
 
 /// A chain of pairwise extrema would give the last of several ties half of the derivative.
-Array extremum_of_rows(const Array& x, const std::vector<Index>& indices, const Array& values,
-                       OpCode code, std::string_view name) {
-  Array best = combine_rows(x, indices, values, code, name);
-  if (!trace::is_traced(best) || !is_float(best.dtype()) || !may_repeat(indices)) return best;
+Array extremum_of_rows(const Selection& at, const Array& values, OpCode code,
+                       std::string_view name) {
+  const Array& x = at.array();
+  library::require_order(name, {x, values});
+  Array best = combine_rows(at, values, code, name);
+  if (!trace::is_traced(best) || !is_float(best.dtype()) || !may_repeat(at.indices())) return best;
+  const auto add_to = [&](const Array& start, const Array& terms) {
+    return start.at(at.indices()).with(at.mode()).add(terms);
+  };
   const Array stays = x == best;
-  const Array wins = values == best.at(indices).get();
-  const Array total = where(stays, x, 0).at(indices).add(where(wins, values, 0));
-  const Array count = astype(stays, DType::i64).at(indices).add(astype(wins, DType::i64));
+  const Array wins = values == selected(at, best);
+  const Array total = add_to(where(stays, x, 0), where(wins, values, 0));
+  const Array count = add_to(astype(stays, DType::i64), astype(wins, DType::i64));
   return library::with_derivative(
       astype(total / count, best.dtype()), [&](const Array&) { return stop_gradient(best); },
       [](const Array&, const Array&, const Array& tangent) { return tangent; });
@@ -183,12 +240,14 @@ Selection Array::at(std::vector<Index> indices) const { return {*this, std::move
 
 Array Selection::get(Location where) const {
   detail::note(where);
-  if (has_mask(indices_)) return without_masks(array_, indices_).get();
-  return trace::apply(trace::is_weak(array_), [&](Trace& trace) {
-    Value* array = trace.value(array_);
-    const IndexPlan plan(trace, array, indices_, IndexPlan::Bounds::checked);
+  if (mode_ == OutOfRange::drop)
+    trace::reject(
+        ErrorKind::value,
+        "a read cannot drop an element; give it a value to fill in, as in x.at(i).get(fill)");
+  if (has_mask(indices_)) return without_masks(array_, indices_).with(mode_).get();
+  return library::rearranged(array_, [&](Builder& builder, Value* array) {
+    const IndexPlan plan(*Trace::current(), array, indices_, mode_);
     if (Value* view = plan.as_view()) return view;
-    Builder& builder = trace.builder();
     return builder.tabulate(plan.outer_dims(), [&](const Values& outer) {
       return builder.index(array, plan.source(outer));
     });
@@ -198,10 +257,16 @@ Array Selection::get(Location where) const {
 Array Selection::get(const Operand& fill) const {
   library::require_scalar(fill, "get");
   if (has_mask(indices_)) return without_masks(array_, indices_).get(fill);
+  if (mode_ == OutOfRange::clamp) return get(Location{});
   const ElementType type = type_with(array_, fill, "get");
+  if (is_complex(type.dtype)) {
+    return library::on_parts(
+        {array_, library::convert(fill, type)},
+        [&](const library::Leaves& parts) { return parts[0].at(indices_).get(parts[1]); });
+  }
   return trace::apply(type.weak, [&](Trace& trace) {
     Value* array = trace.value(array_, type.dtype);
-    const IndexPlan plan(trace, array, indices_, IndexPlan::Bounds::tested);
+    const IndexPlan plan(trace, array, indices_, OutOfRange::drop);
     Builder& builder = trace.builder();
     Value* filler =
         trace::broadcast(builder, trace.value(fill, type.dtype), plan.row_dims(), "get");
@@ -214,24 +279,28 @@ Array Selection::get(const Operand& fill) const {
 }
 
 Array Selection::set(const Operand& values) const {
-  if (has_mask(indices_)) return write_with_masks(array_, indices_, &Selection::set, values);
+  if (has_mask(indices_)) return write_with_masks(*this, &Selection::set, values);
+  if (trace::any_complex({array_, values}))
+    return write_parts(*this, &Selection::set, values, "set");
   const ElementType type = type_with(array_, values, "set");
   return trace::apply(type.weak, [&](Trace& trace) {
     Value* array = trace.value(array_, type.dtype);
     const auto overwrite = [&](const Values& state, Value* row, const Values& indices) {
       return Values{replace(trace.builder(), state[0], row, indices)};
     };
-    return RowWriter(trace, array, indices_, values, "set").for_each_row({array}, overwrite)[0];
+    return RowWriter(trace, array, *this, values, "set").for_each_row({array}, overwrite)[0];
   });
 }
 
 Array Selection::add(const Operand& values) const {
-  if (has_mask(indices_)) return write_with_masks(array_, indices_, &Selection::add, values);
+  if (has_mask(indices_)) return write_with_masks(*this, &Selection::add, values);
+  if (trace::any_complex({array_, values}))
+    return write_parts(*this, &Selection::add, values, "add");
   const ElementType type = type_with(array_, values, "add");
   return trace::apply(type.weak, [&](Trace& trace) {
     Value* array = trace.value(array_, type.dtype);
     Builder& builder = trace.builder();
-    const RowWriter writer(trace, array, indices_, values, "add");
+    const RowWriter writer(trace, array, *this, values, "add");
     if (writer.is_single_row() || array->type.is_scalar()) {
       const auto add_to_row = [&](const Values& state, Value* row, const Values& indices) {
         Value* total = builder.emit(OpCode::add, {part_at(builder, state[0], indices), row});
@@ -243,8 +312,10 @@ Array Selection::add(const Operand& values) const {
         may_repeat(indices_) ? totals_for(array->type, writer.plan()) : Totals::as_they_are;
     if (totals == Totals::grouped) {
       const auto traced_loops = debug::disable_jit(false);
-      const Array rows = grouped_rows(trace, array, writer.plan(), values);
-      return trace.value(combine_rows(trace.wrap(array), indices_, rows, OpCode::add, "add"));
+      const Array rows =
+          grouped_rows(trace, array, writer.plan(), values, mode_ == OutOfRange::drop);
+      return trace.value(
+          combine_rows({trace.wrap(array), indices_, mode_}, rows, OpCode::add, "add"));
     }
     const DType working = totals == Totals::in_a_copy ? DType::f32 : type.dtype;
     Value* accumulator = builder.emit(OpCode::acc_open, {builder.cast(array, working)});
@@ -263,18 +334,19 @@ Array Selection::subtract(const Operand& values) const {
 }
 
 Array Selection::multiply(const Operand& values) const {
-  if (has_mask(indices_)) return write_with_masks(array_, indices_, &Selection::multiply, values);
-  return combine_rows(array_, indices_, values, OpCode::mul, "multiply");
+  if (has_mask(indices_)) return write_with_masks(*this, &Selection::multiply, values);
+  if (trace::any_complex({array_, values})) return multiply_complex(*this, values);
+  return combine_rows(*this, values, OpCode::mul, "multiply");
 }
 
 Array Selection::min(const Operand& values) const {
-  if (has_mask(indices_)) return write_with_masks(array_, indices_, &Selection::min, values);
-  return extremum_of_rows(array_, indices_, values, OpCode::min, "min");
+  if (has_mask(indices_)) return write_with_masks(*this, &Selection::min, values);
+  return extremum_of_rows(*this, values, OpCode::min, "min");
 }
 
 Array Selection::max(const Operand& values) const {
-  if (has_mask(indices_)) return write_with_masks(array_, indices_, &Selection::max, values);
-  return extremum_of_rows(array_, indices_, values, OpCode::max, "max");
+  if (has_mask(indices_)) return write_with_masks(*this, &Selection::max, values);
+  return extremum_of_rows(*this, values, OpCode::max, "max");
 }
 
 Array take(const Operand& x, const Operand& positions, std::optional<int> axis) {

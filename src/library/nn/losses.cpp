@@ -46,6 +46,7 @@ Array elementwise_loss(std::string_view function, X x, X targets, Reduction redu
                        library::FunctionRef<Array(X, X)> loss) {
   return library::fused([&] {
     const Array fitted = with_shape(targets, library::sizes_of(x), x, function);
+    for (X operand : {x, targets}) trace::require_real(operand, function);
     const ElementType type = trace::promote_to_float(trace::common_type({x, targets}));
     const Array losses = loss(library::widened(x, type), library::widened(fitted, type));
     return library::convert(reduced(losses, reduction), type);

@@ -281,14 +281,14 @@ Array einsum(std::string_view subscripts, const std::vector<Array>& operands, Lo
   const LabelSizes sizes = find_sizes(parsed, operands);
   const trace::ElementType type = trace::common_type(operands);
   const trace::ElementType working = is_half(type.dtype) ? trace::ElementType{DType::f32} : type;
-  return trace::apply(type.weak, [&](Trace& trace) {
+  return Trace::apply([&](Trace& /*trace*/) {
     std::vector<Term> terms;
     for (std::size_t k = 0; k < operands.size(); ++k)
       terms.push_back(make_term(library::convert(operands[k], working), parsed.input(k), sizes));
     const Term result = contract_all(std::move(terms), parsed.output(), sizes);
     const Array ordered = result.summed_except(parsed.output()).ordered(parsed.output());
-    return trace.builder().cast(trace.value(ordered), type.dtype);
-  });
+    return detail::Leaves{library::convert(astype(ordered, type.dtype), type)};
+  })[0];
 }
 
 }  // namespace adjoin

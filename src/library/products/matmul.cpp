@@ -1,3 +1,5 @@
+#include "adjoin/complex.h"
+#include "adjoin/elementwise.h"
 #include "adjoin/products.h"
 #include "library/common.h"
 #include "library/primitives.h"
@@ -109,6 +111,15 @@ Value* multiply(Builder& builder, Value* a, Value* b, ir::Guards guards) {
 }  // namespace
 
 Array library::guarded_matmul(const Array& a, const Array& b, ir::Guards guards) {
+  if (is_complex(a) && is_complex(b)) {
+    return fused([&] {
+      const auto product = [&](X left, X right) { return guarded_matmul(left, right, guards); };
+      return make_complex(product(real(a), real(b)) - product(imag(a), imag(b)),
+                          product(real(a), imag(b)) + product(imag(a), real(b)));
+    });
+  }
+  if (is_complex(a)) return on_parts(a, [&](X part) { return guarded_matmul(part, b, guards); });
+  if (is_complex(b)) return on_parts(b, [&](X part) { return guarded_matmul(a, part, guards); });
   if (a.ndim() == 0 || b.ndim() == 0) {
     reject(ErrorKind::shape, "matmul cannot multiply {} by {}; use * for a scalar",
            trace::type_of(a), trace::type_of(b));

@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "adjoin/complex.h"
 #include "adjoin/elementwise.h"
 #include "adjoin/indexing.h"
 #include "adjoin/manipulation.h"
@@ -109,7 +110,7 @@ Array kron(const Operand& a, const Operand& b) {
 Array vecdot(const Operand& a, const Operand& b, int axis) {
   return fused([&] {
     const trace::ElementType type = trace::common_type({a, b});
-    const Array left = library::widened(moveaxis(a, axis, -1), type);
+    const Array left = conj(library::widened(moveaxis(a, axis, -1), type));
     const Array right = moveaxis(with_size(b, axis, a.shape(axis), "vecdot"), axis, -1);
     return library::convert(sum(left * right, -1), type);
   });

@@ -73,6 +73,10 @@ void require_floats(const Leaves& x, std::string_view function) {
 
 void require_same_shapes(const Leaves& guess, const Leaves& next) {
   for (std::size_t k = 0; k < guess.size(); ++k) {
+    if (trace::is_complex(next[k]))
+      reject(ErrorKind::type,
+             "fixed_point's function is complex, and the guess is not; convert the guess with "
+             "aj::astype");
     if (trace::may_be_equal(trace::type_of(guess[k]).dims, trace::type_of(next[k]).dims)) continue;
     reject(ErrorKind::shape,
            "fixed_point's function gives {} where the guess has {}; give the guess that shape",
@@ -255,11 +259,38 @@ bool is_small(const Leaves& x) {
   return count <= most_dense_unknowns;
 }
 
+/// `f` as a function of the parts of complex unknowns.
+auto on_real_parts(FlatFunction f, const trace::Forms& forms) {
+  return [f, &forms](const Leaves& parts) {
+    const FlatTree value = f(trace::join(parts, forms));
+    return FlatTree{trace::split_as(value.leaves, forms), value.structure};
+  };
+}
+
+Leaves at_complex_root(FlatFunction f, const FlatTree& guess, const FlatTree& solution,
+                       const LinearSolver& tangent_solve, Location where) {
+  const trace::Forms forms = trace::forms_of(solution.leaves);
+  const auto in_parts = [&](const LinearMap& map, const Leaves& y) {
+    const auto whole = [&](const Leaves& x) {
+      return trace::join(map(trace::split_as(x, forms)), forms);
+    };
+    return trace::split_as(tangent_solve(whole, trace::join(y, forms)), forms);
+  };
+  return Trace::apply([&](Trace& /*trace*/) {
+    const FlatTree root{trace::split(solution.leaves), guess.structure};
+    return trace::join(at_root(on_real_parts(f, forms), root, root,
+                               tangent_solve ? in_parts : LinearSolver(), where),
+                       forms);
+  });
+}
+
 }  // namespace
 
 Leaves at_root(FlatFunction f, const FlatTree& guess, const FlatTree& solution,
                const LinearSolver& tangent_solve, Location where) {
   require_same_structure(guess, solution, "the guess and the result of solve", where);
+  if (trace::any_complex(solution.leaves))
+    return at_complex_root(f, guess, solution, tangent_solve, where);
   require_floats(guess.leaves, "custom_root");
   require_floats(solution.leaves, "custom_root");
   return Trace::apply([&](Trace& trace) {
@@ -285,6 +316,14 @@ Leaves at_root(FlatFunction f, const FlatTree& guess, const FlatTree& solution,
 Leaves fixed_point(FlatFunction f, const FlatTree& guess, const FixedPointOptions& options,
                    Location where) {
   note(where);
+  if (trace::any_complex(guess.leaves)) {
+    const trace::Forms forms = trace::forms_of(guess.leaves);
+    return Trace::apply([&](Trace& /*trace*/) {
+      const FlatTree start{trace::split(guess.leaves), guess.structure};
+      return trace::join(
+          detail::fixed_point(FlatFunction(on_real_parts(f, forms)), start, options, where), forms);
+    });
+  }
   require_floats(guess.leaves, "fixed_point");
   if (options.max_steps.value_or(1) < 1 || !(options.tolerance.value_or(0) >= 0)) {
     reject(ErrorKind::value,

@@ -205,20 +205,6 @@ def test_errors_are_built_in_exceptions_too():
     assert pickle.loads(pickle.dumps(aj.ShapeError("why"))).args == ("why",)
 
 
-def test_complex_numbers_and_fft_are_clear_errors():
-    for make in (
-        lambda: aj.asarray([1j]),
-        lambda: aj.ones(2) * 1j,
-        lambda: aj.zeros(2, complex),
-        lambda: aj.from_dlpack(np.ones(2, complex)),
-    ):
-        with pytest.raises(aj.TypeError, match="complex numbers are not supported"):
-            make()
-    for name in ("complex64", "complex128", "fft"):
-        with pytest.raises(AttributeError, match="complex numbers"):
-            getattr(aj, name)
-
-
 def test_is_an_array_api_namespace():
     assert aj.ones(1).__array_namespace__(api_version="2024.12") is aj
     info = aj.__array_namespace_info__()

@@ -165,7 +165,7 @@ def test_damage_is_an_error_that_names_the_file(tmp_path, name):
 @pytest.mark.parametrize(
     ("array", "cause"),
     [
-        (np.ones(2, complex), "<c16"),
+        (np.ones(2, np.clongdouble), "<c32"),
         (np.array(["a"]), "<U1"),
         (np.array([None]), "pickled"),
         (np.zeros(2, "f4,i4"), "records"),
