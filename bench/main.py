@@ -18,6 +18,7 @@ import eigen_code
 import on_gpu
 import report
 import suites
+import waves
 from collocation import suite as collocation
 from data_parallel import suite as data_parallel
 from everyday import suite as everyday
@@ -34,6 +35,7 @@ TABLES: dict[str, Callable[[Settings], Iterable[str]]] = {
     "eigen": eigen_code.table,
     "everyday": everyday.table,
     "sweep": sweep.table,
+    "waves": waves.table,
     "gpu": on_gpu.table,
 }
 NAMES = [*PROBLEMS, *DESCENTS, *PROGRAMS, *WORKLOADS, *TABLES]

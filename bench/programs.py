@@ -241,6 +241,65 @@ def hessian_product() -> Case:
     return product, tuple(generator.normal(size=(2, 100_000)))
 
 
+def split_step() -> Case:
+    """The gradient in a fibre's input of a pulse's misfit: 200 split steps on 2,048 points."""
+    times = np.linspace(-20, 20, 2048, endpoint=False)
+    frequencies = 2 * np.pi * np.fft.fftfreq(2048, 40 / 2048)
+
+    def misfit(amplitude: Array, phase: Array, dispersion: Array) -> Array:
+        linear = xp.exp(-0.005j * dispersion * frequencies**2)
+
+        def step(_: Array, u: Array) -> Array:
+            u = xp.fft.ifft(linear * xp.fft.fft(u))
+            return u * xp.exp(0.01j * xp.abs(u) ** 2)
+
+        u = lax.fori_loop(0, 200, step, amplitude * xp.exp(1j * phase))
+        return xp.sum((xp.abs(u) ** 2 - np.exp(-(times**2))) ** 2)
+
+    return lib.grad(misfit, (0, 1, 2)), (1.2 / np.cosh(times), 0.1 * times, np.array(1.0))
+
+
+def phase_retrieval() -> Case:
+    """The gradient of the misfit of 8 coded diffraction patterns of a 256 by 256 object."""
+
+    def misfit(parts: Array, masks: Array, measured: Array) -> Array:
+        fields = xp.fft.fft2(masks * (parts[0] + 1j * parts[1]), norm="ortho")
+        return xp.mean((xp.abs(fields) ** 2 - measured) ** 2)
+
+    masks = np.exp(2j * np.pi * generator.random((8, 256, 256)))
+    measured = generator.exponential(size=(8, 256, 256))
+    return lib.grad(misfit), (generator.normal(size=(2, 256, 256)), masks, measured)
+
+
+def circuit() -> Case:
+    """The gradient of a ten-qubit circuit's energy: 8 layers of rotations and a ring of CNOTs."""
+    qubits = 10
+    cnot = np.eye(4)[[0, 1, 3, 2]].reshape(2, 2, 2, 2)
+
+    def apply(gate: Array, state: Array, wires: list[int]) -> Array:
+        count = len(wires)
+        turned = xp.tensordot(gate, state, (list(range(count, 2 * count)), wires))
+        return xp.moveaxis(turned, list(range(count)), wires)
+
+    def rotation(y: Array, z: Array) -> Array:
+        c, s, phase = xp.cos(y / 2), xp.sin(y / 2), xp.exp(0.5j * z)
+        return xp.stack([xp.stack([c, -s]) * xp.conj(phase), xp.stack([s, c]) * phase])
+
+    def layer(state: Array, angles: Array) -> tuple[Array, None]:
+        for wire in range(qubits):
+            state = apply(rotation(angles[wire, 0], angles[wire, 1]), state, [wire])
+        for wire in range(qubits):
+            state = apply(xp.asarray(cnot), state, [wire, (wire + 1) % qubits])
+        return state, None
+
+    def energy(angles: Array, levels: Array) -> Array:
+        start = xp.zeros((2,) * qubits, xp.complex128).at[(0,) * qubits].set(1)
+        return xp.sum(levels * xp.abs(lax.scan(layer, start, angles)[0]) ** 2)
+
+    levels = generator.normal(size=(2,) * qubits)
+    return lib.grad(energy), (generator.normal(size=(8, qubits, 2)), levels)
+
+
 PROGRAMS = {
     program.__name__: program
     for program in (
@@ -255,5 +314,8 @@ PROGRAMS = {
         stencil,
         alignment,
         hessian_product,
+        split_step,
+        phase_retrieval,
+        circuit,
     )
 }

@@ -15,6 +15,7 @@
 #include "adjoin/dtype.h"         // IWYU pragma: export
 #include "adjoin/elementwise.h"   // IWYU pragma: export
 #include "adjoin/error.h"         // IWYU pragma: export
+#include "adjoin/fft.h"           // IWYU pragma: export
 #include "adjoin/files.h"         // IWYU pragma: export
 #include "adjoin/function.h"      // IWYU pragma: export
 #include "adjoin/host.h"          // IWYU pragma: export

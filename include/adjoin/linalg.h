@@ -1,5 +1,6 @@
 // Linear algebra. A matrix is the last two axes of an array, and leading axes broadcast. Bad values
 // never throw: a singular system gives inf or NaN, and a factorisation that fails gives NaN.
+// All of it takes complex matrices, for which a^T below is the conjugate transpose.
 #pragma once
 
 #include <optional>
@@ -27,7 +28,7 @@ Array inv(const Operand& a);
 
 enum class Triangle : bool { lower, upper };
 struct TriangularOptions {
-  /// Solves with the transpose of `a`.
+  /// Solves with the transpose of `a`, which is not conjugated.
   bool transpose = false;
   /// Takes the diagonal to be ones.
   bool unit_diagonal = false;
@@ -40,6 +41,36 @@ Array solve_triangular(const Operand& a, const Operand& b, Triangle triangle,
 Array cholesky(const Operand& a, Triangle triangle = Triangle::lower);
 /// `solve`, given the matrix's `cholesky` factor.
 Array cho_solve(const Operand& factor, const Operand& b, Triangle triangle = Triangle::lower);
+
+/// a = p l u, for a permutation p, a lower l with ones on its diagonal, and an upper u.
+struct Plu {
+  Array p;
+  Array l;
+  Array u;
+};
+Plu lu(const Operand& a);
+
+struct LuFactors {
+  /// u, and below it l.
+  Array packed;
+  /// Row i was swapped with row `pivots(i)`, in that order.
+  Array pivots;
+};
+LuFactors lu_factor(const Operand& a);
+enum class Transposition : std::uint8_t { none, plain, conjugate };
+/// `solve`, given the factors of a square matrix.
+Array lu_solve(const LuFactors& factors, const Operand& b,
+               Transposition transposition = Transposition::none);
+
+/// `solve` in O(n) time, with pivoting. Row i has `lower(i)`, `main(i)` and `upper(i)`, so the
+/// first of `lower` and the last of `upper` are not read. `b` has the rank of `main`, or one more.
+Array tridiagonal_solve(const Operand& lower, const Operand& main, const Operand& upper,
+                        const Operand& b);
+/// The same with so many diagonals below and above the main one. Element (i, j) of the matrix is
+/// `bands(above + i - j, j)`.
+Array solve_banded(std::int64_t below, std::int64_t above, const Operand& bands, const Operand& b);
+/// The x with a x + x b = c.
+Array solve_sylvester(const Operand& a, const Operand& b, const Operand& c);
 
 /// Its derivatives are right at singular matrices too.
 Array det(const Operand& a);
@@ -68,6 +99,31 @@ struct Eigh {
 /// The eigendecomposition of (a + a^T) / 2.
 Eigh eigh(const Operand& a);
 Array eigvalsh(const Operand& a);
+
+/// Both are complex, also for a real matrix.
+struct Eig {
+  /// In ascending order of their real parts, and then of their imaginary parts.
+  Array eigenvalues;
+  /// As columns of length 1. Their derivative is NaN where eigenvalues repeat.
+  Array eigenvectors;
+};
+Eig eig(const Operand& a);
+Array eigvals(const Operand& a);
+
+// The derivatives of these three are right where eigenvalues or singular values repeat.
+
+Array expm(const Operand& a);
+/// The principal square root. It is complex, also for a real matrix.
+Array sqrtm(const Operand& a);
+
+/// The side on which the positive semidefinite factor stands.
+enum class PolarSide : bool { right, left };
+struct Polar {
+  /// Its columns or its rows, whichever are fewer, are orthonormal.
+  Array unitary;
+  Array positive;
+};
+Polar polar(const Operand& a, PolarSide side = PolarSide::right);
 
 /// a = u diag(s) vh, with `s` in descending order.
 struct Svd {
@@ -113,5 +169,32 @@ enum class MatrixNorm : std::uint8_t {
 };
 Array matrix_norm(const Operand& a, MatrixNorm kind = MatrixNorm::frobenius,
                   KeepDims keep = KeepDims::no);
+
+/// The condition number in that norm, which is inf for a singular matrix.
+Array cond(const Operand& a, MatrixNorm kind = MatrixNorm::max_singular_value);
+
+/// The product of matrices in the cheapest order. The first and the last may be vectors.
+Array multi_dot(const std::vector<Array>& factors, Location where = Location::current());
+/// `inv` and `solve` for a tensor, whose `leading` axes, or as many as `b` has, count as rows.
+Array tensorinv(const Operand& a, int leading = 2);
+Array tensorsolve(const Operand& a, const Operand& b);
+
+// Matrices of special forms. Those that take vectors map over any leading axes.
+
+/// Scalars and vectors count as matrices of one row.
+Array block_diag(const std::vector<Array>& blocks, Location where = Location::current());
+/// Constant along its diagonals, or for `hankel` along its antidiagonals. `column` is the first
+/// column, and `row` the first row or the last one; `column` has the element that they share.
+Array toeplitz(const Operand& column, const Operand& row);
+Array hankel(const Operand& column, const Operand& row);
+Array circulant(const Operand& column);
+/// Its eigenvalues are the roots of the polynomial, whose coefficients start with the highest
+/// power.
+Array companion(const Operand& coefficients);
+/// abs(a(i) - a(j))
+Array fiedler(const Operand& a);
+Array hilbert(const Size& n, Location where = Location::current());
+/// `n` is a power of two.
+Array hadamard(const Size& n, DType dtype = DType::i64, Location where = Location::current());
 
 }  // namespace adjoin::linalg

@@ -155,6 +155,7 @@ class _Functions:
 library: _Functions
 defaults: Any
 distributed: Any
+fft: _Functions
 linalg: _Functions
 nn: _Functions
 optim: _Functions

@@ -1,6 +1,7 @@
 """Linear algebra. A matrix is the last two axes of an array, and leading axes broadcast.
 
 Bad values never raise: a singular system gives inf or NaN, and a factorisation that fails NaN.
+All of it takes complex matrices, for which `x.mT` below is the conjugate transpose.
 """
 
 import math
@@ -8,21 +9,40 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from adjoin._arrays import manipulation, products
+from adjoin._arrays.complex_numbers import conj
+from adjoin._arrays.conversion import as_operand
 from adjoin._arrays.manipulation import matrix_transpose
 from adjoin._arrays.products import cross, matmul, outer, tensordot, vecdot
+from adjoin._arrays.special_matrices import (
+    block_diag,
+    circulant,
+    companion,
+    fiedler,
+    hadamard,
+    hankel,
+    hilbert,
+    toeplitz,
+)
 from adjoin._base.errors import choose
 from adjoin._base.typing import ArrayLike, Axes, DTypeLike
 from adjoin._core import Array
 from adjoin._core import linalg as _native
+from adjoin._transforms.derivatives import jvp
 
 __all__ = [
-    "cho_solve", "cholesky", "cross", "det", "diagonal", "eigh", "eigvalsh", "inv", "lstsq",
-    "matmul", "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose", "norm", "outer",
-    "pinv", "qr", "slogdet", "solve", "solve_triangular", "svd", "svdvals", "tensordot", "trace",
-    "vecdot", "vector_norm",
+    "block_diag", "cho_factor", "cho_solve", "cholesky", "circulant", "companion", "cond", "cross",
+    "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh", "expm", "expm_frechet", "fiedler",
+    "hadamard", "hankel", "hilbert", "inv", "lstsq", "lu", "lu_factor", "lu_solve", "matmul",
+    "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose", "multi_dot", "norm", "outer",
+    "pinv", "polar", "qr", "slogdet", "solve", "solve_banded", "solve_sylvester",
+    "solve_triangular", "sqrtm", "svd", "svdvals", "tensordot", "tensorinv", "tensorsolve",
+    "toeplitz", "trace", "tridiagonal_solve", "vecdot", "vector_norm",
 ]  # fmt: skip
 
-_MATRIX_NORMS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
+_MATRIX_NORMS = {
+    name: k for k, name in enumerate(("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf))
+}
+_TRANSPOSITIONS = {0: 0, "N": 0, 1: 1, "T": 1, 2: 2, "C": 2}
 
 
 class SlogdetResult(NamedTuple):
@@ -43,6 +63,11 @@ class QRResult(NamedTuple):
 
 
 class EighResult(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+class EigResult(NamedTuple):
     eigenvalues: Array
     eigenvectors: Array
 
@@ -75,10 +100,60 @@ def solve_triangular(
     lower: bool = False,
     unit_diagonal: bool = False,
 ) -> Array:
-    """`solve` that reads only one triangle of `a`. With `trans` 1 or "T", of its transpose."""
-    meanings = {0: False, "N": False, 1: True, "T": True, 2: True, "C": True}
-    options = (choose("trans", trans, meanings), unit_diagonal)
-    return _native.solve_triangular(a, b, not lower, options)
+    """`solve` that reads one triangle of `a`. `trans` 1 or "T" transposes it, and 2 or "C" conjugates too."""
+    kind = choose("trans", trans, _TRANSPOSITIONS)
+    return _native.solve_triangular(
+        conj(a) if kind == 2 else a, b, not lower, (kind, unit_diagonal)
+    )
+
+
+def lu(a: ArrayLike, permute_l: bool = False) -> tuple[Array, ...]:
+    """`(p, l, u)` with `a = p @ l @ u`, or with `permute_l` `(p @ l, u)`."""
+    p, lower, upper = _native.lu(a)
+    return (matmul(p, lower), upper) if permute_l else (p, lower, upper)
+
+
+def lu_factor(a: ArrayLike) -> tuple[Array, Array]:
+    """u with l below it, and the row that each row was swapped with, as `lu_solve` takes them."""
+    packed, pivots = _native.lu_factor(a)
+    return packed, pivots
+
+
+def lu_solve(lu_and_piv: tuple[ArrayLike, ArrayLike], b: ArrayLike, trans: int | str = 0) -> Array:
+    """`solve`, given what `lu_factor` gives. `trans` is as in `solve_triangular`."""
+    packed, pivots = lu_and_piv
+    return _native.lu_solve((packed, pivots), b, choose("trans", trans, _TRANSPOSITIONS))
+
+
+def tridiagonal_solve(dl: ArrayLike, d: ArrayLike, du: ArrayLike, b: ArrayLike) -> Array:
+    """`solve` in O(n) time, with pivoting. Row i of the matrix has `dl[i]`, `d[i]` and `du[i]`.
+
+    So `dl[0]` and `du[-1]` are not read. `b` has the axes of `d`, and perhaps one more for columns.
+    """
+    return _native.tridiagonal_solve(dl, d, du, b)
+
+
+def solve_banded(l_and_u: tuple[int, int], ab: ArrayLike, b: ArrayLike) -> Array:
+    """`solve` with l diagonals below the main one and u above. `a[i, j]` is `ab[u + i - j, j]`."""
+    below, above = l_and_u
+    return _native.solve_banded(below, above, ab, b)
+
+
+def solve_sylvester(a: ArrayLike, b: ArrayLike, q: ArrayLike) -> Array:
+    """The x with `a @ x + x @ b == q`."""
+    return _native.solve_sylvester(a, b, q)
+
+
+def tensorinv(a: ArrayLike, ind: int = 2) -> Array:
+    """`inv` of a tensor whose first `ind` axes count as rows."""
+    return _native.tensorinv(a, ind)
+
+
+def tensorsolve(a: ArrayLike, b: ArrayLike, axes: Sequence[int] | None = None) -> Array:
+    """The x with `tensordot(a, x, x.ndim) == b`, once any `axes` of `a` are moved last."""
+    return _native.tensorsolve(
+        manipulation.moveaxis(a, axes, range(-len(axes), 0)) if axes else a, b
+    )
 
 
 def inv(x: ArrayLike, /) -> Array:
@@ -89,6 +164,11 @@ def inv(x: ArrayLike, /) -> Array:
 def cholesky(x: ArrayLike, /, *, upper: bool = False) -> Array:
     """The triangular factor of `(x + x.mT) / 2`, or NaN if that is not positive definite."""
     return _native.cholesky(x, bool(upper))
+
+
+def cho_factor(a: ArrayLike, lower: bool = False) -> tuple[Array, bool]:
+    """The Cholesky factor and whether it is the lower one, as `cho_solve` takes them."""
+    return cholesky(a, upper=not lower), lower
 
 
 def cho_solve(c_and_lower: ArrayLike | tuple[ArrayLike, bool], b: ArrayLike) -> Array:
@@ -125,6 +205,41 @@ def eigvalsh(x: ArrayLike, /) -> Array:
     return _native.eigvalsh(x)
 
 
+def eig(x: ArrayLike, /) -> EigResult:
+    """The complex eigenvalues of any square matrix, and its eigenvectors as columns of length 1.
+
+    They ascend by real part, and then by imaginary part.
+    """
+    return EigResult(*_native.eig(x))
+
+
+def eigvals(x: ArrayLike, /) -> Array:
+    """The eigenvalues of `eig`."""
+    return _native.eigvals(x)
+
+
+def expm(a: ArrayLike, /) -> Array:
+    """The matrix exponential."""
+    return _native.expm(a)
+
+
+def expm_frechet(a: ArrayLike, e: ArrayLike, /, *, compute_expm: bool = True) -> Any:
+    """`expm(a)` and its derivative along `e`, or without `compute_expm` the derivative alone."""
+    both = jvp(lambda t: expm(as_operand(a) + t * as_operand(e)), (0.0,), (1.0,))
+    return both if compute_expm else both[1]
+
+
+def sqrtm(a: ArrayLike, /) -> Array:
+    """The principal square root. It is complex, also for a real matrix, as in JAX."""
+    return _native.sqrtm(a)
+
+
+def polar(a: ArrayLike, side: str = "right") -> tuple[Array, Array]:
+    """`(u, p)` with `a = u @ p`, or on the "left" `p @ u`: u is unitary and p semidefinite."""
+    unitary, positive = _native.polar(a, choose("side", side, {"right": 0, "left": 1}))
+    return unitary, positive
+
+
 def svd(x: ArrayLike, /, full_matrices: bool = True) -> SVDResult:
     """`x = U @ diag(S) @ Vh`, with S descending. To differentiate, use `full_matrices=False`."""
     return SVDResult(*_native.svd(x, bool(full_matrices)))
@@ -155,6 +270,16 @@ def matrix_power(x: ArrayLike, n: int, /) -> Array:
     return _native.matrix_power(x, n)
 
 
+def multi_dot(arrays: Sequence[ArrayLike]) -> Array:
+    """The product of matrices in the cheapest order. The first and the last may be vectors."""
+    return _native.multi_dot(arrays)
+
+
+def cond(x: ArrayLike, /, p: float | str | None = None) -> Array:
+    """The condition number in a `matrix_norm`, by default 2. A singular matrix gives inf."""
+    return _native.cond(x, choose("p", 2 if p is None else p, _MATRIX_NORMS))
+
+
 def vector_norm(
     x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False, ord: float = 2
 ) -> Array:
@@ -164,8 +289,7 @@ def vector_norm(
 
 def matrix_norm(x: ArrayLike, /, *, keepdims: bool = False, ord: float | str = "fro") -> Array:
     """The norm "fro", "nuc", 1, -1, 2, -2, inf or -inf, as in NumPy."""
-    kind = choose("ord", ord, {name: number for number, name in enumerate(_MATRIX_NORMS)})
-    return _native.matrix_norm(x, kind, keepdims)
+    return _native.matrix_norm(x, choose("ord", ord, _MATRIX_NORMS), keepdims)
 
 
 def norm(

@@ -15,6 +15,7 @@ NB_MODULE(_core, module) {
   bind_library(module);
   bind_data_types(module);
   bind_linalg(module);
+  bind_fft(module);
   bind_random(module);
   bind_debug(module);
   bind_files(module);

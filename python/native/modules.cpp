@@ -1,5 +1,6 @@
-// `linalg`, `random`, and questions about element types.
+// `linalg`, `fft`, `random`, and questions about element types.
 #include "adjoin/data_types.h"
+#include "adjoin/fft.h"
 #include "adjoin/linalg.h"
 #include "adjoin/random.h"
 #include "functions.h"
@@ -26,6 +27,29 @@ void bind_linalg(nb::module_& module) {
   functions.add("matrix_power", linalg::matrix_power);
   functions.add("vector_norm", linalg::vector_norm);
   functions.add("matrix_norm", linalg::matrix_norm);
+  functions.add("lu", linalg::lu);
+  functions.add("lu_factor", linalg::lu_factor);
+  functions.add("lu_solve", linalg::lu_solve);
+  functions.add("tridiagonal_solve", linalg::tridiagonal_solve);
+  functions.add("solve_banded", linalg::solve_banded);
+  functions.add("solve_sylvester", linalg::solve_sylvester);
+  functions.add("eig", linalg::eig);
+  functions.add("eigvals", linalg::eigvals);
+  functions.add("expm", linalg::expm);
+  functions.add("sqrtm", linalg::sqrtm);
+  functions.add("polar", linalg::polar);
+  functions.add("cond", linalg::cond);
+  functions.add("multi_dot", linalg::multi_dot);
+  functions.add("tensorinv", linalg::tensorinv);
+  functions.add("tensorsolve", linalg::tensorsolve);
+  functions.add("block_diag", linalg::block_diag);
+  functions.add("toeplitz", linalg::toeplitz);
+  functions.add("hankel", linalg::hankel);
+  functions.add("circulant", linalg::circulant);
+  functions.add("companion", linalg::companion);
+  functions.add("fiedler", linalg::fiedler);
+  functions.add("hilbert", linalg::hilbert);
+  functions.add("hadamard", linalg::hadamard);
 }
 
 void bind_random(nb::module_& module) {
@@ -54,6 +78,24 @@ void bind_random(nb::module_& module) {
       .def("key", [](const Generator& self) {
         return to_python(without_gil([&] { return self.key(); }));
       });
+}
+
+void bind_fft(nb::module_& module) {
+  Functions functions(module.def_submodule("fft"));
+  functions.add("fft", fft::fft);
+  functions.add("ifft", fft::ifft);
+  functions.add("rfft", fft::rfft);
+  functions.add("irfft", fft::irfft);
+  functions.add("hfft", fft::hfft);
+  functions.add("ihfft", fft::ihfft);
+  functions.add("fftn", fft::fftn);
+  functions.add("ifftn", fft::ifftn);
+  functions.add("rfftn", fft::rfftn);
+  functions.add("irfftn", fft::irfftn);
+  functions.add("fftfreq", fft::fftfreq);
+  functions.add("rfftfreq", fft::rfftfreq);
+  functions.add("fftshift", fft::fftshift);
+  functions.add("ifftshift", fft::ifftshift);
 }
 
 void bind_data_types(nb::module_& module) {

@@ -80,6 +80,7 @@ void bind_transforms(nb::module_& module);
 void bind_library(nb::module_& module);
 void bind_data_types(nb::module_& module);
 void bind_linalg(nb::module_& module);
+void bind_fft(nb::module_& module);
 void bind_random(nb::module_& module);
 void bind_debug(nb::module_& module);
 void bind_files(nb::module_& module);

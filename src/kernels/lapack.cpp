@@ -1,12 +1,12 @@
 #include "kernels/lapack.h"
 
 #include <cblas.h>
-#include <lapacke.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <vector>
+#include "kernels/lapack_support.h"
 
 /// Takes the place of LAPACKE's own, which prints to the host's standard output. The caller gets a
 /// status too.
@@ -16,71 +16,7 @@ extern "C" void LAPACKE_xerbla(const char* /*name*/, lapack_int /*info*/) {}
 namespace adjoin::kernels {
 namespace {
 
-using Arguments = const RoutineArguments&;
-using Int = lapack_int;
-using enum RoutineStatus;
-
-constexpr int column_major = LAPACK_COL_MAJOR;
-
-template <class T>
-constexpr auto pick(auto on_float, auto on_double) {
-  if constexpr (std::is_same_v<T, float>) {
-    return on_float;
-  } else {
-    return on_double;
-  }
-}
-
-bool fits(double count) { return count <= std::numeric_limits<Int>::max(); }
-
-bool sizes_fit(Arguments arguments) {
-  return fits(static_cast<double>(std::ranges::max(arguments.sizes)));
-}
-
-/// LAPACK also counts its workspace in 32 bits. These are upper bounds.
-bool blocked_workspace_fits(Arguments arguments, double squares = 0) {
-  const auto longest = static_cast<double>(std::ranges::max(arguments.sizes));
-  return fits(squares + (256 * longest));
-}
-
-bool quadratic_workspace_fits(Arguments arguments, std::int64_t side) {
-  return blocked_workspace_fits(arguments, 5 * std::pow(static_cast<double>(side), 2));
-}
-
-Int size(Arguments arguments, char letter) { return static_cast<Int>(arguments.size(letter)); }
-
-/// The buffer at `position`, which has these two sizes.
-template <class T>
-std::span<T> matrix(Arguments arguments, std::size_t position, std::int64_t rows,
-                    std::int64_t columns = 1) {
-  return {arguments.buffer<T>(position), static_cast<std::size_t>(rows * columns)};
-}
-
-template <class T>
-bool is_finite(std::span<T> elements) {
-  return std::ranges::all_of(elements, [](T x) { return std::isfinite(x); });
-}
-
-template <class T>
-void set_to_identity(std::span<T> square, std::int64_t side) {
-  std::ranges::fill(square, T{0});
-  for (std::int64_t i = 0; i < side; ++i) square[i * (side + 1)] = 1;
-}
-
-/// Turns LAPACK's `info` into results of NaN.
-template <class T>
-RoutineStatus finish(Int info, std::initializer_list<std::span<T>> results) {
-  if (info == LAPACK_WORK_MEMORY_ERROR) return out_of_memory;
-  if (info == 0) return done;
-  for (const std::span<T> result : results) {
-    std::ranges::fill(result, std::numeric_limits<T>::quiet_NaN());
-  }
-  return done;
-}
-
-/// The `info` that we report in place of running an iterative routine on inf or NaN, on which it
-/// might never converge.
-constexpr Int not_finite = 1;
+using namespace lapack;
 
 template <class T>
 Int run_syevd(char job, Int n, std::span<T> a, std::span<T> values) {

@@ -7,6 +7,7 @@
 #include <new>
 #include <vector>
 
+#include "kernels/complex_lapack.h"
 #include "kernels/guards.h"
 #include "kernels/lapack.h"
 #include "kernels/sort/order.h"
@@ -62,6 +63,8 @@ RoutineStatus with_guards(const RoutineArguments& arguments) {
 
 using F32 = Lapack<float>;
 using F64 = Lapack<double>;
+using C64 = ComplexLapack<float>;
+using C128 = ComplexLapack<double>;
 
 constexpr std::array table = {
     Routine{"argsort", 1, "#k,#n", argsort, argsort},
@@ -78,6 +81,13 @@ constexpr std::array table = {
     Routine{"eigvalsh", 1, "n,nn", F32::eigvalsh, F64::eigvalsh},
     Routine{"svd", 3, "pm,k,nq,nm", F32::svd, F64::svd},
     Routine{"svdvals", 1, "k,nm", F32::svdvals, F64::svdvals},
+    Routine{"complex_lu", 2, "nmc,#k,nmc", C64::lu, C128::lu},
+    Routine{"complex_qr", 2, "kmc,nkc,nmc", C64::qr, C128::qr},
+    Routine{"complex_eigh", 2, "n,nnc,nnc", C64::eigh, C128::eigh},
+    Routine{"complex_svd", 3, "pmc,k,nqc,nmc", C64::svd, C128::svd},
+    Routine{"complex_schur", 2, "nnc,nnc,nnc", C64::schur, C128::schur},
+    Routine{"complex_eig", 2, "nc,nnc,nnc", C64::eig, C128::eig},
+    Routine{"eig", 2, "nc,nnc,nn", C64::eig_of_real, C128::eig_of_real},
 };
 
 }  // namespace

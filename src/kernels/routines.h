@@ -47,7 +47,7 @@ struct Routine {
   std::string_view name;
   std::size_t result_count;
   /// The axes of each result and then of each operand, as in "nn,#n,nn". Arrays marked # hold i64,
-  /// and the others all f32 or all f64.
+  /// and the others all f32 or all f64. The axis c holds the two parts of complex numbers.
   std::string_view signature;
   RoutineStatus (*on_f32)(const RoutineArguments&);
   RoutineStatus (*on_f64)(const RoutineArguments&);

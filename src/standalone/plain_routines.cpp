@@ -6,6 +6,7 @@
 #include "adjoin/sorting.h"
 #include "library/linalg/rotation.h"
 #include "library/primitives.h"
+#include "standalone/plain_complex_routines.h"
 
 namespace adjoin::standalone {
 namespace {
@@ -168,6 +169,7 @@ bool is_empty(X x) {
 
 Leaves plain_routine(std::string_view name, const Leaves& operands, const Leaves& results) {
   X a = operands[0];
+  if (is_complex_routine(name)) return plain_complex_routine(name, a, results);
   if (is_empty(operands.back())) {
     // With an empty operand, the only result that can have elements is a complete basis.
     return tree::map(

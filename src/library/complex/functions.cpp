@@ -113,13 +113,12 @@ Parts product(const Parts& a, const Parts& b) {
   return {(a.x * b.x) - (a.y * b.y), (a.x * b.y) - (-a.y * b.x)};
 }
 
-/// Smith's method, which squares nothing.
+/// Smith's method, which squares nothing. Only the divisor decides the scale, so that a custom rule
+/// which divides its tangent is seen to be linear.
 Parts quotient(const Parts& a, const Parts& b) {
-  const FloatInfo limits = finfo(b.x.dtype());
-  const Array size = maximum(largest_part(a), largest_part(b));
-  const Array is_tiny = (largest_part(b) < limits.smallest_normal / limits.eps) & (size < 1);
-  const Array scale =
-      number_like(b.x, where(size > limits.max / 2, 0.5, where(is_tiny, 0x1p60, 1.0)));
+  const Array size = largest_part(b);
+  const Array is_subnormal = (size > 0) & (size < finfo(b.x.dtype()).smallest_normal);
+  const Array scale = number_like(b.x, where(size > 0.5, 0.5, where(is_subnormal, 0x1p60, 1.0)));
   const Array is_tall = abs(b.x) < abs(b.y);
   const Parts top = choose(is_tall, over_i(a), a);
   const Parts bottom = choose(is_tall, over_i(b), b);
@@ -159,7 +158,8 @@ Parts sqrt(const Parts& z) {
   const Array unscale = number_like(z.x, where(scale < 1, 2.0, where(scale > 1, 0x1p-30, 1.0)));
   const Array major = adjoin::sqrt(0.5 * (size + (side_of(z.x) * z.x * scale))) * unscale;
   const Array minor = except(z.y / (2 * major), major == 0, z.y);
-  const Parts root = choose(z.x < 0, {side_of(z.y) * minor, side_of(z.y) * major}, {major, minor});
+  const Parts root =
+      choose(side_of(z.x) < 0, {side_of(z.y) * minor, side_of(z.y) * major}, {major, minor});
   return {except(root.x, isinf(z.y), infinity), except(root.y, isinf(z.y), z.y)};
 }
 
@@ -206,7 +206,7 @@ Parts log10(const Parts& z) {
 
 Parts sinh(const Parts& z) {
   const Hyperbolic h(z.x);
-  const Array keeps_x = !isfinite(z.y) & ((z.x == 0) | isinf(z.x));
+  const Array keeps_x = ((z.x == 0) | isinf(z.x)) & !isfinite(z.y);
   return {except(h.sine * adjoin::cos(z.y) * h.factor, keeps_x, z.x),
           except(h.cosine * adjoin::sin(z.y) * h.factor, z.y == 0, z.y)};
 }

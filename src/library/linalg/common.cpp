@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "adjoin/data_types.h"
+#include "library/reductions.h"
 
 namespace adjoin::linalg {
 
 bool is_small(X a, int limit) {
-  return std::ranges::all_of(a.shape(), [&](const Size& size) {
+  return !trace::is_complex(a) && std::ranges::all_of(a.shape(), [&](const Size& size) {
     return size.is_constant() && size.value() >= 1 && size.value() <= limit;
   });
 }
@@ -33,7 +34,8 @@ Leaves each_matrix(std::string_view name, const Leaves& operands,
     for (Array& matrix : matrices) matrix = library::widened(matrix, {dtype});
     Leaves results = f(matrices);
     for (Array& result : results) {
-      if (is_float(result.dtype())) result = asarray(result, dtype);
+      if (is_float(result.dtype())) result = asarray(result, part_type(dtype));
+      if (is_complex(result.dtype())) result = asarray(result, complex_type(dtype));
     }
     return results;
   });
@@ -63,7 +65,62 @@ Array each_system(std::string_view name, X a, X b, FunctionRef<Array(X a, X b)> 
 
 Array identity_like(X square) { return eye(square.shape(-1), square.dtype()); }
 
-Array symmetrised(X a) { return (0.5 * a) + (0.5 * matrix_transpose(a)); }
+Array adjoint(X a) { return conj(matrix_transpose(a)); }
+
+Array embedded(X a) {
+  const Array upper = stack({real(a), -imag(a)}, -1);
+  const Array lower = stack({imag(a), real(a)}, -1);
+  const Size rows = 2 * a.shape(0);
+  return reshape(stack({upper, lower}, 1),
+                 {rows, library::are_same(a.shape(0), a.shape(1)) ? rows : 2 * a.shape(1)});
+}
+
+Array embedded_columns(X b) {
+  return reshape(stack({real(b), imag(b)}, 1), {2 * b.shape(0), b.shape(1)});
+}
+
+Array from_embedded_columns(X pairs, const Size& rows) {
+  const Array both = reshape(pairs, {rows, 2, pairs.shape(1)});
+  return make_complex(both(slice(), 0), both(slice(), 1));
+}
+
+Array from_embedded(X a, const Size& rows, const Size& columns) {
+  return from_embedded_columns(reshape(a, {a.shape(0), columns, 2})(ellipsis, 0), rows);
+}
+
+Array settling_phases(X columns) {
+  // Not the very largest, which rounding would choose among equals.
+  const Array sizes = abs(stop_gradient(columns));
+  const Array is_large = sizes >= 0.875 * library::largest_or_lowest(sizes, 0);
+  const Array rows = expand_dims(library::iota(columns.shape(0)), 1);
+  const Array first =
+      library::extreme_or_identity(where(is_large, rows, columns.shape(0)), 0, KeepDims::no, false);
+  return tabulate(columns.shape(1),
+                  [&](X j) { return conj(sign(columns.at(first(j), j).get(1))); });
+}
+
+Leaves call_by_rows(const std::string& name, X a, std::vector<library::ResultLike> results) {
+  for (library::ResultLike& like : results) {
+    if (like.shape.size() == 2) like.shape = {like.shape[1], like.shape[0]};
+  }
+  Leaves parts = library::call_routine(name, {transpose(a)}, results);
+  for (Array& part : parts) part = transpose(part);
+  return parts;
+}
+
+Array back_substitute(X t, X shift, X b, const Size& count) {
+  const auto step = [&](X k, X x) {
+    const Array i = Array(count) - 1 - k;
+    const Array rest = b(i) - sum(t(i) * x);
+    return x.at(i).set(where(rest == 0, 0, rest / (t(i, i) + shift)));
+  };
+  return fori_loop(0, count, step, zeros_like(b));
+}
+
+Array symmetrised(X a) {
+  if (trace::is_complex(a)) return (a / 2) + (adjoint(a) / 2);
+  return (0.5 * a) + (0.5 * matrix_transpose(a));
+}
 
 double epsilon(X a) { return finfo(a.dtype()).eps; }
 

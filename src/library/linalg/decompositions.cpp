@@ -43,6 +43,11 @@ Leaves with_rule(X a, const Leaves& outputs, Leaves (*rule)(X, const Leaves&, X)
 }
 
 Qr constant_qr(X a, const Size& width) {
+  if (trace::is_complex(a)) {
+    const Leaves parts = call_by_rows(
+        "complex_qr", a, {{a.dtype(), {a.shape(0), width}}, {a.dtype(), {width, a.shape(1)}}});
+    return {parts[0], parts[1]};
+  }
   if (is_small(a, max_unrolled_dense_side)) {
     const auto [q, r] = small::qr(small::unpack(a), width.value());
     const Array poison = small::nan_unless_finite(small::unpack(a));
@@ -72,13 +77,19 @@ Leaves qr_tangents(X /*a*/, const Leaves& factors, X tangent) {
   const Array leading = leading_columns(tangent, k);
   const Array relative =
       transpose(solve_triangular(square, transpose(leading), Triangle::upper, {.transpose = true}));
-  const Array inner = matmul(transpose(q), relative);
-  const Array turn = tril(inner, -1) - transpose(tril(inner, -1));
-  return {relative + matmul(q, turn - inner),
-          triu(matmul(transpose(q), tangent) - matmul(turn, r))};
+  const Array inner = matmul(adjoint(q), relative);
+  Array turn = tril(inner, -1) - adjoint(tril(inner, -1));
+  // This keeps the diagonal of r real.
+  if (trace::is_complex(q)) turn += make_complex(0, diag(imag(linalg::diagonal(inner))));
+  return {relative + matmul(q, turn - inner), triu(matmul(adjoint(q), tangent) - matmul(turn, r))};
 }
 
 Eigh constant_eigh(X a) {
+  if (trace::is_complex(a)) {
+    const Leaves parts = call_by_rows("complex_eigh", a,
+                                      {{part_type(a.dtype()), a.shape(0)}, {a.dtype(), a.shape()}});
+    return {parts[0], parts[1]};
+  }
   if (is_small(a, max_unrolled_spectral_side)) return small::eigh(a);
   const Leaves parts = call_routine("eigh", {a}, {{a.dtype(), a.shape(0)}, {a.dtype(), a.shape()}});
   return {parts[0], transpose(parts[1])};
@@ -93,9 +104,16 @@ Svd constant_svd(X a, Basis basis) {
     const auto [u, s, vh] = constant_svd(r, basis);
     return {matmul(q, u), s, vh};
   }
-  // LAPACK sees the transpose, and its factors are seen transposed in turn.
   const Size k = shorter_side(a);
   const auto width = [&](int axis) { return basis == Basis::complete ? a.shape(axis) : k; };
+  if (trace::is_complex(a)) {
+    const Leaves parts = call_by_rows("complex_svd", a,
+                                      {{a.dtype(), {a.shape(0), width(0)}},
+                                       {part_type(a.dtype()), k},
+                                       {a.dtype(), {width(1), a.shape(1)}}});
+    return {parts[0], parts[1], parts[2]};
+  }
+  // LAPACK sees the transpose, and its factors are seen transposed in turn.
   const Leaves parts = call_routine(
       "svd", {a},
       {{a.dtype(), {width(1), a.shape(1)}}, {a.dtype(), k}, {a.dtype(), {a.shape(0), width(0)}}});
@@ -127,7 +145,9 @@ Array has_unknown_vector(X s, const Size& length) {
 
 Svd marked_svd(const Leaves& parts) {
   X s = parts[1];
-  return {singular(parts[0], has_unknown_vector(s, parts[0].shape(0))), s,
+  // Nothing settles the phase of a complex left vector whose value is zero.
+  const Size length = trace::is_complex(parts[0]) ? s.size() + 1 : parts[0].shape(0);
+  return {singular(parts[0], has_unknown_vector(s, length)), s,
           singular(parts[2], expand_dims(has_unknown_vector(s, parts[2].shape(1)), 1))};
 }
 
@@ -153,25 +173,25 @@ Array shared_among_ties(X sorted, X tangents) {
   });
 }
 
-/// The tangents of some values, u^T dA v for each column. Where those vectors have no derivative,
+/// The tangents of some values, u^H dA v for each column. Where those vectors have no derivative,
 /// the second derivatives are NaN, even with a cotangent that happens to be zero.
 Array value_tangents(X values, X u, X v, X tangent) {
-  const Array slopes = sum(matmul(tangent, v) * u, 0);
+  const Array slopes = real(sum(matmul(tangent, v) * conj(u), 0));
   const Array is_unknown =
       has_unknown_vector(values, u.shape(0)) | has_unknown_vector(values, v.shape(0));
-  const Array zero = where(is_unknown, library::with_value(sum(u, 0) + sum(v, 0), 0), 0);
+  const Array zero = where(is_unknown, library::with_value(real(sum(u, 0) + sum(v, 0)), 0), 0);
   return shared_among_ties(values, slopes) +
          singular(library::guarded_product(zero, slopes, {true, false}), is_unknown,
                   ir::Singularity::second_order);
 }
 
 Array singular_value_tangents(const Svd& svd, X tangent) {
-  return value_tangents(svd.s, svd.u, transpose(svd.vh), tangent);
+  return value_tangents(svd.s, svd.u, adjoint(svd.vh), tangent);
 }
 
 Leaves eigh_tangents(X /*a*/, const Leaves& parts, X tangent) {
   const Array vectors = singular(parts[1], is_repeated(parts[0]));
-  const Array inner = matmul(transpose(vectors), matmul(tangent, vectors));
+  const Array inner = matmul(adjoint(vectors), matmul(tangent, vectors));
   return {value_tangents(parts[0], vectors, vectors, tangent),
           matmul(vectors, inner * inverse_gaps(parts[0]))};
 }
@@ -179,10 +199,14 @@ Leaves eigh_tangents(X /*a*/, const Leaves& parts, X tangent) {
 /// The tangent of the left vectors. That of the right ones is the same for the transpose.
 Array left_vector_tangents(X u, X s, X v, X tangent) {
   const Array moved = matmul(tangent, v);
-  const Array inner = matmul(transpose(u), moved);
+  const Array inner = matmul(adjoint(u), moved);
   const Array sums = s + expand_dims(s, 1);
   const Array weighted = inner * where(sums == 0, 0, s / sums);
-  Array within = matmul(u, (weighted + transpose(weighted)) * inverse_gaps(s));
+  Array within = matmul(u, (weighted + adjoint(weighted)) * inverse_gaps(s));
+  // The two vectors of a value share the change in their relative phase.
+  if (trace::is_complex(u))
+    within +=
+        u * make_complex(0, imag(linalg::diagonal(inner)) * where(s <= resolution(s), 0, 0.5 / s));
   if (are_same(u.shape(0), s.size())) return within;
   const Array is_flat = (u.shape(0) <= s.size()) | (s <= resolution(s));
   return within + ((moved - matmul(u, inner)) * where(is_flat, 0, 1 / s));
@@ -190,9 +214,9 @@ Array left_vector_tangents(X u, X s, X v, X tangent) {
 
 Leaves svd_tangents(X /*a*/, const Leaves& parts, X tangent) {
   const Svd svd = marked_svd(parts);
-  const Array v = transpose(svd.vh);
+  const Array v = adjoint(svd.vh);
   return {left_vector_tangents(svd.u, svd.s, v, tangent), singular_value_tangents(svd, tangent),
-          transpose(left_vector_tangents(v, svd.s, svd.u, transpose(tangent)))};
+          adjoint(left_vector_tangents(v, svd.s, svd.u, adjoint(tangent)))};
 }
 
 }  // namespace
@@ -216,7 +240,9 @@ Eigh eigh(const Operand& a) {
     const Array symmetric = symmetrised(matrix);
     const Leaves all =
         with_rule(symmetric, tree::leaves(constant_eigh(stop_gradient(symmetric))), &eigh_tangents);
-    return Leaves{all[0], singular(all[1], is_repeated(all[0]))};
+    const Array vectors = singular(all[1], is_repeated(all[0]));
+    return Leaves{all[0],
+                  trace::is_complex(vectors) ? vectors * settling_phases(vectors) : vectors};
   });
   return {parts[0], parts[1]};
 }
@@ -230,7 +256,8 @@ Array eigvalsh(const Operand& a) {
     return value_tangents(values, vectors, vectors, tangent);
   };
   return each_matrix("eigvalsh", as_square(a, "eigvalsh"), [&](X matrix) {
-    if (is_small(matrix, max_unrolled_spectral_side)) return Leaves{eigh(matrix).eigenvalues};
+    if (is_small(matrix, max_unrolled_spectral_side) || trace::is_complex(matrix))
+      return Leaves{eigh(matrix).eigenvalues};
     return Leaves{with_derivative(symmetrised(matrix), value, rule)};
   })[0];
 }
@@ -241,6 +268,10 @@ Svd svd(const Operand& a, Basis basis) {
     const Size k = all.s.size();
     Leaves reduced = tree::leaves(marked_svd(with_rule(
         matrix, {leading_columns(all.u, k), all.s, leading_rows(all.vh, k)}, &svd_tangents)));
+    if (trace::is_complex(matrix)) {
+      const Array phases = settling_phases(adjoint(reduced[2]));
+      reduced = {reduced[0] * phases, reduced[1], reduced[2] * expand_dims(conj(phases), 1)};
+    }
     if (basis == Basis::reduced) return reduced;
     return Leaves{completed(reduced[0], all.u, matrix), reduced[1],
                   transpose(completed(transpose(reduced[2]), transpose(all.vh), matrix))};
@@ -256,7 +287,8 @@ Array svdvals(const Operand& a) {
     return singular_value_tangents(svd(matrix, Basis::reduced), tangent);
   };
   return each_matrix("svdvals", a, [&](X matrix) {
-    if (is_small(matrix, max_unrolled_spectral_side)) return Leaves{svd(matrix, Basis::reduced).s};
+    if (is_small(matrix, max_unrolled_spectral_side) || trace::is_complex(matrix))
+      return Leaves{svd(matrix, Basis::reduced).s};
     return Leaves{with_derivative(matrix, value, rule)};
   })[0];
 }

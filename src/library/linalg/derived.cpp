@@ -1,6 +1,7 @@
-// Norms, powers and traces.
+// Norms, powers, traces, and products and solves of tensors.
 #include <cmath>
 
+#include <numeric>
 #include "adjoin/statistics.h"
 #include "library/linalg/common.h"
 #include "library/reductions.h"
@@ -78,7 +79,8 @@ Array vector_norm(const Operand& x, const Axes& axes, KeepDims keep, double orde
   }
   return fused([&] {
     const trace::ElementType type = library::float_type(x);
-    return library::convert(norm_of_vectors(library::widened(x, type), axes, keep, order), type);
+    return library::convert(norm_of_vectors(library::widened(x, type), axes, keep, order),
+                            {part_type(type.dtype), type.weak});
   });
 }
 
@@ -86,8 +88,74 @@ Array matrix_norm(const Operand& a, MatrixNorm kind, KeepDims keep) {
   library::require_matrices(a, "matrix_norm");
   return fused([&] {
     const trace::ElementType type = library::float_type(a);
-    const Array norms = library::convert(norm_of_matrices(library::widened(a, type), kind), type);
+    const Array norms = library::convert(norm_of_matrices(library::widened(a, type), kind),
+                                         {part_type(type.dtype), type.weak});
     return keep == keepdims ? norms(ellipsis, newaxis, newaxis) : norms;
+  });
+}
+
+Array cond(const Operand& a, MatrixNorm kind) {
+  return fused([&] {
+    const bool is_spectral =
+        kind == MatrixNorm::max_singular_value || kind == MatrixNorm::min_singular_value;
+    Array ratio;
+    if (is_spectral) {
+      const Array s = svdvals(a);
+      ratio = kind == MatrixNorm::max_singular_value ? max(s, -1) / min(s, -1)
+                                                     : min(s, -1) / max(s, -1);
+    } else {
+      ratio = matrix_norm(a, kind) * matrix_norm(inv(a), kind);
+    }
+    return where(isnan(ratio) & !any(isnan(a), {-2, -1}), infinity, ratio);
+  });
+}
+
+Array multi_dot(const std::vector<Array>& factors, Location where) {
+  detail::note(where);
+  constexpr std::string_view labels = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  if (factors.size() < 2 || factors.size() >= labels.size()) {
+    library::reject(ErrorKind::value, "multi_dot was given {} factors; give from 2 to {}",
+                    factors.size(), labels.size() - 1);
+  }
+  std::string inputs;
+  std::string output;
+  for (std::size_t k = 0; k < factors.size(); ++k) {
+    const bool is_first = k == 0;
+    const bool is_last = k + 1 == factors.size();
+    const bool is_vector = (is_first || is_last) && factors[k].ndim() == 1;
+    if (!is_vector) library::require_rank(factors[k], 2, "multi_dot");
+    if (!is_first) library::with_size(factors[k], 0, factors[k - 1].shape(-1), "multi_dot");
+    inputs += is_vector ? labels.substr(is_first ? 1 : k, 1) : labels.substr(k, 2);
+    inputs += is_last ? "->" : ",";
+    if (!is_vector && (is_first || is_last)) output += labels[is_first ? 0 : k + 1];
+  }
+  return einsum(inputs + output, factors);
+}
+
+Array tensorinv(const Operand& a, int leading) {
+  if (leading < 1 || leading > a.ndim()) {
+    library::reject(ErrorKind::value,
+                    "tensorinv cannot take {} axes of {} as rows; give from 1 to its rank", leading,
+                    trace::type_of(a));
+  }
+  return fused([&] {
+    std::vector<Size> shape = library::sizes_of(a);
+    const Size rows =
+        std::accumulate(shape.begin(), shape.begin() + leading, Size(1), std::multiplies());
+    std::ranges::rotate(shape, shape.begin() + leading);
+    return reshape(inv(reshape(a, {rows, -1})), shape);
+  });
+}
+
+Array tensorsolve(const Operand& a, const Operand& b) {
+  if (b.ndim() > a.ndim()) library::require_rank(b, a.ndim(), "tensorsolve");
+  return fused([&] {
+    Array matrix = a;
+    for (int axis = 0; axis < b.ndim(); ++axis)
+      matrix = library::with_size(matrix, axis, b.shape(axis), "tensorsolve");
+    const std::vector<Size> shape = library::sizes_of(a);
+    return reshape(solve(reshape(matrix, {b.size(), -1}), ravel(b)),
+                   std::vector(shape.begin() + b.ndim(), shape.end()));
   });
 }
 

@@ -19,11 +19,11 @@ double smallest_normal(X a) { return finfo(a.dtype()).smallest_normal; }
 Array product_of_pivots(X pivots) {
   Array product = prod(pivots);
   const auto by_logarithms = [&] {
-    const Array size = exp(sum(log(abs(astype(pivots, DType::f64)))));
+    const Array size = exp(sum(log(astype(abs(pivots), DType::f64))));
     return prod(sign(pivots)) * astype(size, pivots.dtype());
   };
   const Array has_underflowed = any(abs(cumulative_prod(pivots)) < smallest_normal(pivots));
-  return cond(has_underflowed | !isfinite(product), by_logarithms, [&] { return product; });
+  return adjoin::cond(has_underflowed | !isfinite(product), by_logarithms, [&] { return product; });
 }
 
 Array det_by_lu(X a) {
@@ -68,14 +68,19 @@ Array small_cofactors(X a) {
   return astype(grad(expand_after_elimination)(wide), a.dtype());
 }
 
+/// The determinant of a unitary matrix. Only a complex one has a derivative.
+Array orientation_of(X unitary) {
+  return trace::is_complex(unitary) ? slogdet(unitary).sign
+                                    : sign(det_by_lu(stop_gradient(unitary)));
+}
+
 /// The cofactors of u diag(s) vh are those of diag(s), turned by u and vh and given a sign.
 struct OrientedSvd {
   Svd svd;
   Array orientation;
 
   explicit OrientedSvd(X a)
-      : svd(linalg::svd(a, Basis::reduced)),
-        orientation(sign(det_by_lu(stop_gradient(matmul(svd.u, svd.vh))))) {}
+      : svd(linalg::svd(a, Basis::reduced)), orientation(orientation_of(matmul(svd.u, svd.vh))) {}
 
   /// The product of the singular values but for these two.
   Array product_without(X i, X j) const {
@@ -84,7 +89,7 @@ struct OrientedSvd {
   }
 
   Array rotated(X in_singular_basis) const {
-    return orientation * matmul(matmul(svd.u, in_singular_basis), svd.vh);
+    return orientation * matmul(matmul(conj(svd.u), in_singular_basis), conj(svd.vh));
   }
 };
 
@@ -96,7 +101,7 @@ Array cofactors_by_svd(X a) {
 
 Array cofactors_tangent_by_svd(X a, X tangent) {
   const OrientedSvd basis(a);
-  const Array change = matmul(transpose(basis.svd.u), matmul(tangent, transpose(basis.svd.vh)));
+  const Array change = matmul(adjoint(basis.svd.u), matmul(tangent, adjoint(basis.svd.vh)));
   const Array products = tabulate(a.shape(0), a.shape(0), [&](X i, X j) {
     return where(i == j, 0, basis.product_without(i, j));
   });
@@ -108,10 +113,10 @@ Array large_cofactors(X a) {
   const auto value = [](X matrix) {
     const Array determinant = det_by_lu(matrix);
     const Array inverse = inv(matrix);
-    return cond((abs(determinant) >= smallest_normal(matrix)) & isfinite(determinant) &
-                    all(isfinite(inverse)),
-                [&] { return determinant * transpose(inverse); },
-                [&] { return cofactors_by_svd(matrix); });
+    return adjoin::cond((abs(determinant) >= smallest_normal(matrix)) & isfinite(determinant) &
+                            all(isfinite(inverse)),
+                        [&] { return determinant * transpose(inverse); },
+                        [&] { return cofactors_by_svd(matrix); });
   };
   const auto rule = [](X matrix, X cofactors, X tangent) {
     const Array constant = stop_gradient(matrix);
@@ -122,8 +127,8 @@ Array large_cofactors(X a) {
       return (trace(relative) * cofactors) - matmul(cofactors, transpose(relative));
     };
     const Array limit = Array(matrix.shape(0)) / std::sqrt(epsilon(matrix));
-    return cond(condition < limit, by_inverse,
-                [&] { return cofactors_tangent_by_svd(matrix, tangent); });
+    return adjoin::cond(condition < limit, by_inverse,
+                        [&] { return cofactors_tangent_by_svd(matrix, tangent); });
   };
   return with_derivative(a, value, rule);
 }
@@ -131,7 +136,7 @@ Array large_cofactors(X a) {
 /// Both products may overflow where their difference does not.
 Array det_of_two_rows(X a) {
   const auto cross = [](X m) { return (m(0, 0) * m(1, 1)) - (m(0, 1) * m(1, 0)); };
-  const double large = a.dtype() == DType::f32 ? 0x1p65 : 0x1p513;
+  const double large = part_type(a.dtype()) == DType::f32 ? 0x1p65 : 0x1p513;
   const Array plain = cross(a);
   const auto unless_finite = [&](double factor) {
     return asarray(where(isfinite(plain), 1, factor), a.dtype());
@@ -141,8 +146,8 @@ Array det_of_two_rows(X a) {
 }
 
 Array det_of_matrix(X a) {
-  if (is_small(a, 1)) return a(0, 0);
-  if (is_small(a, 2)) return det_of_two_rows(a);
+  if (library::are_same(a.shape(0), 1)) return a(0, 0);
+  if (library::are_same(a.shape(0), 2)) return det_of_two_rows(a);
   const auto value = [](X matrix) { return det_by_lu(matrix); };
   return with_derivative(a, value, [](X matrix, X /*det*/, X tangent) {
     const Array cofactors = is_small(matrix, max_unrolled_dense_side) ? small_cofactors(matrix)
@@ -154,6 +159,15 @@ Array det_of_matrix(X a) {
 Leaves slogdet_of_matrix(X a) {
   const Lu lu = Lu::factor(a);
   const Array pivots = lu.pivots();
+  if (trace::is_complex(a)) {
+    const auto both = [&](const Leaves& /*a*/) {
+      return Leaves{lu.parity() * prod(sign(pivots)), sum(log(abs(pivots)))};
+    };
+    return with_derivative(Leaves{a}, both, [](const Leaves& x, const Leaves& y, const Leaves& dx) {
+      const Array change = sum(transpose(inv(x[0])) * dx[0]);
+      return Leaves{y[0] * make_complex(0, imag(change)), real(change)};
+    });
+  }
   const auto value = [&](X /*a*/) { return sum(log(abs(pivots))); };
   const auto rule = [](X matrix, X /*log*/, X tangent) {
     return sum(transpose(inv(matrix)) * tangent);

@@ -10,14 +10,14 @@ using library::guarded_matmul;
 /// The tolerance as matrices of one element, so that it broadcasts with the batch.
 Array tolerance_for(X a, const std::optional<Array>& rtol, std::string_view name) {
   library::require_matrices(a, name);
-  const DType dtype = library::float_type(a).dtype;
+  const DType dtype = part_type(library::float_type(a).dtype);
   const Array given =
       rtol ? stop_gradient(*rtol) : maximum(a.shape(-2), a.shape(-1)) * epsilon(asarray(0, dtype));
   return asarray(given, dtype)(ellipsis, newaxis, newaxis);
 }
 
 Array is_significant(X singular_values, X tolerance) {
-  return singular_values > tolerance(0, 0) * singular_values.at(0).get(0);
+  return singular_values > real(tolerance(0, 0)) * singular_values.at(0).get(0);
 }
 
 /// The factors of a matrix, as constants, without its insignificant singular values.
@@ -90,11 +90,13 @@ Array inverse_tangent(X matrix, X inverse, X tangent) {
   const Size rows = matrix.shape(0);
   const Size columns = matrix.shape(1);
   if (!rows.is_constant() || !columns.is_constant())
-    return cond(Array(rows) >= Array(columns), tall, wide) * scale;
+    return adjoin::cond(Array(rows) >= Array(columns), tall, wide) * scale;
   return (rows.value() >= columns.value() ? tall() : wide()) * scale;
 }
 
 Array pinv_of_matrix(X a, X tolerance) {
+  if (trace::is_complex(a))
+    return from_embedded(pinv_of_matrix(embedded(a), real(tolerance)), a.shape(1), a.shape(0));
   const auto value = [&](X matrix) {
     const auto [u, s, vh, is_kept] = TruncatedSvd::of(matrix, tolerance);
     return matmul(transpose(vh) * where(is_kept, 1 / s, 0), transpose(u));
@@ -125,11 +127,18 @@ Lstsq lstsq(const Operand& a, const Operand& b, const std::optional<Array>& rtol
     const Array fitted =
         library::with_size(b, is_vector ? 0 : -2, a.shape(-2), "the right-hand side of lstsq");
     const auto fit = [&](const Leaves& each) {
-      const auto factors = TruncatedSvd::of(each[0], each[2]);
-      const Array x = solve_with(factors, each[0], each[1], false);
-      const Array residuals = sum(square(matmul(each[0], x) - each[1]), 0);
+      const bool is_complex = trace::is_complex(each[0]);
+      const Array matrix = is_complex ? embedded(each[0]) : each[0];
+      const Array rhs =
+          is_complex ? library::with_size(embedded_columns(each[1]), 0, matrix.shape(0), "lstsq")
+                     : each[1];
+      const auto factors = TruncatedSvd::of(matrix, each[2]);
+      Array x = solve_with(factors, matrix, rhs, false);
+      const Array residuals = sum(square(matmul(matrix, x) - rhs), 0);
+      const Array kept = count_nonzero(factors.is_kept);
+      if (is_complex) x = from_embedded_columns(x, each[0].shape(1));
       return Leaves{is_vector ? squeeze(x, 1) : x, is_vector ? squeeze(residuals, 0) : residuals,
-                    count_nonzero(factors.is_kept), svdvals(each[0])};
+                    is_complex ? floor_divide(kept, 2) : kept, svdvals(each[0])};
     };
     return each_matrix("lstsq", {a, is_vector ? expand_dims(fitted, 1) : fitted, tolerance}, fit);
   });

@@ -8,8 +8,9 @@ namespace adjoin::linalg {
 Lu Lu::factor(X a) {
   const Array constant = stop_gradient(a);
   if (is_small(a)) return {.unrolled = small::Lu::factor(small::unpack(constant))};
-  return {.from_lapack = library::call_routine("lu", {constant},
-                                               {{a.dtype(), a.shape()}, {DType::i64, a.shape(0)}})};
+  return {.from_lapack =
+              library::call_routine(trace::is_complex(a) ? "complex_lu" : "lu", {constant},
+                                    {{a.dtype(), a.shape()}, {DType::i64, a.shape(0)}})};
 }
 
 int routine_flags(System system) {

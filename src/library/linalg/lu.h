@@ -12,7 +12,7 @@ struct Lu {
   Leaves from_lapack;
 
   static Lu factor(X a);
-  /// `b` is a matrix.
+  /// `b` is a matrix, and both are real.
   Array solve(X b, System system) const;
   /// The determinant is the product of these two.
   Array pivots() const;

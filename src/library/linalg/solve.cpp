@@ -38,6 +38,24 @@ Array solve_large_triangular(X a, X b, Triangle triangle, const TriangularOption
   return solve_with(Triangular{stop_gradient(full), triangle}, used, b, options.transpose);
 }
 
+/// With a diagonal of ones, the embedding is triangular too.
+Array solve_complex_triangular(X a, X b, Triangle triangle, const TriangularOptions& options) {
+  const Array matrix = options.transpose ? transpose(a) : a;
+  const auto scaled = [&](X x) {
+    return options.unit_diagonal ? x : x / expand_dims(linalg::diagonal(a), 1);
+  };
+  const Triangle side = options.transpose ? opposite(triangle) : triangle;
+  const Array strict = side == Triangle::lower ? tril(scaled(matrix), -1) : triu(scaled(matrix), 1);
+  return from_embedded_columns(solve_triangular(embedded(strict), embedded_columns(scaled(b)), side,
+                                                {.unit_diagonal = true}),
+                               a.shape(0));
+}
+
+Array complex_cholesky(X a) {
+  const Array factor = from_embedded(cholesky(embedded(a)), a.shape(0), a.shape(0));
+  return make_complex(real(factor), tril(imag(factor), -1));
+}
+
 Array large_cholesky(X a) {
   const auto value = [](X symmetric) {
     return tril(transpose(library::call_routine("cholesky", {symmetric},
@@ -56,6 +74,8 @@ Array large_cholesky(X a) {
 
 Array solve(const Operand& a, const Operand& b) {
   return each_system("solve", as_square(a, "solve"), b, [](X matrix, X rhs) {
+    if (trace::is_complex(matrix))
+      return from_embedded_columns(solve(embedded(matrix), embedded_columns(rhs)), matrix.shape(0));
     return solve_with(Lu::factor(matrix), matrix, rhs, false);
   });
 }
@@ -68,6 +88,7 @@ Array inv(const Operand& a) {
 Array solve_triangular(const Operand& a, const Operand& b, Triangle triangle,
                        const TriangularOptions& options) {
   return each_system("solve_triangular", as_square(a, "solve_triangular"), b, [&](X matrix, X rhs) {
+    if (trace::is_complex(matrix)) return solve_complex_triangular(matrix, rhs, triangle, options);
     return is_small(matrix) ? solve_small_triangular(matrix, rhs, triangle, options)
                             : solve_large_triangular(matrix, rhs, triangle, options);
   });
@@ -75,6 +96,10 @@ Array solve_triangular(const Operand& a, const Operand& b, Triangle triangle,
 
 Array cholesky(const Operand& a, Triangle triangle) {
   const auto factor = [&](X matrix) {
+    if (trace::is_complex(matrix)) {
+      const Array lower = complex_cholesky(matrix);
+      return Leaves{triangle == Triangle::lower ? lower : adjoint(lower)};
+    }
     const Array symmetric = symmetrised(matrix);
     const Array lower = is_small(matrix) ? small::pack(small::cholesky(small::unpack(symmetric)))
                                          : large_cholesky(symmetric);
@@ -86,8 +111,10 @@ Array cholesky(const Operand& a, Triangle triangle) {
 Array cho_solve(const Operand& factor, const Operand& b, Triangle triangle) {
   return each_system("cho_solve", as_square(factor, "cho_solve"), b, [&](X matrix, X rhs) {
     const bool is_lower = triangle == Triangle::lower;
-    const Array half = solve_triangular(matrix, rhs, triangle, {.transpose = !is_lower});
-    return solve_triangular(matrix, half, triangle, {.transpose = is_lower});
+    const Array half =
+        solve_triangular(is_lower ? matrix : conj(matrix), rhs, triangle, {.transpose = !is_lower});
+    return solve_triangular(is_lower ? conj(matrix) : matrix, half, triangle,
+                            {.transpose = is_lower});
   });
 }
 

@@ -88,7 +88,7 @@ std::vector<Overwrite> overwrites_of_donated(const Function& function,
 
 bool can_be_built_in_its_stack(const Value* row, const Op& stack, const Liveness& liveness) {
   return row->block == stack.block && (is_tabulated(row) || row->defined_by(OpCode::dot)) &&
-         row->type.constant_size() && is_large(row) && liveness.uses_within(row, stack) == 1 &&
+         row->type.constant_size() && liveness.uses_within(row, stack) == 1 &&
          !liveness.used_after(row, stack);
 }
 

@@ -171,6 +171,7 @@ int choose_lanes(const Op& loop, const LaneAnalysis& analysis, double private_by
          (private_bytes * vectors * native > l2_room || ops * vectors > most_vector_ops)) {
     vectors /= 2;
   }
+  if (getenv("VEC") && private_bytes > 0) vectors = std::stoi(getenv("VEC"));
   const std::int64_t lanes = std::int64_t{vectors} * native;
   const auto count = Loop(loop).constant_count();
   if (!count) return static_cast<int>(lanes);

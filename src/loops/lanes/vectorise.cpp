@@ -41,13 +41,20 @@ constexpr double share_left_by_jamming = 0.6;
 
 using Choices = std::unordered_map<const Op*, int>;
 
-double private_bytes_per_lane(const Op& loop, const LaneAnalysis& lanes) {
-  double bytes = 0;
-  walk(*loop.regions[0], [&](const Op& op) {
-    if (op.code != OpCode::alloc || !lanes.is_private(op.result())) return;
-    bytes +=
-        estimate_size(op.result()->type) * static_cast<double>(byte_size(op.result()->dtype()));
-  });
+/// The scratch that one lane has in the block, and in each block within it.
+std::vector<double> private_bytes_by_block(const Block& block, const LaneAnalysis& lanes) {
+  std::vector<double> bytes = {0};
+  for (const Op* op : block.ops) {
+    if (op->code == OpCode::alloc && lanes.is_private(op->result())) {
+      bytes[0] +=
+          estimate_size(op->result()->type) * static_cast<double>(byte_size(op->result()->dtype()));
+    }
+    for (const Block* region : op->regions) {
+      const std::vector<double> inner = private_bytes_by_block(*region, lanes);
+      bytes[0] += inner[0];
+      bytes.insert(bytes.end(), inner.begin(), inner.end());
+    }
+  }
   return bytes;
 }
 
@@ -89,9 +96,10 @@ class Planner {
     const LaneAnalysis lanes(op);
     if (!lanes.is_possible()) return serial;
     const int native = native_lanes(op, machine_);
-    const double private_bytes = private_bytes_per_lane(op, lanes);
+    const std::vector<double> scratch = private_bytes_by_block(*op.regions[0], lanes);
+    const double private_bytes = scratch[0];
     const double in_lanes =
-        cost_in_lanes(op, lanes, machine_) * slowdown(private_bytes, native) *
+        cost_in_lanes(op, lanes, machine_) * slowdown(scratch, native) *
         (op.results.empty() && takes_outer_iterations(op) ? share_left_by_jamming : 1);
     if (in_lanes >= serial || private_bytes * native > max_private_bytes) return serial;
     walk(*op.regions[0], [&](const Op& inner) { choices.erase(&inner); });
@@ -102,11 +110,13 @@ class Planner {
   Choices choices;
 
  private:
-  /// From the lanes' buffers together leaving a cache that one iteration's buffers would fit.
-  double slowdown(double private_bytes, int native) const {
+  /// From the lanes' buffers together leaving a cache that one iteration's buffers would fit. An
+  /// iteration that is too large for the cache may still do its work in blocks that fit.
+  double slowdown(const std::vector<double>& scratch, int native) const {
     const auto leave = [&](std::int64_t cache) {
-      return private_bytes <= static_cast<double>(cache) &&
-             private_bytes * native > static_cast<double>(cache);
+      return std::ranges::any_of(scratch, [&](double bytes) {
+        return bytes <= static_cast<double>(cache) && bytes * native > static_cast<double>(cache);
+      });
     };
     if (leave(machine_.caches.l2_bytes)) return machine_.costs.memory_slowdown / 2;
     return leave(machine_.caches.l1_bytes) ? machine_.costs.l2_slowdown : 1;

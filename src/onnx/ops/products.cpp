@@ -1,8 +1,8 @@
 // Matrix products, in floats and in quantised integers, and Fourier transforms.
-#include <numbers>
-
-#include "adjoin/linalg.h"
 #include "adjoin/products.h"
+#include "adjoin/complex.h"
+#include "adjoin/fft.h"
+#include "adjoin/linalg.h"
 #include "onnx/ops/table.h"
 
 namespace adjoin::onnx {
@@ -45,33 +45,29 @@ Array quantised_product(const Call& call) {
   return quantised(product * scale, astype(of_rows(6), DType::f64), of_rows(7));
 }
 
-/// The first `count` terms of the transform of length `length` along the last axis but one. The
-/// last axis holds the real part, and perhaps the imaginary one. It takes quadratic time.
-Array fourier(const Array& signal, const Size& length, const Size& count, double sign) {
-  const Array x = widened(along(signal, -2, slice({}, length)));
-  const Array turns = (expand_dims(count_up(x.shape(-2)), 1) * count_up(count)) % length;
-  const Array angles = (sign * 2 * std::numbers::pi / length) * turns;
-  const Array cosines = astype(cos(angles), x.dtype());
-  const Array sines = astype(sin(angles), x.dtype());
-  if (!x.shape(-1).is_constant())
+/// The last axis holds the real part of a signal, and perhaps the imaginary one.
+Array signal_of(const Array& parts) {
+  if (!parts.shape(-1).is_constant())
     throw NotKnown(0,
                    "it must be known whether the signal is complex; compile without dynamic_axes");
-  const Array real = x(ellipsis, 0);
-  if (x.shape(-1).value() == 1) return stack({matmul(real, cosines), matmul(real, sines)}, -1);
-  require_count(x.shape(-1).value(), 2, "the signal's last axis");
-  const Array imaginary = x(ellipsis, 1);
-  return stack({matmul(real, cosines) - matmul(imaginary, sines),
-                matmul(real, sines) + matmul(imaginary, cosines)},
-               -1);
+  if (parts.shape(-1).value() == 1) return parts(ellipsis, 0);
+  require_count(parts.shape(-1).value(), 2, "the signal's last axis");
+  return make_complex(parts(ellipsis, 0), parts(ellipsis, 1));
 }
 
-/// The real signal of which `spectrum` is the first half of the transform.
-Array real_inverse(const Array& spectrum, const Size& length) {
-  const Array half = along(spectrum, -2, slice({}, (length / 2) + 1));
-  const Array terms = positions_along(half, -2);
-  // Every term but the first and the middle one also stands for its complex conjugate.
-  const Array weighted = where((terms == 0) | (2 * terms == length), half, 2 * half);
-  return along(fourier(weighted, length, length, 1), -1, slice(0, 1));
+/// Along the last axis but one.
+Array fourier(const Array& parts, const Size& length, bool is_inverse, bool is_half) {
+  const Array signal = signal_of(parts);
+  const fft::Options options{.n = length};
+  if (is_inverse && is_half) return expand_dims(fft::irfft(signal, options), -1);
+  Array terms;
+  if (is_half && !is_complex(signal.dtype())) {
+    terms = fft::rfft(signal, options);
+  } else {
+    terms = is_inverse ? fft::ifft(signal, options) : fft::fft(signal, options);
+    if (is_half) terms = terms(ellipsis, window(0, (length / 2) + 1));
+  }
+  return stack({real(terms), imag(terms)}, -1);
 }
 
 Array discrete_fourier(const Call& call) {
@@ -86,10 +82,7 @@ Array discrete_fourier(const Call& call) {
   const bool is_half = call.flag("onesided");
   const Size own_length = is_inverse && is_half ? 2 * (x.shape(-2) - 1) : x.shape(-2);
   const Size length = call.has(1) ? Size(call.scalar(1)) : own_length;
-  const Array result =
-      !is_inverse ? fourier(x, length, is_half ? (length / 2) + 1 : length, -1)
-                  : (is_half ? real_inverse(x, length) : fourier(x, length, length, 1)) / length;
-  return astype(moveaxis(result, -2, axis), x.dtype());
+  return astype(moveaxis(fourier(x, length, is_inverse, is_half), -2, axis), x.dtype());
 }
 
 Array short_time_fourier(const Call& call) {
@@ -100,8 +93,7 @@ Array short_time_fourier(const Call& call) {
   const Size count = ((signal.shape(1) - length) / step) + 1;
   Array frames = take(signal, (expand_dims(count_up(count), 1) * step) + count_up(length), 1);
   if (call.has(2)) frames *= aligned(call[2], 2, 4);
-  return astype(fourier(frames, length, call.flag("onesided") ? (length / 2) + 1 : length, -1),
-                signal.dtype());
+  return astype(fourier(frames, length, false, call.flag("onesided")), signal.dtype());
 }
 
 }  // namespace

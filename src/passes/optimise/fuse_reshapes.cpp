@@ -31,7 +31,7 @@ Value* reshaped_array(const Value* array) {
 }
 
 /// Nested loops that do nothing but map the elements of arrays of their own shape, and stack or
-/// reduce the results.
+/// reduce the results. A result may be a short list, such as the parts of a complex number.
 struct ElementwiseNest {
   const Block* innermost = nullptr;
   /// The finest of the shapes that its inputs had before they were reshaped.
@@ -68,7 +68,9 @@ std::optional<ElementwiseNest> as_nest_of_reshaped(const Op& outermost) {
     return x->type.is_scalar() && std::ranges::count(indices, x) == 0;
   };
   for (const Op* inner : nest.innermost->ops) {
-    if (info(*inner).has(elementwise) && std::ranges::all_of(inner->operands, is_plain)) continue;
+    if ((info(*inner).has(elementwise) || inner->code == OpCode::stack) &&
+        std::ranges::all_of(inner->operands, is_plain))
+      continue;
     if (inner->code != OpCode::index) return std::nullopt;
     const Value* array = inner->operands[0];
     if (inner->operands_from(1) != indices || array->type.dims != dims || is_tabulated(array))
@@ -81,7 +83,10 @@ std::optional<ElementwiseNest> as_nest_of_reshaped(const Op& outermost) {
       return std::nullopt;
     }
   }
-  if (nest.shape.empty() || !std::ranges::all_of(nest.innermost->yields, is_plain))
+  const auto is_element = [&](const Value* x) {
+    return is_plain(x) || (x->block == nest.innermost && x->defined_by(OpCode::stack));
+  };
+  if (nest.shape.empty() || !std::ranges::all_of(nest.innermost->yields, is_element))
     return std::nullopt;
   return nest;
 }

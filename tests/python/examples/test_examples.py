@@ -23,6 +23,12 @@ def test_fit_ode_finds_the_rates_and_plots(tmp_path):
     assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_shape_a_pulse_splits_it_and_plots(tmp_path):
+    before, after = rows_printed_by("shape_a_pulse.py", "--plot", tmp_path / "pulse.png")
+    assert after[0] < 0.02 * before[0]
+    assert (tmp_path / "pulse.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_option_sensitivities_need_a_smooth_barrier():
     exact, plain, differences, hard, smooth = rows_printed_by("option_sensitivities.py")
     assert plain == pytest.approx(exact, rel=0.02)

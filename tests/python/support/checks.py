@@ -32,6 +32,10 @@ def sample(*shape, seed=0):
     return np.random.default_rng(seed).normal(size=shape)
 
 
+def complex_sample(*shape, seed=0):
+    return sample(*shape, seed=seed) + 1j * sample(*shape, seed=seed + 100)
+
+
 @contextlib.contextmanager
 def fails(kind, pattern):
     """The first line of the block must raise, and the message must start with that line."""

@@ -53,3 +53,21 @@ def assert_near(actual, expected, tolerance=1e-12):
     assert actual.shape == expected.shape
     margin = tolerance * np.abs(expected).max(initial=0)
     np.testing.assert_allclose(actual, expected, rtol=0, atol=margin, equal_nan=False)
+
+
+def standalone(f, *args):
+    """`with_no_runtime` for a function that gives any tree."""
+    return aj.tree.structure(f(*args)).unflatten(run_compiled(f, *args))
+
+
+each_of_all_ways = pytest.mark.parametrize("way", [*WAYS, with_dynamic_axes, standalone])
+
+
+def assert_agrees(actual, expected, tolerance=1e-12):
+    """`assert_near` for trees of arrays of any type, which must match too."""
+    actual, expected = aj.tree.leaves(actual), aj.tree.leaves(expected)
+    assert len(actual) == len(expected) > 0
+    for got, wanted in zip(map(np.asarray, actual), map(np.asarray, expected), strict=True):
+        assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
+        margin = tolerance * np.abs(wanted).max(initial=0)
+        np.testing.assert_allclose(got, wanted, rtol=0, atol=margin, equal_nan=False)
