@@ -5,6 +5,7 @@
 #include <iosfwd>
 #include <limits>
 
+#include "adjoin/arithmetic.h"
 #include "adjoin/elementwise.h"
 #include "adjoin/special.h"
 #include "adjoin/tree.h"
@@ -61,10 +62,6 @@ Scalar apply(double (*)(double, double), Array (*)(const Operand&, const Operand
 // differently.
 namespace c_math {
 Array round(const Operand& x);
-Array exp2(const Operand& x);
-Array fmod(const Operand& a, const Operand& b);
-Array fmin(const Operand& a, const Operand& b);
-Array fmax(const Operand& a, const Operand& b);
 Scalar hypot(const Scalar& a, const Scalar& b, const Scalar& c, Location where);
 double minimum(double a, double b);
 double maximum(double a, double b);
@@ -198,14 +195,14 @@ class Scalar {
   ADJOIN_UNARY(rint, std::nearbyint, adjoin::round)
   ADJOIN_UNARY(nearbyint, std::nearbyint, adjoin::round)
   ADJOIN_UNARY(round, std::round, detail::c_math::round)
-  ADJOIN_UNARY(exp2, std::exp2, detail::c_math::exp2)
+  ADJOIN_UNARY(exp2, std::exp2, adjoin::exp2)
   ADJOIN_BINARY(pow, std::pow, adjoin::pow)
   ADJOIN_BINARY(atan2, std::atan2, adjoin::atan2)
   ADJOIN_BINARY(hypot, std::hypot, adjoin::hypot)
   ADJOIN_BINARY(copysign, std::copysign, adjoin::copysign)
-  ADJOIN_BINARY(fmod, std::fmod, detail::c_math::fmod)
-  ADJOIN_BINARY(fmin, std::fmin, detail::c_math::fmin)
-  ADJOIN_BINARY(fmax, std::fmax, detail::c_math::fmax)
+  ADJOIN_BINARY(fmod, std::fmod, adjoin::fmod)
+  ADJOIN_BINARY(fmin, std::fmin, adjoin::fmin)
+  ADJOIN_BINARY(fmax, std::fmax, adjoin::fmax)
   ADJOIN_BINARY(min, detail::c_math::minimum, adjoin::minimum)
   ADJOIN_BINARY(max, detail::c_math::maximum, adjoin::maximum)
 

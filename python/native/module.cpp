@@ -13,6 +13,7 @@ NB_MODULE(_core, module) {
   bind_jit(module);
   bind_transforms(module);
   bind_library(module);
+  bind_numpy(module);
   bind_data_types(module);
   bind_linalg(module);
   bind_fft(module);

@@ -78,6 +78,7 @@ void bind_jit(nb::module_& module);
 void bind_compiled(nb::module_& module);
 void bind_transforms(nb::module_& module);
 void bind_library(nb::module_& module);
+void bind_numpy(nb::module_& module);
 void bind_data_types(nb::module_& module);
 void bind_linalg(nb::module_& module);
 void bind_fft(nb::module_& module);

@@ -8,6 +8,7 @@
 #include "adjoin/sorting.h"
 #include "adjoin/statistics.h"
 #include "library/compose.h"
+#include "library/padding.h"
 
 namespace adjoin {
 namespace {
@@ -45,15 +46,6 @@ Array repeated_positions(const Array& counts) {
   return fused([&] { return searchsorted(ends, iota(total), Side::right) - 1; });
 }
 
-/// Maps positions beyond the ends of an axis to those that the padding mode copies from.
-Array folded(const Array& position, const Size& count, PadMode mode) {
-  if (mode == PadMode::edge) return clip(position, 0, count - 1);
-  if (mode == PadMode::wrap) return position % maximum(count, 1);
-  const Array period = maximum(mode == PadMode::reflect ? (2 * count) - 2 : 2 * count, 1);
-  const Array phase = position % period;
-  return minimum(phase, period - phase - (mode == PadMode::reflect ? 0 : 1));
-}
-
 Array pad_axis(const Array& x, int axis, const std::pair<Size, Size>& width,
                const PadOptions& options) {
   const Array holds = minimum(width.first, width.second) >= 0;
@@ -67,7 +59,7 @@ Array pad_axis(const Array& x, int axis, const std::pair<Size, Size>& width,
     const Size padded =
         library::checked(count + before + after, (count > 0) | (before + after == 0),
                          "pad has no elements to repeat along an empty axis; pad with a constant");
-    return take(x, folded(iota(padded) - before, count, options.mode), axis);
+    return take(x, library::folded(iota(padded) - before, count, options.mode), axis);
   }
   const auto margin = [&](const Size& size) {
     std::vector<Size> shape = sizes_of(x);
@@ -78,6 +70,14 @@ Array pad_axis(const Array& x, int axis, const std::pair<Size, Size>& width,
 }
 
 }  // namespace
+
+Array library::folded(const Array& position, const Size& count, PadMode mode) {
+  if (mode == PadMode::edge) return clip(position, 0, count - 1);
+  if (mode == PadMode::wrap) return position % maximum(count, 1);
+  const Array period = maximum(mode == PadMode::reflect ? (2 * count) - 2 : 2 * count, 1);
+  const Array phase = position % period;
+  return minimum(phase, period - phase - (mode == PadMode::reflect ? 0 : 1));
+}
 
 Array ravel(const Operand& x) { return reshape(x, {x.size()}); }
 

@@ -6,17 +6,6 @@
 namespace adjoin {
 namespace {
 
-/// An odd function, from its positive half. Unlike `abs`, this keeps the slope at zero.
-Array odd(const Array& x, detail::FunctionRef<Array(const Array&)> positive_half) {
-  const Array is_negative = signbit(x);
-  const Array magnitude = positive_half(where(is_negative, -x, x));
-  return where(is_negative, -magnitude, magnitude);
-}
-
-Array ignoring_nan(const Array& a, const Array& b, const Array& otherwise) {
-  return where(isnan(a), b, where(isnan(b), a, otherwise));
-}
-
 /// Scaling by a power of two is exact, and keeps the squares in range without a division.
 Scalar length_of(const Scalar& a, const Scalar& b, const Scalar& c) {
   const Scalar size = abs(a) + abs(b) + abs(c);
@@ -33,20 +22,6 @@ Scalar length_of(const Scalar& a, const Scalar& b, const Scalar& c) {
 Array detail::c_math::round(const Operand& x) {
   // Adding exactly 0.5 would round the float just below 0.5 up to 1.
   return trunc(x + copysign(std::nextafter(0.5, 0.0), x));
-}
-
-Array detail::c_math::exp2(const Operand& x) { return pow(2.0, x); }
-
-Array detail::c_math::fmod(const Operand& a, const Operand& b) {
-  return odd(a, [&](const Array& positive) { return remainder(positive, abs(b)); });
-}
-
-Array detail::c_math::fmin(const Operand& a, const Operand& b) {
-  return ignoring_nan(a, b, adjoin::minimum(a, b));
-}
-
-Array detail::c_math::fmax(const Operand& a, const Operand& b) {
-  return ignoring_nan(a, b, adjoin::maximum(a, b));
 }
 
 double detail::c_math::minimum(double a, double b) { return a < b || std::isnan(a) ? a : b; }

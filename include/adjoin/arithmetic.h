@@ -1,0 +1,55 @@
+// NumPy's other element-wise functions and comparisons. The basic ones are in elementwise.h.
+#pragma once
+
+#include <utility>
+
+#include "adjoin/array.h"
+
+namespace adjoin {
+
+/// Rounds to a number of decimal places, which may be negative, and ties to the even digit.
+Array around(const Operand& x, int decimals = 0);
+/// `round` and `abs`, as floats.
+Array rint(const Operand& x);
+Array fabs(const Operand& x);
+/// (the fraction, the whole part), each with the sign of `x`.
+std::pair<Array, Array> modf(const Operand& x);
+
+/// (`floor_divide`, `remainder`)
+std::pair<Array, Array> divmod(const Operand& a, const Operand& b);
+/// The remainder that has the sign of `a`.
+Array fmod(const Operand& a, const Operand& b);
+/// Of integers, and never negative.
+Array gcd(const Operand& a, const Operand& b);
+Array lcm(const Operand& a, const Operand& b);
+
+/// `maximum` and `minimum`, where a number wins over NaN.
+Array fmax(const Operand& a, const Operand& b);
+Array fmin(const Operand& a, const Operand& b);
+/// 0 below zero, `at_zero` at it, and 1 above it.
+Array heaviside(const Operand& x, const Operand& at_zero);
+
+Array deg2rad(const Operand& x);
+Array rad2deg(const Operand& x);
+Array exp2(const Operand& x);
+/// `pow` in f64 or c128.
+Array float_power(const Operand& a, const Operand& b);
+/// log2(2^a + 2^b), without overflow.
+Array logaddexp2(const Operand& a, const Operand& b);
+/// sin(pi x) / (pi x), with its value and derivatives at 0.
+Array sinc(const Operand& x);
+
+Array isneginf(const Operand& x);
+Array isposinf(const Operand& x);
+/// Whether the imaginary part is not zero, and whether it is.
+Array iscomplex(const Operand& x);
+Array isreal(const Operand& x);
+
+/// Whether NaN counts as equal to NaN.
+enum class EqualNan : bool { no, yes };
+/// Whether the shapes and the elements are equal, as a bool scalar.
+Array array_equal(const Operand& a, const Operand& b, EqualNan equal_nan = EqualNan::no);
+/// Whether the shapes broadcast, and the elements are then equal.
+Array array_equiv(const Operand& a, const Operand& b);
+
+}  // namespace adjoin
