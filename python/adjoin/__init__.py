@@ -25,17 +25,27 @@ from adjoin import sparse as sparse
 from adjoin import tree as tree
 from adjoin._arrays import data_types as _data_types
 from adjoin._arrays import methods as _methods
+from adjoin._arrays.arithmetic import *
 from adjoin._arrays.complex_numbers import *
 from adjoin._arrays.conversion import *
 from adjoin._arrays.creation import *
 from adjoin._arrays.data_types import *
+from adjoin._arrays.editing import *
 from adjoin._arrays.elementwise import *
 from adjoin._arrays.indexing import *
+from adjoin._arrays.layout import *
 from adjoin._arrays.manipulation import *
+from adjoin._arrays.missing import *
 from adjoin._arrays.numerical import *
+from adjoin._arrays.objects import *
+from adjoin._arrays.polynomials import *
+from adjoin._arrays.positions import *
 from adjoin._arrays.products import *
 from adjoin._arrays.reductions import *
+from adjoin._arrays.samples import *
+from adjoin._arrays.sets import *
 from adjoin._arrays.sorting import *
+from adjoin._arrays.summaries import *
 from adjoin._base.dtypes import *
 from adjoin._base.errors import *
 from adjoin._core import Array as Array
@@ -47,6 +57,7 @@ from adjoin._transforms.definitions import *
 from adjoin._transforms.derivatives import *
 from adjoin._transforms.implicit import *
 from adjoin._transforms.jit import *
+from adjoin._transforms.vectorize import *
 from adjoin._transforms.vmap import *
 from adjoin._trees import structure as _structure
 from adjoin._trees.nodes import partial as partial

@@ -1,17 +1,21 @@
 """Arrays in files: safetensors, and NumPy's .npy and .npz."""
 
 import dataclasses
+import os
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from adjoin import _core
-from adjoin._base.typing import PathLike, Tree
+from adjoin._arrays.conversion import as_operand
+from adjoin._base import errors
+from adjoin._base.errors import located
+from adjoin._base.typing import ArrayLike, PathLike, Tree
 from adjoin._hooks import encode_path
 from adjoin._transforms.control import flatten_like
 from adjoin._trees.structure import Node, flatten_arrays
 
-__all__ = ["load", "load_metadata", "save"]
+__all__ = ["load", "load_metadata", "save", "savez"]
 
 
 def _child_keys(node: Node) -> Sequence[Any]:
@@ -64,6 +68,16 @@ def save(path: PathLike, tree: Tree, metadata: Mapping[str, str] | None = None) 
     _core.save(
         encode_path(path), named_leaves(*flatten_arrays(tree)), list((metadata or {}).items())
     )
+
+
+def savez(file: PathLike, /, *args: ArrayLike, **kwds: ArrayLike) -> None:
+    """`save` with NumPy's conventions: ".npz" is added, and `args` are named arr_0, arr_1, ..."""
+    named = {f"arr_{k}": x for k, x in enumerate(args)}
+    if clashes := named.keys() & kwds.keys():
+        message = f"savez has two arrays named {min(clashes)}; rename the keyword"
+        raise located(errors.ValueError, message)
+    path = os.fsdecode(encode_path(file)).removesuffix(".npz") + ".npz"
+    save(path, {name: as_operand(x) for name, x in (named | kwds).items()})
 
 
 def load(path: PathLike, like: Tree = None) -> Any:

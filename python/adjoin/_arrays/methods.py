@@ -94,7 +94,7 @@ class Methods:
     nonzero = sorting.nonzero
     ravel = manipulation.ravel
     repeat = manipulation.repeat
-
+    round = _for_numpy(elementwise.round)
     sort = sorting.sort
     squeeze = manipulation.squeeze
     swapaxes = manipulation.swapaxes
@@ -143,9 +143,9 @@ class Methods:
         is_one_sequence = len(axes) == 1 and not hasattr(axes[0], "__index__")
         return manipulation.transpose(self, axes[0] if is_one_sequence else axes or None)
 
-    def round(self: Any) -> Array:
-        """Rounds to the nearest integer, and ties to the even one."""
-        return _core.library.round(self)
+    def view(self: Any, dtype: DTypeLike) -> Array:
+        """The same bytes as another type, as `bitcast` gives them."""
+        return _core.library.bitcast(self, dtype)
 
     def tolist(self: Any) -> Any:
         """The elements as nested lists of Python numbers, with no derivative."""

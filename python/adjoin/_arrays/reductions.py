@@ -1,7 +1,11 @@
-"""Functions that combine elements along axes. Without an axis, they combine them all."""
+"""Functions that combine elements along axes. Without an axis, they combine them all.
+
+`where` is a bool array that broadcasts to the shape of `x`. The elements that it leaves out
+contribute exactly zero to derivatives, whatever their values.
+"""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, overload
 
 from adjoin._base import errors
 from adjoin._base.errors import located
@@ -9,68 +13,186 @@ from adjoin._base.typing import ArrayLike, Axes, DTypeLike
 from adjoin._core import Array, library
 
 __all__ = [
-    "all", "any", "argmax", "argmin", "count_nonzero", "cumprod", "cumsum", "cumulative_prod",
-    "cumulative_sum", "logsumexp", "max", "mean", "median", "min", "norm", "prod", "std", "sum",
-    "var",
+    "all", "amax", "amin", "any", "argmax", "argmin", "count_nonzero", "cumprod", "cumsum",
+    "cumulative_prod", "cumulative_sum", "logsumexp", "max", "mean", "median", "min", "norm",
+    "prod", "std", "sum", "var",
 ]  # fmt: skip
 
 
-def _in_type(dtype: DTypeLike, function: Callable[..., Array], x: ArrayLike, *rest: Any) -> Array:
+def in_type(dtype: DTypeLike, function: Callable[..., Array], x: ArrayLike, *rest: Any) -> Array:
     if dtype is None:
         return function(x, *rest)
     return library.astype(function(library.astype(x, dtype), *rest), dtype)
 
 
-def _one_correction(correction: float, ddof: float) -> float:
+def one_correction(correction: float, ddof: float) -> float:
     if correction and ddof:
         raise located(errors.ValueError, "correction and ddof mean the same; give only one")
     return correction or ddof
 
 
 def sum(
-    x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    *,
+    keepdims: bool = False,
+    where: ArrayLike | None = None,
 ) -> Array:
     """The sum. Bool and narrow integers are widened to 64 bits, unless `dtype` is given."""
-    return _in_type(dtype, library.sum, x, axis, keepdims)
+    if where is None:
+        return in_type(dtype, library.sum, x, axis, keepdims)
+    return in_type(dtype, library.masked_sum, x, where, axis, keepdims)
 
 
 def prod(
-    x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    *,
+    keepdims: bool = False,
+    where: ArrayLike | None = None,
 ) -> Array:
     """The product, in the type that `sum` would have."""
-    return _in_type(dtype, library.prod, x, axis, keepdims)
+    if where is None:
+        return in_type(dtype, library.prod, x, axis, keepdims)
+    return in_type(dtype, library.masked_prod, x, where, axis, keepdims)
 
 
 def mean(
-    x: ArrayLike, /, axis: Axes = None, dtype: DTypeLike = None, *, keepdims: bool = False
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike = None,
+    *,
+    keepdims: bool = False,
+    where: ArrayLike | None = None,
 ) -> Array:
     """The arithmetic mean."""
-    return _in_type(dtype, library.mean, x, axis, keepdims)
+    if where is None:
+        return in_type(dtype, library.mean, x, axis, keepdims)
+    return in_type(dtype, library.masked_mean, x, where, axis, keepdims)
 
 
-def max(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """The largest. Ties share the derivative equally, and an empty axis is an error."""
-    return library.max(x, axis, keepdims)
+def _extreme(
+    name: str,
+    x: ArrayLike,
+    axis: Axes,
+    keepdims: bool,
+    initial: ArrayLike | None,
+    where: ArrayLike | None,
+) -> Array:
+    if initial is None:
+        message = f"{name} has no value if `where` selects nothing; give it an initial value"
+        raise located(errors.ValueError, message)
+    masked: Callable[..., Array] = getattr(library, f"masked_{name}")
+    return masked(x, True if where is None else where, initial, axis, keepdims)
 
 
-def min(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """The smallest. Ties share the derivative equally, and an empty axis is an error."""
-    return library.min(x, axis, keepdims)
+def max(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    *,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike | None = None,
+) -> Array:
+    """The largest. Ties share the derivative equally.
+
+    The scalar `initial` takes part too. Without it, an empty axis or a `where` is an error.
+    """
+    if initial is None and where is None:
+        return library.max(x, axis, keepdims)
+    return _extreme("max", x, axis, keepdims, initial, where)
 
 
-def any(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def min(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    *,
+    keepdims: bool = False,
+    initial: ArrayLike | None = None,
+    where: ArrayLike | None = None,
+) -> Array:
+    """The smallest. Ties share the derivative equally.
+
+    The scalar `initial` takes part too. Without it, an empty axis or a `where` is an error.
+    """
+    if initial is None and where is None:
+        return library.min(x, axis, keepdims)
+    return _extreme("min", x, axis, keepdims, initial, where)
+
+
+amax = max
+amin = min
+
+
+def any(
+    x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, where: ArrayLike | None = None
+) -> Array:
     """Whether any element is not zero."""
-    return library.any(x, axis, keepdims)
+    if where is None:
+        return library.any(x, axis, keepdims)
+    return library.masked_any(x, where, axis, keepdims)
 
 
-def all(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def all(
+    x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False, where: ArrayLike | None = None
+) -> Array:
     """Whether no element is zero."""
-    return library.all(x, axis, keepdims)
+    if where is None:
+        return library.all(x, axis, keepdims)
+    return library.masked_all(x, where, axis, keepdims)
 
 
-def logsumexp(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """`log(sum(exp(x)))`, without overflow."""
-    return library.logsumexp(x, axis, keepdims)
+@overload
+def logsumexp(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    b: ArrayLike | None = None,
+    *,
+    keepdims: bool = False,
+    return_sign: Literal[False] = False,
+    where: ArrayLike | None = None,
+) -> Array: ...
+@overload
+def logsumexp(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    b: ArrayLike | None = None,
+    *,
+    keepdims: bool = False,
+    return_sign: Literal[True],
+    where: ArrayLike | None = None,
+) -> tuple[Array, Array]: ...
+def logsumexp(
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    b: ArrayLike | None = None,
+    *,
+    keepdims: bool = False,
+    return_sign: bool = False,
+    where: ArrayLike | None = None,
+) -> Array | tuple[Array, Array]:
+    """`log(sum(b * exp(x)))`, without overflow.
+
+    With `return_sign`, the logarithm of that sum's magnitude, and its sign.
+    """
+    if return_sign:
+        size, sign = library.signed_logsumexp(x, True if b is None else b, axis, keepdims, where)
+        return size, sign
+    if b is not None:
+        return library.weighted_logsumexp(x, b, axis, keepdims, where)
+    if where is None:
+        return library.logsumexp(x, axis, keepdims)
+    return library.masked_logsumexp(x, where, axis, keepdims)
 
 
 def norm(x: ArrayLike, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
@@ -106,9 +228,12 @@ def var(
     correction: float = 0.0,
     ddof: float = 0,
     keepdims: bool = False,
+    where: ArrayLike | None = None,
 ) -> Array:
     """The sum of squared deviations from the mean, over their number minus `correction`."""
-    return library.var(x, axis, keepdims, _one_correction(correction, ddof))
+    if where is None:
+        return library.var(x, axis, keepdims, one_correction(correction, ddof))
+    return library.masked_var(x, where, axis, keepdims, one_correction(correction, ddof))
 
 
 def std(
@@ -119,9 +244,12 @@ def std(
     correction: float = 0.0,
     ddof: float = 0,
     keepdims: bool = False,
+    where: ArrayLike | None = None,
 ) -> Array:
     """The square root of `var`, with slope 0 at 0."""
-    return library.std(x, axis, keepdims, _one_correction(correction, ddof))
+    if where is None:
+        return library.std(x, axis, keepdims, one_correction(correction, ddof))
+    return library.masked_std(x, where, axis, keepdims, one_correction(correction, ddof))
 
 
 def cumulative_sum(
@@ -133,12 +261,12 @@ def cumulative_sum(
     include_initial: bool = False,
 ) -> Array:
     """The running totals. `axis` may be left out only for a vector."""
-    return _in_type(dtype, library.cumulative_sum, x, axis, bool(include_initial))
+    return in_type(dtype, library.cumulative_sum, x, axis, bool(include_initial))
 
 
 def cumsum(x: ArrayLike, /, axis: int | None = None, dtype: DTypeLike = None) -> Array:
     """The running totals. Without an axis, along the flattened array."""
-    return _in_type(dtype, library.cumsum, x, axis)
+    return in_type(dtype, library.cumsum, x, axis)
 
 
 def cumulative_prod(
@@ -150,9 +278,9 @@ def cumulative_prod(
     include_initial: bool = False,
 ) -> Array:
     """The running products. `axis` may be left out only for a vector."""
-    return _in_type(dtype, library.cumulative_prod, x, axis, bool(include_initial))
+    return in_type(dtype, library.cumulative_prod, x, axis, bool(include_initial))
 
 
 def cumprod(x: ArrayLike, /, axis: int | None = None, dtype: DTypeLike = None) -> Array:
     """The running products. Without an axis, along the flattened array."""
-    return _in_type(dtype, library.cumprod, x, axis)
+    return in_type(dtype, library.cumprod, x, axis)
