@@ -19,3 +19,5 @@ dependencies:
       - jax==0.12.2
       # The node tests of the libonnx in build.yml. Later ones use opsets that it cannot read.
       - onnx==1.22.0
+      # The peer in the benchmark of FFTs.
+      - ducc0==0.42.0

@@ -17,8 +17,12 @@ std::pair<Array, Array> polydiv(const Operand& a, const Operand& b);
 Array polyder(const Operand& p, int order = 1);
 /// `constants` has a constant of integration for each order, or one for all.
 Array polyint(const Operand& p, int order = 1, const Operand& constants = Operand(0, {}));
-/// The polynomial with a leading 1 that has these roots.
+/// The polynomial with a leading 1 that has these roots, or a square matrix's eigenvalues as roots.
 Array poly(const Operand& roots);
+/// Stripping makes the number of roots depend on the data. A zero that is kept gives NaN.
+enum class LeadingZeros : bool { keep, strip };
+/// The complex roots, in the order of `linalg::eigvals`.
+Array roots(const Operand& p, LeadingZeros zeros = LeadingZeros::strip);
 
 enum class Powers : bool { decreasing, increasing };
 /// A row of powers for each element of a vector. By default the matrix is square.

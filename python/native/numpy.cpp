@@ -106,6 +106,7 @@ void add_polynomials(Functions& functions) {
   functions.add("polyder", polyder);
   functions.add("polyint", polyint);
   functions.add("poly", poly);
+  functions.add("roots", roots);
   functions.add("vander", vander);
   functions.add("polyfit", polyfit);
   functions.add("polyfit_covariance", polyfit_covariance);

@@ -68,6 +68,12 @@ const std::vector<Case> float_cases = {
     {"where", [](X x) { return where(x > 0.5, sqrt(x - 0.5), x * x); }},
     {"pow", [](X x) { return pow(x, other(x)) + pow(x, 3) + pow(-x, 7) + pow(2, x); }},
     {"sqrt", [](X x) { return sqrt(x); }},
+    {"complex",
+     [](X x) {
+       const Array z = make_complex(x, other(x));
+       return angle(sqrt(z) / (1 + exp(z))) + abs(log(z) * conj(z));
+     }},
+    {"fft", [](X x) { return imag(fft::fft(x, {.n = 24})) + fft::irfft(x, {.n = 24}); }},
     {"exp", [](X x) { return exp(x) * expm1(x); }},
     {"log", [](X x) { return log(x) * log1p(x); }},
     {"trigonometric", [](X x) { return (sin(x) * cos(3 * x)) + tan(x); }},

@@ -16,9 +16,14 @@ from adjoin._base.typing import ArrayLike, DTypeLike, Size
 from adjoin._core import Array
 
 __all__ = [
-    "array_repr", "array_str", "frombuffer", "fromfunction", "fromiter", "iscomplexobj",
+    "array_repr", "array_str", "copy", "frombuffer", "fromfunction", "fromiter", "iscomplexobj",
     "isrealobj", "isscalar", "issubdtype", "iterable", "promote_types",
 ]  # fmt: skip
+
+
+def copy(a: ArrayLike) -> Array:
+    """An array that does not follow later changes to the memory that `a` borrows."""
+    return asarray(a, copy=True)
 
 
 def fromfunction(

@@ -10,7 +10,8 @@ from adjoin._base.typing import ArrayLike, Size
 from adjoin._core import Array, library
 
 __all__ = [
-    "poly", "polyadd", "polyder", "polydiv", "polyfit", "polyint", "polymul", "polysub", "vander",
+    "poly", "polyadd", "polyder", "polydiv", "polyfit", "polyint", "polymul", "polysub", "roots",
+    "vander",
 ]  # fmt: skip
 
 
@@ -46,8 +47,16 @@ def polyint(p: ArrayLike, m: int = 1, k: ArrayLike | None = None) -> Array:
 
 
 def poly(seq_of_zeros: ArrayLike) -> Array:
-    """The polynomial with a leading 1 that has these roots."""
+    """The polynomial with a leading 1 that has these roots, or a matrix's eigenvalues."""
     return library.poly(seq_of_zeros)
+
+
+def roots(p: ArrayLike, *, strip_zeros: bool = True) -> Array:
+    """The complex roots, by their real and then their imaginary parts.
+
+    Their number depends on the data, unless `strip_zeros` is false. A leading zero then gives NaN.
+    """
+    return library.roots(p, bool(strip_zeros))
 
 
 def vander(x: ArrayLike, N: Size | None = None, increasing: bool = False) -> Array:

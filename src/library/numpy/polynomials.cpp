@@ -4,6 +4,8 @@
 #include "adjoin/linalg.h"
 #include "adjoin/samples.h"
 #include "library/numpy/common.h"
+#include "adjoin/editing.h"
+#include "adjoin/complex.h"
 
 namespace adjoin {
 namespace {
@@ -143,6 +145,10 @@ Array polyint(const Operand& p, int order, const Operand& constants) {
 
 Array poly(const Operand& roots) {
   return fused([&] {
+    if (roots.ndim() == 2) {
+      const Array characteristic = poly(linalg::eigvals(roots));
+      return is_complex(roots.dtype()) ? characteristic : real(characteristic);
+    }
     const ElementType type = library::inexact_type({roots});
     const Array all_roots = widened(coefficients_of(roots, "poly"), type);
     const Size size = all_roots.size() + 1;
@@ -153,6 +159,18 @@ Array poly(const Operand& roots) {
     };
     const Array one = astype(iota(size) == 0, all_roots.dtype());
     return library::convert(fori_loop(0, all_roots.size(), multiply, one), type);
+  });
+}
+
+Array roots(const Operand& p, LeadingZeros zeros) {
+  const Array given = coefficients_of(p, "roots");
+  const Array kept = zeros == LeadingZeros::strip ? trim_zeros(given, Ends::front) : given;
+  return fused([&] {
+    const Array c = widened(never_empty(kept), library::inexact_type({kept}));
+    const auto companion = [&](X i, X j) {
+      return where(i == 0, -c(j + 1) / c(0), where(i == j + 1, 1, 0));
+    };
+    return linalg::eigvals(tabulate(c.size() - 1, c.size() - 1, companion));
   });
 }
 

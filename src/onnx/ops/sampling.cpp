@@ -12,7 +12,7 @@ namespace {
 
 enum class Filter : std::uint8_t { nearest, linear, cubic };
 
-Array real(const Array& x) { return astype(x, DType::f64); }
+Array as_double(const Array& x) { return astype(x, DType::f64); }
 
 /// The interpolation weight of a pixel at this offset. `a` is the slope of Keys' cubic at a
 /// distance of 1.
@@ -58,11 +58,11 @@ std::vector<Stretch> stretches_of(const Call& call) {
   for (std::size_t k = 0; k < axes.size(); ++k) {
     const Size old = x.shape(axes[k]);
     if (has_sizes) {
-      stretches.push_back({axes[k], given[k], real(given[k]), real(old)});
+      stretches.push_back({axes[k], given[k], as_double(given[k]), as_double(old)});
     } else {
       const bool is_kept = !trace::is_traced(given[k]) && given[k].item() == 1;
       const Size length = is_kept ? old : Size(astype(floor(given[k] * old), DType::i64));
-      stretches.push_back({axes[k], length, real(given[k])});
+      stretches.push_back({axes[k], length, as_double(given[k])});
     }
   }
   const std::size_t policy =
@@ -82,7 +82,7 @@ bool crops(const Call& call) {
 
 /// Where in the input each new pixel lies.
 Array source_positions(const Call& call, const Stretch& stretch, const Size& old) {
-  const Array pixel = real(count_up(stretch.length));
+  const Array pixel = as_double(count_up(stretch.length));
   const auto unscaled = [&](const Array& y) { return y * stretch.denominator / stretch.numerator; };
   if (is_first_form(call)) return unscaled(pixel);
   const Array exact_length = old * stretch.numerator / stretch.denominator;
@@ -103,7 +103,7 @@ Array source_positions(const Call& call, const Stretch& stretch, const Size& old
     case 5: return centred + 0.5;
     default:
       return (stretch.start * (old - 1)) +
-             ((stretch.end - stretch.start) * where(exact_length == 1, real(old - 1) / 2, share));
+             ((stretch.end - stretch.start) * where(exact_length == 1, as_double(old - 1) / 2, share));
   }
 }
 
@@ -147,14 +147,14 @@ Array resize(const Call& call) {
   std::vector<Stretch> stretches = stretches_of(call);
   const Arrays region = crops(call) ? call.elements(1) : Arrays();
   if (crops(call)) require_count(region.size(), 2 * stretches.size(), "roi");
-  Array x = is_rounded ? real(call[0]) : widened(call[0]);
+  Array x = is_rounded ? as_double(call[0]) : widened(call[0]);
   Array is_outside = false;
   for (std::size_t k = 0; k < stretches.size(); ++k) {
     Stretch& stretch = stretches[k];
     const Size old = x.shape(stretch.axis);
     if (crops(call)) {
-      stretch.start = real(region[k]);
-      stretch.end = real(region[k + stretches.size()]);
+      stretch.start = as_double(region[k]);
+      stretch.end = as_double(region[k + stretches.size()]);
     } else if (library::are_same(stretch.length, old)) {
       const Array is_scaled = stretch.numerator != stretch.denominator;
       if (trace::is_traced(is_scaled) ? call.has(3) : !is_scaled.item<bool>()) continue;
@@ -234,7 +234,7 @@ Array affine_grid(const Call& call) {
   Array grid = column(spatial);
   for (int axis = 0; axis < spatial; ++axis) {
     const Size& length = sizes[axis + 2];
-    const Array doubled = 2 * real(count_up(length));
+    const Array doubled = 2 * as_double(count_up(length));
     const Array share =
         call.flag("align_corners") ? doubled / maximum(length - 1, 1) : (doubled + 1) / length;
     grid +=

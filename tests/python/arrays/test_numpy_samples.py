@@ -99,6 +99,7 @@ CASES = [
     ),
     smooth("xp.poly(a)", V),
     edge("xp.poly(a), xp.poly(b)", Z[0], INTS[0]),
+    edge("xp.poly(a)", M[:3, :3]),
     smooth("xp.vander(a), xp.vander(a, 3, increasing=True)", [0.0, 1.5, -2.0, 0.3]),
     edge("xp.vander(a, 0), xp.vander(a), xp.vander(b, 2)", INTS[0], Z[0]),
     smooth("xp.polyfit(a, b, 2, w=c)", V, W, PLACES),

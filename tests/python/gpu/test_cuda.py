@@ -53,6 +53,19 @@ def test_transforms_run_where_the_arguments_are(run):
     assert_close(results, derivatives(aj.asarray(sample(5))))
 
 
+def test_complex_numbers_and_their_transforms(run):
+    def both(z):
+        def loss(z):
+            return aj.sum(aj.abs(aj.fft.fft2(z / (2 + z))) ** 3)
+
+        return aj.exp(z) @ z.T, aj.grad(loss)(z)
+
+    z = sample(6, 24) + 1j * sample(6, 24)[::-1]
+    results = run(both, aj.asarray(z, device="cuda"))
+    assert {leaf.device for leaf in results} == {"cuda"}
+    assert_close(results, both(aj.asarray(z)))
+
+
 def test_each_device_has_its_own_code():
     f = Counted(lambda x, scale: x * scale)
     compiled = aj.jit(f, dynamic_axes={0: 0})

@@ -261,3 +261,11 @@ def test_errors():
         la.tridiagonal_solve(aj.ones(2), aj.ones(3), aj.ones(2), aj.ones(3))
     with fails(aj.ValueError, "power of two"):
         la.hadamard(6)
+
+
+def test_roots_of_polynomials(run):
+    assert_close(run(aj.roots, np.array([0.0, 2.0, -2.0, -12.0, 0.0])), np.array([-2, 0, 3 + 0j]))
+    assert_close(run(aj.roots, np.array([1, 0, 4])), np.array([-2j, 2j]))
+    assert [run(aj.roots, np.array(p)).size for p in ([], [0.0], [0.0, 3.0])] == [0, 0, 0]
+    largest = aj.grad(lambda c: aj.roots(aj.stack([1.0, 0.0, -c]), strip_zeros=False)[1].real)
+    assert_close(run(aj.vmap(largest), np.array([4.0, 16.0])), np.array([0.25, 0.125]))

@@ -12,7 +12,7 @@ from support.doc_code import DEFINITION, code_blocks, cpp_of, pages_with, promis
 from support.onnx_text import CLASSIFIER, load
 
 DOCS = ROOT / "docs"
-MODULES = [aj.debug, aj.linalg, aj.random, aj.tree]
+MODULES = [aj.debug, aj.fft, aj.linalg, aj.random, aj.tree]
 PUBLIC = [(aj, name) for name in dir(aj) if not name.startswith("_")]
 PUBLIC += [(module, name) for module in MODULES for name in module.__all__]
 

@@ -283,3 +283,21 @@ def test_the_c_example_finds_the_chain_s_shape(tmp_path):
     text = (EXAMPLE / "main.c").read_text()
     printed = run_c(tmp_path, text, tmp_path / "chain_energy.o").decode()
     assert "supports carry 206.0100, and it weighs 206.0100" in printed
+
+
+def test_c_passes_complex_numbers_as_pairs(tmp_path):
+    f = aj.jit(lambda z, scale: scale * aj.fft.fft(z))
+    f.export_to(tmp_path, np.zeros(4, complex), 1j, name="f")
+    program = """#include "f.h"
+#include <complex.h>
+#include <stdio.h>
+#include <stdlib.h>
+int main(void) {
+  double complex z[4] = {1, I, -1, -I}, scale = 2 * I, y[4];
+  size_t bytes = f_workspace_bytes();
+  int status = f((double*)z, (double*)&scale, (double*)y, malloc(bytes), bytes, NULL);
+  printf("%g %g", creal(y[1]), cimag(y[1]));
+  return status;
+}
+"""
+    assert run_c(tmp_path, program, tmp_path / "f.o") == b"0 8"

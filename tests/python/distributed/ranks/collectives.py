@@ -73,6 +73,14 @@ def check_every_element_type():
                     np.testing.assert_array_equal(plain(x), y, f"{name} {dtype}", strict=True)
 
 
+def check_complex_numbers():
+    parts = [sample(SIZE, 3, seed=rank) * (1 + 2j + rank) for rank in EVERY]
+    for mode in MODES:
+        assert_close(mode(every_collective)(aj.asarray(parts[RANK])), expected_of(parts, sum))
+        slope = mode(aj.grad(lambda z: aj.sum(aj.real(1j * ranks.all_sum(z)))))(parts[RANK])
+        assert_close(slope, np.full((SIZE, 3), 1j * SIZE))
+
+
 def check_scalars_and_empty_arrays():
     tree = {"none": aj.zeros((0, 3)), "number": RANK + 1.0, "count": RANK, "nothing": None}
     for mode in MODES:
