@@ -307,7 +307,7 @@ Array floor_divide(const Operand& a, const Operand& b) {
     const Array rough = floor(x / y);
     const Array rest =
         where(rough == 0, x, map("floor_divide", OpCode::fma, Domain::floats, {-rough, y, x}));
-    const Array is_over = isfinite(rough) & where(y > 0, rest < 0, rest > 0);
+    const Array is_over = isfinite(rough) & isfinite(y) & where(y > 0, rest < 0, rest > 0);
     return library::convert(where(is_over, rough - 1, rough), type);
   });
 }

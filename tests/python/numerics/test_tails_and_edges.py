@@ -188,6 +188,7 @@ def test_floor_division_is_exact(call, dtype):
     expected = [Fraction(x) // Fraction(y) for x, y in zip(a.tolist(), b.tolist(), strict=True)]
     assert call(aj.floor_divide, a, b).tolist() == expected
     assert call(aj.grad(lambda b: a[0] % b), b[0]) == -190
+    assert call(aj.floor_divide, a[0], aj.asarray(-np.inf, dtype)) == 0
 
 
 def test_floor_division_at_the_ends(call):
