@@ -2,7 +2,7 @@
 
 #include "adjoin/nn/functions.h"
 #include "library/exponentials.h"
-#include "library/special.h"
+#include "library/special/normal.h"
 
 namespace adjoin::nn {
 namespace {
@@ -71,7 +71,7 @@ Array gelu(const Operand& x, Gelu form) {
   constexpr double reach = 40;
   if (form == Gelu::exact) {
     const auto gate = [](X a) {
-      const auto [share, bell] = library::ndtr_and_bell(a);
+      const auto [share, bell] = special::ndtr_and_bell(a);
       return Gate{share, bell};
     };
     return gated(x, reach, gate, [](X a, const Gate& at) {

@@ -2,7 +2,7 @@
 
 #include "adjoin/array.h"
 
-namespace adjoin::library {
+namespace adjoin::special {
 
 /// `ndtri(p)` for scalars of f32 or f64. It takes both 2p - 1 and min(p, 1 - p), since computing
 /// either from the other would lose digits. Its derivative is not accurate.
@@ -12,4 +12,4 @@ Array normal_quantile(const Array& centred, const Array& tail);
 /// f32. Their derivatives are not accurate.
 std::pair<Array, Array> ndtr_and_bell(const Array& x);
 
-}  // namespace adjoin::library
+}  // namespace adjoin::special

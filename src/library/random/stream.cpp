@@ -15,7 +15,7 @@
 #include "adjoin/reductions.h"
 #include "adjoin/sorting.h"
 #include "library/compose.h"
-#include "library/special.h"
+#include "library/special/normal.h"
 
 namespace adjoin::random {
 namespace {
@@ -193,7 +193,7 @@ Array normal(const Operand& key, const Shape& shape, DType dtype) {
   return draw(key, shape, [&](const Words& block) {
     // Strictly between -1 and 1, so the result is finite.
     const Array centred = (2 * unit_interval(block, working)) - (1 - (finfo(working).eps / 2));
-    return astype(library::normal_quantile(centred, 0.5 * (1 - abs(centred))), dtype);
+    return astype(special::normal_quantile(centred, 0.5 * (1 - abs(centred))), dtype);
   });
 }
 
