@@ -22,6 +22,7 @@ from adjoin import nn as nn
 from adjoin import optim as optim
 from adjoin import random as random
 from adjoin import sparse as sparse
+from adjoin import special as special
 from adjoin import tree as tree
 from adjoin._arrays import data_types as _data_types
 from adjoin._arrays import methods as _methods

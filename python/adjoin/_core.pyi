@@ -160,6 +160,7 @@ linalg: _Functions
 nn: _Functions
 optim: _Functions
 random: _Functions
+special: _Functions
 
 def broadcast_shapes(shapes: Any, /) -> tuple[Any, ...]: ...
 def user_line() -> str: ...

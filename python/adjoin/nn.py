@@ -17,18 +17,22 @@ from adjoin._arrays.layers import (
     rms_norm,
     softmax,
 )
+from adjoin._arrays.reductions import logsumexp
 from adjoin._base.dtypes import float32
 from adjoin._base.errors import choose
-from adjoin._base.typing import ArrayLike, DTypeLike, ShapeLike, Size
+from adjoin._base.typing import ArrayLike, Axes, DTypeLike, ShapeLike, Size
 from adjoin._core import Array, defaults
 from adjoin._core import nn as _native
 
 __all__ = [
     "RunningStatistics", "attention", "average_pool", "batch_norm",
-    "binary_cross_entropy_with_logits", "conv", "conv_transpose", "cross_entropy", "dropout", "elu",
-    "embedding", "gelu", "glorot_uniform", "group_norm", "he_normal", "huber_loss", "instance_norm",
-    "l1_loss", "layer_norm", "leaky_relu", "linear", "log_sigmoid", "log_softmax", "max_pool",
-    "mse_loss", "one_hot", "relu", "rms_norm", "sigmoid", "silu", "softmax", "softplus", "tanh",
+    "binary_cross_entropy_with_logits", "celu", "conv", "conv_transpose", "cross_entropy",
+    "dropout", "elu", "embedding", "gelu", "glorot_uniform", "glu", "group_norm", "hard_sigmoid",
+    "hard_silu", "hard_swish", "hard_tanh", "he_normal", "huber_loss", "identity", "instance_norm",
+    "l1_loss", "layer_norm", "leaky_relu", "linear", "log1mexp", "log_sigmoid", "log_softmax",
+    "logmeanexp", "logsumexp", "max_pool", "mish", "mse_loss", "one_hot", "relu", "relu6",
+    "rms_norm", "selu", "sigmoid", "silu", "soft_sign", "softmax", "softplus", "sparse_plus",
+    "sparse_sigmoid", "squareplus", "standardize", "swish", "tanh",
 ]  # fmt: skip
 
 _Reduction: TypeAlias = Literal["mean", "sum", "none"]
@@ -68,6 +72,102 @@ def leaky_relu(
 def elu(x: ArrayLike, alpha: ArrayLike = defaults.elu.alpha) -> Array:
     """x where it is positive, and otherwise alpha * (exp(x) - 1)."""
     return _native.elu(x, alpha)
+
+
+def celu(x: ArrayLike, alpha: ArrayLike = defaults.elu.alpha) -> Array:
+    """x where it is positive, and otherwise alpha * (exp(x / alpha) - 1)."""
+    return _native.celu(x, alpha)
+
+
+def selu(x: ArrayLike) -> Array:
+    """The scaled `elu` that keeps a mean of 0 and a variance of 1."""
+    return _native.selu(x)
+
+
+def relu6(x: ArrayLike) -> Array:
+    """x clipped to [0, 6], with slope 0 at both ends."""
+    return _native.relu6(x)
+
+
+def hard_sigmoid(x: ArrayLike) -> Array:
+    """relu6(x + 3) / 6."""
+    return _native.hard_sigmoid(x)
+
+
+def hard_silu(x: ArrayLike) -> Array:
+    """x * hard_sigmoid(x)."""
+    return _native.hard_silu(x)
+
+
+def hard_swish(x: ArrayLike) -> Array:
+    """The same as `hard_silu`."""
+    return _native.hard_swish(x)
+
+
+def swish(x: ArrayLike) -> Array:
+    """The same as `silu`."""
+    return _native.swish(x)
+
+
+def hard_tanh(x: ArrayLike) -> Array:
+    """x clipped to [-1, 1], with slope 1 at both ends."""
+    return _native.hard_tanh(x)
+
+
+def mish(x: ArrayLike) -> Array:
+    """x * tanh(softplus(x))."""
+    return _native.mish(x)
+
+
+def soft_sign(x: ArrayLike) -> Array:
+    """x / (1 + abs(x))."""
+    return _native.soft_sign(x)
+
+
+def sparse_plus(x: ArrayLike) -> Array:
+    """0 up to -1, x from 1, and (x + 1)^2 / 4 between."""
+    return _native.sparse_plus(x)
+
+
+def sparse_sigmoid(x: ArrayLike) -> Array:
+    """The slope of `sparse_plus`."""
+    return _native.sparse_sigmoid(x)
+
+
+def identity(x: ArrayLike) -> Array:
+    """x itself."""
+    return _native.identity(x)
+
+
+def log1mexp(x: ArrayLike) -> Array:
+    """log(1 - exp(-x)), for x >= 0."""
+    return _native.log1mexp(x)
+
+
+def squareplus(x: ArrayLike, b: ArrayLike = defaults.squareplus.b) -> Array:
+    """(x + sqrt(x^2 + b)) / 2."""
+    return _native.squareplus(x, b)
+
+
+def glu(x: ArrayLike, axis: int = -1) -> Array:
+    """The first half of an axis, times the sigmoid of the second."""
+    return _native.glu(x, axis)
+
+
+def logmeanexp(x: ArrayLike, axis: Axes = None, *, keepdims: bool = False) -> Array:
+    """log(mean(exp(x))), without overflow."""
+    return _native.logmeanexp(x, axis, keepdims)
+
+
+def standardize(
+    x: ArrayLike,
+    axis: Axes = -1,
+    mean: ArrayLike | None = None,
+    variance: ArrayLike | None = None,
+    epsilon: float = defaults.standardize.epsilon,
+) -> Array:
+    """(x - mean) / sqrt(variance + epsilon). By default the two are those of x along the axes."""
+    return _native.standardize(x, axis, (mean, variance, epsilon))
 
 
 def linear(x: ArrayLike, weight: ArrayLike, bias: ArrayLike | None = None) -> Array:

@@ -64,6 +64,8 @@ void add_nn_defaults(Defaults& defaults) {
                "momentum"_a = batch_norm.momentum);
   defaults.add("leaky_relu", "negative_slope"_a = nn::default_negative_slope);
   defaults.add("elu", "alpha"_a = nn::default_elu_alpha);
+  defaults.add("squareplus", "b"_a = nn::default_squareplus_b);
+  defaults.add("standardize", "epsilon"_a = nn::StandardizeOptions().epsilon);
   defaults.add("attention", "dropout"_a = nn::AttentionOptions().dropout);
   const nn::CrossEntropyOptions cross_entropy;
   defaults.add("cross_entropy", "axis"_a = cross_entropy.axis,

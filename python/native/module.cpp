@@ -18,6 +18,7 @@ NB_MODULE(_core, module) {
   bind_linalg(module);
   bind_fft(module);
   bind_random(module);
+  bind_special(module);
   bind_debug(module);
   bind_files(module);
   bind_networks(module);

@@ -1,8 +1,7 @@
-// `linalg`, `fft`, `random`, and questions about element types.
+// `linalg`, `fft`, and questions about element types.
 #include "adjoin/data_types.h"
 #include "adjoin/fft.h"
 #include "adjoin/linalg.h"
-#include "adjoin/random.h"
 #include "functions.h"
 
 namespace adjoin::python {
@@ -50,34 +49,6 @@ void bind_linalg(nb::module_& module) {
   functions.add("fiedler", linalg::fiedler);
   functions.add("hilbert", linalg::hilbert);
   functions.add("hadamard", linalg::hadamard);
-}
-
-void bind_random(nb::module_& module) {
-  Functions functions(module.def_submodule("random"));
-  functions.add("key", random::key);
-  functions.add("split", random::split);
-  functions.add("fold_in", random::fold_in);
-  functions.add("bits", random::bits);
-  functions.add("uniform", random::uniform);
-  functions.add("normal", random::normal);
-  functions.add("randint", random::randint);
-  functions.add("permutation", random::permutation);
-  functions.add("bernoulli",
-                overload<Array(const Operand&, const Operand&, const Shape&)>(random::bernoulli));
-
-  using random::Generator;
-  nb::class_<Generator>(module, "Generator")
-      .def(
-          "__init__",
-          [](Generator* self, nb::handle seed, nb::handle draws) {
-            new (self) Generator(convert<std::uint64_t>(seed), convert<std::int64_t>(draws));
-          },
-          nb::arg().none(), nb::arg().none())
-      .def("draws",
-           [](const Generator& self) { return without_gil([&] { return self.draws({}); }); })
-      .def("key", [](const Generator& self) {
-        return to_python(without_gil([&] { return self.key(); }));
-      });
 }
 
 void bind_fft(nb::module_& module) {

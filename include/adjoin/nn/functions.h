@@ -4,9 +4,11 @@
 #include <optional>
 
 #include "adjoin/elementwise.h"
+#include "adjoin/reductions.h"
 
 namespace adjoin::nn {
 
+using adjoin::logsumexp;
 using adjoin::relu;
 using adjoin::sigmoid;
 using adjoin::tanh;
@@ -23,6 +25,50 @@ Array leaky_relu(const Operand& x,
                  const Operand& negative_slope = Operand(default_negative_slope, {}));
 inline constexpr double default_elu_alpha = 1;
 Array elu(const Operand& x, const Operand& alpha = Operand(default_elu_alpha, {}));
+/// alpha * elu(x / alpha).
+Array celu(const Operand& x, const Operand& alpha = Operand(default_elu_alpha, {}));
+/// The scaled `elu` that keeps a mean of 0 and a variance of 1.
+Array selu(const Operand& x);
+/// x clipped to [0, 6], with slope 0 at both ends.
+Array relu6(const Operand& x);
+/// relu6(x + 3) / 6.
+Array hard_sigmoid(const Operand& x);
+/// x * hard_sigmoid(x).
+Array hard_silu(const Operand& x);
+/// The same as `hard_silu`.
+Array hard_swish(const Operand& x);
+/// The same as `silu`.
+Array swish(const Operand& x);
+/// x clipped to [-1, 1], with slope 1 at both ends.
+Array hard_tanh(const Operand& x);
+/// x * tanh(softplus(x)).
+Array mish(const Operand& x);
+/// x / (1 + abs(x)).
+Array soft_sign(const Operand& x);
+/// 0 up to -1, x from 1, and (x + 1)^2 / 4 between.
+Array sparse_plus(const Operand& x);
+/// The slope of `sparse_plus`.
+Array sparse_sigmoid(const Operand& x);
+/// x itself.
+Array identity(const Operand& x);
+/// log(1 - exp(-x)), for x >= 0.
+Array log1mexp(const Operand& x);
+inline constexpr double default_squareplus_b = 4;
+/// (x + sqrt(x^2 + b)) / 2.
+Array squareplus(const Operand& x, const Operand& b = Operand(default_squareplus_b, {}));
+/// The first half of an axis, times the sigmoid of the second.
+Array glu(const Operand& x, int axis = -1);
+/// log(mean(exp(x))), without overflow.
+Array logmeanexp(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
+
+struct StandardizeOptions {
+  /// By default, these two are those of `x` along the axes.
+  std::optional<Array> mean;
+  std::optional<Array> variance;
+  double epsilon = 1e-5;
+};
+/// (x - mean) / sqrt(variance + epsilon).
+Array standardize(const Operand& x, const Axes& axes = -1, const StandardizeOptions& options = {});
 
 /// x times the transpose of `weight`, which is (outputs, inputs), plus `bias`.
 Array linear(const Operand& x, const Operand& weight, const std::optional<Array>& bias = {});

@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "adjoin/manipulation.h"
 #include "adjoin/nn/functions.h"
 #include "library/exponentials.h"
 #include "library/special/normal.h"
@@ -109,6 +110,98 @@ Array leaky_relu(const Operand& x, const Operand& negative_slope) {
 
 Array elu(const Operand& x, const Operand& alpha) {
   return activate(x, [&](X a) { return where(a > 0, a, alpha * expm1(a)); });
+}
+
+Array celu(const Operand& x, const Operand& alpha) {
+  return activate(x, [&](X a) { return where(a > 0, a, alpha * expm1(a / alpha)); });
+}
+
+Array selu(const Operand& x) {
+  constexpr double alpha = 1.6732632423543772;
+  constexpr double scale = 1.0507009873554805;
+  return activate(x, [](X a) { return scale * elu(a, alpha); });
+}
+
+Array relu6(const Operand& x) {
+  return activate(x, [](X a) { return where(a >= 6, 6, relu(a)); });
+}
+
+Array hard_sigmoid(const Operand& x) {
+  return activate(x, [](X a) { return relu6(a + 3) / 6; });
+}
+
+Array hard_silu(const Operand& x) {
+  return activate(x, [](X a) { return where(a <= -3, 0, where(a >= 3, a, a * (a + 3) / 6)); });
+}
+
+Array hard_swish(const Operand& x) { return hard_silu(x); }
+
+Array swish(const Operand& x) { return silu(x); }
+
+Array hard_tanh(const Operand& x) {
+  return activate(x, [](X a) { return where(a > 1, 1, where(a < -1, -1, a)); });
+}
+
+Array mish(const Operand& x) {
+  return activate(x, [](X a) {
+    // With e = exp(x), tanh(log(1 + e)) is n / (n + 2) for n = e (e + 2).
+    const Array e = exp(a);
+    const Array n = e * (e + 2);
+    return where(a > 20, a, where(a == -infinity, 0, a * (n / (n + 2))));
+  });
+}
+
+Array soft_sign(const Operand& x) {
+  return activate(x, [](X a) {
+    // The second form has slopes that do not cancel, and a value at infinity.
+    const Array inverse = 1 / (1 + abs(a));
+    return where(abs(a) < 1, a * inverse, where(a < 0, inverse - 1, 1 - inverse));
+  });
+}
+
+Array sparse_plus(const Operand& x) {
+  return activate(x, [](X a) { return where(a <= -1, 0, where(a >= 1, a, 0.25 * square(a + 1))); });
+}
+
+Array sparse_sigmoid(const Operand& x) {
+  return activate(x, [](X a) { return 0.5 * clip(a + 1, 0, 2); });
+}
+
+Array identity(const Operand& x) { return x; }
+
+Array log1mexp(const Operand& x) {
+  return activate(
+      x, [](X a) { return where(a < std::numbers::ln2, log(-expm1(-a)), log1p(-exp(-a))); });
+}
+
+Array squareplus(const Operand& x, const Operand& b) {
+  return activate(x, [&](X a) {
+    const Array root = where(abs(a) > 1e18, abs(a), sqrt(square(a) + b));
+    // On the left the sum would cancel.
+    return where(a < 0, (0.5 * b) / (root - a), (0.5 * a) + (0.5 * root));
+  });
+}
+
+Array glu(const Operand& x, int axis) {
+  return activate(x, [&](X a) {
+    const std::vector<Array> halves = split(a, 2, axis);
+    return halves[0] * sigmoid(halves[1]);
+  });
+}
+
+Array logmeanexp(const Operand& x, const Axes& axes, KeepDims keep) {
+  return activate(x, [&](X a) {
+    return logsumexp(a, axes, keep) - log(astype(library::reduced_count(a, axes), a.dtype()));
+  });
+}
+
+Array standardize(const Operand& x, const Axes& axes, const StandardizeOptions& options) {
+  return activate(x, [&](X a) {
+    const Array centre = options.mean ? *options.mean : mean(a, axes, keepdims);
+    const Array variance =
+        options.variance ? *options.variance : mean(square(a - centre), axes, keepdims);
+    return (a - centre) / sqrt(variance + options.epsilon);
+  });
 }
 
 }  // namespace adjoin::nn

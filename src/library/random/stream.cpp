@@ -1,11 +1,10 @@
 // A counter-based generator: element i of an array depends only on the key and on i, so drawing is
 // pure and fuses with its consumer. The numbers must never change; tests/library/random_test.cpp
 // checks that.
-#include "adjoin/random.h"
-
-#include <atomic>
 #include <cmath>
+#include <numbers>
 
+#include "adjoin/complex.h"
 #include "adjoin/control.h"
 #include "adjoin/creation.h"
 #include "adjoin/data_types.h"
@@ -14,94 +13,10 @@
 #include "adjoin/manipulation.h"
 #include "adjoin/reductions.h"
 #include "adjoin/sorting.h"
-#include "library/compose.h"
-#include "library/special/normal.h"
+#include "library/random/blocks.h"
 
 namespace adjoin::random {
 namespace {
-
-using library::fused;
-using library::Leaves;
-using library::reject;
-using X = const Array&;
-
-/// Two u32 scalars: a key, a counter or a block of output.
-struct Words {
-  Array high;
-  Array low;
-
-  static Words of_integer(X integer) {
-    const Array wide = astype(integer, DType::u64);
-    return {astype(wide >> 32, DType::u32), astype(wide, DType::u32)};
-  }
-
-  static Words of_key(X key) {
-    const ir::Type type = trace::type_of(key);
-    if (type.dtype != DType::u32 || !trace::may_be_equal(type.dims, {2})) {
-      reject(type.dtype == DType::u32 ? ErrorKind::shape : ErrorKind::type,
-             "a random key is u32[2], not {}; make one with aj::random::key, and map over several "
-             "with aj::vmap",
-             type);
-    }
-    const Array pair = library::with_size(key, 0, 2, "a random key");
-    return {pair(0), pair(1)};
-  }
-
-  Array as_key() const { return stack({high, low}); }
-
-  Array as_bits(DType dtype) const {
-    if (byte_size(dtype) < 8) return astype(high ^ low, dtype);
-    return astype((astype(high, DType::u64) << 32) | astype(low, DType::u64), dtype);
-  }
-};
-
-/// Threefry-2x32 with 20 rounds (Salmon, Moraes, Dror and Shaw, 2011). It needs only 32-bit sums,
-/// shifts and xor, which every SIMD unit has.
-Words threefry(const Words& key, const Words& counter) {
-  constexpr std::array rotations = {13, 15, 26, 6, 17, 29, 16, 24};
-  constexpr int parity = 0x1BD11BDA;
-  const std::array schedule = {key.high, key.low, key.high ^ key.low ^ parity};
-  Words x{counter.high + schedule[0], counter.low + schedule[1]};
-  for (int round = 0; round < 20; ++round) {
-    const int rotation = rotations[round % rotations.size()];
-    x.high += x.low;
-    x.low = ((x.low << rotation) | (x.low >> (32 - rotation))) ^ x.high;
-    if (round % 4 != 3) continue;
-    const int injection = (round / 4) + 1;
-    x.high += schedule[injection % 3];
-    x.low += schedule[(injection + 1) % 3] + injection;
-  }
-  return x;
-}
-
-/// An array of `element(block)` for successive blocks of the key's stream, in row-major order.
-Array draw(X key, const Shape& shape, library::FunctionRef<Array(const Words&)> element) {
-  return fused([&] {
-    const Words words = Words::of_key(key);
-    const auto at = [&](const Leaves& indices) {
-      Array position = 0;
-      for (std::size_t axis = 0; axis < indices.size(); ++axis) {
-        position = (position * shape[axis]) + indices[axis];
-      }
-      return Leaves{element(threefry(words, Words::of_integer(position)))};
-    };
-    return library::tabulate_shape(shape, at).front();
-  });
-}
-
-/// A float in [0, 1). Random fraction bits with the exponent of 1.0 give a number in [1, 2).
-Array unit_interval(const Words& block, DType dtype) {
-  const FloatInfo format = finfo(dtype);
-  const int fraction_bits = -std::ilogb(format.eps);
-  const DType source = dtype == DType::f64   ? DType::u64
-                       : dtype == DType::f32 ? DType::u32
-                       : dtype == DType::f16 ? DType::u16
-                                             : DType::u8;
-  const DType bits = library::signed_bits(dtype);
-  const Array fraction = block.as_bits(source) >> (iinfo(source).bits - fraction_bits);
-  const Array one = library::bitcast(asarray(1, dtype), bits);
-  return library::bitcast(astype(fraction, bits) | one, dtype) - 1;
-}
 
 bool is_number(X x, double number) {
   const std::optional<runtime::Scalar> known = trace::constant_scalar(x);
@@ -117,12 +32,6 @@ Array scaled_between(X unit, X low, X high) {
   const Array last = nextafter(stop_gradient(high), stop_gradient(low));
   const Array is_past = where(low<high, x> last, x < last);
   return where(is_past, last + (x - stop_gradient(x)), x);
-}
-
-void require_dtype(bool holds, std::string_view function, std::string_view kind, DType dtype) {
-  if (holds) return;
-  reject(ErrorKind::type, "{} gives {}, not {}; convert its result with aj::astype", function, kind,
-         dtype);
 }
 
 Words words_of_scalar(X integer, std::string_view function) {
@@ -172,6 +81,18 @@ Array fold_in(const Operand& key, const Operand& data) {
       [&] { return threefry(Words::of_key(key), words_of_scalar(data, "fold_in")).as_key(); });
 }
 
+Array key_data(const Operand& keys) {
+  if (keys.dtype() != DType::u32 || keys.ndim() == 0) {
+    reject(ErrorKind::type, "keys are u32[..., 2], not {}; make one with aj::random::key",
+           trace::type_of(keys));
+  }
+  return library::with_size(keys, -1, 2, "an array of keys");
+}
+
+Array wrap_key_data(const Operand& words) { return key_data(words); }
+
+Array clone(const Operand& key) { return key_data(key); }
+
 Array bits(const Operand& key, const Shape& shape, DType dtype) {
   require_dtype(is_unsigned_integer(dtype), "bits", "unsigned integers", dtype);
   return draw(key, shape, [&](const Words& block) { return block.as_bits(dtype); });
@@ -188,13 +109,17 @@ Array uniform(const Operand& key, const Shape& shape, DType dtype, const Operand
 }
 
 Array normal(const Operand& key, const Shape& shape, DType dtype) {
-  require_dtype(is_float(dtype), "normal", "floats", dtype);
-  const DType working = is_half(dtype) ? DType::f32 : dtype;
-  return draw(key, shape, [&](const Words& block) {
-    // Strictly between -1 and 1, so the result is finite.
-    const Array centred = (2 * unit_interval(block, working)) - (1 - (finfo(working).eps / 2));
-    return astype(special::normal_quantile(centred, 0.5 * (1 - abs(centred))), dtype);
-  });
+  if (dtype == DType::c64 || dtype == DType::c128) {
+    return fused([&] {
+      const Array keys = split(key);
+      const DType part = dtype == DType::c64 ? DType::f32 : DType::f64;
+      return make_complex(normal(keys(0), shape, part) / std::numbers::sqrt2,
+                          normal(keys(1), shape, part) / std::numbers::sqrt2);
+    });
+  }
+  const DType working = working_type("normal", dtype);
+  return draw(key, shape,
+              [&](const Words& block) { return astype(standard_normal(block, working), dtype); });
 }
 
 Array bernoulli(const Operand& key, const Operand& p) { return bernoulli(key, p, p.shape()); }
@@ -236,59 +161,6 @@ Array permutation(const Operand& key, const Operand& x, int axis) {
     if (x.ndim() == 0) return shuffled_positions(key, Size(x));
     return take(x, shuffled_positions(key, x.shape(axis)), axis);
   });
-}
-
-struct Generator::State {
-  std::array<std::uint32_t, 2> seed;
-  std::atomic<std::int64_t> draws = 0;
-};
-
-Generator::Generator(std::uint64_t seed, std::int64_t draws) : state_(std::make_shared<State>()) {
-  state_->seed = {static_cast<std::uint32_t>(seed >> 32), static_cast<std::uint32_t>(seed)};
-  state_->draws = draws;
-}
-
-std::int64_t Generator::draws(Location where) const {
-  trace::require_no_trace("a generator's draws would be counted", where);
-  return state_->draws;
-}
-
-Array Generator::key(Location where) const {
-  const auto reserve = [state = state_](const detail::Leaves&) {
-    return detail::flatten<Array>(state->draws.fetch_add(1));
-  };
-  const Array number =
-      detail::io_callback(reserve, detail::flatten<Array>(std::int64_t{0}), {}, where,
-                          "random.Generator", fmt::to_string(fmt::ptr(state_.get())))[0];
-  return fold_in(array(state_->seed), number);
-}
-
-Array Generator::uniform(const Shape& shape, DType dtype, Location where) const {
-  return random::uniform(key(where), shape, dtype);
-}
-
-Array Generator::uniform(const Shape& shape, DType dtype, const Operand& minval,
-                         const Operand& maxval) const {
-  return random::uniform(key(), shape, dtype, minval, maxval);
-}
-
-Array Generator::normal(const Shape& shape, DType dtype, Location where) const {
-  return random::normal(key(where), shape, dtype);
-}
-
-Array Generator::bernoulli(const Operand& p) const { return random::bernoulli(key(), p); }
-
-Array Generator::bernoulli(const Operand& p, const Shape& shape) const {
-  return random::bernoulli(key(), p, shape);
-}
-
-Array Generator::randint(const Shape& shape, const Operand& minval, const Operand& maxval,
-                         DType dtype) const {
-  return random::randint(key(), shape, minval, maxval, dtype);
-}
-
-Array Generator::permutation(const Operand& x, int axis) const {
-  return random::permutation(key(), x, axis);
 }
 
 }  // namespace adjoin::random
