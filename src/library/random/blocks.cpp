@@ -86,7 +86,7 @@ DType working_type(std::string_view function, DType dtype) {
 
 Shape shape_for(const Shape& shape, const Leaves& parameters) {
   if (shape.size() > 0 || parameters.empty()) return shape;
-  return broadcast_arrays(parameters, {}).front().shape({});
+  return broadcast_arrays(parameters, {}).front().shape(Location{});
 }
 
 Shape followed_by(const Shape& shape, const Shape& more) {

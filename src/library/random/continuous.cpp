@@ -28,8 +28,7 @@ Array truncated_quantile(X u, X lower, X upper) {
   const Array high = where(is_reflected, -lower, upper);
   const Array weight = where(is_reflected, 1 - u, u);
   const auto near = [&] {
-    const auto reflected = [&] { return ((1 - weight) * ndtr(low)) + (weight * ndtr(high)); };
-    return ndtri(where(is_reflected, reflected(), share));
+    return ndtri(where(is_reflected, (u * ndtr(low)) + (weight * ndtr(high)), share));
   };
   const auto far = [&] {
     const Array top = special::log_ndtr(high);
@@ -152,7 +151,7 @@ Array wald(const Operand& key, const Operand& mean, const Shape& shape, DType dt
         const Array ratio = 1 + half + (sqrt(half) * sqrt(half + 2));
         return Leaves{where(e[2] * (1 + ratio) <= ratio, a[0] / ratio, a[0] * ratio)};
       };
-      return defined_if(e[0] > 0, library::with_derivative({e[0]}, value, quantile_slope)[0]);
+      return defined_if(e[0] > 0, library::with_derivative(Leaves{e[0]}, value, quantile_slope)[0]);
     };
     return library::each_float(
         "wald", {r.parameters[0], normal(keys(0), r.shape, r.dtype), units(keys(1), r)}, element);

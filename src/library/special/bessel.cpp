@@ -56,8 +56,7 @@ Array spherical_j(X n, X x) {
   const Array v = n + 0.5;
   const auto near = [&] {
     const Array lead = pow(0.5 * x, n) / gamma(minimum(v, 165) + 1);
-    return with_value(0.5 / inv_sqrtpi * lead, where(n == 0, 1, 0.5 / inv_sqrtpi * lead)) *
-           bessel_series(v, -0.25 * square(x));
+    return where(n == 0, 1, 0.5 / inv_sqrtpi * lead) * bessel_series(v, -0.25 * square(x));
   };
   const auto far = [&] { return (sqrt_two_pi / 2) * bessel_j_and_y(v, x).j / sqrt(x); };
   return cond(is_in_series_range(v, x), near, far);

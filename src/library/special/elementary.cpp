@@ -30,7 +30,7 @@ Array box_cox(std::string_view function, X x, X lambda, int offset) {
     const Array z = zero_or_product(a[1], l);
     const auto ratio = [](long double k) { return (k + 1) / (k * (k + 2)); };
     const Array near = 0.5 * square(l) * polynomial(z, from_ratios(21, ratio));
-    const Array far = (zero_or_product(exp(z), z - 1) + 1) / square(a[1]);
+    const Array far = (where(z < -1000, 0, exp(z) * (z - 1)) + 1) / square(a[1]);
     const Array in_x = offset == 0 ? pow(a[0], a[1] - 1) : exp(zero_or_product(a[1] - 1, l));
     return Leaves{(da[0] * defined_if(!isnan(l), in_x)) + (da[1] * where(abs(z) < 1, near, far))};
   };
@@ -40,7 +40,7 @@ Array box_cox(std::string_view function, X x, X lambda, int offset) {
 
 /// What `rel_entr` and `kl_div` give outside their domain.
 Array divergence(X x, X y, X within) {
-  return where((x < 0) | (y < 0), infinity, within) * where(isnan(x) | isnan(y), not_a_number, 1);
+  return defined_if(!(isnan(x) | isnan(y)), where((x < 0) | (y < 0), infinity, within));
 }
 
 }  // namespace

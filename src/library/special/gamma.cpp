@@ -115,28 +115,28 @@ Array log_rising_by_little(X a, X m) {
   return ((shifted - 0.5) * log1p(m * u)) + (m * (log(shifted + m) - 1)) + series - log1p(excess);
 }
 
-/// factor * exp(exponent).
-using Scaled = std::pair<Array, Array>;
+/// above / below * exp(exponent). A pole is a zero of `below`, so the reciprocal is smooth there.
+struct Scaled {
+  Array above;
+  Array below;
+  Array exponent;
+};
 
-/// gamma(z + m) / gamma(z). Reflection moves poles into the factor.
+/// gamma(z + m) / gamma(z), by reflection of each argument that is not positive.
 Scaled rising(X z, X m) {
   const Array end = z + m;
-  const auto same_side = [&] {
-    const Array is_positive = z > 0;
-    const Array exponent = log_rising(where(is_positive, z, 1 - end), m);
-    const auto sines = [&] {
-      return where(is_whole(z) & is_whole(m), cos_pi(m), sin_pi(z) / sin_pi(end));
-    };
-    return Scaled(cond(is_positive, [] { return number(1); }, sines), exponent);
-  };
+  const auto sine = [](X x) { return where(x > 0, 1, sin_pi(x) / pi); };
   const auto across = [&] {
     const Array rises = end > 0;
-    const Array low = where(rises, z, end);
-    const Array size = lgamma(where(rises, end, z)) + lgamma(1 - low);
-    const Array sine = sin_pi(low) / pi;
-    return Scaled(where(rises, sine, 1 / sine), where(rises, size, -size));
+    const Array size = lgamma(where(rises, end, z)) + lgamma(1 - where(rises, z, end));
+    return where(rises, size, -size);
   };
-  return cond((z > 0) == (end > 0), same_side, across);
+  const Array exponent = cond((z > 0) == (end > 0), [&] { return log_rising(where(z > 0, z, 1 - end), m); }, across);
+  const auto sines = [&] {
+    const Array is_between_poles = is_gamma_pole(z) & is_gamma_pole(end);
+    return Scaled{where(is_between_poles, cos_pi(m), sine(z)), where(is_between_poles, 1, sine(end)), exponent};
+  };
+  return cond((z > 0) & (end > 0), [&] { return Scaled{number(1), number(1), exponent}; }, sines);
 }
 
 Array scalar_poch(X z, X m) {
@@ -147,26 +147,24 @@ Array scalar_poch(X z, X m) {
     return Iteration{{s[0] * (z + where(steps > 0, k - 1, -k))}, k < abs(steps)};
   };
   const Array product = iterate({number(1)}, steps != 0, multiply)[0];
-  const auto [factor, exponent] = rising(z + steps, m - steps);
-  const Array rest = zero_or_product(factor, exp(exponent));
+  const Scaled ratio = rising(z + steps, m - steps);
+  const Array rest = zero_or_product(ratio.above / ratio.below, exp(ratio.exponent));
   const Array is_infinite = is_gamma_pole(z + m) & !is_gamma_pole(z);
   return where(is_infinite, infinity, where(steps < 0, rest / product, rest * product));
 }
 
-Scaled scaled_beta(X a, X b) {
+/// The beta function, as a factor and an exponent.
+std::pair<Array, Array> scaled_beta(X a, X b) {
   const Array low = where(a < b, a, b);
   const Array high = where(a < b, b, a);
-  const auto positive = [&] { return Scaled(number(1), log_beta(a, b)); };
-  // The beta function is finite where a pole of the numerator meets one of the denominator.
-  const auto general = [&] {
-    const Array is_swapped = is_gamma_pole(low) | (-low > high);
-    const Array small = where(is_swapped, high, low);
-    const auto [factor, exponent] = rising(where(is_swapped, low, high), small);
-    const Array is_infinite = is_gamma_pole(small) | (factor == 0);
-    return Scaled(where(is_infinite, infinity, gamma_sign(small) / factor),
-                  where(is_infinite, 0, lgamma(small) - exponent));
-  };
-  return cond(low > 0, positive, general);
+  // It is finite where a pole of the numerator meets one of the denominator.
+  const Array is_swapped = is_gamma_pole(low) | (-low > high);
+  const Array small = where(is_swapped, high, low);
+  const Scaled ratio = rising(where(is_swapped, low, high), small);
+  const Array is_infinite = is_gamma_pole(small) | (ratio.above == 0);
+  const Array sign = cond(small > 0, [] { return number(1); }, [&] { return gamma_sign(small); });
+  return {where(is_infinite, infinity, sign * ratio.below / ratio.above),
+          where(is_infinite, 0, lgamma(small) - ratio.exponent)};
 }
 
 Array scalar_comb(X n, X k) {

@@ -14,7 +14,7 @@ Tail Tail::from_power(X exponent, X rest) {
 }
 
 // Newton's method on the logarithm of the smaller tail, which is concave in log(x).
-Array invert_tail(X p, End end, X start, double highest, FunctionRef<TailAndSlope(X)> at) {
+Array invert_tail(X p, End end, X start, FunctionRef<TailAndSlope(X)> at) {
   constexpr double lowest = std::numeric_limits<double>::min();
   const Array is_upper = (p > 0.5) != (end == End::upper);
   const Array target = log(minimum(p, 1 - p));
@@ -24,15 +24,15 @@ Array invert_tail(X p, End end, X start, double highest, FunctionRef<TailAndSlop
                                  log1p(-tail.factor * exp(tail.exponent)));
     const Array residual = target - log_tail;
     const Array step = where(is_upper, -residual, residual) * exp(log_tail - log_slope);
-    // An upper tail may fall exponentially in x, so a full step up could overshoot by far.
-    const Array x = clip(s[0] * where(step > 0, 1 + step, exp(step)), lowest, highest);
+    // A tail may fall exponentially in x or 1 / x, so a full step could overshoot by far.
+    const Array x = clip(s[0] * where(step > 0, 1 + step, 1 / (1 - step)), lowest, 1 / lowest);
     const Array is_rough = (abs(residual) > 1e-9) | (abs(step) > 1e-9);
     const Array is_noise = (abs(residual) < 5e-16) | (abs(step) < 5e-16) | (x == s[0]);
     return Iteration{{x}, is_rough & !is_noise & (k < 200)};
   };
-  const Array x = iterate({clip(start, lowest, highest)}, isfinite(target), improve)[0];
+  const Array x = iterate({clip(start, lowest, 1 / lowest)}, isfinite(target), improve)[0];
   const Array edge = where(is_upper, infinity, 0);
-  return where(isinf(target), edge, where(x == lowest, 0, x));
+  return where(isinf(target), edge, where(x == lowest, 0, where(x == 1 / lowest, infinity, x)));
 }
 
 }  // namespace adjoin::special

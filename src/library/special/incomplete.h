@@ -22,9 +22,9 @@ struct Tail {
 
 /// A tail at x, and the logarithm of the lower tail's slope in log(x).
 using TailAndSlope = std::pair<Tail, Array>;
-/// The x > 0, up to `highest`, at which that tail has probability p. The density of log(x) must be
+/// The x > 0 at which that tail has probability p. The density of log(x) must be
 /// log-concave.
-Array invert_tail(X p, End end, X start, double highest, FunctionRef<TailAndSlope(X)> at);
+Array invert_tail(X p, End end, X start, FunctionRef<TailAndSlope(X)> at);
 
 /// log(x^a exp(-x) / gamma(a)). It takes log(x) too, since x may have underflowed.
 Array log_gamma_kernel(X a, X x, X log_x);

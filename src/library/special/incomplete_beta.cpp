@@ -41,7 +41,12 @@ Tail left_beta_tail(X a, X b, X x, X y) {
                           common * maximum(abs(b - k), 1)};
     };
     const Array factor = 1 / continued_fraction(lead * (a / (a + 1)), term);
-    return Tail{log_beta_kernel(a, b, x, y), factor, false};
+    // For a small b, the pole of lgamma(b) would cancel in second derivatives.
+    const auto without_pole = [&] {
+      const Array powers = (a * log_of_share(x, y)) + (b * log_of_share(y, x));
+      return Tail{powers + log_rising(a, b) - log_gamma_1p(b), b * factor, false};
+    };
+    return cond(b < 1, without_pole, [&] { return Tail{log_beta_kernel(a, b, x, y), factor, false}; });
   };
   return cond(a < 1, series, fraction);
 }
@@ -58,16 +63,16 @@ Tail beta_tail(X a, X b, X x, X y) {
   return cond((x > 0) & (y > 0) & (a > 0) & (b > 0) & isfinite(a + b), regular, edge);
 }
 
+/// At (a, b, x, y).
 Array beta_probability(const Leaves& at, End end) {
-  return beta_tail(at[0], at[1], at[2], 1 - at[2]).probability(end);
+  return beta_tail(at[0], at[1], at[2], at[3]).probability(end);
 }
 
 /// That tail's slope in x.
-Array beta_density(X a, X b, X x, End end) {
-  const Array y = 1 - x;
+Array beta_density(X a, X b, X x, X y, End end) {
   const Array scale = log_beta(a, b);
   const auto inside = [&] {
-    const Array plain = ((a - 1) * log(x)) + ((b - 1) * log1p(-x)) - scale;
+    const Array plain = ((a - 1) * log_of_share(x, y)) + ((b - 1) * log_of_share(y, x)) - scale;
     const Array from_kernel = log_beta_kernel(a, b, x, y) - log(x * y);
     return exp(with_value(plain, where(minimum(a, b) < asymptotic, plain, from_kernel)));
   };
@@ -81,11 +86,12 @@ Array beta_slope_in_shape(const Leaves& at, std::size_t k, End end) {
 }
 
 Array incomplete_beta(std::string_view function, const Leaves& operands, End end) {
-  const auto value = [&](const Leaves& at) { return Leaves{beta_probability(at, end)}; };
-  const auto rule = [&](const Leaves& at, const Leaves& /*y*/, const Leaves& d) {
-    return Leaves{(d[0] * beta_slope_in_shape(at, 0, end)) +
-                  (d[1] * beta_slope_in_shape(at, 1, end)) +
-                  (d[2] * beta_density(at[0], at[1], at[2], end))};
+  const auto with_y = [](const Leaves& x) { return Leaves{x[0], x[1], x[2], 1 - x[2]}; };
+  const auto value = [&](const Leaves& x) { return Leaves{beta_probability(with_y(x), end)}; };
+  const auto rule = [&](const Leaves& x, const Leaves& /*y*/, const Leaves& d) {
+    const Leaves at = with_y(x);
+    return Leaves{(d[0] * beta_slope_in_shape(at, 0, end)) + (d[1] * beta_slope_in_shape(at, 1, end)) +
+                  (d[2] * beta_density(at[0], at[1], at[2], at[3], end))};
   };
   return in_double(function, operands, [&](const Leaves& at) {
     const Array is_indeterminate = (at[0] == at[1]) & ((at[0] == 0) | isinf(at[0]));
@@ -94,28 +100,33 @@ Array incomplete_beta(std::string_view function, const Leaves& operands, End end
   });
 }
 
-/// It solves for the odds x / y, from which both follow with all their digits.
-Array beta_quantile(X a, X b, X p, End end) {
-  const auto at = [&](X odds) {
-    const Array y = 1 / (1 + odds);
-    const Array x = odds * y;
-    return TailAndSlope(beta_tail(a, b, x, y), log_beta_kernel(a, b, x, y));
+/// Gives x and y. It solves for the odds x / y, from which both follow with all their digits.
+Leaves beta_quantile(X a, X b, X p, End end) {
+  const auto shares = [](X odds) {
+    return Leaves{where(isinf(odds), 1, odds / (1 + odds)), 1 / (1 + odds)};
   };
-  const Array odds = invert_tail(p, end, a / b, 0x1p60, at);
-  return where(isinf(odds), 1, odds / (1 + odds));
+  const auto at = [&](X odds) {
+    const Leaves x = shares(odds);
+    return TailAndSlope(beta_tail(a, b, x[0], x[1]), log_beta_kernel(a, b, x[0], x[1]));
+  };
+  // Near an end, the first term of the series is a good start. Elsewhere the mean is.
+  const Array scale = log_beta(a, b);
+  const Array x = exp(((end == End::lower ? log(p) : log1p(-p)) + log(a) + scale) / a);
+  const Array y = exp(((end == End::lower ? log1p(-p) : log(p)) + log(b) + scale) / b);
+  const Array start = where(x * (b + 1) < 0.3, x, where(y * (a + 1) < 0.3, 1 / y, a / b));
+  return shares(invert_tail(p, end, start, at));
 }
 
 Array inverse_beta(std::string_view function, const Leaves& operands, End end) {
-  const auto value = [&](const Leaves& at) {
-    return Leaves{beta_quantile(at[0], at[1], at[2], end)};
-  };
+  const auto value = [&](const Leaves& at) { return beta_quantile(at[0], at[1], at[2], end); };
   const auto rule = [&](const Leaves& at, const Leaves& x, const Leaves& d) {
-    const Array density = beta_density(at[0], at[1], x[0], end);
+    const Array density = beta_density(at[0], at[1], x[0], x[1], end);
     const auto in_shape = [&](std::size_t k) {
-      const Array slope = beta_slope_in_shape({at[0], at[1], x[0]}, k, end);
+      const Array slope = beta_slope_in_shape({at[0], at[1], x[0], x[1]}, k, end);
       return d[k] * library::guarded_quotient(slope, density, true);
     };
-    return Leaves{(d[2] / density) - in_shape(0) - in_shape(1)};
+    const Array dx = (d[2] / density) - in_shape(0) - in_shape(1);
+    return Leaves{dx, -dx};
   };
   return in_double(function, operands, [&](const Leaves& at) {
     const Array has_shapes = (at[0] > 0) & (at[1] > 0) & isfinite(at[0] + at[1]);

@@ -40,7 +40,10 @@ Tail gamma_tail(X a, X x, X log_x) {
     };
     const Array is_upper = x >= a + 1;
     const Array factor = cond(is_upper, [&] { return scaled_upper_gamma(a, x); }, lower);
-    return Tail{log_gamma_kernel(a, x, log_x), factor, is_upper};
+    // For a small a, the pole of lgamma(a) would cancel in second derivatives.
+    return cond(
+        a < 1, [&] { return Tail{(a * log_x) - x - log_gamma_1p(a), a * factor, is_upper}; },
+        [&] { return Tail{log_gamma_kernel(a, x, log_x), factor, is_upper}; });
   };
   const auto regular = [&] {
     return cond((a >= 20) & (x > 0.5 * a) & (x < 2 * a), [&] { return uniform_gamma_tail(a, x); },
@@ -99,7 +102,7 @@ Array gamma_quantile(X a, X p, End end) {
   };
   return cond(
       start < 1e-20, [&] { return Array(bound); },
-      [&] { return invert_tail(p, end, start, std::numeric_limits<double>::max(), at); });
+      [&] { return invert_tail(p, end, start, at); });
 }
 
 Array inverse_gamma(std::string_view function, X a, X p, End end) {

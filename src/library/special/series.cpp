@@ -33,7 +33,7 @@ Array number(double value) { return asarray(value, DType::f64); }
 
 Array defined_if(X condition, X x) { return x * where(condition, 1, not_a_number); }
 
-Array magnitude(X x) { return where(signbit(x), -x, x); }
+Array magnitude(X x) { return with_value(where(x < 0, -x, x), abs(stop_gradient(x))); }
 
 Array zero_or_product(X x, X y) { return library::guarded_product(x, y, {true, false}); }
 
