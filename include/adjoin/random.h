@@ -54,51 +54,70 @@ Array maxwell(const Operand& key, const Shape& shape = {}, DType dtype = DType::
 /// -1 or 1.
 Array rademacher(const Operand& key, const Shape& shape = {}, DType dtype = DType::i64);
 /// exp(sigma * normal).
-Array lognormal(const Operand& key, const Operand& sigma = Operand(1, {}), const Shape& shape = {}, DType dtype = DType::f64);
+Array lognormal(const Operand& key, const Operand& sigma = Operand(1, {}), const Shape& shape = {},
+                DType dtype = DType::f64);
 /// With the density b / x^(b + 1), from 1 up.
-Array pareto(const Operand& key, const Operand& b, const Shape& shape = {}, DType dtype = DType::f64);
+Array pareto(const Operand& key, const Operand& b, const Shape& shape = {},
+             DType dtype = DType::f64);
 /// The length of a normal vector of two elements with that deviation.
-Array rayleigh(const Operand& key, const Operand& scale, const Shape& shape = {}, DType dtype = DType::f64);
+Array rayleigh(const Operand& key, const Operand& scale, const Shape& shape = {},
+               DType dtype = DType::f64);
 /// With the upper tail exp(-(x / scale)^concentration).
-Array weibull_min(const Operand& key, const Operand& scale, const Operand& concentration, const Shape& shape = {}, DType dtype = DType::f64);
+Array weibull_min(const Operand& key, const Operand& scale, const Operand& concentration,
+                  const Shape& shape = {}, DType dtype = DType::f64);
 /// With a density that rises from `left` to `mode`, and falls to `right`.
-Array triangular(const Operand& key, const Operand& left, const Operand& mode, const Operand& right, const Shape& shape = {}, DType dtype = DType::f64);
+Array triangular(const Operand& key, const Operand& left, const Operand& mode, const Operand& right,
+                 const Shape& shape = {}, DType dtype = DType::f64);
 /// Standard normal values strictly between the bounds, which may be far out or infinite.
-Array truncated_normal(const Operand& key, const Operand& lower, const Operand& upper, const Shape& shape = {}, DType dtype = DType::f64);
+Array truncated_normal(const Operand& key, const Operand& lower, const Operand& upper,
+                       const Shape& shape = {}, DType dtype = DType::f64);
 /// The inverse Gaussian distribution, with a shape parameter of 1.
-Array wald(const Operand& key, const Operand& mean, const Shape& shape = {}, DType dtype = DType::f64);
+Array wald(const Operand& key, const Operand& mean, const Shape& shape = {},
+           DType dtype = DType::f64);
 /// loc + scale * rademacher * maxwell. The parameters' axes come after those of `shape`.
-Array double_sided_maxwell(const Operand& key, const Operand& loc, const Operand& scale, const Shape& shape = {}, DType dtype = DType::f64);
+Array double_sided_maxwell(const Operand& key, const Operand& loc, const Operand& scale,
+                           const Shape& shape = {}, DType dtype = DType::f64);
 
 // The derivative of these in a shape parameter is that of the quantile at a fixed probability.
 
 /// With the density x^(a - 1) exp(-x) / gamma(a).
-Array gamma(const Operand& key, const Operand& a, const Shape& shape = {}, DType dtype = DType::f64);
+Array gamma(const Operand& key, const Operand& a, const Shape& shape = {},
+            DType dtype = DType::f64);
 /// The logarithm of `gamma`, which does not underflow for a small a.
-Array loggamma(const Operand& key, const Operand& a, const Shape& shape = {}, DType dtype = DType::f64);
+Array loggamma(const Operand& key, const Operand& a, const Shape& shape = {},
+               DType dtype = DType::f64);
 /// With a density that goes as x^(a - 1) (1 - x)^(b - 1).
-Array beta(const Operand& key, const Operand& a, const Operand& b, const Shape& shape = {}, DType dtype = DType::f64);
+Array beta(const Operand& key, const Operand& a, const Operand& b, const Shape& shape = {},
+           DType dtype = DType::f64);
 /// Shares that add up to 1 along the last axis of `alpha`, which comes after `shape`.
-Array dirichlet(const Operand& key, const Operand& alpha, const Shape& shape = {}, DType dtype = DType::f64);
+Array dirichlet(const Operand& key, const Operand& alpha, const Shape& shape = {},
+                DType dtype = DType::f64);
 /// Chi-squared, with `df` degrees of freedom.
-Array chisquare(const Operand& key, const Operand& df, const Shape& shape = {}, DType dtype = DType::f64);
+Array chisquare(const Operand& key, const Operand& df, const Shape& shape = {},
+                DType dtype = DType::f64);
 /// Student's t, with `df` degrees of freedom.
 Array t(const Operand& key, const Operand& df, const Shape& shape = {}, DType dtype = DType::f64);
 /// Fisher's F, with those degrees of freedom.
-Array f(const Operand& key, const Operand& dfnum, const Operand& dfden, const Shape& shape = {}, DType dtype = DType::f64);
+Array f(const Operand& key, const Operand& dfnum, const Operand& dfden, const Shape& shape = {},
+        DType dtype = DType::f64);
 /// With a density that goes as exp(-|x|^p).
-Array generalized_normal(const Operand& key, const Operand& p, const Shape& shape = {}, DType dtype = DType::f64);
+Array generalized_normal(const Operand& key, const Operand& p, const Shape& shape = {},
+                         DType dtype = DType::f64);
 
 // These have no derivative, and `dtype` may be a signed integer or a float.
 
 /// The number of trials up to the first success, or -1 unless 0 < p <= 1.
-Array geometric(const Operand& key, const Operand& p, const Shape& shape = {}, DType dtype = DType::i64);
+Array geometric(const Operand& key, const Operand& p, const Shape& shape = {},
+                DType dtype = DType::i64);
 /// Counts with the mean `lam`, or -1 unless that is finite and at least 0.
-Array poisson(const Operand& key, const Operand& lam, const Shape& shape = {}, DType dtype = DType::i64);
+Array poisson(const Operand& key, const Operand& lam, const Shape& shape = {},
+              DType dtype = DType::i64);
 /// The successes in n trials. Bad parameters give NaN, or -1 in an integer type.
-Array binomial(const Operand& key, const Operand& n, const Operand& p, const Shape& shape = {}, DType dtype = DType::f64);
+Array binomial(const Operand& key, const Operand& n, const Operand& p, const Shape& shape = {},
+               DType dtype = DType::f64);
 /// The counts of n trials along the last axis of `p`, which `shape` includes.
-Array multinomial(const Operand& key, const Operand& n, const Operand& p, const Shape& shape = {}, DType dtype = DType::f64);
+Array multinomial(const Operand& key, const Operand& n, const Operand& p, const Shape& shape = {},
+                  DType dtype = DType::f64);
 /// Positions along an axis, with the probabilities softmax(logits). `shape` ends with the other
 /// axes. Without replacement, the draws along its axes before those differ.
 Array categorical(const Operand& key, const Operand& logits, int axis = -1, const Shape& shape = {},
@@ -124,9 +143,10 @@ Array multivariate_normal(const Operand& key, const Operand& mean, const Operand
 /// Uniform within the unit ball of the p-norm in `d` dimensions.
 Array ball(const Operand& key, const Size& d, const Operand& p = Operand(2, {}),
            const Shape& shape = {}, DType dtype = DType::f64);
-/// Uniform over the matrices of n rows and m columns, by default n, whose shorter side is orthonormal.
-Array orthogonal(const Operand& key, std::int64_t n, const Shape& shape = {}, DType dtype = DType::f64,
-                 std::optional<std::int64_t> m = {});
+/// Uniform over the matrices of n rows and m columns, by default n, whose shorter side is
+/// orthonormal.
+Array orthogonal(const Operand& key, std::int64_t n, const Shape& shape = {},
+                 DType dtype = DType::f64, std::optional<std::int64_t> m = {});
 
 /// A source of fresh numbers, also inside compiled code. Draw number i uses `fold_in(key(seed),
 /// i)`; only taking i is an effect. Copies share the count, and any thread may draw.
@@ -152,16 +172,23 @@ class Generator {
   Array randint(const Shape& shape, const Operand& minval, const Operand& maxval,
                 DType dtype = DType::i64) const;
   Array permutation(const Operand& x, int axis = 0) const;
-  Array exponential(const Shape& shape = {}, DType dtype = DType::f64, Location where = Location::current()) const;
-  Array gumbel(const Shape& shape = {}, DType dtype = DType::f64, Location where = Location::current()) const;
-  Array laplace(const Shape& shape = {}, DType dtype = DType::f64, Location where = Location::current()) const;
-  Array lognormal(const Operand& sigma = Operand(1, {}), const Shape& shape = {}, DType dtype = DType::f64) const;
-  Array truncated_normal(const Operand& lower, const Operand& upper, const Shape& shape = {}, DType dtype = DType::f64) const;
+  Array exponential(const Shape& shape = {}, DType dtype = DType::f64,
+                    Location where = Location::current()) const;
+  Array gumbel(const Shape& shape = {}, DType dtype = DType::f64,
+               Location where = Location::current()) const;
+  Array laplace(const Shape& shape = {}, DType dtype = DType::f64,
+                Location where = Location::current()) const;
+  Array lognormal(const Operand& sigma = Operand(1, {}), const Shape& shape = {},
+                  DType dtype = DType::f64) const;
+  Array truncated_normal(const Operand& lower, const Operand& upper, const Shape& shape = {},
+                         DType dtype = DType::f64) const;
   Array gamma(const Operand& a, const Shape& shape = {}, DType dtype = DType::f64) const;
-  Array beta(const Operand& a, const Operand& b, const Shape& shape = {}, DType dtype = DType::f64) const;
+  Array beta(const Operand& a, const Operand& b, const Shape& shape = {},
+             DType dtype = DType::f64) const;
   Array dirichlet(const Operand& alpha, const Shape& shape = {}, DType dtype = DType::f64) const;
   Array poisson(const Operand& lam, const Shape& shape = {}, DType dtype = DType::i64) const;
-  Array binomial(const Operand& n, const Operand& p, const Shape& shape = {}, DType dtype = DType::f64) const;
+  Array binomial(const Operand& n, const Operand& p, const Shape& shape = {},
+                 DType dtype = DType::f64) const;
   Array categorical(const Operand& logits, int axis = -1, const Shape& shape = {},
                     bool replace = true) const;
   Array choice(const Operand& a, const Shape& shape = {}, const ChoiceOptions& options = {}) const;

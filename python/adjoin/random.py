@@ -140,107 +140,190 @@ def rademacher(key: ArrayLike, shape: ShapeLike = (), dtype: DTypeLike = int64) 
     return _native.rademacher(key, shape, dtype)
 
 
-def lognormal(key: ArrayLike, sigma: ArrayLike = 1.0, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def lognormal(
+    key: ArrayLike,
+    sigma: ArrayLike = 1.0,
+    shape: ShapeLike | None = None,
+    dtype: DTypeLike = float64,
+) -> Array:
     """exp(sigma * normal)."""
     return _native.lognormal(key, sigma, _given(shape), dtype)
 
 
-def pareto(key: ArrayLike, b: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def pareto(
+    key: ArrayLike, b: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
+) -> Array:
     """With the density b / x^(b + 1), from 1 up."""
     return _native.pareto(key, b, _given(shape), dtype)
 
 
-def rayleigh(key: ArrayLike, scale: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def rayleigh(
+    key: ArrayLike, scale: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
+) -> Array:
     """The length of a normal vector of two elements with that deviation."""
     return _native.rayleigh(key, scale, _given(shape), dtype)
 
 
-def weibull_min(key: ArrayLike, scale: ArrayLike, concentration: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def weibull_min(
+    key: ArrayLike,
+    scale: ArrayLike,
+    concentration: ArrayLike,
+    shape: ShapeLike | None = None,
+    dtype: DTypeLike = float64,
+) -> Array:
     """With the upper tail exp(-(x / scale)^concentration)."""
     return _native.weibull_min(key, scale, concentration, _given(shape), dtype)
 
 
-def triangular(key: ArrayLike, left: ArrayLike, mode: ArrayLike, right: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def triangular(
+    key: ArrayLike,
+    left: ArrayLike,
+    mode: ArrayLike,
+    right: ArrayLike,
+    shape: ShapeLike | None = None,
+    dtype: DTypeLike = float64,
+) -> Array:
     """With a density that rises from `left` to `mode`, and falls to `right`."""
     return _native.triangular(key, left, mode, right, _given(shape), dtype)
 
 
-def truncated_normal(key: ArrayLike, lower: ArrayLike, upper: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def truncated_normal(
+    key: ArrayLike,
+    lower: ArrayLike,
+    upper: ArrayLike,
+    shape: ShapeLike | None = None,
+    dtype: DTypeLike = float64,
+) -> Array:
     """Standard normal values strictly between the bounds, which may be far out or infinite."""
     return _native.truncated_normal(key, lower, upper, _given(shape), dtype)
 
 
-def wald(key: ArrayLike, mean: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def wald(
+    key: ArrayLike, mean: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
+) -> Array:
     """The inverse Gaussian distribution, with a shape parameter of 1."""
     return _native.wald(key, mean, _given(shape), dtype)
 
 
-def double_sided_maxwell(key: ArrayLike, loc: ArrayLike, scale: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def double_sided_maxwell(
+    key: ArrayLike,
+    loc: ArrayLike,
+    scale: ArrayLike,
+    shape: ShapeLike | None = None,
+    dtype: DTypeLike = float64,
+) -> Array:
     """loc + scale * rademacher * maxwell. The parameters' axes come after those of `shape`."""
     return _native.double_sided_maxwell(key, loc, scale, _given(shape), dtype)
 
 
-def gamma(key: ArrayLike, a: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def gamma(
+    key: ArrayLike, a: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
+) -> Array:
     """With the density x^(a - 1) exp(-x) / gamma(a)."""
     return _native.gamma(key, a, _given(shape), dtype)
 
 
-def loggamma(key: ArrayLike, a: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def loggamma(
+    key: ArrayLike, a: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
+) -> Array:
     """The logarithm of `gamma`, which does not underflow for a small a."""
     return _native.loggamma(key, a, _given(shape), dtype)
 
 
-def beta(key: ArrayLike, a: ArrayLike, b: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def beta(
+    key: ArrayLike,
+    a: ArrayLike,
+    b: ArrayLike,
+    shape: ShapeLike | None = None,
+    dtype: DTypeLike = float64,
+) -> Array:
     """With a density that goes as x^(a - 1) (1 - x)^(b - 1)."""
     return _native.beta(key, a, b, _given(shape), dtype)
 
 
-def dirichlet(key: ArrayLike, alpha: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def dirichlet(
+    key: ArrayLike, alpha: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
+) -> Array:
     """Shares that add up to 1 along the last axis of `alpha`, which comes after `shape`."""
     return _native.dirichlet(key, alpha, _given(shape), dtype)
 
 
-def chisquare(key: ArrayLike, df: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def chisquare(
+    key: ArrayLike, df: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
+) -> Array:
     """Chi-squared, with `df` degrees of freedom."""
     return _native.chisquare(key, df, _given(shape), dtype)
 
 
-def t(key: ArrayLike, df: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def t(
+    key: ArrayLike, df: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
+) -> Array:
     """Student's t, with `df` degrees of freedom."""
     return _native.t(key, df, _given(shape), dtype)
 
 
-def f(key: ArrayLike, dfnum: ArrayLike, dfden: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def f(
+    key: ArrayLike,
+    dfnum: ArrayLike,
+    dfden: ArrayLike,
+    shape: ShapeLike | None = None,
+    dtype: DTypeLike = float64,
+) -> Array:
     """Fisher's F, with those degrees of freedom."""
     return _native.f(key, dfnum, dfden, _given(shape), dtype)
 
 
-def generalized_normal(key: ArrayLike, p: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def generalized_normal(
+    key: ArrayLike, p: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
+) -> Array:
     """With a density that goes as exp(-|x|^p)."""
     return _native.generalized_normal(key, p, _given(shape), dtype)
 
 
-def geometric(key: ArrayLike, p: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = int64) -> Array:
+def geometric(
+    key: ArrayLike, p: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = int64
+) -> Array:
     """The number of trials up to the first success, or -1 unless 0 < p <= 1."""
     return _native.geometric(key, p, _given(shape), dtype)
 
 
-def poisson(key: ArrayLike, lam: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = int64) -> Array:
+def poisson(
+    key: ArrayLike, lam: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = int64
+) -> Array:
     """Counts with the mean `lam`, or -1 unless that is finite and at least 0."""
     return _native.poisson(key, lam, _given(shape), dtype)
 
 
-def binomial(key: ArrayLike, n: ArrayLike, p: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def binomial(
+    key: ArrayLike,
+    n: ArrayLike,
+    p: ArrayLike,
+    shape: ShapeLike | None = None,
+    dtype: DTypeLike = float64,
+) -> Array:
     """The successes in n trials. Bad parameters give NaN, or -1 in an integer type."""
     return _native.binomial(key, n, p, _given(shape), dtype)
 
 
-def multinomial(key: ArrayLike, n: ArrayLike, p: ArrayLike, *, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+def multinomial(
+    key: ArrayLike,
+    n: ArrayLike,
+    p: ArrayLike,
+    *,
+    shape: ShapeLike | None = None,
+    dtype: DTypeLike = float64,
+) -> Array:
     """The counts of n trials along the last axis of `p`, which `shape` includes."""
     return _native.multinomial(key, n, p, _given(shape), dtype)
 
 
-def categorical(key: ArrayLike, logits: ArrayLike, axis: int = -1, shape: ShapeLike | None = None, replace: bool = True) -> Array:
+def categorical(
+    key: ArrayLike,
+    logits: ArrayLike,
+    axis: int = -1,
+    shape: ShapeLike | None = None,
+    replace: bool = True,
+) -> Array:
     """Positions along an axis, with the probabilities `softmax(logits)`.
 
     `shape` ends with the other axes. Without replacement, the draws along its axes before those
@@ -249,23 +332,41 @@ def categorical(key: ArrayLike, logits: ArrayLike, axis: int = -1, shape: ShapeL
     return _native.categorical(key, logits, axis, _given(shape), replace)
 
 
-def choice(key: ArrayLike, a: ArrayLike, shape: ShapeLike = (), replace: bool = True, p: ArrayLike | None = None, axis: int = 0) -> Array:
+def choice(
+    key: ArrayLike,
+    a: ArrayLike,
+    shape: ShapeLike = (),
+    replace: bool = True,
+    p: ArrayLike | None = None,
+    axis: int = 0,
+) -> Array:
     """Elements of `a` along an axis, with the weights `p`. An integer stands for `arange(a)`."""
     return _native.choice(key, a, shape, (replace, p, axis))
 
 
-def multivariate_normal(key: ArrayLike, mean: ArrayLike, cov: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64, method: _Method = "cholesky") -> Array:
+def multivariate_normal(
+    key: ArrayLike,
+    mean: ArrayLike,
+    cov: ArrayLike,
+    shape: ShapeLike | None = None,
+    dtype: DTypeLike = float64,
+    method: _Method = "cholesky",
+) -> Array:
     """Normal vectors, along an axis after `shape`. For a singular `cov`, use "eigh" or "svd"."""
     number = choose("method", method, {"cholesky": 0, "eigh": 1, "svd": 2})
     return _native.multivariate_normal(key, mean, cov, _given(shape), dtype, number)
 
 
-def ball(key: ArrayLike, d: Size, p: ArrayLike = 2, shape: ShapeLike = (), dtype: DTypeLike = float64) -> Array:
+def ball(
+    key: ArrayLike, d: Size, p: ArrayLike = 2, shape: ShapeLike = (), dtype: DTypeLike = float64
+) -> Array:
     """Uniform within the unit ball of the p-norm, along an axis of size `d` after `shape`."""
     return _native.ball(key, d, p, shape, dtype)
 
 
-def orthogonal(key: ArrayLike, n: int, shape: ShapeLike = (), dtype: DTypeLike = float64, m: int | None = None) -> Array:
+def orthogonal(
+    key: ArrayLike, n: int, shape: ShapeLike = (), dtype: DTypeLike = float64, m: int | None = None
+) -> Array:
     """Uniform over the orthogonal matrices, or the semi-orthogonal ones of n rows and m columns."""
     return _native.orthogonal(key, n, shape, dtype, m)
 
@@ -324,32 +425,70 @@ class Generator:
     def laplace(self, shape: ShapeLike = (), dtype: DTypeLike = float64) -> Array:
         return laplace(self.key(), shape, dtype)
 
-    def lognormal(self, sigma: ArrayLike = 1.0, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+    def lognormal(
+        self, sigma: ArrayLike = 1.0, shape: ShapeLike | None = None, dtype: DTypeLike = float64
+    ) -> Array:
         return lognormal(self.key(), sigma, shape, dtype)
 
-    def truncated_normal(self, lower: ArrayLike, upper: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+    def truncated_normal(
+        self,
+        lower: ArrayLike,
+        upper: ArrayLike,
+        shape: ShapeLike | None = None,
+        dtype: DTypeLike = float64,
+    ) -> Array:
         return truncated_normal(self.key(), lower, upper, shape, dtype)
 
-    def gamma(self, a: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+    def gamma(
+        self, a: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
+    ) -> Array:
         return gamma(self.key(), a, shape, dtype)
 
-    def beta(self, a: ArrayLike, b: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+    def beta(
+        self, a: ArrayLike, b: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
+    ) -> Array:
         return beta(self.key(), a, b, shape, dtype)
 
-    def dirichlet(self, alpha: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+    def dirichlet(
+        self, alpha: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
+    ) -> Array:
         return dirichlet(self.key(), alpha, shape, dtype)
 
-    def poisson(self, lam: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = int64) -> Array:
+    def poisson(
+        self, lam: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = int64
+    ) -> Array:
         return poisson(self.key(), lam, shape, dtype)
 
-    def binomial(self, n: ArrayLike, p: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64) -> Array:
+    def binomial(
+        self, n: ArrayLike, p: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
+    ) -> Array:
         return binomial(self.key(), n, p, shape, dtype)
 
-    def categorical(self, logits: ArrayLike, axis: int = -1, shape: ShapeLike | None = None, replace: bool = True) -> Array:
+    def categorical(
+        self,
+        logits: ArrayLike,
+        axis: int = -1,
+        shape: ShapeLike | None = None,
+        replace: bool = True,
+    ) -> Array:
         return categorical(self.key(), logits, axis, shape, replace)
 
-    def choice(self, a: ArrayLike, shape: ShapeLike = (), replace: bool = True, p: ArrayLike | None = None, axis: int = 0) -> Array:
+    def choice(
+        self,
+        a: ArrayLike,
+        shape: ShapeLike = (),
+        replace: bool = True,
+        p: ArrayLike | None = None,
+        axis: int = 0,
+    ) -> Array:
         return choice(self.key(), a, shape, replace, p, axis)
 
-    def multivariate_normal(self, mean: ArrayLike, cov: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64, method: _Method = "cholesky") -> Array:
+    def multivariate_normal(
+        self,
+        mean: ArrayLike,
+        cov: ArrayLike,
+        shape: ShapeLike | None = None,
+        dtype: DTypeLike = float64,
+        method: _Method = "cholesky",
+    ) -> Array:
         return multivariate_normal(self.key(), mean, cov, shape, dtype, method)

@@ -1,5 +1,5 @@
-// Distributions that are a formula of uniform or normal draws. The formulas are those that JAX uses,
-// so the numbers agree to rounding.
+// Distributions that are a formula of uniform or normal draws. The formulas are those that JAX
+// uses, so the numbers agree to rounding.
 #include <numbers>
 
 #include "adjoin/data_types.h"
@@ -125,18 +125,20 @@ Array truncated_normal(const Operand& key, const Operand& lower, const Operand& 
   const DType working = working_type("truncated_normal", dtype);
   const auto element = [&](const Words& block, const Leaves& bounds) {
     // Never 0, where an infinite bound would be drawn.
-    const Array u = maximum(astype(unit_interval(block, working), DType::f64), finfo(working).eps / 4);
+    const Array u =
+        maximum(astype(unit_interval(block, working), DType::f64), finfo(working).eps / 4);
     const Array x = astype(truncated_quantile(u, bounds[0], bounds[1]), dtype);
     const Array low = astype(stop_gradient(bounds[0]), dtype);
     const Array high = astype(stop_gradient(bounds[1]), dtype);
     const Array inside = clip(stop_gradient(x), nextafter(low, high), nextafter(high, low));
     return defined_if(bounds[0] <= bounds[1], library::with_value(x, inside));
   };
-  return fused([&] { return draw(key, shape_for(shape, {lower, upper}), {lower, upper}, element); });
+  return fused(
+      [&] { return draw(key, shape_for(shape, {lower, upper}), {lower, upper}, element); });
 }
 
-// Michael, Schucany and Haas's method. It jumps between two roots, so the derivative is instead that
-// of the quantile.
+// Michael, Schucany and Haas's method. It jumps between two roots, so the derivative is instead
+// that of the quantile.
 Array wald(const Operand& key, const Operand& mean, const Shape& shape, DType dtype) {
   const auto quantile_slope = [](const Leaves& a, const Leaves& x, const Leaves& da) {
     const Array root = sqrt(x[0]);

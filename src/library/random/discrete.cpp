@@ -30,7 +30,8 @@ Array count_by_inversion(const Words& block, X first, FunctionRef<Array(X k)> ra
   return special::iterate({number(0), left, first}, left >= 0, step)[0];
 }
 
-/// The hat of Hoermann's transformed rejection: a count is floor((2a / (1/2 - |u|) + b) u + centre).
+/// The hat of Hoermann's transformed rejection: a count is floor((2a / (1/2 - |u|) + b) u +
+/// centre).
 struct Hat {
   Array a;
   Array b;
@@ -83,7 +84,8 @@ Array binomial_count(const Words& block, X n, X p) {
   const Array variance = n * p * q;
   const auto small = [&] {
     const Array odds = p / q;
-    return count_by_inversion(block, exp(n * log1p(-p)), [&](X k) { return (n - k + 1) * odds / k; });
+    return count_by_inversion(block, exp(n * log1p(-p)),
+                              [&](X k) { return (n - k + 1) * odds / k; });
   };
   const auto large = [&] {
     const auto log_weight = [&](X k) { return special::log_beta_kernel(k + 1, n - k + 1, p, q); };
@@ -93,7 +95,8 @@ Array binomial_count(const Words& block, X n, X p) {
     return count_by_rejection(block, hat, n, log_weight);
   };
   return cond(n * p < small_mean, small, [&] {
-    return cond(variance < huge_variance, large, [&] { return count_near(block, n * p, variance); });
+    return cond(variance < huge_variance, large,
+                [&] { return count_near(block, n * p, variance); });
   });
 }
 
@@ -122,15 +125,17 @@ Size product_of(const Shape& shape) {
 Array chosen_positions(X key, const Size& count, const Shape& shape, const ChoiceOptions& options) {
   Size draws = product_of(shape);
   if (!options.replace) {
-    draws = library::checked(draws, Array(draws) <= Array(count),
-                             "choice without replacement needs as many elements as draws; draw fewer");
+    draws =
+        library::checked(draws, Array(draws) <= Array(count),
+                         "choice without replacement needs as many elements as draws; draw fewer");
   }
   if (!options.p) {
     if (options.replace) return randint(key, shape, 0, count);
     return reshape(permutation(key, count)(window(0, draws)), shape);
   }
   library::require_rank(*options.p, 1, "the weights of choice");
-  const Array given = library::with_size(stop_gradient(*options.p), 0, count, "the weights of choice");
+  const Array given =
+      library::with_size(stop_gradient(*options.p), 0, count, "the weights of choice");
   const Array p = library::widened(given, library::float_type(given));
   const Array enough = options.replace ? Array(1) : Array(draws);
   const Array zero = library::checked(
@@ -173,19 +178,22 @@ Array poisson(const Operand& key, const Operand& lam, const Shape& shape, DType 
 Array binomial(const Operand& key, const Operand& n, const Operand& p, const Shape& shape,
                DType dtype) {
   require_signed("binomial", dtype);
-  return fused([&] { return as_counts(binomial_draws(key, n, p, shape_for(shape, {n, p})), dtype); });
+  return fused(
+      [&] { return as_counts(binomial_draws(key, n, p, shape_for(shape, {n, p})), dtype); });
 }
 
 Array multinomial(const Operand& key, const Operand& n, const Operand& p, const Shape& shape,
                   DType dtype) {
   require_signed("multinomial", dtype);
   if (p.ndim() == 0) {
-    reject(ErrorKind::shape, "multinomial needs an axis of probabilities, not a scalar; pass a vector");
+    reject(ErrorKind::shape,
+           "multinomial needs an axis of probabilities, not a scalar; pass a vector");
   }
   return fused([&] {
     const Array trials = expand_dims(floor(asarray(stop_gradient(n), DType::f64)), -1);
     const Shape whole = shape_for(shape, {trials, p});
-    const Array chances = moveaxis(broadcast_to(asarray(stop_gradient(p), DType::f64), whole), -1, 0);
+    const Array chances =
+        moveaxis(broadcast_to(asarray(stop_gradient(p), DType::f64), whole), -1, 0);
     const Shape batch = std::vector(whole.begin(), whole.end() - 1);
     // Each count is binomial among the trials and the probability that are left.
     const Array left = flip(cumsum(flip(chances, 0), 0), 0);
@@ -205,8 +213,9 @@ Array categorical(const Operand& key, const Operand& logits, int axis, const Sha
   const int rank = logits.ndim();
   const int from_end = static_cast<int>(trace::resolve_axis(axis, rank)) - rank;
   if (shape.size() > 0 && std::ssize(shape) < rank - 1) {
-    reject(ErrorKind::shape, "the shape of categorical must end with the {} other axes of {}; add them",
-           rank - 1, trace::type_of(logits));
+    reject(ErrorKind::shape,
+           "the shape of categorical must end with the {} other axes of {}; add them", rank - 1,
+           trace::type_of(logits));
   }
   return fused([&] {
     const Array scores = library::widened(stop_gradient(logits), library::float_type(logits));
@@ -225,7 +234,8 @@ Array categorical(const Operand& key, const Operand& logits, int axis, const Sha
   });
 }
 
-Array choice(const Operand& key, const Operand& a, const Shape& shape, const ChoiceOptions& options) {
+Array choice(const Operand& key, const Operand& a, const Shape& shape,
+             const ChoiceOptions& options) {
   return fused([&] {
     if (a.ndim() == 0) return chosen_positions(key, Size(a), shape, options);
     return take(a, chosen_positions(key, a.shape(options.axis), shape, options), options.axis);

@@ -23,7 +23,9 @@ Array gamma_by_rejection(const Words& key, X a, DType source) {
     const Words next = cond(is_too_low, [&] { return block_at(at, 0); }, [&] { return at; });
     return State{next.high, next.low, x, is_too_low};
   };
-  const auto first = [](const Words& at) { return State{at.high, at.low, special::number(0), true}; };
+  const auto first = [](const Words& at) {
+    return State{at.high, at.low, special::number(0), true};
+  };
   const auto attempt = [&](const State& s) {
     const Words at{s[0], s[1]};
     const Array x = while_loop(is_rejected, draw_normal, first(block_at(at, 1)))[2];
@@ -49,8 +51,8 @@ Array gamma_draws(X key, X a, const Shape& shape, DType source, Scale scale) {
       // A shape below 1 is raised by 1, and a power of a uniform variate takes that back.
       const Array is_raised = x[0] < 1;
       const Array usable = where((x[0] >= 0) & isfinite(x[0]), x[0], 1);
-      const Array core = gamma_by_rejection(block_at(block, 0),
-                                            where(is_raised, usable + 1, usable), source);
+      const Array core =
+          gamma_by_rejection(block_at(block, 0), where(is_raised, usable + 1, usable), source);
       const Array u = astype(unit_interval(block_at(block_at(block, 1), 0), source), DType::f64);
       const Array lowered = where(x[0] == 0, -infinity, log1p(-u) / x[0]);
       const Array exponent = where(is_raised, lowered, where(isinf(x[0]), infinity, 0));
@@ -89,16 +91,19 @@ Array loggamma(const Operand& key, const Operand& a, const Shape& shape, DType d
                 [&](const Request& r) { return log_gammas(key, r.parameters[0], r); });
 }
 
-Array beta(const Operand& key, const Operand& a, const Operand& b, const Shape& shape, DType dtype) {
+Array beta(const Operand& key, const Operand& a, const Operand& b, const Shape& shape,
+           DType dtype) {
   return sample("beta", shape, dtype, {a, b}, [&](const Request& r) {
     const Array keys = split(key);
-    return sigmoid(log_gammas(keys(0), r.parameters[0], r) - log_gammas(keys(1), r.parameters[1], r));
+    return sigmoid(log_gammas(keys(0), r.parameters[0], r) -
+                   log_gammas(keys(1), r.parameters[1], r));
   });
 }
 
 Array dirichlet(const Operand& key, const Operand& alpha, const Shape& shape, DType dtype) {
   if (alpha.ndim() == 0) {
-    reject(ErrorKind::shape, "dirichlet needs an axis of concentrations, not a scalar; pass a vector");
+    reject(ErrorKind::shape,
+           "dirichlet needs an axis of concentrations, not a scalar; pass a vector");
   }
   const Shape whole = shape.size() == 0 ? shape : followed_by(shape, alpha.shape(-1));
   return sample("dirichlet", whole, dtype, {alpha},

@@ -74,7 +74,8 @@ Array Generator::lognormal(const Operand& sigma, const Shape& shape, DType dtype
   return random::lognormal(key(), sigma, shape, dtype);
 }
 
-Array Generator::truncated_normal(const Operand& lower, const Operand& upper, const Shape& shape, DType dtype) const {
+Array Generator::truncated_normal(const Operand& lower, const Operand& upper, const Shape& shape,
+                                  DType dtype) const {
   return random::truncated_normal(key(), lower, upper, shape, dtype);
 }
 
@@ -94,11 +95,13 @@ Array Generator::poisson(const Operand& lam, const Shape& shape, DType dtype) co
   return random::poisson(key(), lam, shape, dtype);
 }
 
-Array Generator::binomial(const Operand& n, const Operand& p, const Shape& shape, DType dtype) const {
+Array Generator::binomial(const Operand& n, const Operand& p, const Shape& shape,
+                          DType dtype) const {
   return random::binomial(key(), n, p, shape, dtype);
 }
 
-Array Generator::categorical(const Operand& logits, int axis, const Shape& shape, bool replace) const {
+Array Generator::categorical(const Operand& logits, int axis, const Shape& shape,
+                             bool replace) const {
   return random::categorical(key(), logits, axis, shape, replace);
 }
 

@@ -23,7 +23,8 @@ Array multivariate_normal(const Operand& key, const Operand& mean, const Operand
   const DType working = working_type("multivariate_normal", dtype);
   library::require_matrices(cov, "multivariate_normal");
   if (mean.ndim() == 0) {
-    reject(ErrorKind::shape, "multivariate_normal needs a vector of means, not a scalar; add an axis");
+    reject(ErrorKind::shape,
+           "multivariate_normal needs a vector of means, not a scalar; add an axis");
   }
   return fused([&] {
     const Size n = mean.shape(-1);

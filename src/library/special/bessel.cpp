@@ -12,8 +12,8 @@ Array of_first_kind(std::string_view function, X v, X x, Bessel f) {
     const Array is_negative = a[1] < 0;
     // At a negative x the orders nearby give complex numbers.
     const Array order = library::singular(a[0], is_negative);
-    const Array value = with_forward_slopes(
-        {order, magnitude(a[1])}, [&](const Leaves& at) { return f(at[0], at[1]); });
+    const Array value = with_forward_slopes({order, magnitude(a[1])},
+                                            [&](const Leaves& at) { return f(at[0], at[1]); });
     const Array whole = round(a[0]);
     const Array parity = where(is_negative, defined_if(a[0] == whole, cos_pi(whole)), 1);
     return defined_if(isfinite(a[0]) & !isnan(a[1]), value * parity);
@@ -22,8 +22,8 @@ Array of_first_kind(std::string_view function, X v, X x, Bessel f) {
 
 Array of_second_kind(std::string_view function, X v, X x, Bessel f) {
   return in_double(function, {v, x}, [&](const Leaves& a) {
-    const Array value = with_forward_slopes(
-        {a[0], magnitude(a[1])}, [&](const Leaves& at) { return f(at[0], at[1]); });
+    const Array value = with_forward_slopes({a[0], magnitude(a[1])},
+                                            [&](const Leaves& at) { return f(at[0], at[1]); });
     return defined_if(isfinite(a[0]) & (a[1] >= 0), value);
   });
 }
@@ -42,7 +42,8 @@ Array reflected_i(X v, X x, Scaling scaling) {
   const Array i = bessel_i(magnitude(v), x, scaling);
   const auto reflected = [&] {
     const Array k = bessel_k(-v, x, Scaling::none);
-    return i - zero_or_product(sin_pi(v), (2 / pi) * (scaling == Scaling::scaled ? k * exp(-x) : k));
+    return i -
+           zero_or_product(sin_pi(v), (2 / pi) * (scaling == Scaling::scaled ? k * exp(-x) : k));
   };
   const Array value = cond(v < 0, reflected, [&] { return Array(i); });
   return where(isinf(x), scaling == Scaling::scaled ? 0 : infinity, value);
@@ -94,7 +95,8 @@ Array yv(const Operand& v, const Operand& x) {
 }
 
 Array iv(const Operand& v, const Operand& x) {
-  return of_first_kind("iv", v, x, [](X order, X a) { return reflected_i(order, a, Scaling::none); });
+  return of_first_kind("iv", v, x,
+                       [](X order, X a) { return reflected_i(order, a, Scaling::none); });
 }
 
 Array ive(const Operand& v, const Operand& x) {

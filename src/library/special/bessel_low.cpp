@@ -77,7 +77,8 @@ Array low_order_i(std::string_view function, int n, X x, bool is_scaled) {
         return ((((2 * k) - 1) * ((2 * k) - 1)) - (4 * n)) / (8 * k);
       };
       const Array size = magnitude(a);
-      const Array scaled = polynomial(1 / size, from_ratios(30, ratio)) / (sqrt_two_pi * sqrt(size));
+      const Array scaled =
+          polynomial(1 / size, from_ratios(30, ratio)) / (sqrt_two_pi * sqrt(size));
       // The exponential alone would overflow first.
       const Array root = exp(0.5 * size);
       return with_parity(n, a, is_scaled ? scaled : where(isinf(a), size, scaled * root * root));

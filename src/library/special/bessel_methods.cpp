@@ -83,7 +83,8 @@ Orders temme_series(X mu, X log_ratio, X q) {
   const Array sinh_over_mu =
       where(abs(real(sigma)) < 1, log_ratio * polynomial(sigma * sigma, from_ratios(12, ratio)),
             (up - down) * (0.5 / mu));
-  const Array f = (gamma_above * gamma_below) * ((sinh_over_mu * even) - ((up + down) * (0.5 * odd)));
+  const Array f =
+      (gamma_above * gamma_below) * ((sinh_over_mu * even) - ((up + down) * (0.5 * odd)));
   const Array p = up * (0.5 * gamma_above);
   const auto add = [&](X k, const Leaves& s) {
     const Array scale = q / (k * (square(k) - square(mu)));
@@ -96,17 +97,18 @@ Orders temme_series(X mu, X log_ratio, X q) {
   return {sums[0], sums[1]};
 }
 
-/// K(z) exp(z) sqrt(2 z / pi) for |z| > 2, by Miller's method. The number of steps does not depend on
-/// the order, so that the derivative in it converges at 1/2 too.
+/// K(z) exp(z) sqrt(2 z / pi) for |z| > 2, by Miller's method. The number of steps does not depend
+/// on the order, so that the derivative in it converges at 1/2 too.
 Orders temme_recurrence(X mu, X z, X steps) {
   const auto weight = [&](X n) { return square(n + 0.5) - square(mu); };
   const auto descend = [&](X k, const Leaves& s) {
     const Array n = steps + 1 - k;
     const Array denominator = ((z + n) * 2) - (s[0] * weight(n));
     // Its size is moderate, so the quotient needs no scaling.
-    const Array ratio = library::is_complex(z)
-                            ? conj(denominator) * (1 / (square(real(denominator)) + square(imag(denominator))))
-                            : 1 / denominator;
+    const Array ratio =
+        library::is_complex(z)
+            ? conj(denominator) * (1 / (square(real(denominator)) + square(imag(denominator))))
+            : 1 / denominator;
     return Iteration{{ratio, 1 + (ratio * s[1] * (weight(n - 1) / n))}, n > 1};
   };
   const Leaves last = iterate({zeros_like(z), ones_like(z)}, true, descend);
@@ -131,7 +133,8 @@ Orders temme_hankel(X mu, X x) {
   return cond(x > 2, far, near);
 }
 
-/// Climbs some steps from the order mu, or until it overflows. The sign is 1 for K and -1 for J + iY.
+/// Climbs some steps from the order mu, or until it overflows. The sign is 1 for K and -1 for J +
+/// iY.
 Orders climbed(const Orders& start, X mu, X x, X steps, int sign) {
   const auto climb = [&](X k, const Leaves& s) {
     const Array next = (s[1] * (2 * (mu + k) / x)) + (s[0] * sign);
@@ -165,7 +168,9 @@ Cylinder bessel_j_and_y(X v, X x) {
   const Array steps = where(is_far, maximum(ceil(v - x + (14 * cbrt(x))), 0), round(v));
   const Array mu = v - steps;
   const auto debye = [&] {
-    const auto next = [&](X k, const Orders& s) { return Orders(s.second, debye_hankel(mu + k, x)); };
+    const auto next = [&](X k, const Orders& s) {
+      return Orders(s.second, debye_hankel(mu + k, x));
+    };
     const Array zero = make_complex(number(0), 0);
     return fori_loop(0, 2, next, Orders(zero, zero));
   };

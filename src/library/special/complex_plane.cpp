@@ -38,16 +38,16 @@ Array loggamma_above(X z) {
   const auto reflected = [&] {
     const Array angle = pi * (x - round(x));
     const Array decay = exp((-2 * pi) * y);
-    const Array rest =
-        make_complex((2 * decay * square(sin(angle))) - expm1((-2 * pi) * y), -decay * sin(2 * angle));
+    const Array rest = make_complex((2 * decay * square(sin(angle))) - expm1((-2 * pi) * y),
+                                    -decay * sin(2 * angle));
     const Array value = make_complex(log_two_pi - (pi * y), pi * (x - 0.5)) - log(rest) - right;
     return where(rest == 0, make_complex(not_a_number, not_a_number), value);
   };
   return cond(x < 0.5, reflected, [&] { return Array(right); });
 }
 
-/// Faddeeva's function in the upper half-plane, from the trapezoid rule and the residue at z. Of the
-/// two staggered grids it takes the one that is further from z.
+/// Faddeeva's function in the upper half-plane, from the trapezoid rule and the residue at z. Of
+/// the two staggered grids it takes the one that is further from z.
 Array faddeeva_near(X z) {
   constexpr double spacing = 0.45;
   const Array place = real(z) / spacing;
@@ -79,7 +79,8 @@ Array faddeeva_above(X z) {
 Array spherical_legendre(X n, X m, X theta) {
   const Array sine = magnitude(sin(theta));
   const Array cosine = cos(theta);
-  // The state is multiplied by 2^(500 s[2]), since it can underflow on the diagonal and then recover.
+  // The state is multiplied by 2^(500 s[2]), since it can underflow on the diagonal and then
+  // recover.
   const auto step = [&](X k, const Leaves& s) {
     const auto weight = [&](X l) { return sqrt((square(l) - square(m)) / ((4 * square(l)) - 1)); };
     const Array on_diagonal = -sqrt(1 + (0.5 / k)) * sine * s[0];
@@ -111,7 +112,8 @@ Array wofz(const Operand& z) {
   return each_complex("wofz", z, [](X a) {
     const Array is_below = imag(a) < 0;
     const Array above = faddeeva_above(where(is_below, -a, a));
-    return cond(is_below, [&] { return (2 * exp(-(a * a))) - above; }, [&] { return Array(above); });
+    return cond(
+        is_below, [&] { return (2 * exp(-(a * a))) - above; }, [&] { return Array(above); });
   });
 }
 
@@ -126,8 +128,10 @@ Array sph_harm_y(const Operand& n, const Operand& m, const Operand& theta, const
     };
     const Array size = in_double("sph_harm_y", {n, m, theta},
                                  [&](const Leaves& a) { return with_forward_slopes(a, legendre); });
-    const Array cosine = in_double("sph_harm_y", {m, phi}, [](const Leaves& a) { return cos(a[0] * a[1]); });
-    const Array sine = in_double("sph_harm_y", {m, phi}, [](const Leaves& a) { return sin(a[0] * a[1]); });
+    const Array cosine =
+        in_double("sph_harm_y", {m, phi}, [](const Leaves& a) { return cos(a[0] * a[1]); });
+    const Array sine =
+        in_double("sph_harm_y", {m, phi}, [](const Leaves& a) { return sin(a[0] * a[1]); });
     return make_complex(size * cosine, size * sine);
   });
 }

@@ -12,7 +12,8 @@ Array log_of_ratio(X x, X y) {
   const Array plain = log(x) - log(y);
   const Array is_near = (ratio > 0.5) & (ratio < 2);
   const Array is_in_range = (ratio > 1e-30) & (ratio < 1e30);
-  const Array accurate = log1p(where(is_near, x - y, abs(x - y)) / where(is_near, y, minimum(x, y)));
+  const Array accurate =
+      log1p(where(is_near, x - y, abs(x - y)) / where(is_near, y, minimum(x, y)));
   return with_value(plain, where(is_in_range, copysign(accurate, x - y), plain));
 }
 
@@ -56,10 +57,9 @@ Array log1p_curvature(X x) {
 
 Array deviance(X x, X y, X gap) {
   const Array relative = gap / x;
-  return cond(
-      (relative > -0.5) & (relative < 1),
-      [&] { return gap * relative * log1p_curvature(relative); },
-      [&] { return zero_or_product(x, log_of_ratio(x, y)) + gap; });
+  return cond((relative > -0.5) & (relative < 1),
+              [&] { return gap * relative * log1p_curvature(relative); },
+              [&] { return zero_or_product(x, log_of_ratio(x, y)) + gap; });
 }
 
 Array softmax(const Operand& x, const Axes& axes) { return nn::softmax(x, axes); }

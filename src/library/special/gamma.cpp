@@ -88,9 +88,7 @@ Array gamma_of_positive(X a) {
 
 Array gamma_value(X x) {
   const Array positive = gamma_of_positive(abs(x));
-  const auto reflected = [&] {
-    return defined_if(!is_whole(x), -pi / (sin_pi(x) * x) / positive);
-  };
+  const auto reflected = [&] { return defined_if(!is_whole(x), -pi / (sin_pi(x) * x) / positive); };
   return cond(x < -0x1p-60, reflected, [&] { return copysign(positive, x); });
 }
 
@@ -112,7 +110,10 @@ Array log_rising_by_little(X a, X m) {
     at_u = (at_u * square(u)) + stirling_series[k];
   }
   const Array series = -(m * u * v) * ((divided * v) + at_u);
-  return ((shifted - 0.5) * log1p(m * u)) + (m * (log(shifted + m) - 1)) + series - log1p(excess);
+  // The product m u may underflow.
+  const Array stretch = where(m * u < 1e-100, m * (1 - (0.5 * u)) * (1 - (0.5 * m * u)),
+                              (shifted - 0.5) * log1p(m * u));
+  return stretch + (m * (log(shifted + m) - 1)) + series - log1p(excess);
 }
 
 /// above / below * exp(exponent). A pole is a zero of `below`, so the reciprocal is smooth there.
@@ -131,10 +132,12 @@ Scaled rising(X z, X m) {
     const Array size = lgamma(where(rises, end, z)) + lgamma(1 - where(rises, z, end));
     return where(rises, size, -size);
   };
-  const Array exponent = cond((z > 0) == (end > 0), [&] { return log_rising(where(z > 0, z, 1 - end), m); }, across);
+  const Array exponent =
+      cond((z > 0) == (end > 0), [&] { return log_rising(where(z > 0, z, 1 - end), m); }, across);
   const auto sines = [&] {
     const Array is_between_poles = is_gamma_pole(z) & is_gamma_pole(end);
-    return Scaled{where(is_between_poles, cos_pi(m), sine(z)), where(is_between_poles, 1, sine(end)), exponent};
+    return Scaled{where(is_between_poles, cos_pi(m), sine(z)),
+                  where(is_between_poles, 1, sine(end)), exponent};
   };
   return cond((z > 0) & (end > 0), [&] { return Scaled{number(1), number(1), exponent}; }, sines);
 }
@@ -198,7 +201,9 @@ Array log_rising(X a, X m) {
   const Array step = where(m < 0, -m, m);
   const Array size = cond(
       step > 4 * low, [&] { return lgamma(low + step) - lgamma(low); },
-      [&] { return where(isinf(low), zero_or_product(step, low), log_rising_by_little(low, step)); });
+      [&] {
+        return where(isinf(low), zero_or_product(step, low), log_rising_by_little(low, step));
+      });
   return where(m < 0, -size, size);
 }
 
@@ -215,9 +220,8 @@ Array gamma(const Operand& x) {
 }
 
 Array gammaln(const Operand& x) {
-  return library::on_floats("gammaln", {x}, [](const Leaves& a) {
-    return where(a[0] == -infinity, a[0], lgamma(a[0]));
-  });
+  return library::on_floats(
+      "gammaln", {x}, [](const Leaves& a) { return where(a[0] == -infinity, a[0], lgamma(a[0])); });
 }
 
 Array gammasgn(const Operand& x) {

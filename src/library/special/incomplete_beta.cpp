@@ -21,6 +21,19 @@ Array below_mean(X a, X b, X x, X y) {
   return where(x < 0.5, gap, -gap);
 }
 
+/// The first two terms of Temme's uniform expansion, for huge shapes and an x that is `w` standard
+/// deviations from the mean. The continued fraction would take very many steps there.
+Tail uniform_beta_tail(X a, X b, X deviation, X w) {
+  const auto skew = [&](X shape, X other, int sign) {
+    const Array step = sign * deviation / shape;
+    return other / (a + b) * step * polynomial(w * step, {1.0 / 3, -0.25, 0.2, -1.0 / 6, 1.0 / 7});
+  };
+  const Array bend = 2 * (skew(a, b, 1) + skew(b, a, -1));
+  const Array stretch = sqrt(1 - (bend * w));
+  const Array z = w * stretch * (1 / sqrt2);
+  return {-square(z), (0.5 * erfcx(-z)) + (bend / (sqrt_two_pi * stretch * (1 + stretch))), false};
+}
+
 /// For x up to about the mean.
 Tail left_beta_tail(X a, X b, X x, X y) {
   const auto series = [&] {
@@ -46,9 +59,14 @@ Tail left_beta_tail(X a, X b, X x, X y) {
       const Array powers = (a * log_of_share(x, y)) + (b * log_of_share(y, x));
       return Tail{powers + log_rising(a, b) - log_gamma_1p(b), b * factor, false};
     };
-    return cond(b < 1, without_pole, [&] { return Tail{log_beta_kernel(a, b, x, y), factor, false}; });
+    return cond(b < 1, without_pole,
+                [&] { return Tail{log_beta_kernel(a, b, x, y), factor, false}; });
   };
-  return cond(a < 1, series, fraction);
+  const Array deviation = sqrt(a / (a + b) * b);
+  const Array w = -below_mean(a, b, x, y) / deviation;
+  return cond((minimum(a, b) > 1e10) & (abs(w) < 100),
+              [&] { return uniform_beta_tail(a, b, deviation, w); },
+              [&] { return cond(a < 1, series, fraction); });
 }
 
 Tail beta_tail(X a, X b, X x, X y) {
@@ -90,7 +108,8 @@ Array incomplete_beta(std::string_view function, const Leaves& operands, End end
   const auto value = [&](const Leaves& x) { return Leaves{beta_probability(with_y(x), end)}; };
   const auto rule = [&](const Leaves& x, const Leaves& /*y*/, const Leaves& d) {
     const Leaves at = with_y(x);
-    return Leaves{(d[0] * beta_slope_in_shape(at, 0, end)) + (d[1] * beta_slope_in_shape(at, 1, end)) +
+    return Leaves{(d[0] * beta_slope_in_shape(at, 0, end)) +
+                  (d[1] * beta_slope_in_shape(at, 1, end)) +
                   (d[2] * beta_density(at[0], at[1], at[2], at[3], end))};
   };
   return in_double(function, operands, [&](const Leaves& at) {
@@ -109,12 +128,17 @@ Leaves beta_quantile(X a, X b, X p, End end) {
     const Leaves x = shares(odds);
     return TailAndSlope(beta_tail(a, b, x[0], x[1]), log_beta_kernel(a, b, x[0], x[1]));
   };
-  // Near an end, the first term of the series is a good start. Elsewhere the mean is.
+  // Near an end, the first term of the series is a good start. For large shapes the logarithm of
+  // the odds is nearly normal, and for huge ones that is exact to rounding.
   const Array scale = log_beta(a, b);
   const Array x = exp(((end == End::lower ? log(p) : log1p(-p)) + log(a) + scale) / a);
   const Array y = exp(((end == End::lower ? log1p(-p) : log(p)) + log(b) + scale) / b);
-  const Array start = where(x * (b + 1) < 0.3, x, where(y * (a + 1) < 0.3, 1 / y, a / b));
-  return shares(invert_tail(p, end, start, at));
+  const Array spread = (end == End::lower ? 1 : -1) * ndtri(p) * sqrt((1 / a) + (1 / b));
+  const Array small = where(x * (b + 1) < 0.3, x, where(y * (a + 1) < 0.3, 1 / y, a / b));
+  const Array start = where(minimum(a, b) > 100, a / b * exp(spread), small);
+  return shares(cond(
+      minimum(a, b) > 1e19, [&] { return Array(start); },
+      [&] { return invert_tail(p, end, start, at); }));
 }
 
 Array inverse_beta(std::string_view function, const Leaves& operands, End end) {
@@ -130,7 +154,8 @@ Array inverse_beta(std::string_view function, const Leaves& operands, End end) {
   };
   return in_double(function, operands, [&](const Leaves& at) {
     const Array has_shapes = (at[0] > 0) & (at[1] > 0) & isfinite(at[0] + at[1]);
-    return defined_if(has_shapes & (at[2] >= 0) & (at[2] <= 1), with_derivative(at, value, rule)[0]);
+    return defined_if(has_shapes & (at[2] >= 0) & (at[2] <= 1),
+                      with_derivative(at, value, rule)[0]);
   });
 }
 

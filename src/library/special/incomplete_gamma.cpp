@@ -61,7 +61,8 @@ Array gamma_density(X a, X x) {
   const auto inside = [&] {
     const Array log_x = log(x);
     const Array plain = ((a - 1) * log_x) - x - lgamma(a);
-    return exp(with_value(plain, where(a < asymptotic, plain, log_gamma_kernel(a, x, log_x) - log_x)));
+    return exp(
+        with_value(plain, where(a < asymptotic, plain, log_gamma_kernel(a, x, log_x) - log_x)));
   };
   const auto at_edge = [&] {
     return where(x == 0, pow(x, a - 1) * exp(-x - lgamma(a)), number(0));
@@ -101,8 +102,7 @@ Array gamma_quantile(X a, X p, End end) {
     return TailAndSlope(gamma_tail(a, x, log_x), log_gamma_kernel(a, x, log_x));
   };
   return cond(
-      start < 1e-20, [&] { return Array(bound); },
-      [&] { return invert_tail(p, end, start, at); });
+      start < 1e-20, [&] { return Array(bound); }, [&] { return invert_tail(p, end, start, at); });
 }
 
 Array inverse_gamma(std::string_view function, X a, X p, End end) {

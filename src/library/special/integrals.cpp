@@ -68,8 +68,10 @@ Pair scalar_sici(X x) {
     // The ratio of the terms in x^m and x^(m - 2).
     const auto ratio = [](long double m) { return -(m - 2) / (m * m * (m - 1)); };
     const Array u = square(x);
-    const Array odd = polynomial(u, from_ratios(17, [&](long double k) { return ratio((2 * k) + 1); }));
-    const Array even = polynomial(u, from_ratios(17, [&](long double k) { return ratio((2 * k) + 2); }));
+    const Array odd =
+        polynomial(u, from_ratios(17, [&](long double k) { return ratio((2 * k) + 1); }));
+    const Array even =
+        polynomial(u, from_ratios(17, [&](long double k) { return ratio((2 * k) + 2); }));
     return Pair(x * odd, egamma + log(a) - (0.25 * u * even));
   };
   const auto far = [&] {
@@ -92,7 +94,8 @@ Pair scalar_fresnel(X x) {
     // The ratio of the terms in t^m and t^(m - 2).
     const auto ratio = [](long double m) { return -((2 * m) - 3) / (((2 * m) + 1) * m * (m - 1)); };
     const Array u = square(t);
-    const Array odd = polynomial(u, from_ratios(18, [&](long double k) { return ratio((2 * k) + 1); }));
+    const Array odd =
+        polynomial(u, from_ratios(18, [&](long double k) { return ratio((2 * k) + 1); }));
     const Array even = polynomial(u, from_ratios(18, [&](long double k) { return ratio(2 * k); }));
     return Pair(x * t * odd * (1.0 / 3), x * even);
   };

@@ -64,8 +64,8 @@ Array double_factorial_series(X u) {
 
 Array scalar_erfcx(X x) {
   const auto value = [](X a) {
-    const Array right = where(abs(a) < 0x1p-30, 1 - (2 * inv_sqrtpi * abs(a)),
-                              scaled_erfc(minimum(abs(a), 28)));
+    const Array right =
+        where(abs(a) < 0x1p-30, 1 - (2 * inv_sqrtpi * abs(a)), scaled_erfc(minimum(abs(a), 28)));
     const Array squared = a * a;
     const Array bell = exp(squared) * where(a < -27, 1, 1 + error_of_square(a, squared));
     return where(a < 0, (2 * bell) - right, right);

@@ -12,6 +12,8 @@ from support.special_reference import REFERENCES, derivatives
 TOLERANCES = (2e-13, 1e-12, 1e-10)
 # These take a whole number first.
 ORDERED = {"polygamma", "expn", "spherical_jn", "spherical_yn"}
+# Second derivatives take seconds to compile, and these share theirs with a function that is tested.
+FIRST_ORDER = {"betaincc", "betainccinv", "gammainccinv", "betaln", "ive", "kve", "spherical_yn"}
 PARTS = {
     "si": lambda x: special.sici(x)[0],
     "ci": lambda x: special.sici(x)[1],
@@ -76,12 +78,14 @@ POINTS = {
 }
 
 
-def with_derivatives(f, points, fixed):
+def with_derivatives(f, points, fixed, order):
     def at(point):
         def gradient(free):
             value, slopes = aj.value_and_grad(lambda x: f(*point[:fixed], *x))(free)
             return slopes, (value, slopes)
 
+        if order == 1:
+            return gradient(point[fixed:])[1]
         hessian, (value, slopes) = aj.jacfwd(gradient, has_aux=True)(point[fixed:])
         return value, slopes, hessian
 
@@ -92,16 +96,21 @@ def with_derivatives(f, points, fixed):
 def test_a_function_and_its_derivatives_agree_with_mpmath(name):
     points = np.array(POINTS[name], float).reshape(len(POINTS[name]), -1)
     fixed, public = int(name in ORDERED), name.removeprefix("riemann_")
-    results = with_derivatives(PARTS.get(name) or getattr(special, public), points, fixed)
+    f, order = PARTS.get(name) or getattr(special, public), 1 if name in FIRST_ORDER else 2
+    results = with_derivatives(f, points, fixed, order)
     for point, *actual in zip(points, *results, strict=True):
         expected = derivatives(REFERENCES[public], point, fixed)
         # An entry that is zero, or nearly, is held to the rounding of the one of an order below.
         reach = np.maximum(np.abs(point[fixed:]), 1)
         slopes = np.abs(expected[1])
-        floors = (0, abs(expected[0]) / reach, np.add.outer(slopes, slopes) / np.outer(reach, reach))
-        for got, wanted, floor, tolerance in zip(actual, expected, floors, TOLERANCES, strict=True):
-            margin = tolerance * np.abs(wanted) + 1e-14 * floor
-            assert np.all(np.abs(got - wanted) <= margin), (point.tolist(), got, wanted)
+        floors = (
+            0,
+            abs(expected[0]) / reach,
+            np.add.outer(slopes, slopes) / np.outer(reach, reach),
+        )
+        for k, got in enumerate(actual):
+            margin = TOLERANCES[k] * np.abs(expected[k]) + 1e-14 * floors[k]
+            assert np.all(np.abs(got - expected[k]) <= margin), (point.tolist(), got, expected[k])
 
 
 def faddeeva(z):
@@ -129,7 +138,21 @@ def test_huge_shapes_and_orders_keep_their_digits():
         tail = float(REFERENCES["gammainc"](mp.mpf(a), mp.mpf(x)))
     assert special.gammainc(a, x).item() == pytest.approx(tail, rel=1e-13, abs=0)
     assert special.gammaincinv(a, tail).item() == pytest.approx(x, rel=1e-15)
-    assert special.betainc(1e12, 1e12, 0.5).item() == pytest.approx(0.5, rel=1e-9)
+    a, b = 2e10, 7e11
+    with mp.workdps(40):
+        scale = mp.log(mp.beta(a, b))
+
+        def density(t):
+            return mp.exp((a - 1) * mp.log(t) + (b - 1) * mp.log1p(-t) - scale)
+
+        for x in a / (a + b) - np.array([1e-8, 2e-6]):
+            tail = float(
+                mp.quad(lambda t, x=x: density(t) / density(mp.mpf(x)), x - np.linspace(3e-6, 0, 9))
+                * density(mp.mpf(x))
+            )
+            assert special.betainc(a, b, x).item() == pytest.approx(tail, rel=1e-13, abs=0)
+            assert special.betaincinv(a, b, tail).item() == pytest.approx(x, rel=1e-15, abs=0)
+    assert special.betaincinv(1e80, 3e80, 0.9).item() == pytest.approx(0.25, rel=1e-15)
     v, x = 1e6, 1e6 + np.array([-500, -1, 0.5, 3000])
     wronskian = special.jv(v + 1, x) * special.yv(v, x) - special.jv(v, x) * special.yv(v + 1, x)
     np.testing.assert_allclose(wronskian, 2 / (np.pi * x), rtol=1e-7)

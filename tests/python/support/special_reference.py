@@ -142,7 +142,7 @@ def derivatives(f, point, fixed=0, digits=70):
         sides = [(at(unit), at(-unit)) for unit in units]
         gradient = [(up - down) / (2 * h) for (up, down), h in zip(sides, steps, strict=True)]
         bends = [up + down - 2 * value for up, down in sides]
-        if digits < 280 and min(map(abs, bends)) < 1e14 * mp.eps * abs(value):
+        if digits < 500 and min(map(abs, bends)) < 1e14 * mp.eps * abs(value):
             return derivatives(f, point, fixed, 2 * digits)
         hessian = np.diag([float(bend / h**2) for bend, h in zip(bends, steps, strict=True)])
         for i, j in itertools.combinations(range(len(free)), 2):
