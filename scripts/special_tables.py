@@ -1,8 +1,14 @@
 """Writes src/library/special/tables.h. Run `./dev format` afterwards."""
 
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import mpmath as mp
+
+Number: TypeAlias = Any
+Function: TypeAlias = Callable[..., Number]
 
 mp.mp.dps = 60
 NODES = 64
@@ -10,11 +16,11 @@ NODES = 64
 TOLERANCE = mp.mpf("1e-18")
 
 
-def numbers(values):
+def numbers(values: Iterable[Number]) -> str:
     return "{" + ", ".join(repr(float(value)) for value in values) + "}"
 
 
-def fit(f, low, high):
+def fit(f: Function, low: float, high: float) -> str:
     """A truncated Chebyshev series, as powers of the interval mapped onto [-1, 1]."""
     angles = [mp.pi * (j + 0.5) / NODES for j in range(NODES)]
     values = [f(low + (high - low) * (1 + mp.cos(angle)) / 2) for angle in angles]
@@ -32,34 +38,34 @@ def fit(f, low, high):
     return f"{{{low!r}, {high!r}, {numbers(powers)}}}"
 
 
-def pieces(name, comment, f, *ends):
-    fits = ", ".join(fit(f, low, high) for low, high in zip(ends, ends[1:], strict=False))
+def pieces(name: str, comment: str, f: Function, *ends: float) -> str:
+    fits = ", ".join(fit(f, low, high) for low, high in pairwise(ends))
     return f"/// {comment}\ninline const Pieces {name} = {{{fits}}};\n"
 
 
-def listed(name, comment, values):
+def listed(name: str, comment: str, values: Iterable[Number]) -> str:
     return f"/// {comment}\ninline const Coefficients {name} = {numbers(values)};\n"
 
 
-def scaled_k(n, x):
+def scaled_k(n: int, x: Number) -> Number:
     return mp.besselk(n, x) * mp.exp(x) * mp.sqrt(x)
 
 
-def hankel(n, u):
+def hankel(n: int, u: Number) -> Number:
     """P + i x Q."""
     x = 1 / mp.sqrt(u)
     z = mp.hankel1(n, x) * mp.sqrt(mp.pi * x / 2) * mp.expj(mp.pi * (2 * n + 1) / 4 - x)
     return mp.mpc(z.real, z.imag * x)
 
 
-def trigonometric(u):
+def trigonometric(u: Number) -> Number:
     """x f + i x^2 g."""
     x = 1 / mp.sqrt(u)
     z = mp.e1(-1j * x) * mp.expj(-x)
     return mp.mpc(z.imag * x, z.real * x * x)
 
 
-def fresnel(u):
+def fresnel(u: Number) -> Number:
     """pi x (f + i t g)."""
     t = 1 / mp.sqrt(u)
     x = mp.sqrt(2 * t / mp.pi)
@@ -67,11 +73,11 @@ def fresnel(u):
     return mp.mpc(z.imag, z.real * t)
 
 
-def dawson(u):
+def dawson(u: Number) -> Number:
     return mp.hyp1f1(1, 1.5, -u)
 
 
-def temme(count):
+def temme(count: int) -> list[Number]:
     """The series of eta / mu, where eta^2 / 2 = mu - log(1 + mu), from mu mu' = eta (1 + mu)."""
     mu = [mp.mpf(0), mp.mpf(1)]
     for n in range(2, count + 1):
@@ -83,7 +89,7 @@ def temme(count):
     return inverse
 
 
-def tables():
+def tables() -> Iterator[str]:
     for n in (0, 1):
         comment = f"sqrt(x) exp(x) K{n}(x), in 1 / x."
         yield pieces(f"k{n}_far", comment, lambda u, n=n: scaled_k(n, 1 / u), 0, 0.5)

@@ -20,7 +20,7 @@ Array gamma_by_rejection(const Words& key, X a, DType source) {
     const Words at{s[0], s[1]};
     const Array x = astype(standard_normal(block_at(block_at(at, 1), 0), source), DType::f64);
     const Array is_too_low = c * x <= -1;
-    const Words next = cond(is_too_low, [&] { return block_at(at, 0); }, [&] { return at; });
+    const Words next = cond(is_too_low, [&] { return block_at(at, 0); }, [&] { return Words(at); });
     return State{next.high, next.low, x, is_too_low};
   };
   const auto first = [](const Words& at) {

@@ -16,9 +16,9 @@ ARITIES = {
     1: """cosm1 dawsn entr erfcinv erfcx erfinv exp1 expi expit factorial fresnel gamma gammaln
         gammasgn i0 i0e i1 i1e j0 j1 k0 k0e k1 k1e log_ndtr loggamma logit ndtri_exp sici spence y0
         y1 zeta""",
-    2: """beta betaln boxcox boxcox1p comb expn gammainc gammaincc gammainccinv gammaincinv iv ive jn
-        jv kl_div kn kv kve owens_t poch polygamma rel_entr spherical_jn spherical_yn xlog1py xlogy yn
-        yv zeta""",
+    2: """beta betaln boxcox boxcox1p comb expn gammainc gammaincc gammainccinv gammaincinv iv ive
+        jn jv kl_div kn kv kve owens_t poch polygamma rel_entr spherical_jn spherical_yn xlog1py
+        xlogy yn yv zeta""",
     3: "betainc betaincc betainccinv betaincinv",
 }
 CASES = [(name, arity) for arity, names in ARITIES.items() for name in names.split()]

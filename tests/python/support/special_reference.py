@@ -1,5 +1,6 @@
 """The special functions in mpmath, and their derivatives by differences of many digits."""
 
+import functools
 import itertools
 
 import mpmath as mp
@@ -69,6 +70,13 @@ def box_cox(logarithm, power):
     return logarithm if power == 0 else mp.expm1(power * logarithm) / power
 
 
+@functools.cache
+def bessel_k(v, x, precision):
+    """Slow at whole orders, and needed for the scaled form too."""
+    with mp.workprec(precision):
+        return mp.besselk(v, x)
+
+
 def spherical(bessel):
     return lambda n, x: mp.sqrt(mp.pi / (2 * x)) * bessel(n + 0.5, x)
 
@@ -116,8 +124,8 @@ REFERENCES = {
     "yv": mp.bessely,
     "iv": lambda v, x: mp.re(mp.besseli(v, x)),
     "ive": lambda v, x: mp.re(mp.besseli(v, x)) * mp.exp(-abs(x)),
-    "kv": mp.besselk,
-    "kve": lambda v, x: mp.besselk(v, x) * mp.exp(x),
+    "kv": lambda v, x: bessel_k(v, x, mp.mp.prec),
+    "kve": lambda v, x: bessel_k(v, x, mp.mp.prec) * mp.exp(x),
     "spherical_jn": spherical(mp.besselj),
     "spherical_yn": spherical(mp.bessely),
 }
