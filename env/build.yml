@@ -42,5 +42,6 @@ dependencies:
   - ipopt=3.14
   - numpy=2.5
   - scipy=1.18
+  - mpmath=1.4
   - matplotlib-base=3.11
   - pytest=9.1
