@@ -77,7 +77,9 @@ Array is_huge(const Parts& z) {
 Array log_of_magnitude(const Parts& z) {
   const Array scale = range_scale(z);
   const Array correction = where(scale < 1, 2 * ln2, where(scale > 1, -60 * ln2, 0.0));
-  return adjoin::log(hypot(z.x * scale, z.y * scale)) + number_like(z.x, correction);
+  const Array size = hypot(z.x * scale, z.y * scale);
+  // The magnitude has the slope 0 at zero, which would hide the pole.
+  return adjoin::log(where(size == 0, z.x, size)) + number_like(z.x, correction);
 }
 
 /// x^2 + y^2 + `rest`, without the rounding of the squares.
@@ -149,7 +151,11 @@ Parts power(const Parts& base, const Parts& exponent) {
 Parts sign(const Parts& z) {
   const Array scale = range_scale(z);
   const Array size = hypot(z.x * scale, z.y * scale);
-  return {where(size == 0, 0, z.x * scale / size), where(size == 0, 0, z.y * scale / size)};
+  const auto share = [&](X part, X other) {
+    return except(where(size == 0, 0, part * scale / size), isinf(part) & isfinite(other),
+                  side_of(part));
+  };
+  return {share(z.x, z.y), share(z.y, z.x)};
 }
 
 Parts sqrt(const Parts& z) {
@@ -179,7 +185,8 @@ Parts exp(const Parts& z) {
 Parts expm1(const Parts& z) {
   const Parts whole = exp(z);
   const Array near = (adjoin::expm1(z.x) * adjoin::cos(z.y)) - (2 * square(adjoin::sin(0.5 * z.y)));
-  return {where(abs(z.x) < 1, near, whole.x - 1), whole.y};
+  // The real part is exp(x) - 1 at zero, which is +0 for either sign of x.
+  return {where(abs(z.x) < 1, except(near, near == 0, 0), whole.x - 1), whole.y};
 }
 
 Parts log(const Parts& z) {

@@ -153,3 +153,20 @@ def test_a_phase_factor_costs_no_exponential():
     assert " exp " not in aj.jit(phase).optimised_ir(np.ones(100), 2.0)
     np.testing.assert_allclose(aj.jit(phase)(np.array([1, np.nan]), 2.0), [np.exp(2j), np.nan])
     assert aj.grad(lambda t: phase(t, 2.0).imag)(1.0).item() == pytest.approx(2 * np.cos(2))
+
+
+def test_expm1_of_zero_has_a_positive_real_part(run):
+    z = grid(0.0)
+    result = np.asarray(run(aj.expm1, z))
+    assert not np.signbit(result.real).any()
+    assert np.signbit(result.imag).tolist() == np.signbit(z.imag).tolist()
+
+
+def test_the_sign_of_an_infinity_is_its_direction(run):
+    z = np.array([complex(np.inf, 1), complex(-np.inf, 0), complex(2, -np.inf)])
+    assert run(aj.sign, z).tolist() == [1, -1, -1j]
+
+
+def test_the_logarithm_has_a_pole_at_zero(run):
+    assert np.isinf(run(aj.grad(aj.log, holomorphic=True), 0j))
+    assert run(aj.grad(lambda z: aj.where(z == 0, 0, z * aj.log(z)).real), 0j) == 0
