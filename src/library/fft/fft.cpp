@@ -170,7 +170,11 @@ Array fftfreq(const Size& n, const Operand& spacing, DType dtype) {
 }
 
 Array rfftfreq(const Size& n, const Operand& spacing, DType dtype) {
-  return fused([&] { return frequencies(library::iota((n / 2) + 1), n, spacing, dtype); });
+  return fused([&] {
+    const Size length(library::checked(
+        n, n > 0, "rfftfreq needs a length of at least 1; give that of the signal"));
+    return frequencies(library::iota((length / 2) + 1), length, spacing, dtype);
+  });
 }
 
 Array fftshift(const Operand& x, const Axes& axes) { return shifted(x, axes, 1); }

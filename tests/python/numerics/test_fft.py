@@ -114,3 +114,8 @@ def test_errors():
         aj.fft.fft(aj.ones(2), norm="unit")
     with fails(aj.IndexError, "axis"):
         aj.fft.fft(1.0)
+
+
+def test_no_signal_has_no_frequencies():
+    with fails(aj.ValueError, "rfftfreq needs a length"):
+        aj.fft.rfftfreq(0)
