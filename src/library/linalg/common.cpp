@@ -108,11 +108,14 @@ Leaves call_by_rows(const std::string& name, X a, std::vector<library::ResultLik
   return parts;
 }
 
-Array back_substitute(X t, X shift, X b, const Size& count) {
+Array back_substitute(X t, X shift, X b, const Size& count, const std::optional<Array>& noise) {
   const auto step = [&](X k, X x) {
     const Array i = Array(count) - 1 - k;
     const Array rest = b(i) - sum(t(i) * x);
-    return x.at(i).set(where(rest == 0, 0, rest / (t(i, i) + shift)));
+    const Array pivot = t(i, i) + shift;
+    Array is_zero = rest == 0;
+    if (noise) is_zero = is_zero | ((abs(rest) <= *noise) & (abs(rest) > square(abs(pivot))));
+    return x.at(i).set(where(is_zero, 0, rest / pivot));
   };
   return fori_loop(0, count, step, zeros_like(b));
 }

@@ -52,8 +52,9 @@ Array settling_phases(X columns);
 /// `call_routine` on matrices that are given and returned row by row, and not as LAPACK has them.
 Leaves call_by_rows(const std::string& name, X a, std::vector<library::ResultLike> results);
 /// The x with (t + shift I) x = b in its first `count` elements, and zeros after them, for an upper
-/// triangular t. Where a pivot and its remainder are both zero, so is x.
-Array back_substitute(X t, X shift, X b, const Size& count);
+/// triangular t. Where a pivot and its remainder are both zero, so is x. A remainder
+/// up to `noise` counts as zero if it is above the pivot's square.
+Array back_substitute(X t, X shift, X b, const Size& count, const std::optional<Array>& noise = {});
 /// (a + a^H) / 2.
 Array symmetrised(X a);
 double epsilon(X a);

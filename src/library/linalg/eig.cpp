@@ -2,6 +2,7 @@
 #include "adjoin/sorting.h"
 #include "library/linalg/common.h"
 #include "library/reductions.h"
+#include "support/non_finite.h"
 
 namespace adjoin::linalg {
 namespace {
@@ -33,14 +34,27 @@ Array marked_vectors(const Leaves& parts) {
   return library::singular(parts[1], sum(are_tied(parts[0]), 0) > 1);
 }
 
+/// Whether the vectors fail to give the matrix back, as they do if it has too few.
+Array is_defective(X a, const Leaves& parts) {
+  const Array constant = stop_gradient(a);
+  const Array rows = transpose(stop_gradient(parts[1]));
+  const Array rebuilt = transpose(solve(rows, expand_dims(stop_gradient(parts[0]), 1) * rows));
+  return !(norm(rebuilt - constant) <= std::sqrt(epsilon(a)) * norm(constant));
+}
+
 /// The vectors' tangents leave their scale to the normalisation that follows. Repeated values share
-/// theirs, as in `eigh`.
-Leaves eig_tangents(const Leaves& /*a*/, const Leaves& parts, const Leaves& tangents) {
+/// theirs, as in `eigh`, unless they lack vectors.
+Leaves eig_tangents(const Leaves& a, const Leaves& parts, const Leaves& tangents) {
   const Array vectors = marked_vectors(parts);
   const Array inner = solve(vectors, matmul(tangents[0], vectors));
   const Array is_tied = are_tied(parts[0]);
   const Array gaps = where(is_tied, 1, parts[0] - expand_dims(parts[0], 1));
-  return {sum(where(is_tied, linalg::diagonal(inner), 0), 1) / sum(is_tied, 1),
+  const Array shares = sum(is_tied, 1);
+  const Array has_no_slope = adjoin::cond(
+      any(shares > 1), [&] { return is_defective(a[0], parts); }, [] { return Array(false); });
+  const Array undefined = sum(tangents[0]) * not_a_number;
+  return {where(has_no_slope & (shares > 1), undefined,
+                sum(where(is_tied, linalg::diagonal(inner), 0), 1) / shares),
           matmul(vectors, where(is_tied, 0, inner / gaps))};
 }
 

@@ -19,6 +19,23 @@ std::vector<double> pade_coefficients(int degree) {
   return coefficients;
 }
 
+/// A matrix as `rest` plus a diagonal of ones and zeros. In a stiff problem the slow rates would be
+/// lost if they were added to 1 before the squarings.
+struct NearIdentity {
+  Array rest;
+  Array ones;
+
+  Array on_diagonal(X values) const { return where(eye(rest.shape(0), DType::boolean), values, 0); }
+
+  NearIdentity squared() const {
+    const Array weights = ones + expand_dims(ones, 1);
+    const Array next = matmul(rest, rest) + where(weights == 0, 0, weights * rest);
+    // An element that has left 1 takes it in, so that it can decay with all its digits.
+    const Array moved = where(abs(linalg::diagonal(stop_gradient(next))) < 0.5, 0, ones);
+    return {next + on_diagonal(moved), ones - moved};
+  }
+};
+
 /// Scaling and squaring. The norms of powers decide how far to scale, since scaling by the matrix's
 /// own norm would lose digits where that is far above its eigenvalues (Al-Mohy and Higham, 2009).
 Array exponential(X a) {
@@ -50,9 +67,13 @@ Array exponential(X a) {
   };
   const Array odd = matmul(small * back, series(1));
   const Array rest = series(0);
-  return fori_loop(
-      0, astype(halvings, DType::i64), [](X /*i*/, X x) { return matmul(x, x); },
-      solve(rest - odd, rest + odd));
+  const Array is_slow = abs(linalg::diagonal(stop_gradient(small * back))) < 0.5;
+  const NearIdentity first{solve(rest - odd, where(is_slow, 2 * odd, rest + odd)),
+                           astype(is_slow, part_type(a.dtype()))};
+  const NearIdentity last = fori_loop(
+      0, astype(halvings, DType::i64), [](X /*i*/, const NearIdentity& x) { return x.squared(); },
+      first);
+  return last.rest + last.on_diagonal(last.ones);
 }
 
 /// A constant matrix as basis * reduced * basis^H, where `reduced` is upper triangular, or is the
@@ -93,7 +114,8 @@ Array solve_reduced(const Reduced& a, const Reduced& b, X c) {
     y = transpose(fori_loop(0, c.shape(1), next_column, zeros_like(transpose(rhs))));
   }
   const Array x = matmul(square(a.basis, 0), matmul(y, adjoint(square(b.basis, 1))));
-  return trace::is_complex(c) ? x : real(x);
+  // A cotangent of zero stays zero, however bad the matrices are.
+  return where(all(c == 0), 0, trace::is_complex(c) ? x : real(x));
 }
 
 /// The x with a x + x b = c. The transposed equation is one of the same kind, with a and b swapped.
@@ -131,8 +153,10 @@ Leaves square_root(X a) {
   const Array is_real = abs(imag(values)) <= 16 * epsilon(a) * abs(real(values));
   const Array roots =
       sqrt(make_complex(real(values), where(is_real & (real(values) < 0), 0, imag(values))));
+  // Between two eigenvalues of zero, rounding must not look like a block that has no root.
+  const Array noise = column_sum_norm(t) * (Array(a.shape(0)) * (4 * epsilon(a)));
   const auto next_column = [&](X j, X root) {
-    const Array column = back_substitute(root, roots(j), t(slice(), j), j);
+    const Array column = back_substitute(root, roots(j), t(slice(), j), j, noise);
     return root.at(slice(), j).set(column.at(j).set(roots(j)));
   };
   const Array root = fori_loop(0, a.shape(0), next_column, zeros_like(t));
