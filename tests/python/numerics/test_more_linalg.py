@@ -1,12 +1,14 @@
 """Complex matrices, matrix functions, and the factorisations and solves that SciPy names."""
 
+import functools
+
 import numpy as np
 import pytest
 import scipy.linalg
 
 import adjoin as aj
-from support.checks import complex_sample, fails, sample
-from support.ways import assert_agrees, each_mode, each_of_all_ways, standalone
+from support.checks import assert_close, complex_sample, fails, run_compiled, sample
+from support.ways import assert_agrees, batched, each_mode, eagerly, standalone, with_dynamic_axes
 
 la = aj.linalg
 
@@ -26,6 +28,10 @@ def sorted_eigenvalues(a):
 
 def rebuilt(u, s, vh):
     return (u * s) @ vh
+
+
+def from_eig(values, vectors):
+    return rebuilt(vectors, values, la.inv(vectors))
 
 
 def dense_bands(a):
@@ -81,7 +87,7 @@ CASES = {
         lambda a, b: (np.linalg.solve(a, b), np.linalg.solve(adjoint(a), b[:, 0])),
     ),
     "eig": (
-        lambda a, b: (la.eigvals(a), rebuilt(la.eig(a)[1], la.eig(a)[0], la.inv(la.eig(a)[1]))),
+        lambda a, b: (la.eigvals(a), from_eig(*la.eig(a))),
         lambda a, b: (sorted_eigenvalues(a), a + 0j),
     ),
     "expm": (lambda a, b: la.expm(3 * a), lambda a, b: scipy.linalg.expm(3 * a)),
@@ -151,7 +157,37 @@ each_case = pytest.mark.parametrize(
 )
 
 
-@each_of_all_ways
+def check_two_orders(f, *args):
+    """Along one line, so that each derivative is traced once, which is what takes the time.
+
+    Reverse mode transposes forward mode, so taking it twice uses each rule in both ways.
+    """
+
+    def like(arrays, seed):
+        return [
+            (complex_sample if aj.iscomplexobj(x) else sample)(*x.shape, seed=seed + k)
+            for k, x in enumerate(arrays)
+        ]
+
+    def along(t):
+        moved = [x + aj.asarray(t) * dx for x, dx in zip(args, like(args, 10), strict=True)]
+        results = aj.tree.leaves(f(*moved))
+        return aj.stack(
+            [(y * w).real.sum() for y, w in zip(results, like(results, 20), strict=True)]
+        )
+
+    step = 1e-4
+    far_back, back, here, ahead, far_ahead = (np.asarray(along(k * step)) for k in range(-2, 3))
+    slopes = (8 * (ahead - back) - (far_ahead - far_back)) / (12 * step)
+    curvatures = (16 * (ahead + back) - (far_ahead + far_back) - 30 * here) / (12 * step**2)
+    assert_close(aj.jvp(along, (0.0,), (1.0,))[1], slopes, 1e-7)
+    slope, curvature = aj.value_and_grad(aj.grad(lambda t: along(t).sum()))(0.0)
+    assert_close(slope, slopes.sum(), 1e-7)
+    assert_close(curvature, curvatures.sum(), 1e-5)
+
+
+# The last three all compile, so plain `jit` would add nothing.
+@pytest.mark.parametrize("way", [eagerly, batched, with_dynamic_axes, standalone])
 @each_case
 def test_values(case, draw, way):
     ours, theirs = CASES[case]
@@ -159,9 +195,18 @@ def test_values(case, draw, way):
     assert_agrees(way(ours, aj.asarray(a), aj.asarray(b)), theirs(a, b), 1e-11)
 
 
+# Derivatives are traced, and that takes as long as the function is. These have the same factors as
+# their cases, but taken once, and complex vectors have a phase that makes them comparable.
+FACTORS = {
+    "eig": lambda a, b: la.eig(a),
+    "eigh": lambda a, b: la.eigh(a),
+    "svd": lambda a, b: (la.svd(b, False), la.svd(b.T, False)),
+}
+
+
 @each_case
 def test_derivatives(case, draw):
-    aj.debug.check_grads(CASES[case][0], (draw(5, 5), draw(5, 3, seed=1)), order=2)
+    check_two_orders(FACTORS.get(case, CASES[case][0]), draw(5, 5), draw(5, 3, seed=1))
 
 
 @each_case
@@ -176,16 +221,22 @@ def test_single_precision(case, draw):
     assert_agrees(actual, aj.tree.map(single, theirs(a, b)), 1e-4)
 
 
-def test_complex_vectors_have_a_phase_and_so_a_derivative():
+def test_complex_vectors_have_the_same_phase_without_lapack():
     def vectors(a):
         return la.eig(a)[1], la.eigh(a)[1], la.svd(a[:3], False)
 
     a = complex_sample(4, 4)
-    aj.debug.check_grads(vectors, (a,), order=2)
     assert_agrees(standalone(vectors, a), vectors(a), 1e-11)
 
 
-@pytest.mark.parametrize("way", [lambda f, a: f(a), standalone], ids=["lapack", "loops"])
+@functools.cache
+def compiled_eig(n):
+    return aj.jit(la.eig).compile(np.eye(n))
+
+
+@pytest.mark.parametrize(
+    "eig", [la.eig, lambda a: run_compiled(compiled_eig(len(a)), a)], ids=["lapack", "loops"]
+)
 @pytest.mark.parametrize(
     "a",
     [
@@ -198,8 +249,8 @@ def test_complex_vectors_have_a_phase_and_so_a_derivative():
         sample(30, 30),
     ],
 )
-def test_eigenvalues_of_awkward_matrices(a, way):
-    values, vectors = map(np.asarray, way(la.eig, a))
+def test_eigenvalues_of_awkward_matrices(a, eig):
+    values, vectors = map(np.asarray, eig(a))
     np.testing.assert_allclose(a @ vectors, vectors * values, atol=1e-13 * abs(a).max())
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=0), 1)
     assert sorted(values.imag) == sorted(-values.imag)
@@ -219,8 +270,11 @@ def test_derivatives_where_eigenvalues_repeat(d):
     jordan = np.eye(3) + np.eye(3, k=1)
     assert_agrees(slope(la.expm, jordan), scipy.linalg.expm_frechet(jordan, e)[1])
     assert_agrees(la.expm_frechet(jordan, e), scipy.linalg.expm_frechet(jordan, e))
-    for f in (la.expm, la.sqrtm, la.polar):
-        aj.debug.check_grads(f, (np.eye(3),), order=2)
+
+
+@pytest.mark.parametrize("f", [la.expm, la.sqrtm, la.polar])
+def test_second_derivatives_where_eigenvalues_repeat(f):
+    aj.debug.check_grads(f, (np.eye(3),), order=2)
 
 
 def test_the_determinant_of_a_singular_complex_matrix_has_a_gradient():
@@ -250,6 +304,43 @@ def test_edges():
         lambda a: la.lu(a)[2],
     ):
         assert f(np.zeros((0, 0), complex)).shape == (0, 0)
+
+
+@pytest.mark.parametrize(("dtype", "fast"), [("f4", 1e7), ("f8", 1e20), ("c16", 1e20)])
+def test_the_exponential_keeps_slow_rates_beside_fast_ones(dtype, fast):
+    def chain(slow):
+        return la.expm(aj.array([[-fast, 0], [fast, -slow]], dtype))
+
+    tolerance = 30 * np.finfo(dtype).eps
+    left = np.exp(-3) / (1 - 3 / fast)
+    assert_agrees(chain(3.0), np.array([[0, 0], [left, np.exp(-3)]], dtype), tolerance)
+    assert_close(aj.grad(lambda slow: chain(slow)[1, 1].real)(3.0), -np.exp(-3), tolerance)
+    decayed = la.expm(np.diag([-fast, -60]).astype(dtype))[1, 1].item()
+    assert decayed == pytest.approx(np.exp(-60), rel=30 * tolerance, abs=0)
+
+
+def test_a_pure_state_is_its_own_square_root():
+    states = (np.sign(sample(40, 16)) + 1j * np.sign(sample(40, 16, seed=1))) / np.sqrt(32)
+    projectors = states[:, :, None] * states[:, None].conj()
+    assert_close(la.sqrtm(projectors), projectors, 1e-6)
+    graded = np.array([[1, 0, 0], [0, 1e-20, 1e-20], [0, 0, 1e-20]])
+    assert la.sqrtm(graded)[1, 2].item() == pytest.approx(5e-11, rel=1e-12, abs=0)
+    assert not np.isfinite(la.sqrtm(np.eye(2, k=1))).all()
+
+
+@pytest.mark.parametrize("f", [la.sqrtm, lambda a: la.polar(a)[1]], ids=["sqrtm", "polar"])
+def test_a_bad_matrix_that_is_not_read_has_no_gradient(f):
+    batch = np.array([[[np.nan, 1], [1, 1]], [[2, 0.3], [0.1, 1]]])
+    assert_close(aj.grad(lambda a: f(a)[1].real.sum())(batch)[0], np.zeros((2, 2)))
+
+
+@each_mode
+def test_eigenvalues_that_lack_vectors_have_no_slope(d):
+    a = np.array([[1.0, 1, 0], [0, 1, 0], [0, 0, 3]])
+    assert np.isnan(d(lambda a: (la.eigvals(a) ** 2).real.sum())(a)[1, 0])
+    assert_close(d(lambda a: la.eigvals(a)[2].real)(a), np.diag([0, 0, 1]))
+    ones = np.ones((4, 4))
+    assert_close(d(lambda a: (la.eigvals(a) ** 2).real.sum())(ones), 2 * ones)
 
 
 def test_errors():
