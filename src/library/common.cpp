@@ -1,4 +1,5 @@
 #include "library/common.h"
+#include "library/complex/naming.h"
 
 namespace adjoin::library {
 
@@ -62,6 +63,7 @@ Array rearranged(const Array& x,
                  detail::FunctionRef<ir::Value*(ir::Builder&, ir::Value*)> rearrange) {
   return Trace::apply([&](Trace& trace) {
     ir::Values parts = trace.parts({x});
+    const WorkingOnParts naming(parts.size() > 1);
     for (ir::Value*& part : parts) part = rearrange(trace.builder(), part);
     return trace.wrap(parts, detail::Leaves{x});
   })[0];

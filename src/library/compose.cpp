@@ -4,6 +4,7 @@
 #include "adjoin/debug.h"
 #include "adjoin/elementwise.h"
 #include "adjoin/manipulation.h"
+#include "library/complex/naming.h"
 
 namespace adjoin::library {
 namespace {
@@ -97,6 +98,7 @@ Array on_parts(const Leaves& operands, FunctionRef<Array(const Leaves&)> f) {
       reals.push_back(real);
       imaginaries.push_back(imaginary);
     }
+    const WorkingOnParts naming;
     const Array real = f(reals);
     return trace::from_parts(real, f(imaginaries));
   });

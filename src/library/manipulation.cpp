@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ir/expr.h"
+#include "library/complex/naming.h"
 #include "library/compose.h"
 
 namespace adjoin {
@@ -181,7 +182,8 @@ Array squeeze(const Operand& x, const Axes& axes) {
     }
     if (!trace::may_be_equal(dims, value->type.dims)) {
       reject(ErrorKind::shape,
-             "squeeze was given an axis of {} whose size is not 1; index it instead", value->type);
+             "squeeze was given an axis of {} whose size is not 1; index it instead",
+             library::WorkingOnParts::whole(value->type));
     }
     trace::View view(builder, trace::conform(builder, value, dims, "squeeze"));
     for (std::size_t axis = 0; axis < dims.size(); ++axis) {
@@ -222,7 +224,8 @@ Array concat(const std::vector<Array>& arrays, int axis, Location where) {
       if (!trace::may_be_equal(value->type.dims, dims)) {
         reject(ErrorKind::shape,
                "concat cannot join {} and {} along axis {}; all other sizes must be equal",
-               values[0]->type, value->type, joined);
+               library::WorkingOnParts::whole(values[0]->type),
+               library::WorkingOnParts::whole(value->type), joined);
       }
       if (dims[joined] == Dim(0)) continue;
       pieces.push_back({trace::conform(builder, value, dims, "concat"), total});
@@ -248,7 +251,7 @@ Array stack(const std::vector<Array>& arrays, int axis, Location where) {
       if (!trace::may_be_equal(value->type.dims, type.dims)) {
         reject(ErrorKind::shape,
                "stack needs arrays of one shape, not {} and {}; use aj::broadcast_to or aj::concat",
-               type, value->type);
+               library::WorkingOnParts::whole(type), library::WorkingOnParts::whole(value->type));
       }
       value = trace::conform(builder, value, type.dims, "stack");
     }

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ir/expr.h"
+#include "library/complex/naming.h"
 
 namespace adjoin::library {
 namespace {
@@ -21,8 +22,8 @@ std::size_t count_unindexed(const ir::Type& type, const std::vector<Index>& indi
   const std::size_t used =
       indices.size() - ellipses - std::ranges::count(indices, Kind::newaxis, &Index::kind);
   if (used > type.rank()) {
-    reject(ErrorKind::index, "too many indices for an array of type {}: {}; give at most {}", type,
-           used, type.rank());
+    reject(ErrorKind::index, "too many indices for an array of type {}: {}; give at most {}",
+           WorkingOnParts::whole(type), used, type.rank());
   }
   return type.rank() - used;
 }
@@ -89,7 +90,7 @@ void IndexPlan::add_positions(const Array& positions) {
         reject(ErrorKind::index,
                "index {} is out of range for axis {} of {}; keep it within the size, or read with "
                "x.at(i).get(fill)",
-               position, axes_.size(), array_->type);
+               position, axes_.size(), WorkingOnParts::whole(array_->type));
       }
     }
     value = builder().emit(OpCode::check_index, {value, builder().size(size)});

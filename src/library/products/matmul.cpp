@@ -88,12 +88,6 @@ Value* multiply(Builder& builder, Value* a, Value* b, ir::Guards guards) {
   const Dim inner = a->type.dims.back();
   Dims b_dims = b->type.dims;
   b_dims[b_is_vector ? 0 : b_dims.size() - 2] = inner;
-  if (!trace::may_be_equal(b->type.dims, b_dims)) {
-    reject(ErrorKind::shape,
-           "matmul cannot multiply {} by {}: the first's columns and the second's rows differ in "
-           "number; transpose or reshape one",
-           a->type, b->type);
-  }
   b = trace::conform(builder, b, b_dims, "the inner axes of matmul");
   if (a_is_vector && b_is_vector) {
     return builder.emit(ir::OpCode::reduce, {builder.product(a, b, guards)},
@@ -108,9 +102,25 @@ Value* multiply(Builder& builder, Value* a, Value* b, ir::Guards guards) {
   return trace::reshape_unchecked(builder, product, dims);
 }
 
+void require_factors(const Array& a, const Array& b) {
+  if (a.ndim() == 0 || b.ndim() == 0) {
+    reject(ErrorKind::shape, "matmul cannot multiply {} by {}; use * for a scalar",
+           trace::type_of(a), trace::type_of(b));
+  }
+  const Size columns = a.shape(-1);
+  const Size rows = b.shape(b.ndim() == 1 ? 0 : -2);
+  if (columns.is_constant() && rows.is_constant() && columns.value() != rows.value()) {
+    reject(ErrorKind::shape,
+           "matmul cannot multiply {} by {}: the first's columns and the second's rows differ in "
+           "number; transpose or reshape one",
+           trace::type_of(a), trace::type_of(b));
+  }
+}
+
 }  // namespace
 
 Array library::guarded_matmul(const Array& a, const Array& b, ir::Guards guards) {
+  require_factors(a, b);
   if (is_complex(a) && is_complex(b)) {
     return fused([&] {
       const auto product = [&](X left, X right) { return guarded_matmul(left, right, guards); };
@@ -120,10 +130,6 @@ Array library::guarded_matmul(const Array& a, const Array& b, ir::Guards guards)
   }
   if (is_complex(a)) return on_parts(a, [&](X part) { return guarded_matmul(part, b, guards); });
   if (is_complex(b)) return on_parts(b, [&](X part) { return guarded_matmul(a, part, guards); });
-  if (a.ndim() == 0 || b.ndim() == 0) {
-    reject(ErrorKind::shape, "matmul cannot multiply {} by {}; use * for a scalar",
-           trace::type_of(a), trace::type_of(b));
-  }
   const trace::ElementType type = trace::common_type({a, b});
   DType working = type.dtype;
   if (is_half(type.dtype)) working = DType::f32;

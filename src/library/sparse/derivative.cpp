@@ -50,6 +50,11 @@ std::int64_t count_floats(std::span<const Array> leaves, const SparseRequest& re
   std::int64_t count = 0;
   for (const Array& leaf : leaves) {
     const ir::Type type = trace::type_of(leaf);
+    if (is_complex(type.dtype)) {
+      reject(ErrorKind::type,
+             "{} cannot differentiate {} of type {}; use its aj::real and aj::imag as two arrays",
+             name_of(request), what, type);
+    }
     if (!is_float(type.dtype)) {
       reject(ErrorKind::type,
              "{} cannot differentiate {} of type {}; convert it to floats with aj::astype",

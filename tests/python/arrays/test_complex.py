@@ -243,3 +243,23 @@ def test_a_complex_result_needs_holomorphic():
         aj.jacfwd(aj.conj)(1j)
     with fails(aj.TypeError, "needs complex arguments and results"):
         aj.grad(aj.sin, holomorphic=True)(sample())
+
+
+@pytest.mark.parametrize(
+    ("misuse", "named"),
+    [
+        (lambda z: z[7], "of c64[2, 3]"),
+        (lambda z: z[0, 0, 0], "type c64[2, 3]"),
+        (lambda z: z.at[7].set(1), "of c64[2, 3]"),
+        (lambda z: z @ z.real, "c64[2, 3] by f32[2, 3]"),
+        (lambda z: aj.concat([z, z.T]), "c64[2, 3] and c64[3, 2]"),
+        (lambda z: aj.stack([z, z.T]), "c64[2, 3] and c64[3, 2]"),
+        (lambda z: aj.squeeze(z, 0), "of c64[2, 3]"),
+        (lambda z: z.real[7], "of f32[2, 3]"),
+        (lambda z: aj.sparse.jacobian(aj.abs, z), "c64[2, 3]; use its aj.real and aj.imag"),
+    ],
+)
+def test_errors_name_the_complex_array_and_not_its_parts(misuse, named):
+    with pytest.raises(aj.Error) as caught:
+        misuse(aj.ones((2, 3), aj.complex64))
+    assert named in str(caught.value)
