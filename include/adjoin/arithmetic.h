@@ -19,6 +19,8 @@ std::pair<Array, Array> modf(const Operand& x);
 std::pair<Array, Array> divmod(const Operand& a, const Operand& b);
 /// The remainder that has the sign of `a`.
 Array fmod(const Operand& a, const Operand& b);
+/// a b + c, rounded once.
+Array fma(const Operand& a, const Operand& b, const Operand& c);
 /// Of integers, and never negative.
 Array gcd(const Operand& a, const Operand& b);
 Array lcm(const Operand& a, const Operand& b);

@@ -78,5 +78,7 @@ Array bartlett(const Size& count, Location where = Location::current());
 Array blackman(const Size& count, Location where = Location::current());
 Array hamming(const Size& count, Location where = Location::current());
 Array hanning(const Size& count, Location where = Location::current());
+/// A larger `beta` makes it narrower.
+Array kaiser(const Size& count, const Operand& beta);
 
 }  // namespace adjoin

@@ -62,6 +62,7 @@ from adjoin._transforms.vectorize import *
 from adjoin._transforms.vmap import *
 from adjoin._trees import structure as _structure
 from adjoin._trees.nodes import partial as partial
+from adjoin.special import i0 as i0
 
 __version__ = _core.version
 __array_api_version__ = _methods.API_VERSIONS[-1]

@@ -96,6 +96,7 @@ void add_samples(Functions& functions) {
   functions.add("blackman", blackman);
   functions.add("hamming", hamming);
   functions.add("hanning", hanning);
+  functions.add("kaiser", kaiser);
 }
 
 void add_polynomials(Functions& functions) {
@@ -183,6 +184,7 @@ void add_arithmetic(Functions& functions) {
   functions.add("modf", modf);
   functions.add("divmod", divmod);
   functions.add("fmod", fmod);
+  functions.add("fma", fma);
   functions.add("gcd", gcd);
   functions.add("lcm", lcm);
   functions.add("fmax", fmax);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "adjoin/arithmetic.h"
 #include "adjoin/complex.h"
 #include "adjoin/control.h"
 #include "adjoin/creation.h"
@@ -292,6 +293,10 @@ Array trunc(const Operand& x) { return rounded("trunc", OpCode::trunc, x); }
 Array round(const Operand& x) {
   if (trace::is_complex(x)) return on_parts(x, [](const Array& part) { return round(part); });
   return rounded("round", OpCode::round, x);
+}
+
+Array fma(const Operand& a, const Operand& b, const Operand& c) {
+  return map("fma", OpCode::fma, Domain::floats, {a, b, c});
 }
 
 Array floor_divide(const Operand& a, const Operand& b) {

@@ -7,9 +7,9 @@ from adjoin._core import Array, library
 
 __all__ = [
     "array_equal", "array_equiv", "bitcast", "bitwise_count", "deg2rad", "degrees", "divmod",
-    "exp2", "fabs", "float_power", "fmax", "fmin", "fmod", "frexp", "gcd", "heaviside", "iscomplex",
-    "isneginf", "isposinf", "isreal", "lcm", "ldexp", "logaddexp2", "modf", "packbits", "rad2deg",
-    "radians", "rint", "sinc", "spacing", "unpackbits",
+    "exp2", "fabs", "float_power", "fma", "fmax", "fmin", "fmod", "frexp", "gcd", "heaviside",
+    "iscomplex", "isneginf", "isposinf", "isreal", "lcm", "ldexp", "logaddexp2", "modf", "packbits",
+    "rad2deg", "radians", "rint", "sinc", "spacing", "unpackbits",
 ]  # fmt: skip
 
 rint = unary("rint", "`round`, as a float.")
@@ -80,3 +80,8 @@ def unpackbits(
 ) -> Array:
     """The bits of each uint8: `count` of them, or if that is negative all but so many."""
     return library.unpackbits(a, axis, count, choose("bitorder", bitorder, _BIT_ORDERS))
+
+
+def fma(x1: ArrayLike, x2: ArrayLike, x3: ArrayLike, /) -> Array:
+    """`x1 * x2 + x3`, rounded once."""
+    return library.fma(x1, x2, x3)

@@ -9,7 +9,7 @@ from adjoin._core import Array, library
 
 __all__ = [
     "bartlett", "blackman", "convolve", "correlate", "ediff1d", "geomspace", "gradient", "hamming",
-    "hanning", "logspace", "map_coordinates", "unwrap",
+    "hanning", "kaiser", "logspace", "map_coordinates", "unwrap",
 ]  # fmt: skip
 
 _OVERLAPS = {"full": 0, "same": 1, "valid": 2}
@@ -130,3 +130,8 @@ def hamming(M: Size) -> Array:
 def hanning(M: Size) -> Array:
     """Hann's window of `M` points."""
     return library.hanning(M)
+
+
+def kaiser(M: Size, beta: ArrayLike) -> Array:
+    """Kaiser's window of `M` points, which a larger `beta` makes narrower."""
+    return library.kaiser(M, beta)

@@ -111,8 +111,9 @@ std::int64_t bytes_of(std::int64_t terms, DType dtype) { return 2 * terms * byte
 /// How many columns of `rows` terms go through their passes together, so that those stay in the
 /// cache.
 std::int64_t widest_strip(std::int64_t rows, DType dtype) {
-  const std::int64_t room = any_machine.caches.l2_bytes / std::stoi(getenv("ROOM") ?: "4");
-  const std::int64_t least = std::stoi(getenv("LEAST") ?: "128") / byte_size(dtype);
+  const std::int64_t room = any_machine.caches.l2_bytes / 16;
+  // A vector's worth, or a cache line of each part.
+  const std::int64_t least = any_machine.caches.line_bytes / byte_size(dtype);
   return std::max(least, room / bytes_of(rows, dtype) / least * least);
 }
 
@@ -230,7 +231,7 @@ Planar forward_vector(const Planar& z) {
   if (!z.x.size().is_constant()) return forward_of_any_length(z);
   const std::int64_t n = z.x.size().value();
   const DType dtype = z.x.dtype();
-  if (bytes_of(n, dtype) > any_machine.caches.l2_bytes * std::stoi(getenv("FOUR") ?: "4") / 4)
+  if (bytes_of(n, dtype) >= any_machine.caches.l2_bytes)
     return forward_in_four_steps(z, largest_factor(n, static_cast<std::int64_t>(std::sqrt(n))));
   return run_passes(n, dtype, std::nullopt, [&](X i, X /*column*/) { return at(z, i); });
 }

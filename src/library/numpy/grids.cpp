@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "adjoin/samples.h"
+#include "adjoin/special.h"
 #include "library/numpy/common.h"
 
 namespace adjoin {
@@ -26,7 +27,7 @@ Array lines_between(std::string_view name, Leaves operands, const SpacingOptions
 }
 
 /// `shape` at evenly spaced points from -1 to 1. A window of one point is 1.
-Array symmetric_window(const Size& count, Location location, Array (*shape)(X)) {
+Array symmetric_window(const Size& count, Location location, library::FunctionRef<Array(X)> shape) {
   detail::note(location);
   return fused([&] {
     const Array points = ((2 * arange(maximum(count, 0))) + (1 - count)) / maximum(count - 1, 1);
@@ -75,6 +76,15 @@ Array hamming(const Size& count, Location where) {
 
 Array hanning(const Size& count, Location where) {
   return symmetric_window(count, where, [](X t) { return 0.5 + (0.5 * cos_pi(t)); });
+}
+
+Array kaiser(const Size& count, const Operand& beta) {
+  library::require_rank(beta, 0, "kaiser");
+  return symmetric_window(count, trace::here(), [&](X t) {
+    // The scaled forms do not overflow.
+    const Array x = abs(beta) * sqrt((1 - t) * (1 + t));
+    return special::i0e(x) / special::i0e(beta) * exp(x - abs(beta));
+  });
 }
 
 }  // namespace adjoin

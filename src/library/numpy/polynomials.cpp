@@ -1,11 +1,11 @@
 #include "adjoin/polynomials.h"
 
+#include "adjoin/complex.h"
 #include "adjoin/data_types.h"
+#include "adjoin/editing.h"
 #include "adjoin/linalg.h"
 #include "adjoin/samples.h"
 #include "library/numpy/common.h"
-#include "adjoin/editing.h"
-#include "adjoin/complex.h"
 
 namespace adjoin {
 namespace {

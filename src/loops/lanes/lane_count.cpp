@@ -100,8 +100,9 @@ double critical_path(const Block& body) {
 }
 
 /// Several vectors in flight hide latency and share the uniform work. A long stretch has enough
-/// independent work of its own, and would only spill, unless it is mostly one chain.
-int vectors_in_flight(const Block& body, int native, const Machine& machine) {
+/// independent work of its own, and would only spill, unless it is mostly one chain. Nor does such
+/// a stretch repay pushing the lanes' scratch out of the cache.
+int vectors_in_flight(const Block& body, int native, double private_bytes, const Machine& machine) {
   std::vector<Stretch> stretches(1);
   add_stretches(body, 0, stretches);
   const double stretch = typical_stretch(stretches);
@@ -111,6 +112,8 @@ int vectors_in_flight(const Block& body, int native, const Machine& machine) {
   if (stretch <= longest_for_eight_vectors && is_nest &&
       8 * native * busiest_bytes(body, stretches) <= l1_room)
     return 8;
+  const auto fits = [&](int vectors) { return vectors * native * private_bytes <= l1_room; };
+  if (fits(1) && !fits(2) && stretch >= least_parallelism * critical_path(body)) return 1;
   if (stretch <= longest_for_four_vectors) return 4;
   return stretch <= longest_for_two_vectors || stretch < least_parallelism * critical_path(body)
              ? 2
@@ -151,7 +154,7 @@ int choose_lanes(const Op& loop, const LaneAnalysis& analysis, double private_by
                  const Machine& machine) {
   const int native = native_lanes(loop, machine);
   const Block& body = *loop.regions[0];
-  int vectors = vectors_in_flight(body, native, machine);
+  int vectors = vectors_in_flight(body, native, private_bytes, machine);
   if (gains_little_from_more_vectors(loop, native)) vectors = std::min(vectors, 2);
   // Most of the registers are then for the sums of several rows.
   if (takes_outer_iterations(loop)) vectors = std::min(vectors, machine.vector_registers / 8);
@@ -171,7 +174,6 @@ int choose_lanes(const Op& loop, const LaneAnalysis& analysis, double private_by
          (private_bytes * vectors * native > l2_room || ops * vectors > most_vector_ops)) {
     vectors /= 2;
   }
-  if (getenv("VEC") && private_bytes > 0) vectors = std::stoi(getenv("VEC"));
   const std::int64_t lanes = std::int64_t{vectors} * native;
   const auto count = Loop(loop).constant_count();
   if (!count) return static_cast<int>(lanes);

@@ -41,20 +41,25 @@ constexpr double share_left_by_jamming = 0.6;
 
 using Choices = std::unordered_map<const Op*, int>;
 
-/// The scratch that one lane has in the block, and in each block within it.
-std::vector<double> private_bytes_by_block(const Block& block, const LaneAnalysis& lanes) {
-  std::vector<double> bytes = {0};
-  for (const Op* op : block.ops) {
-    if (op->code == OpCode::alloc && lanes.is_private(op->result())) {
-      bytes[0] +=
-          estimate_size(op->result()->type) * static_cast<double>(byte_size(op->result()->dtype()));
-    }
-    for (const Block* region : op->regions) {
-      const std::vector<double> inner = private_bytes_by_block(*region, lanes);
-      bytes[0] += inner[0];
-      bytes.insert(bytes.end(), inner.begin(), inner.end());
-    }
-  }
+/// The bytes of scratch that one lane uses in the loop, and then in each loop within it.
+std::vector<double> scratch_by_loop(const Op& loop, const LaneAnalysis& lanes) {
+  const auto used_in = [&](const Op& part) {
+    ValueSet seen;
+    double bytes = 0;
+    walk(*part.regions[0], [&](const Op& op) {
+      if (op.code != OpCode::alloc && !is_access(op)) return;
+      const Value* buffer = op.code == OpCode::alloc ? op.result() : root_of(op.operands[0]);
+      if (!lanes.is_private(buffer) || seen.contains(buffer)) return;
+      seen.insert(buffer);
+      bytes += estimate_size(buffer->type) * static_cast<double>(byte_size(buffer->dtype()));
+    });
+    return bytes;
+  };
+  std::vector<double> bytes = {used_in(loop)};
+  if (bytes[0] == 0) return bytes;
+  walk(*loop.regions[0], [&](const Op& op) {
+    if (is_loop(op)) bytes.push_back(used_in(op));
+  });
   return bytes;
 }
 
@@ -96,7 +101,7 @@ class Planner {
     const LaneAnalysis lanes(op);
     if (!lanes.is_possible()) return serial;
     const int native = native_lanes(op, machine_);
-    const std::vector<double> scratch = private_bytes_by_block(*op.regions[0], lanes);
+    const std::vector<double> scratch = scratch_by_loop(op, lanes);
     const double private_bytes = scratch[0];
     const double in_lanes =
         cost_in_lanes(op, lanes, machine_) * slowdown(scratch, native) *
@@ -111,7 +116,7 @@ class Planner {
 
  private:
   /// From the lanes' buffers together leaving a cache that one iteration's buffers would fit. An
-  /// iteration that is too large for the cache may still do its work in blocks that fit.
+  /// iteration that is too large for the cache may still do its work in loops that fit.
   double slowdown(const std::vector<double>& scratch, int native) const {
     const auto leave = [&](std::int64_t cache) {
       return std::ranges::any_of(scratch, [&](double bytes) {

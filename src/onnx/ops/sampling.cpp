@@ -103,7 +103,8 @@ Array source_positions(const Call& call, const Stretch& stretch, const Size& old
     case 5: return centred + 0.5;
     default:
       return (stretch.start * (old - 1)) +
-             ((stretch.end - stretch.start) * where(exact_length == 1, as_double(old - 1) / 2, share));
+             ((stretch.end - stretch.start) *
+              where(exact_length == 1, as_double(old - 1) / 2, share));
   }
 }
 

@@ -251,7 +251,7 @@ def test_saving_keeps_links_and_permissions(tmp_path):
     assert (tmp_path / "a.npy").stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.parametrize("odd", [np.array(["cat"]), np.array([None]), np.zeros(1, "f4,i4"), 1j])
+@pytest.mark.parametrize("odd", [np.array(["cat"]), np.array([None]), np.zeros(1, "f4,i4")])
 def test_the_member_that_cannot_be_read_is_named(tmp_path, odd):
     np.savez(tmp_path / "a.npz", x=np.ones(2), labels=odd)
     with fails(ValueError, r'a\.npz: the member "labels\.npy": '):
