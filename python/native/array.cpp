@@ -178,6 +178,7 @@ void bind_array(nb::module_& module) {
   module.def("is_tracing", interop::is_tracing);
   module.def("is_traced", ask<interop::is_traced>);
   module.def("has_value", ask<interop::has_value>);
+  module.def("carries_derivative", interop::carries_derivative);
   module.def("depends_on", [](const Array& x, nb::handle sources) {
     note_user_line();
     return interop::depends_on(x, convert<std::vector<Array>>(sources));

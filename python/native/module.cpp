@@ -25,5 +25,6 @@ NB_MODULE(_core, module) {
   bind_data(module);
   bind_distributed(module);
   bind_sparse(module);
+  bind_xla(module);
   bind_defaults(module);
 }

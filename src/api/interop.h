@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
+#include <span>
 #include "adjoin/array.h"
 
 namespace adjoin::interop {
@@ -26,6 +28,13 @@ Array borrow(Elements elements);
 /// Without a copy, unless the array is traced or on the GPU. Throws TraceError, which says that the
 /// array was `used_as` something, if it has no value yet.
 Elements elements_of(const Array& array, std::string_view used_as);
+
+/// Machine code that reads and writes dense memory of its caller's. Any thread may call it.
+using BufferFunction = std::function<void(std::vector<const void*>, std::span<void* const>)>;
+/// Of the `parameters`, only types and shapes count. The results must have constant shapes.
+BufferFunction compile_for_buffers(
+    const std::function<std::vector<Array>(const std::vector<Array>&)>& function,
+    std::vector<Elements> parameters);
 
 bool has_gpu();
 /// Whether the array is concrete and on the GPU.

@@ -42,6 +42,11 @@ def as_rule_of(function: object, rule: Function) -> Function:
     return counted
 
 
+def orders_left() -> int:
+    """How many of the enclosing derivatives are not yet being taken by the rules that are open."""
+    return _nesting.order - len(_nesting.open_rules)
+
+
 def is_beyond_reach(function: object) -> bool:
     """Whether no enclosing derivative can need this function's rule at the current depth.
 

@@ -49,6 +49,13 @@ class Call : public HostContext {
     return std::move(results_);
   }
 
+  void run_in(runtime::Entry entry, std::vector<const void*> arguments,
+              std::span<void* const> results) {
+    for (const Tensor& argument : program_.hidden_arguments) arguments.push_back(argument.data());
+    const runtime::Status status = entry(this, arguments.data(), results.data());
+    if (status != 0) raise_failure(program_.sites.at(status - 1));
+  }
+
  private:
   [[noreturn]] void raise_failure(const Site& site) const {
     if (thrown) std::rethrow_exception(thrown);
@@ -134,6 +141,15 @@ Tensors Executable::operator()(const Tensors& arguments, int threads) const {
   invariant(arguments.size() == program_.parameter_count, "wrong number of arguments");
   return Call(program_, threads, packed_)
       .run(reinterpret_cast<runtime::Entry>(code_.functions[0]), arguments);
+}
+
+void Executable::run_in(std::vector<const void*> arguments, std::span<void* const> results) const {
+  runtime::stop_if_requested();
+  invariant(
+      arguments.size() == program_.parameter_count && results.size() == program_.results.size(),
+      "wrong number of buffers");
+  Call(program_, 0, packed_)
+      .run_in(reinterpret_cast<runtime::Entry>(code_.functions[0]), std::move(arguments), results);
 }
 
 }  // namespace adjoin::cpu

@@ -1,0 +1,136 @@
+// Lets XLA call our machine code on its own buffers, with no Python in between.
+//
+// A call in XLA's program names its function by a number. XLA looks that up when it compiles the
+// program, and from then on keeps the function alive as the call's state.
+#include <mutex>
+#include <unordered_map>
+
+#include "api/interop.h"
+#include "convert.h"
+#include "xla_abi.h"
+
+namespace adjoin::python {
+namespace {
+
+using Code = std::shared_ptr<const interop::BufferFunction>;
+
+struct Registry {
+  std::mutex mutex;
+  std::unordered_map<std::int64_t, std::weak_ptr<const interop::BufferFunction>> functions;
+  /// XLA fills this in.
+  std::int64_t state_type = 0;
+  xla::TypeInfo state_info{{sizeof(xla::TypeInfo)},
+                           [](void* state) { delete static_cast<Code*>(state); }};
+};
+
+Registry& registry() {
+  static auto& only = *new Registry;
+  return only;
+}
+
+class ForeignFunction {
+ public:
+  /// Each of `parameters` is (dtype, shape).
+  ForeignFunction(std::int64_t number, nb::handle function, nb::handle parameters)
+      : number_(number) {
+    std::vector<interop::Elements> types;
+    for (const nb::handle parameter : parameters)
+      types.push_back(
+          {convert<DType>(parameter[0]), convert<std::vector<std::int64_t>>(parameter[1])});
+    const auto flat = [&](const std::vector<Array>& arrays) {
+      const WithGil gil;
+      return convert<std::vector<Array>>(function(to_python(arrays)));
+    };
+    code_ = without_gil([&] {
+      return std::make_shared<const interop::BufferFunction>(
+          interop::compile_for_buffers(flat, types));
+    });
+    const std::scoped_lock lock(registry().mutex);
+    registry().functions[number] = code_;
+  }
+  ForeignFunction(const ForeignFunction&) = delete;
+  ForeignFunction& operator=(const ForeignFunction&) = delete;
+  ForeignFunction(ForeignFunction&&) = delete;
+  ForeignFunction& operator=(ForeignFunction&&) = delete;
+  ~ForeignFunction() {
+    const std::scoped_lock lock(registry().mutex);
+    registry().functions.erase(number_);
+  }
+
+ private:
+  std::int64_t number_;
+  Code code_;
+};
+
+xla::Error* error_in(const xla::CallFrame& frame, const char* message) {
+  xla::ErrorArguments arguments{{sizeof(arguments)}, message, xla::unknown_error};
+  return frame.api->create_error(&arguments);
+}
+
+xla::StateArguments state_arguments(const xla::CallFrame& frame) {
+  return {{sizeof(xla::StateArguments)},
+          frame.context,
+          xla::instantiation,
+          &registry().state_type,
+          nullptr};
+}
+
+/// XLA calls each handler once to ask about it.
+bool answers_a_query(const xla::CallFrame& frame, std::int64_t state_type) {
+  xla::Extension* extension = frame.header.extension;
+  if (!extension || extension->type != xla::metadata_extension) return false;
+  xla::Metadata& metadata = *reinterpret_cast<xla::MetadataExtension*>(extension)->metadata;
+  metadata.version = {{sizeof(xla::Version)}, xla::major_version, xla::minor_version};
+  metadata.traits = 0;
+  metadata.state_type = state_type;
+  return true;
+}
+
+xla::Error* instantiate(xla::CallFrame* frame) noexcept {
+  if (answers_a_query(*frame, registry().state_type)) return nullptr;
+  const std::int64_t number = *static_cast<std::int64_t*>(frame->attributes.values[0]->value);
+  const std::scoped_lock lock(registry().mutex);
+  const auto found = registry().functions.find(number);
+  if (found == registry().functions.end())
+    return error_in(*frame, "Adjoin compiled this function in another process; compile it again");
+  xla::StateArguments arguments = state_arguments(*frame);
+  arguments.state = std::make_unique<Code>(found->second).release();
+  return frame->api->set_state(&arguments);
+}
+
+template <class Pointer>
+std::vector<Pointer> pointers_of(const xla::Buffers& buffers) {
+  std::vector<Pointer> pointers(buffers.count);
+  for (std::int64_t k = 0; k < buffers.count; ++k) pointers[k] = buffers.buffers[k]->data;
+  return pointers;
+}
+
+xla::Error* execute(xla::CallFrame* frame) noexcept {
+  if (answers_a_query(*frame, 0)) return nullptr;
+  xla::StateArguments arguments = state_arguments(*frame);
+  if (xla::Error* error = frame->api->get_state(&arguments)) return error;
+  try {
+    (**static_cast<Code*>(arguments.state))(pointers_of<const void*>(frame->arguments),
+                                            pointers_of<void*>(frame->results));
+    return nullptr;
+  } catch (const std::exception& error) {
+    return error_in(*frame, error.what());
+  }
+}
+
+}  // namespace
+
+void bind_xla(nb::module_& module) {
+  nb::class_<ForeignFunction>(module, "ForeignFunction")
+      .def(nb::init<std::int64_t, nb::handle, nb::handle>());
+  module.def("xla_capsules", [] {
+    nb::dict capsules;
+    capsules["instantiate"] = nb::capsule(reinterpret_cast<void*>(instantiate));
+    capsules["execute"] = nb::capsule(reinterpret_cast<void*>(execute));
+    capsules["type_id"] = nb::capsule(&registry().state_type);
+    capsules["type_info"] = nb::capsule(&registry().state_info);
+    return capsules;
+  });
+}
+
+}  // namespace adjoin::python
