@@ -26,6 +26,8 @@ const char* user_file(nb::handle filename) {
   return file;
 }
 
+thread_local Location assumed_line;
+
 bool is_shutting_down() {
 #if PY_VERSION_HEX >= 0x030D0000
   return !Py_IsInitialized() || Py_IsFinalizing();
@@ -78,7 +80,13 @@ WithoutGil::~WithoutGil() {
   }
 }
 
+void assume_line(nb::handle file, int line, const char* function) {
+  assumed_line = file.is_none() ? Location() : Location{user_file(file), line};
+  if (assumed_line.file && detail::is_perf_on()) detail::name_function_at(assumed_line, function);
+}
+
 Location user_line() {
+  if (assumed_line.file) return assumed_line;
   nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
   while (frame.is_valid()) {
     auto* current = reinterpret_cast<PyFrameObject*>(frame.ptr());

@@ -15,6 +15,9 @@ namespace nb = nanobind;
 /// Makes the innermost Python line outside this package the one that ops and errors report.
 void note_user_line();
 Location user_line();
+/// Takes that line's place on this thread, until `file` is None. It is for code that translates
+/// another library's record of a program.
+void assume_line(nb::handle file, int line, const char* function);
 
 // While Python shuts down, it ends any other thread that asks for the GIL by unwinding its stack,
 // which would abort the process from a destructor. These two guards put that thread to sleep

@@ -123,6 +123,7 @@ xla::Error* execute(xla::CallFrame* frame) noexcept {
 void bind_xla(nb::module_& module) {
   nb::class_<ForeignFunction>(module, "ForeignFunction")
       .def(nb::init<std::int64_t, nb::handle, nb::handle>());
+  module.def("assume_line", assume_line, nb::arg().none(), nb::arg(), nb::arg());
   module.def("xla_capsules", [] {
     nb::dict capsules;
     capsules["instantiate"] = nb::capsule(reinterpret_cast<void*>(instantiate));

@@ -42,9 +42,9 @@ def as_rule_of(function: object, rule: Function) -> Function:
     return counted
 
 
-def orders_left() -> int:
-    """How many of the enclosing derivatives are not yet being taken by the rules that are open."""
-    return _nesting.order - len(_nesting.open_rules)
+def nesting() -> tuple[int, int]:
+    """How many derivatives are being taken around this point, and how many rules are open."""
+    return _nesting.order, len(_nesting.open_rules)
 
 
 def is_beyond_reach(function: object) -> bool:

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from adjoin.jax._refusals import naming_version
@@ -16,10 +17,14 @@ with naming_version():
 
 __all__ = ["core", "lax", "mlir", "prng", "samplers"]
 
+# So that our lines never count as the user's.
+source_info_util.register_exclusion(str(Path(__file__).parent))
 
-def user_line(equation: Any) -> str:
+
+def user_frame(equation: Any) -> tuple[str, int, str] | None:
+    """The file, the line and the function that an equation came from."""
     frame = source_info_util.user_frame(equation.source_info.traceback)
-    return f"{frame.file_name}:{frame.start_line}" if frame else ""
+    return frame and (frame.file_name, frame.start_line, frame.function_name)
 
 
 def plain(jaxpr: Any) -> Any:

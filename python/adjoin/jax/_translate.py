@@ -14,7 +14,7 @@ import jax
 from jax.extend.core import DropVar, Literal
 
 import adjoin as aj
-from adjoin import Array
+from adjoin import Array, _core
 from adjoin.jax import _private
 from adjoin.jax._refusals import Lack, naming_version, unsupported
 from adjoin.jax._values import Aval, constant, our_type, zeros_for
@@ -72,8 +72,8 @@ class Translation:
     #: Whether the result may be differentiated, batched or exported by us.
     is_open: bool
     lacking: dict[str, str] = field(default_factory=dict)
-    #: The equations that are being translated, from the outermost in.
-    stack: list[Any] = field(default_factory=list)
+    #: The file, line and function of the innermost equation that has them.
+    frame: tuple[str | None, int, str] = (None, 0, "")
 
     def run(self, jaxpr: Jaxpr, arguments: Sequence[Array]) -> list[Array]:
         values: dict[Any, Array] = dict(zip(jaxpr.invars, arguments, strict=True))
@@ -91,9 +91,6 @@ class Translation:
             values.update(zip(equation.outvars, results, strict=True))
         return [read(atom) for atom in jaxpr.outvars]
 
-    def user_line(self) -> str:
-        return next(filter(None, map(_private.user_line, reversed(self.stack))), "")
-
     def _constant(self, value: Any, aval: Aval) -> Array:
         try:
             return constant(value, aval)
@@ -102,7 +99,7 @@ class Translation:
 
     def _stand_ins(self, lack: Lack, avals: Sequence[Aval]) -> list[Array]:
         """Lets the translation go on, so that one error can list all that is lacking."""
-        self.lacking.setdefault(str(lack), self.user_line())
+        self.lacking.setdefault(str(lack), _core.user_line())
 
         def stand_in(aval: Aval) -> Array:
             try:
@@ -114,14 +111,17 @@ class Translation:
 
     def _apply(self, source: Any, operands: list[Array]) -> list[Array]:
         equation = Equation(self, source)
-        self.stack.append(source)
+        outer = self.frame
+        self.frame = _private.user_frame(source) or outer
+        _core.assume_line(*self.frame)
         try:
             with source.ctx.manager:
                 return equation.apply(operands)
         except Lack as lack:
             return self._stand_ins(lack, equation.outputs)
         finally:
-            self.stack.pop()
+            self.frame = outer
+            _core.assume_line(*outer)
 
 
 @dataclass
@@ -186,18 +186,12 @@ class Equation:
     def decompose(self, operands: Sequence[Array]) -> list[Array]:
         primitive = self.source.primitive
         function = _private.decomposition(primitive)
-        if function is None or any(outer.primitive is primitive for outer in self._expanding()):
-            raise Lack(f"the primitive {self.name}")
-        return self.expand(functools.partial(function, **self.source.params), *operands)
-
-    def _expanding(self) -> list[Any]:
-        """The enclosing equations on the same types, in which a decomposition would never end."""
-        return [
-            outer
-            for outer in self.translation.stack[:-1]
-            if [atom.aval for atom in outer.invars] == self.inputs
-            and outer.params == self.source.params
-        ]
+        if function is not None:
+            jaxpr = jaxpr_of(functools.partial(function, **self.source.params), self.inputs)
+            # Some only bind their primitive again.
+            if [equation.primitive for equation in jaxpr.eqns] != [primitive] or jaxpr.eqns[0].params != self.source.params:
+                return self.run(jaxpr, *operands)
+        raise Lack(f"the primitive {self.name}")
 
 
 def translate(jaxpr: Jaxpr, arguments: Sequence[Array], *, is_open: bool) -> list[Array]:

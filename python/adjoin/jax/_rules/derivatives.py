@@ -3,6 +3,7 @@
 JAX traces the derivative of the one equation, whatever its rule is, and that is translated in turn.
 """
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,7 +13,7 @@ import jax
 import adjoin as aj
 from adjoin import Array, _core
 from adjoin._transforms.arguments import replaced
-from adjoin._transforms.nesting import orders_left
+from adjoin._transforms.nesting import nesting
 from adjoin.jax._translate import Equation, Jaxpr, Rule, jaxpr_of, rule
 from adjoin.jax._values import zeros_for
 
@@ -125,11 +126,24 @@ def _with_rule(
     kept = _Rule(equation, operands, body)
     if not kept.varied or not kept.inexact:
         return body(aj.stop_gradient(operands))
-    # A linear solve in a rule that is open is transposed by its own rule.
+    order, depth = nesting()
+    # A linear solve in a rule is transposed by its own rule. One order is traced even if no
+    # derivative is being taken, since one of a compiled function uses the trace that was compiled.
     is_linear = equation.name in ("custom_linear_solve", "linear_call")
-    if orders_left() + is_linear <= 0:
+    if depth >= max(order, 1) + is_linear:
         return kept.refusing()
-    return kept.reverse() if is_reverse else kept.forward()
+    with_rule = kept.reverse if is_reverse else kept.forward
+    if order > 0 or depth > 0:
+        return with_rule()
+    # A rule that fails must not fail a program that never uses it.
+    lacking = equation.translation.lacking
+    before = dict(lacking)
+    with contextlib.suppress(Exception):
+        results = with_rule()
+        if lacking == before:
+            return results
+    equation.translation.lacking = before
+    return kept.refusing()
 
 
 def with_jax_derivative(function: Rule) -> Rule:

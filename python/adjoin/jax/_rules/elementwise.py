@@ -55,7 +55,7 @@ def _mul(equation: Equation, x: Array, y: Array, *, out_dtype: Any = None) -> Ar
 
 
 @rule("fmuladd")
-def _fmuladd(_: Equation, x: Array, y: Array, z: Array, *, native_dtypes: Any) -> Array:
+def _fmuladd(_: Equation, x: Array, y: Array, z: Array, *, native_dtypes: Any = None) -> Array:
     return aj.fma(x, y, z)
 
 
