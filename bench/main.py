@@ -24,6 +24,7 @@ from data_parallel import suite as data_parallel
 from everyday import suite as everyday
 from everyday import sweep
 from gradbench_inputs import PROBLEMS, SIZES
+from jax_programs import suite as jax_programs
 from measure import BenchmarkError
 from network_inputs import WORKLOADS
 from suites import DESCENTS, MODES, PROGRAMS, Row, Settings
@@ -36,6 +37,7 @@ TABLES: dict[str, Callable[[Settings], Iterable[str]]] = {
     "everyday": everyday.table,
     "sweep": sweep.table,
     "waves": waves.table,
+    "jax": jax_programs.table,
     "gpu": on_gpu.table,
 }
 NAMES = [*PROBLEMS, *DESCENTS, *PROGRAMS, *WORKLOADS, *TABLES]
@@ -167,7 +169,7 @@ def parse_arguments() -> argparse.Namespace:
         nargs="+",
         default=[],
         metavar="PATTERN",
-        help="the everyday kernels or sweeps whose names start with a match",
+        help="the everyday kernels, sweeps or JAX programs whose names start with a match",
     )
     add(
         "--kernels",

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -126,9 +127,20 @@ def require_agreement(
 
 
 def measure(tools: list[Tool], passes: int, slack: float = 0, is_f32: bool = False) -> Results:
+    """Results in f32 are a list of arrays, each of which is compared on its own scale."""
+
+    def compare(name: str, expected: Any, actual: Any) -> None:
+        tolerance = F32_TOLERANCE if is_f32 else TOLERANCE
+        for theirs, ours in zip(expected, actual, strict=True) if is_f32 else [(expected, actual)]:
+            require_agreement(name, numbers(theirs), numbers(ours), tolerance, slack)
+
+    return take_turns(tools, passes, compare)
+
+
+def take_turns(tools: list[Tool], passes: int, compare: Callable[[str, Any, Any], None]) -> Results:
     """Gives each tool's best over all passes and tunings. Each process has empty compile caches.
 
-    Results in f32 are a list of arrays, each of which is compared on its own scale.
+    `compare` takes a tool's name, the first tool's result and its own, and raises if they differ.
     """
     results: Results = {}
     expected = None
@@ -139,11 +151,8 @@ def measure(tools: list[Tool], passes: int, slack: float = 0, is_f32: bool = Fal
                 environment = {"ADJOIN_CACHE_DIR": cache, "TORCHINDUCTOR_CACHE_DIR": cache}
                 output, measured = run(tool, environment | tuning)
                 if number == 0:
-                    parts = [numbers(part) for part in (output if is_f32 else [output])]
-                    expected = expected or parts
-                    tolerance = F32_TOLERANCE if is_f32 else TOLERANCE
-                    for theirs, ours in zip(expected, parts, strict=True):
-                        require_agreement(tool.name, theirs, ours, tolerance, slack)
+                    expected = output if expected is None else expected
+                    compare(tool.name, expected, output)
                 best = measured.best_with(results.get((tool.name, tool.threads), measured))
                 if tool.name == "Adjoin" and tool is tools[-1] and number == passes - 1:
                     cached = run(tool, environment)[1].first_call_seconds

@@ -37,3 +37,5 @@ PROGRAMS: dict[str, Callable[[], tuple[Callable[..., Any], tuple[Any, ...]]]] = 
     "humanoid_batch": robots.humanoid_batch,
     "humanoid_gradient": robots.humanoid_gradient,
 }
+#: These return a row for each draw of a Markov chain, of which the first are its warm-up.
+CHAINS = ("numpyro_nuts", "blackjax_nuts")

@@ -7,6 +7,8 @@ import numpy as np
 
 from .common import Program, use_f64
 
+WARM_UP, DRAWS = 200, 500
+
 
 def density(model: Callable[..., None], *data: Any) -> Program:
     """What a sampler evaluates at each step, at the point where it would start."""
@@ -120,14 +122,14 @@ def numpyro_nuts() -> Program:
 
     data = radon_data(400, 20)
     kernel = NUTS(radon_model)
-    start = kernel.init(jax.random.key(0), 200, model_args=data)
+    start = kernel.init(jax.random.key(0), WARM_UP, model_args=data)
 
     def run(state: Any) -> Any:
         def step(state: Any, _: None) -> tuple[Any, Any]:
             state = kernel.sample(state, data, {})
             return state, ravel_pytree(state.z)[0]
 
-        return jax.lax.scan(step, state, length=700)[1]
+        return jax.lax.scan(step, state, length=WARM_UP + DRAWS)[1]
 
     return run, (start,)
 
@@ -149,14 +151,14 @@ def blackjax_nuts() -> Program:
     def run(key: Any, start: Any) -> Any:
         warm_key, key = jax.random.split(key)
         adaptation = blackjax.window_adaptation(blackjax.nuts, log_density)
-        (state, tuned), warm_up = adaptation.run(warm_key, start, num_steps=200)
+        (state, tuned), warm_up = adaptation.run(warm_key, start, num_steps=WARM_UP)
         kernel = blackjax.nuts(log_density, **tuned)
 
         def step(state: Any, key: Any) -> tuple[Any, Any]:
             state, _ = kernel.step(key, state)
             return state, state.position
 
-        _, draws = jax.lax.scan(step, state, jax.random.split(key, 500))
+        _, draws = jax.lax.scan(step, state, jax.random.split(key, DRAWS))
         return jnp.concatenate([warm_up.state.position, draws])
 
     return run, (jax.random.key(0), jnp.zeros(10))

@@ -1,7 +1,7 @@
 """Rollouts in MJX: single, batched and differentiated."""
 
 from collections.abc import Callable
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,8 @@ def cart_pole_model() -> Any:
 def humanoid_model() -> Any:
     import mujoco
 
-    return mujoco.MjModel.from_xml_path(str(files("mujoco.mjx") / "test_data/humanoid/humanoid.xml"))
+    file = Path(mujoco.__file__).parent / "mjx/test_data/humanoid/humanoid.xml"
+    return mujoco.MjModel.from_xml_path(str(file))
 
 
 def rollout(model: Any, steps: int) -> Callable[[Any, Any], Any]:

@@ -40,8 +40,8 @@ def flax_step(forward: Callable[[Any], Any], inputs: Any) -> Program:
     import flax.linen as nn
     import jax
 
-    class Network(nn.Module):
-        @nn.compact
+    class Network(nn.Module):  # type: ignore[misc]
+        @nn.compact  # type: ignore[untyped-decorator]
         def __call__(self, x: Any) -> Any:
             return forward(x)
 
@@ -122,7 +122,7 @@ def equinox_attention() -> Program:
     import equinox as eqx
     import jax
 
-    class Block(eqx.Module):
+    class Block(eqx.Module):  # type: ignore[misc]
         attention: Any
         norms: Any
         mlp: Any
