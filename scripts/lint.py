@@ -13,6 +13,8 @@ ROOT = Path(__file__).resolve().parent.parent
 SOURCE_FOLDERS = ("bench", "cli", "examples", "include", "python", "scripts", "src", "tests")
 PYTHON_SUFFIXES = (".py", ".pyi")
 SUFFIXES = (".c", ".cpp", ".h", *PYTHON_SUFFIXES)
+# Writing its header needs JAX, which the build lacks. Its test compiles it with warnings as errors.
+UNBUILT = ROOT / "examples/diffrax_in_c/main.c"
 
 
 def sources_in(paths: Sequence[Path]) -> list[Path]:
@@ -72,7 +74,10 @@ def main() -> int:
             run(["ruff", "format", "--diff"], python),
             run(["mypy"], [file for file in python if not file.is_relative_to(ROOT / "tests")]),
             tidy.check(
-                args.tidy, args.build, [file for file in cpp if file.suffix != ".h"], passes
+                args.tidy,
+                args.build,
+                [file for file in cpp if file.suffix != ".h" and file != UNBUILT],
+                passes,
             ),
         ]
     print(f"lint: {len(sources)} files, {'ok' if all(outcomes) else 'FAILED'}")
