@@ -21,3 +21,15 @@ dependencies:
       - onnx==1.22.0
       # The peer in the benchmark of FFTs.
       - ducc0==0.42.0
+      # The libraries whose programs adjoin.jax is tested and timed on.
+      - blackjax==1.7.1
+      - diffrax==0.7.2
+      - equinox==0.13.8
+      - flax==0.12.12
+      - lineax==0.1.1
+      - numpyro==0.22.0
+      - optax==0.2.9
+      - optimistix==0.1.0
+      # MuJoCo without its viewer.
+      - mujoco-core==4.2.0
+      - mujoco-mjx==4.2.0
