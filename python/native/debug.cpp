@@ -19,6 +19,8 @@ void check_signals() {
 }
 
 void warn(Location where, const std::string& message) {
+  // Advice on how to write a program is of no use for one that another library has traced.
+  if (is_line_assumed()) return;
   const WithGil gil;
   hook("warn")(where.file ? where.file : "<unknown>", where.line, nb::bytes(message.c_str()));
 }

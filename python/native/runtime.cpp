@@ -85,6 +85,8 @@ void assume_line(nb::handle file, int line, const char* function) {
   if (assumed_line.file && detail::is_perf_on()) detail::name_function_at(assumed_line, function);
 }
 
+bool is_line_assumed() { return assumed_line.file != nullptr; }
+
 Location user_line() {
   if (assumed_line.file) return assumed_line;
   nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));

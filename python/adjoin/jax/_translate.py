@@ -16,6 +16,7 @@ from jax.extend.core import DropVar, Literal
 import adjoin as aj
 from adjoin import Array, _core
 from adjoin.jax import _private
+from adjoin.jax._idioms import equations_of
 from adjoin.jax._refusals import Lack, naming_version, unsupported
 from adjoin.jax._values import Aval, constant, our_type, zeros_for
 
@@ -86,7 +87,7 @@ class Translation:
                 values[atom] = self._constant(known[atom], atom.aval)
             return values[atom]
 
-        for equation in jaxpr.eqns:
+        for equation in equations_of(jaxpr):
             results = self._apply(equation, [read(atom) for atom in equation.invars])
             values.update(zip(equation.outvars, results, strict=True))
         return [read(atom) for atom in jaxpr.outvars]
@@ -189,7 +190,9 @@ class Equation:
         if function is not None:
             jaxpr = jaxpr_of(functools.partial(function, **self.source.params), self.inputs)
             # Some only bind their primitive again.
-            if [equation.primitive for equation in jaxpr.eqns] != [primitive] or jaxpr.eqns[0].params != self.source.params:
+            if [equation.primitive for equation in jaxpr.eqns] != [primitive] or jaxpr.eqns[
+                0
+            ].params != self.source.params:
                 return self.run(jaxpr, *operands)
         raise Lack(f"the primitive {self.name}")
 

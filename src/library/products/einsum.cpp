@@ -229,7 +229,18 @@ Term contract(Term a, Term b, const Labels& needed) {
   const Labels rows = filter(a.labels, shared, false);
   const Labels columns = filter(b.labels, shared, false);
   const Labels kept = join(join(batch, rows), columns);
-  if (inner.empty() || kept == batch) {
+  // So that the product comes out in the order that is wanted, and needs no transposing.
+  if (!rows.empty() && !columns.empty() &&
+      position_of(needed, columns[0]) < position_of(needed, rows[0]))
+    return contract(b, a, needed);
+  // As a matrix, an array whose summed axes lie between the others would be a copy.
+  const auto is_split = [&](const Term& term, const Labels& free) {
+    const int summed = position_of(term.labels, inner[0]);
+    return !free.empty() && position_of(term.labels, free[0]) < summed &&
+           summed < position_of(term.labels, free.back());
+  };
+  if (inner.empty() || kept == batch || (columns.empty() && is_split(a, rows)) ||
+      (rows.empty() && is_split(b, columns))) {
     const Labels all = join(kept, inner);
     return Term{a.aligned(all) * b.aligned(all), all}.summed_except(kept);
   }

@@ -39,6 +39,10 @@ constexpr double most_work_for_one_vector = 1e6;
 /// horizontal sums.
 constexpr double share_left_by_jamming = 0.6;
 
+/// A vector cannot be loaded from scalar stores that are still on their way to the cache. The wait
+/// is some twenty cycles, in each of which scalar code would run several ops.
+constexpr double forwarding_stall = 60;
+
 using Choices = std::unordered_map<const Op*, int>;
 
 /// The bytes of scratch that one lane uses in the loop, and then in each loop within it.
@@ -61,6 +65,19 @@ std::vector<double> scratch_by_loop(const Op& loop, const LaneAnalysis& lanes) {
     if (is_loop(op)) bytes.push_back(used_in(op));
   });
   return bytes;
+}
+
+/// Whether it reads a buffer that the block around it writes one element at a time.
+bool follows_scalar_stores(const Op& loop, const LaneAnalysis& lanes) {
+  const auto is_stored_beside = [&](const Op* read) {
+    return read->code == OpCode::index && read->result()->type.is_scalar() &&
+           lanes.access_stride(*read) != 0 &&
+           std::ranges::any_of(loop.block->ops, [&](const Op* op) {
+             return op->code == OpCode::store &&
+                    root_of(op->operands[0]) == root_of(read->operands[0]);
+           });
+  };
+  return loop.block->owner && std::ranges::any_of(loop.regions[0]->ops, is_stored_beside);
 }
 
 bool has_known_work(const Op& loop) {
@@ -103,9 +120,11 @@ class Planner {
     const int native = native_lanes(op, machine_);
     const std::vector<double> scratch = scratch_by_loop(op, lanes);
     const double private_bytes = scratch[0];
+    const bool stalls = trips <= 2 * native && follows_scalar_stores(op, lanes);
     const double in_lanes =
+        (stalls ? forwarding_stall : 0) +
         cost_in_lanes(op, lanes, machine_) * slowdown(scratch, native) *
-        (op.results.empty() && takes_outer_iterations(op) ? share_left_by_jamming : 1);
+            (op.results.empty() && takes_outer_iterations(op) ? share_left_by_jamming : 1);
     if (in_lanes >= serial || private_bytes * native > max_private_bytes) return serial;
     walk(*op.regions[0], [&](const Op& inner) { choices.erase(&inner); });
     choices[&op] = choose_lanes(op, lanes, private_bytes, machine_);

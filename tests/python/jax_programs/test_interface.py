@@ -39,7 +39,9 @@ def assert_same(jax, got, wanted):
 
 
 def test_importing_adjoin_does_not_import_jax(jax):
-    subprocess.run([sys.executable, "-c", "import adjoin, sys; assert 'jax' not in sys.modules"], check=True)
+    subprocess.run(
+        [sys.executable, "-c", "import adjoin, sys; assert 'jax' not in sys.modules"], check=True
+    )
 
 
 def test_jit_takes_trees_static_values_and_keys(jax, ours):
@@ -105,7 +107,9 @@ def test_callbacks_keep_their_order_and_their_errors(jax, ours, capsys):
 def test_one_error_lists_all_that_is_lacking(jax, ours, monkeypatch):
     def f(x):
         form = jax.lax.linalg.schur(x)[0]
-        return jax.lax.cond(x[0, 0] > 0, lambda: x.astype("float8_e5m2").astype(x.dtype), lambda: form)
+        return jax.lax.cond(
+            x[0, 0] > 0, lambda: x.astype("float8_e5m2").astype(x.dtype), lambda: form
+        )
 
     first = f.__code__.co_firstlineno
     with pytest.raises(ours.UnsupportedError) as caught:
@@ -142,7 +146,9 @@ def test_convert_keeps_custom_rules(jax, ours, run):
 
     def f(x):
         matrix = jax.numpy.eye(3) * 4 + jax.numpy.outer(x, x)
-        solved = jax.scipy.sparse.linalg.cg(matrix, x, tol=1e-15)[0] + jax.numpy.linalg.solve(matrix, x)
+        solved = jax.scipy.sparse.linalg.cg(matrix, x, tol=1e-15)[0] + jax.numpy.linalg.solve(
+            matrix, x
+        )
         return (rounded(x, 3.0) * doubled(x)[0] + jax.checkpoint(jax.nn.relu)(solved)).sum()
 
     x = sample(3)
@@ -250,7 +256,11 @@ FIELDS = {
 
 
 def test_our_declarations_match_the_header_of_xla(jax, tmp_path):
-    lines = ['#include "xla_abi.h"', '#include "xla/ffi/api/c_api.h"', "using namespace adjoin::xla;"]
+    lines = [
+        '#include "xla_abi.h"',
+        '#include "xla/ffi/api/c_api.h"',
+        "using namespace adjoin::xla;",
+    ]
     for name, text in FIELDS.items():
         theirs, *fields = text.split()
         for names in (field.split(":") for field in fields):
