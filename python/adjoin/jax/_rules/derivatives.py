@@ -15,7 +15,7 @@ from adjoin import Array, _core
 from adjoin._transforms.arguments import replaced
 from adjoin._transforms.nesting import nesting
 from adjoin.jax._translate import Equation, Jaxpr, Rule, jaxpr_of, rule
-from adjoin.jax._values import zeros_for
+from adjoin.jax._values import our_type, zeros_for
 
 _Body = Callable[[Sequence[Array]], list[Array]]
 
@@ -152,7 +152,10 @@ def with_jax_derivative(function: Rule) -> Rule:
     @functools.wraps(function)
     def kept(equation: Equation, *operands: Array, **params: Any) -> list[Array]:
         def body(arrays: Sequence[Array]) -> list[Array]:
-            return [function(equation, *arrays, **params).astype(equation.dtype)]
+            results = function(equation, *arrays, **params)
+            results = [results] if isinstance(results, Array) else results
+            pairs = zip(results, equation.outputs, strict=True)
+            return [result.astype(our_type(aval)[0]) for result, aval in pairs]
 
         return _with_rule(equation, operands, body, is_reverse=False)
 
