@@ -10,13 +10,15 @@ from adjoin.jax._rules import (
     indexing,
     layout,
     linalg,
+    products,
     random,
     reductions,
     reflectors,
+    special,
     windows,
 )
 
 __all__ = [
     "bits", "callbacks", "control", "convolution", "derivatives", "elementwise", "indexing",
-    "layout", "linalg", "random", "reductions", "reflectors", "windows",
+    "layout", "linalg", "products", "random", "reductions", "reflectors", "special", "windows",
 ]  # fmt: skip

@@ -52,7 +52,7 @@ def _high_product(x: Array, y: Array) -> Array:
     return high - aj.where(x < 0, b, 0) - aj.where(y < 0, a, 0)
 
 
-def _in_total_order(x: Array) -> Array:
+def in_total_order(x: Array) -> Array:
     """Integers that are ordered as floats are with -0 below 0, and NaN at the ends."""
     if x.dtype.kind in "biu":
         return x
@@ -70,19 +70,18 @@ direct(
     population_count=lambda x: aj.bitwise_count(_unsigned(x)),
     clz=_leading_zeros,
     mulhi=_high_product,
-    eq_to=lambda x, y: _in_total_order(x) == _in_total_order(y),
-    le_to=lambda x, y: _in_total_order(x) <= _in_total_order(y),
-    lt_to=lambda x, y: _in_total_order(x) < _in_total_order(y),
+    eq_to=lambda x, y: in_total_order(x) == in_total_order(y),
+    le_to=lambda x, y: in_total_order(x) <= in_total_order(y),
+    lt_to=lambda x, y: in_total_order(x) < in_total_order(y),
 )
 
 
 @rule("bitcast_convert_type")
 def _bitcast(equation: Equation, x: Array, *, new_dtype: Any) -> Array:
-    return aj.bitcast(x, equation.dtype).reshape(equation.shape)
+    return aj.bitcast(aj.atleast_1d(x), equation.dtype).reshape(equation.shape)
 
 
-@rule("reduce_precision")
-def _reduce_precision(_: Equation, x: Array, *, exponent_bits: int, mantissa_bits: int) -> Array:
+def _rounded(x: Array, exponent_bits: int, mantissa_bits: int) -> Array:
     own_mantissa = round(-math.log2(aj.finfo(x).eps))
     own_exponent = _width(x) - 1 - own_mantissa
     if mantissa_bits >= own_mantissa and exponent_bits >= own_exponent:
@@ -99,4 +98,20 @@ def _reduce_precision(_: Equation, x: Array, *, exponent_bits: int, mantissa_bit
             size >= 2.0 ** (bias + 1), aj.inf, aj.where(size < 2.0 ** (1 - bias), 0, size)
         )
         rounded = aj.copysign(size, rounded)
-    return aj.where(aj.isnan(x), x if mantissa_bits else aj.inf, rounded)
+    return aj.where(aj.isnan(x), x, rounded)
+
+
+@rule("reduce_precision")
+def _reduce_precision(
+    equation: Equation, x: Array, *, exponent_bits: int, mantissa_bits: int
+) -> Array:
+    def rounded(x: Array) -> Array:
+        return _rounded(x, exponent_bits, mantissa_bits)
+
+    if not equation.translation.is_open:
+        return rounded(x)
+    # JAX rounds a cotangent as it does the value.
+    custom = aj.custom_vjp(rounded)
+    custom.defvjp(lambda x: (rounded(x), ()), lambda _, cotangent: (rounded(cotangent),))
+    result: Array = custom(x)
+    return result

@@ -12,7 +12,7 @@ from typing import Any
 import adjoin as aj
 from adjoin import Array
 from adjoin.jax._rules.layout import padded
-from adjoin.jax._rules.reductions import widened_to
+from adjoin.jax._rules.products import widened_to
 from adjoin.jax._translate import Equation, rule
 
 
@@ -79,6 +79,8 @@ def _convolve(x: Array, weight: Array, geometry: _Geometry) -> Array:
             for p in (x.real, x.imag)
         )
         return aj.complex(a - d, b + c)
+    if x.dtype == aj.bool:
+        return _convolve(x.astype(aj.int32), weight.astype(aj.int32), geometry) != 0
     none, groups = [0] * (x.ndim - 2), geometry.groups
     if max(geometry.spacings) > 1:
         reaches = geometry.reaches(weight)
@@ -98,7 +100,7 @@ def _convolve(x: Array, weight: Array, geometry: _Geometry) -> Array:
     ):
         return aj.zeros((x.shape[0], weight.shape[0], *geometry.lengths), x.dtype)
     x = _pad_space(x, cut_before, cut_after, none)
-    if math.prod(weight.shape[2:]) <= math.prod(geometry.lengths):
+    if x.dtype.kind in "iu" or math.prod(weight.shape[2:]) <= math.prod(geometry.lengths):
         return aj.nn.conv(
             x,
             weight,

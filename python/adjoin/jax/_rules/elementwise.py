@@ -6,23 +6,23 @@ import operator
 from typing import Any
 
 import jax
+from jax.extend.core import Literal
 
 import adjoin as aj
-from adjoin import Array, special
+from adjoin import Array
 from adjoin.jax import _private
+from adjoin.jax._rules.derivatives import with_jax_derivative
 from adjoin.jax._translate import Equation, direct, rule
 
 # fmt: off
 direct(
     acos=aj.acos, acosh=aj.acosh, add=aj.add, add_any=aj.add, asin=aj.asin, asinh=aj.asinh,
-    atan=aj.atan, atanh=aj.atanh, bessel_i0e=special.i0e, bessel_i1e=special.i1e, cbrt=aj.cbrt,
-    ceil=aj.ceil, complex=aj.complex, cos=aj.cos, cosh=aj.cosh, digamma=aj.digamma, eq=aj.equal,
-    erf=aj.erf, erf_inv=special.erfinv, erfc=aj.erfc, exp=aj.exp, exp2=aj.exp2, expm1=aj.expm1,
-    floor=aj.floor, fma=aj.fma, imag=aj.imag, is_finite=aj.isfinite, lgamma=aj.lgamma, log=aj.log,
-    log1p=aj.log1p, log2=aj.log2, ne=aj.not_equal, neg=aj.negative, nextafter=aj.nextafter,
-    polygamma=special.polygamma, real=aj.real, sign=aj.sign, sin=aj.sin, sinh=aj.sinh, sqrt=aj.sqrt,
-    square=aj.square, stop_gradient=aj.stop_gradient, sub=aj.subtract, tan=aj.tan, tanh=aj.tanh,
-    zeta=special.zeta,
+    atan=aj.atan, atanh=aj.atanh, cbrt=aj.cbrt, ceil=aj.ceil, complex=aj.complex, cos=aj.cos,
+    cosh=aj.cosh, eq=aj.equal, exp=aj.exp, exp2=aj.exp2, expm1=aj.expm1, floor=aj.floor, fma=aj.fma,
+    imag=aj.imag, is_finite=aj.isfinite, log=aj.log, log1p=aj.log1p, log2=aj.log2, ne=aj.not_equal,
+    neg=aj.negative, nextafter=aj.nextafter, real=aj.real, sin=aj.sin, sinh=aj.sinh,
+    sqrt=aj.sqrt, square=aj.square, stop_gradient=aj.stop_gradient, sub=aj.subtract, tan=aj.tan,
+    tanh=aj.tanh,
     exp2m1=lambda x: aj.where(abs(x) < 1, aj.expm1(x * math.log(2)), aj.exp2(x) - 1),
     log2p1=lambda x: aj.where(abs(x) < 0.5, aj.log1p(x) / math.log(2), aj.log2(1 + x)),
     logistic=lambda x: 1 / (1 + aj.exp(-x)) if is_complex(x) else aj.sigmoid(x),
@@ -40,6 +40,7 @@ def is_integer(x: Array) -> bool:
 
 
 @rule("sinpi", "cospi", "tanpi", "asinpi", "acospi", "atanpi", "atan2pi")
+@with_jax_derivative
 def _in_half_turns(equation: Equation, *operands: Array) -> list[Array]:
     function = _private.xla_rule(equation.source.primitive).args[0]
 
@@ -72,15 +73,6 @@ def _abs(equation: Equation, x: Array) -> Array:
     return aj.where(x == 0, x - aj.stop_gradient(x), abs(x))
 
 
-@rule("clamp")
-def _clamp(equation: Equation, low: Array, x: Array, high: Array) -> Array:
-    clamped = smaller(larger(x, low), high)
-    if not equation.translation.is_open or is_integer(x):
-        return clamped
-    # In JAX a tie has no derivative.
-    return aj.where((x == low) | (x == high), aj.stop_gradient(clamped), clamped)
-
-
 def _is_less(x: Array, y: Array) -> Array:
     """XLA orders complex numbers by their real parts, and then by their imaginary ones."""
     return aj.where(x.real == y.real, x.imag < y.imag, x.real < y.real) if is_complex(x) else x < y
@@ -92,6 +84,31 @@ def larger(x: Array, y: Array) -> Array:
 
 def smaller(x: Array, y: Array) -> Array:
     return aj.where(_is_less(x, y), x, y) if is_complex(x) else aj.minimum(x, y)
+
+
+def _extreme(x: Array, y: Array, *, is_max: bool) -> Array:
+    """With -0 below 0. The sum of two zeros is the larger, and its half shares the derivative."""
+    chosen = (larger if is_max else smaller)(x, y)
+    if x.dtype.kind in "biuc":
+        return chosen
+    return aj.where((x == 0) & (y == 0), (x + y if is_max else -(-x - y)) * 0.5, chosen)
+
+
+@rule("max", "min")
+def _max_or_min(equation: Equation, x: Array, y: Array) -> Array:
+    is_max = equation.name == "max"
+    for atom, known, other in zip(equation.source.invars, (x, y), (y, x), strict=True):
+        if isinstance(atom, Literal) and not atom.aval.shape and not is_complex(x):
+            # A tie gives our second operand, so the order alone settles the sign of a zero.
+            wins_ties = (math.copysign(1, atom.val) > 0) == is_max
+            return (larger if is_max else smaller)(*(other, known) if wins_ties else (known, other))
+    return _extreme(x, y, is_max=is_max)
+
+
+@rule("clamp")
+@with_jax_derivative
+def _clamp(_: Equation, low: Array, x: Array, high: Array) -> Array:
+    return _extreme(_extreme(x, low, is_max=True), high, is_max=False)
 
 
 def _quotient(x: Array, y: Array) -> Array:
@@ -116,15 +133,24 @@ def _atan2(y: Array, x: Array) -> Array:
     return -1j * aj.log((x + 1j * y) / aj.sqrt(x * x + y * y))
 
 
-direct(div=_quotient, rem=_remainder, max=larger, min=smaller, atan2=_atan2)
+def _sign(x: Array) -> Array:
+    if not is_complex(x):
+        return aj.sign(x)
+    size = aj.where(x == 0, 1, abs(x))
+    return aj.complex(x.real / size, x.imag / size)
+
+
+direct(sign=_sign, div=_quotient, rem=_remainder, atan2=_atan2)
 direct(lt=_is_less, gt=lambda x, y: _is_less(y, x))
 direct(le=lambda x, y: _is_less(x, y) | (x == y) if is_complex(x) else x <= y)
 direct(ge=lambda x, y: _is_less(y, x) | (x == y) if is_complex(x) else x >= y)
 
 
 @rule("pow")
-def _pow(_: Equation, x: Array, y: Array) -> Array:
-    return aj.pow(x, y.astype(x.dtype))
+def _pow(equation: Equation, x: Array, y: Array) -> Array:
+    power = aj.pow(x, y.astype(x.dtype))
+    # In JAX, 0**0 has no slope by its exponent.
+    return aj.where((x == 0) & (y == 0), 1, power) if equation.translation.is_open else power
 
 
 @rule("integer_pow")

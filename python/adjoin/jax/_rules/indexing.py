@@ -11,7 +11,7 @@ from adjoin import Array
 from adjoin.jax._rules.derivatives import with_jax_derivative
 from adjoin.jax._rules.layout import with_axes_at
 from adjoin.jax._translate import Equation, rule
-from adjoin.jax._values import constant
+from adjoin.jax._values import constant, holds_keys, packed_keys
 
 _Mode = jax.lax.GatherScatterMode
 
@@ -138,7 +138,10 @@ def _gather(
     gathered = selection.arranged(x[selection.key], selection.axes, order)
     if mode != _Mode.FILL_OR_DROP:
         return gathered
-    fill = constant(fill_value, jax.core.ShapedArray((), equation.outputs[0].dtype))
+    if holds_keys(equation.outputs[0]):
+        fill = packed_keys(aj.full(2, fill_value, aj.uint32))
+    else:
+        fill = constant(fill_value, jax.core.ShapedArray((), equation.outputs[0].dtype))
     return aj.where(selection.fits_as(order), gathered, fill)
 
 
@@ -185,7 +188,6 @@ def _scatter(
     mode: Any,
     update_jaxpr: Any,
     update_consts: Any,
-    reducer: Any = None,
 ) -> Array:
     numbers, method, shape = dimension_numbers, _METHODS[equation.name], x.shape
     if 0 in updates.shape or 0 in shape:
@@ -205,7 +207,8 @@ def _scatter(
     if method == "set":
         is_direct = update_jaxpr is None
     else:
-        is_direct = x.dtype.kind != "b" and (x.dtype.kind != "c" or method not in ("min", "max"))
+        # No complex factor is neutral for an infinity.
+        is_direct = x.dtype.kind != "b" and (x.dtype.kind != "c" or method in ("add", "subtract"))
     if not is_direct:
         result = _one_by_one(equation, x, selection, updates, fits)
     elif method != "set":

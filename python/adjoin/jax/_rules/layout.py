@@ -12,8 +12,8 @@ from adjoin.jax._values import zeros_for
 
 
 @rule(
-    "copy", "layout_constraint", "name", "optimization_barrier", "pin", "pvary", "random_clone",
-    "relayout", "reshard", "sharding_constraint", "stage", "unpin", "with_memory_space_constraint",
+    "copy", "layout_constraint", "name", "optimization_barrier", "pvary", "random_clone",
+    "relayout", "reshard", "sharding_constraint", "stage", "with_memory_space_constraint",
     "xla_metadata_value", "device_put",
 )  # fmt: skip
 def _unchanged(_: Equation, *operands: Array, **_hints: Any) -> Sequence[Array]:
@@ -30,7 +30,7 @@ def _tie(_: Equation, _first: Array, second: Array) -> Array:
     return second
 
 
-@rule("shard_map", "psum", "all_gather", "all_to_all", "ppermute", "pmax", "pmin", "axis_index")
+@rule("shard_map", "all_gather", "all_to_all", "ppermute", "axis_index")
 def _sharded(equation: Equation, *_: Array, **_hints: Any) -> Array:
     raise Lack(f"sharding over devices, by {equation.name}")
 

@@ -5,6 +5,7 @@ from typing import Any
 import adjoin as aj
 from adjoin import Array, linalg
 from adjoin.jax._refusals import Lack
+from adjoin.jax._rules.derivatives import with_jax_derivative
 from adjoin.jax._translate import Equation, rule
 
 
@@ -66,6 +67,7 @@ def _from_pivots(_: Equation, pivots: Array, *, permutation_size: int) -> Array:
 
 
 @rule("eigh")
+@with_jax_derivative
 def _eigh(
     _: Equation, x: Array, *, lower: bool, sort_eigenvalues: bool, subset_by_index: Any
 ) -> Any:
@@ -94,7 +96,8 @@ def _eig(
     compute_right_eigenvectors: bool,
     enable_eigvec_derivs: bool = False,
 ) -> list[Array]:
-    values, right = linalg.eig(x)
+    # Descending, so that of a conjugate pair the upper one is first, as in LAPACK.
+    values, right = (aj.flip(part, -1) for part in linalg.eig(x))
     results = [values]
     if compute_left_eigenvectors:
         left = adjoint(linalg.inv(right))

@@ -1,9 +1,8 @@
-"""Reductions, running totals, sorting, products and Fourier transforms."""
+"""Reductions, running totals and sorting."""
 
 import functools
 import math
 import operator
-import string
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,7 +10,8 @@ import jax
 
 import adjoin as aj
 from adjoin import Array
-from adjoin.jax import _private
+from adjoin.jax._refusals import Lack
+from adjoin.jax._rules.bits import in_total_order
 from adjoin.jax._rules.derivatives import with_jax_derivative
 from adjoin.jax._rules.elementwise import is_complex, larger, smaller
 from adjoin.jax._translate import Equation, rule
@@ -44,6 +44,7 @@ def folded(
 
 
 @rule("reduce")
+@with_jax_derivative
 def _reduce(
     equation: Equation, *values: Array, computation: Any, jaxpr: Any, dimensions: Any
 ) -> Any:
@@ -72,6 +73,17 @@ def _extreme(equation: Equation, x: Array, *, axes: Sequence[int]) -> Array:
         return (aj.max if is_max else aj.min)(x, tuple(axes))
     choose = larger if is_max else smaller
     return folded(lambda a, b: [choose(a, b)], [x], [lowest(x, is_largest_kept=is_max)], axes)[0]
+
+
+@rule("psum", "pmax", "pmin")
+def _collective(
+    equation: Equation, x: Array, *, axes: Sequence[Any], axis_index_groups: Any
+) -> Array:
+    """JAX's `vmap` turns the name of its axis into a number."""
+    if axis_index_groups is not None or not all(isinstance(axis, int) for axis in axes):
+        raise Lack(f"sharding over devices, by {equation.name}")
+    reduce = getattr(jax.lax, f"reduce_{equation.name[1:]}")
+    return equation.expand(lambda x: reduce(x, [axis % x.ndim for axis in axes]), x)[0]
 
 
 @rule("reduce_and", "reduce_or", "reduce_xor")
@@ -115,7 +127,8 @@ def _sort(_: Equation, *operands: Array, dimension: int, is_stable: bool, num_ke
 
 @rule("top_k")
 def _top_k(_: Equation, x: Array, *, k: int, axis: int, is_stable: bool = True) -> Any:
-    return aj.top_k(x, k, axis=axis)
+    places = aj.top_k(in_total_order(x), k, axis=axis)[1]
+    return aj.take_along_axis(x, places, axis), places
 
 
 @rule("approx_top_k")
@@ -126,37 +139,3 @@ def _approx_top_k(
     axis = reduction_dimension % x.ndim
     places = aj.top_k(x if is_max_k else -x, equation.shape[axis], axis=axis)[1]
     return aj.take_along_axis(x, places, axis), places
-
-
-def widened_to(dtype: aj.DType, *operands: Array) -> list[Array]:
-    """The factors of a product that has this type."""
-    common = aj.result_type(dtype, *operands) if dtype.kind in "fcV" else dtype
-    return [x.astype(common) for x in operands]
-
-
-@rule("dot_general")
-def _dot(
-    equation: Equation, x: Array, y: Array, *, dimension_numbers: Any, preferred_element_type: Any
-) -> Array:
-    (x_summed, y_summed), (x_batch, y_batch) = dimension_numbers
-    left = string.ascii_letters[: x.ndim]
-    paired = dict(zip((*y_summed, *y_batch), (*x_summed, *x_batch), strict=True))
-    right = "".join(string.ascii_letters[paired.get(k, x.ndim + k)] for k in range(y.ndim))
-    batch = "".join(left[k] for k in x_batch)
-    free = "".join(letter for letter in left + right if (letter in left) != (letter in right))
-    return aj.einsum(f"{left},{right}->{batch}{free}", *widened_to(equation.dtype, x, y))
-
-
-@rule("ragged_dot_general")
-def _ragged_dot(equation: Equation, *operands: Array, **params: Any) -> list[Array]:
-    function = functools.partial(_private.lax._ragged_dot_general_impl, **params)
-    return equation.expand(function, *operands)
-
-
-@rule("fft")
-def _fft(equation: Equation, x: Array, *, fft_type: Any, fft_lengths: Sequence[int]) -> Array:
-    if 0 in equation.shape or x.size == 0:
-        return aj.zeros(equation.shape, equation.dtype)
-    transform = getattr(aj.fft, f"{jax.lax.FftType(fft_type).name.lower()}n")
-    result: Array = transform(x, s=fft_lengths, axes=tuple(range(-len(fft_lengths), 0)))
-    return result

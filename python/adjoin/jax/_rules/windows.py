@@ -82,16 +82,20 @@ class _Windows:
         windows: Array = aj.tabulate((*self.counts, *self.window_dimensions), element)
         return windows
 
-    def chosen(self, x: Array, companion: Array, select_prim: Any) -> Array:
-        """The companion's element at the first largest of each window, or the first smallest."""
+    def chosen(self, x: Array, companion: Array, select_prim: Any, *, skips_padding: bool) -> Array:
+        """The companion's element at the first largest of each window, or the first smallest.
+
+        XLA either skips the padding but counts a start that is like it, or does the opposite. That
+        shows only at infinities and NaN.
+        """
         is_max = select_prim.name == "ge"
         keeps = operator.ge if is_max else operator.le
 
         def combine(
             best: Array, held: Array, has_one: Array, new: Array, beside: Array, is_real: Array
         ) -> Any:
-            is_kept = ~is_real | (has_one & keeps(best, new))
-            return aj.where(is_kept, best, new), aj.where(is_kept, held, beside), has_one | is_real
+            is_kept = (~is_real | keeps(best, new)) if skips_padding else has_one & keeps(best, new)
+            return aj.where(is_kept, best, new), aj.where(is_kept, held, beside), aj.asarray(True)
 
         starts = [
             lowest(x, is_largest_kept=is_max),
@@ -140,7 +144,7 @@ def _any_reduction(
 def _tangent_of_pooling(
     equation: Equation, tangent: Array, x: Array, *, select_prim: Any, **_: Any
 ) -> Array:
-    return _Windows.of(equation, equation.shape).chosen(x, tangent, select_prim)
+    return _Windows.of(equation, equation.shape).chosen(x, tangent, select_prim, skips_padding=True)
 
 
 @rule("select_and_scatter_add")
@@ -162,7 +166,7 @@ def _cotangent_of_pooling(
     names = with_axes_at(
         aj.arange(1, math.prod(sizes) + 1, dtype=number).reshape(sizes), axes, x.ndim
     )
-    chosen = windows.chosen(x, aj.broadcast_to(names, x.shape), select_prim)
+    chosen = windows.chosen(x, aj.broadcast_to(names, x.shape), select_prim, skips_padding=False)
     overlaps = [
         -(-windows.window_dimensions[axis] // windows.window_strides[axis]) for axis in axes
     ]
