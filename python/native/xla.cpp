@@ -31,7 +31,7 @@ Registry& registry() {
 class ForeignFunction {
  public:
   /// Each of `parameters` is (dtype, shape).
-  ForeignFunction(std::int64_t number, nb::handle function, nb::handle parameters)
+  ForeignFunction(std::int64_t number, nb::handle function, nb::handle parameters, nb::handle donated)
       : number_(number) {
     std::vector<interop::Elements> types;
     for (const nb::handle parameter : parameters)
@@ -41,9 +41,10 @@ class ForeignFunction {
       const WithGil gil;
       return convert<std::vector<Array>>(function(to_python(arrays)));
     };
+    const auto given = convert<std::vector<int>>(donated);
     code_ = without_gil([&] {
       return std::make_shared<const interop::BufferFunction>(
-          interop::compile_for_buffers(flat, types));
+          interop::compile_for_buffers(flat, types, {given.begin(), given.end()}));
     });
     const std::scoped_lock lock(registry().mutex);
     registry().functions[number] = code_;
@@ -55,6 +56,15 @@ class ForeignFunction {
   ~ForeignFunction() {
     const std::scoped_lock lock(registry().mutex);
     registry().functions.erase(number_);
+  }
+
+  /// From arguments to the results that are built in them.
+  nb::dict aliases() const {
+    nb::dict pairs;
+    for (std::size_t k = 0; k < code_->overwritten.size(); ++k) {
+      if (code_->overwritten[k] >= 0) pairs[nb::int_(code_->overwritten[k])] = k;
+    }
+    return pairs;
   }
 
  private:
@@ -110,7 +120,7 @@ xla::Error* execute(xla::CallFrame* frame) noexcept {
   xla::StateArguments arguments = state_arguments(*frame);
   if (xla::Error* error = frame->api->get_state(&arguments)) return error;
   try {
-    (**static_cast<Code*>(arguments.state))(pointers_of<const void*>(frame->arguments),
+    (*static_cast<Code*>(arguments.state))->run(pointers_of<const void*>(frame->arguments),
                                             pointers_of<void*>(frame->results));
     return nullptr;
   } catch (const std::exception& error) {
@@ -122,7 +132,7 @@ xla::Error* execute(xla::CallFrame* frame) noexcept {
 
 void bind_xla(nb::module_& module) {
   nb::class_<ForeignFunction>(module, "ForeignFunction")
-      .def(nb::init<std::int64_t, nb::handle, nb::handle>());
+      .def(nb::init<std::int64_t, nb::handle, nb::handle, nb::handle>()).def("aliases", &ForeignFunction::aliases);
   module.def("assume_line", assume_line, nb::arg().none(), nb::arg(), nb::arg());
   module.def("xla_capsules", [] {
     nb::dict capsules;

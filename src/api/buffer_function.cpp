@@ -7,7 +7,7 @@ namespace adjoin::interop {
 
 BufferFunction compile_for_buffers(
     const std::function<std::vector<Array>(const std::vector<Array>&)>& function,
-    std::vector<Elements> parameters) {
+    std::vector<Elements> parameters, const std::vector<std::size_t>& donated) {
   // The caller may be in the middle of a trace of its own.
   const trace::Trace::Suspension apart;
   const std::complex<double> never_read;
@@ -17,7 +17,10 @@ BufferFunction compile_for_buffers(
     examples.push_back(borrow(std::move(parameter)));
   }
   const trace::Traced traced = trace::trace_function(function, examples, {});
-  return std::bind_front(&cpu::Executable::run_in, driver::compile(traced.function));
+  const auto executable = driver::compile(traced.function, donated);
+  BufferFunction compiled{.run = std::bind_front(&cpu::Executable::run_in, executable)};
+  for (const cpu::ResultType& result : executable->results()) compiled.overwritten.push_back(result.parameter);
+  return compiled;
 }
 
 }  // namespace adjoin::interop

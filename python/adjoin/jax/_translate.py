@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import jax
+import numpy as np
 from jax.extend.core import DropVar, Literal
 
 import adjoin as aj
@@ -75,6 +76,17 @@ class Translation:
     lacking: dict[str, str] = field(default_factory=dict)
     #: The file, line and function of the innermost equation that has them.
     frame: tuple[str | None, int, str] = (None, 0, "")
+
+    #: Constant matrices by their ids, each with its transpose.
+    transposes: dict[int, tuple[Array, Array]] = field(default_factory=dict)
+
+    def by_columns(self, x: Array) -> Array:
+        """Stores a tall constant matrix, such as a regression's data, so that lanes run down it."""
+        if x.ndim != 2 or _core.is_traced(x) or x.dtype not in (aj.float32, aj.float64) or x.shape[0] < 8 * x.shape[1] or x.shape[1] > 64:
+            return x
+        if id(x) not in self.transposes:
+            self.transposes[id(x)] = x, aj.asarray(np.asarray(x).T.copy())
+        return self.transposes[id(x)][1].T
 
     def run(self, jaxpr: Jaxpr, arguments: Sequence[Array]) -> list[Array]:
         values: dict[Any, Array] = dict(zip(jaxpr.invars, arguments, strict=True))

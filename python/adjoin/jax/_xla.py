@@ -2,11 +2,13 @@
 
 import functools
 import secrets
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import numpy as np
+from jax.extend.mlir import ir
 
 from adjoin import Array, _core
 from adjoin.jax._private import core, mlir
@@ -29,6 +31,17 @@ def _require_one_device(context: Any) -> None:
     count = axes.mesh.size if hasattr(axes, "mesh") else getattr(axes, "num_devices", 1)
     if count > 1:
         raise Lack(f"sharding over {count} devices")
+
+
+def _is_donated(operand: Any) -> bool:
+    """Whether it is an argument of the whole program that XLA may write over."""
+    if not isinstance(operand, ir.BlockArgument):
+        return False
+    attributes = operand.owner.owner.attributes
+    if "arg_attrs" not in attributes:
+        return False
+    own = attributes["arg_attrs"][operand.arg_number]
+    return "tf.aliasing_output" in own or "jax.buffer_donor" in own
 
 
 def call_from_xla(
@@ -54,13 +67,16 @@ def call_from_xla(
             raise unsupported({str(lack): ""}) from None
         # Random, so that another process's program cannot name a function of this one.
         number = secrets.randbits(63)
-        context.module_context.add_keepalive(_core.ForeignFunction(number, on_stored, types))
+        uses = Counter(operands)
+        donated = [k for k, x in enumerate(operands) if _is_donated(x) and uses[x] == 1]
+        compiled = _core.ForeignFunction(number, on_stored, types, donated)
+        context.module_context.add_keepalive(compiled)
         _register()
         physical = context.replace(
             avals_in=list(map(core.physical_aval, context.avals_in)),
             avals_out=list(map(core.physical_aval, context.avals_out)),
         )
-        lowering = jax.ffi.ffi_lowering(_TARGET, has_side_effect=has_effects)
+        lowering = jax.ffi.ffi_lowering(_TARGET, has_side_effect=has_effects, operand_output_aliases=compiled.aliases())
         results: Sequence[Any] = lowering(physical, *operands, function=np.int64(number))
         # XLA keeps calls that have side effects in order, so the tokens only pass by.
         context.set_tokens_out(context.tokens_in or mlir.TokenSet())

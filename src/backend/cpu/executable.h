@@ -13,8 +13,10 @@ class Executable {
   /// The arguments must have the parameters' types. With `threads` = 0, OpenMP decides. A
   /// donated one may be overwritten, if nothing but `arguments` refers to its elements.
   ir::Tensors operator()(const ir::Tensors& arguments, int threads = 0) const;
-  /// The same on the caller's memory, for a function with constant shapes and no donated argument.
+  /// The same on the caller's memory, for a function with constant shapes. A result that is
+  /// built in a donated argument must be given that argument's memory.
   void run_in(std::vector<const void*> arguments, std::span<void* const> results) const;
+  const std::vector<ResultType>& results() const { return program_.results; }
 
  private:
   Program program_;

@@ -62,10 +62,18 @@ def test_jit_takes_trees_static_values_and_keys(jax, ours):
     assert (key == jax.random.split(named["key"])).all()
 
 
-def test_a_donated_argument_is_deleted(jax, ours):
-    x = jax.numpy.zeros(1000)
-    y = ours.jit(lambda x: x.at[3].add(1), donate_argnums=0)(x)
-    assert x.is_deleted() and y.sum() == y[3] == 1
+@pytest.mark.parametrize("dtype", [float, complex])
+def test_a_donated_argument_is_updated_in_place(jax, ours, dtype):
+    def update(x, kept):
+        return x.at[3].add(kept[0]), kept.at[0].set(x[3]), x[2:5]
+
+    x, kept = jax.numpy.zeros(10_000, dtype), jax.numpy.ones(10_000, dtype)
+    compiled = ours.jit(update, donate_argnums=0).lower(x, kept).compile()
+    y, changed, before = compiled(x, kept)
+    assert x.is_deleted() and y.sum() == y[3] == 1 and kept[0] == 1
+    assert changed[0] == 0 and not before.any()
+    if dtype is float:
+        assert compiled.memory_analysis().temp_size_in_bytes < y.nbytes
 
 
 def test_jit_works_under_the_transforms_of_jax(jax, ours):

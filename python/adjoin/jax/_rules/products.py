@@ -49,6 +49,10 @@ def _dot(
         if name in _ALGORITHMS:
             factors, dtype = _ALGORITHMS[name]
             x, y = x.astype(factors), y.astype(factors)
+    if y.ndim == 1:
+        x = equation.translation.by_columns(x)
+    if x.ndim == 1:
+        y = equation.translation.by_columns(y)
     (x_summed, y_summed), (x_batch, y_batch) = dimension_numbers
     left = string.ascii_letters[: x.ndim]
     paired = dict(zip((*y_summed, *y_batch), (*x_summed, *x_batch), strict=True))

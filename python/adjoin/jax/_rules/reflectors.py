@@ -62,7 +62,20 @@ def _reduce(a: Array, count: int, below: int) -> tuple[Array, Array]:
 
 @rule("geqrf")
 def _geqrf(_: Equation, x: Array) -> Any:
-    return _each(lambda a: _reduce(a, min(a.shape), 0), x)
+    # Least squares spends its time here. So columns are rows, and finished ones are not touched.
+    def step(k: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        columns, taus = state
+        stored, tau = _reflector(columns[k], k)
+        v = _vector(stored, k)
+
+        def reflect(j: Array, columns: Array) -> Array:
+            return columns.at[j].subtract(aj.conj(tau) * aj.vdot(v, columns[j]) * v)
+
+        return aj.fori_loop(k + 1, len(columns), reflect, columns.at[k].set(stored)), taus.at[k].set(tau)
+
+    count = min(x.shape[-2:])
+    columns, taus = _each(lambda a: _repeat(count, step, (a.T, aj.zeros(count, a.dtype))), x)
+    return columns.mT, taus
 
 
 @rule("geqp3")
