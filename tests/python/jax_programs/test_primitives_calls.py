@@ -61,11 +61,9 @@ def test_hints(jax, dtype):
     yield exact(lambda x: private("pjit", "relayout")(x, layout), x)
     yield exact(private("xla_metadata", "set_xla_metadata"), x, note="a")
     yield exact(metadata(lax.neg, note="a"), x)
-    yield exact(
-        private("state.primitives", "with_memory_space_constraint"),
-        x,
-        memory_space=jax.memory.Space.Device,
-    )
+    name = "with_memory_space_constraint_p"
+    constraint = private("state.primitives", name) or private("pallas.core", name)
+    yield exact(constraint.bind, x, memory_space=jax.memory.Space.Device)
     yield exact(private("core", "pvary_p").bind, x, axes=())
     yield exact(private("lax.lax", "tie_p").bind, x, -x)
     yield exact(lambda x: (lax.dce_sink(x), lax.dce_sink(lax.after_all(lax.create_token())), x), x)

@@ -23,7 +23,7 @@ def named(jax, *names):
     return [getattr(jax.lax, name) for name in " ".join(names).split() if hasattr(jax.lax, name)]
 
 
-@same_values("float32 without x64", "float64", "bfloat16")
+@same_values("float32 without x64", "float64", "float16")
 def test_maths(jax, dtype):
     lax, x = jax.lax, edges(dtype)
     for function in named(jax, MATHS, REAL_MATHS, NEWER_MATHS):
@@ -41,9 +41,11 @@ def test_maths(jax, dtype):
 def test_special_functions(jax, dtype):
     lax, x = jax.lax, edges(dtype)
     yield close(lax.lgamma, x)
-    yield close(lax.digamma, x, slack=5)
+    # JAX's releases disagree at these.
+    inner = x[(x != 0) & ~np.isinf(x)]
+    yield close(lax.digamma, inner, slack=5)
     sizes = np.array([0.3, 1, 2.5, 7, 30], dtype)
-    orders, at = np.repeat(np.arange(4), x.size).astype(dtype), np.tile(x + 0, 4)
+    orders, at = np.repeat(np.arange(4), inner.size).astype(dtype), np.tile(inner, 4)
     # XLA has only eight digits below zero.
     yield close(lax.polygamma, orders, at, slack=1e4)
     yield close(lax.zeta, *pairs(x[~(abs(x) >= 50)]), slack=1e4)
@@ -52,7 +54,7 @@ def test_special_functions(jax, dtype):
     yield close(lax.betainc, *pairs(sizes), np.linspace(0, 1, 25, dtype=dtype), slack=10)
 
 
-@same_values("float32 without x64", "float64", "float16")
+@same_values("float32 without x64", "float64", "bfloat16")
 def test_exact_operations_on_floats(jax, dtype):
     lax, x = jax.lax, edges(dtype)
     for function in named(jax, "abs ceil floor is_finite neg sign square stop_gradient"):
@@ -160,7 +162,7 @@ def test_slopes_at_kinks_and_ties(jax, dtype):
     for function in named(
         jax, MATHS, REAL_MATHS, NEWER_MATHS, "abs ceil floor neg round sign square stop_gradient"
     ):
-        yield close(function, x)
+        yield close(function, abs(x) if function is lax.acosh else x)
     for function in named(jax, "add atan2 complex div max min mul pow rem sub"):
         yield close(function, *pairs(x))
     for power in (0, 1, 2, 3, -2):

@@ -180,6 +180,8 @@ def test_slopes(jax, dtype):
         ),
     ]
     for case in cases:
+        if case.name.startswith("scatter_m"):  # With "clip", JAX 0.11's own tangent is NaN.
+            case.function.keywords["mode"] = "drop"
         case.slack = 1
         yield case
     start = np.array([4, -1], "int32")

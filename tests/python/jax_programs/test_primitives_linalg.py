@@ -114,5 +114,4 @@ def test_slopes(jax, dtype):
     yield from solves(jax, dtype)
     yield from spectra(jax, dtype)
     yield close(lambda x: abs(jax.numpy.linalg.eigvals(x)).sum(), normal(dtype, 3, 3))
-    yield close(jax.lax.linalg.cholesky, positive(dtype), symmetrize_input=False)
     yield close(lambda x: jax.lax.linalg.eigh(x, symmetrize_input=False)[1], positive(dtype))

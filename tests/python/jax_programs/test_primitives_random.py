@@ -46,7 +46,7 @@ def test_samplers(jax, dtype):
     yield exact(keyed(jax, random.categorical), WORDS, sizes / 20, shape=(9,))
     yield exact(keyed(jax, random.poisson), WORDS, sizes)
     yield close(keyed(jax, random.normal), WORDS, shape=(9,), dtype=dtype)
-    if slope := getattr(jax._src.random.core, "random_gamma_grad_p", None):
+    if slope := getattr(jax._src.random.core, "_gamma_grad_p", None):
         yield close(slope.bind, sizes, sizes[::-1], slack=10)
     yield close(keyed(jax, random.loggamma), WORDS, sizes, dtype=dtype)
 

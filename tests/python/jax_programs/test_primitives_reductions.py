@@ -110,7 +110,9 @@ def test_products_of_other_types(jax, dtype):
             for k, t in enumerate((left, right))
         )
         yield close(lax.dot, x, y, preferred_element_type=result)
-    for preset in ("BF16_BF16_F32", "F32_F32_F32", "F64_F64_F64", "DEFAULT"):
+    # Before 0.12, XLA did not round the factors.
+    presets = ["BF16_BF16_F32"] * (jax.__version_info__ >= (0, 12))
+    for preset in (*presets, "F32_F32_F32", "F64_F64_F64", "DEFAULT"):
         yield close(
             lax.dot,
             normal(dtype, 3, 4),
