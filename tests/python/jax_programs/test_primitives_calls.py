@@ -58,7 +58,8 @@ def test_hints(jax, dtype):
     yield exact(private("ad_checkpoint", "checkpoint_name"), x, name="kept")
     yield exact(lambda x: lax.with_sharding_constraint(x, here), x)
     yield exact(lambda x: private("pjit", "with_layout_constraint")(x, layout), x)
-    yield exact(lambda x: private("pjit", "relayout")(x, layout), x)
+    if jax.__version_info__ >= (0, 12):
+        yield exact(lambda x: private("pjit", "relayout")(x, layout), x)
     yield exact(private("xla_metadata", "set_xla_metadata"), x, note="a")
     yield exact(metadata(lax.neg, note="a"), x)
     name = "with_memory_space_constraint_p"

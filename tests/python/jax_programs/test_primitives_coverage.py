@@ -53,8 +53,9 @@ def test_every_rule_has_a_case(oracle):
         primitive.name
         for primitive in (*mlir._lowerings, *mlir._platform_specific_lowerings["cpu"])
     }
-    # JAX's tracing removes `stage`.
-    assert RULES.keys() & in_this_release - reached - {"stage"} == SHARDED
+    # JAX's tracing removes `stage`, and before 0.12 XLA cannot run `relayout`.
+    unreachable = {"stage"} if jax.__version_info__ >= (0, 12) else {"stage", "relayout"}
+    assert RULES.keys() & in_this_release - reached - unreachable == SHARDED
 
 
 def test_every_public_primitive_is_translated_or_listed(oracle):

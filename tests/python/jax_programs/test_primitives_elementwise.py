@@ -13,7 +13,10 @@ from support.jax_cases import (
     whole,
 )
 
-MATHS = "acos acosh asin asinh atan atanh cos cosh exp exp2 expm1 log log1p logistic rsqrt sin sinh sqrt tan tanh"
+MATHS = (
+    "acos acosh asin asinh atan atanh cos cosh exp exp2 expm1 log log1p logistic rsqrt sin sinh "
+    "sqrt tan tanh"
+)
 REAL_MATHS = "bessel_i0e bessel_i1e cbrt erf erf_inv erfc"
 NEWER_MATHS = "acospi asinpi atanpi cospi exp2m1 log2 log2p1 one_minus_square sinpi tanpi"
 
