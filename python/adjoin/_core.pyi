@@ -188,7 +188,12 @@ def xla_capsules() -> dict[str, object]: ...
 
 class ForeignFunction:
     def __init__(
-        self, number: int, function: Callable[[list[Array]], _Arrays], parameters: Any, donated: Sequence[int], /
+        self,
+        number: int,
+        function: Callable[[list[Array]], _Arrays],
+        parameters: Any,
+        donated: Sequence[int],
+        /,
     ) -> None: ...
     def aliases(self) -> dict[int, int]: ...
 

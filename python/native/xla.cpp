@@ -5,6 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include <pmmintrin.h>
 #include "api/interop.h"
 #include "convert.h"
 #include "xla_abi.h"
@@ -31,7 +32,8 @@ Registry& registry() {
 class ForeignFunction {
  public:
   /// Each of `parameters` is (dtype, shape).
-  ForeignFunction(std::int64_t number, nb::handle function, nb::handle parameters, nb::handle donated)
+  ForeignFunction(std::int64_t number, nb::handle function, nb::handle parameters,
+                  nb::handle donated)
       : number_(number) {
     std::vector<interop::Elements> types;
     for (const nb::handle parameter : parameters)
@@ -115,13 +117,29 @@ std::vector<Pointer> pointers_of(const xla::Buffers& buffers) {
   return pointers;
 }
 
+/// XLA flushes subnormal numbers on its own thread. Ours do not, so bits would depend on how work
+/// is shared out, and a thread that started here would go on flushing for every later call.
+class KeepingSubnormals {
+ public:
+  KeepingSubnormals() { _mm_setcsr(outer_ & ~(_MM_FLUSH_ZERO_MASK | _MM_DENORMALS_ZERO_MASK)); }
+  KeepingSubnormals(const KeepingSubnormals&) = delete;
+  KeepingSubnormals& operator=(const KeepingSubnormals&) = delete;
+  KeepingSubnormals(KeepingSubnormals&&) = delete;
+  KeepingSubnormals& operator=(KeepingSubnormals&&) = delete;
+  ~KeepingSubnormals() { _mm_setcsr(outer_); }
+
+ private:
+  unsigned outer_ = _mm_getcsr();
+};
+
 xla::Error* execute(xla::CallFrame* frame) noexcept {
   if (answers_a_query(*frame, 0)) return nullptr;
   xla::StateArguments arguments = state_arguments(*frame);
   if (xla::Error* error = frame->api->get_state(&arguments)) return error;
   try {
-    (*static_cast<Code*>(arguments.state))->run(pointers_of<const void*>(frame->arguments),
-                                            pointers_of<void*>(frame->results));
+    const KeepingSubnormals keeping;
+    (*static_cast<Code*>(arguments.state))
+        ->run(pointers_of<const void*>(frame->arguments), pointers_of<void*>(frame->results));
     return nullptr;
   } catch (const std::exception& error) {
     return error_in(*frame, error.what());
@@ -132,7 +150,8 @@ xla::Error* execute(xla::CallFrame* frame) noexcept {
 
 void bind_xla(nb::module_& module) {
   nb::class_<ForeignFunction>(module, "ForeignFunction")
-      .def(nb::init<std::int64_t, nb::handle, nb::handle, nb::handle>()).def("aliases", &ForeignFunction::aliases);
+      .def(nb::init<std::int64_t, nb::handle, nb::handle, nb::handle>())
+      .def("aliases", &ForeignFunction::aliases);
   module.def("assume_line", assume_line, nb::arg().none(), nb::arg(), nb::arg());
   module.def("xla_capsules", [] {
     nb::dict capsules;

@@ -19,7 +19,8 @@ BufferFunction compile_for_buffers(
   const trace::Traced traced = trace::trace_function(function, examples, {});
   const auto executable = driver::compile(traced.function, donated);
   BufferFunction compiled{.run = std::bind_front(&cpu::Executable::run_in, executable)};
-  for (const cpu::ResultType& result : executable->results()) compiled.overwritten.push_back(result.parameter);
+  for (const cpu::ResultType& result : executable->results())
+    compiled.overwritten.push_back(result.parameter);
   return compiled;
 }
 

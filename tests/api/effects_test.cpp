@@ -103,7 +103,8 @@ TEST_P(Effects, CallbacksAreChecked) {
                run([&] { return io_callback(half, 0); }));
   const auto of_any_size = jit([&](X n) { return io_callback(pair, ones({n})); });
   EXPECT_CLOSE(of_any_size(2), ones(2));
-  EXPECT_THAT([&] { of_any_size(3); }, testing::ThrowsMessage<TypeError>(testing::HasSubstr("shapes that it declared")));
+  EXPECT_THAT([&] { of_any_size(3); },
+              testing::ThrowsMessage<TypeError>(testing::HasSubstr("shapes that it declared")));
   EXPECT_THROW(run([&] { return io_callback(throwing, 0.0); }), std::range_error);
 }
 

@@ -26,6 +26,8 @@ Jaxpr: TypeAlias = Any
 Rule: TypeAlias = Callable[..., Any]
 
 RULES: dict[str, Rule] = {}
+#: Stands for the name of any primitive that has no rule of its own.
+ANY_OTHER = "*"
 
 #: These say how or where to compute, and never what. Any other parameter that a rule does not name
 #: is new in JAX, and might change the meaning.
@@ -77,12 +79,20 @@ class Translation:
     #: The file, line and function of the innermost equation that has them.
     frame: tuple[str | None, int, str] = (None, 0, "")
 
+    #: Those of the forward rule that is being translated.
+    tangents: Sequence[Array] = ()
     #: Constant matrices by their ids, each with its transpose.
     transposes: dict[int, tuple[Array, Array]] = field(default_factory=dict)
 
     def by_columns(self, x: Array) -> Array:
         """Stores a tall constant matrix, such as a regression's data, so that lanes run down it."""
-        if x.ndim != 2 or _core.is_traced(x) or x.dtype not in (aj.float32, aj.float64) or x.shape[0] < 8 * x.shape[1] or x.shape[1] > 64:
+        if (
+            x.ndim != 2
+            or _core.is_traced(x)
+            or x.dtype not in (aj.float32, aj.float64)
+            or x.shape[0] < 8 * x.shape[1]
+            or x.shape[1] > 64
+        ):
             return x
         if id(x) not in self.transposes:
             self.transposes[id(x)] = x, aj.asarray(np.asarray(x).T.copy())
@@ -175,16 +185,13 @@ class Equation:
         for aval in self.inputs:
             our_type(aval)
         types = list(map(our_type, self.outputs))
-        function, given = RULES.get(self.name), self.source.params
-        if function is None:
-            results = self.decompose(operands)
-        else:
-            named = _parameters_of(function)
-            if named is not None:
-                if new := {k for k in given.keys() - named - _HINTS if given[k] is not None}:
-                    raise Lack(f"{self.name} with the parameter {', '.join(sorted(new))}")
-                given = {name: given[name] for name in given.keys() & named}
-            results = function(self, *operands, **given)
+        function, given = RULES.get(self.name) or RULES[ANY_OTHER], self.source.params
+        named = _parameters_of(function)
+        if named is not None:
+            if new := {k for k in given.keys() - named - _HINTS if given[k] is not None}:
+                raise Lack(f"{self.name} with the parameter {', '.join(sorted(new))}")
+            given = {name: given[name] for name in given.keys() & named}
+        results = function(self, *operands, **given)
         results = [results] if isinstance(results, Array) else results
         return [
             zeros_for(variable.aval) if isinstance(variable, DropVar) else self._fitted(result, *to)

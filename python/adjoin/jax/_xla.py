@@ -76,7 +76,9 @@ def call_from_xla(
             avals_in=list(map(core.physical_aval, context.avals_in)),
             avals_out=list(map(core.physical_aval, context.avals_out)),
         )
-        lowering = jax.ffi.ffi_lowering(_TARGET, has_side_effect=has_effects, operand_output_aliases=compiled.aliases())
+        lowering = jax.ffi.ffi_lowering(
+            _TARGET, has_side_effect=has_effects, operand_output_aliases=compiled.aliases()
+        )
         results: Sequence[Any] = lowering(physical, *operands, function=np.int64(number))
         # XLA keeps calls that have side effects in order, so the tokens only pass by.
         context.set_tokens_out(context.tokens_in or mlir.TokenSet())

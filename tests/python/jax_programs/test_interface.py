@@ -90,6 +90,10 @@ def test_jit_works_under_the_transforms_of_jax(jax, ours):
     assert "sine" not in transformed(ours.jit(f)).lower(xs).as_text()
 
 
+def test_subnormals_are_kept_on_every_thread(jax, ours):
+    assert (np.asarray(ours.jit(lambda x: x / 2)(np.full(2**21, 2.0**-1060))) == 2.0**-1061).all()
+
+
 def test_a_call_outlives_its_function(jax, ours):
     x = jax.numpy.ones((600, 600))
     results = [ours.jit(lambda y, k=k: y[0, 0] + k)(x @ x @ x) for k in range(3)]

@@ -33,7 +33,7 @@ def test_an_error_of_equinox_keeps_its_message(jax, ours, oracle):
         checked(np.array([4.0, -9.0]))
     slopes = aj.jit(aj.vmap(aj.grad(ours.convert(root))))
     assert slopes(np.array([4.0, 16.0])).tolist() == [0.25, 0.125]
-    assert "callback" not in slopes.ir(np.ones(2))
+    assert "callback" not in slopes.optimised_ir(np.ones(2))
     with pytest.raises(aj.ValueError, match="x is negative"):
         slopes(np.array([4.0, -9.0]))
 
@@ -57,9 +57,22 @@ def test_products_that_are_rearranged_for_speed(jax, ours):
 
     def loss(weights, kernel, x):
         hidden = jax.vmap(lambda row: jax.numpy.einsum("ahd,a->hd", kernel, row))(x)
-        return jax.numpy.tanh(data @ weights).sum() + jax.numpy.einsum("h,bhd->bd", weights, hidden).var()
+        return (
+            jax.numpy.tanh(data @ weights).sum()
+            + jax.numpy.einsum("h,bhd->bd", weights, hidden).var()
+        )
 
     gradient = jax.grad(loss, (0, 1, 2))
     arguments = sample(3), sample(5, 3, 4), sample(6, 5)
     got, wanted = (jit(gradient)(*arguments) for jit in (ours.jit, jax.jit))
     assert_close(list(map(np.asarray, got)), list(map(np.asarray, wanted)))
+
+
+def test_a_primitive_of_the_users_keeps_its_rule(jax, ours, oracle):
+    rounding = oracle("jax.extend.core").Primitive("straight_through")
+    rounding.def_abstract_eval(lambda x: x)
+    mlir, ad = oracle("jax.interpreters.mlir"), oracle("jax.interpreters.ad")
+    mlir.register_lowering(rounding, mlir.lower_fun(lambda x: x.round(), multiple_results=False))
+    ad.defjvp(rounding, lambda tangent, x: tangent)
+    both = aj.value_and_grad(ours.convert(lambda x: rounding.bind(x) ** 2))(2.8)
+    assert (both[0], both[1]) == (9, 6)

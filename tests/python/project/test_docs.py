@@ -46,14 +46,23 @@ def by_name(pages):
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
-# test_cuda.py runs the page that needs a GPU.
-@by_name([page for page in pages_with("python") if page.name != "gpu.md"])
-def test_python_prints_what_the_page_says(page, folder):
+def assert_prints_what_it_says(page, folder):
     blocks = code_blocks(page, "python")
     source = "\n".join([GIVEN.get(page.name, ""), *blocks])
     command = [sys.executable, "-c", RUNNER]
     output = subprocess.check_output(command, input=source, cwd=folder, text=True)
     assert output.splitlines() == promised_output(blocks)
+
+
+# test_cuda.py runs the page that needs a GPU.
+@by_name([page for page in pages_with("python") if page.name not in ("gpu.md", "jax.md")])
+def test_python_prints_what_the_page_says(page, folder):
+    assert_prints_what_it_says(page, folder)
+
+
+def test_the_page_that_needs_jax(oracle, tmp_path):
+    oracle("jax")
+    assert_prints_what_it_says(DOCS / "jax.md", tmp_path)
 
 
 @pytest.mark.skipif("ADJOIN_DOC_EXAMPLES" not in os.environ, reason="./dev test builds the program")

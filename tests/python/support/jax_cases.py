@@ -157,7 +157,6 @@ def _faults(jax, both, cases):
 
 def _as_test(both, dtypes):
     def decorate(source):
-        @pytest.mark.filterwarnings("ignore:.*this line has been traced")
         @pytest.mark.parametrize("dtype", dtypes)
         def test(oracle, dtype):
             jax = oracle("jax")

@@ -9,12 +9,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+from jax.interpreters import ad
 
 import adjoin as aj
 from adjoin import Array, _core
 from adjoin._transforms.arguments import replaced
 from adjoin._transforms.nesting import nesting
-from adjoin.jax._translate import Equation, Jaxpr, Rule, jaxpr_of, rule
+from adjoin.jax._private import decomposition
+from adjoin.jax._translate import ANY_OTHER, Equation, Jaxpr, Rule, jaxpr_of, rule
 from adjoin.jax._values import our_type, zeros_for
 
 _Body = Callable[[Sequence[Array]], list[Array]]
@@ -75,7 +77,12 @@ class _Rule:
 
         def jvp(primals: Sequence[Array], tangents: Sequence[Array]) -> Any:
             jaxpr = jaxpr_of(in_jax, [*inputs, *(inputs[k] for k in self.varied)])
-            both = self.equation.run(jaxpr, *self.all_operands(primals), *tangents)
+            translation = self.equation.translation
+            outer, translation.tangents = translation.tangents, tangents
+            try:
+                both = self.equation.run(jaxpr, *self.all_operands(primals), *tangents)
+            finally:
+                translation.tangents = outer
             results = both[: len(self.equation.outputs)]
             zeros = list(map(aj.zeros_like, results))
             return results, list(replaced(zeros, self.inexact, both[len(results) :]))
@@ -127,13 +134,17 @@ def _with_rule(
     if not kept.varied or not kept.inexact:
         return body(aj.stop_gradient(operands))
     order, depth = nesting()
-    # A linear solve in a rule is transposed by its own rule. One order is traced even if no
-    # derivative is being taken, since one of a compiled function uses the trace that was compiled.
-    is_linear = equation.name in ("custom_linear_solve", "linear_call")
-    if depth >= max(order, 1) + is_linear:
+    if depth >= max(order, 1) and equation.name == "custom_jvp_call":
+        # On a rule's tangents it is only transposed, which in JAX goes by its body.
+        tangents = equation.translation.tangents
+        if any(_core.depends_on(operands[k], tangents) for k in kept.varied):
+            return body(operands)
+    # One order is traced even if no derivative is being taken, since one of a compiled function uses
+    # the trace that was compiled. One more is for what a rule applies to tangents, which is transposed.
+    if depth >= max(order, 1) + (equation.name != "custom_vjp_call"):
         return kept.refusing()
     with_rule = kept.reverse if is_reverse else kept.forward
-    if order > 0 or depth > 0:
+    if depth < order:
         return with_rule()
     # A rule that fails must not fail a program that never uses it.
     lacking = equation.translation.lacking
@@ -172,4 +183,15 @@ def _custom(equation: Equation, *operands: Array, call_jaxpr: Jaxpr, **_: Any) -
 
 @rule("custom_linear_solve", "linear_call")
 def _linear(equation: Equation, *operands: Array, **_: Any) -> list[Array]:
+    return _with_rule(equation, operands, equation.decompose, is_reverse=True)
+
+
+@rule(ANY_OTHER)
+def _other(equation: Equation, *operands: Array, **_: Any) -> list[Array]:
+    """Another library's primitive may have any derivative, whatever it is computed from."""
+    primitive = equation.source.primitive
+    function = decomposition(primitive)
+    module = getattr(function, "__module__", None) or ""
+    if function is None or module.startswith("jax.") or primitive not in ad.primitive_jvps:
+        return equation.decompose(operands)
     return _with_rule(equation, operands, equation.decompose, is_reverse=True)

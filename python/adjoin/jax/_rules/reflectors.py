@@ -71,7 +71,9 @@ def _geqrf(_: Equation, x: Array) -> Any:
         def reflect(j: Array, columns: Array) -> Array:
             return columns.at[j].subtract(aj.conj(tau) * aj.vdot(v, columns[j]) * v)
 
-        return aj.fori_loop(k + 1, len(columns), reflect, columns.at[k].set(stored)), taus.at[k].set(tau)
+        return aj.fori_loop(k + 1, len(columns), reflect, columns.at[k].set(stored)), taus.at[
+            k
+        ].set(tau)
 
     count = min(x.shape[-2:])
     columns, taus = _each(lambda a: _repeat(count, step, (a.T, aj.zeros(count, a.dtype))), x)
