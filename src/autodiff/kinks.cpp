@@ -214,13 +214,21 @@ class KinkExpander : public Cloner {
     return x.wrap(smooth_square(OpCode::scaled_square, {x, x.like(1)}, chains[0], chains[0]));
   }
 
+  /// A multiple of sqrt(0) is 0 whatever its factor, so it passes that factor no slope, not even
+  /// the infinite one of an enclosing abs or norm.
+  Value* times(const Chain& chain, Value* multiple, Value* factor) const {
+    return builder().product(multiple, factor, {chain.back()->code == OpCode::sqrt, false});
+  }
+
   /// Computes the chain's first value again, with `stand_in` in place of its kink.
   Expr rebuilt(const Chain& chain, Value* stand_in) const {
     for (std::size_t k = chain.size() - 1; k-- > 0;) {
       const Op& op = *chain[k];
       Values operands = (*this)(op.operands);
-      operands[op.operands[0] == chain[k + 1]->result() ? 0 : 1] = stand_in;
-      stand_in = builder().emit(op.code, operands, {}, result_types(op));
+      const int place = op.operands[0] == chain[k + 1]->result() ? 0 : 1;
+      operands[place] = stand_in;
+      stand_in = op.code == OpCode::mul ? times(chain, stand_in, operands[1 - place])
+                                        : builder().emit(op.code, operands, {}, result_types(op));
     }
     return {builder(), stand_in};
   }
@@ -236,7 +244,8 @@ class KinkExpander : public Cloner {
       return builder().emit(code, operands);
     }
     const Expr norm = copy_of(kink.result());
-    Expr smooth = rebuilt(first, squares_of(kink)) * rebuilt(second, norm.like(1));
+    Expr smooth =
+        norm.wrap(times(first, rebuilt(first, squares_of(kink)), rebuilt(second, norm.like(1))));
     if (code == OpCode::fma) smooth = smooth + operands[2];
     if (code == OpCode::scaled_square) smooth = smooth * operands[1];
     Value* value = builder().emit(code, operands);

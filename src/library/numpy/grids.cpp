@@ -81,9 +81,14 @@ Array hanning(const Size& count, Location where) {
 Array kaiser(const Size& count, const Operand& beta) {
   library::require_rank(beta, 0, "kaiser");
   return symmetric_window(count, trace::here(), [&](X t) {
-    // The scaled forms do not overflow.
-    const Array x = abs(beta) * sqrt((1 - t) * (1 + t));
-    return special::i0e(x) / special::i0e(beta) * exp(x - abs(beta));
+    // The scaled form does not overflow, but has a kink at 0.
+    constexpr double large = 20;
+    const Array shift = where(abs(beta) < large, 0, abs(beta));
+    const auto scaled = [&](X x) {
+      return where(abs(x) < large, special::i0(x) * exp(-shift),
+                   special::i0e(x) * exp(abs(x) - shift));
+    };
+    return scaled(beta * sqrt((1 - t) * (1 + t))) / scaled(beta);
   });
 }
 

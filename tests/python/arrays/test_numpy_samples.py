@@ -87,7 +87,7 @@ CASES = [
         for name in ["bartlett", "blackman", "hamming", "hanning"]
     ),
     smooth("a * xp.hanning(a.shape[0])", V),
-    smooth("xp.kaiser(7, a[0]), xp.i0(a)", V),
+    smooth("xp.kaiser(7, a[0]), xp.kaiser(6, 30 + a[0]), xp.i0(a)", V),
     smooth("xp.matvec(a, b), xp.matvec(a, b[0])", T, M[:2, :4]),
     smooth("xp.vecmat(a, b), xp.vecmat(a, b[0])", Z[:2, :3], T),
     smooth("xp.polyadd(a, b), xp.polysub(b, a), xp.polymul(a, b)", V, W[:3]),

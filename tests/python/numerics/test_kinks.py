@@ -132,3 +132,13 @@ def test_higher_powers_have_no_curvature(second, size):
     for power in (3, 4):
         assert not np.any(second(lambda v, power=power: aj.norm(v) ** power)(np.zeros(size)))
     assert second(second(lambda x: abs(x) ** 4))(0.0) == 24
+
+
+@pytest.mark.parametrize(
+    "outer",
+    [lambda x: aj.exp(abs(x)), lambda x: aj.hypot(x, 0 * x), lambda x: aj.norm(aj.stack([x, x]))],
+)
+@pytest.mark.parametrize("derivative", [aj.jacfwd, aj.jacrev])
+def test_the_factor_of_a_root_of_zero_has_no_slope(run, outer, derivative):
+    assert run(derivative(lambda b, u: outer(b * aj.sqrt(u))), 0.3, 0.0) == 0
+    assert run(derivative(lambda b, u: outer(aj.sqrt(u) * b / 2)), 0.3, 0.0) == 0
