@@ -25,7 +25,7 @@ TARGET = 0.5 / aj.cosh(TIMES - 4) ** 2 + 0.5 / aj.cosh(TIMES + 4) ** 2
 
 
 def propagate(field: aj.Array) -> tuple[aj.Array, aj.Array]:
-    """Solves the nonlinear Schrodinger equation. Gives the last field, and the power at each step."""
+    """Solves the nonlinear Schrodinger equation, for the last field and each step's power."""
     h = LENGTH / STEPS
     dispersion = aj.exp(-0.5j * h * FREQUENCIES**2)
 

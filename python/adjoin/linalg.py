@@ -100,7 +100,10 @@ def solve_triangular(
     lower: bool = False,
     unit_diagonal: bool = False,
 ) -> Array:
-    """`solve` that reads one triangle of `a`. `trans` 1 or "T" transposes it, and 2 or "C" conjugates too."""
+    """`solve` that reads one triangle of `a`.
+
+    `trans` 1 or "T" transposes it, and 2 or "C" conjugates too.
+    """
     kind = choose("trans", trans, _TRANSPOSITIONS)
     return _native.solve_triangular(
         conj(a) if kind == 2 else a, b, not lower, (kind, unit_diagonal)

@@ -103,10 +103,11 @@ xla::Error* instantiate(xla::CallFrame* frame) noexcept {
   const std::int64_t number = *static_cast<std::int64_t*>(frame->attributes.values[0]->value);
   const std::scoped_lock lock(registry().mutex);
   const auto found = registry().functions.find(number);
-  if (found == registry().functions.end())
+  const Code code = found == registry().functions.end() ? nullptr : found->second.lock();
+  if (!code)
     return error_in(*frame, "Adjoin compiled this function in another process; compile it again");
   xla::StateArguments arguments = state_arguments(*frame);
-  arguments.state = std::make_unique<Code>(found->second).release();
+  arguments.state = std::make_unique<Code>(code).release();
   return frame->api->set_state(&arguments);
 }
 

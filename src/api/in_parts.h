@@ -38,8 +38,8 @@ class DifferentiableInParts {
 /// A call of a named or custom function. It must be made within a trace.
 class CallInParts {
  public:
-  CallInParts(const detail::FlatTree& arguments, const detail::LeafCounts& counts,
-              const detail::Bodies& bodies);
+  CallInParts(const detail::FlatTree& whole_arguments, const detail::LeafCounts& whole_counts,
+              const detail::Bodies& whole);
   CallInParts(const CallInParts&) = delete;
   CallInParts& operator=(const CallInParts&) = delete;
   CallInParts(CallInParts&&) = delete;

@@ -61,6 +61,7 @@ Array from_interleaved(Array pairs) {
 
 const Array& storage_of(const Array& array) {
   const Leaves& parts = ArrayAccess::data(array).parts;
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): either is a part of the argument.
   return parts.size() == 1 ? parts.front() : array;
 }
 

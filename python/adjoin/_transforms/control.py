@@ -19,8 +19,8 @@ from adjoin._trees.nodes import node_rules
 from adjoin._trees.structure import Results, arrays_like, as_pair, flatten_arrays
 
 __all__ = [
-    "ShapeDtypeStruct", "associative_scan", "cond", "find_op", "fori_loop", "io_callback", "pure_callback", "scan",
-    "switch", "tabulate", "while_loop",
+    "ShapeDtypeStruct", "associative_scan", "cond", "find_op", "fori_loop", "io_callback",
+    "pure_callback", "scan", "switch", "tabulate", "while_loop",
 ]  # fmt: skip
 
 

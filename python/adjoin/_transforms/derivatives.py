@@ -32,7 +32,7 @@ class _Call:
         self._aux: Tree = None
 
     def trace(self, arrays: list[Array]) -> tuple[list[Array], int, bool]:
-        """The arrays of the value and then the auxiliary ones, how many the value has, and the flag."""
+        """The value's arrays and then the auxiliary ones, how many the value has, and the flag."""
         with differentiating():
             value = self._function(*self.inputs.unflatten(arrays))
         if self._has_aux:

@@ -206,7 +206,7 @@ def test_to_jax_works_under_the_transforms_of_jax(jax, ours):
     for jit in (lambda h: h, jax.jit, ours.jit):
         assert jit(jax.vmap(jax.grad(f)))(xs).tolist() == [64, 54]
         assert jit(lambda xs: jax.lax.map(jax.hessian(f), xs))(xs).tolist() == [96, 36]
-    slope = jax.grad(lambda z: ours.to_jax(lambda w: abs(w * w))(z))(1 + 2j)
+    slope = jax.grad(ours.to_jax(lambda w: abs(w * w)))(1 + 2j)
     assert slope == pytest.approx(2 - 4j)
 
 
@@ -253,8 +253,10 @@ def test_a_script_runs_unchanged(jax, tmp_path):
 
 # Ours, and then XLA's.
 FIELDS = {
-    "CallFrame": "CallFrame header.extension:extension_start api context:ctx stage arguments:args results:rets attributes:attrs",
-    "Api": "Api create_error:XLA_FFI_Error_Create set_state:XLA_FFI_State_Set get_state:XLA_FFI_State_Get",
+    "CallFrame": "CallFrame header.extension:extension_start api context:ctx stage "
+    "arguments:args results:rets attributes:attrs",
+    "Api": "Api create_error:XLA_FFI_Error_Create set_state:XLA_FFI_State_Set "
+    "get_state:XLA_FFI_State_Get",
     "Buffers": "Args count:size buffers:args",
     "Buffer": "Buffer data",
     "Attributes": "Attrs values:attrs",

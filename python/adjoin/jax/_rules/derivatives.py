@@ -137,10 +137,10 @@ def _with_rule(
     if depth >= max(order, 1) and equation.name == "custom_jvp_call":
         # On a rule's tangents it is only transposed, which in JAX goes by its body.
         tangents = equation.translation.tangents
-        if any(_core.depends_on(operands[k], tangents) for k in kept.varied):
+        if any(_core.depends_on(operands[k], list(tangents)) for k in kept.varied):
             return body(operands)
-    # One order is traced even if no derivative is being taken, since one of a compiled function uses
-    # the trace that was compiled. One more is for what a rule applies to tangents, which is transposed.
+    # One order is traced even if no derivative is being taken, since one of a compiled function
+    # uses the trace that was compiled. One more is for what a rule applies to tangents.
     if depth >= max(order, 1) + (equation.name != "custom_vjp_call"):
         return kept.refusing()
     with_rule = kept.reverse if is_reverse else kept.forward
