@@ -15,7 +15,6 @@ from functools import partial
 from pathlib import Path
 
 import eigen_code
-import on_gpu
 import report
 import suites
 import waves
@@ -38,10 +37,8 @@ TABLES: dict[str, Callable[[Settings], Iterable[str]]] = {
     "sweep": sweep.table,
     "waves": waves.table,
     "jax": jax_programs.table,
-    "gpu": on_gpu.table,
 }
 NAMES = [*PROBLEMS, *DESCENTS, *PROGRAMS, *WORKLOADS, *TABLES]
-ON_THE_CPU = [name for name in NAMES if name != "gpu"]
 
 
 def processor() -> str:
@@ -187,7 +184,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--quick", action="store_true", help="one pass of 0.05 seconds")
     add("--output", type=Path, metavar="DIR", help="where results.md and results.svg go")
     args = parser.parse_args()
-    args.only = args.only or (["everyday"] if args.cases or args.kernels else ON_THE_CPU)
+    args.only = args.only or (["everyday"] if args.cases or args.kernels else NAMES)
     for file in args.kernels:
         if not file.is_file():
             parser.error(f"there is no file {file}")

@@ -5,9 +5,8 @@
 
 include(CMakePackageConfigHelpers)
 
-# Installs a program or library, and bundles what it links. Further arguments go to install(TARGETS).
-function(adjoin_install target destination)
-  install(TARGETS ${target} ${ARGN} DESTINATION ${destination} COMPONENT runtime)
+# Bundles what an installed program or library links. Further arguments go to install(CODE).
+function(adjoin_bundle target destination)
   install(CODE "
     set(PATCHELF [[${PATCHELF}]])
     set(STRIP [[${CMAKE_STRIP}]])
@@ -15,7 +14,13 @@ function(adjoin_install target destination)
     set(PRIVATE_FOLDER [[${private_folder}]])
     include([[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/bundle.cmake]])
     bundle_for([[${destination}]] [[$<TARGET_FILE_NAME:${target}>]])"
-    COMPONENT runtime)
+    ${ARGN})
+endfunction()
+
+# Further arguments go to install(TARGETS).
+function(adjoin_install target destination)
+  install(TARGETS ${target} ${ARGN} DESTINATION ${destination} COMPONENT runtime)
+  adjoin_bundle(${target} ${destination} COMPONENT runtime)
 endfunction()
 
 adjoin_install(adjoin lib EXPORT adjoin)

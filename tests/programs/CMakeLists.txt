@@ -8,6 +8,7 @@ endfunction()
 add_script_test(cli ADJOIN_PROGRAM=$<TARGET_FILE:adjoin-cli>)
 if(NOT ADJOIN_SANITIZE)
   add_script_test(install ADJOIN_BUILD=${PROJECT_BINARY_DIR} CMAKE=${CMAKE_COMMAND} OBJDUMP=${CMAKE_OBJDUMP})
+  add_script_test(gpu_kit ADJOIN_BUILD=${PROJECT_BINARY_DIR} ADJOIN_SIMULATOR=$<TARGET_FILE:simulated_cublas>)
 endif()
 add_script_test(gradbench ADJOIN_GRADBENCH=$<TARGET_FILE:adjoin-gradbench>)
 
