@@ -18,8 +18,8 @@ using Code = std::shared_ptr<const interop::BufferFunction>;
 struct Registry {
   std::mutex mutex;
   std::unordered_map<std::int64_t, std::weak_ptr<const interop::BufferFunction>> functions;
-  /// XLA fills this in.
-  std::int64_t state_type = 0;
+  /// XLA fills these in. Its plug-in for the GPU is a copy of its own, with other numbers.
+  std::array<std::int64_t, 2> state_types = {};
   xla::TypeInfo state_info{{sizeof(xla::TypeInfo)},
                            [](void* state) { delete static_cast<Code*>(state); }};
 };
@@ -33,7 +33,7 @@ class ForeignFunction {
  public:
   /// Each of `parameters` is (dtype, shape).
   ForeignFunction(std::int64_t number, nb::handle function, nb::handle parameters,
-                  nb::handle donated)
+                  nb::handle donated, bool is_for_gpu)
       : number_(number) {
     std::vector<interop::Elements> types;
     for (const nb::handle parameter : parameters)
@@ -46,7 +46,7 @@ class ForeignFunction {
     const auto given = convert<std::vector<int>>(donated);
     code_ = without_gil([&] {
       return std::make_shared<const interop::BufferFunction>(
-          interop::compile_for_buffers(flat, types, {given.begin(), given.end()}));
+          interop::compile_for_buffers(flat, types, {given.begin(), given.end()}, is_for_gpu));
     });
     const std::scoped_lock lock(registry().mutex);
     registry().functions[number] = code_;
@@ -79,11 +79,11 @@ xla::Error* error_in(const xla::CallFrame& frame, const char* message) {
   return frame.api->create_error(&arguments);
 }
 
-xla::StateArguments state_arguments(const xla::CallFrame& frame) {
+xla::StateArguments state_arguments(const xla::CallFrame& frame, bool is_on_gpu) {
   return {{sizeof(xla::StateArguments)},
           frame.context,
           xla::instantiation,
-          &registry().state_type,
+          &registry().state_types.at(is_on_gpu),
           nullptr};
 }
 
@@ -98,15 +98,16 @@ bool answers_a_query(const xla::CallFrame& frame, std::int64_t state_type) {
   return true;
 }
 
+template <bool is_on_gpu>
 xla::Error* instantiate(xla::CallFrame* frame) noexcept {
-  if (answers_a_query(*frame, registry().state_type)) return nullptr;
+  if (answers_a_query(*frame, registry().state_types[is_on_gpu])) return nullptr;
   const std::int64_t number = *static_cast<std::int64_t*>(frame->attributes.values[0]->value);
   const std::scoped_lock lock(registry().mutex);
   const auto found = registry().functions.find(number);
   const Code code = found == registry().functions.end() ? nullptr : found->second.lock();
   if (!code)
     return error_in(*frame, "Adjoin compiled this function in another process; compile it again");
-  xla::StateArguments arguments = state_arguments(*frame);
+  xla::StateArguments arguments = state_arguments(*frame, is_on_gpu);
   arguments.state = std::make_unique<Code>(code).release();
   return frame->api->set_state(&arguments);
 }
@@ -133,14 +134,28 @@ class KeepingSubnormals {
   unsigned outer_ = _mm_getcsr();
 };
 
+xla::Error* find_stream(const xla::CallFrame& frame, std::uintptr_t& stream) {
+  xla::DeviceArguments device{{sizeof(device)}, frame.context, 0};
+  if (xla::Error* error = frame.api->get_device(&device)) return error;
+  if (device.ordinal != 0)
+    return error_in(frame, "Adjoin uses only the first GPU; choose that with CUDA_VISIBLE_DEVICES");
+  xla::StreamArguments arguments{{sizeof(arguments)}, frame.context, 0};
+  xla::Error* error = frame.api->get_stream(&arguments);
+  stream = arguments.stream;
+  return error;
+}
+
+template <bool is_on_gpu>
 xla::Error* execute(xla::CallFrame* frame) noexcept {
   if (answers_a_query(*frame, 0)) return nullptr;
-  xla::StateArguments arguments = state_arguments(*frame);
+  xla::StateArguments arguments = state_arguments(*frame, is_on_gpu);
   if (xla::Error* error = frame->api->get_state(&arguments)) return error;
+  std::uintptr_t stream = 0;
+  if (xla::Error* error = is_on_gpu ? find_stream(*frame, stream) : nullptr) return error;
   try {
     const KeepingSubnormals keeping;
     (*static_cast<Code*>(arguments.state))
-        ->run(pointers_of<const void*>(frame->arguments), pointers_of<void*>(frame->results));
+        ->run(pointers_of<const void*>(frame->arguments), pointers_of<void*>(frame->results), stream);
     return nullptr;
   } catch (const std::exception& error) {
     return error_in(*frame, error.what());
@@ -151,14 +166,14 @@ xla::Error* execute(xla::CallFrame* frame) noexcept {
 
 void bind_xla(nb::module_& module) {
   nb::class_<ForeignFunction>(module, "ForeignFunction")
-      .def(nb::init<std::int64_t, nb::handle, nb::handle, nb::handle>())
+      .def(nb::init<std::int64_t, nb::handle, nb::handle, nb::handle, bool>())
       .def("aliases", &ForeignFunction::aliases);
   module.def("assume_line", assume_line, nb::arg().none(), nb::arg(), nb::arg());
-  module.def("xla_capsules", [] {
+  module.def("xla_capsules", [](bool is_on_gpu) {
     nb::dict capsules;
-    capsules["instantiate"] = nb::capsule(reinterpret_cast<void*>(instantiate));
-    capsules["execute"] = nb::capsule(reinterpret_cast<void*>(execute));
-    capsules["type_id"] = nb::capsule(&registry().state_type);
+    capsules["instantiate"] = nb::capsule(reinterpret_cast<void*>(is_on_gpu ? instantiate<true> : instantiate<false>));
+    capsules["execute"] = nb::capsule(reinterpret_cast<void*>(is_on_gpu ? execute<true> : execute<false>));
+    capsules["type_id"] = nb::capsule(&registry().state_types.at(is_on_gpu));
     capsules["type_info"] = nb::capsule(&registry().state_info);
     return capsules;
   });

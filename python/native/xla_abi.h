@@ -2,6 +2,7 @@
 // only ever adds fields at the end of these. A test compares them with jaxlib's header.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -90,14 +91,30 @@ struct StateArguments {
   void* state;
 };
 
+struct StreamArguments {
+  Header header;
+  void* context;
+  std::uintptr_t stream;
+};
+
+struct DeviceArguments {
+  Header header;
+  void* context;
+  std::int32_t ordinal;
+};
+
 struct Api {
   Header header;
   Version version;
   const void* internal;
   Error* (*create_error)(ErrorArguments*);
-  void* unused[6];  // NOLINT(*-avoid-c-arrays)
+  std::array<void*, 3> unused_before_streams;
+  Error* (*get_stream)(StreamArguments*);
+  std::array<void*, 2> unused_before_state;
   Error* (*set_state)(StateArguments*);
   Error* (*get_state)(StateArguments*);
+  std::array<void*, 8> unused_before_devices;
+  Error* (*get_device)(DeviceArguments*);
 };
 
 struct CallFrame {

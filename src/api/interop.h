@@ -31,14 +31,15 @@ Elements elements_of(const Array& array, std::string_view used_as);
 
 /// Machine code that reads and writes dense memory of its caller's. Any thread may call it.
 struct BufferFunction {
-  std::function<void(std::vector<const void*>, std::span<void* const>)> run;
+  /// On the GPU, the work follows what is queued on `stream`, and what is queued later follows it.
+  std::function<void(std::vector<const void*>, std::span<void* const>, std::uintptr_t stream)> run;
   /// For each result, the donated argument whose memory it must be given, or else -1.
   std::vector<std::int64_t> overwritten;
 };
 /// Of the `parameters`, only types and shapes count. The results must have constant shapes.
 BufferFunction compile_for_buffers(
     const std::function<std::vector<Array>(const std::vector<Array>&)>& function,
-    std::vector<Elements> parameters, const std::vector<std::size_t>& donated);
+    std::vector<Elements> parameters, const std::vector<std::size_t>& donated, bool is_for_gpu);
 
 bool has_gpu();
 /// Whether the array is concrete and on the GPU.

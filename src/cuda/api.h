@@ -1,4 +1,4 @@
-// The parts of NVIDIA's driver and of cuBLAS that we call. They are declared here so that building
+// The parts of NVIDIA's driver, cuBLAS and cuSOLVER that we call. They are declared here so that building
 // needs no toolkit; tests/cuda/declarations_test.cpp compares them with NVIDIA's headers.
 #pragma once
 
@@ -12,6 +12,7 @@ struct CUmemPoolHandle_st;
 struct CUmod_st;
 struct CUstream_st;
 struct cublasContext;
+struct cusolverDnContext;
 
 namespace adjoin::cuda {
 
@@ -35,6 +36,11 @@ inline constexpr unsigned non_blocking_stream = 1;
 inline constexpr unsigned event_without_timing = 2;
 inline constexpr int blas_plain = 0;
 inline constexpr int blas_transposed = 1;
+inline constexpr int blas_lower = 0;
+inline constexpr int blas_upper = 1;
+inline constexpr int blas_left = 0;
+inline constexpr int blas_non_unit = 0;
+inline constexpr Result solver_allocation_failed = 2;
 
 /// The defaults are for pinned, unshared memory on device 0.
 struct PoolProperties {
@@ -88,6 +94,8 @@ using Gemm = Result(cublasContext*, int, int, int, int, int, const T*, const T*,
 template <class T>
 using BatchedGemm = Result(cublasContext*, int, int, int, int, int, const T*, const T*, int,
                            long long, const T*, int, long long, const T*, T*, int, long long, int);
+template <class T>
+using Trsm = Result(cublasContext*, int, int, int, int, int, int, const T*, const T*, int, T*, int);
 
 #define ADJOIN_BLAS_FUNCTIONS(X)                                    \
   X(create, cublasCreate_v2, Result(cublasContext**))               \
@@ -96,7 +104,33 @@ using BatchedGemm = Result(cublasContext*, int, int, int, int, int, const T*, co
   X(f32, cublasSgemm_v2, Gemm<float>)                               \
   X(f64, cublasDgemm_v2, Gemm<double>)                              \
   X(batched_f32, cublasSgemmStridedBatched, BatchedGemm<float>)     \
-  X(batched_f64, cublasDgemmStridedBatched, BatchedGemm<double>)
+  X(batched_f64, cublasDgemmStridedBatched, BatchedGemm<double>) \
+  X(triangular_f32, cublasStrsm_v2, Trsm<float>) \
+  X(triangular_f64, cublasDtrsm_v2, Trsm<double>)
+
+/// The size of the workspace for either factorisation.
+template <class T>
+using WorkSize = Result(cusolverDnContext*, int, int, T*, int, int*);
+template <class T>
+using Potrf = Result(cusolverDnContext*, int, int, T*, int, T*, int, int*);
+template <class T>
+using Getrf = Result(cusolverDnContext*, int, int, T*, int, T*, int*, int*);
+template <class T>
+using Getrs = Result(cusolverDnContext*, int, int, int, const T*, int, const int*, T*, int, int*);
+
+#define ADJOIN_SOLVER_FUNCTIONS(X) \
+  X(create, cusolverDnCreate, Result(cusolverDnContext**)) \
+  X(set_stream, cusolverDnSetStream, Result(cusolverDnContext*, Stream)) \
+  X(cholesky_work_f32, cusolverDnSpotrf_bufferSize, WorkSize<float>) \
+  X(cholesky_work_f64, cusolverDnDpotrf_bufferSize, WorkSize<double>) \
+  X(cholesky_f32, cusolverDnSpotrf, Potrf<float>) \
+  X(cholesky_f64, cusolverDnDpotrf, Potrf<double>) \
+  X(lu_work_f32, cusolverDnSgetrf_bufferSize, WorkSize<float>) \
+  X(lu_work_f64, cusolverDnDgetrf_bufferSize, WorkSize<double>) \
+  X(lu_f32, cusolverDnSgetrf, Getrf<float>) \
+  X(lu_f64, cusolverDnDgetrf, Getrf<double>) \
+  X(lu_solve_f32, cusolverDnSgetrs, Getrs<float>) \
+  X(lu_solve_f64, cusolverDnDgetrs, Getrs<double>)
 
 template <class Function>
 using FunctionPointer = Function*;
@@ -108,6 +142,9 @@ struct DriverFunctions {
 };
 struct BlasFunctions {
   ADJOIN_BLAS_FUNCTIONS(ADJOIN_MEMBER)
+};
+struct SolverFunctions {
+  ADJOIN_SOLVER_FUNCTIONS(ADJOIN_MEMBER)
 };
 #undef ADJOIN_MEMBER
 

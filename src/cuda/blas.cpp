@@ -1,7 +1,5 @@
 #include "cuda/blas.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <bit>
 #include <limits>
@@ -9,6 +7,8 @@
 #include "cuda/memory.h"
 #include "support/errors.h"
 #include "support/fork_gate.h"
+#include <functional>
+#include <span>
 
 namespace adjoin::cuda {
 namespace {
@@ -26,12 +26,7 @@ struct Blas {
 };
 
 void* open_library(Location where) {
-  // Prefer a cuBLAS that is already loaded, as by PyTorch, since it is known to suit the driver.
-  for (const int only_if_loaded : {RTLD_NOLOAD, 0}) {
-    for (const char* name : {"libcublas.so.13", "libcublas.so.12"}) {
-      if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL | only_if_loaded)) return library;
-    }
-  }
+  if (void* library = open_any({"libcublas.so.13", "libcublas.so.12"})) return library;
   throw DeviceError(where,
                     "this matrix product or convolution needs cuBLAS, and neither libcublas.so.13 "
                     "nor libcublas.so.12 was found; put one's folder in LD_LIBRARY_PATH");
@@ -51,76 +46,94 @@ Blas open_blas(const Session& session) {
   return blas;
 }
 
-/// The strides of a batch of dots, in bytes: of a, of b and of the product.
-using Steps = std::array<std::int64_t, 3>;
-
-Steps steps_between(const Dot& x, const Dot& y) {
-  return {static_cast<std::int64_t>(y.a - x.a), static_cast<std::int64_t>(y.b - x.b),
-          static_cast<std::int64_t>(y.product - x.product)};
-}
-
-std::size_t length_of_run(std::span<const Dot> dots) {
-  std::size_t length = 1;
-  for (; length < dots.size() && dots[length].form == dots[0].form; ++length) {
-    const Steps steps = steps_between(dots[length - 1], dots[length]);
-    if (steps != steps_between(dots[0], dots[1]) || std::ranges::min(steps) < 0) break;
-  }
-  return length;
+/// Calls `action` with the one handle, which serves one thread at a time.
+void with_blas(const Session& session, const std::function<Result(const BlasFunctions&, cublasContext*)>& action) {
+  static ForkSafe<std::mutex, Work::lengthy> mutex;
+  const std::scoped_lock lock(mutex);
+  static const Blas blas = open_blas(session);
+  blas.check(action(blas.functions, blas.handle), session.where());
 }
 
 /// cuBLAS is column-major, and so is asked for the transpose of the product, which is b' a'.
 template <class T>
-Result call(cublasContext* handle, Gemm<T>* one, BatchedGemm<T>* many, std::span<const Dot> run) {
-  const Dot::Form& form = run[0].form;
-  const auto m = static_cast<int>(form.columns);
-  const auto n = static_cast<int>(form.rows);
-  const auto k = static_cast<int>(form.depth);
+Result call(const Session& session, cublasContext* handle, Gemm<T>* one, BatchedGemm<T>* many, const Dot& dot, Repetition batch) {
+  const Dot::Form& form = dot.form;
+  const int m = library_size(session, form.columns);
+  const int n = library_size(session, form.rows);
+  const int k = library_size(session, form.depth);
   const int a_op = form.a_transposed ? blas_transposed : blas_plain;
   const int b_op = form.b_transposed ? blas_transposed : blas_plain;
   const int a_row = form.a_transposed ? n : k;
   const int b_row = form.b_transposed ? k : m;
   const T alpha = 1;
   const T beta = 0;
-  const T* a = std::bit_cast<T*>(run[0].a);
-  const T* b = std::bit_cast<T*>(run[0].b);
-  T* product = std::bit_cast<T*>(run[0].product);
-  if (run.size() == 1)
+  const T* a = std::bit_cast<T*>(dot.a);
+  const T* b = std::bit_cast<T*>(dot.b);
+  T* product = std::bit_cast<T*>(dot.product);
+  if (batch.count == 1)
     return one(handle, b_op, a_op, m, n, k, &alpha, b, b_row, a, a_row, &beta, product, m);
-  Steps steps = steps_between(run[0], run[1]);
+  auto& steps = batch.steps;
   for (std::int64_t& step : steps) step /= byte_size(form.dtype);
   return many(handle, b_op, a_op, m, n, k, &alpha, b, b_row, steps[1], a, a_row, steps[0], &beta,
-              product, m, steps[2], static_cast<int>(run.size()));
+              product, m, steps[2], library_size(session, batch.count));
 }
 
-void multiply_run(const Session& session, std::span<const Dot> run) {
-  const Dot::Form& form = run[0].form;
-  if (form.rows == 0 || form.columns == 0) return;
-  if (form.depth == 0) {
-    for (const Dot& dot : run)
-      clear(session, dot.product, form.rows * form.columns * byte_size(form.dtype));
-    return;
+/// The innermost loop is the batch, and the host runs the others.
+void multiply_in_loops(const Session& session, Dot dot, std::span<const Repetition> loops) {
+  const Dot::Form& form = dot.form;
+  if (loops.size() == 1 && form.depth > 0 && std::ranges::min(loops[0].steps) >= 0) {
+    return with_blas(session, [&](const BlasFunctions& f, cublasContext* handle) {
+      return form.dtype == DType::f32 ? call<float>(session, handle, f.f32, f.batched_f32, dot, loops[0])
+                                      : call<double>(session, handle, f.f64, f.batched_f64, dot, loops[0]);
+    });
   }
-  if (std::max({form.rows, form.columns, form.depth}) > std::numeric_limits<int>::max()) {
-    fail(ErrorKind::value, session.where(),
-         "this matrix is too large for cuBLAS, which counts in 32 bits; multiply it in parts");
+  if (loops.empty() && form.depth == 0) return clear(session, dot.product, form.rows * form.columns * byte_size(form.dtype));
+  if (loops.empty()) return multiply_in_loops(session, dot, std::array{Repetition{1, {}}});
+  for (std::int64_t i = 0; i < loops[0].count; ++i) {
+    multiply_in_loops(session, dot, loops.subspan(1));
+    dot.a += loops[0].steps[0];
+    dot.b += loops[0].steps[1];
+    dot.product += loops[0].steps[2];
   }
-  static ForkSafe<std::mutex, Work::lengthy> mutex;
-  const std::scoped_lock lock(mutex);
-  static const Blas blas = open_blas(session);
-  const BlasFunctions& f = blas.functions;
-  blas.check(form.dtype == DType::f32 ? call<float>(blas.handle, f.f32, f.batched_f32, run)
-                                      : call<double>(blas.handle, f.f64, f.batched_f64, run),
-             session.where());
+}
+
+template <class T>
+Result call(const Session& session, cublasContext* handle, Trsm<T>* solve, const LinearSystem& system, bool is_upper) {
+  const T one = 1;
+  const int rows = library_size(session, system.rows);
+  return solve(handle, blas_left, is_upper ? blas_upper : blas_lower, system.is_transposed ? blas_transposed : blas_plain,
+               blas_non_unit, rows, library_size(session, system.side_count), &one, std::bit_cast<T*>(system.matrix), rows,
+               std::bit_cast<T*>(system.sides), rows);
 }
 
 }  // namespace
 
-void multiply(const Session& session, std::span<const Dot> dots) {
-  while (!dots.empty()) {
-    const std::size_t length = length_of_run(dots);
-    multiply_run(session, dots.first(length));
-    dots = dots.subspan(length);
+int library_size(const Session& session, std::int64_t size) {
+  if (size <= std::numeric_limits<int>::max()) return static_cast<int>(size);
+  fail(ErrorKind::value, session.where(),
+       "this matrix is too large for cuBLAS, which counts in 32 bits; multiply it in parts");
+}
+
+void multiply(const Session& session, const Dot& first, std::vector<Repetition> loops) {
+  const auto is_empty = [](const Repetition& loop) { return loop.count <= 0; };
+  if (first.form.rows == 0 || first.form.columns == 0 || std::ranges::any_of(loops, is_empty)) return;
+  std::erase_if(loops, [](const Repetition& loop) { return loop.count == 1; });
+  for (std::size_t k = loops.size(); k-- > 1;) {
+    const auto continues = [&](std::int64_t outer, std::int64_t inner) { return outer == inner * loops[k].count; };
+    if (!std::ranges::equal(loops[k - 1].steps, loops[k].steps, continues)) continue;
+    loops[k - 1] = {loops[k - 1].count * loops[k].count, loops[k].steps};
+    loops.erase(loops.begin() + static_cast<std::ptrdiff_t>(k));
   }
+  std::ranges::stable_sort(loops, {}, &Repetition::count);
+  multiply_in_loops(session, first, loops);
+}
+
+void solve_triangular(const Session& session, const LinearSystem& system, bool is_upper) {
+  if (system.rows == 0 || system.side_count == 0) return;
+  with_blas(session, [&](const BlasFunctions& f, cublasContext* handle) {
+    return system.dtype == DType::f32 ? call<float>(session, handle, f.triangular_f32, system, is_upper)
+                                      : call<double>(session, handle, f.triangular_f64, system, is_upper);
+  });
 }
 
 }  // namespace adjoin::cuda

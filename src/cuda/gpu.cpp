@@ -58,7 +58,7 @@ Gpu open_gpu(Location where) {
                               describe(driver, result)));
   };
   check(driver.initialise(0));
-  int version = 0;
+  int& version = gpu.driver_version;
   check(driver.version(&version));
   if (version < oldest_driver) {
     refuse(where, fmt::format("the driver is for CUDA {}.{}; install one for 12.0 or later",
@@ -115,6 +115,15 @@ const Gpu& the_gpu(Location where) {
 
 }  // namespace
 
+void* open_any(std::initializer_list<const char*> names) {
+  for (const int only_if_loaded : {RTLD_NOLOAD, 0}) {
+    for (const char* name : names) {
+      if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL | only_if_loaded)) return library;
+    }
+  }
+  return nullptr;
+}
+
 void* find_symbol(void* handle, const char* symbol, std::string_view library, Location where) {
   void* address = dlsym(handle, symbol);
   if (!address)
@@ -162,12 +171,12 @@ void clean_up(void (*action)(const Gpu&, std::uintptr_t), std::uintptr_t resourc
   gpu.driver.pop_context(&popped);
 }
 
-void make_wait(const Session& session, Stream other) {
+void order_streams(const Session& session, Stream earlier, Stream later) {
   const DriverFunctions& driver = session.driver();
   CUevent_st* event = nullptr;
   session.check(driver.create_event(&event, event_without_timing), "make an event");
-  Result result = driver.record_event(event, session.stream());
-  if (result == success) result = driver.wait_for_event(other, event, 0);
+  Result result = driver.record_event(event, earlier);
+  if (result == success) result = driver.wait_for_event(later, event, 0);
   // The driver defers the destruction until the event has completed.
   driver.destroy_event(event);
   session.check(result, "make that stream wait");

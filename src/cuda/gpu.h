@@ -11,6 +11,7 @@ namespace adjoin::cuda {
 
 /// The oldest compute capability that CUDA 13 still compiles for.
 inline constexpr int oldest_capability = 75;
+inline constexpr int driver_for_cuda_13 = 13000;
 
 struct Gpu {
   DriverFunctions driver;
@@ -24,6 +25,7 @@ struct Gpu {
   CUmemPoolHandle_st* pool = nullptr;
   /// The compute capability, such as 90 for an H100.
   int capability = 0;
+  int driver_version = 0;
   int processors = 0;
   std::int64_t memory_bytes = 0;
 };
@@ -62,9 +64,12 @@ class Session {
 /// has shut down.
 void clean_up(void (*action)(const Gpu&, std::uintptr_t), std::uintptr_t resource) noexcept;
 
-/// Makes another framework's stream wait for the work that is queued on our main stream.
-void make_wait(const Session& session, Stream other);
+/// Makes one stream wait for the work that is queued on another. Either may be another framework's.
+void order_streams(const Session& session, Stream earlier, Stream later);
 
+/// The first of these libraries that is already loaded, as by PyTorch, and so is known to suit the
+/// driver; or else the first that can be loaded; or else null.
+void* open_any(std::initializer_list<const char*> names);
 /// Throws DeviceError, which names `library`, if there is no such symbol.
 void* find_symbol(void* handle, const char* symbol, std::string_view library, Location where);
 

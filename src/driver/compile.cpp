@@ -3,6 +3,7 @@
 #include "backend/cpu/code_cache.h"
 #include "backend/cuda/executable.h"
 #include "driver/runner.h"
+#include "cuda/solver.h"
 
 namespace adjoin::driver {
 
@@ -23,12 +24,14 @@ std::shared_ptr<const cpu::Executable> compile(const ir::Function& function, con
 }
 
 std::shared_ptr<const cuda::Executable> compile_for_gpu(const ir::Function& function,
-                                                        const GpuOptions& options, Location where) {
+                                                        GpuOptions options, Location where) {
   const cuda::Session session(where);
   const Permit permit(Work::lengthy);
+  options.tuning.has_solver = cuda::has_solver;
+  const auto cache = are_passes_watched() ? std::nullopt : FileCache::from_environment();
   return std::make_shared<const cuda::Executable>(
       session, cuda::generate_program(expand_math(plan_for_gpu(function, options)),
-                                      session.gpu().capability, "kernel", text_dumper()));
+                                      {session.gpu().capability, session.gpu().driver_version >= cuda::driver_for_cuda_13}, "kernel", text_dumper(), cache));
 }
 
 }  // namespace adjoin::driver

@@ -19,6 +19,6 @@ std::shared_ptr<const cpu::Executable> compile(const ir::Function& function,
 
 /// Throws DeviceError at `where` if there is no GPU.
 std::shared_ptr<const cuda::Executable> compile_for_gpu(const ir::Function& function,
-                                                        const GpuOptions& options, Location where);
+                                                        GpuOptions options, Location where);
 
 }  // namespace adjoin::driver

@@ -56,10 +56,12 @@
 #include "passes/optimise/split_invariants.h"
 #include "passes/optimise/split_recurrences.h"
 #include "passes/optimise/split_rows.h"
+#include "loops/gpu/distribute.h"
+#include "loops/gpu/merge_kernels.h"
 
 namespace adjoin::standalone {
 /// Its loops are written with the array functions, whose folder comes after this one.
-ir::Function expand_routines(const ir::Function& function);
+ir::Function expand_routines(const ir::Function& function, bool is_for_gpu);
 }  // namespace adjoin::standalone
 
 namespace adjoin::driver {
@@ -132,9 +134,19 @@ Function generate_dots(const Function& function, const PassOptions& options) {
 }
 
 Function generate_routines(const Function& function, const PassOptions& options) {
-  const bool is_for_gpu = options.goal == passes::Goal::gpu;
-  return loops::generate_routines(function, is_for_gpu ? nullptr : &options.target->machine,
-                                  !is_for_gpu && options.goal != passes::Goal::standalone);
+  return loops::generate_routines(function, options.target->machine, options.goal != passes::Goal::standalone);
+}
+
+Function distribute_batches(const Function& function, const PassOptions& options) {
+  return gpu::distribute_batches(function, options.tuning);
+}
+
+Function prepare_for_kernels(const Function& function, const PassOptions& options) {
+  return gpu::prepare_for_kernels(function, options.tuning);
+}
+
+Function expand_routines(const Function& function, const PassOptions& options) {
+  return standalone::expand_routines(function, options.goal == passes::Goal::gpu);
 }
 
 Function offload(const Function& function, const PassOptions& options) {
@@ -178,7 +190,7 @@ constexpr std::array pass_table = {
     Pass{.name = "expand-routines",
          .summary = "turn eigenvalues, singular values and sorting into loops",
          .applies = has_routines_without_loops,
-         .rebuild = call<standalone::expand_routines>},
+         .rebuild = expand_routines},
     Pass{
         .name = "choose-dots",
         .summary = "turn the dots that are too thin for BLAS into loops",
@@ -351,10 +363,22 @@ constexpr std::array pass_table = {
          .needs = Stage::buffers,
          .edit = call<loops::mark_rare_branches>},
     // A GPU's kernels.
-    Pass{.name = "prepare-for-kernels",
-         .summary = "take out of independent loops what a kernel cannot do",
+    Pass{.name = "inline-for-kernels",
+         .summary = "inline the calls that a GPU's kernel could not make",
          .needs = Stage::buffers,
-         .rebuild = call<gpu::prepare_for_kernels>},
+         .rebuild = call<gpu::inline_for_kernels>},
+    Pass{.name = "distribute-batches",
+         .summary = "split a batch around its dots, so that cuBLAS takes each in one call",
+         .needs = Stage::buffers,
+         .rebuild = distribute_batches},
+    Pass{.name = "prepare-for-kernels",
+         .summary = "choose between a GPU's libraries and loops, for dots and factorisations",
+         .needs = Stage::buffers,
+         .rebuild = prepare_for_kernels},
+    Pass{.name = "merge-kernels",
+         .summary = "give neighbouring nests of one shape one launch",
+         .needs = Stage::buffers,
+         .edit = call<gpu::merge_kernels>},
     Pass{.name = "offload",
          .summary = "divide a function between a GPU's kernels and the host",
          .needs = Stage::buffers,

@@ -85,7 +85,7 @@ constexpr std::array buffering = {
     Step{"split-ranges", for_cpus},
     Step{"pad-scratch", for_cpus},
     Step{"collapse", for_cpus},
-    Step{"generate-routines", for_standalone | for_gpu},
+    Step{"generate-routines", for_standalone},
 };
 
 /// For the entry alone, which can own the functions that this makes.
@@ -113,7 +113,10 @@ constexpr std::array scheduling = {
 };
 
 constexpr std::array offloading = {
+    Step{"inline-for-kernels", for_gpu},
+    Step{"distribute-batches", for_gpu},
     Step{"prepare-for-kernels", for_gpu},
+    Step{"merge-kernels", for_gpu},
     Step{"offload", for_gpu},
 };
 
@@ -269,7 +272,7 @@ Function plan_for_gpu(const Function& function, const GpuOptions& options) {
   const PassOptions pass_options{.goal = Goal::gpu, .tuning = tuning, .resident = options.resident};
   const Function with_buffers = CallGraphRun(buffering, pass_options, "buffers")(
       lower_and_optimise(function, pass_options, options.donated));
-  const std::string key = fmt::format("kernels_{}_{}_{}_{}_", tuning.launch_cost, tuning.team,
+  const std::string key = fmt::format("kernels_{}_{}_{}_{}_{}_{}_{}_", tuning.launch_cost, tuning.fewest_solver_rows, reinterpret_cast<std::uintptr_t>(tuning.has_solver), tuning.saturating_threads, tuning.team,
                                       tuning.most_threads, tuning.prefers_atomics);
   return CallGraphRun(offloading, pass_options, key)(with_buffers);
 }

@@ -246,6 +246,14 @@ Array fused_multiply_add(const Array& a, const Array& b, const Array& c) {
   });
 }
 
+Array unchecked(const Array& x, const Array& i) {
+  return trace::apply(false, [&](Trace& trace) {
+    ir::Value* vector = trace.value(x);
+    ir::Value* index = trace.value(i, DType::i64);
+    return trace.builder().index(vector, {index});
+  });
+}
+
 Array bitcast(const Array& x, DType dtype) {
   return trace::apply(false, [&](Trace& trace) {
     ir::Value* value = trace.value(x);

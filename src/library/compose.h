@@ -65,6 +65,8 @@ Size larger(const Size& a, const Size& b);
 /// a * b + c, rounded once. They are floats of one type.
 Array fused_multiply_add(const Array& a, const Array& b, const Array& c);
 
+/// `x(i)`, for a vector and an i64 scalar that is known to be in range.
+Array unchecked(const Array& x, const Array& i);
 /// The same bits as another type of that width. It has no derivative.
 Array bitcast(const Array& x, DType dtype);
 /// The signed integer type of the same width.

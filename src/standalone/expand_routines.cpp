@@ -7,6 +7,7 @@
 #include "loops/linalg/routine_loops.h"
 #include "standalone/plain_routines.h"
 #include "trace/tracer.h"
+#include "standalone/parallel_sort.h"
 
 namespace adjoin::standalone {
 namespace {
@@ -15,7 +16,7 @@ using namespace ir;
 
 /// Traces a routine as plain loops. The function's parameters are the run-time sizes, which are
 /// also appended to `sizes`, and then the operands.
-Function traced_routine(const Op& op, const Types& operands, const Types& results, Values& sizes) {
+Function traced_routine(const Op& op, const Types& operands, const Types& results, bool is_for_gpu, Values& sizes) {
   trace::Trace trace(trace::Trace::Purpose::compile);
   Function& function = trace.function();
   const auto local = [&](const Type& type) {
@@ -39,14 +40,17 @@ Function traced_routine(const Op& op, const Types& operands, const Types& result
   for (const Type& type : results)
     examples.push_back(trace.wrap(trace.builder().zeros(local(type))));
   const auto& routine = op.as<RoutineAttributes>();
-  function.body()->yields = trace.values(plain_routine(routine.name, arguments, examples));
+  const bool is_parallel = is_for_gpu && routine.name == "argsort" && suits_parallel_sort(arguments[0]);
+  function.body()->yields = trace.values(
+      is_parallel ? library::Leaves{sorted_positions_in_parallel(arguments[0], examples[0].size())}
+                  : plain_routine(routine.name, arguments, examples));
   invariant(callees(function).empty(), "a plain routine calls a function");
   return std::move(function);
 }
 
 class RoutineExpander : public Cloner {
  public:
-  using Cloner::Cloner;
+  RoutineExpander(Builder& builder, bool is_for_gpu) : Cloner(builder), is_for_gpu_(is_for_gpu) {}
 
  protected:
   Values rewrite(const Op& op) override {
@@ -54,7 +58,7 @@ class RoutineExpander : public Cloner {
     const Values operands = (*this)(op.operands);
     const Types types = result_types(op);
     Values sizes;
-    const Function plain = traced_routine(op, types_of(operands), types, sizes);
+    const Function plain = traced_routine(op, types_of(operands), types, is_for_gpu_, sizes);
     walk(*plain.body(), [&](Op& inner) { inner.where = op.where; });
     Values results = inline_function(builder(), plain, concat(sizes, operands));
     // Restore the op's result types, whose sizes are equal but may be different values in the IR.
@@ -62,12 +66,15 @@ class RoutineExpander : public Cloner {
       results[k] = builder().emit(OpCode::reshape, {results[k]}, {}, {types[k]});
     return results;
   }
+
+ private:
+  bool is_for_gpu_;
 };
 
 }  // namespace
 
-Function expand_routines(const Function& function) {
-  return rewrite_with<RoutineExpander>(function);
+Function expand_routines(const Function& function, bool is_for_gpu) {
+  return rewrite_with<RoutineExpander>(function, is_for_gpu);
 }
 
 }  // namespace adjoin::standalone

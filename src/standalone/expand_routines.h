@@ -5,7 +5,7 @@
 
 namespace adjoin::standalone {
 
-/// The function must not be generic.
-ir::Function expand_routines(const ir::Function& function);
+/// The function must not be generic. For a GPU, a sort does more work so as to do it in parallel.
+ir::Function expand_routines(const ir::Function& function, bool is_for_gpu);
 
 }  // namespace adjoin::standalone

@@ -66,11 +66,14 @@ std::string export_ptx(const detail::Specimen& specimen, const ExportOptions& op
                   "a function cannot be exported while another is traced; do it before");
   const trace::SizeSlots slots = trace::find_size_slots(
       specimen.options.dynamic_axes, specimen.counts, trace::types_of(specimen.arguments));
-  const auto flat = [&](const detail::Leaves& leaves) { return specimen.function(leaves).leaves; };
+  const auto flat = [&](const detail::Leaves& leaves) {
+    trace::Trace::current()->device_choice().request(trace::Device::cuda);
+    return specimen.function(leaves).leaves;
+  };
   const trace::Traced traced = trace::trace_function(flat, specimen.arguments, slots);
   const auto program =
       cuda::generate_program(driver::expand_math(driver::plan_for_gpu(traced.function, {})),
-                             capability, options.name, driver::text_dumper());
+                             {capability}, options.name, driver::text_dumper());
   return as_comment(describe(*program)) + program->ptx;
 }
 

@@ -103,6 +103,7 @@ struct GpuMachine {
   /// About one for each multiprocessor.
   double concurrent_blocks = 100;
   double l2_bytes = 32 << 20;
+  int registers_of_a_thread = 255;
   Costs costs;
 };
 

@@ -1,11 +1,12 @@
-// Our declarations of the driver and of cuBLAS against NVIDIA's headers, where those are installed.
+// Our declarations of the driver and libraries against NVIDIA's headers, where those are installed.
 #include <gtest/gtest.h>
 
 #include "cuda/api.h"
 
-#if __has_include(<cublas_api.h>)
+#if __has_include(<cusolverDn.h>)
 #include <cublas_v2.h>
 #include <cuda.h>
+#include <cusolverDn.h>
 
 namespace adjoin::cuda {
 namespace {
@@ -33,7 +34,7 @@ struct Ours<Result(Parameters...)> {
   EXPECT_TRUE((std::is_same_v<Ours<decltype(::symbol)>::Type, type>)) << #symbol;
 
 TEST(Declarations,
-     FunctionsAreNvidias){ADJOIN_DRIVER_FUNCTIONS(ADJOIN_CHECK) ADJOIN_BLAS_FUNCTIONS(ADJOIN_CHECK)}
+     FunctionsAreNvidias){ADJOIN_DRIVER_FUNCTIONS(ADJOIN_CHECK) ADJOIN_BLAS_FUNCTIONS(ADJOIN_CHECK) ADJOIN_SOLVER_FUNCTIONS(ADJOIN_CHECK)}
 // The headers map a function's plain name to its current version. It must be the one that we load.
 #define ADJOIN_TEXT(name) #name
 #define ADJOIN_EXPECT_UNMAPPED(name, symbol, type) EXPECT_STREQ(ADJOIN_TEXT(symbol), #symbol);
@@ -57,6 +58,11 @@ TEST(Declarations, ConstantsAreNvidias) {
       {blocking_stream, CU_STREAM_DEFAULT},
       {non_blocking_stream, CU_STREAM_NON_BLOCKING},
       {event_without_timing, CU_EVENT_DISABLE_TIMING},
+      {blas_lower, CUBLAS_FILL_MODE_LOWER},
+      {blas_upper, CUBLAS_FILL_MODE_UPPER},
+      {blas_left, CUBLAS_SIDE_LEFT},
+      {blas_non_unit, CUBLAS_DIAG_NON_UNIT},
+      {solver_allocation_failed, CUSOLVER_STATUS_ALLOC_FAILED},
       {blas_plain, CUBLAS_OP_N},
       {blas_transposed, CUBLAS_OP_T}};
   for (std::size_t k = 0; k < pairs.size(); ++k) EXPECT_EQ(pairs[k].first, pairs[k].second) << k;

@@ -25,12 +25,12 @@ std::optional<long> simulated(const char* kind) {
 const std::vector<gpu::Tuning>& tunings() {
   static const std::vector<gpu::Tuning> all = {
       {},
-      {.launch_cost = 0, .team = 1, .most_threads = 3},
+      {.launch_cost = 0, .team = 1, .most_threads = 3, .saturating_threads = 1},
       {.team = 32},
       {.launch_cost = 0, .team = 32, .most_threads = 64},
       {.team = 64},
       {.launch_cost = 0, .team = 64, .prefers_atomics = true},
-      {.launch_cost = 0}};
+      {.launch_cost = 0, .saturating_threads = 1, .fewest_solver_rows = 1}};
   return all;
 }
 

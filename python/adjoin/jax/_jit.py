@@ -11,13 +11,12 @@ from typing import Any
 
 import jax
 from jax.extend.core.primitives import jit_p
-from jax.interpreters import mlir
 
 from adjoin._base.errors import require_callable
 from adjoin._base.typing import Function
 from adjoin.jax import _private
 from adjoin.jax._translate import Jaxpr, translate
-from adjoin.jax._xla import call_from_xla
+from adjoin.jax._xla import call_from_xla, register_lowering
 
 _MARK = "compiled_by_adjoin"
 _xla_rule = _private.xla_rule(jit_p)
@@ -34,7 +33,7 @@ def _lower_jit(context: Any, *operands: Any, **params: Any) -> Any:
     return lower_jaxpr(context, params["jaxpr"], operands)
 
 
-mlir.register_lowering(jit_p, _lower_jit, platform="cpu", cacheable=False)
+register_lowering(jit_p, _lower_jit)
 
 
 def _marked(function: Callable[[], Any]) -> Any:

@@ -13,17 +13,16 @@ from adjoin.jax._jit import lower_jaxpr
 from adjoin.jax._private import mlir
 from adjoin.jax._refusals import UnsupportedError, version_warning
 from adjoin.jax._translate import Jaxpr
+from adjoin.jax._xla import PLATFORMS, register_lowering
 
 _LOOPS = ("scan", "while")
 
 _program_p = Primitive("adjoin_program")
 _program_p.multiple_results = True
 _program_p.def_effectful_abstract_eval(lambda *_, jaxpr: (jaxpr.out_avals, jaxpr.effects))
-mlir.register_lowering(
+register_lowering(
     _program_p,
     lambda context, *operands, jaxpr: lower_jaxpr(context, jaxpr, operands),
-    platform="cpu",
-    cacheable=False,
 )
 
 
@@ -79,8 +78,8 @@ def take_over(*, everything: bool = False) -> Record:
         if not everything and _is_single_operation(name, jaxpr):
             record.eager += 1
             return to_xla(name, jaxpr, **options)
-        if tuple(options["platforms"]) != ("cpu",):
-            reason = "it is not for the CPU"
+        if tuple(options["platforms"]) not in [(platform,) for platform in PLATFORMS]:
+            reason = "it is for neither the CPU nor an NVIDIA GPU"
         elif options["lowering_parameters"].for_export:
             reason = "it is for jax.export"
         else:

@@ -7,7 +7,7 @@ from typing import Any
 
 import jax
 from jax.extend.core import Primitive
-from jax.interpreters import ad, batching, mlir
+from jax.interpreters import ad, batching
 
 import adjoin as aj
 from adjoin import Array
@@ -18,7 +18,7 @@ from adjoin._transforms.arguments import replaced
 from adjoin.jax._refusals import Lack, unsupported
 from adjoin.jax._translate import Equation, rule
 from adjoin.jax._values import Aval, is_key, jax_dtype, our_dtype, our_type
-from adjoin.jax._xla import call_from_xla
+from adjoin.jax._xla import call_from_xla, register_lowering
 
 call_p = Primitive("adjoin_call")
 call_p.multiple_results = True
@@ -114,11 +114,9 @@ call_p.def_abstract_eval(lambda *_, flat: flat.results)
 ad.primitive_jvps[call_p] = _jvp
 ad.primitive_transposes[call_p] = _transpose
 batching.primitive_batchers[call_p] = _batch
-mlir.register_lowering(
+register_lowering(
     call_p,
     lambda context, *operands, flat: call_from_xla(context, flat, operands, has_effects=False),
-    platform="cpu",
-    cacheable=False,
 )
 
 

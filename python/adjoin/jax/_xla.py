@@ -16,14 +16,22 @@ from adjoin.jax._refusals import Lack, naming_version, unsupported
 from adjoin.jax._values import from_stored, stored_type, to_stored
 
 _TARGET = "adjoin"
+#: JAX's names for them, and XLA's.
+PLATFORMS = {"cpu": "cpu", "cuda": "CUDA"}
 
 
 @functools.cache
-def _register() -> None:
-    capsules = _core.xla_capsules()
-    jax.devices("cpu")  # Until then JAX queues these two, and would not keep their order.
-    jax.ffi.register_ffi_type(_TARGET, {key: capsules[key] for key in ("type_id", "type_info")})
-    jax.ffi.register_ffi_target(_TARGET, {key: capsules[key] for key in ("instantiate", "execute")})
+def _register(platform: str) -> None:
+    capsules = _core.xla_capsules(platform == "cuda")
+    jax.devices(platform)  # Until then JAX queues these two, and would not keep their order.
+    name = PLATFORMS[platform]
+    jax.ffi.register_ffi_type(_TARGET, {key: capsules[key] for key in ("type_id", "type_info")}, name)
+    jax.ffi.register_ffi_target(_TARGET, {key: capsules[key] for key in ("instantiate", "execute")}, name)
+
+
+def register_lowering(primitive: Any, rule: Callable[..., Any]) -> None:
+    for platform in PLATFORMS:
+        jax.interpreters.mlir.register_lowering(primitive, rule, platform=platform, cacheable=False)
 
 
 def _require_one_device(context: Any) -> None:
@@ -69,9 +77,10 @@ def call_from_xla(
         number = secrets.randbits(63)
         uses = Counter(operands)
         donated = [k for k, x in enumerate(operands) if _is_donated(x) and uses[x] == 1]
-        compiled = _core.ForeignFunction(number, on_stored, types, donated)
+        platform = (context.platforms or context.module_context.platforms)[0]
+        compiled = _core.ForeignFunction(number, on_stored, types, donated, platform == "cuda")
         context.module_context.add_keepalive(compiled)
-        _register()
+        _register(platform)
         physical = context.replace(
             avals_in=list(map(core.physical_aval, context.avals_in)),
             avals_out=list(map(core.physical_aval, context.avals_out)),

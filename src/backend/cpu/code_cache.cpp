@@ -1,9 +1,5 @@
 #include "backend/cpu/code_cache.h"
 
-#include <dlfcn.h>
-#include <link.h>
-#include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/BLAKE3.h>
 
 #include <algorithm>
 #include <cstring>
@@ -12,49 +8,18 @@
 #include "ir/analysis/queries.h"
 #include "ir/text/attribute_text.h"
 #include "ir/text/printer.h"
+#include "backend/cpu/cache_files.h"
 
 namespace adjoin::cpu {
 namespace {
 
 using runtime::Tensor;
 
-constexpr std::size_t digest_bytes = 20;
 /// In place of a position in a table.
 constexpr std::int64_t absent = -1;
 
 std::string_view bytes_of(const Tensor& tensor) {
   return {reinterpret_cast<const char*>(tensor.data()), static_cast<std::size_t>(tensor.bytes())};
-}
-
-class Hash {
- public:
-  Hash& add(std::string_view bytes) {
-    const std::size_t length = bytes.size();
-    state_.update(llvm::StringRef(reinterpret_cast<const char*>(&length), sizeof length));
-    state_.update(llvm::StringRef(bytes));
-    return *this;
-  }
-  std::string digits() { return llvm::toHex(state_.final<digest_bytes>(), true); }
-
- private:
-  llvm::BLAKE3 state_;
-};
-
-/// The ELF notes of the shared object that holds this code. They include the linker's build id.
-std::string_view build_notes() {
-  static const std::string notes = [] {
-    Dl_info library{};
-    invariant(dladdr(&digest_bytes, &library) != 0, "Adjoin cannot find its own file");
-    const auto* base = static_cast<const char*>(library.dli_fbase);
-    const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(base);
-    std::string found;
-    for (const ElfW(Phdr) & segment :
-         std::span(reinterpret_cast<const ElfW(Phdr)*>(base + header->e_phoff), header->e_phnum)) {
-      if (segment.p_type == PT_NOTE) found.append(base + segment.p_vaddr, segment.p_memsz);
-    }
-    return found;
-  }();
-  return notes;
 }
 
 class Writer {
@@ -220,11 +185,9 @@ CacheEntry::CacheEntry(FileCache cache, const ir::Function& traced,
 }
 
 std::optional<Program> CacheEntry::load() const {
-  const std::optional<std::string> file = cache_.read(key_);
-  if (!file || file->size() < key_.size()) return std::nullopt;
-  const std::string_view contents = std::string_view(*file).substr(key_.size());
-  if (!file->starts_with(Hash().add(key_).add(contents).digits())) return std::nullopt;
-  Reader reader(tables_, contents);
+  const std::optional<std::string> contents = read_intact(cache_, key_);
+  if (!contents) return std::nullopt;
+  Reader reader(tables_, *contents);
   Program program;
   std::generate_n(std::back_inserter(program.objects), reader.number(),
                   [&] { return std::string(reader.text()); });
@@ -249,7 +212,7 @@ void CacheEntry::store(const Program& program) const {
   for (const Tensor& tensor : program.hidden_arguments) writer.constant(tensor);
   writer.number(program.results.size());
   for (const ResultType& type : program.results) writer.result(type);
-  cache_.write(key_, Hash().add(key_).add(writer.bytes).digits() + writer.bytes);
+  write_checked(cache_, key_, writer.bytes);
 }
 
 }  // namespace adjoin::cpu

@@ -1,4 +1,6 @@
 // A kernel's parameters, its scalars and its control flow.
+#include <llvm/IR/InlineAsm.h>
+
 #include <algorithm>
 
 #include "backend/cpu/emit/elementwise.h"
@@ -16,6 +18,8 @@ using ir::OpCode;
 
 /// Teams of up to a warp share a block, since a multiprocessor holds only so many blocks.
 constexpr int small_teams_block_size = 128;
+/// Each thread can then have 768 bytes of shared memory.
+constexpr int spilling_block_size = 64;
 /// 4 KiB, which every GPU allows.
 constexpr std::size_t most_parameters = 512;
 
@@ -25,8 +29,10 @@ void Emitter::survey(const ir::Op& op) {
   const ir::Block& body = *op.regions[0];
   kernel_.team = std::max(1, ir::lanes_of(op));
   const bool is_single = ir::Loop(op).constant_count() == 1;
-  kernel_.block_size =
-      is_single || kernel_.team > gpu::warp_size ? kernel_.team : small_teams_block_size;
+  const int shared_block = options_.spills_to_shared ? spilling_block_size : small_teams_block_size;
+  kernel_.block_size = is_single || kernel_.team > gpu::warp_size ? kernel_.team : shared_block;
+  body_ = &body;
+  if (kernel_.team > 1) owned_ = gpu::owned_buffers(op);
   kernel_.inputs = ir::free_values(body);
   ir::walk(body, [&](const ir::Op& inner) {
     for (ir::Value* x : inner.operands) {
@@ -84,11 +90,14 @@ void Emitter::bind_inputs() {
                             : b_.CreateTrunc(argument, type);
       continue;
     }
-    buffers_[input] = {argument, b_.getInt64(0)};
+    buffers_[input] = {.base = argument, .offset = b_.getInt64(0), .is_aligned = true};
+    // This lets LLVM join the accesses of an unrolled loop.
+    if (options_.is_in_entry && input->type.rank() > 0 && gpu::is_whole_allocation(input))
+      argument->addAttr(llvm::Attribute::getWithAlignment(b_.getContext(), llvm::Align(gpu::vector_bytes)));
     if (!is_changed(input)) argument->addAttr(llvm::Attribute::ReadOnly);
     // LLVM assumes that a barrier does not touch `noalias` memory, so what threads share cannot be
     // marked.
-    if (!is_changed(input) || (kernel_.team == 1 && !has_atomics_ && !shares_memory(input)))
+    if (!is_changed(input) || ((kernel_.team == 1 || !needs_barriers(input)) && !has_atomics_ && !shares_memory(input)))
       argument->addAttr(llvm::Attribute::NoAlias);
   }
 }
@@ -98,11 +107,16 @@ void Emitter::begin_body() {
   b_.SetInsertPoint(new_block("start"));
 }
 
-Kernel Emitter::emit_kernel(const ir::Op& op, const std::string& name) {
+Kernel Emitter::emit_kernel(const ir::Op& op, const std::string& name, Options options) {
   kernel_.name = name;
+  options_ = options;
   survey(op);
   declare();
   begin_body();
+  if (options.spills_to_shared) {
+    b_.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(b_.getVoidTy(), false),
+                                       ".pragma \"enable_smem_spilling\";", "", true));
+  }
   bind_inputs();
   find_place_in_grid();
   // This launch's own failure does not count, since a team's threads might not all see it.
@@ -114,7 +128,7 @@ Kernel Emitter::emit_kernel(const ir::Op& op, const std::string& name) {
         b_.CreateIsNotNull(launch), b_.CreateICmpNE(launch, preamble(offsetof(Preamble, launch))));
     b_.CreateStore(b_.CreateSelect(is_earlier, b_.getInt64(0), read(iterations)), iterations);
   });
-  build_range(team_in_grid_, read(iterations), teams_in_grid_, [&](llvm::Value* i) {
+  llvm::BranchInst* again = build_range(team_in_grid_, read(iterations), teams_in_grid_, [&](llvm::Value* i) {
     scalars_[ir::Loop(op).index()] = i;
     emit_block(*op.regions[0]);
     // The next iteration uses the same scratch.
@@ -122,6 +136,10 @@ Kernel Emitter::emit_kernel(const ir::Op& op, const std::string& name) {
       settle();
   });
   b_.CreateRetVoid();
+  // With a team for each iteration there is no loop, out of which LLVM would hoist whole rows.
+  if (ir::Loop(op).constant_count().value_or(most_blocks + 1) <= most_blocks &&
+      kernel_.heap_bytes == HeapBytes{} && !kernel_.heaps_may_overflow)
+    again->setSuccessor(0, b_.GetInsertBlock());
   return kernel_;
 }
 
@@ -142,7 +160,9 @@ void Emitter::emit_block(const ir::Block& block) {
 void Emitter::emit_op(const ir::Op& op) {
   switch (op.code) {
     case OpCode::for_loop:
-    case OpCode::while_loop: return ir::lanes_of(op) > 0 ? emit_shared_loop(op) : emit_loop(op);
+    case OpCode::while_loop:
+      if (gpu::is_vector_loop(op)) return emit_vector_loop(op);
+      return ir::lanes_of(op) > 0 ? emit_shared_loop(op) : emit_loop(op);
     case OpCode::branch: return emit_branch(op);
     case OpCode::check_index:
     case OpCode::require: return emit_check(op);
@@ -300,7 +320,7 @@ void Emitter::build_if(llvm::Value* condition, const Action& if_true, const Acti
   b_.SetInsertPoint(after);
 }
 
-void Emitter::build_while(const std::function<llvm::Value*()>& condition, const Action& body) {
+llvm::BranchInst* Emitter::build_while(const std::function<llvm::Value*()>& condition, const Action& body) {
   llvm::BasicBlock* header = new_block("loop");
   llvm::BasicBlock* inside = new_block("body");
   llvm::BasicBlock* after = new_block("done");
@@ -309,14 +329,15 @@ void Emitter::build_while(const std::function<llvm::Value*()>& condition, const 
   b_.CreateCondBr(condition(), inside, after);
   b_.SetInsertPoint(inside);
   body();
-  b_.CreateBr(header);
+  llvm::BranchInst* again = b_.CreateBr(header);
   b_.SetInsertPoint(after);
+  return again;
 }
 
-void Emitter::build_range(llvm::Value* first, llvm::Value* end, llvm::Value* step,
+llvm::BranchInst* Emitter::build_range(llvm::Value* first, llvm::Value* end, llvm::Value* step,
                           const std::function<void(llvm::Value*)>& body) {
   llvm::AllocaInst* next = slot_with(first);
-  build_while([&] { return b_.CreateICmpSLT(read(next), end); },
+  return build_while([&] { return b_.CreateICmpSLT(read(next), end); },
               [&] {
                 llvm::Value* i = read(next);
                 body(i);

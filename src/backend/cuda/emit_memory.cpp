@@ -25,6 +25,11 @@ constexpr std::int64_t first_thread_tape_bytes = 256;
 
 Emitter::Buffer Emitter::locate(const ir::Op& op, std::size_t first_index) {
   const ir::Type& type = op.operands[0]->type;
+  Buffer part = buffers_.at(op.operands[0]);
+  if (const gpu::Dealing* dealing = in_registers(op.operands[0])) {
+    part.offset = b_.getInt64(((step_ * dealing->width) + lane_) * byte_size(type.dtype));
+    return part;
+  }
   llvm::Value* position = b_.getInt64(0);
   for (std::size_t axis = 0; axis < type.rank(); ++axis) {
     const ir::Dim dim = type.dims[axis];
@@ -33,7 +38,6 @@ Emitter::Buffer Emitter::locate(const ir::Op& op, std::size_t first_index) {
     if (first_index + axis < op.operands.size())
       position = b_.CreateAdd(position, get(op.operands[first_index + axis]));
   }
-  Buffer part = buffers_.at(op.operands[0]);
   part.offset =
       b_.CreateAdd(b_.CreateMul(position, b_.getInt64(byte_size(type.dtype))), part.offset);
   return part;
@@ -47,6 +51,11 @@ llvm::Value* Emitter::address_of(const Buffer& buffer) {
                          b_.CreateOr(b_.CreateMul(word, b_.getInt64(gpu::warp_size)), within_word));
 }
 
+const gpu::Dealing* Emitter::in_registers(const ir::Value* buffer) const {
+  const auto found = owned_.find(loops::root_of(buffer));
+  return found != owned_.end() && body_->contains(found->first->block) ? &found->second : nullptr;
+}
+
 /// A function may be given the same accumulator for two parameters.
 bool Emitter::is_changed(const ir::Value* buffer) const {
   const ir::Value* root = loops::root_of(buffer);
@@ -58,7 +67,7 @@ void Emitter::emit_index(const ir::Op& op) {
     buffers_[op.result()] = locate(op, 1);
     return;
   }
-  if (is_changed(op.operands[0])) before_read();
+  if (needs_barriers(op.operands[0])) before_read();
   const DType dtype = op.result()->dtype();
   scalars_[op.result()] = cpu::from_memory(
       b_, b_.CreateLoad(cpu::memory_type(b_, dtype), address_of(locate(op, 1))), dtype);
@@ -144,15 +153,21 @@ void Emitter::emit_alloc(const ir::Op& op) {
   const std::int64_t size =
       known ? std::max(known->getSExtValue(), word_bytes) : most_shared_bytes + 1;
   const std::int64_t for_block = size * (kernel_.block_size / kernel_.team);
-  if (is_in_team() && size <= most_shared_bytes && shared_bytes_ + for_block <= most_shared_bytes) {
+  const auto local = [&](std::int64_t count) {
+    llvm::AllocaInst* slot = new_slot(llvm::ArrayType::get(cpu::memory_type(b_, buffer->dtype()), count));
+    return Buffer{slot, b_.getInt64(0)};
+  };
+  if (const gpu::Dealing* dealing = in_registers(buffer)) {
+    buffers_[buffer] = local(dealing->steps(kernel_.team) * dealing->width);
+  } else if (is_in_team() && size <= most_shared_bytes && shared_bytes_ + for_block <= most_shared_bytes) {
     shared_bytes_ += for_block;
-    buffers_[buffer] = {shared_memory(for_block), b_.CreateMul(team_in_block_, b_.getInt64(size))};
+    buffers_[buffer] = {.base = shared_memory(for_block),
+                        .offset = b_.CreateMul(team_in_block_, b_.getInt64(size)),
+                        .is_aligned = size % gpu::vector_bytes == 0};
   } else if (!is_in_team() && size <= most_local_buffer &&
              local_bytes_ + size <= most_local_bytes) {
     local_bytes_ += size;
-    buffers_[buffer] = {new_slot(llvm::ArrayType::get(cpu::memory_type(b_, buffer->dtype()),
-                                                      size / byte_size(buffer->dtype()))),
-                        b_.getInt64(0)};
+    buffers_[buffer] = local(size / byte_size(buffer->dtype()));
   } else {
     require_room(bytes);
     Heap& own = heap();

@@ -7,6 +7,8 @@
 #include "ir/analysis/queries.h"
 #include "ir/loop.h"
 #include "loops/gpu/mapping.h"
+#include "loops/buffers/buffer_ops.h"
+#include <bit>
 
 namespace adjoin::cuda {
 namespace {
@@ -17,15 +19,35 @@ namespace Intrinsic = llvm::Intrinsic;
 constexpr std::uint32_t all_lanes = 0xffffffff;
 constexpr unsigned shared_address_space = 3;
 
-bool may_write(const ir::Block& block) {
-  bool writes = false;
-  ir::walk(block, [&](const ir::Op& op) {
-    writes |= gpu::is_store(op) || op.code == ir::OpCode::tape_reserve;
-  });
-  return writes;
+/// A longer loop takes several steps in each iteration, so that their loads are under way together.
+constexpr std::int64_t steps_at_once = 4;
+constexpr std::size_t most_ops_of_steps_at_once = 400;
+constexpr std::size_t most_terms_in_an_exchange = 8;
+/// Each thread adds up the totals of so many warps faster than their lanes could together.
+constexpr std::int64_t most_warps_read_by_each = 4;
+
+void forbid_unrolling(llvm::BranchInst& again) {
+  llvm::LLVMContext& context = again.getContext();
+  llvm::MDNode* rule = llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"));
+  llvm::MDNode* loop = llvm::MDNode::getDistinct(context, {nullptr, rule});
+  loop->replaceOperandWith(0, loop);
+  again.setMetadata(llvm::LLVMContext::MD_loop, loop);
 }
 
 }  // namespace
+
+bool Emitter::needs_barriers(const ir::Value* buffer) const {
+  return is_changed(buffer) && !owned_.contains(loops::root_of(buffer));
+}
+
+bool Emitter::writes_for_team(const ir::Block& block) const {
+  bool writes = false;
+  ir::walk(block, [&](const ir::Op& op) {
+    writes |= op.code == ir::OpCode::tape_reserve ||
+              (gpu::is_store(op) && !owned_.contains(loops::root_of(op.operands[0])));
+  });
+  return writes;
+}
 
 void Emitter::find_place_in_grid() {
   const auto special = [&](Intrinsic::ID id) {
@@ -35,10 +57,12 @@ void Emitter::find_place_in_grid() {
   llvm::Value* block_size = special(Intrinsic::nvvm_read_ptx_sreg_ntid_x);
   llvm::Value* block = special(Intrinsic::nvvm_read_ptx_sreg_ctaid_x);
   llvm::Value* team = b_.getInt64(kernel_.team);
-  llvm::Value* teams_in_block = b_.CreateUDiv(block_size, team);
-  rank_ = b_.CreateURem(thread, team);
+  const bool is_whole_block = kernel_.team == kernel_.block_size;
+  llvm::Value* teams_in_block = is_whole_block ? b_.getInt64(1) : b_.CreateUDiv(block_size, team);
+  rank_ = is_whole_block ? thread : b_.CreateURem(thread, team);
+  next_half_ = slot_with(b_.getInt32(0));
   team_in_block_ =
-      kernel_.team == kernel_.block_size ? b_.getInt64(0) : b_.CreateUDiv(thread, team);
+      is_whole_block ? b_.getInt64(0) : b_.CreateUDiv(thread, team);
   team_in_grid_ = b_.CreateAdd(b_.CreateMul(block, teams_in_block), team_in_block_);
   teams_in_grid_ = b_.CreateMul(special(Intrinsic::nvvm_read_ptx_sreg_nctaid_x), teams_in_block);
 
@@ -93,9 +117,9 @@ void Emitter::emit_in_order(const ir::Op& op, const std::function<void(const Act
   bool reads = false;
   bool writes = false;
   for (const ir::Block* region : op.regions) {
-    writes |= may_write(*region);
+    writes |= writes_for_team(*region);
     ir::walk(*region, [&](const ir::Op& inner) {
-      reads |= gpu::is_load(inner) && is_changed(inner.operands[0]);
+      reads |= gpu::is_load(inner) && needs_barriers(inner.operands[0]);
     });
   }
   if (writes) {
@@ -107,6 +131,42 @@ void Emitter::emit_in_order(const ir::Op& op, const std::function<void(const Act
   const Unsettled before = unsettled_;
   emit([] {});
   unsettled_ = before;
+}
+
+/// In each step, the team's threads run neighbouring iterations.
+void Emitter::emit_steps(const ir::Loop& loop, const std::function<void(llvm::Value*)>& iterate) {
+  const std::int64_t team = kernel_.team;
+  llvm::Value* count = get(loop.count());
+  const auto step = [&](llvm::Value* first, bool is_full) {
+    llvm::Value* i = b_.CreateNSWAdd(first, rank_);
+    if (is_full) return iterate(i);
+    build_if(b_.CreateICmpSLT(i, count), [&] { iterate(i); });
+  };
+  const std::optional<std::int64_t> known = loop.constant_count();
+  if (!known) {
+    build_range(b_.getInt64(0), count, b_.getInt64(team), [&](llvm::Value* first) { step(first, false); });
+    return;
+  }
+  std::size_t ops = 0;
+  bool keeps_rows = false;
+  ir::walk(*loop.body(), [&](const ir::Op& op) {
+    ops += gpu::is_vector_loop(op) ? (ir::lanes_of(op) - 1) * ir::count_ops(*op.regions[0]) : 1;
+    if (gpu::is_load(op) || gpu::is_store(op)) keeps_rows |= owned_.contains(loops::root_of(op.operands[0]));
+  });
+  const std::int64_t steps = (*known + team - 1) / team;
+  const std::int64_t at_once = ops * steps_at_once <= most_ops_of_steps_at_once ? steps_at_once : 1;
+  std::int64_t done = 0;
+  if (steps > (keeps_rows ? gpu::most_unrolled_steps : at_once)) {
+    // A lone step tests its index, which saves a second copy of a long body.
+    done = at_once == 1 ? steps : *known / team / at_once * at_once;
+    llvm::BranchInst* again = build_range(
+        b_.getInt64(0), b_.getInt64(done * team), b_.getInt64(at_once * team), [&](llvm::Value* first) {
+          for (std::int64_t k = 0; k < at_once; ++k)
+            step(b_.CreateNSWAdd(first, b_.getInt64(k * team)), done * team <= *known);
+        });
+    forbid_unrolling(*again);
+  }
+  for (step_ = done; step_ < steps; ++step_) step(b_.getInt64(step_ * team), (step_ + 1) * team <= *known);
 }
 
 void Emitter::emit_shared_loop(const ir::Op& op) {
@@ -130,31 +190,26 @@ void Emitter::emit_shared_loop(const ir::Op& op) {
   has_failed_ = slot_with(b_.getInt32(0));
   emit_in_order(op, [&](const Action&) {
     shared_loop_end_ = end;
-    // Every thread takes the same number of steps, so that LLVM can unroll them.
-    llvm::Value* count = get(loop.count());
-    build_range(b_.getInt64(0), count, b_.getInt64(kernel_.team), [&](llvm::Value* first) {
-      llvm::Value* i = b_.CreateNSWAdd(first, rank_);
-      if (loop.constant_count().value_or(1) % kernel_.team == 0) return iterate(i);
-      build_if(b_.CreateICmpSLT(i, count), [&] { iterate(i); });
-    });
+    emit_steps(loop, iterate);
     shared_loop_end_ = nullptr;
   });
   const bool may_fail = end->hasNPredecessorsOrMore(1);
   b_.CreateBr(end);
   b_.SetInsertPoint(end);
-  unsettled_.team_has_written |= may_write(*loop.body());
+  unsettled_.team_has_written |= writes_for_team(*loop.body());
   if (may_fail) {
-    llvm::Value* any = combine_in_team(ir::Combine::max, DType::u32, read(has_failed_));
+    llvm::Value* any = combine_in_team({{ir::Combine::max, DType::u32, read(has_failed_)}})[0].value;
     llvm::BasicBlock* stop = new_block("stop");
     llvm::BasicBlock* next = new_block("checked");
     b_.CreateCondBr(b_.CreateIsNotNull(any), stop, next, cpu::rarely_true(b_));
     cpu::IRBuilder(stop).CreateRetVoid();
     b_.SetInsertPoint(next);
   }
-  for (std::size_t k = 0; k < totals.size(); ++k) {
-    scalars_[loop.combined(k)] =
-        combine_in_team(loop.combine(k), loop.output(k)->dtype(), read(totals[k]));
-  }
+  std::vector<Term> terms;
+  for (std::size_t k = 0; k < totals.size(); ++k)
+    terms.push_back({loop.combine(k), loop.output(k)->dtype(), read(totals[k])});
+  terms = combine_in_team(std::move(terms));
+  for (std::size_t k = 0; k < terms.size(); ++k) scalars_[loop.combined(k)] = terms[k].value;
 }
 
 /// In words of 32 bits.
@@ -171,35 +226,61 @@ llvm::Value* Emitter::shuffle(Intrinsic::ID kind, llvm::Value* value, int lane) 
   return b_.CreateBitCast(b_.CreateTrunc(result, b_.getIntNTy(width)), value->getType());
 }
 
-llvm::Value* Emitter::combine_in_warp(ir::Combine how, DType dtype, llvm::Value* own) {
-  for (int distance = warp_size / 2; distance > 0; distance /= 2) {
-    own = cpu::emit_combine(b_, how, dtype, own,
-                            shuffle(Intrinsic::nvvm_shfl_sync_bfly_i32, own, distance));
+/// Each group of so many lanes must hold the same terms, or be the whole warp.
+llvm::Value* Emitter::combine_in_warp(const Term& term, int lanes) {
+  llvm::Value* total = term.value;
+  for (int distance = lanes / 2; distance > 0; distance /= 2) {
+    total = cpu::emit_combine(b_, term.how, term.dtype, total,
+                              shuffle(Intrinsic::nvvm_shfl_sync_bfly_i32, total, distance));
   }
-  // The lanes might differ in the sign of a zero, or in a NaN, and so go different ways.
-  return shuffle(Intrinsic::nvvm_shfl_sync_idx_i32, own, 0);
+  // The lanes might differ in the sign of a zero, or in a NaN, and so go different ways. A sum in
+  // f32 gives only one NaN.
+  const bool is_alike = !is_float(term.dtype) || (term.how == ir::Combine::sum && term.dtype == DType::f32);
+  return is_alike ? total : shuffle(Intrinsic::nvvm_shfl_sync_idx_i32, total, 0);
 }
 
-llvm::Value* Emitter::combine_in_team(ir::Combine how, DType dtype, llvm::Value* own) {
-  llvm::Value* of_warp = combine_in_warp(how, dtype, own);
+void Emitter::combine_across_warps(std::span<Term> terms) {
   const std::int64_t warps = kernel_.team / warp_size;
-  if (warps == 1) return of_warp;
-  if (!warp_totals_) warp_totals_ = shared_memory(8 * warps);
-  const auto place = [&](llvm::Value* warp) {
-    return b_.CreatePtrAdd(warp_totals_, b_.CreateShl(warp, 3));
+  const auto half_bytes = static_cast<std::int32_t>(8 * warps * most_terms_in_an_exchange);
+  if (!warp_totals_) warp_totals_ = shared_memory(std::int64_t{2} * half_bytes);
+  llvm::Value* half = b_.CreatePtrAdd(warp_totals_, read(next_half_));
+  b_.CreateStore(b_.CreateSub(b_.getInt32(half_bytes), read(next_half_)), next_half_);
+  const auto place = [&](std::int64_t k, llvm::Value* warp) {
+    return b_.CreatePtrAdd(half, b_.CreateShl(b_.CreateAdd(warp, b_.getInt64(k * warps)), 3));
   };
   llvm::Value* lane = b_.CreateAnd(rank_, warp_size - 1);
   build_if(b_.CreateIsNull(lane), [&] {
-    b_.CreateStore(cpu::to_memory(b_, of_warp, dtype),
-                   place(b_.CreateUDiv(rank_, b_.getInt64(warp_size))));
+    for (std::int64_t k = 0; k < std::ssize(terms); ++k) {
+      b_.CreateStore(cpu::to_memory(b_, terms[k].value, terms[k].dtype),
+                     place(k, b_.CreateUDiv(rank_, b_.getInt64(warp_size))));
+    }
   });
   barrier();
-  llvm::Value* term = cpu::from_memory(
-      b_, b_.CreateLoad(cpu::memory_type(b_, dtype), place(b_.CreateAnd(lane, warps - 1))), dtype);
-  barrier();
-  return combine_in_warp(how, dtype,
-                         b_.CreateSelect(b_.CreateICmpULT(lane, b_.getInt64(warps)), term,
-                                         cpu::constant(b_, ir::identity(how, dtype))));
+  for (std::int64_t k = 0; k < std::ssize(terms); ++k) {
+    auto& [how, dtype, total] = terms[k];
+    const auto of_warp = [&](llvm::Value* warp) {
+      return cpu::from_memory(b_, b_.CreateLoad(cpu::memory_type(b_, dtype), place(k, warp)), dtype);
+    };
+    if (warps <= most_warps_read_by_each) {
+      total = of_warp(b_.getInt64(0));
+      for (std::int64_t warp = 1; warp < warps; ++warp)
+        total = cpu::emit_combine(b_, how, dtype, total, of_warp(b_.getInt64(warp)));
+      continue;
+    }
+    const auto lanes = static_cast<int>(std::bit_ceil<std::uint64_t>(warps));
+    llvm::Value* warp = b_.CreateAnd(lane, lanes - 1);
+    llvm::Value* exists = b_.CreateICmpULT(warp, b_.getInt64(warps));
+    total = b_.CreateSelect(exists, of_warp(b_.CreateSelect(exists, warp, b_.getInt64(0))),
+                            cpu::constant(b_, ir::identity(how, dtype)));
+    total = combine_in_warp(terms[k], lanes);
+  }
+}
+
+std::vector<Emitter::Term> Emitter::combine_in_team(std::vector<Term> terms) {
+  for (Term& term : terms) term.value = combine_in_warp(term, warp_size);
+  for (std::size_t first = 0; kernel_.team > warp_size && first < terms.size(); first += most_terms_in_an_exchange)
+    combine_across_warps(std::span(terms).subspan(first, std::min(most_terms_in_an_exchange, terms.size() - first)));
+  return terms;
 }
 
 llvm::Value* Emitter::shared_memory(std::int64_t bytes) {
@@ -208,7 +289,7 @@ llvm::Value* Emitter::shared_memory(std::int64_t bytes) {
       module_, type, false, llvm::GlobalValue::InternalLinkage, llvm::UndefValue::get(type),
       fmt::format("{}_shared_{}", kernel_.name, module_.global_size()), nullptr,
       llvm::GlobalValue::NotThreadLocal, shared_address_space);
-  variable->setAlignment(llvm::Align(8));
+  variable->setAlignment(llvm::Align(gpu::vector_bytes));
   return llvm::ConstantExpr::getAddrSpaceCast(variable, b_.getPtrTy());
 }
 

@@ -8,6 +8,7 @@
 #include "backend/cuda/program.h"
 #include "ir/analysis/flow.h"
 #include "ir/loop.h"
+#include "loops/gpu/rows.h"
 
 namespace adjoin::cuda {
 
@@ -16,7 +17,12 @@ class Emitter {
   Emitter(llvm::Module& module, Program& program)
       : module_(module), program_(program), b_(module.getContext()) {}
 
-  Kernel emit_kernel(const ir::Op& op, const std::string& name);
+  struct Options {
+    bool is_in_entry;
+    bool spills_to_shared;
+  };
+
+  Kernel emit_kernel(const ir::Op& op, const std::string& name, Options options);
   /// Gives a declaration a body that works on scalars alone, and cannot fail.
   void emit_function(llvm::Function* declared, const ir::Function& definition);
 
@@ -30,6 +36,8 @@ class Emitter {
     /// In bytes.
     llvm::Value* offset = nullptr;
     bool is_interleaved = false;
+    /// Whether its memory starts at a multiple of `vector_bytes`, as a heap's does not.
+    bool is_aligned = false;
   };
 
   /// Slots that hold a tape's offset in its heap, and its capacity in bytes.
@@ -56,6 +64,13 @@ class Emitter {
     bool team_has_written = false;
   };
 
+  /// A thread's part of a total.
+  struct Term {
+    ir::Combine how;
+    DType dtype;
+    llvm::Value* value;
+  };
+
   // emit_kernel.cpp
   void survey(const ir::Op& op);
   void declare();
@@ -69,8 +84,9 @@ class Emitter {
   void emit_branch(const ir::Op& op);
   void fail_if(llvm::Value* failed, const ir::Op* site, const std::vector<llvm::Value*>& details);
   void build_if(llvm::Value* condition, const Action& if_true, const Action& if_false = [] {});
-  void build_while(const std::function<llvm::Value*()>& condition, const Action& body);
-  void build_range(llvm::Value* first, llvm::Value* end, llvm::Value* step,
+  /// These two give the branch back to the loop's start.
+  llvm::BranchInst* build_while(const std::function<llvm::Value*()>& condition, const Action& body);
+  llvm::BranchInst* build_range(llvm::Value* first, llvm::Value* end, llvm::Value* step,
                    const std::function<void(llvm::Value*)>& body);
   llvm::BasicBlock* new_block(const char* name);
   llvm::AllocaInst* new_slot(llvm::Type* type);
@@ -84,8 +100,10 @@ class Emitter {
   // emit_teams.cpp
   void find_place_in_grid();
   void emit_shared_loop(const ir::Op& op);
-  llvm::Value* combine_in_team(ir::Combine how, DType dtype, llvm::Value* own);
-  llvm::Value* combine_in_warp(ir::Combine how, DType dtype, llvm::Value* own);
+  void emit_steps(const ir::Loop& loop, const std::function<void(llvm::Value*)>& iterate);
+  std::vector<Term> combine_in_team(std::vector<Term> terms);
+  void combine_across_warps(std::span<Term> terms);
+  llvm::Value* combine_in_warp(const Term& term, int lanes);
   llvm::Value* shuffle(llvm::Intrinsic::ID kind, llvm::Value* value, int lane);
   llvm::Value* shared_memory(std::int64_t bytes);
   /// Whether several threads run the current op together.
@@ -95,10 +113,18 @@ class Emitter {
   void before_read();
   void emit_in_order(const ir::Op& op, const std::function<void(const Action& settle)>& emit);
   void as_leader(const Action& write);
+  bool needs_barriers(const ir::Value* buffer) const;
+  bool writes_for_team(const ir::Block& block) const;
+
+  // emit_vectors.cpp
+  void emit_vector_loop(const ir::Op& op);
+  std::vector<llvm::Value*> emit_wide_access(const ir::Op& op, const std::vector<llvm::Value*>& parts);
 
   // emit_memory.cpp
   Buffer locate(const ir::Op& op, std::size_t first_index);
   llvm::Value* address_of(const Buffer& buffer);
+  /// Null unless the buffer is scratch whose elements are in their threads' registers.
+  const gpu::Dealing* in_registers(const ir::Value* buffer) const;
   bool is_changed(const ir::Value* buffer) const;
   void emit_index(const ir::Op& op);
   void emit_write(const ir::Op& op);
@@ -115,9 +141,12 @@ class Emitter {
   cpu::IRBuilder b_;
   llvm::Function* function_ = nullptr;
   Kernel kernel_;
+  Options options_{};
   /// What the kernel writes to; null stands for all the parameters of its function.
   ir::ValueSet changed_;
   bool has_atomics_ = false;
+  const ir::Block* body_ = nullptr;
+  std::map<const ir::Value*, gpu::Dealing> owned_;
 
   std::unordered_map<const ir::Value*, llvm::Value*> scalars_;
   std::unordered_map<const ir::Value*, Buffer> buffers_;
@@ -131,12 +160,17 @@ class Emitter {
   llvm::Value* team_in_block_ = nullptr;
   llvm::Value* team_in_grid_ = nullptr;
   llvm::Value* teams_in_grid_ = nullptr;
+  /// Warps exchange their totals through two halves of this in turn, with one barrier each time.
   llvm::Value* warp_totals_ = nullptr;
+  llvm::AllocaInst* next_half_ = nullptr;
   Unsettled unsettled_;
 
   // Within a shared loop. A thread that fails there goes to its end, where the team stops as one.
   llvm::BasicBlock* shared_loop_end_ = nullptr;
   llvm::AllocaInst* has_failed_ = nullptr;
+  // The step of an unrolled shared loop, and the lane of a vector loop.
+  std::int64_t step_ = 0;
+  int lane_ = 0;
 };
 
 }  // namespace adjoin::cuda

@@ -16,6 +16,7 @@
 #include "runtime/host.h"
 #include "runtime/interrupt.h"
 #include "runtime/stack.h"
+#include "cuda/solver.h"
 
 namespace adjoin::cuda {
 namespace {
@@ -85,7 +86,8 @@ class Call {
     invariant(!type.is_scalar(), "a scalar is on the GPU, and was planned to be on the host");
     has_borrowed_ |= tensor.is_borrowed();
     const bool is_written = type.is_writable() && type.rank() > 0;
-    return owning(is_written && !tensor.is_unique() ? tensor.copy(session_) : tensor);
+    const bool is_misaligned = tensor.address() % gpu::vector_bytes != 0;
+    return owning(is_misaligned || (is_written && !tensor.is_unique()) ? tensor.copy(session_) : tensor);
   }
 
   Datum get(const Value* value) const {
@@ -130,7 +132,9 @@ class Call {
   Data evaluate(const Op& op) {
     switch (op.code) {
       case OpCode::for_loop:
-      case OpCode::while_loop: return gpu::is_kernel(op) ? launch(op) : loop(op);
+      case OpCode::while_loop:
+        if (gpu::is_kernel(op)) return launch(op);
+        return is_independent(op) ? dots(op) : loop(op);
       case OpCode::branch: return run(*op.regions[get(op.operands[0]).scalar.as_int() ? 0 : 1], {});
       case OpCode::view:
       case OpCode::index: return {index(op)};
@@ -147,7 +151,8 @@ class Call {
         return {};
       case OpCode::tape_open: return {owning({})};
       case OpCode::tape_reserve: return {reserve(op)};
-      case OpCode::dot_into: return dot(op);
+      case OpCode::dot_into: return dots(op);
+      case OpCode::routine_into: return routine(op);
       case OpCode::call_into: return call(op);
       case OpCode::collective_into:
       case OpCode::callback_into: return call_host(op);
@@ -217,8 +222,6 @@ class Call {
 
   Data loop(const Op& op) {
     const Loop loop(op);
-    const bool starts_batch = is_independent(op) && !batch_;
-    if (starts_batch) batch_.emplace();
     Data state = get(op.operands_from(loop.initial_position(0)));
     Data totals;
     for (std::size_t k = 0; k < loop.output_count(); ++k)
@@ -237,24 +240,56 @@ class Call {
       }
       state.resize(loop.state_count());
     }
-    if (starts_batch) multiply(session_, *std::exchange(batch_, std::nullopt));
     state.insert(state.end(), totals.begin(), totals.end());
     return state;
   }
 
-  Data dot(const Op& op) {
+  /// The dot within a batch, in the iteration where the loop at depth `moved` has the index 1 and all
+  /// others have 0.
+  Dot dot_at(const Op& op, int moved) {
+    if (is_loop(op)) {
+      const Block& body = *op.regions[0];
+      bind(body.arguments, {{Scalar::from_int(DType::i64, moved == 0 ? 1 : 0)}});
+      for (const Op* view : std::span(body.ops).first(body.ops.size() - 1)) bind(view->results, evaluate(*view));
+      return dot_at(*body.ops.back(), moved - 1);
+    }
     const runtime::Extents product = shape_of(op.operands[0]->type);
     const std::array<bool, 2> transposed = op.as<ir::DotAttributes>().transposed;
     const Data x = get(op.operands);
-    const Dot dot{{op.operands[0]->dtype(), transposed[0], transposed[1], product[0], product[1],
-                   shape_of(op.operands[1]->type)[transposed[0] ? 0 : 1]},
-                  x[1].address,
-                  x[2].address,
-                  x[0].address};
-    if (batch_) {
-      batch_->push_back(dot);
+    return {{op.operands[0]->dtype(), transposed[0], transposed[1], product[0], product[1],
+             shape_of(op.operands[1]->type)[transposed[0] ? 0 : 1]},
+            x[1].address, x[2].address, x[0].address};
+  }
+
+  /// A dot, or a batch of them.
+  Data dots(const Op& op) {
+    const Dot first = dot_at(op, -1);
+    const auto step = [](DevicePointer from, DevicePointer to) { return static_cast<std::int64_t>(to - from); };
+    std::vector<Repetition> loops;
+    for (const Op* level = &op; is_loop(*level); level = level->regions[0]->ops.back()) {
+      const Dot next = dot_at(op, static_cast<int>(loops.size()));
+      loops.push_back({get(level->operands[0]).scalar.as_int(),
+                       {step(first.a, next.a), step(first.b, next.b), step(first.product, next.product)}});
+    }
+    multiply(session_, first, std::move(loops));
+    return {};
+  }
+
+  /// As loops/gpu/solver_calls.h has left it.
+  Data routine(const Op& op) const {
+    const auto& routine = op.as<RoutineAttributes>();
+    const Data x = get(op.operands);
+    const runtime::Extents shape = shape_of(op.operands[0]->type);
+    const LinearSystem square{op.operands[0]->dtype(), shape[1], x[0].address};
+    const LinearSystem system{square.dtype, square.rows, x[1].address, routine.transposed, shape[0], x[0].address};
+    if (routine.name == "cholesky") {
+      factorise_cholesky(session_, square);
+    } else if (routine.name == "lu") {
+      factorise_lu(session_, square, x[1].address);
+    } else if (routine.name == "lu_solve") {
+      solve_lu(session_, system, x[2].address);
     } else {
-      multiply(session_, {&dot, 1});
+      solve_triangular(session_, system, routine.upper);
     }
     return {};
   }
@@ -319,8 +354,6 @@ class Call {
   Frame* frame_ = nullptr;
   DeviceTensors slabs_;
   std::int64_t cells_ = 0;
-  /// The dots so far, within a loop that is a batch of them.
-  std::optional<std::vector<Dot>> batch_;
   bool has_borrowed_ = false;
 };
 

@@ -12,8 +12,6 @@ namespace {
 
 using gpu::warp_size;
 
-/// A block goes on to further iterations, so the results do not depend on how many there are.
-constexpr std::int64_t most_blocks = 1 << 20;
 /// More would only wait their turn, and hold heaps meanwhile.
 constexpr std::int64_t most_threads_with_heaps_per_processor = 2048;
 /// A kernel's heaps take at most one such part, and leave the rest to arrays.

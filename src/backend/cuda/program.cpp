@@ -9,21 +9,25 @@
 #include "ir/cloner.h"
 #include "loops/gpu/offload.h"
 #include "passes/math/libm.h"
+#include "backend/cpu/cache_files.h"
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include "loops/gpu/pressure.h"
 
 namespace adjoin::cuda {
 namespace {
 
-/// A team's steps along a row become straight code, and its sweeps then share their loads.
+/// Short loops become straight code, so that their scratch can be registers. Their accesses
+/// become wide ones where the alignment is known.
 constexpr const char* more_llvm_passes =
     "function(loop(indvars,loop-unroll-full),sroa,early-cse<memssa>,"
-    "instcombine<no-verify-fixpoint>,simplifycfg)";
+    "instcombine<no-verify-fixpoint>,simplifycfg,infer-alignment)";
 
 /// The target for a capability, with the oldest version of PTX that has it, so that old drivers can
 /// read the code.
-cpu::Target target_for(int capability) {
+cpu::Target target_for(int capability, bool spills_to_shared) {
   auto older = capabilities | std::views::filter([&](int each) { return each <= capability; });
   const int chosen = std::ranges::max(older);
-  const int version = chosen <= 90 ? 78 : 87;
+  const int version = chosen <= 90 && !spills_to_shared ? 78 : 87;
   return {.triple = "nvptx64-nvidia-cuda",
           .cpu = fmt::format("sm_{}", chosen),
           .features = fmt::format("+ptx{}", version)};
@@ -70,21 +74,38 @@ std::string with_explicit_rounding(std::string_view ptx) {
   return text += ptx;
 }
 
+std::string key_of(const llvm::Module& module, const cpu::Target& target) {
+  std::string bitcode;
+  llvm::raw_string_ostream stream(bitcode);
+  llvm::WriteBitcodeToFile(module, stream);
+  return cpu::Hash().add(cpu::build_notes()).add(target.cpu).add(bitcode).digits();
+}
+
 }  // namespace
 
-std::unique_ptr<const Program> generate_program(const ir::Function& plan, int capability,
-                                                const std::string& name, const cpu::Dump& dump) {
+std::unique_ptr<const Program> generate_program(const ir::Function& plan, const Target& gpu_target,
+                                                const std::string& name, const cpu::Dump& dump, const std::optional<FileCache>& cache) {
   auto program = std::make_unique<Program>(Program{.functions = copy_with_callees(plan)});
-  cpu::Compilation compilation(target_for(capability), dump);
+  const auto spills = [&](const ir::Op& op) {
+    return gpu_target.can_spill_to_shared && gpu::is_kernel(op) && gpu::overflows_registers(op) && !getenv("AJ_NOSMEM");
+  };
+  const cpu::Target target = target_for(gpu_target.capability, ir::leads_to(plan, spills));
+  cpu::Compilation compilation(target, dump);
   for (const ir::Function& function : program->functions) {
     ir::walk(*function.body(), [&](const ir::Op& op) {
       if (!gpu::is_kernel(op)) return;
       const std::string own = fmt::format("{}_{}", name, program->kernels.size());
-      program->kernels[&op] = Emitter(compilation.module(), *program).emit_kernel(op, own);
+      program->kernels[&op] = Emitter(compilation.module(), *program).emit_kernel(op, own, {.is_in_entry = &function == &program->functions.front(), .spills_to_shared = spills(op)});
     });
   }
   define_maths(compilation.module(), *program);
+  const std::string key = cache ? key_of(compilation.module(), target) : "";
+  if (auto kept = cache ? cpu::read_intact(*cache, key) : std::nullopt) {
+    program->ptx = std::move(*kept);
+    return program;
+  }
   program->ptx = with_explicit_rounding(compilation.finish_as_text(more_llvm_passes));
+  if (cache) cpu::write_checked(*cache, key, program->ptx);
   return program;
 }
 

@@ -8,6 +8,7 @@
 
 #include "backend/cpu/machine_code.h"
 #include "cuda/api.h"
+#include "support/file_cache.h"
 
 namespace adjoin::cuda {
 
@@ -39,6 +40,9 @@ struct Preamble {
 };
 inline constexpr std::size_t preamble_words = sizeof(Preamble) / 8;
 
+/// CUDA's limit. A kernel that may have more iterations, or that has heaps, loops over them.
+inline constexpr std::int64_t most_blocks = (std::int64_t{1} << 31) - 1;
+
 struct Kernel {
   std::string name;
   /// Its other parameters: the addresses of arrays, and the `bits` of scalars.
@@ -66,9 +70,18 @@ struct Program {
 /// What PTX can be written for, in order: 90 is sm_90.
 inline constexpr std::array capabilities = {75, 80, 86, 89, 90, 100, 120};
 
-/// The kernels are `name`_0, `name`_1 and so on. They run on GPUs of `capability` or later.
-std::unique_ptr<const Program> generate_program(const ir::Function& plan, int capability,
+struct Target {
+  /// The kernels run on GPUs of this capability or later.
+  int capability;
+  /// Whether the assembler is CUDA 13's or later, which can keep in shared memory what a thread's
+  /// registers cannot hold. Otherwise that goes through the caches.
+  bool can_spill_to_shared = true;
+};
+
+/// The kernels are `name`_0, `name`_1 and so on.
+/// The cache keeps the PTX by the LLVM IR that it was made from.
+std::unique_ptr<const Program> generate_program(const ir::Function& plan, const Target& target,
                                                 const std::string& name,
-                                                const cpu::Dump& dump = {});
+                                                const cpu::Dump& dump = {}, const std::optional<FileCache>& cache = {});
 
 }  // namespace adjoin::cuda

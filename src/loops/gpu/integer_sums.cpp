@@ -49,23 +49,30 @@ void update(AccAddAttributes how, Value* target, Expr value, const Values& indic
 
 }  // namespace
 
-IntegerSums::IntegerSums(Builder& builder, Value* accumulator)
-    : b_(builder), accumulator_(accumulator) {
-  const auto allocate = [&](DType dtype) {
-    return b_.emit(OpCode::alloc, {}, {}, {Type{dtype, accumulator->type.dims}});
-  };
+IntegerSums::IntegerSums(Builder& builder, Value* accumulator, std::optional<TouchedRows> touched)
+    : b_(builder), accumulator_(accumulator), touched_(touched) {
+  Dims dims = accumulator->type.dims;
+  if (touched_) dims[0] = touched_->slot_count();
+  const auto allocate = [&](DType dtype) { return b_.emit(OpCode::alloc, {}, {}, {Type{dtype, dims}}); };
   exponents_ = allocate(DType::i32);
   digits_.resize(accumulator->dtype() == DType::f64 ? 3 : 2);
   for (Value*& digit : digits_) digit = allocate(DType::i64);
-  clear(b_, concat({exponents_}, digits_));
+  clear(b_, concat({exponents_}, digits_), true);
 }
 
-void IntegerSums::measure(const SamePart& part, Value* term, const Values& indices) const {
+Values IntegerSums::in_scratch(Values indices) const {
+  if (touched_) indices[0] = touched_->slot_of(b_, indices[0]);
+  return indices;
+}
+
+void IntegerSums::measure(const Target& target, Value* term) const {
   const Expr exponent = (bits_of(Expr(b_, term).cast(DType::f64)) >> fraction_bits) & not_finite;
-  update({.atomic = true, .keeps_max = true}, part(exponents_), exponent.cast(DType::i32), indices);
+  update({.atomic = true, .keeps_max = true}, target.part(exponents_), exponent.cast(DType::i32), in_scratch(target.indices));
 }
 
-void IntegerSums::add(const SamePart& part, Value* term, const Values& indices) const {
+void IntegerSums::add(const Target& target, Value* term) const {
+  const auto& part = target.part;
+  const Values indices = in_scratch(target.indices);
   const Expr x = Expr(b_, term).cast(DType::f64);
   const Expr exponent(b_, b_.index(part(exponents_), indices));
   const Values flags = {~(x < infinity), ~(-x < infinity), b_.constant(DType::boolean, 0)};
@@ -81,11 +88,18 @@ void IntegerSums::add(const SamePart& part, Value* term, const Values& indices) 
 }
 
 void IntegerSums::finish() const {
-  const Values buffers = concat({accumulator_, exponents_}, digits_);
-  launch_over_elements(b_, buffers, [&](const Values& flat, Value* i) {
-    const Expr exponent(b_, b_.index(flat[1], {i}));
+  Value* all = b_.emit(OpCode::reshape, {accumulator_}, {},
+                       {{accumulator_->dtype(), {element_count(b_, accumulator_->type).value()}}});
+  const auto place_of = [&](Value* i) -> Value* {
+    if (!touched_) return i;
+    const Expr row_size = element_count(b_, accumulator_->type.inner());
+    const Values at = unflatten(b_, i, {b_.size(touched_->slot_count()), row_size});
+    return row_size * touched_->row_of(b_, at[0]) + at[1];
+  };
+  launch_over_elements(b_, concat({exponents_}, digits_), [&](const Values& flat, Value* i) {
+    const Expr exponent(b_, b_.index(flat[0], {i}));
     std::vector<Expr> digits;
-    for (Value* digit : std::span(flat).subspan(2))
+    for (Value* digit : std::span(flat).subspan(1))
       digits.push_back(Expr(b_, b_.index(digit, {i})).cast(DType::f64));
     Expr total = digits.back();
     for (const Expr digit : digits | std::views::reverse | std::views::drop(1))
@@ -97,10 +111,11 @@ void IntegerSums::finish() const {
     const Expr special = rising - infinite(digits[1]);
     const Expr finite = shifted(total, -shift_for(exponent));
     const Expr sum = select(equal(exponent, not_finite), special, finite);
-    unless_zero(sum, [&] { b_.write(OpCode::acc_add, flat[0], sum.cast(flat[0]->dtype()), {i}); });
+    unless_zero(sum, [&] { b_.write(OpCode::acc_add, all, sum.cast(all->dtype()), {place_of(i)}); });
   });
   for (Value* buffer : std::views::reverse(digits_)) b_.create(OpCode::release, {buffer});
   b_.create(OpCode::release, {exponents_});
+  if (touched_) touched_->release(b_);
 }
 
 }  // namespace adjoin::gpu

@@ -6,28 +6,37 @@
 // element's type, in digits that leave room for the carries of 2^39 terms.
 #pragma once
 
-#include "ir/builder.h"
+#include "loops/gpu/touched_rows.h"
 
 namespace adjoin::gpu {
 
 class IntegerSums {
  public:
-  /// An add may go to a view of the accumulator. This takes the same view of another buffer.
-  using SamePart = std::function<ir::Value*(ir::Value* buffer)>;
+  /// Where an add goes. That may be a view of the accumulator, and `part` takes the same view of
+  /// another buffer. With touched rows it is the whole accumulator.
+  struct Target {
+    std::function<ir::Value*(ir::Value* buffer)> part;
+    ir::Values indices;
+  };
 
   /// Appends the allocations, and a kernel that clears them.
-  IntegerSums(ir::Builder& builder, ir::Value* accumulator);
+  IntegerSums(ir::Builder& builder, ir::Value* accumulator, std::optional<TouchedRows> touched);
+
+  bool has_touched_rows() const { return touched_.has_value(); }
 
   /// These replace an `acc_add`, `measure` in the first run and `add` in the second.
-  void measure(const SamePart& part, ir::Value* term, const ir::Values& indices) const;
-  void add(const SamePart& part, ir::Value* term, const ir::Values& indices) const;
+  void measure(const Target& target, ir::Value* term) const;
+  void add(const Target& target, ir::Value* term) const;
 
   /// Appends a kernel that adds the sums to the accumulator, and the releases.
   void finish() const;
 
  private:
+  ir::Values in_scratch(ir::Values indices) const;
+
   ir::Builder& b_;
   ir::Value* accumulator_;
+  std::optional<TouchedRows> touched_;
   ir::Value* exponents_ = nullptr;
   /// The highest first.
   ir::Values digits_;

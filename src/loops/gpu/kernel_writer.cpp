@@ -21,7 +21,7 @@ void launch(Builder& builder, Value* count, int team, const std::function<void(V
 }
 
 void launch_over_elements(Builder& builder, const Values& buffers,
-                          const std::function<void(const Values&, Value*)>& body) {
+                          const std::function<void(const Values&, Value*)>& body, int width) {
   Values sizes;
   for (const Dim dim : buffers[0]->type.dims)
     sizes.push_back(length_of(builder, builder.size(dim)));
@@ -29,13 +29,21 @@ void launch_over_elements(Builder& builder, const Values& buffers,
   Values flat;
   for (Value* buffer : buffers)
     flat.push_back(builder.emit(OpCode::reshape, {buffer}, {}, {{buffer->dtype(), {count}}}));
-  launch(builder, count, 1, [&](Value* i) { body(flat, i); });
+  launch(builder, divide_up(Expr(builder, count), builder.integer(width)), 1, [&](Value* vector) {
+    for_each_lane(builder, vector, width, {}, [&](Value* i) {
+      body(flat, i);
+      return Values{};
+    });
+  });
 }
 
-void clear(Builder& builder, const Values& buffers) {
-  launch_over_elements(builder, buffers, [&](const Values& flat, Value* i) {
+void clear(Builder& builder, const Values& buffers, bool are_aligned) {
+  int width = are_aligned ? widest_vector : 1;
+  for (const Value* x : buffers) width = std::min(width, widest_vector_for(x->type.constant_size().value_or(1), x->dtype()));
+  const auto fill = [&](const Values& flat, Value* i) {
     for (Value* x : flat) builder.write(OpCode::store, x, builder.constant(x->dtype(), 0), {i});
-  });
+  };
+  launch_over_elements(builder, buffers, fill, width);
 }
 
 Values share(Builder& builder, Value* count, int team, std::vector<Combine> outputs,
@@ -46,6 +54,31 @@ Values share(Builder& builder, Value* count, int team, std::vector<Combine> outp
       LoopAttributes{
           .outputs = std::move(outputs), .independent = team > 1, .lanes = team > 1 ? team : 0},
       {}, {block});
+}
+
+Values for_each_lane(Builder& builder, Value* vector, int width, std::vector<Combine> outputs,
+                     const std::function<Values(Value*)>& body) {
+  if (width == 1) return body(vector);
+  const Expr first = Expr(builder, vector) * width;
+  return share(builder, builder.integer(width), width, std::move(outputs),
+               [&](Value* lane) { return body(first + lane); });
+}
+
+void share_in_vectors(Builder& builder, std::int64_t count, DType dtype, int team, bool is_aligned,
+                      const std::function<void(Value*)>& body) {
+  const int width = team > 1 && is_aligned ? narrowed(widest_vector_for(count, dtype), static_cast<double>(count), team) : 1;
+  share(builder, builder.integer(count / width), team, {}, [&](Value* vector) {
+    return for_each_lane(builder, vector, width, {}, [&](Value* i) {
+      body(i);
+      return Values{};
+    });
+  });
+}
+
+Expr divide_up(Expr a, Value* b) {
+  const Expr divisor = a.wrap(b).apply(OpCode::max, 1);
+  return a.wrap(a.builder().emit(OpCode::div, {a + divisor.value() - 1, divisor},
+                                 DivAttributes{.divisor_is_positive = true}));
 }
 
 Value* length_of(Builder& builder, Value* count) {
@@ -78,13 +111,19 @@ Values unflatten(Builder& builder, Value* flat, const Values& sizes) {
   return indices;
 }
 
-Values KernelWriter::copy_iteration(const Nest& nest, const Values& indices) {
+void KernelWriter::copy_outer_levels(const Nest& nest, const Values& indices) {
   for (std::size_t level = 0; level + 1 < indices.size(); ++level) {
     const std::vector<Op*>& ops = nest.levels[level].body()->ops;
     bind(nest.levels[level].index(), indices[level]);
     for (const Op* op : std::span(ops).first(ops.size() - 1)) copy_op(*op);
   }
-  return splice(nest.innermost(), {indices.back()});
+}
+
+Values KernelWriter::copy_iteration(const Nest& nest, const Values& indices, int width) {
+  copy_outer_levels(nest, indices);
+  return for_each_lane(builder(), indices.back(), width,
+                       nest.innermost().owner->as<LoopAttributes>().outputs,
+                       [&](Value* i) { return splice(nest.innermost(), {i}); });
 }
 
 Value* KernelWriter::same_part(Value* buffer, const Value* whole, const Value* part) {
@@ -106,10 +145,12 @@ Values KernelWriter::rewrite(const Op& op) {
   const Nest nest = Nest::of(op);
   Values sizes;
   for (const Loop& level : nest.levels) sizes.push_back(length_of(b, (*this)(level.count())));
+  const int width = mapping_.width_for(nest, team_);
+  if (width > 1) sizes.back() = b.integer(sizes.back()->scalar.as_int() / width);
   const int team = std::exchange(team_, 1);
   const Values totals =
       share(b, product(b, sizes), team, op.as<LoopAttributes>().outputs,
-            [&](Value* flat) { return copy_iteration(nest, unflatten(b, flat, sizes)); });
+            [&](Value* flat) { return copy_iteration(nest, unflatten(b, flat, sizes), width); });
   team_ = team;
   return totals;
 }

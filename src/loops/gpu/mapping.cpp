@@ -9,6 +9,7 @@
 #include "ir/analysis/ranges.h"
 #include "ir/op_info.h"
 #include "support/machine.h"
+#include "loops/gpu/rows.h"
 
 namespace adjoin::gpu {
 namespace {
@@ -16,6 +17,10 @@ namespace {
 using namespace ir;
 
 constexpr std::array team_sizes = {1, warp_size, 128, 256, 512};
+/// Three warps, or six, divide the many rows whose length has a factor of three.
+constexpr std::array team_sizes_for_rows = {warp_size, 64, 96, 128, 192, 256, 384, 512};
+/// Of each thread, for the rows that it keeps in registers.
+constexpr std::int64_t most_kept_bytes = 256;
 /// The size of team for which a loop is judged as part of a kernel of one team.
 constexpr int lone_team = 256;
 /// The assumed length of an independent loop whose real length comes at run time.
@@ -51,33 +56,71 @@ double cost_with_regions(const Op& op, const std::function<double(const Block&)>
   return Mapping::expected_count(Loop(op)) * (2 + cost_of(*op.regions[0]));
 }
 
-double thread_cost(const Block& block, const Nest& nest) {
-  double cost = 0;
-  for (const Op* op : block.ops) {
-    if (!op->regions.empty()) {
-      cost += cost_with_regions(*op, [&](const Block& inner) { return thread_cost(inner, nest); });
-    } else {
-      cost += is_load(*op) || is_store(*op) ? cost_of_access(*op, nest) : info(*op).cost;
-    }
-  }
-  return cost;
-}
-
 double sync_cost(int team) {
   if (team == 1) return 0;
   return team == warp_size ? any_gpu.costs.warp_sync : any_gpu.costs.block_sync;
 }
 
-bool needs_host(const Op& op) {
-  bool needs = false;
-  for (const Block* region : op.regions) {
-    walk(*region,
-         [&](const Op& inner) { needs |= is_for_host(inner) || inner.code == OpCode::result; });
+/// The rows that an iteration's loops pass on to each other, or add to for the whole nest.
+struct KeptRows {
+  Dealing dealing;
+  /// For one element of each row.
+  std::int64_t bytes = 0;
+};
+
+KeptRows kept_rows(const Nest& nest) {
+  std::map<Dealing, std::map<const Value*, int>> uses;
+  for (const Op* op : nest.innermost().ops) {
+    if (!is_independent_loop(*op) || !Loop(*op).constant_count()) continue;
+    const Loop loop(*op);
+    std::map<const Value*, int> own;
+    for (const Op* access : loop.body()->ops) {
+      if ((is_load(*access) || is_store(*access)) && access->operands.back() == loop.index())
+        own[access->operands[0]] = access->code == OpCode::acc_add ? 2 : 1;
+    }
+    const Dealing dealing{loop.count()->scalar.as_int(), widest_vector_for(loop)};
+    for (const auto [array, count] : own) uses[dealing][array] += count;
   }
-  return needs;
+  KeptRows most;
+  for (const auto& [dealing, arrays] : uses) {
+    KeptRows rows{dealing};
+    for (const auto [array, count] : arrays) rows.bytes += count > 1 ? byte_size(array->dtype()) : 0;
+    if (rows.bytes * dealing.length > most.bytes * most.dealing.length) most = rows;
+  }
+  return most;
 }
 
 }  // namespace
+
+int narrowed(int width, double iterations, double threads) {
+  while (width > 1 && iterations / width <= threads / 2) width /= 2;
+  return width;
+}
+
+int Mapping::width_for(const Nest& nest, double threads) const {
+  if (!has_aligned_arrays_ || getenv("AJ_NOVEC")) return 1;
+  return narrowed(widest_vector_for(nest.levels.back()), expected_count(nest), threads);
+}
+
+int Mapping::team_for(const Nest& nest) {
+  const int fastest = fastest_team(nest).first;
+  if (fastest == 1 || tuning_.team > 0) return fastest;
+  if (getenv("AJ_TEAM")) return atoi(getenv("AJ_TEAM"));
+  const auto [dealing, bytes] = kept_rows(nest);
+  if (bytes == 0) return fastest;
+  // The smallest team that has room for the rows, and leaves few of its threads without work.
+  const std::int64_t vectors = dealing.length / dealing.width;
+  for (const double most_padding : {1.1, 2.0}) {
+    for (const int team : team_sizes_for_rows) {
+      const std::int64_t steps = dealing.steps(team);
+      if (team >= std::min<std::int64_t>(fastest, vectors) && steps <= most_unrolled_steps &&
+          steps * dealing.width * bytes <= most_kept_bytes &&
+          static_cast<double>(steps * team) <= most_padding * static_cast<double>(vectors))
+        return team;
+    }
+  }
+  return fastest;
+}
 
 double Mapping::expected_count(const Loop& loop) {
   if (!loop.is_counted()) return assumed_trip_count;
@@ -90,6 +133,18 @@ double Mapping::expected_count(const Nest& nest) {
   double count = 1;
   for (const Loop& level : nest.levels) count *= expected_count(level);
   return count;
+}
+
+double Mapping::thread_cost(const Block& block, const Nest& nest) {
+  double cost = 0;
+  for (const Op* op : block.ops) {
+    if (!op->regions.empty()) {
+      cost += cost_with_regions(*op, [&](const Block& inner) { return thread_cost(inner, nest); });
+    } else {
+      cost += is_load(*op) || is_store(*op) ? cost_of_access(*op, nest) : info(*op).cost;
+    }
+  }
+  return cost;
 }
 
 double Mapping::iteration_cost(const Nest& nest) {
@@ -135,7 +190,7 @@ int Mapping::team_for(std::span<const Op* const> ops) {
 
 std::pair<int, double> Mapping::fastest_team(const Nest& nest) {
   const auto time = [&](int team) {
-    const double waves = std::max(1.0, expected_count(nest) * team / any_gpu.saturating_threads);
+    const double waves = std::max(1.0, expected_count(nest) * team / tuning_.saturating_threads);
     return waves * (team == 1 ? iteration_cost(nest) : team_cost(nest.innermost().ops, team));
   };
   const bool has_choice = contains(nest.innermost(), OpCode::for_loop);

@@ -7,12 +7,10 @@
 #include <map>
 #include <span>
 
-#include "loops/gpu/nest.h"
+#include "loops/gpu/vectors.h"
 #include "support/machine.h"
 
 namespace adjoin::gpu {
-
-inline constexpr int warp_size = 32;
 
 /// Tests change these, so that small programs take the paths of large ones.
 struct Tuning {
@@ -24,7 +22,15 @@ struct Tuning {
   std::int64_t most_threads = 1 << 18;
   /// Contended adds are atomic even where there is room for copies.
   bool prefers_atomics = false;
+  /// A kernel takes vectors only if it is left with about so many threads.
+  double saturating_threads = any_gpu.saturating_threads;
+  /// A smaller matrix is factorised by generated loops, as all are where cuSOLVER is missing.
+  std::int64_t fewest_solver_rows = 96;
+  bool (*has_solver)() = [] { return true; };
 };
+
+/// Halves a width for as long as it would leave half of the threads with no work.
+int narrowed(int width, double iterations, double threads);
 
 enum class Place : std::uint8_t {
   one_team,    // In a kernel of one iteration, with its neighbours.
@@ -34,20 +40,27 @@ enum class Place : std::uint8_t {
 
 class Mapping {
  public:
-  explicit Mapping(const Tuning& tuning) : tuning_(tuning) {}
+  /// A callee's arrays may be rows of its caller's, which are not aligned.
+  Mapping(const Tuning& tuning, bool has_aligned_arrays)
+      : tuning_(tuning), has_aligned_arrays_(has_aligned_arrays) {}
 
   const Tuning& tuning() const { return tuning_; }
 
   /// Where a loop or a branch should run. It takes no account of the tapes that the op uses.
   Place place_of(const ir::Op& op);
-  int team_for(const Nest& nest) { return fastest_team(nest).first; }
+  int team_for(const Nest& nest);
   int team_for(std::span<const ir::Op* const> ops);
   bool is_shared(const ir::Op& op, int team);
+  /// How many of the innermost iterations each of so many threads takes at once.
+  int width_for(const Nest& nest, double threads) const;
+  bool has_aligned_arrays() const { return has_aligned_arrays_; }
 
   static double expected_count(const ir::Loop& loop);
   static double expected_count(const Nest& nest);
   /// The cost for one thread to run the innermost body once.
   static double iteration_cost(const Nest& nest);
+  /// The same for any block, where neighbouring threads differ in the nest's innermost index.
+  static double thread_cost(const ir::Block& block, const Nest& nest);
 
  private:
   struct Choice {
@@ -62,6 +75,7 @@ class Mapping {
   Choice choose(const ir::Op& op, int team);
 
   Tuning tuning_;
+  bool has_aligned_arrays_;
   std::map<const ir::Op*, Place> places_;
   std::map<std::pair<const ir::Op*, int>, Choice> choices_;
 };

@@ -36,9 +36,7 @@ const Op* next_level(const Block& body, const Block& outermost) {
     return nullptr;
   double work = 0;
   for (const Op* op : std::span(body.ops).first(body.ops.size() - 1)) {
-    const bool can_repeat = is_load(*op) ? !is_written_in(op->operands[0], outermost)
-                                         : is_view(*op) || info(*op).evaluate_scalar;
-    if (!can_repeat) return nullptr;
+    if (!can_repeat(*op, outermost)) return nullptr;
     work += estimate_work(*op);
   }
   return work <= most_repeated_work ? &inner : nullptr;
@@ -99,14 +97,17 @@ std::vector<Uses> accumulators_of(const Block& body) {
   return all;
 }
 
-/// A caller may pass the same accumulator for two parameters.
+}  // namespace
+
+bool can_repeat(const Op& op, const Block& nest) {
+  return is_load(op) ? !is_written_in(op.operands[0], nest) : is_view(op) || info(op).evaluate_scalar;
+}
+
 bool may_overlap(const Value* a, const Value* b) {
   a = loops::root_of(a);
   b = loops::root_of(b);
   return a == b || (!a->op && !b->op && a->dtype() == b->dtype());
 }
-
-}  // namespace
 
 bool is_independent_loop(const Op& op) { return op.code == OpCode::for_loop && is_independent(op); }
 
@@ -115,8 +116,17 @@ bool is_load(const Op& op) { return op.code == OpCode::index && op.result()->typ
 bool is_store(const Op& op) { return op.code == OpCode::store || op.code == OpCode::acc_add; }
 
 bool is_for_host(const Op& op) {
-  return op.code == OpCode::dot_into || op.code == OpCode::call_into ||
+  return op.code == OpCode::dot_into || op.code == OpCode::routine_into || op.code == OpCode::call_into ||
          op.code == OpCode::callback_into || op.code == OpCode::collective_into;
+}
+
+bool needs_host(const Op& op) {
+  bool needs = false;
+  for (const Block* region : op.regions) {
+    walk(*region,
+         [&](const Op& inner) { needs |= is_for_host(inner) || inner.code == OpCode::result; });
+  }
+  return needs;
 }
 
 Nest Nest::of(const Op& loop) {
@@ -180,13 +190,45 @@ OwnWrites OwnWrites::of(const Nest& nest, const Contention& contention) {
   return writes;
 }
 
+Value* cleared_buffer(const Op& loop) {
+  if (!is_independent_loop(loop) || !loop.results.empty()) return nullptr;
+  const Nest nest = Nest::of(loop);
+  const std::vector<Op*>& ops = nest.innermost().ops;
+  if (ops.size() != 1 || ops[0]->code != OpCode::store) return nullptr;
+  const Value* stored = ops[0]->operands[1];
+  const auto [buffer, indices] = Access::of(*ops[0], nest.outermost());
+  // An `apart` window shares its memory with others that come and go.
+  if (!stored->is_constant() || stored->scalar.bits() != 0 || !buffer ||
+      loops::root_of(buffer)->defined_by(OpCode::view) || indices.size() != nest.levels.size() ||
+      buffer->type.rank() != indices.size())
+    return nullptr;
+  for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+    const Loop& level = nest.levels[axis];
+    const auto& within = level.body()->ops;
+    if (indices[axis] != level.index() || buffer->type.dims[axis] != Dim(level.constant_count().value_or(-1)) ||
+        !std::all_of(within.begin(), within.end() - 1, [](const Op* op) { return is_view(*op); }))
+      return nullptr;
+  }
+  return buffer;
+}
+
 bool is_batch_of_dots(const Op& loop) {
   if (!is_independent_loop(loop) || !loop.results.empty()) return false;
   const std::vector<Op*>& ops = loop.regions[0]->ops;
-  const auto is_row = [](const Op* op) { return is_view(*op); };
+  // With these alone, each matrix is a fixed step on from the one before.
+  const auto is_row = [](const Op* op) {
+    return is_view(*op) || (op->code == OpCode::add && op->result()->dtype() == DType::i64);
+  };
   if (ops.empty() || !std::all_of(ops.begin(), ops.end() - 1, is_row)) return false;
   const Op& last = *ops.back();
-  return (last.code == OpCode::dot_into && last.operands.size() == 3) || is_batch_of_dots(last);
+  const Block& body = *loop.regions[0];
+  bool is_regular = true;
+  walk(body, [&](const Op& op) {
+    const auto note = [&](const Value* size) { is_regular &= !body.contains(size->block); };
+    if (is_loop(op)) note(op.operands[0]);
+    for (const Value* result : op.results) for_each_size(result->type, note);
+  });
+  return is_regular && (last.code == OpCode::dot_into || is_batch_of_dots(last));
 }
 
 }  // namespace adjoin::gpu

@@ -10,8 +10,14 @@ bool is_independent_loop(const ir::Op& op);
 bool is_load(const ir::Op& op);
 /// A `store` or an `acc_add`.
 bool is_store(const ir::Op& op);
-/// A dot, a call or an effect, which no kernel can run.
+/// A library's routine, a call or an effect, which no kernel can run.
 bool is_for_host(const ir::Op& op);
+/// Whether such an op, or the allocation of a result, is in its regions.
+bool needs_host(const ir::Op& op);
+/// Whether the op gives the same each time that it is run again within the nest, and changes nothing.
+bool can_repeat(const ir::Op& op, const ir::Block& nest);
+/// A caller may pass the same accumulator for two parameters.
+bool may_overlap(const ir::Value* a, const ir::Value* b);
 
 struct Nest {
   /// Outermost first. Each body but the last holds a few cheap ops, and then the next loop.
@@ -52,6 +58,9 @@ struct OwnWrites {
 
   static OwnWrites of(const Nest& nest, const Contention& contention);
 };
+
+/// The buffer that a loop fills with zeros, if that is all that it does.
+ir::Value* cleared_buffer(const ir::Op& loop);
 
 /// Whether it is loops around one `dot_into` and its views, which cuBLAS can take in one call.
 bool is_batch_of_dots(const ir::Op& loop);

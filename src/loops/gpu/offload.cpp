@@ -7,6 +7,8 @@
 #include "ir/analysis/queries.h"
 #include "ir/op_info.h"
 #include "loops/gpu/spread.h"
+#include "loops/buffers/buffer_ops.h"
+#include "loops/gpu/rows.h"
 
 namespace adjoin::gpu {
 namespace {
@@ -44,13 +46,15 @@ struct Cursor {
   const std::vector<Op*>& ops;
   FlatMap<const Value*, std::size_t> last_use;
   std::size_t position = 0;
+  /// The loops that fill a buffer with zeros, which are put off until an op needs those.
+  std::vector<std::pair<Value*, const Op*>> clearings;
 };
 
 /// Small ops are gathered, and are flushed as one kernel before the next op that cannot join them.
 /// A scalar that the GPU has computed is in `cells_`, and any other value has a copy on the host.
 class Offloader : public Cloner {
  public:
-  Offloader(Builder& builder, const Tuning& tuning) : Cloner(builder), mapping_(tuning) {}
+  Offloader(Builder& builder, const Tuning& tuning, bool is_entry) : Cloner(builder), mapping_(tuning, is_entry) {}
 
   void run(const Function& source, const Resident* resident) {
     Function& target = builder().function();
@@ -91,6 +95,7 @@ class Offloader : public Cloner {
     std::size_t end = block.ops.size();
     while (end > 0 && block.ops[end - 1]->code == OpCode::release) --end;
     for (; cursor.position < end; ++cursor.position) place(*block.ops[cursor.position]);
+    for (const auto& [buffer, loop] : std::exchange(cursor.clearings, {})) place_control(*loop, {});
     const std::size_t rest = std::exchange(cursor.position, block.ops.size());
     Values yields = finish();
     for (const Op* release : std::span(block.ops).subspan(rest)) copy_op(*release);
@@ -100,7 +105,9 @@ class Offloader : public Cloner {
 
   void place(const Op& op) {
     if (op.where.file) builder().locate(op.where);
-    if (!op.regions.empty()) return place_control(op);
+    const Values uncleared = clear_for(op);
+    if (Value* buffer = cleared_buffer(op)) return cursor_->clearings.push_back({buffer, &op});
+    if (!op.regions.empty()) return place_control(op, uncleared);
     switch (op.code) {
       case OpCode::tape_open:
         if (gather_life_of_tape()) return;
@@ -109,6 +116,7 @@ class Offloader : public Cloner {
       case OpCode::result: return copy_to_host(op);
       case OpCode::release:
       case OpCode::tape_reserve:
+      case OpCode::routine_into:
       case OpCode::dot_into: flush(); return copy_to_host(op);
       case OpCode::call_into:
       case OpCode::collective_into:
@@ -123,9 +131,40 @@ class Offloader : public Cloner {
     gather(op);
   }
 
-  void place_control(const Op& op) {
+  Place place_of(const Op& op) {
+    return std::ranges::any_of(free_values(op), is_tape) ? Place::host : mapping_.place_of(op);
+  }
+
+  /// Places the clearings that the op needs. It gives the buffers for which that is left to
+  /// `spread`, which may store their sums in place of adding them.
+  Values clear_for(const Op& op) {
+    if (cursor_->clearings.empty() || is_view(op)) return {};
     const Values inputs = free_values(op);
-    const Place place = std::ranges::any_of(inputs, is_tape) ? Place::host : mapping_.place_of(op);
+    const bool is_spread = is_independent_loop(op) && place_of(op) == Place::own_kernel;
+    const Values contended = is_spread ? Contention::of(Nest::of(op)).accumulators : Values();
+    Values uncleared;
+    std::map<std::int64_t, Values> large;
+    for (const auto& [buffer, loop] : std::exchange(cursor_->clearings, {})) {
+      const auto uses = std::ranges::count_if(
+          inputs, [&](const Value* x) { return !x->type.is_scalar() && may_overlap(x, buffer); });
+      if (uses == 1 && std::ranges::count(contended, buffer) > 0) {
+        uncleared.push_back(buffer);
+      } else if (uses == 0 && op.code != OpCode::tape_open) {
+        cursor_->clearings.emplace_back(buffer, loop);
+      } else if (place_of(*loop) == Place::own_kernel) {
+        large[*buffer->type.constant_size()].push_back((*this)(buffer));
+      } else {
+        place_control(*loop, {});
+      }
+    }
+    if (!large.empty()) flush();
+    for (const auto& [size, buffers] : large) clear(builder(), buffers, mapping_.has_aligned_arrays());
+    return uncleared;
+  }
+
+  void place_control(const Op& op, const Values& uncleared) {
+    const Values inputs = free_values(op);
+    const Place place = place_of(op);
     if (place == Place::one_team) {
       if (inputs_.size() + inputs.size() > most_gathered_inputs) flush();
       return gather(op);
@@ -138,7 +177,7 @@ class Offloader : public Cloner {
     for (const Loop& level : Nest::of(op).levels) fetch_integers({level.count()});
     Values cells;
     for (const Value* result : op.results) cells.push_back(cells_[result] = new_cell(result));
-    spread(builder(), mapping_, op, *this, [&](KernelWriter& to) { import(to, inputs); }, cells);
+    spread(builder(), mapping_, op, *this, [&](KernelWriter& to) { import(to, inputs); }, cells, uncleared);
   }
 
   void copy_to_host(const Op& op) {
@@ -363,7 +402,8 @@ class Offloader : public Cloner {
 Function offload(const Function& function, const Resident* resident, const Tuning& tuning) {
   Function result = empty_like(function);
   Builder builder(result, {});
-  Offloader(builder, tuning).run(function, resident);
+  Offloader(builder, tuning, resident != nullptr).run(function, resident);
+  if (resident) keep_rows_in_registers(result);
   return result;
 }
 

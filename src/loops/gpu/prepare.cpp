@@ -8,6 +8,8 @@
 #include "loops/buffers/inliner.h"
 #include "loops/gpu/mapping.h"
 #include "support/machine.h"
+#include "loops/gpu/solver_calls.h"
+#include "loops/linalg/routine_loops.h"
 
 namespace adjoin::gpu {
 namespace {
@@ -22,15 +24,16 @@ constexpr double most_ops_inlined_into_a_loop = 50000;
 constexpr double products_per_launch = 80000;
 /// With fewer dots side by side, a call of cuBLAS for each is faster.
 constexpr double fewest_generated_dots = 4;
+/// A block does better than a library with a matrix of fewer rows, for each of a large batch.
+constexpr double rows_for_each_instance = 8;
 
-class Preparer : public loops::BufferInliner {
+/// Knows how many instances of the current op may run side by side.
+class InstanceCounter : public loops::BufferInliner {
  public:
   using BufferInliner::BufferInliner;
 
  protected:
   Values rewrite(const Op& op) override {
-    if (op.code == OpCode::call_into && should_inline(*op.callee())) return inlined(op);
-    if (op.code == OpCode::dot_into) return dot(op);
     if (!is_independent_loop(op)) return BufferInliner::rewrite(op);
     const double outer = instances_;
     // A loop around nothing but a dot is one batched call of cuBLAS, so it does not count.
@@ -40,29 +43,61 @@ class Preparer : public loops::BufferInliner {
     return results;
   }
 
- private:
-  bool should_inline(const Function& callee) {
-    return inlined_size(callee) <=
-           (instances_ > 1 ? most_ops_inlined_into_a_loop : most_inlined_ops);
-  }
+  double instances() const { return instances_; }
 
-  Values dot(const Op& op) {
+ private:
+  double instances_ = 1;
+};
+
+class Inliner : public InstanceCounter {
+ public:
+  using InstanceCounter::InstanceCounter;
+
+ protected:
+  Values rewrite(const Op& op) override {
+    const double most_ops = instances() > 1 ? most_ops_inlined_into_a_loop : most_inlined_ops;
+    if (op.code == OpCode::call_into && inlined_size(*op.callee()) <= most_ops) return inlined(op);
+    if (op.code != OpCode::dot_into || op.operands.size() == 3) return InstanceCounter::rewrite(op);
     Builder& b = builder();
     const Values x = (*this)(op.operands);
-    const bool is_generated =
-        instances_ >= fewest_generated_dots &&
-        estimate_work(op) < products_per_launch * std::min(instances_, any_gpu.concurrent_blocks);
-    if (is_generated) {
-      generate_dot(x, op.as<DotAttributes>().transposed);
-    } else {
-      b.create(op.code, {x[0], x[1], x[2]}, op.attributes);
-    }
-    if (x.size() == 4) {
-      loops::for_each_independent(b, x[0]->type.dims, [&](const Values& at) {
-        b.write(OpCode::acc_add, x[0], b.index(x[3], {at[1]}), at);
-      });
-    }
+    b.create(op.code, {x[0], x[1], x[2]}, op.attributes);
+    loops::for_each_independent(b, x[0]->type.dims, [&](const Values& at) {
+      b.write(OpCode::acc_add, x[0], b.index(x[3], {at[1]}), at);
+    });
     return {};
+  }
+};
+
+class Preparer : public InstanceCounter {
+ public:
+  Preparer(Builder& builder, const Tuning& tuning) : InstanceCounter(builder), tuning_(tuning) {}
+
+ protected:
+  Values rewrite(const Op& op) override {
+    if (op.code == OpCode::routine_into) {
+      const auto emit = suits_library(op) ? call_solver : loops::emit_routine_loops;
+      emit(builder(), op.as<RoutineAttributes>(), (*this)(op.operands));
+      return {};
+    }
+    const bool is_generated =
+        op.code == OpCode::dot_into && instances() >= fewest_generated_dots &&
+        estimate_work(op) < products_per_launch * std::min(instances(), any_gpu.concurrent_blocks);
+    if (!is_generated) return InstanceCounter::rewrite(op);
+    generate_dot((*this)(op.operands), op.as<DotAttributes>().transposed);
+    return {};
+  }
+
+ private:
+  bool suits_library(const Op& op) const {
+    const auto& routine = op.as<RoutineAttributes>();
+    if (!has_solver_call(routine)) return false;
+    const Dim rows = op.operands[0]->type.dims[1];
+    const double beside = routine.reproducible ? 1 : instances();
+    const double fewest = std::max(static_cast<double>(tuning_.fewest_solver_rows),
+                                   rows_for_each_instance * std::min(beside, any_gpu.concurrent_blocks));
+    const bool is_large = rows.is_constant() ? static_cast<double>(rows.constant()) >= fewest
+                                             : instances() == 1 && !routine.reproducible;
+    return is_large && tuning_.has_solver();
   }
 
   void generate_dot(const Values& x, std::array<bool, 2> transposed) {
@@ -81,12 +116,15 @@ class Preparer : public loops::BufferInliner {
     });
   }
 
-  /// The product of the lengths of the independent loops around the current op.
-  double instances_ = 1;
+  const Tuning& tuning_;
 };
 
 }  // namespace
 
-Function prepare_for_kernels(const Function& function) { return rewrite_with<Preparer>(function); }
+Function inline_for_kernels(const Function& function) { return rewrite_with<Inliner>(function); }
+
+Function prepare_for_kernels(const Function& function, const Tuning& tuning) {
+  return rewrite_with<Preparer>(function, tuning);
+}
 
 }  // namespace adjoin::gpu

@@ -9,6 +9,8 @@
 #include "loops/gpu/integer_sums.h"
 #include "loops/gpu/offload.h"
 #include "support/machine.h"
+#include "loops/gpu/columns.h"
+#include "loops/gpu/copies.h"
 
 namespace adjoin::gpu {
 namespace {
@@ -26,6 +28,8 @@ constexpr double most_room_for_copies = any_gpu.l2_bytes / sizeof(double);
 /// With fewer threads, more work than this is better done with atomics.
 constexpr double fewest_threads = 2048;
 constexpr double most_work_on_few_threads = 1e6;
+constexpr std::int64_t tile_rows = 32;
+constexpr std::int64_t tile_vectors = 4;
 
 struct Division {
   /// For each level, whether each of its indices has threads of its own, or is dealt to chunks.
@@ -44,7 +48,7 @@ double spread_count(const Nest& nest, const std::vector<bool>& is_spread) {
 
 /// Nothing if there is no room for enough copies.
 std::optional<Division> with_copies(const Nest& nest, const Contention& contention, int team,
-                                    const Tuning& tuning) {
+ int width, const Tuning& tuning) {
   double elements = 1;
   for (const Value* accumulator : contention.accumulators) {
     if (!accumulator->type.constant_size()) return std::nullopt;
@@ -54,59 +58,92 @@ std::optional<Division> with_copies(const Nest& nest, const Contention& contenti
   const double work = count * Mapping::iteration_cost(nest);
   const double room =
       std::clamp(work / work_per_copied_element, least_room_for_copies, most_room_for_copies);
-  const double threads_per_chunk = spread_count(nest, contention.separates) * team;
+  const double threads_per_chunk = spread_count(nest, contention.separates) * team / (contention.separates.back() ? width : 1);
   const double chunks =
-      std::max(1.0, std::floor(std::min(room / elements, static_cast<double>(tuning.most_threads) /
+      std::max(1.0, std::floor(std::min(room / elements, (getenv("AJ_THREADS") ? atof(getenv("AJ_THREADS")) : static_cast<double>(tuning.most_threads)) /
                                                              threads_per_chunk)));
-  const bool is_starved = chunks * threads_per_chunk < std::min(fewest_threads, count * team);
+  const bool is_starved = chunks * threads_per_chunk < std::min(fewest_threads, count * team / width);
   if (is_starved && work > most_work_on_few_threads) return std::nullopt;
   return Division{contention.separates, static_cast<std::int64_t>(chunks)};
 }
 
-Division divide(const Nest& nest, const Contention& contention, int team, const Tuning& tuning) {
+Division divide(const Nest& nest, const Contention& contention, int team, int width, const Tuning& tuning) {
   const bool is_contended = !contention.accumulators.empty();
   if (is_contended && !tuning.prefers_atomics) {
-    if (const auto division = with_copies(nest, contention, team, tuning)) return *division;
+    if (const auto division = with_copies(nest, contention, team, width, tuning)) return *division;
   }
   const bool has_totals = nest.levels.front().output_count() > 0;
   return {std::vector(nest.levels.size(), !has_totals),
           std::max<std::int64_t>(1, tuning.most_threads / team), is_contended};
 }
 
-/// For a dividend of zero or more, and a divisor that is positive wherever the result is used.
-Expr divide_up(Expr a, Value* b) {
-  const Expr divisor = a.wrap(b).apply(OpCode::max, 1);
-  return a.wrap(a.builder().emit(OpCode::div, {a + divisor.value() - 1, divisor},
-                                 DivAttributes{.divisor_is_positive = true}));
+/// The level, other than the last, along which some load runs while the stores run along the last.
+std::optional<std::size_t> transposed_level(const Nest& nest) {
+  for (const Op* op : nest.innermost().ops) {
+    const Values at = is_load(*op) ? Access::of(*op, nest.outermost()).indices : Values();
+    if (std::ranges::count(at, nest.levels.back().index()) == 0) continue;
+    for (std::size_t level = 0; level + 1 < nest.levels.size(); ++level) {
+      if (at.back() == nest.levels[level].index()) return level;
+    }
+  }
+  return std::nullopt;
+}
+
+/// As `unflatten`, but a block takes a tile of the axes `across` and last, so that it uses whole
+/// cache lines along both.
+Values unflatten_in_tiles(Builder& b, Value* flat, Values sizes, std::size_t across) {
+  const std::array axes = {std::pair(across, tile_rows), std::pair(sizes.size() - 1, tile_vectors)};
+  const auto divides = [&](std::pair<std::size_t, std::int64_t> axis) {
+    return sizes[axis.first]->is_constant() && sizes[axis.first]->scalar.as_int() % axis.second == 0;
+  };
+  if (!std::ranges::all_of(axes, divides)) return unflatten(b, flat, sizes);
+  const std::size_t rank = sizes.size();
+  for (const auto& [axis, side] : axes) {
+    sizes[axis] = b.integer(sizes[axis]->scalar.as_int() / side);
+    sizes.push_back(b.integer(side));
+  }
+  Values indices = unflatten(b, flat, sizes);
+  for (std::size_t k = 0; k < axes.size(); ++k) {
+    const auto [axis, side] = axes.at(k);
+    indices[axis] = Expr(b, indices[axis]) * side + indices[rank + k];
+  }
+  indices.resize(rank);
+  return indices;
 }
 
 class Spreader {
  public:
   Spreader(Builder& builder, Mapping& mapping, const Op& loop, const Cloner& host)
       : b_(builder),
+        mapping_(mapping),
         loop_(loop),
         host_(host),
         nest_(Nest::of(loop)),
         contention_(Contention::of(nest_)),
         team_(mapping.team_for(nest_)),
-        division_(divide(nest_, contention_, team_, mapping.tuning())),
+        width_(team_ == 1 ? mapping.width_for(nest_, mapping.tuning().saturating_threads) : 1),
+        division_(divide(nest_, contention_, team_, width_, mapping.tuning())),
         writer_(builder, mapping, team_) {
     for (std::size_t level = 0; level < nest_.levels.size(); ++level) {
       (division_.is_spread[level] ? spread_sizes_ : dealt_sizes_)
           .push_back(length_of(b_, host(nest_.levels[level].count())));
     }
+    Value*& last = (division_.is_spread.back() ? spread_sizes_ : dealt_sizes_).back();
+    if (width_ > 1) last = b_.integer(last->scalar.as_int() / width_);
     spread_count_ = product(b_, spread_sizes_);
     dealt_count_ = product(b_, dealt_sizes_);
     chunks_ = Expr(b_, dealt_count_).apply(OpCode::min, division_.most_chunks);
   }
 
-  void run(const std::function<void(KernelWriter&)>& import, const Values& cells) {
-    if (division_.is_atomic) {
-      prepare_atomics(import);
-    } else if (division_.most_chunks > 1 && chunks_ != b_.integer(1)) {
-      for (Value* accumulator : contention_.accumulators)
-        copies_.push_back(cleared_copies(accumulator));
+  void run(const std::function<void(KernelWriter&)>& import, const Values& cells,
+           const Values& uncleared) {
+    if (!contention_.accumulators.empty() && !division_.is_atomic && division_.most_chunks > 1 &&
+        chunks_ != b_.integer(1)) {
+      copies_.emplace(b_, nest_, contention_, host_, chunks_, team_, mapping_.has_aligned_arrays());
+    } else {
+      for (Value* accumulator : uncleared) clear(b_, {host_(accumulator)}, mapping_.has_aligned_arrays());
     }
+    if (division_.is_atomic) prepare_atomics(import);
     const Expr units = Expr(b_, spread_count_) * chunks_;
     const bool fills_blocks = team_ == 1 && !cells.empty();
     Value* count = fills_blocks ? divide_up(units, b_.integer(block_size)) : units;
@@ -120,18 +157,17 @@ class Spreader {
         b_.write(OpCode::store, partials[k], totals[k], {i});
     });
     if (!cells.empty()) combine(partials, count, cells);
-    for (std::size_t k = 0; k < copies_.size(); ++k)
-      add_up(host_(contention_.accumulators[k]), copies_[k]);
-    const Values scratch = concat(copies_, partials);
-    for (Value* buffer : std::views::reverse(scratch)) b_.create(OpCode::release, {buffer});
+    for (Value* buffer : std::views::reverse(partials)) b_.create(OpCode::release, {buffer});
+    if (copies_) copies_->add_up(division_.most_chunks, uncleared);
     for (const auto& [accumulator, sums] : std::views::reverse(sums_)) sums.finish();
   }
 
  private:
   void prepare_atomics(const std::function<void(KernelWriter&)>& import) {
     for (Value* accumulator : contention_.accumulators) {
-      if (is_float(accumulator->dtype()))
-        sums_.emplace_back(accumulator, IntegerSums(b_, host_(accumulator)));
+      if (!is_float(accumulator->dtype())) continue;
+      const auto touched = TouchedRows::find(b_, mapping_, nest_, contention_, accumulator, import);
+      sums_.emplace_back(accumulator, IntegerSums(b_, host_(accumulator), touched));
     }
     if (!sums_.empty()) measure_terms(import);
     for (const Op* add : contention_.adds) {
@@ -148,8 +184,12 @@ class Spreader {
       const auto found = std::ranges::find(sums_, whole, &decltype(sums_)::value_type::first);
       if (found == sums_.end()) continue;
       writer_.replace(add, [this, add, whole, found, method] {
-        const auto part = [&](Value* x) { return writer_.same_part(x, whole, add->operands[0]); };
-        (found->second.*method)(part, writer_(add->operands[1]), writer_(add->operands_from(2)));
+        IntegerSums::Target target{std::identity(), writer_(Access::of(*add, nest_.outermost()).indices)};
+        if (!found->second.has_touched_rows()) {
+          target = {[&](Value* x) { return writer_.same_part(x, whole, add->operands[0]); },
+                    writer_(add->operands_from(2))};
+        }
+        (found->second.*method)(target, writer_(add->operands[1]));
       });
     }
   }
@@ -182,16 +222,6 @@ class Spreader {
     });
   }
 
-  Value* reshaped(Value* buffer, Dims dims) const {
-    return b_.emit(OpCode::reshape, {buffer}, {}, {{buffer->dtype(), std::move(dims)}});
-  }
-
-  Value* cleared_copies(Value* accumulator) const {
-    Value* copies = b_.emit(OpCode::alloc, {}, {}, {host_(accumulator)->type.outer(chunks_)});
-    clear(b_, {copies});
-    return copies;
-  }
-
   Values run_block(Value* block, Expr units) {
     const Expr first = Expr(b_, block) * block_size;
     return share(b_, (units - first.value()).apply(OpCode::min, block_size), block_size,
@@ -200,31 +230,36 @@ class Spreader {
 
   /// One chunk, at one choice of the indices that are spread.
   Values run_unit(Value* unit) {
-    if (dealt_sizes_.empty()) return run_iteration(unit, nullptr);
+    if (dealt_sizes_.empty()) {
+      const auto across = team_ == 1 ? transposed_level(nest_) : std::nullopt;
+      return run_iteration(across ? unflatten_in_tiles(b_, unit, spread_sizes_, *across)
+                                  : unflatten(b_, unit, spread_sizes_), nullptr);
+    }
     // Neighbouring threads are to differ in the innermost index.
     const bool is_chunk_first = division_.is_spread.back();
     const Values parts = is_chunk_first ? unflatten(b_, unit, {chunks_, spread_count_})
                                         : unflatten(b_, unit, {spread_count_, chunks_});
     Value* chunk = parts[is_chunk_first ? 0 : 1];
-    Value* place = parts[is_chunk_first ? 1 : 0];
-    for (std::size_t k = 0; k < copies_.size(); ++k)
-      writer_.bind(contention_.accumulators[k], b_.index(copies_[k], {chunk}));
-    if (chunks_ == dealt_count_) return run_iteration(place, chunk);
-    Value* steps = divide_up(Expr(b_, dealt_count_) - chunk, chunks_);
-    return share(b_, steps, 1, loop_.as<LoopAttributes>().outputs, [&](Value* step) {
-      return run_iteration(place, Expr(b_, step) * chunks_ + chunk);
-    });
+    const Values place = unflatten(b_, parts[is_chunk_first ? 1 : 0], spread_sizes_);
+    const auto run_chunk = [&] {
+      if (chunks_ == dealt_count_) return run_iteration(place, chunk);
+      Value* steps = divide_up(Expr(b_, dealt_count_) - chunk, chunks_);
+      return share(b_, steps, 1, loop_.as<LoopAttributes>().outputs, [&](Value* step) {
+        return run_iteration(place, Expr(b_, step) * chunks_ + chunk);
+      });
+    };
+    if (!copies_) return run_chunk();
+    return copies_->run_unit(writer_, chunk, place, is_chunk_first ? width_ : 1, run_chunk);
   }
 
-  Values run_iteration(Value* place, Value* dealt) {
-    const Values spread_indices = unflatten(b_, place, spread_sizes_);
+  Values run_iteration(const Values& spread_indices, Value* dealt) {
     const Values dealt_indices = unflatten(b_, dealt, dealt_sizes_);
     auto next_spread = spread_indices.begin();
     auto next_dealt = dealt_indices.begin();
     Values indices;
     for (const bool is_spread : division_.is_spread)
       indices.push_back(is_spread ? *next_spread++ : *next_dealt++);
-    return writer_.copy_iteration(nest_, indices);
+    return writer_.copy_iteration(nest_, indices, width_);
   }
 
   void combine(const Values& partials, Value* count, const Values& cells) const {
@@ -240,26 +275,14 @@ class Spreader {
     });
   }
 
-  void add_up(Value* accumulator, Value* copies) const {
-    const std::int64_t size = *accumulator->type.constant_size();
-    Value* to = reshaped(accumulator, {size});
-    Value* from = reshaped(copies, {chunks_, size});
-    const std::int64_t chunks =
-        chunks_->is_constant() ? chunks_->scalar.as_int() : division_.most_chunks;
-    int team = chunks < warp_size ? 1 : warp_size;
-    if (chunks >= warp_size * block_size) team = block_size;
-    launch(b_, b_.integer(size), team, [&](Value* i) {
-      const auto term = [&](Value* chunk) { return Values{b_.index(from, {chunk, i})}; };
-      b_.write(OpCode::acc_add, to, share(b_, chunks_, team, {Combine::sum}, term)[0], {i});
-    });
-  }
-
   Builder& b_;
+  Mapping& mapping_;
   const Op& loop_;
   const Cloner& host_;
   Nest nest_;
   Contention contention_;
   int team_;
+  int width_;
   Division division_;
   KernelWriter writer_;
   Values spread_sizes_;
@@ -267,15 +290,16 @@ class Spreader {
   Value* spread_count_ = nullptr;
   Value* dealt_count_ = nullptr;
   Value* chunks_ = nullptr;
-  Values copies_;
+  std::optional<Copies> copies_;
   std::vector<std::pair<const Value*, IntegerSums>> sums_;
 };
 
 }  // namespace
 
 void spread(Builder& builder, Mapping& mapping, const Op& loop, const Cloner& host,
-            const std::function<void(KernelWriter&)>& import, const Values& cells) {
-  Spreader(builder, mapping, loop, host).run(import, cells);
+            const std::function<void(KernelWriter&)>& import, const Values& cells, const Values& uncleared) {
+  if (!spread_as_columns(builder, mapping, Nest::of(loop), import))
+    Spreader(builder, mapping, loop, host).run(import, cells, uncleared);
 }
 
 }  // namespace adjoin::gpu

@@ -11,8 +11,10 @@
 namespace adjoin::gpu {
 
 /// `host` has the host's copies of the loop's counts and arrays. `import` binds, within a kernel,
-/// all that the loop uses from outside. Each result is stored in its cell.
+/// all that the loop uses from outside. Each result is stored in its cell. `uncleared` are those of
+/// its contended accumulators that stand for zeros, but have not been filled with them.
 void spread(ir::Builder& builder, Mapping& mapping, const ir::Op& loop, const ir::Cloner& host,
-            const std::function<void(KernelWriter&)>& import, const ir::Values& cells);
+            const std::function<void(KernelWriter&)>& import, const ir::Values& cells,
+            const ir::Values& uncleared);
 
 }  // namespace adjoin::gpu

@@ -71,7 +71,7 @@ bool is_small_qr_in_a_loop(const Op& op) {
 
 class RoutineGenerator : public Cloner {
  public:
-  RoutineGenerator(Builder& builder, const Machine* machine, bool has_lapack)
+  RoutineGenerator(Builder& builder, const Machine& machine, bool has_lapack)
       : Cloner(builder), machine_(machine), has_lapack_(has_lapack) {}
 
  protected:
@@ -91,7 +91,7 @@ class RoutineGenerator : public Cloner {
   bool suits_tiles(const Op& op) const {
     const auto& routine = op.as<RoutineAttributes>();
     const Type& solutions = op.operands[0]->type;
-    if (!machine_ || !is_solve(routine) || !solutions.constant_size()) return false;
+    if (!is_solve(routine) || !solutions.constant_size()) return false;
     const auto side = static_cast<double>(solutions.dims[1].constant());
     return !routine.reproducible && solutions.dims[0].constant() >= fewest_sides_in_lanes &&
            side * estimate_size(solutions) >= least_products;
@@ -102,8 +102,8 @@ class RoutineGenerator : public Cloner {
     Builder& b = builder();
     const Values x = (*this)(op.operands);
     const std::int64_t sides = x[0]->type.dims[0].constant();
-    const std::int64_t native = machine_->vector_bytes / byte_size(x[0]->dtype());
-    const auto lanes = std::min<std::int64_t>(native * machine_->vector_registers / 8,
+    const std::int64_t native = machine_.vector_bytes / byte_size(x[0]->dtype());
+    const auto lanes = std::min<std::int64_t>(native * machine_.vector_registers / 8,
                                               std::bit_ceil<std::uint64_t>(sides));
     const auto solve = [&](Value* k) -> Value* {
       const Expr last(b, emit_solution(b, op.as<RoutineAttributes>(), x, k,
@@ -121,13 +121,13 @@ class RoutineGenerator : public Cloner {
     }
   }
 
-  const Machine* machine_;
+  const Machine& machine_;
   bool has_lapack_;
 };
 
 }  // namespace
 
-Function generate_routines(const Function& function, const Machine* machine, bool has_lapack) {
+Function generate_routines(const Function& function, const Machine& machine, bool has_lapack) {
   return rewrite_with<RoutineGenerator>(function, machine, has_lapack);
 }
 

@@ -10,8 +10,7 @@
 
 namespace adjoin::loops {
 
-/// Without a `machine`, as for a GPU, no loop is given lanes.
-ir::Function generate_routines(const ir::Function& function, const Machine* machine,
+ir::Function generate_routines(const ir::Function& function, const Machine& machine,
                                bool has_lapack);
 
 }  // namespace adjoin::loops

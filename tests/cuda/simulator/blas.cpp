@@ -1,7 +1,7 @@
 // The functions of cuBLAS that Adjoin calls: C = alpha op(A) op(B) + beta C, column-major.
 #include <algorithm>
 
-#include "cuda/simulator/device.h"
+#include "cuda/simulator/matrices.h"
 
 using namespace adjoin::cuda;
 using namespace simulator;
@@ -14,24 +14,6 @@ namespace {
 
 constexpr Result invalid_value = 7;
 constexpr Result execution_failed = 13;
-
-template <class T>
-struct Matrices {
-  const T* first;
-  int leading;
-  long long stride;
-  int operation = blas_plain;
-
-  T& at(Allocations& all, long long batch, long long row, long long column) const {
-    if (operation == blas_transposed) std::swap(row, column);
-    const long long place = (batch * stride) + row + (column * leading);
-    return *reinterpret_cast<T*>(
-        locate(all, reinterpret_cast<Word>(first) + (place * sizeof(T)), sizeof(T)));
-  }
-  bool holds(int rows, int columns) const {
-    return leading >= std::max(1, operation == blas_plain ? rows : columns);
-  }
-};
 
 template <class T>
 Result gemm(cublasContext* handle, int m, int n, int k, T alpha, Matrices<T> a, Matrices<T> b,
@@ -50,6 +32,14 @@ Result gemm(cublasContext* handle, int m, int n, int k, T alpha, Matrices<T> a, 
     }
   };
   return enqueue(handle->stream, "products", work) == success ? success : execution_failed;
+}
+
+template <class T>
+Result trsm(cublasContext* handle, int side, int triangle, int diagonal, int m, int n, T alpha, Matrices<T> a, Matrices<T> b) {
+  if (side != blas_left || alpha != 1 || std::min(m, n) < 0 || !a.holds(m, m) || !b.holds(m, n)) return invalid_value;
+  const bool is_upper = (triangle == blas_upper) != (a.operation == blas_transposed);
+  const auto work = [=](Allocations& all) { substitute(all, a, is_upper, diagonal != blas_non_unit, m, n, b); };
+  return enqueue(handle->stream, "solves", work) == success ? success : execution_failed;
 }
 
 }  // namespace
@@ -96,6 +86,14 @@ Result cublasDgemm_v2(cublasContext* handle, int a_op, int b_op, int m, int n, i
                       const double* beta, double* c, int ldc) {
   return cublasDgemmStridedBatched(handle, a_op, b_op, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta,
                                    c, ldc, 0, 1);
+}
+
+Result cublasStrsm_v2(cublasContext* handle, int side, int triangle, int a_op, int diagonal, int m, int n, const float* alpha, const float* a, int lda, float* b, int ldb) {
+  return trsm<float>(handle, side, triangle, diagonal, m, n, *alpha, {a, lda, 0, a_op}, {b, ldb, 0});
+}
+
+Result cublasDtrsm_v2(cublasContext* handle, int side, int triangle, int a_op, int diagonal, int m, int n, const double* alpha, const double* a, int lda, double* b, int ldb) {
+  return trsm<double>(handle, side, triangle, diagonal, m, n, *alpha, {a, lda, 0, a_op}, {b, ldb, 0});
 }
 
 }  // extern "C"

@@ -245,6 +245,7 @@ Result cuMemAllocFromPoolAsync(DevicePointer* address, std::size_t bytes, CUmemP
     const Word number = ++state.allocations_made;
     *address = address_in(Space::global, number);
     state.counts["bytes"] += state.sizes[*address] = static_cast<long>(bytes);
+    state.counts["allocated bytes"] += static_cast<long>(bytes);
     return enqueue(stream, "allocations",
                    [=](Allocations& all) { all[number] = fresh_bytes(bytes); });
   });
@@ -349,6 +350,7 @@ Result cuLaunchKernel(CUfunc_st* kernel, unsigned blocks, unsigned grid_y, unsig
     for (std::size_t k = 0; k < arguments.size(); ++k)
       std::memcpy(&arguments[k], parameters[k], sizeof(Word));
     ++kernel->module->launches_waiting;
+    state.counts["threads"] += static_cast<long>(blocks) * block_size;
     return enqueue(stream, "launches", [=](Allocations& all) {
       --kernel->module->launches_waiting;
       run_grid(kernel->module->code, *kernel->function, blocks, block_size, arguments, all);

@@ -79,6 +79,8 @@ void read_suffixes(Instruction& instruction, std::string_view word) {
       const Type type =
           is_sized ? Type{suffix[0], static_cast<int>(number(suffix.substr(1)))} : Type{'b', 1};
       (std::exchange(has_type, true) ? instruction.from : instruction.type) = type;
+    } else if (suffix == "f16x2" && instruction.op == Op::cvt && !std::exchange(has_type, true)) {
+      instruction.type = {'f', 16};
     } else if (modes.contains(suffix)) {
       instruction.mode = modes.at(suffix);
     } else if (spaces.contains(suffix)) {

@@ -190,6 +190,20 @@ else:
     assert b"does not survive a fork" in in_new_process(code)
 
 
+def test_ptx_is_kept_in_the_compile_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("ADJOIN_CACHE_DIR", str(tmp_path))
+    monkeypatch.delenv("ADJOIN_CACHE_MB", raising=False)
+    monkeypatch.delenv("ADJOIN_VERIFY")
+    code = "print(float(aj.jit(lambda x: {} * x, device='cuda')(2.0)))"
+    assert in_new_process(code.format(3)) == b"6.0\n"
+    [file] = (file for file in tmp_path.glob("*/*") if b".entry" in file.read_bytes())
+    written = file.stat().st_ino
+    assert in_new_process(code.format(3)) == b"6.0\n" and file.stat().st_ino == written
+    assert in_new_process(code.format(4)) == b"8.0\n"
+    file.write_bytes(file.read_bytes().replace(b"mul", b"add"))
+    assert in_new_process(code.format(3)) == b"6.0\n"
+
+
 def test_dlpack_shares_the_gpus_memory():
     x = on_gpu(2, 3) * 2
     assert x.__dlpack_device__() == (2, 0)
@@ -214,6 +228,7 @@ def test_dlpack_with_pytorch():
         ours = aj.from_dlpack(theirs)
         assert torch.from_dlpack(ours).data_ptr() == theirs.data_ptr()
         assert torch.equal(torch.from_dlpack(ours * 2), theirs * 2)
+    assert torch.equal(torch.from_dlpack(aj.from_dlpack(theirs[1:-3]) * 2), theirs[1:-3] * 2)
     with pytest.raises(aj.ValueError, match="contiguous"):
         aj.from_dlpack(theirs[::2])
 

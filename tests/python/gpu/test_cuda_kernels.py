@@ -11,31 +11,14 @@ import pytest
 import adjoin as aj
 from adjoin import nn
 from support.checks import assert_close, sample
-from support.gpu import counting
+from support.gpu import check, counting
+from support.gpu_programs import with_gradient
 from support.library_programs import Program
 from support.onnx_text import CLASSIFIER, floats, load
 
 FIRST, COUNT = map(int, os.environ.get("ADJOIN_TEST_SEEDS", "0,8").split(","))
 each_seed = pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
 PROGRAM = os.environ.get("ADJOIN_PROGRAM", "adjoin")
-
-
-def check(f, *args, tolerance=1e-10, **counts):
-    moved = aj.tree.map(lambda x: aj.asarray(x, device="cuda"), args)
-    compiled = aj.jit(f)
-    compiled(*moved)
-    with counting(**counts):
-        results = compiled(*moved)
-    assert {leaf.device for leaf in aj.tree.leaves(results)} == {"cuda"}
-    assert_close(results, compiled(*args), tolerance)
-
-
-def with_gradient(f):
-    def both(*args):
-        y, pullback = aj.vjp(f, *args)
-        return y, pullback(aj.cos(y))
-
-    return both
 
 
 @each_seed

@@ -6,6 +6,9 @@ import os
 
 import pytest
 
+import adjoin as aj
+from support.checks import assert_close
+
 IS_REAL = "ADJOIN_TEST_GPU" in os.environ
 if not IS_REAL and "ADJOIN_SIMULATOR" not in os.environ:
     pytest.skip("./dev test builds the simulator", allow_module_level=True)
@@ -25,3 +28,14 @@ def counting(**expected):
     yield
     if SIMULATOR:
         assert {kind: count - before[kind] for kind, count in counts().items()} == expected
+
+
+def check(f, *args, tolerance=1e-10, **counts):
+    """Compares the GPU with the CPU. `counts` are those of a second call."""
+    moved = aj.tree.map(lambda x: aj.asarray(x, device="cuda"), args)
+    compiled = aj.jit(f)
+    compiled(*moved)
+    with counting(**counts):
+        results = compiled(*moved)
+    assert {leaf.device for leaf in aj.tree.leaves(results)} == {"cuda"}
+    assert_close(results, compiled(*args), tolerance)
