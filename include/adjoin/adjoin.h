@@ -24,6 +24,7 @@
 #include "adjoin/host.h"          // IWYU pragma: export
 #include "adjoin/implicit.h"      // IWYU pragma: export
 #include "adjoin/indexing.h"      // IWYU pragma: export
+#include "adjoin/integrate.h"     // IWYU pragma: export
 #include "adjoin/jit.h"           // IWYU pragma: export
 #include "adjoin/layout.h"        // IWYU pragma: export
 #include "adjoin/linalg.h"        // IWYU pragma: export

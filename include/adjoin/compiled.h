@@ -31,7 +31,8 @@ struct [[nodiscard]] Status {
   explicit operator bool() const { return code == ok; }
 
   Code code = ok;
-  /// Valid for as long as the `Compiled` lives. Each "{}" in it stands for the next of `details`.
+  /// Valid for as long as the `Compiled` lives. Each "{}" in it stands for the next of `details`,
+  /// and each "{:g}" for the double that has its bits.
   const char* message = "";
   std::array<std::int64_t, 4> details{};
 };

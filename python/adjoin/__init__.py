@@ -17,6 +17,7 @@ from adjoin import data as data
 from adjoin import debug as debug
 from adjoin import distributed as distributed
 from adjoin import fft as fft
+from adjoin import integrate as integrate
 from adjoin import linalg as linalg
 from adjoin import nn as nn
 from adjoin import optim as optim

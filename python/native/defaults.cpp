@@ -7,6 +7,7 @@
 #include "adjoin/compiled.h"
 #include "adjoin/data.h"
 #include "adjoin/debug.h"
+#include "adjoin/integrate.h"
 #include "adjoin/nn.h"
 #include "adjoin/numerical.h"
 #include "adjoin/onnx.h"
@@ -96,6 +97,15 @@ void add_sparse_defaults(Defaults& defaults) {
                "method"_a = python_name(hessian.method, methods));
 }
 
+void add_integrate_defaults(Defaults& defaults) {
+  const integrate::Options options;
+  defaults.add("solve_ivp",
+               "method"_a = python_name(options.method,
+                                        {"RK23", "RK45", "DOP853", "Tsit5", "Radau", "Rodas5P"}),
+               "rtol"_a = options.control.rtol.item(), "atol"_a = options.control.atol.item(),
+               "max_steps"_a = options.control.max_steps);
+}
+
 }  // namespace
 
 void bind_defaults(nb::module_& module) {
@@ -104,6 +114,7 @@ void bind_defaults(nb::module_& module) {
   add_nn_defaults(defaults);
   add_data_defaults(defaults);
   add_sparse_defaults(defaults);
+  add_integrate_defaults(defaults);
 
   const CloseOptions close;
   defaults.add("isclose", "rtol"_a = close.rtol, "atol"_a = close.atol);

@@ -25,6 +25,7 @@ NB_MODULE(_core, module) {
   bind_data(module);
   bind_distributed(module);
   bind_sparse(module);
+  bind_integrate(module);
   bind_xla(module);
   bind_defaults(module);
 }

@@ -94,6 +94,7 @@ void bind_networks(nb::module_& module);
 void bind_data(nb::module_& module);
 void bind_distributed(nb::module_& module);
 void bind_sparse(nb::module_& module);
+void bind_integrate(nb::module_& module);
 void bind_xla(nb::module_& module);
 void bind_defaults(nb::module_& module);
 

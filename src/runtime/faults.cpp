@@ -1,5 +1,8 @@
 #include "runtime/faults.h"
 
+#include <algorithm>
+#include <bit>
+
 namespace adjoin::runtime {
 
 void raise_stack_exhausted(Location where) {
@@ -23,10 +26,13 @@ void raise_bad_index(Location where, std::int64_t index, std::int64_t size) {
 std::string with_details(std::string_view text, std::span<const std::int64_t> details) {
   std::string message;
   for (const std::int64_t detail : details) {
-    const std::size_t gap = text.find("{}");
+    const std::size_t gap = std::min(text.find("{}"), text.find("{:g}"));
     if (gap == std::string_view::npos) break;
-    message.append(text.substr(0, gap)).append(std::to_string(detail));
-    text.remove_prefix(gap + 2);
+    const bool is_float = text[gap + 1] == ':';
+    message.append(text.substr(0, gap))
+        .append(is_float ? fmt::format("{:.9g}", std::bit_cast<double>(detail))
+                         : std::to_string(detail));
+    text.remove_prefix(text.find('}', gap) + 1);
   }
   return message.append(text);
 }

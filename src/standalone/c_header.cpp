@@ -51,7 +51,8 @@ typedef struct adjoin_call {
   void* user;
   /* How much of the stack recursion may use. Zero means 1 MiB. */
   size_t stack_bytes;
-  /* Set on failure, to static text in which each "{}" stands for the next of the details. */
+  /* Set on failure, to static text in which each "{}" stands for the next of the details, and
+     each "{:g}" for the double that has its bits. */
   const char* message;
   int64_t details[4];
 } adjoin_call;

@@ -28,9 +28,11 @@ Failure failure_at(const Site& site) {
       const auto& requirement = std::get<ir::RequireAttributes>(site.attributes);
       std::string message = requirement.message;
       // A user's braces must not stand for a detail.
-      for (std::size_t at = 0;
-           requirement.is_assertion && (at = message.find("{}", at)) != std::string::npos;)
-        message.insert(++at, " ");
+      for (const char* place : {"{}", "{:g}"}) {
+        for (std::size_t at = 0;
+             requirement.is_assertion && (at = message.find(place, at)) != std::string::npos;)
+          message.insert(++at, " ");
+      }
       return {code_of(requirement.error), message};
     }
     case OpCode::call_into:

@@ -1,0 +1,25 @@
+// The user's right-hand side. It is traced once, and its ops are copied to each stage.
+#pragma once
+
+#include "adjoin/integrate.h"
+#include "library/integrate/state.h"
+
+namespace adjoin::integrate {
+
+class Model {
+ public:
+  /// `t` and `y` are examples.
+  Model(detail::FlatModel fun, const Layout& layout, X t, const Vector& y);
+
+  Vector operator()(X t, const Vector& y) const { return with_captures(captures_, t, y); }
+  /// The traced arrays that the function uses besides its arguments.
+  const Leaves& captures() const { return captures_; }
+  Vector with_captures(const Leaves& captures, X t, const Vector& y) const;
+  bool depends_on_time() const;
+
+ private:
+  std::shared_ptr<const ir::Function> function_;
+  Leaves captures_;
+};
+
+}  // namespace adjoin::integrate

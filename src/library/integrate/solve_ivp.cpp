@@ -1,0 +1,131 @@
+// Runs a solve, and lays its results out as SciPy does.
+#include <algorithm>
+
+#include "adjoin/debug.h"
+#include "library/integrate/arguments.h"
+#include "library/integrate/status.h"
+#include "library/integrate/time_loop.h"
+#include "support/non_finite.h"
+
+namespace adjoin::integrate {
+namespace {
+
+std::unique_ptr<Stepper> stepper_for(const Problem& problem) {
+  switch (problem.options.method) {
+    case Method::radau: return radau(problem);
+    case Method::rodas5p: return rosenbrock(problem);
+    default: return runge_kutta(problem);
+  }
+}
+
+bool is_terminal(const Event<Leaves>& event) { return event.terminal > 0; }
+
+/// How many occurrences of each event to record. Where no limit is known, a first solve counts.
+std::vector<Size> room_for_events(const Problem& problem, const Stepper& stepper) {
+  const auto& events = problem.options.events;
+  const std::optional<std::int64_t> limit = problem.options.control.max_events;
+  std::vector<EventLog> counted;
+  if (!limit && !std::ranges::all_of(events, is_terminal))
+    counted = run_steps(problem, stepper, std::nullopt).logs;
+  std::vector<Size> room;
+  for (std::size_t k = 0; k < events.size(); ++k) {
+    if (is_terminal(events[k])) {
+      room.emplace_back(events[k].terminal);
+    } else {
+      room.push_back(limit ? Size(*limit) : Size(counted[k].count));
+    }
+  }
+  return room;
+}
+
+/// Makes the results of what a solve has reached.
+class Report {
+ public:
+  Report(const Problem& problem, Progress end)
+      : problem_(&problem),
+        end_(std::move(end)),
+        one_(problem.options.control.throws ? one_unless_failed(end_.status, end_.t) : 1.0) {}
+
+  Solution<Leaves> solution(const Stepper::Facts& facts) const {
+    const Array status = end_.status * astype(one_, DType::i64);
+    Solution<Leaves> solution{.nfev = end_.evaluations,
+                              .njev = end_.attempts * facts.jacobians,
+                              .nlu = end_.attempts * facts.factorisations,
+                              .status = status,
+                              .success = status >= 0};
+    std::tie(solution.t, solution.y) = problem_->options.t_eval ? samples() : ends();
+    for (Array& leaf : solution.y) leaf = moveaxis(leaf, 0, -1);
+    for (const EventLog& log : end_.logs) {
+      const Size count = kept(log.times.size(), log.count);
+      solution.t_events.push_back(filled(log.times, count, log.count, end_.t));
+      solution.y_events.push_back(states(log.states, count, log.count));
+    }
+    return solution;
+  }
+
+ private:
+  /// How many of so many rows the result has.
+  Size kept(const Size& room, X reached) const {
+    return problem_->options.control.max_events ? room : Size(minimum(reached, room));
+  }
+
+  /// The first `count` rows, of which those that were not reached are NaN. They are a multiple of
+  /// `last`, so that their derivatives are NaN too. Any use of a row keeps the check for failure.
+  Array filled(X rows, const Size& count, X reached, X last) const {
+    return tabulate(count, [&](X k) {
+      return where(k < reached, rows.at(k).get(0), last * not_a_number) * one_;
+    });
+  }
+
+  Leaves states(const Vector& rows, const Size& count, X reached) const {
+    return problem_->layout.unpack_rows(rows.map(
+        end_.footing.y, [&](X part, X last) { return filled(part, count, reached, last); }));
+  }
+
+  std::pair<Array, Leaves> samples() const {
+    const Array& times = *problem_->options.t_eval;
+    Size count = times.size();
+    if (std::ranges::any_of(problem_->options.events, is_terminal))
+      count = kept(count, where(end_.status < 0, count, end_.samples.count));
+    return {times(window(0, count)) * one_, states(end_.samples.rows, count, end_.samples.count)};
+  }
+
+  std::pair<Array, Leaves> ends() const {
+    const Array factor = where(end_.status < 0, not_a_number, one_);
+    const Vector rows = problem_->y0.map(
+        end_.footing.y, [&](X first, X last) { return stack({first, last * factor}); });
+    return {stack({problem_->t0, end_.t * one_}), problem_->layout.unpack_rows(rows)};
+  }
+
+  const Problem* problem_;
+  Progress end_;
+  Array one_;
+};
+
+Solution<Leaves> solve(const Problem& problem) {
+  const std::unique_ptr<Stepper> stepper = stepper_for(problem);
+  const Progress end = run_steps(problem, *stepper, room_for_events(problem, *stepper));
+  return Report(problem, end).solution(stepper->facts());
+}
+
+}  // namespace
+}  // namespace adjoin::integrate
+
+namespace adjoin::detail {
+
+integrate::Solution<Leaves> solve_ivp(FlatModel fun, const std::pair<Array, Array>& t_span,
+                                      const Leaves& y0, const integrate::Options<Leaves>& options,
+                                      Location where) {
+  note(where);
+  // Unlike `fused_all`, this leaves the model its derivative rules, which a Jacobian needs.
+  const auto traced_loops = debug::disable_jit(false);
+  integrate::Solution<Leaves> solution;
+  const Leaves results = trace::Trace::apply([&](trace::Trace& /*trace*/) {
+    const trace::UnrollingAlarm::InLibrary one_call;
+    solution = integrate::solve(integrate::pose(fun, t_span, y0, options));
+    return take_leaves(solution).leaves;
+  });
+  return with_leaves(solution, results);
+}
+
+}  // namespace adjoin::detail

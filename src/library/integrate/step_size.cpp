@@ -1,0 +1,73 @@
+#include "library/integrate/step_size.h"
+
+#include "adjoin/data_types.h"
+
+namespace adjoin::integrate {
+namespace {
+
+constexpr double safety = 0.9;
+constexpr double least_factor = 0.2;
+constexpr double greatest_factor = 10;
+/// In epsilons. Below it, an error estimate is mostly rounding.
+constexpr double least_relative_error = 10;
+
+}  // namespace
+
+Tolerance::Tolerance(const Layout& layout, const Control& control)
+    : count_(asarray(library::larger(layout.size(), 1), layout.dtype())) {
+  const FloatInfo type = finfo(layout.dtype());
+  const auto reachable = [&](X rtol) { return maximum(rtol, least_relative_error * type.eps); };
+  rtol_ = held_constant(layout.spread(control.rtol, "rtol")).map(reachable);
+  // With an atol of zero, an element that stays zero would have the error 0 / 0.
+  atol_ = held_constant(layout.spread(control.atol, "atol")).map([&](X atol) {
+    return maximum(atol, type.smallest_normal);
+  });
+  least_rtol_ = reachable(min(stop_gradient(asarray(control.rtol, layout.dtype()))));
+}
+
+Vector Tolerance::scale(const Vector& from, const Vector& to) const {
+  Vector allowed = held_constant(from).map(
+      held_constant(to), [](X a, X b) { return where(abs(a) > abs(b), abs(a), abs(b)); });
+  for (std::size_t k = 0; k < allowed.parts.size(); ++k)
+    allowed.parts[k] = atol_.parts[k] + (rtol_.parts[k] * allowed.parts[k]);
+  return allowed;
+}
+
+Array Tolerance::mean_square(const Vector& x, const Vector& scale) const {
+  const Leaves ratios = held_constant(x).map(scale, std::divides()).parts;
+  Array total = sum(square(ratios[0]));
+  for (X ratio : std::span(ratios).subspan(1)) total += square(ratio);
+  return total * (1 / count_);
+}
+
+Array shortest_step(X t) {
+  const FloatInfo type = finfo(t.dtype());
+  return (abs(stop_gradient(t)) * (8 * type.eps)) + type.smallest_normal;
+}
+
+Array first_step(FunctionRef<Vector(X, const Vector&)> model, const Tolerance& tolerance, int power,
+                 X t, const Vector& y, const Vector& f, X reach) {
+  const Vector scale = tolerance.scale(y, y);
+  const auto size_of = [&](const Vector& x) { return sqrt(tolerance.mean_square(x, scale)); };
+  const Array of_state = size_of(y);
+  const Array of_slope = size_of(f);
+  const Array guess =
+      where((of_state < 1e-5) | (of_slope < 1e-5), 1e-6, 0.01 * of_state / of_slope);
+  const Array trial = minimum(guess, abs(reach));
+  const Array h = copysign(trial, reach);
+  const Array of_curvature = size_of(model(t + h, add_multiple(y, h, f)) - f) / trial;
+  const Array largest = maximum(of_slope, of_curvature);
+  const Array estimate = where(largest <= 1e-15, maximum(1e-6, trial * 1e-3),
+                               exp(log(0.01 / largest) * (1.0 / power)));
+  // The trial step may have left the model's domain.
+  return stop_gradient(where(isnan(estimate), trial, minimum(100 * trial, estimate)));
+}
+
+Array step_factor(X squared_error, int power) {
+  const Array factor = safety * exp(log(squared_error) * (-0.5 / power));
+  // In this order, an error of NaN gives the least factor.
+  return where(factor > least_factor, where(factor < greatest_factor, factor, greatest_factor),
+               least_factor);
+}
+
+}  // namespace adjoin::integrate

@@ -1,0 +1,36 @@
+// Measures errors, and chooses the sizes of steps. Nothing here has a derivative.
+#pragma once
+
+#include "library/integrate/model.h"
+
+namespace adjoin::integrate {
+
+class Tolerance {
+ public:
+  Tolerance(const Layout& layout, const Control& control);
+
+  /// The error that is allowed in each element of a step between these states.
+  Vector scale(const Vector& from, const Vector& to) const;
+  /// The mean of the squares of `x / scale`.
+  Array mean_square(const Vector& x, const Vector& scale) const;
+  const Array& least_rtol() const { return least_rtol_; }
+
+ private:
+  Vector rtol_;
+  Vector atol_;
+  Array least_rtol_;
+  Array count_;
+};
+
+/// A shorter step would be lost in the rounding of `t`.
+Array shortest_step(X t);
+
+/// A length for the first step, by the rule of Hairer, Nørsett and Wanner. `f` is the slope at `t`,
+/// `reach` is the signed distance to the end, and the error estimate is O(h^`power`).
+Array first_step(FunctionRef<Vector(X, const Vector&)> model, const Tolerance& tolerance, int power,
+                 X t, const Vector& y, const Vector& f, X reach);
+
+/// By how much to scale a step whose error had this `mean_square`.
+Array step_factor(X squared_error, int power);
+
+}  // namespace adjoin::integrate

@@ -1,0 +1,39 @@
+#include "library/integrate/stiff.h"
+
+#include "adjoin/data_types.h"
+
+namespace adjoin::integrate {
+
+StiffStepper::StiffStepper(const Problem& problem)
+    : problem_(&problem),
+      mass_(problem.layout, problem.options.mass),
+      matrix_(IterationMatrix::of(problem, mass_)) {}
+
+Array StiffStepper::length_in_matrix(const Step& step) const {
+  if (mass_.is_identity()) return step.h;
+  return step.h + where(step.h == 0, finfo(step.h.dtype()).eps, 0);
+}
+
+Attempt StiffStepper::finish(Attempt attempt, const Step& step, const Interpolant& curve,
+                             const Vector& f, const Factored& factored, X s,
+                             const Vector& scale) const {
+  if (problem_->options.t_eval || !problem_->options.events.empty()) {
+    // A stiff component is accurate at the end of however long a step, and only there. Its error in
+    // the middle is what one Newton correction would make of the polynomial's defect.
+    const Array h = where(step.h == 0, 1, step.h);
+    const Vector defect = problem_->model(step.time(0.5), curve.at(0.5)) -
+                          ((1 / h) * mass_.times(curve.slope_at_middle()));
+    const Array error =
+        problem_->tolerance.mean_square(factored.solve(held_constant(s * defect)), scale);
+    attempt.squared_error = maximum(attempt.squared_error, error);
+    attempt.evaluations += 1;
+  }
+  attempt.trouble =
+      where(factored.is_singular, code(Status::singular),
+            where(isnan(attempt.squared_error), code(Status::not_finite), attempt.trouble));
+  attempt.interpolant = [curve] { return curve; };
+  if (mass_.is_identity()) attempt.slope = f;
+  return attempt;
+}
+
+}  // namespace adjoin::integrate

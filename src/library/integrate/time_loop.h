@@ -1,0 +1,46 @@
+// The loop over steps. Each iteration attempts one step and selects its result or the old state, so
+// the instances of a batch go through the same code while each keeps its own steps.
+//
+// It is differentiated like any other loop. The length of a step has no derivative, except where
+// the step ends at a jump or at the end, which therefore have theirs.
+#pragma once
+
+#include "library/integrate/events.h"
+
+namespace adjoin::integrate {
+
+/// The results at the first `count` times of `t_eval`.
+struct Samples {
+  Array count;
+  Vector rows;
+};
+
+/// What the method starts from, at the beginning and after each jump.
+struct Footing {
+  Vector y;
+  /// The length of the next attempt.
+  Array h;
+  Vectors memory;
+  Leaves event_values;
+};
+
+struct Progress {
+  Array t;
+  Footing footing;
+  Array last_h;
+  Array follows_rejection;
+  Array next_jump;
+  Samples samples;
+  std::vector<EventLog> logs;
+  Array attempts;
+  Array evaluations;
+  Array is_running;
+  Array status;
+};
+
+/// Steps until the end, a terminal event or a failure. `room` says how many occurrences of each
+/// event to record. Without it they are only counted.
+Progress run_steps(const Problem& problem, const Stepper& stepper,
+                   const std::optional<std::vector<Size>>& room);
+
+}  // namespace adjoin::integrate
