@@ -23,6 +23,13 @@ def test_fit_ode_finds_the_rates_and_plots(tmp_path):
     assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_fit_doses_is_within_its_standard_errors_and_plots(tmp_path):
+    true, fitted, errors = np.array(rows_printed_by("fit_doses.py", "--plot", tmp_path / "a.png")).T
+    assert np.all(np.abs(fitted - true) < 3 * errors)
+    assert np.all(errors < 0.15 * true)
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_shape_a_pulse_splits_it_and_plots(tmp_path):
     before, after = rows_printed_by("shape_a_pulse.py", "--plot", tmp_path / "pulse.png")
     assert after[0] < 0.02 * before[0]

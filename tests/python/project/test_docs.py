@@ -98,6 +98,7 @@ def test_the_reference_names_everything_public():
         (aj.nn, "networks.md"),
         (aj.optim, "networks.md"),
         (aj.special, "special.md"),
+        (aj.integrate, "integrate.md"),
         (aj.data, "data.md"),
         (aj.distributed, "distributed.md"),
     ],
