@@ -6,6 +6,7 @@ They share one process, since starting it takes longer than any of them does.
 import sys
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,34 @@ def kalman_filters() -> Case:
     return lib.vmap(gradient, (None, 0)), (model, batch)
 
 
+def predation(_: Array, y: Array, rates: Array) -> Array:
+    meetings = y[0] * y[1]
+    return xp.stack([rates[0] * y[0] - rates[1] * meetings, rates[2] * meetings - rates[3] * y[1]])
+
+
+def last_prey(rates: Array) -> Array:
+    """Of Lotka-Volterra, by about 80 adaptive steps of Tsit5."""
+    if lib.__name__ != "jax":
+        solve = lib.integrate.solve_ivp
+        return solve(
+            predation, (0, 10), xp.ones(2), "Tsit5", args=(rates,), rtol=1e-6, atol=1e-6
+        ).y[0, -1]
+    diffrax = import_module("diffrax")
+    # Room for every step spares Diffrax its recomputation.
+    solution = diffrax.diffeqsolve(
+        diffrax.ODETerm(predation), diffrax.Tsit5(), 0.0, 10.0, None, xp.ones(2), rates,
+        stepsize_controller=diffrax.PIDController(rtol=1e-6, atol=1e-6),
+        adjoint=diffrax.RecursiveCheckpointAdjoint(checkpoints=MOST_STEPS), max_steps=MOST_STEPS,
+    )  # fmt: skip
+    return solution.ys[-1, 0]
+
+
+def ode_ensemble() -> Case:
+    spread = np.random.default_rng(0).uniform(0.9, 1.1, (100_000, 4))
+    return lib.vmap(lib.value_and_grad(last_prey)), (spread * [1.5, 1.0, 1.0, 3.0],)
+
+
+MOST_STEPS = 160
 ROWS = (32_768, 768)
 SQUARE = (8192, 8192)
 OPERATIONS: dict[str, Callable[[], Case]] = {
@@ -85,6 +114,8 @@ OPERATIONS: dict[str, Callable[[], Case]] = {
     "cholesky": cholesky,
     "fft": lambda: (lambda x: xp.abs(xp.fft.fft(x)), (draw(4096, 1024),)),
     "kalman_filters": kalman_filters,
+    # Last, since Diffrax may be missing.
+    "ode_ensemble": ode_ensemble,
 }
 
 

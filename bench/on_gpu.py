@@ -61,7 +61,9 @@ def run_network(name: str) -> Row:
 
 
 def run_program(name: str) -> Row:
-    tools = [each for title in ("JAX", "Adjoin") for each in tool(title, "run_program.py", name, SECONDS)]
+    tools = [
+        each for title in ("JAX", "Adjoin") for each in tool(title, "run_program.py", name, SECONDS)
+    ]
     return Row(name, "", measure(tools, 1), {})
 
 
@@ -71,7 +73,9 @@ def time_operations(title: str, names: list[str]) -> dict[str, tuple[Any, Measur
     for each in tool(title, "gpu_operations.py", SECONDS, *names) if names else []:
         with tempfile.TemporaryDirectory() as cache:
             environment = environment_of(each) | {"ADJOIN_CACHE_DIR": cache}
-            process = subprocess.run(each.command, stdout=subprocess.PIPE, env=environment, check=False)
+            process = subprocess.run(
+                each.command, stdout=subprocess.PIPE, env=environment, check=False
+            )
         lines = map(json.loads, process.stdout.splitlines())
         for name, result, fastest, rest in zip(names, lines, lines, lines, strict=False):
             seconds = fastest["nanoseconds"] / 1e9

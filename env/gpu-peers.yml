@@ -9,5 +9,6 @@ dependencies:
   - pytest=9.1
   - pip
   - pip:
-      - jax[cuda12]==0.10.*
+      - diffrax==0.7.*
+      - jax[cuda12]==0.11.*
       - torch==2.10.*

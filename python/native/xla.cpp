@@ -155,7 +155,8 @@ xla::Error* execute(xla::CallFrame* frame) noexcept {
   try {
     const KeepingSubnormals keeping;
     (*static_cast<Code*>(arguments.state))
-        ->run(pointers_of<const void*>(frame->arguments), pointers_of<void*>(frame->results), stream);
+        ->run(pointers_of<const void*>(frame->arguments), pointers_of<void*>(frame->results),
+              stream);
     return nullptr;
   } catch (const std::exception& error) {
     return error_in(*frame, error.what());
@@ -171,8 +172,10 @@ void bind_xla(nb::module_& module) {
   module.def("assume_line", assume_line, nb::arg().none(), nb::arg(), nb::arg());
   module.def("xla_capsules", [](bool is_on_gpu) {
     nb::dict capsules;
-    capsules["instantiate"] = nb::capsule(reinterpret_cast<void*>(is_on_gpu ? instantiate<true> : instantiate<false>));
-    capsules["execute"] = nb::capsule(reinterpret_cast<void*>(is_on_gpu ? execute<true> : execute<false>));
+    capsules["instantiate"] =
+        nb::capsule(reinterpret_cast<void*>(is_on_gpu ? instantiate<true> : instantiate<false>));
+    capsules["execute"] =
+        nb::capsule(reinterpret_cast<void*>(is_on_gpu ? execute<true> : execute<false>));
     capsules["type_id"] = nb::capsule(&registry().state_types.at(is_on_gpu));
     capsules["type_info"] = nb::capsule(&registry().state_info);
     return capsules;

@@ -21,7 +21,9 @@ def main() -> int:
                 archive.extractall(folder, filter="data")
         except (OSError, EOFError, tarfile.TarError) as error:
             sys.exit(f"{ARCHIVE} could not be unpacked: {error}")
-        return subprocess.call([sys.executable, f"{folder}/scripts/gpu_kit/stages.py", *sys.argv[1:]])
+        return subprocess.call(
+            [sys.executable, f"{folder}/scripts/gpu_kit/stages.py", *sys.argv[1:]]
+        )
 
 
 if __name__ == "__main__":

@@ -50,7 +50,11 @@ def environment(cache: str) -> dict[str, str]:
 def cpp_tests(name: str, only: str, shards: int, *wrapper: str) -> list[Job]:
     command = [*wrapper, str(KIT / "bin/cuda_tests"), "--gtest_brief=1", f"--gtest_filter=*{only}*"]
     return [
-        Job(f"{name}, part {k + 1}", command, {"GTEST_TOTAL_SHARDS": str(shards), "GTEST_SHARD_INDEX": str(k)})
+        Job(
+            f"{name}, part {k + 1}",
+            command,
+            {"GTEST_TOTAL_SHARDS": str(shards), "GTEST_SHARD_INDEX": str(k)},
+        )
         for k in range(shards)
     ]
 
@@ -72,7 +76,9 @@ def sanitizer(only: str, processes: int) -> list[Job]:
     # One test asks for too much memory on purpose.
     wrapper = ["compute-sanitizer", "--error-exitcode", "1", "--report-api-errors", "no", "--tool"]
     shards = max(1, processes // len(SANITIZER_TOOLS))
-    return [job for tool in SANITIZER_TOOLS for job in cpp_tests(tool, only, shards, *wrapper, tool)]
+    return [
+        job for tool in SANITIZER_TOOLS for job in cpp_tests(tool, only, shards, *wrapper, tool)
+    ]
 
 
 def benchmark(only: str, _: int) -> list[Job]:

@@ -1,9 +1,9 @@
+#include <bit>
 #include "api/interop.h"
+#include "backend/cuda/executable.h"
 #include "driver/compile.h"
 #include "trace/to_ir.h"
 #include "trace/tracer.h"
-#include "backend/cuda/executable.h"
-#include <bit>
 
 namespace adjoin::interop {
 
@@ -18,7 +18,8 @@ BufferFunction for_gpu(const ir::Function& function) {
     for (const ir::Dim dim : parameter->type.dims) shape.push_back(dim.constant());
   }
   const auto executable = driver::compile_for_gpu(function, options, trace::here());
-  const auto run = [executable, types](std::vector<const void*> from, std::span<void* const> to, std::uintptr_t stream) {
+  const auto run = [executable, types](std::vector<const void*> from, std::span<void* const> to,
+                                       std::uintptr_t stream) {
     const cuda::Session session({});
     cuda::order_streams(session, std::bit_cast<cuda::Stream>(stream), session.stream());
     std::vector<cuda::Argument> arguments;
@@ -28,7 +29,8 @@ BufferFunction for_gpu(const ir::Function& function) {
     }
     const cuda::DeviceTensors results = (*executable)(arguments, {});
     for (std::size_t k = 0; k < results.size(); ++k)
-      cuda::copy_within(session, std::bit_cast<cuda::DevicePointer>(to[k]), results[k].address(), results[k].bytes());
+      cuda::copy_within(session, std::bit_cast<cuda::DevicePointer>(to[k]), results[k].address(),
+                        results[k].bytes());
     cuda::order_streams(session, session.stream(), std::bit_cast<cuda::Stream>(stream));
   };
   return {.run = run};
@@ -54,9 +56,8 @@ BufferFunction compile_for_buffers(
   const trace::Traced traced = trace::trace_function(on_device, examples, {});
   if (is_for_gpu) return for_gpu(traced.function);
   const auto executable = driver::compile(traced.function, donated);
-  const auto run = [executable](std::vector<const void*> from, std::span<void* const> to, std::uintptr_t) {
-    executable->run_in(std::move(from), to);
-  };
+  const auto run = [executable](std::vector<const void*> from, std::span<void* const> to,
+                                std::uintptr_t) { executable->run_in(std::move(from), to); };
   BufferFunction compiled{.run = run};
   for (const cpu::ResultType& result : executable->results())
     compiled.overwritten.push_back(result.parameter);

@@ -115,7 +115,8 @@ Elements gpu_elements_of(const Array& array, bool is_copy, std::uintptr_t stream
   const cuda::Session session(trace::here());
   const cuda::DeviceTensor& own = *trace::on_gpu(array);
   const auto kept = std::make_shared<const cuda::DeviceTensor>(is_copy ? own.copy(session) : own);
-  if (stream != 0) cuda::order_streams(session, session.stream(), std::bit_cast<cuda::Stream>(stream));
+  if (stream != 0)
+    cuda::order_streams(session, session.stream(), std::bit_cast<cuda::Stream>(stream));
   return {kept->dtype(), kept->shape(), {}, std::bit_cast<void*>(kept->address()), kept, true};
 }
 

@@ -1,5 +1,5 @@
-// The parts of NVIDIA's driver, cuBLAS and cuSOLVER that we call. They are declared here so that building
-// needs no toolkit; tests/cuda/declarations_test.cpp compares them with NVIDIA's headers.
+// The parts of NVIDIA's driver, cuBLAS and cuSOLVER that we call. They are declared here so that
+// building needs no toolkit; tests/cuda/declarations_test.cpp compares them with NVIDIA's headers.
 #pragma once
 
 #include <array>
@@ -104,8 +104,8 @@ using Trsm = Result(cublasContext*, int, int, int, int, int, int, const T*, cons
   X(f32, cublasSgemm_v2, Gemm<float>)                               \
   X(f64, cublasDgemm_v2, Gemm<double>)                              \
   X(batched_f32, cublasSgemmStridedBatched, BatchedGemm<float>)     \
-  X(batched_f64, cublasDgemmStridedBatched, BatchedGemm<double>) \
-  X(triangular_f32, cublasStrsm_v2, Trsm<float>) \
+  X(batched_f64, cublasDgemmStridedBatched, BatchedGemm<double>)    \
+  X(triangular_f32, cublasStrsm_v2, Trsm<float>)                    \
   X(triangular_f64, cublasDtrsm_v2, Trsm<double>)
 
 /// The size of the workspace for either factorisation.
@@ -118,18 +118,18 @@ using Getrf = Result(cusolverDnContext*, int, int, T*, int, T*, int*, int*);
 template <class T>
 using Getrs = Result(cusolverDnContext*, int, int, int, const T*, int, const int*, T*, int, int*);
 
-#define ADJOIN_SOLVER_FUNCTIONS(X) \
-  X(create, cusolverDnCreate, Result(cusolverDnContext**)) \
+#define ADJOIN_SOLVER_FUNCTIONS(X)                                       \
+  X(create, cusolverDnCreate, Result(cusolverDnContext**))               \
   X(set_stream, cusolverDnSetStream, Result(cusolverDnContext*, Stream)) \
-  X(cholesky_work_f32, cusolverDnSpotrf_bufferSize, WorkSize<float>) \
-  X(cholesky_work_f64, cusolverDnDpotrf_bufferSize, WorkSize<double>) \
-  X(cholesky_f32, cusolverDnSpotrf, Potrf<float>) \
-  X(cholesky_f64, cusolverDnDpotrf, Potrf<double>) \
-  X(lu_work_f32, cusolverDnSgetrf_bufferSize, WorkSize<float>) \
-  X(lu_work_f64, cusolverDnDgetrf_bufferSize, WorkSize<double>) \
-  X(lu_f32, cusolverDnSgetrf, Getrf<float>) \
-  X(lu_f64, cusolverDnDgetrf, Getrf<double>) \
-  X(lu_solve_f32, cusolverDnSgetrs, Getrs<float>) \
+  X(cholesky_work_f32, cusolverDnSpotrf_bufferSize, WorkSize<float>)     \
+  X(cholesky_work_f64, cusolverDnDpotrf_bufferSize, WorkSize<double>)    \
+  X(cholesky_f32, cusolverDnSpotrf, Potrf<float>)                        \
+  X(cholesky_f64, cusolverDnDpotrf, Potrf<double>)                       \
+  X(lu_work_f32, cusolverDnSgetrf_bufferSize, WorkSize<float>)           \
+  X(lu_work_f64, cusolverDnDgetrf_bufferSize, WorkSize<double>)          \
+  X(lu_f32, cusolverDnSgetrf, Getrf<float>)                              \
+  X(lu_f64, cusolverDnDgetrf, Getrf<double>)                             \
+  X(lu_solve_f32, cusolverDnSgetrs, Getrs<float>)                        \
   X(lu_solve_f64, cusolverDnDgetrs, Getrs<double>)
 
 template <class Function>

@@ -4,11 +4,11 @@
 #include <bit>
 #include <limits>
 
+#include <functional>
+#include <span>
 #include "cuda/memory.h"
 #include "support/errors.h"
 #include "support/fork_gate.h"
-#include <functional>
-#include <span>
 
 namespace adjoin::cuda {
 namespace {
@@ -47,7 +47,8 @@ Blas open_blas(const Session& session) {
 }
 
 /// Calls `action` with the one handle, which serves one thread at a time.
-void with_blas(const Session& session, const std::function<Result(const BlasFunctions&, cublasContext*)>& action) {
+void with_blas(const Session& session,
+               const std::function<Result(const BlasFunctions&, cublasContext*)>& action) {
   static ForkSafe<std::mutex, Work::lengthy> mutex;
   const std::scoped_lock lock(mutex);
   static const Blas blas = open_blas(session);
@@ -56,7 +57,8 @@ void with_blas(const Session& session, const std::function<Result(const BlasFunc
 
 /// cuBLAS is column-major, and so is asked for the transpose of the product, which is b' a'.
 template <class T>
-Result call(const Session& session, cublasContext* handle, Gemm<T>* one, BatchedGemm<T>* many, const Dot& dot, Repetition batch) {
+Result call(const Session& session, cublasContext* handle, Gemm<T>* one, BatchedGemm<T>* many,
+            const Dot& dot, Repetition batch) {
   const Dot::Form& form = dot.form;
   const int m = library_size(session, form.columns);
   const int n = library_size(session, form.rows);
@@ -83,11 +85,13 @@ void multiply_in_loops(const Session& session, Dot dot, std::span<const Repetiti
   const Dot::Form& form = dot.form;
   if (loops.size() == 1 && form.depth > 0 && std::ranges::min(loops[0].steps) >= 0) {
     return with_blas(session, [&](const BlasFunctions& f, cublasContext* handle) {
-      return form.dtype == DType::f32 ? call<float>(session, handle, f.f32, f.batched_f32, dot, loops[0])
-                                      : call<double>(session, handle, f.f64, f.batched_f64, dot, loops[0]);
+      return form.dtype == DType::f32
+                 ? call<float>(session, handle, f.f32, f.batched_f32, dot, loops[0])
+                 : call<double>(session, handle, f.f64, f.batched_f64, dot, loops[0]);
     });
   }
-  if (loops.empty() && form.depth == 0) return clear(session, dot.product, form.rows * form.columns * byte_size(form.dtype));
+  if (loops.empty() && form.depth == 0)
+    return clear(session, dot.product, form.rows * form.columns * byte_size(form.dtype));
   if (loops.empty()) return multiply_in_loops(session, dot, std::array{Repetition{1, {}}});
   for (std::int64_t i = 0; i < loops[0].count; ++i) {
     multiply_in_loops(session, dot, loops.subspan(1));
@@ -98,12 +102,14 @@ void multiply_in_loops(const Session& session, Dot dot, std::span<const Repetiti
 }
 
 template <class T>
-Result call(const Session& session, cublasContext* handle, Trsm<T>* solve, const LinearSystem& system, bool is_upper) {
+Result call(const Session& session, cublasContext* handle, Trsm<T>* solve,
+            const LinearSystem& system, bool is_upper) {
   const T one = 1;
   const int rows = library_size(session, system.rows);
-  return solve(handle, blas_left, is_upper ? blas_upper : blas_lower, system.is_transposed ? blas_transposed : blas_plain,
-               blas_non_unit, rows, library_size(session, system.side_count), &one, std::bit_cast<T*>(system.matrix), rows,
-               std::bit_cast<T*>(system.sides), rows);
+  return solve(handle, blas_left, is_upper ? blas_upper : blas_lower,
+               system.is_transposed ? blas_transposed : blas_plain, blas_non_unit, rows,
+               library_size(session, system.side_count), &one, std::bit_cast<T*>(system.matrix),
+               rows, std::bit_cast<T*>(system.sides), rows);
 }
 
 }  // namespace
@@ -116,10 +122,13 @@ int library_size(const Session& session, std::int64_t size) {
 
 void multiply(const Session& session, const Dot& first, std::vector<Repetition> loops) {
   const auto is_empty = [](const Repetition& loop) { return loop.count <= 0; };
-  if (first.form.rows == 0 || first.form.columns == 0 || std::ranges::any_of(loops, is_empty)) return;
+  if (first.form.rows == 0 || first.form.columns == 0 || std::ranges::any_of(loops, is_empty))
+    return;
   std::erase_if(loops, [](const Repetition& loop) { return loop.count == 1; });
   for (std::size_t k = loops.size(); k-- > 1;) {
-    const auto continues = [&](std::int64_t outer, std::int64_t inner) { return outer == inner * loops[k].count; };
+    const auto continues = [&](std::int64_t outer, std::int64_t inner) {
+      return outer == inner * loops[k].count;
+    };
     if (!std::ranges::equal(loops[k - 1].steps, loops[k].steps, continues)) continue;
     loops[k - 1] = {loops[k - 1].count * loops[k].count, loops[k].steps};
     loops.erase(loops.begin() + static_cast<std::ptrdiff_t>(k));
@@ -131,8 +140,9 @@ void multiply(const Session& session, const Dot& first, std::vector<Repetition> 
 void solve_triangular(const Session& session, const LinearSystem& system, bool is_upper) {
   if (system.rows == 0 || system.side_count == 0) return;
   with_blas(session, [&](const BlasFunctions& f, cublasContext* handle) {
-    return system.dtype == DType::f32 ? call<float>(session, handle, f.triangular_f32, system, is_upper)
-                                      : call<double>(session, handle, f.triangular_f64, system, is_upper);
+    return system.dtype == DType::f32
+               ? call<float>(session, handle, f.triangular_f32, system, is_upper)
+               : call<double>(session, handle, f.triangular_f64, system, is_upper);
   });
 }
 

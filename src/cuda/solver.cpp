@@ -20,7 +20,8 @@ void* solver_library() {
 void check_solver(const Session& session, Result result) {
   if (result == success) return;
   if (result == solver_allocation_failed)
-    fail(ErrorKind::memory, session.where(), "the GPU has too little memory for cuSOLVER; free other arrays");
+    fail(ErrorKind::memory, session.where(),
+         "the GPU has too little memory for cuSOLVER; free other arrays");
   throw DeviceError(session.where(), fmt::format("cuSOLVER failed with status {}", result));
 }
 
@@ -31,7 +32,7 @@ struct Solver {
 
 Solver open_solver(const Session& session) {
   Solver solver;
-#define ADJOIN_LOAD(name, symbol, type) \
+#define ADJOIN_LOAD(name, symbol, type)                                      \
   solver.functions.name = reinterpret_cast<decltype(solver.functions.name)>( \
       find_symbol(solver_library(), #symbol, "cuSOLVER", session.where()));
   ADJOIN_SOLVER_FUNCTIONS(ADJOIN_LOAD)
@@ -42,7 +43,8 @@ Solver open_solver(const Session& session) {
 }
 
 /// The one handle, which serves one thread at a time.
-std::pair<std::unique_lock<ForkSafe<std::mutex, Work::lengthy>>, const Solver&> lock_solver(const Session& session) {
+std::pair<std::unique_lock<ForkSafe<std::mutex, Work::lengthy>>, const Solver&> lock_solver(
+    const Session& session) {
   static ForkSafe<std::mutex, Work::lengthy> mutex;
   std::unique_lock lock(mutex);
   static const Solver solver = open_solver(session);
@@ -54,30 +56,38 @@ template <class T>
 class SolverCall {
  public:
   SolverCall(const Session& session, cusolverDnContext* handle, const LinearSystem& system)
-      : session_(session), handle_(handle), system_(system), rows_(library_size(session, system.rows)),
-        matrix_(std::bit_cast<T*>(system.matrix)), outcome_(session, DType::i32, {}) {}
+      : session_(session),
+        handle_(handle),
+        system_(system),
+        rows_(library_size(session, system.rows)),
+        matrix_(std::bit_cast<T*>(system.matrix)),
+        outcome_(session, DType::i32, {}) {}
 
   void cholesky(WorkSize<T>* measure, Potrf<T>* factorise) const {
     const DeviceTensor work = workspace(measure, blas_lower);
-    check_solver(session_, factorise(handle_, blas_lower, rows_, matrix_, rows_, std::bit_cast<T*>(work.address()),
+    check_solver(session_, factorise(handle_, blas_lower, rows_, matrix_, rows_,
+                                     std::bit_cast<T*>(work.address()),
                                      static_cast<int>(work.shape()[0]), outcome()));
     int failed_row = 0;
     copy_out(session_, &failed_row, outcome_.address(), sizeof(failed_row));
     if (failed_row == 0) return;
     const std::size_t bytes = system_.rows * system_.rows * sizeof(T);
-    session_.check(session_.driver().fill(system_.matrix, all_ones, bytes, session_.stream()), "fill an array");
+    session_.check(session_.driver().fill(system_.matrix, all_ones, bytes, session_.stream()),
+                   "fill an array");
   }
 
   void lu(WorkSize<T>* measure, Getrf<T>* factorise, DevicePointer pivots) const {
     const DeviceTensor work = workspace(measure, rows_);
-    check_solver(session_, factorise(handle_, rows_, rows_, matrix_, rows_, std::bit_cast<T*>(work.address()),
-                                     std::bit_cast<int*>(pivots), outcome()));
+    check_solver(session_,
+                 factorise(handle_, rows_, rows_, matrix_, rows_, std::bit_cast<T*>(work.address()),
+                           std::bit_cast<int*>(pivots), outcome()));
   }
 
   void solve(Getrs<T>* substitute, DevicePointer pivots) const {
-    check_solver(session_, substitute(handle_, system_.is_transposed ? blas_transposed : blas_plain, rows_,
-                                      library_size(session_, system_.side_count), matrix_, rows_,
-                                      std::bit_cast<int*>(pivots), std::bit_cast<T*>(system_.sides), rows_, outcome()));
+    check_solver(session_, substitute(handle_, system_.is_transposed ? blas_transposed : blas_plain,
+                                      rows_, library_size(session_, system_.side_count), matrix_,
+                                      rows_, std::bit_cast<int*>(pivots),
+                                      std::bit_cast<T*>(system_.sides), rows_, outcome()));
   }
 
  private:
@@ -105,7 +115,9 @@ void factorise_cholesky(const Session& session, const LinearSystem& system) {
   if (system.rows == 0) return;
   const auto [lock, solver] = lock_solver(session);
   const SolverFunctions& f = solver.functions;
-  if (system.dtype == DType::f32) return SolverCall<float>(session, solver.handle, system).cholesky(f.cholesky_work_f32, f.cholesky_f32);
+  if (system.dtype == DType::f32)
+    return SolverCall<float>(session, solver.handle, system)
+        .cholesky(f.cholesky_work_f32, f.cholesky_f32);
   SolverCall<double>(session, solver.handle, system).cholesky(f.cholesky_work_f64, f.cholesky_f64);
 }
 
@@ -113,7 +125,8 @@ void factorise_lu(const Session& session, const LinearSystem& system, DevicePoin
   if (system.rows == 0) return;
   const auto [lock, solver] = lock_solver(session);
   const SolverFunctions& f = solver.functions;
-  if (system.dtype == DType::f32) return SolverCall<float>(session, solver.handle, system).lu(f.lu_work_f32, f.lu_f32, pivots);
+  if (system.dtype == DType::f32)
+    return SolverCall<float>(session, solver.handle, system).lu(f.lu_work_f32, f.lu_f32, pivots);
   SolverCall<double>(session, solver.handle, system).lu(f.lu_work_f64, f.lu_f64, pivots);
 }
 
@@ -121,7 +134,8 @@ void solve_lu(const Session& session, const LinearSystem& system, DevicePointer 
   if (system.rows == 0 || system.side_count == 0) return;
   const auto [lock, solver] = lock_solver(session);
   const SolverFunctions& f = solver.functions;
-  if (system.dtype == DType::f32) return SolverCall<float>(session, solver.handle, system).solve(f.lu_solve_f32, pivots);
+  if (system.dtype == DType::f32)
+    return SolverCall<float>(session, solver.handle, system).solve(f.lu_solve_f32, pivots);
   SolverCall<double>(session, solver.handle, system).solve(f.lu_solve_f64, pivots);
 }
 

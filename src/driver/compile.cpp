@@ -2,8 +2,8 @@
 
 #include "backend/cpu/code_cache.h"
 #include "backend/cuda/executable.h"
-#include "driver/runner.h"
 #include "cuda/solver.h"
+#include "driver/runner.h"
 
 namespace adjoin::driver {
 
@@ -31,7 +31,9 @@ std::shared_ptr<const cuda::Executable> compile_for_gpu(const ir::Function& func
   const auto cache = are_passes_watched() ? std::nullopt : FileCache::from_environment();
   return std::make_shared<const cuda::Executable>(
       session, cuda::generate_program(expand_math(plan_for_gpu(function, options)),
-                                      {session.gpu().capability, session.gpu().driver_version >= cuda::driver_for_cuda_13}, "kernel", text_dumper(), cache));
+                                      {session.gpu().capability,
+                                       session.gpu().driver_version >= cuda::driver_for_cuda_13},
+                                      "kernel", text_dumper(), cache));
 }
 
 }  // namespace adjoin::driver

@@ -10,6 +10,8 @@
 #include "loops/buffers/assign_buffers.h"
 #include "loops/buffers/pad_scratch.h"
 #include "loops/buffers/rotate_buffers.h"
+#include "loops/gpu/distribute.h"
+#include "loops/gpu/merge_kernels.h"
 #include "loops/gpu/prepare.h"
 #include "loops/lanes/open_batches.h"
 #include "loops/lanes/rare_branches.h"
@@ -56,8 +58,6 @@
 #include "passes/optimise/split_invariants.h"
 #include "passes/optimise/split_recurrences.h"
 #include "passes/optimise/split_rows.h"
-#include "loops/gpu/distribute.h"
-#include "loops/gpu/merge_kernels.h"
 
 namespace adjoin::standalone {
 /// Its loops are written with the array functions, whose folder comes after this one.
@@ -134,7 +134,8 @@ Function generate_dots(const Function& function, const PassOptions& options) {
 }
 
 Function generate_routines(const Function& function, const PassOptions& options) {
-  return loops::generate_routines(function, options.target->machine, options.goal != passes::Goal::standalone);
+  return loops::generate_routines(function, options.target->machine,
+                                  options.goal != passes::Goal::standalone);
 }
 
 Function distribute_batches(const Function& function, const PassOptions& options) {

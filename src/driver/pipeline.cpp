@@ -272,8 +272,10 @@ Function plan_for_gpu(const Function& function, const GpuOptions& options) {
   const PassOptions pass_options{.goal = Goal::gpu, .tuning = tuning, .resident = options.resident};
   const Function with_buffers = CallGraphRun(buffering, pass_options, "buffers")(
       lower_and_optimise(function, pass_options, options.donated));
-  const std::string key = fmt::format("kernels_{}_{}_{}_{}_{}_{}_{}_", tuning.launch_cost, tuning.fewest_solver_rows, reinterpret_cast<std::uintptr_t>(tuning.has_solver), tuning.saturating_threads, tuning.team,
-                                      tuning.most_threads, tuning.prefers_atomics);
+  const std::string key =
+      fmt::format("kernels_{}_{}_{}_{}_{}_{}_{}_", tuning.launch_cost, tuning.fewest_solver_rows,
+                  reinterpret_cast<std::uintptr_t>(tuning.has_solver), tuning.saturating_threads,
+                  tuning.team, tuning.most_threads, tuning.prefers_atomics);
   return CallGraphRun(offloading, pass_options, key)(with_buffers);
 }
 

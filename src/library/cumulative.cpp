@@ -55,8 +55,11 @@ std::pair<Array, Array> running_sums_in_lanes(const Array& total, const Array& x
 
 /// Gives the total of each row of `x`, and for each element the sum of those before it in its row.
 std::pair<Array, Array> totals_and_starts(const Array& x, DType wide) {
-  if (x.ndim() > 1) return tabulate(x.shape(0), [&](const Array& k) { return totals_and_starts(x(k), wide); });
-  const auto pass_on = [&](const Array& sum, const Array& term) { return std::pair(sum + astype(term, wide), sum); };
+  if (x.ndim() > 1)
+    return tabulate(x.shape(0), [&](const Array& k) { return totals_and_starts(x(k), wide); });
+  const auto pass_on = [&](const Array& sum, const Array& term) {
+    return std::pair(sum + astype(term, wide), sum);
+  };
   return scan(pass_on, zeros({}, wide), x);
 }
 
@@ -82,7 +85,8 @@ Array sums_below(const Array& x, const Leaves& starts, const Leaves& above, DTyp
 }
 
 /// Gives the total and the running sums of a vector, with all the parts of a level side by side.
-/// Starts are added from the inside out, as the totals were, so sums of positive terms never go down.
+/// Starts are added from the inside out, as the totals were, so sums of positive terms never go
+/// down.
 std::pair<Array, Array> running_sums_in_a_tree(const Array& x, DType wide) {
   const Size length = x.size();
   std::vector<Size> shape = {leaf_of_sums};
@@ -106,7 +110,8 @@ std::pair<Array, Array> running_sums_in_a_tree(const Array& x, DType wide) {
 
 bool is_long_on_a_gpu(const Array& x) {
   trace::Trace* trace = trace::Trace::current();
-  return trace && x.ndim() == 1 && (trace::on_gpu(x) || trace->device_choice().current() == trace::Device::cuda) &&
+  return trace && x.ndim() == 1 &&
+         (trace::on_gpu(x) || trace->device_choice().current() == trace::Device::cuda) &&
          (!x.size().is_constant() || x.size().value() >= shortest_tree_of_sums);
 }
 
@@ -137,11 +142,14 @@ Array accumulate(std::string_view name, const Array& x, std::optional<int> axis,
     Array totals;
     const auto in_order = [&] { return scan(step, library::convert(first, wide), rows).second; };
     if (kind == Total::sum && is_long_on_a_gpu(rows)) {
-      const auto tree = running_sums_in_a_tree(rows, is_float(type.dtype) ? DType::f64 : type.dtype);
+      const auto tree =
+          running_sums_in_a_tree(rows, is_float(type.dtype) ? DType::f64 : type.dtype);
       // A part by itself may overflow where the sums in order do not.
-      totals = type.dtype != DType::f64 ? tree.second : cond(isfinite(tree.first), [&] { return tree.second; }, in_order);
+      totals = type.dtype != DType::f64
+                   ? tree.second
+                   : cond(isfinite(tree.first), [&] { return tree.second; }, in_order);
     } else if (kind == Total::sum && x.ndim() == 1 && is_float(type.dtype) && is_long &&
-        length.is_constant()) {
+               length.is_constant()) {
       const std::int64_t whole = length.value() / summed_block * summed_block;
       const auto next_block = [&](const Array& total, const Array& k) {
         return running_sums_in_lanes(total, rows, k * summed_block);

@@ -5,9 +5,9 @@
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "loops/linalg/routine_loops.h"
+#include "standalone/parallel_sort.h"
 #include "standalone/plain_routines.h"
 #include "trace/tracer.h"
-#include "standalone/parallel_sort.h"
 
 namespace adjoin::standalone {
 namespace {
@@ -16,7 +16,8 @@ using namespace ir;
 
 /// Traces a routine as plain loops. The function's parameters are the run-time sizes, which are
 /// also appended to `sizes`, and then the operands.
-Function traced_routine(const Op& op, const Types& operands, const Types& results, bool is_for_gpu, Values& sizes) {
+Function traced_routine(const Op& op, const Types& operands, const Types& results, bool is_for_gpu,
+                        Values& sizes) {
   trace::Trace trace(trace::Trace::Purpose::compile);
   Function& function = trace.function();
   const auto local = [&](const Type& type) {
@@ -40,7 +41,8 @@ Function traced_routine(const Op& op, const Types& operands, const Types& result
   for (const Type& type : results)
     examples.push_back(trace.wrap(trace.builder().zeros(local(type))));
   const auto& routine = op.as<RoutineAttributes>();
-  const bool is_parallel = is_for_gpu && routine.name == "argsort" && suits_parallel_sort(arguments[0]);
+  const bool is_parallel =
+      is_for_gpu && routine.name == "argsort" && suits_parallel_sort(arguments[0]);
   function.body()->yields = trace.values(
       is_parallel ? library::Leaves{sorted_positions_in_parallel(arguments[0], examples[0].size())}
                   : plain_routine(routine.name, arguments, examples));

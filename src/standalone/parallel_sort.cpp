@@ -30,13 +30,18 @@ Runs merged(const Runs& runs, const Array& width) {
     const auto halve = [&](const Range& range) {
       const Array middle = (range.first + range.second) >> 1;
       const Array takes_more = key(left + middle) <= key(right + before - middle - 1);
-      return Range(where(takes_more, middle + 1, range.first), where(takes_more, range.second, middle));
+      return Range(where(takes_more, middle + 1, range.first),
+                   where(takes_more, range.second, middle));
     };
     const Range possible(maximum(before - (end - right), 0), minimum(before, right - left));
-    const Array taken = while_loop([](const Range& range) { return range.first < range.second; }, halve, possible).first;
+    const Array taken =
+        while_loop([](const Range& range) { return range.first < range.second; }, halve, possible)
+            .first;
     const Array first = left + taken;
     const Array second = right + before - taken;
-    const Array is_first = (first < right) & ((second >= end) | (key(minimum(first, n - 1)) <= key(minimum(second, n - 1))));
+    const Array is_first =
+        (first < right) &
+        ((second >= end) | (key(minimum(first, n - 1)) <= key(minimum(second, n - 1))));
     const Array source = where(is_first, first, second);
     return Runs{key(source), library::unchecked(runs.positions, source)};
   };

@@ -33,8 +33,9 @@ struct Ours<Result(Parameters...)> {
 #define ADJOIN_CHECK(name, symbol, type) \
   EXPECT_TRUE((std::is_same_v<Ours<decltype(::symbol)>::Type, type>)) << #symbol;
 
-TEST(Declarations,
-     FunctionsAreNvidias){ADJOIN_DRIVER_FUNCTIONS(ADJOIN_CHECK) ADJOIN_BLAS_FUNCTIONS(ADJOIN_CHECK) ADJOIN_SOLVER_FUNCTIONS(ADJOIN_CHECK)}
+TEST(Declarations, FunctionsAreNvidias){ADJOIN_DRIVER_FUNCTIONS(ADJOIN_CHECK)
+                                            ADJOIN_BLAS_FUNCTIONS(ADJOIN_CHECK)
+                                                ADJOIN_SOLVER_FUNCTIONS(ADJOIN_CHECK)}
 // The headers map a function's plain name to its current version. It must be the one that we load.
 #define ADJOIN_TEXT(name) #name
 #define ADJOIN_EXPECT_UNMAPPED(name, symbol, type) EXPECT_STREQ(ADJOIN_TEXT(symbol), #symbol);

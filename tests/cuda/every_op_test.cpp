@@ -63,6 +63,11 @@ TEST_P(EveryFloatOpOnGpu, AndItsGradientEqualTheInterpreters) {
                         tunings()[GetParam()], 1e-10, is_dynamic);
 }
 
+TEST_P(EveryFloatOpOnGpu, AndInVectors) {
+  expect_as_interpreted(cases_for(GetParam()), value_and_gradient, sample({76}),
+                        tunings()[GetParam()], 1e-10);
+}
+
 INSTANTIATE_TEST_SUITE_P(, EveryFloatOpOnGpu, ::testing::Range<std::size_t>(0, tunings().size()));
 
 TEST(EveryFloatOpOnGpuWithLess, Precision) {

@@ -34,7 +34,9 @@ class Kit(unittest.TestCase):
 
     def test_its_stages_pass_with_its_own_libraries(self):
         only = ["--only", "Device"]
-        process = self.run_kit(self.kit / "run.py", "smoke", "tests", "sanitizer", *only, environment=DRIVER)
+        process = self.run_kit(
+            self.kit / "run.py", "smoke", "tests", "sanitizer", *only, environment=DRIVER
+        )
         self.assertEqual(process.returncode, 0, process.stdout + process.stderr)
         self.assertRegex(self.found("smoke.log"), r"adjoin-gpu-kit-\w+/lib/libadjoin.so")
         self.assertNotIn(f"{BUILD}/lib", self.found("smoke.log"))

@@ -25,8 +25,12 @@ def _register(platform: str) -> None:
     capsules = _core.xla_capsules(platform == "cuda")
     jax.devices(platform)  # Until then JAX queues these two, and would not keep their order.
     name = PLATFORMS[platform]
-    jax.ffi.register_ffi_type(_TARGET, {key: capsules[key] for key in ("type_id", "type_info")}, name)
-    jax.ffi.register_ffi_target(_TARGET, {key: capsules[key] for key in ("instantiate", "execute")}, name)
+    jax.ffi.register_ffi_type(
+        _TARGET, {key: capsules[key] for key in ("type_id", "type_info")}, name
+    )
+    jax.ffi.register_ffi_target(
+        _TARGET, {key: capsules[key] for key in ("instantiate", "execute")}, name
+    )
 
 
 def register_lowering(primitive: Any, rule: Callable[..., Any]) -> None:

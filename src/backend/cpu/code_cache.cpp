@@ -1,14 +1,13 @@
 #include "backend/cpu/code_cache.h"
 
-
 #include <algorithm>
 #include <cstring>
 
+#include "backend/cpu/cache_files.h"
 #include "backend/cpu/machine_code.h"
 #include "ir/analysis/queries.h"
 #include "ir/text/attribute_text.h"
 #include "ir/text/printer.h"
-#include "backend/cpu/cache_files.h"
 
 namespace adjoin::cpu {
 namespace {

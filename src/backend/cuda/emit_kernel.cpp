@@ -69,6 +69,7 @@ void Emitter::declare() {
                                      llvm::Function::ExternalLinkage, kernel_.name, module_);
   function_->setCallingConv(llvm::CallingConv::PTX_Kernel);
   function_->setConvergent();
+  if (getenv("AJ_REGS")) function_->addFnAttr("nvvm.maxnreg", getenv("AJ_REGS"));
   // So that the assembler leaves enough registers for a whole block.
   function_->addFnAttr("nvvm.maxntid", std::to_string(kernel_.block_size));
 }
@@ -93,11 +94,13 @@ void Emitter::bind_inputs() {
     buffers_[input] = {.base = argument, .offset = b_.getInt64(0), .is_aligned = true};
     // This lets LLVM join the accesses of an unrolled loop.
     if (options_.is_in_entry && input->type.rank() > 0 && gpu::is_whole_allocation(input))
-      argument->addAttr(llvm::Attribute::getWithAlignment(b_.getContext(), llvm::Align(gpu::vector_bytes)));
+      argument->addAttr(
+          llvm::Attribute::getWithAlignment(b_.getContext(), llvm::Align(gpu::vector_bytes)));
     if (!is_changed(input)) argument->addAttr(llvm::Attribute::ReadOnly);
     // LLVM assumes that a barrier does not touch `noalias` memory, so what threads share cannot be
     // marked.
-    if (!is_changed(input) || ((kernel_.team == 1 || !needs_barriers(input)) && !has_atomics_ && !shares_memory(input)))
+    if (!is_changed(input) ||
+        ((kernel_.team == 1 || !needs_barriers(input)) && !has_atomics_ && !shares_memory(input)))
       argument->addAttr(llvm::Attribute::NoAlias);
   }
 }
@@ -128,13 +131,14 @@ Kernel Emitter::emit_kernel(const ir::Op& op, const std::string& name, Options o
         b_.CreateIsNotNull(launch), b_.CreateICmpNE(launch, preamble(offsetof(Preamble, launch))));
     b_.CreateStore(b_.CreateSelect(is_earlier, b_.getInt64(0), read(iterations)), iterations);
   });
-  llvm::BranchInst* again = build_range(team_in_grid_, read(iterations), teams_in_grid_, [&](llvm::Value* i) {
-    scalars_[ir::Loop(op).index()] = i;
-    emit_block(*op.regions[0]);
-    // The next iteration uses the same scratch.
-    if (shared_bytes_ > 0 || kernel_.heap_bytes[team_heap] > 0 || kernel_.heaps_may_overflow)
-      settle();
-  });
+  llvm::BranchInst* again =
+      build_range(team_in_grid_, read(iterations), teams_in_grid_, [&](llvm::Value* i) {
+        scalars_[ir::Loop(op).index()] = i;
+        emit_block(*op.regions[0]);
+        // The next iteration uses the same scratch.
+        if (shared_bytes_ > 0 || kernel_.heap_bytes[team_heap] > 0 || kernel_.heaps_may_overflow)
+          settle();
+      });
   b_.CreateRetVoid();
   // With a team for each iteration there is no loop, out of which LLVM would hoist whole rows.
   if (ir::Loop(op).constant_count().value_or(most_blocks + 1) <= most_blocks &&
@@ -320,7 +324,8 @@ void Emitter::build_if(llvm::Value* condition, const Action& if_true, const Acti
   b_.SetInsertPoint(after);
 }
 
-llvm::BranchInst* Emitter::build_while(const std::function<llvm::Value*()>& condition, const Action& body) {
+llvm::BranchInst* Emitter::build_while(const std::function<llvm::Value*()>& condition,
+                                       const Action& body) {
   llvm::BasicBlock* header = new_block("loop");
   llvm::BasicBlock* inside = new_block("body");
   llvm::BasicBlock* after = new_block("done");
@@ -335,14 +340,14 @@ llvm::BranchInst* Emitter::build_while(const std::function<llvm::Value*()>& cond
 }
 
 llvm::BranchInst* Emitter::build_range(llvm::Value* first, llvm::Value* end, llvm::Value* step,
-                          const std::function<void(llvm::Value*)>& body) {
+                                       const std::function<void(llvm::Value*)>& body) {
   llvm::AllocaInst* next = slot_with(first);
   return build_while([&] { return b_.CreateICmpSLT(read(next), end); },
-              [&] {
-                llvm::Value* i = read(next);
-                body(i);
-                b_.CreateStore(b_.CreateNSWAdd(i, step), next);
-              });
+                     [&] {
+                       llvm::Value* i = read(next);
+                       body(i);
+                       b_.CreateStore(b_.CreateNSWAdd(i, step), next);
+                     });
 }
 
 }  // namespace adjoin::cuda

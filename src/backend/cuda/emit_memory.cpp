@@ -154,12 +154,14 @@ void Emitter::emit_alloc(const ir::Op& op) {
       known ? std::max(known->getSExtValue(), word_bytes) : most_shared_bytes + 1;
   const std::int64_t for_block = size * (kernel_.block_size / kernel_.team);
   const auto local = [&](std::int64_t count) {
-    llvm::AllocaInst* slot = new_slot(llvm::ArrayType::get(cpu::memory_type(b_, buffer->dtype()), count));
+    llvm::AllocaInst* slot =
+        new_slot(llvm::ArrayType::get(cpu::memory_type(b_, buffer->dtype()), count));
     return Buffer{slot, b_.getInt64(0)};
   };
   if (const gpu::Dealing* dealing = in_registers(buffer)) {
     buffers_[buffer] = local(dealing->steps(kernel_.team) * dealing->width);
-  } else if (is_in_team() && size <= most_shared_bytes && shared_bytes_ + for_block <= most_shared_bytes) {
+  } else if (is_in_team() && size <= most_shared_bytes &&
+             shared_bytes_ + for_block <= most_shared_bytes) {
     shared_bytes_ += for_block;
     buffers_[buffer] = {.base = shared_memory(for_block),
                         .offset = b_.CreateMul(team_in_block_, b_.getInt64(size)),

@@ -2,13 +2,13 @@
 // the first one stores. A barrier comes between any two steps of which one writes.
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
+#include <bit>
 #include "backend/cpu/emit/elementwise.h"
 #include "backend/cuda/emitter.h"
 #include "ir/analysis/queries.h"
 #include "ir/loop.h"
-#include "loops/gpu/mapping.h"
 #include "loops/buffers/buffer_ops.h"
-#include <bit>
+#include "loops/gpu/mapping.h"
 
 namespace adjoin::cuda {
 namespace {
@@ -28,7 +28,8 @@ constexpr std::int64_t most_warps_read_by_each = 4;
 
 void forbid_unrolling(llvm::BranchInst& again) {
   llvm::LLVMContext& context = again.getContext();
-  llvm::MDNode* rule = llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"));
+  llvm::MDNode* rule =
+      llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"));
   llvm::MDNode* loop = llvm::MDNode::getDistinct(context, {nullptr, rule});
   loop->replaceOperandWith(0, loop);
   again.setMetadata(llvm::LLVMContext::MD_loop, loop);
@@ -61,8 +62,7 @@ void Emitter::find_place_in_grid() {
   llvm::Value* teams_in_block = is_whole_block ? b_.getInt64(1) : b_.CreateUDiv(block_size, team);
   rank_ = is_whole_block ? thread : b_.CreateURem(thread, team);
   next_half_ = slot_with(b_.getInt32(0));
-  team_in_block_ =
-      is_whole_block ? b_.getInt64(0) : b_.CreateUDiv(thread, team);
+  team_in_block_ = is_whole_block ? b_.getInt64(0) : b_.CreateUDiv(thread, team);
   team_in_grid_ = b_.CreateAdd(b_.CreateMul(block, teams_in_block), team_in_block_);
   teams_in_grid_ = b_.CreateMul(special(Intrinsic::nvvm_read_ptx_sreg_nctaid_x), teams_in_block);
 
@@ -144,14 +144,16 @@ void Emitter::emit_steps(const ir::Loop& loop, const std::function<void(llvm::Va
   };
   const std::optional<std::int64_t> known = loop.constant_count();
   if (!known) {
-    build_range(b_.getInt64(0), count, b_.getInt64(team), [&](llvm::Value* first) { step(first, false); });
+    build_range(b_.getInt64(0), count, b_.getInt64(team),
+                [&](llvm::Value* first) { step(first, false); });
     return;
   }
   std::size_t ops = 0;
   bool keeps_rows = false;
   ir::walk(*loop.body(), [&](const ir::Op& op) {
     ops += gpu::is_vector_loop(op) ? (ir::lanes_of(op) - 1) * ir::count_ops(*op.regions[0]) : 1;
-    if (gpu::is_load(op) || gpu::is_store(op)) keeps_rows |= owned_.contains(loops::root_of(op.operands[0]));
+    if (gpu::is_load(op) || gpu::is_store(op))
+      keeps_rows |= owned_.contains(loops::root_of(op.operands[0]));
   });
   const std::int64_t steps = (*known + team - 1) / team;
   const std::int64_t at_once = ops * steps_at_once <= most_ops_of_steps_at_once ? steps_at_once : 1;
@@ -159,14 +161,16 @@ void Emitter::emit_steps(const ir::Loop& loop, const std::function<void(llvm::Va
   if (steps > (keeps_rows ? gpu::most_unrolled_steps : at_once)) {
     // A lone step tests its index, which saves a second copy of a long body.
     done = at_once == 1 ? steps : *known / team / at_once * at_once;
-    llvm::BranchInst* again = build_range(
-        b_.getInt64(0), b_.getInt64(done * team), b_.getInt64(at_once * team), [&](llvm::Value* first) {
-          for (std::int64_t k = 0; k < at_once; ++k)
-            step(b_.CreateNSWAdd(first, b_.getInt64(k * team)), done * team <= *known);
-        });
+    llvm::BranchInst* again =
+        build_range(b_.getInt64(0), b_.getInt64(done * team), b_.getInt64(at_once * team),
+                    [&](llvm::Value* first) {
+                      for (std::int64_t k = 0; k < at_once; ++k)
+                        step(b_.CreateNSWAdd(first, b_.getInt64(k * team)), done * team <= *known);
+                    });
     forbid_unrolling(*again);
   }
-  for (step_ = done; step_ < steps; ++step_) step(b_.getInt64(step_ * team), (step_ + 1) * team <= *known);
+  for (step_ = done; step_ < steps; ++step_)
+    step(b_.getInt64(step_ * team), (step_ + 1) * team <= *known);
 }
 
 void Emitter::emit_shared_loop(const ir::Op& op) {
@@ -198,7 +202,8 @@ void Emitter::emit_shared_loop(const ir::Op& op) {
   b_.SetInsertPoint(end);
   unsettled_.team_has_written |= writes_for_team(*loop.body());
   if (may_fail) {
-    llvm::Value* any = combine_in_team({{ir::Combine::max, DType::u32, read(has_failed_)}})[0].value;
+    llvm::Value* any =
+        combine_in_team({{ir::Combine::max, DType::u32, read(has_failed_)}})[0].value;
     llvm::BasicBlock* stop = new_block("stop");
     llvm::BasicBlock* next = new_block("checked");
     b_.CreateCondBr(b_.CreateIsNotNull(any), stop, next, cpu::rarely_true(b_));
@@ -235,7 +240,8 @@ llvm::Value* Emitter::combine_in_warp(const Term& term, int lanes) {
   }
   // The lanes might differ in the sign of a zero, or in a NaN, and so go different ways. A sum in
   // f32 gives only one NaN.
-  const bool is_alike = !is_float(term.dtype) || (term.how == ir::Combine::sum && term.dtype == DType::f32);
+  const bool is_alike =
+      !is_float(term.dtype) || (term.how == ir::Combine::sum && term.dtype == DType::f32);
   return is_alike ? total : shuffle(Intrinsic::nvvm_shfl_sync_idx_i32, total, 0);
 }
 
@@ -259,7 +265,8 @@ void Emitter::combine_across_warps(std::span<Term> terms) {
   for (std::int64_t k = 0; k < std::ssize(terms); ++k) {
     auto& [how, dtype, total] = terms[k];
     const auto of_warp = [&](llvm::Value* warp) {
-      return cpu::from_memory(b_, b_.CreateLoad(cpu::memory_type(b_, dtype), place(k, warp)), dtype);
+      return cpu::from_memory(b_, b_.CreateLoad(cpu::memory_type(b_, dtype), place(k, warp)),
+                              dtype);
     };
     if (warps <= most_warps_read_by_each) {
       total = of_warp(b_.getInt64(0));
@@ -278,8 +285,10 @@ void Emitter::combine_across_warps(std::span<Term> terms) {
 
 std::vector<Emitter::Term> Emitter::combine_in_team(std::vector<Term> terms) {
   for (Term& term : terms) term.value = combine_in_warp(term, warp_size);
-  for (std::size_t first = 0; kernel_.team > warp_size && first < terms.size(); first += most_terms_in_an_exchange)
-    combine_across_warps(std::span(terms).subspan(first, std::min(most_terms_in_an_exchange, terms.size() - first)));
+  for (std::size_t first = 0; kernel_.team > warp_size && first < terms.size();
+       first += most_terms_in_an_exchange)
+    combine_across_warps(
+        std::span(terms).subspan(first, std::min(most_terms_in_an_exchange, terms.size() - first)));
   return terms;
 }
 

@@ -1,5 +1,6 @@
-// A thread's neighbouring iterations (loops/gpu/vectors.h). Each op is emitted for all of them
-// before the next, so that their loads and stores can be single wide ones.
+// A thread's neighbouring iterations (loops/gpu/vectors.h). They load and store together.
+// Between those accesses they run one after another, which takes the fewest registers.
+#include <llvm/IR/InlineAsm.h>
 #include "backend/cpu/emit/elementwise.h"
 #include "backend/cuda/emitter.h"
 #include "ir/analysis/queries.h"
@@ -20,15 +21,39 @@ std::vector<llvm::Value*> Emitter::emit_wide_access(const ir::Op& op,
     for (std::size_t lane = 0; lane < parts.size(); ++lane)
       loaded.push_back(cpu::from_memory(b_, b_.CreateExtractElement(vector, lane), dtype));
   }
+  if (getenv("AJ_PREFETCH") && gpu::is_load(op) && op.operands.size() > 2 && shared_loop_end_ &&
+      !is_changed(op.operands[0])) {
+    static thread_local llvm::Value* delta;
+    if (step_ == 0) {
+      llvm::AllocaInst* slot = new_slot(b_.getInt32Ty());
+      cpu::IRBuilder(slot->getParent(), std::next(slot->getIterator()))
+          .CreateStore(b_.getInt32(0), slot);
+      llvm::Value* now = b_.CreatePtrToInt(address, b_.getInt32Ty());
+      delta = b_.CreateSelect(b_.CreateIsNull(read(slot)), b_.getInt32(0),
+                              b_.CreateSub(now, read(slot)));
+      b_.CreateStore(now, slot);
+    }
+    b_.CreateCall(
+        llvm::InlineAsm::get(llvm::FunctionType::get(b_.getVoidTy(), {b_.getPtrTy()}, false),
+                             "prefetch.global.L2 [$0];", "l", true),
+        {b_.CreatePtrAdd(address, delta)});
+  }
   if (gpu::is_load(op)) return loaded;
   llvm::Value* vector = llvm::PoisonValue::get(type);
   for (std::size_t lane = 0; lane < parts.size(); ++lane) {
     llvm::Value* value = parts[lane];
-    if (!loaded.empty()) value = cpu::emit_combine(b_, ir::Combine::sum, dtype, loaded[lane], value);
+    if (!loaded.empty())
+      value = cpu::emit_combine(b_, ir::Combine::sum, dtype, loaded[lane], value);
     vector = b_.CreateInsertElement(vector, cpu::to_memory(b_, value, dtype), lane);
   }
   b_.CreateAlignedStore(vector, address, alignment);
   return {};
+}
+
+bool Emitter::is_aligned(const ir::Value* array) const {
+  // A view may not have been emitted yet.
+  while (!buffers_.contains(array)) array = array->op->operands[0];
+  return buffers_.at(array).is_aligned;
 }
 
 void Emitter::emit_vector_loop(const ir::Op& op) {
@@ -53,32 +78,42 @@ void Emitter::emit_vector_loop(const ir::Op& op) {
     return parts;
   };
   for (int lane = 0; lane < width; ++lane) scalars[lane][loop.index()] = b_.getInt64(lane);
-  for (const ir::Op* inner : loop.body()->ops) {
-    const ir::Values inputs = ir::free_values(*inner);
-    enter(0, inputs);
-    if (wide.contains(*inner) && buffers_.at(inner->operands[0]).is_aligned) {
-      const auto parts = gpu::is_load(*inner) ? std::vector<llvm::Value*>(width) : in_lanes(inner->operands[1]);
-      enter(0, inputs);
-      const std::vector<llvm::Value*> loaded = emit_wide_access(*inner, parts);
-      for (std::size_t lane = 0; lane < loaded.size(); ++lane) scalars[lane][inner->result()] = loaded[lane];
+  const auto is_wide = [&](const ir::Op* inner) {
+    return wide.contains(*inner) && is_aligned(inner->operands[0]);
+  };
+  const std::vector<ir::Op*>& ops = loop.body()->ops;
+  for (auto first = ops.begin(); first != ops.end();) {
+    if (const ir::Op& access = **first; is_wide(&access)) {
+      const auto parts =
+          gpu::is_load(access) ? std::vector<llvm::Value*>(width) : in_lanes(access.operands[1]);
+      enter(0, ir::free_values(access));
+      const std::vector<llvm::Value*> loaded = emit_wide_access(access, parts);
+      for (std::size_t lane = 0; lane < loaded.size(); ++lane)
+        scalars[lane][access.result()] = loaded[lane];
+      ++first;
       continue;
     }
+    const auto end = getenv("AJ_OPMAJOR") ? first + 1 : std::find_if(first, ops.end(), is_wide);
     for (int lane = 0; lane < width; ++lane) {
-      enter(lane, inputs);
-      emit_op(*inner);
-      for (const ir::Value* result : inner->results) {
-        if (result->type.is_scalar()) {
-          scalars[lane][result] = scalars_.at(result);
-        } else {
-          buffers[lane][result] = buffers_.at(result);
+      for (const ir::Op* inner : std::span(first, end)) {
+        enter(lane, ir::free_values(*inner));
+        emit_op(*inner);
+        for (const ir::Value* result : inner->results) {
+          if (result->type.is_scalar()) {
+            scalars[lane][result] = scalars_.at(result);
+          } else {
+            buffers[lane][result] = buffers_.at(result);
+          }
         }
       }
     }
+    first = end;
   }
   for (std::size_t k = 0; k < loop.output_count(); ++k) {
     llvm::Value* total = nullptr;
     for (llvm::Value* term : in_lanes(loop.output(k)))
-      total = total ? cpu::emit_combine(b_, loop.combine(k), loop.output(k)->dtype(), total, term) : term;
+      total = total ? cpu::emit_combine(b_, loop.combine(k), loop.output(k)->dtype(), total, term)
+                    : term;
     scalars_[loop.combined(k)] = total;
   }
   lane_ = 0;

@@ -87,7 +87,7 @@ class Emitter {
   /// These two give the branch back to the loop's start.
   llvm::BranchInst* build_while(const std::function<llvm::Value*()>& condition, const Action& body);
   llvm::BranchInst* build_range(llvm::Value* first, llvm::Value* end, llvm::Value* step,
-                   const std::function<void(llvm::Value*)>& body);
+                                const std::function<void(llvm::Value*)>& body);
   llvm::BasicBlock* new_block(const char* name);
   llvm::AllocaInst* new_slot(llvm::Type* type);
   llvm::AllocaInst* slot_with(llvm::Value* initial);
@@ -117,8 +117,10 @@ class Emitter {
   bool writes_for_team(const ir::Block& block) const;
 
   // emit_vectors.cpp
+  bool is_aligned(const ir::Value* array) const;
   void emit_vector_loop(const ir::Op& op);
-  std::vector<llvm::Value*> emit_wide_access(const ir::Op& op, const std::vector<llvm::Value*>& parts);
+  std::vector<llvm::Value*> emit_wide_access(const ir::Op& op,
+                                             const std::vector<llvm::Value*>& parts);
 
   // emit_memory.cpp
   Buffer locate(const ir::Op& op, std::size_t first_index);

@@ -6,6 +6,7 @@
 
 #include "cuda/blas.h"
 #include "cuda/prefetch.h"
+#include "cuda/solver.h"
 #include "ir/analysis/queries.h"
 #include "ir/loop.h"
 #include "ir/ops/callback.h"
@@ -16,7 +17,6 @@
 #include "runtime/host.h"
 #include "runtime/interrupt.h"
 #include "runtime/stack.h"
-#include "cuda/solver.h"
 
 namespace adjoin::cuda {
 namespace {
@@ -87,7 +87,8 @@ class Call {
     has_borrowed_ |= tensor.is_borrowed();
     const bool is_written = type.is_writable() && type.rank() > 0;
     const bool is_misaligned = tensor.address() % gpu::vector_bytes != 0;
-    return owning(is_misaligned || (is_written && !tensor.is_unique()) ? tensor.copy(session_) : tensor);
+    return owning(is_misaligned || (is_written && !tensor.is_unique()) ? tensor.copy(session_)
+                                                                       : tensor);
   }
 
   Datum get(const Value* value) const {
@@ -244,13 +245,14 @@ class Call {
     return state;
   }
 
-  /// The dot within a batch, in the iteration where the loop at depth `moved` has the index 1 and all
-  /// others have 0.
+  /// The dot within a batch, in the iteration where the loop at depth `moved` has the index 1 and
+  /// all others have 0.
   Dot dot_at(const Op& op, int moved) {
     if (is_loop(op)) {
       const Block& body = *op.regions[0];
       bind(body.arguments, {{Scalar::from_int(DType::i64, moved == 0 ? 1 : 0)}});
-      for (const Op* view : std::span(body.ops).first(body.ops.size() - 1)) bind(view->results, evaluate(*view));
+      for (const Op* view : std::span(body.ops).first(body.ops.size() - 1))
+        bind(view->results, evaluate(*view));
       return dot_at(*body.ops.back(), moved - 1);
     }
     const runtime::Extents product = shape_of(op.operands[0]->type);
@@ -258,18 +260,23 @@ class Call {
     const Data x = get(op.operands);
     return {{op.operands[0]->dtype(), transposed[0], transposed[1], product[0], product[1],
              shape_of(op.operands[1]->type)[transposed[0] ? 0 : 1]},
-            x[1].address, x[2].address, x[0].address};
+            x[1].address,
+            x[2].address,
+            x[0].address};
   }
 
   /// A dot, or a batch of them.
   Data dots(const Op& op) {
     const Dot first = dot_at(op, -1);
-    const auto step = [](DevicePointer from, DevicePointer to) { return static_cast<std::int64_t>(to - from); };
+    const auto step = [](DevicePointer from, DevicePointer to) {
+      return static_cast<std::int64_t>(to - from);
+    };
     std::vector<Repetition> loops;
     for (const Op* level = &op; is_loop(*level); level = level->regions[0]->ops.back()) {
       const Dot next = dot_at(op, static_cast<int>(loops.size()));
-      loops.push_back({get(level->operands[0]).scalar.as_int(),
-                       {step(first.a, next.a), step(first.b, next.b), step(first.product, next.product)}});
+      loops.push_back(
+          {get(level->operands[0]).scalar.as_int(),
+           {step(first.a, next.a), step(first.b, next.b), step(first.product, next.product)}});
     }
     multiply(session_, first, std::move(loops));
     return {};
@@ -281,7 +288,8 @@ class Call {
     const Data x = get(op.operands);
     const runtime::Extents shape = shape_of(op.operands[0]->type);
     const LinearSystem square{op.operands[0]->dtype(), shape[1], x[0].address};
-    const LinearSystem system{square.dtype, square.rows, x[1].address, routine.transposed, shape[0], x[0].address};
+    const LinearSystem system{square.dtype,       square.rows, x[1].address,
+                              routine.transposed, shape[0],    x[0].address};
     if (routine.name == "cholesky") {
       factorise_cholesky(session_, square);
     } else if (routine.name == "lu") {

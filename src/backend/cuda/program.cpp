@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <ranges>
 
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include "backend/cpu/cache_files.h"
 #include "backend/cpu/llvm_steps.h"
 #include "backend/cuda/emitter.h"
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "loops/gpu/offload.h"
-#include "passes/math/libm.h"
-#include "backend/cpu/cache_files.h"
-#include <llvm/Bitcode/BitcodeWriter.h>
 #include "loops/gpu/pressure.h"
+#include "passes/math/libm.h"
 
 namespace adjoin::cuda {
 namespace {
@@ -84,10 +84,12 @@ std::string key_of(const llvm::Module& module, const cpu::Target& target) {
 }  // namespace
 
 std::unique_ptr<const Program> generate_program(const ir::Function& plan, const Target& gpu_target,
-                                                const std::string& name, const cpu::Dump& dump, const std::optional<FileCache>& cache) {
+                                                const std::string& name, const cpu::Dump& dump,
+                                                const std::optional<FileCache>& cache) {
   auto program = std::make_unique<Program>(Program{.functions = copy_with_callees(plan)});
   const auto spills = [&](const ir::Op& op) {
-    return gpu_target.can_spill_to_shared && gpu::is_kernel(op) && gpu::overflows_registers(op) && !getenv("AJ_NOSMEM");
+    return gpu_target.can_spill_to_shared && gpu::is_kernel(op) && gpu::overflows_registers(op) &&
+           !getenv("AJ_NOSMEM");
   };
   const cpu::Target target = target_for(gpu_target.capability, ir::leads_to(plan, spills));
   cpu::Compilation compilation(target, dump);
@@ -95,7 +97,11 @@ std::unique_ptr<const Program> generate_program(const ir::Function& plan, const 
     ir::walk(*function.body(), [&](const ir::Op& op) {
       if (!gpu::is_kernel(op)) return;
       const std::string own = fmt::format("{}_{}", name, program->kernels.size());
-      program->kernels[&op] = Emitter(compilation.module(), *program).emit_kernel(op, own, {.is_in_entry = &function == &program->functions.front(), .spills_to_shared = spills(op)});
+      program->kernels[&op] =
+          Emitter(compilation.module(), *program)
+              .emit_kernel(op, own,
+                           {.is_in_entry = &function == &program->functions.front(),
+                            .spills_to_shared = spills(op)});
     });
   }
   define_maths(compilation.module(), *program);

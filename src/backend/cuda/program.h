@@ -81,7 +81,7 @@ struct Target {
 /// The kernels are `name`_0, `name`_1 and so on.
 /// The cache keeps the PTX by the LLVM IR that it was made from.
 std::unique_ptr<const Program> generate_program(const ir::Function& plan, const Target& target,
-                                                const std::string& name,
-                                                const cpu::Dump& dump = {}, const std::optional<FileCache>& cache = {});
+                                                const std::string& name, const cpu::Dump& dump = {},
+                                                const std::optional<FileCache>& cache = {});
 
 }  // namespace adjoin::cuda

@@ -23,7 +23,8 @@ constexpr double fewest_shared_rows = 128;
 bool only_reads(const Op& op) {
   bool reads = true;
   const auto note = [&](const Op& inner) {
-    reads &= !inner.regions.empty() || is_load(inner) || is_view(inner) || info(inner).evaluate_scalar;
+    reads &=
+        !inner.regions.empty() || is_load(inner) || is_view(inner) || info(inner).evaluate_scalar;
   };
   note(op);
   for (const Block* region : op.regions) walk(*region, note);
@@ -58,8 +59,8 @@ void reduce_columns(Builder& b, const Columns& columns, const std::function<void
   const std::int64_t tile = std::clamp<std::int64_t>(
       power_below(static_cast<double>(columns.count) / (2 * any_gpu.concurrent_blocks)),
       fewest_columns, warp_size);
-  const std::int64_t groups = std::min(
-      power_below(columns.expected_rows / fewest_rows_of_a_thread), largest_column_block / tile);
+  const std::int64_t groups = std::min(power_below(columns.expected_rows / fewest_rows_of_a_thread),
+                                       largest_column_block / tile);
   if (groups * tile < warp_size || groups <= 1) {
     return launch(b, b.integer(columns.count), 1, [&](Value* column) {
       start();
@@ -77,9 +78,9 @@ void reduce_columns(Builder& b, const Columns& columns, const std::function<void
     share(b, b.integer(team), team, {}, [&](Value* thread) {
       const Values at = unflatten(b, thread, {b.integer(groups), b.integer(tile)});
       const Expr column = (first + at[1]).apply(OpCode::min, columns.count - 1);
-      const Values totals = share(
-          b, divide_up(Expr(b, columns.rows) - at[0], b.integer(groups)), 1, columns.outputs,
-          [&](Value* step) { return terms(Expr(b, step) * groups + at[0], column); });
+      const Values totals =
+          share(b, divide_up(Expr(b, columns.rows) - at[0], b.integer(groups)), 1, columns.outputs,
+                [&](Value* step) { return terms(Expr(b, step) * groups + at[0], column); });
       for (std::size_t k = 0; k < totals.size(); ++k)
         b.write(OpCode::store, partials[k], totals[k], at);
       return Values{};

@@ -17,7 +17,8 @@ struct Columns {
 
 /// Appends the kernel. It runs `start`, then `terms` for each element, and then `finish` for each
 /// column. `terms` may be run again for the last column, and so must write nothing.
-void reduce_columns(ir::Builder& builder, const Columns& columns, const std::function<void()>& start,
+void reduce_columns(ir::Builder& builder, const Columns& columns,
+                    const std::function<void()>& start,
                     const std::function<ir::Values(ir::Value* row, ir::Value* column)>& terms,
                     const std::function<void(ir::Value* column, const ir::Values& totals)>& finish);
 

@@ -45,7 +45,8 @@ Copies::Copies(Builder& builder, const Nest& nest, const Contention& contention,
   std::int64_t room = team == 1 ? most_bytes_of_a_thread : most_bytes_of_a_team;
   std::map<std::int64_t, Values> to_clear;
   for (Value* source : contention.accumulators) {
-    Copy copy{source, host(source), b_.emit(OpCode::alloc, {}, {}, {host(source)->type.outer(chunks)}), Way::cleared};
+    Copy copy{source, host(source),
+              b_.emit(OpCode::alloc, {}, {}, {host(source)->type.outer(chunks)}), Way::cleared};
     const std::int64_t bytes = size_of(source) * byte_size(source->dtype());
     if (spread.empty() && bytes <= room) {
       room -= bytes;
@@ -93,9 +94,8 @@ Values Copies::run_unit(KernelWriter& writer, Value* chunk, const Values& spread
   }
   const Values totals = unit();
   for (const auto& [scratch, own] : std::views::reverse(kept)) {
-    share_in_vectors(b_, size_of(own), own->dtype(), team_, is_aligned_, [&](Value* i) {
-      b_.write(OpCode::store, own, b_.index(scratch, {i}), {i});
-    });
+    share_in_vectors(b_, size_of(own), own->dtype(), team_, is_aligned_,
+                     [&](Value* i) { b_.write(OpCode::store, own, b_.index(scratch, {i}), {i}); });
     b_.create(OpCode::release, {scratch});
   }
   return totals;
@@ -125,12 +125,14 @@ void Copies::add_up(std::int64_t most_chunks, const Values& uncleared) const {
       for (Value* matrix : from) each.push_back(b_.index(matrix, {chunk, i}));
       return each;
     };
-    reduce_columns(b_, columns, [] {}, terms, [&](Value* i, const Values& sums) {
-      for (std::size_t k = 0; k < sums.size(); ++k) {
-        const bool replaces = std::ranges::count(uncleared, group[k].source) > 0;
-        b_.write(replaces ? OpCode::store : OpCode::acc_add, to[k], sums[k], {i});
-      }
-    });
+    reduce_columns(
+        b_, columns, [] {}, terms,
+        [&](Value* i, const Values& sums) {
+          for (std::size_t k = 0; k < sums.size(); ++k) {
+            const bool replaces = std::ranges::count(uncleared, group[k].source) > 0;
+            b_.write(replaces ? OpCode::store : OpCode::acc_add, to[k], sums[k], {i});
+          }
+        });
   }
   for (const Copy& copy : std::views::reverse(copies_)) b_.create(OpCode::release, {copy.chunks});
 }

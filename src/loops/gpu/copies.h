@@ -8,13 +8,13 @@ namespace adjoin::gpu {
 class Copies {
  public:
   /// `accumulators` belong to the source function, and `host` has the host's copies of them. A unit
-  /// of the kernel runs one chunk, at one choice of the indices of the levels that keep their adds apart.
-  /// This appends the allocations, and clears those that the units cannot.
+  /// of the kernel runs one chunk, at one choice of the indices of the levels that keep their adds
+  /// apart. This appends the allocations, and clears those that the units cannot.
   Copies(ir::Builder& builder, const Nest& nest, const Contention& contention,
          const ir::Cloner& host, ir::Value* chunks, int team, bool is_aligned);
 
-  /// Runs `unit`, during which `writer` adds to the chunk's copies. `spread` are the unit's indices,
-  /// of which the last counts vectors of `width`.
+  /// Runs `unit`, during which `writer` adds to the chunk's copies. `spread` are the unit's
+  /// indices, of which the last counts vectors of `width`.
   ir::Values run_unit(KernelWriter& writer, ir::Value* chunk, const ir::Values& spread, int width,
                       const std::function<ir::Values()>& unit) const;
 

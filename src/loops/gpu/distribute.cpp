@@ -25,9 +25,12 @@ bool is_batched_dot(const Op& op) {
   if (op.code != OpCode::dot_into) return false;
   const Type& product = op.operands[0]->type;
   const Dim depth = op.operands[1]->type.dims[op.as<DotAttributes>().transposed[0] ? 0 : 1];
-  const auto is_long = [](Dim dim) { return !dim.is_constant() || dim.constant() >= shortest_batched_side; };
+  const auto is_long = [](Dim dim) {
+    return !dim.is_constant() || dim.constant() >= shortest_batched_side;
+  };
   return std::ranges::all_of(product.dims, is_long) &&
-         estimate_size(product) * estimate_size(Type{product.dtype, {depth}}) >= least_batched_products;
+         estimate_size(product) * estimate_size(Type{product.dtype, {depth}}) >=
+             least_batched_products;
 }
 
 /// Whether the host would run a short batch, only because loops in each instance can fill the GPU.
@@ -35,7 +38,8 @@ bool has_wide_instances(const Op& op, Mapping& mapping) {
   const auto is_wide = [&](const Op* inner) {
     return is_independent_loop(*inner) && mapping.place_of(*inner) != Place::one_team;
   };
-  return !needs_host(op) && mapping.place_of(op) == Place::host && std::ranges::any_of(op.regions[0]->ops, is_wide);
+  return !needs_host(op) && mapping.place_of(op) == Place::host &&
+         std::ranges::any_of(op.regions[0]->ops, is_wide);
 }
 
 /// Whether `op` can be split within `root`, which is the outermost loop's body, and gains from it.
@@ -46,8 +50,10 @@ bool can_split(const Op& op, const Block& root, Mapping& mapping) {
   for (const Op* inner : op.regions[0]->ops) {
     gains |= is_batched_dot(*inner) || can_split(*inner, root, mapping);
     for (const Value* result : inner->results) {
-      is_regular &= result->type.is_scalar() || is_view(*inner) || inner->code == OpCode::alloc;
-      for_each_size(result->type, [&](const Value* size) { is_regular &= !root.contains(size->block); });
+      is_regular &= result->type.is_scalar() || is_view(*inner) ||
+                    (inner->code == OpCode::alloc && result->type.rank() > 0);
+      for_each_size(result->type,
+                    [&](const Value* size) { is_regular &= !root.contains(size->block); });
     }
   }
   return gains && is_regular;
@@ -68,7 +74,8 @@ class Splitter {
     levels_ = {{Loop(loop_), count}};
     allocate(root_, {count});
     split(root_);
-    const Values totals = loop_.results.empty() ? Values() : nest(0, 0, [&] { return provided(root_.yields); });
+    const Values totals =
+        loop_.results.empty() ? Values() : nest(0, 0, [&] { return provided(root_.yields); });
     for (Value* buffer : std::views::reverse(scratch_)) b_.create(OpCode::release, {buffer});
     return totals;
   }
@@ -91,16 +98,19 @@ class Splitter {
   double scratch_bytes(const Block& block) const {
     double bytes = 0;
     for (const Op* op : block.ops) {
-      if (can_split(*op, root_, mapping_)) bytes += Mapping::expected_count(Loop(*op)) * scratch_bytes(*op->regions[0]);
+      if (can_split(*op, root_, mapping_))
+        bytes += Mapping::expected_count(Loop(*op)) * scratch_bytes(*op->regions[0]);
       if (op->code == OpCode::alloc)
-        bytes += estimate_size(op->result()->type) * static_cast<double>(byte_size(op->result()->dtype()));
+        bytes += estimate_size(op->result()->type) *
+                 static_cast<double>(byte_size(op->result()->dtype()));
     }
     return bytes;
   }
 
   void allocate(const Block& block, const Values& counts) {
     for (const Op* op : block.ops) {
-      if (can_split(*op, root_, mapping_)) allocate(*op->regions[0], concat(counts, {outside_(Loop(*op).count())}));
+      if (can_split(*op, root_, mapping_))
+        allocate(*op->regions[0], concat(counts, {outside_(Loop(*op).count())}));
       if (is_repeatable(*op)) continue;
       for (const Value* result : op->results) {
         Type type{result->dtype(), outside_(result->type).dims};
@@ -118,8 +128,9 @@ class Splitter {
     for (const Op* op : block.ops) {
       if (is_repeatable(*op) || op->code == OpCode::alloc || op->code == OpCode::release) continue;
       const bool is_split = can_split(*op, root_, mapping_);
-      const bool stands_alone = is_split || is_batched_dot(*op) ||
-                                (is_independent_loop(*op) && estimate_work(*op) >= least_work_of_a_kernel);
+      const bool stands_alone =
+          is_split || is_batched_dot(*op) ||
+          (is_independent_loop(*op) && estimate_work(*op) >= least_work_of_a_kernel);
       if (stands_alone) end_part();
       if (is_split) {
         split_inner(*op);
@@ -168,7 +179,8 @@ class Splitter {
     });
     LoopAttributes attributes{.independent = true};
     if (level == combining) attributes.outputs = source.as<LoopAttributes>().outputs;
-    const Values totals = b_.create(OpCode::for_loop, {levels_[level].count}, attributes, {}, {region});
+    const Values totals =
+        b_.create(OpCode::for_loop, {levels_[level].count}, attributes, {}, {region});
     if (level == 0) return totals;
     if (level == combining) keep(source.results, totals);
     return {};
@@ -189,10 +201,14 @@ class Splitter {
 
   void provide(Value* value) {
     if (!root_.contains(value->block)) return part_->bind(value, outside_(value));
-    const auto level = std::ranges::find(levels_, value->block, [](const Level& each) { return each.loop.body(); }) - levels_.begin();
-    if (!value->op) return part_->bind(value, level == 0 ? Expr(b_, indices_[0]) + first_ : indices_[level]);
+    const auto level = std::ranges::find(levels_, value->block,
+                                         [](const Level& each) { return each.loop.body(); }) -
+                       levels_.begin();
+    if (!value->op)
+      return part_->bind(value, level == 0 ? Expr(b_, indices_[0]) + first_ : indices_[level]);
     if (kept_.contains(value))
-      return part_->bind(value, b_.index(kept_.at(value), {indices_.begin(), indices_.begin() + level + 1}));
+      return part_->bind(
+          value, b_.index(kept_.at(value), {indices_.begin(), indices_.begin() + level + 1}));
     provided(free_values(*value->op));
     part_->copy_op(*value->op);
   }
@@ -218,21 +234,26 @@ class Distributor : public Cloner {
 
  protected:
   Values rewrite(const Op& op) override {
-    if (!is_independent_loop(op) || is_batch_of_dots(op) || !can_split(op, *op.regions[0], mapping_)) return copy(op);
+    if (!is_independent_loop(op) || is_batch_of_dots(op) ||
+        !can_split(op, *op.regions[0], mapping_))
+      return copy(op);
     Builder& b = builder();
     Splitter splitter(b, *this, op, mapping_);
     Value* count = (*this)(Loop(op).count());
-    const double fitting = std::max(1.0, most_scratch_bytes / std::max(1.0, splitter.scratch_bytes()));
+    const double fitting =
+        std::max(1.0, most_scratch_bytes / std::max(1.0, splitter.scratch_bytes()));
     const std::optional<std::int64_t> known = Loop(op).constant_count();
     if (known && static_cast<double>(*known) <= fitting) return splitter.run(b.integer(0), count);
     auto strip = static_cast<std::int64_t>(fitting);
     while (known && *known % strip != 0 && static_cast<double>(strip) > fitting / 4) --strip;
     const bool is_even = known && *known % strip == 0;
     const Expr length(b, length_of(b, count));
-    return share(b, divide_up(length, b.integer(strip)), 1, op.as<LoopAttributes>().outputs, [&](Value* k) {
-      const Expr first = Expr(b, k) * strip;
-      return splitter.run(first, is_even ? b.integer(strip) : (length - first).apply(OpCode::min, strip));
-    });
+    return share(
+        b, divide_up(length, b.integer(strip)), 1, op.as<LoopAttributes>().outputs, [&](Value* k) {
+          const Expr first = Expr(b, k) * strip;
+          return splitter.run(
+              first, is_even ? b.integer(strip) : (length - first).apply(OpCode::min, strip));
+        });
   }
 
  private:
@@ -241,6 +262,8 @@ class Distributor : public Cloner {
 
 }  // namespace
 
-Function distribute_batches(const Function& function, const Tuning& tuning) { return rewrite_with<Distributor>(function, tuning); }
+Function distribute_batches(const Function& function, const Tuning& tuning) {
+  return rewrite_with<Distributor>(function, tuning);
+}
 
 }  // namespace adjoin::gpu

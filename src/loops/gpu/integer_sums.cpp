@@ -53,7 +53,9 @@ IntegerSums::IntegerSums(Builder& builder, Value* accumulator, std::optional<Tou
     : b_(builder), accumulator_(accumulator), touched_(touched) {
   Dims dims = accumulator->type.dims;
   if (touched_) dims[0] = touched_->slot_count();
-  const auto allocate = [&](DType dtype) { return b_.emit(OpCode::alloc, {}, {}, {Type{dtype, dims}}); };
+  const auto allocate = [&](DType dtype) {
+    return b_.emit(OpCode::alloc, {}, {}, {Type{dtype, dims}});
+  };
   exponents_ = allocate(DType::i32);
   digits_.resize(accumulator->dtype() == DType::f64 ? 3 : 2);
   for (Value*& digit : digits_) digit = allocate(DType::i64);
@@ -67,7 +69,8 @@ Values IntegerSums::in_scratch(Values indices) const {
 
 void IntegerSums::measure(const Target& target, Value* term) const {
   const Expr exponent = (bits_of(Expr(b_, term).cast(DType::f64)) >> fraction_bits) & not_finite;
-  update({.atomic = true, .keeps_max = true}, target.part(exponents_), exponent.cast(DType::i32), in_scratch(target.indices));
+  update({.atomic = true, .keeps_max = true}, target.part(exponents_), exponent.cast(DType::i32),
+         in_scratch(target.indices));
 }
 
 void IntegerSums::add(const Target& target, Value* term) const {
@@ -111,7 +114,8 @@ void IntegerSums::finish() const {
     const Expr special = rising - infinite(digits[1]);
     const Expr finite = shifted(total, -shift_for(exponent));
     const Expr sum = select(equal(exponent, not_finite), special, finite);
-    unless_zero(sum, [&] { b_.write(OpCode::acc_add, all, sum.cast(all->dtype()), {place_of(i)}); });
+    unless_zero(sum,
+                [&] { b_.write(OpCode::acc_add, all, sum.cast(all->dtype()), {place_of(i)}); });
   });
   for (Value* buffer : std::views::reverse(digits_)) b_.create(OpCode::release, {buffer});
   b_.create(OpCode::release, {exponents_});

@@ -39,7 +39,8 @@ void launch_over_elements(Builder& builder, const Values& buffers,
 
 void clear(Builder& builder, const Values& buffers, bool are_aligned) {
   int width = are_aligned ? widest_vector : 1;
-  for (const Value* x : buffers) width = std::min(width, widest_vector_for(x->type.constant_size().value_or(1), x->dtype()));
+  for (const Value* x : buffers)
+    width = std::min(width, widest_vector_for(x->type.constant_size().value_or(1), x->dtype()));
   const auto fill = [&](const Values& flat, Value* i) {
     for (Value* x : flat) builder.write(OpCode::store, x, builder.constant(x->dtype(), 0), {i});
   };
@@ -66,7 +67,9 @@ Values for_each_lane(Builder& builder, Value* vector, int width, std::vector<Com
 
 void share_in_vectors(Builder& builder, std::int64_t count, DType dtype, int team, bool is_aligned,
                       const std::function<void(Value*)>& body) {
-  const int width = team > 1 && is_aligned ? narrowed(widest_vector_for(count, dtype), static_cast<double>(count), team) : 1;
+  const int width = team > 1 && is_aligned ? narrowed(widest_vector_for(count, dtype),
+                                                      static_cast<double>(count), team)
+                                           : 1;
   share(builder, builder.integer(count / width), team, {}, [&](Value* vector) {
     return for_each_lane(builder, vector, width, {}, [&](Value* i) {
       body(i);

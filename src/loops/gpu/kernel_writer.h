@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "ir/cloner.h"
-#include "loops/gpu/mapping.h"
 #include "ir/expr.h"
+#include "loops/gpu/mapping.h"
 
 namespace adjoin::gpu {
 
@@ -15,7 +15,8 @@ void launch(ir::Builder& builder, ir::Value* count, int team,
 /// A kernel with a thread for each element of some buffers of one size, which `body` sees as flat.
 /// `width` must divide that size.
 void launch_over_elements(ir::Builder& builder, const ir::Values& buffers,
-                          const std::function<void(const ir::Values& flat, ir::Value* i)>& body, int width = 1);
+                          const std::function<void(const ir::Values& flat, ir::Value* i)>& body,
+                          int width = 1);
 void clear(ir::Builder& builder, const ir::Values& buffers, bool are_aligned);
 /// Appends a loop whose iterations a team shares; or a plain one, for a team of one.
 ir::Values share(ir::Builder& builder, ir::Value* count, int team, std::vector<ir::Combine> outputs,
@@ -26,8 +27,8 @@ ir::Values for_each_lane(ir::Builder& builder, ir::Value* vector, int width,
                          const std::function<ir::Values(ir::Value* index)>& body);
 /// A team runs `body` for each index below `count`, in vectors where it can. `dtype` is the widest
 /// type that it loads or stores.
-void share_in_vectors(ir::Builder& builder, std::int64_t count, DType dtype, int team, bool is_aligned,
-                      const std::function<void(ir::Value* index)>& body);
+void share_in_vectors(ir::Builder& builder, std::int64_t count, DType dtype, int team,
+                      bool is_aligned, const std::function<void(ir::Value* index)>& body);
 
 /// For a dividend of zero or more, and a divisor that is positive wherever the result is used.
 ir::Expr divide_up(ir::Expr a, ir::Value* b);
@@ -48,8 +49,8 @@ class KernelWriter : public ir::Cloner {
   }
   /// `part` is a view of `whole` in the source function. This takes the same view of `buffer`.
   ir::Value* same_part(ir::Value* buffer, const ir::Value* whole, const ir::Value* part);
-  /// Copies the nest's bodies for these indices, and gives what the innermost yields. The last index
-  /// counts vectors of `width` iterations.
+  /// Copies the nest's bodies for these indices, and gives what the innermost yields. The last
+  /// index counts vectors of `width` iterations.
   ir::Values copy_iteration(const Nest& nest, const ir::Values& indices, int width);
   void copy_outer_levels(const Nest& nest, const ir::Values& indices);
 

@@ -8,8 +8,8 @@
 #include "ir/analysis/queries.h"
 #include "ir/analysis/ranges.h"
 #include "ir/op_info.h"
-#include "support/machine.h"
 #include "loops/gpu/rows.h"
+#include "support/machine.h"
 
 namespace adjoin::gpu {
 namespace {
@@ -84,7 +84,8 @@ KeptRows kept_rows(const Nest& nest) {
   KeptRows most;
   for (const auto& [dealing, arrays] : uses) {
     KeptRows rows{dealing};
-    for (const auto [array, count] : arrays) rows.bytes += count > 1 ? byte_size(array->dtype()) : 0;
+    for (const auto [array, count] : arrays)
+      rows.bytes += count > 1 ? byte_size(array->dtype()) : 0;
     if (rows.bytes * dealing.length > most.bytes * most.dealing.length) most = rows;
   }
   return most;

@@ -37,7 +37,8 @@ bool writes_what_it_uses(const Op& writer, const Op& user) {
 }
 
 bool can_merge(const Op& first, const Op& second) {
-  return std::ranges::equal(Nest::of(first).levels, Nest::of(second).levels, {}, &Loop::count, &Loop::count) &&
+  return std::ranges::equal(Nest::of(first).levels, Nest::of(second).levels, {}, &Loop::count,
+                            &Loop::count) &&
          count_ops(*first.regions[0]) + count_ops(*second.regions[0]) <= most_merged_ops &&
          !writes_what_it_uses(first, second) && !writes_what_it_uses(second, first);
 }

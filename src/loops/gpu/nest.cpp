@@ -100,7 +100,8 @@ std::vector<Uses> accumulators_of(const Block& body) {
 }  // namespace
 
 bool can_repeat(const Op& op, const Block& nest) {
-  return is_load(op) ? !is_written_in(op.operands[0], nest) : is_view(op) || info(op).evaluate_scalar;
+  return is_load(op) ? !is_written_in(op.operands[0], nest)
+                     : is_view(op) || info(op).evaluate_scalar;
 }
 
 bool may_overlap(const Value* a, const Value* b) {
@@ -116,8 +117,9 @@ bool is_load(const Op& op) { return op.code == OpCode::index && op.result()->typ
 bool is_store(const Op& op) { return op.code == OpCode::store || op.code == OpCode::acc_add; }
 
 bool is_for_host(const Op& op) {
-  return op.code == OpCode::dot_into || op.code == OpCode::routine_into || op.code == OpCode::call_into ||
-         op.code == OpCode::callback_into || op.code == OpCode::collective_into;
+  return op.code == OpCode::dot_into || op.code == OpCode::routine_into ||
+         op.code == OpCode::call_into || op.code == OpCode::callback_into ||
+         op.code == OpCode::collective_into;
 }
 
 bool needs_host(const Op& op) {
@@ -205,7 +207,8 @@ Value* cleared_buffer(const Op& loop) {
   for (std::size_t axis = 0; axis < indices.size(); ++axis) {
     const Loop& level = nest.levels[axis];
     const auto& within = level.body()->ops;
-    if (indices[axis] != level.index() || buffer->type.dims[axis] != Dim(level.constant_count().value_or(-1)) ||
+    if (indices[axis] != level.index() ||
+        buffer->type.dims[axis] != Dim(level.constant_count().value_or(-1)) ||
         !std::all_of(within.begin(), within.end() - 1, [](const Op* op) { return is_view(*op); }))
       return nullptr;
   }

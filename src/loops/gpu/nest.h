@@ -14,7 +14,8 @@ bool is_store(const ir::Op& op);
 bool is_for_host(const ir::Op& op);
 /// Whether such an op, or the allocation of a result, is in its regions.
 bool needs_host(const ir::Op& op);
-/// Whether the op gives the same each time that it is run again within the nest, and changes nothing.
+/// Whether the op gives the same each time that it is run again within the nest, and changes
+/// nothing.
 bool can_repeat(const ir::Op& op, const ir::Block& nest);
 /// A caller may pass the same accumulator for two parameters.
 bool may_overlap(const ir::Value* a, const ir::Value* b);

@@ -6,9 +6,9 @@
 #include "ir/analysis/liveness.h"
 #include "ir/analysis/queries.h"
 #include "ir/op_info.h"
-#include "loops/gpu/spread.h"
 #include "loops/buffers/buffer_ops.h"
 #include "loops/gpu/rows.h"
+#include "loops/gpu/spread.h"
 
 namespace adjoin::gpu {
 namespace {
@@ -54,7 +54,8 @@ struct Cursor {
 /// A scalar that the GPU has computed is in `cells_`, and any other value has a copy on the host.
 class Offloader : public Cloner {
  public:
-  Offloader(Builder& builder, const Tuning& tuning, bool is_entry) : Cloner(builder), mapping_(tuning, is_entry) {}
+  Offloader(Builder& builder, const Tuning& tuning, bool is_entry)
+      : Cloner(builder), mapping_(tuning, is_entry) {}
 
   void run(const Function& source, const Resident* resident) {
     Function& target = builder().function();
@@ -158,7 +159,8 @@ class Offloader : public Cloner {
       }
     }
     if (!large.empty()) flush();
-    for (const auto& [size, buffers] : large) clear(builder(), buffers, mapping_.has_aligned_arrays());
+    for (const auto& [size, buffers] : large)
+      clear(builder(), buffers, mapping_.has_aligned_arrays());
     return uncleared;
   }
 
@@ -177,7 +179,9 @@ class Offloader : public Cloner {
     for (const Loop& level : Nest::of(op).levels) fetch_integers({level.count()});
     Values cells;
     for (const Value* result : op.results) cells.push_back(cells_[result] = new_cell(result));
-    spread(builder(), mapping_, op, *this, [&](KernelWriter& to) { import(to, inputs); }, cells, uncleared);
+    spread(
+        builder(), mapping_, op, *this, [&](KernelWriter& to) { import(to, inputs); }, cells,
+        uncleared);
   }
 
   void copy_to_host(const Op& op) {

@@ -6,9 +6,9 @@
 //   for n <independent>          Outside kernels, a batch of dots.
 //
 // All buffers are in the GPU's memory, and all arithmetic on floats is in kernels. The host is left
-// with sizes, views, libraries, effects, recursion, and the control flow around those. A scalar passes
-// from one kernel to another in a cell, which is a buffer of rank 0. A load outside a kernel waits
-// for the GPU, and is there only if the host must know the value.
+// with sizes, views, libraries, effects, recursion, and the control flow around those. A scalar
+// passes from one kernel to another in a cell, which is a buffer of rank 0. A load outside a kernel
+// waits for the GPU, and is there only if the host must know the value.
 #pragma once
 
 #include "ir/loop.h"

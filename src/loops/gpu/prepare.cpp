@@ -7,9 +7,9 @@
 #include "loops/buffers/buffer_ops.h"
 #include "loops/buffers/inliner.h"
 #include "loops/gpu/mapping.h"
-#include "support/machine.h"
 #include "loops/gpu/solver_calls.h"
 #include "loops/linalg/routine_loops.h"
+#include "support/machine.h"
 
 namespace adjoin::gpu {
 namespace {
@@ -93,8 +93,9 @@ class Preparer : public InstanceCounter {
     if (!has_solver_call(routine)) return false;
     const Dim rows = op.operands[0]->type.dims[1];
     const double beside = routine.reproducible ? 1 : instances();
-    const double fewest = std::max(static_cast<double>(tuning_.fewest_solver_rows),
-                                   rows_for_each_instance * std::min(beside, any_gpu.concurrent_blocks));
+    const double fewest =
+        std::max(static_cast<double>(tuning_.fewest_solver_rows),
+                 rows_for_each_instance * std::min(beside, any_gpu.concurrent_blocks));
     const bool is_large = rows.is_constant() ? static_cast<double>(rows.constant()) >= fewest
                                              : instances() == 1 && !routine.reproducible;
     return is_large && tuning_.has_solver();

@@ -22,7 +22,8 @@ int most_live_registers(const Block& block) {
   ValueSet seen;
   int live = 0;
   const auto use = [&](const Values& values) {
-    for (const Value* x : values) live += x->block == &block && seen.insert(x).second ? registers_of(x) : 0;
+    for (const Value* x : values)
+      live += x->block == &block && seen.insert(x).second ? registers_of(x) : 0;
   };
   use(block.yields);
   int most = live;
@@ -30,7 +31,8 @@ int most_live_registers(const Block& block) {
     const Op& op = **next;
     use(free_values(op));
     // A loop's results stand for its running totals.
-    for (const Block* region : op.regions) most = std::max(most, live + most_live_registers(*region));
+    for (const Block* region : op.regions)
+      most = std::max(most, live + most_live_registers(*region));
     for (const Value* result : op.results) live -= seen.contains(result) ? registers_of(result) : 0;
     most = std::max(most, live);
   }

@@ -42,8 +42,9 @@ std::optional<Dealing> dealing_of(const Op& access) {
   const Op* sum = last->defined_by(OpCode::add);
   if (!sum) return std::nullopt;
   const bool is_lane_first = sum->operands[0] == Loop(*vector).index();
-  const bool is_own = sum->operands[is_lane_first ? 0 : 1] == Loop(*vector).index() &&
-                      is_product_of(sum->operands[is_lane_first ? 1 : 0], shared.index(), dealing.width);
+  const bool is_own =
+      sum->operands[is_lane_first ? 0 : 1] == Loop(*vector).index() &&
+      is_product_of(sum->operands[is_lane_first ? 1 : 0], shared.index(), dealing.width);
   return is_own ? std::optional(dealing) : std::nullopt;
 }
 
@@ -87,9 +88,10 @@ class RowKeeper {
     for (const Row& row : rows) {
       const Op* earliest = *std::ranges::find_if(
           loops, [&](const Op* loop) { return is_known_before(row.place, *loop); });
-      const bool is_of_iteration = std::ranges::any_of(
-          row.place, [&](const Value* x) { return block.contains(x->block); });
-      const bool can_come_sooner = earliest != row.loops[0] && is_of_iteration && !row.is_written() && !getenv("AJ_NOHOIST");
+      const bool is_of_iteration =
+          std::ranges::any_of(row.place, [&](const Value* x) { return block.contains(x->block); });
+      const bool can_come_sooner =
+          earliest != row.loops[0] && is_of_iteration && !row.is_written() && !getenv("AJ_NOHOIST");
       if (!can_keep(row) || (row.loops.size() == 1 && !can_come_sooner)) continue;
       bytes += row.dealing.steps(team_) * row.dealing.width * byte_size(row.place[0]->dtype());
       if (bytes > most_row_bytes) break;
@@ -119,10 +121,12 @@ class RowKeeper {
 
   void note_accesses(const Op& loop, std::vector<Row>& rows) const {
     const Block* body = loop.regions[0];
-    if (!body->ops.empty() && is_vector_loop(*body->ops.back())) body = body->ops.back()->regions[0];
+    if (!body->ops.empty() && is_vector_loop(*body->ops.back()))
+      body = body->ops.back()->regions[0];
     for (Op* op : body->ops) {
       const bool is_atomic = op->code == OpCode::acc_add && op->as<AccAddAttributes>().atomic;
-      const auto dealing = (is_load(*op) || is_store(*op)) && !is_atomic ? dealing_of(*op) : std::nullopt;
+      const auto dealing =
+          (is_load(*op) || is_store(*op)) && !is_atomic ? dealing_of(*op) : std::nullopt;
       if (!dealing || dealing->steps(team_) > most_unrolled_steps) continue;
       Values place(op->operands.begin(), op->operands.end() - 1);
       if (is_store(*op)) place.erase(place.begin() + 1);
@@ -135,7 +139,8 @@ class RowKeeper {
     }
   }
 
-  void along(const Row& row, Block& block, const Op* before, const std::function<void(Value*)>& body) {
+  void along(const Row& row, Block& block, const Op* before,
+             const std::function<void(Value*)>& body) {
     const Builder::Scope scope(b_, &block, before);
     share(b_, b_.integer(row.dealing.length / row.dealing.width), team_, {}, [&](Value* k) {
       return for_each_lane(b_, k, row.dealing.width, {}, [&](Value* j) {

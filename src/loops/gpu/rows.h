@@ -27,8 +27,9 @@ struct Dealing {
 /// them that the kernel allocates are single rows, and short enough for registers.
 std::map<const ir::Value*, Dealing> owned_buffers(const ir::Op& kernel);
 
-/// Gives such scratch to each row that several of a team's loops use, so that it is loaded and stored
-/// at most once. Rows that only later loops read are loaded early, to wait for memory only once.
+/// Gives such scratch to each row that several of a team's loops use, so that it is loaded and
+/// stored at most once. Rows that only later loops read are loaded early, to wait for memory only
+/// once.
 void keep_rows_in_registers(ir::Function& function);
 
 }  // namespace adjoin::gpu

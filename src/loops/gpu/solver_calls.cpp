@@ -18,7 +18,8 @@ void unpack_pivots(Builder& b, Value* pivots, Value* packed) {
   loops::for_each_independent(b, pivots->type.dims, [&](const Values& at) {
     const Expr k(b, at[0]);
     const Expr pair(b, b.index(packed, {k.apply(OpCode::shr, 1)}));
-    const Expr own = pair.apply(OpCode::shr, (k & 1) * pivot_bits).cast(DType::i32).cast(DType::i64);
+    const Expr own =
+        pair.apply(OpCode::shr, (k & 1) * pivot_bits).cast(DType::i32).cast(DType::i64);
     // Nothing is promised about the pivots of a matrix that holds NaN.
     b.write(OpCode::store, pivots, (own - 1).apply(OpCode::max, k).apply(OpCode::min, last), at);
   });
@@ -47,7 +48,8 @@ Value* finiteness(Builder& b, Value* matrix) {
 
 void fill_if_failed(Builder& b, Value* factor) {
   const Dim side = factor->type.dims[0];
-  Value* trace = loops::sum_independent(b, b.size(side), [&](Value* i) { return b.index(factor, {i, i}); });
+  Value* trace =
+      loops::sum_independent(b, b.size(side), [&](Value* i) { return b.index(factor, {i, i}); });
   loops::if_nan(b, trace, [&] {
     loops::for_each_independent(b, factor->type.dims, [&](const Values& at) {
       b.write(OpCode::store, factor, b.constant(factor->dtype(), not_a_number), at);
@@ -67,10 +69,13 @@ void call_solver(Builder& b, const RoutineAttributes& routine, const Values& ope
   const std::size_t position = routine.name == "lu" ? 1 : 2;
   Value* packed = nullptr;
   if (routine.name == "lu" || routine.name == "lu_solve")
-    given[position] = packed = b.emit(OpCode::alloc, {}, {}, {Type{DType::i64, operands[position]->type.dims}});
+    given[position] = packed =
+        b.emit(OpCode::alloc, {}, {}, {Type{DType::i64, operands[position]->type.dims}});
   if (routine.name == "lu_solve") pack_pivots(b, packed, operands[position]);
   if (routine.name == "lu") {
-    loops::for_each_independent(b, packed->type.dims, [&](const Values& at) { b.write(OpCode::store, packed, b.integer(0), at); });
+    loops::for_each_independent(b, packed->type.dims, [&](const Values& at) {
+      b.write(OpCode::store, packed, b.integer(0), at);
+    });
   }
   b.create(OpCode::routine_into, given, routine);
   if (routine.name == "lu") unpack_pivots(b, operands[position], packed);
@@ -78,7 +83,8 @@ void call_solver(Builder& b, const RoutineAttributes& routine, const Values& ope
   if (routine.name == "cholesky") fill_if_failed(b, operands[0]);
   // The library has no guards.
   if (routine.guarded)
-    loops::if_nan(b, finiteness(b, operands[0]), [&] { loops::emit_routine_loops(b, routine, operands); });
+    loops::if_nan(b, finiteness(b, operands[0]),
+                  [&] { loops::emit_routine_loops(b, routine, operands); });
 }
 
 }  // namespace adjoin::gpu

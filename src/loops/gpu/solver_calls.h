@@ -11,6 +11,7 @@ namespace adjoin::gpu {
 bool has_solver_call(const ir::RoutineAttributes& routine);
 
 /// `operands` are those of a `routine_into`.
-void call_solver(ir::Builder& builder, const ir::RoutineAttributes& routine, const ir::Values& operands);
+void call_solver(ir::Builder& builder, const ir::RoutineAttributes& routine,
+                 const ir::Values& operands);
 
 }  // namespace adjoin::gpu

@@ -6,11 +6,11 @@
 
 #include "ir/analysis/queries.h"
 #include "ir/expr.h"
+#include "loops/gpu/columns.h"
+#include "loops/gpu/copies.h"
 #include "loops/gpu/integer_sums.h"
 #include "loops/gpu/offload.h"
 #include "support/machine.h"
-#include "loops/gpu/columns.h"
-#include "loops/gpu/copies.h"
 
 namespace adjoin::gpu {
 namespace {
@@ -48,7 +48,7 @@ double spread_count(const Nest& nest, const std::vector<bool>& is_spread) {
 
 /// Nothing if there is no room for enough copies.
 std::optional<Division> with_copies(const Nest& nest, const Contention& contention, int team,
- int width, const Tuning& tuning) {
+                                    int width, const Tuning& tuning) {
   double elements = 1;
   for (const Value* accumulator : contention.accumulators) {
     if (!accumulator->type.constant_size()) return std::nullopt;
@@ -58,16 +58,21 @@ std::optional<Division> with_copies(const Nest& nest, const Contention& contenti
   const double work = count * Mapping::iteration_cost(nest);
   const double room =
       std::clamp(work / work_per_copied_element, least_room_for_copies, most_room_for_copies);
-  const double threads_per_chunk = spread_count(nest, contention.separates) * team / (contention.separates.back() ? width : 1);
-  const double chunks =
-      std::max(1.0, std::floor(std::min(room / elements, (getenv("AJ_THREADS") ? atof(getenv("AJ_THREADS")) : static_cast<double>(tuning.most_threads)) /
-                                                             threads_per_chunk)));
-  const bool is_starved = chunks * threads_per_chunk < std::min(fewest_threads, count * team / width);
+  const double threads_per_chunk =
+      spread_count(nest, contention.separates) * team / (contention.separates.back() ? width : 1);
+  const double chunks = std::max(
+      1.0, std::floor(std::min(room / elements,
+                               (getenv("AJ_THREADS") ? atof(getenv("AJ_THREADS"))
+                                                     : static_cast<double>(tuning.most_threads)) /
+                                   threads_per_chunk)));
+  const bool is_starved =
+      chunks * threads_per_chunk < std::min(fewest_threads, count * team / width);
   if (is_starved && work > most_work_on_few_threads) return std::nullopt;
   return Division{contention.separates, static_cast<std::int64_t>(chunks)};
 }
 
-Division divide(const Nest& nest, const Contention& contention, int team, int width, const Tuning& tuning) {
+Division divide(const Nest& nest, const Contention& contention, int team, int width,
+                const Tuning& tuning) {
   const bool is_contended = !contention.accumulators.empty();
   if (is_contended && !tuning.prefers_atomics) {
     if (const auto division = with_copies(nest, contention, team, width, tuning)) return *division;
@@ -94,7 +99,8 @@ std::optional<std::size_t> transposed_level(const Nest& nest) {
 Values unflatten_in_tiles(Builder& b, Value* flat, Values sizes, std::size_t across) {
   const std::array axes = {std::pair(across, tile_rows), std::pair(sizes.size() - 1, tile_vectors)};
   const auto divides = [&](std::pair<std::size_t, std::int64_t> axis) {
-    return sizes[axis.first]->is_constant() && sizes[axis.first]->scalar.as_int() % axis.second == 0;
+    return sizes[axis.first]->is_constant() &&
+           sizes[axis.first]->scalar.as_int() % axis.second == 0;
   };
   if (!std::ranges::all_of(axes, divides)) return unflatten(b, flat, sizes);
   const std::size_t rank = sizes.size();
@@ -141,7 +147,8 @@ class Spreader {
         chunks_ != b_.integer(1)) {
       copies_.emplace(b_, nest_, contention_, host_, chunks_, team_, mapping_.has_aligned_arrays());
     } else {
-      for (Value* accumulator : uncleared) clear(b_, {host_(accumulator)}, mapping_.has_aligned_arrays());
+      for (Value* accumulator : uncleared)
+        clear(b_, {host_(accumulator)}, mapping_.has_aligned_arrays());
     }
     if (division_.is_atomic) prepare_atomics(import);
     const Expr units = Expr(b_, spread_count_) * chunks_;
@@ -184,7 +191,8 @@ class Spreader {
       const auto found = std::ranges::find(sums_, whole, &decltype(sums_)::value_type::first);
       if (found == sums_.end()) continue;
       writer_.replace(add, [this, add, whole, found, method] {
-        IntegerSums::Target target{std::identity(), writer_(Access::of(*add, nest_.outermost()).indices)};
+        IntegerSums::Target target{std::identity(),
+                                   writer_(Access::of(*add, nest_.outermost()).indices)};
         if (!found->second.has_touched_rows()) {
           target = {[&](Value* x) { return writer_.same_part(x, whole, add->operands[0]); },
                     writer_(add->operands_from(2))};
@@ -233,7 +241,8 @@ class Spreader {
     if (dealt_sizes_.empty()) {
       const auto across = team_ == 1 ? transposed_level(nest_) : std::nullopt;
       return run_iteration(across ? unflatten_in_tiles(b_, unit, spread_sizes_, *across)
-                                  : unflatten(b_, unit, spread_sizes_), nullptr);
+                                  : unflatten(b_, unit, spread_sizes_),
+                           nullptr);
     }
     // Neighbouring threads are to differ in the innermost index.
     const bool is_chunk_first = division_.is_spread.back();
@@ -297,7 +306,8 @@ class Spreader {
 }  // namespace
 
 void spread(Builder& builder, Mapping& mapping, const Op& loop, const Cloner& host,
-            const std::function<void(KernelWriter&)>& import, const Values& cells, const Values& uncleared) {
+            const std::function<void(KernelWriter&)>& import, const Values& cells,
+            const Values& uncleared) {
   if (!spread_as_columns(builder, mapping, Nest::of(loop), import))
     Spreader(builder, mapping, loop, host).run(import, cells, uncleared);
 }

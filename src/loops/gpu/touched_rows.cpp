@@ -66,10 +66,12 @@ std::optional<TouchedRows> TouchedRows::find(Builder& b, Mapping& mapping, const
       writer.bind(nest.levels[indices.size() - 1].index(), indices.back());
       for (const Op* op : choice.ops) writer.copy_op(*op);
       // A row that is out of range has its adds skipped, and so may stand for any other.
-      const Expr row = Expr(b, writer(choice.row)).apply(OpCode::max, 0).apply(OpCode::min, rows - 1);
+      const Expr row =
+          Expr(b, writer(choice.row)).apply(OpCode::max, 0).apply(OpCode::min, rows - 1);
       const Expr slot = first + i;
       b.write(OpCode::store, touched.rows_, row, {slot});
-      b.create(OpCode::acc_add, {touched.slots_, slot, row}, AccAddAttributes{.atomic = true, .keeps_max = true});
+      b.create(OpCode::acc_add, {touched.slots_, slot, row},
+               AccAddAttributes{.atomic = true, .keeps_max = true});
     });
     first = first + product(b, choice.counts);
   }

@@ -38,9 +38,9 @@ bool can_widen(const Block& body) {
     });
   };
   const auto loads = std::ranges::count_if(body.ops, [](const Op* op) { return is_load(*op); });
-  return count_ops(body) <= most_widened_ops && loads <= most_widened_loads && !contains(body, OpCode::alloc) &&
-         !contains(body, OpCode::tape_open) && !contains(body, OpCode::tape_reserve) &&
-         std::ranges::all_of(body.ops, is_straight);
+  return count_ops(body) <= most_widened_ops && loads <= most_widened_loads &&
+         !contains(body, OpCode::alloc) && !contains(body, OpCode::tape_open) &&
+         !contains(body, OpCode::tape_reserve) && std::ranges::all_of(body.ops, is_straight);
 }
 
 }  // namespace

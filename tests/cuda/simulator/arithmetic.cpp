@@ -189,7 +189,8 @@ Word compute(const Instruction& instruction, const Word* registers) {
   if (instruction.op == Op::selp) return x[2] & 1 ? x[0] : x[1];
   // Of two halves that are made at once, the first is the upper.
   if (instruction.op == Op::cvt && instruction.operands.size() == 3)
-    return (as(type, convert(instruction, x[0])) << type.bits) | as(type, convert(instruction, x[1]));
+    return (as(type, convert(instruction, x[0])) << type.bits) |
+           as(type, convert(instruction, x[1]));
   if (instruction.op == Op::cvt) return as(type, convert(instruction, x[0]));
   if (type.kind != 'f') return integer_op(instruction, x);
   return type.bits == 64 ? float_op<double>(instruction, x) : float_op<float>(instruction, x);

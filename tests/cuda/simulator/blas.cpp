@@ -35,10 +35,14 @@ Result gemm(cublasContext* handle, int m, int n, int k, T alpha, Matrices<T> a, 
 }
 
 template <class T>
-Result trsm(cublasContext* handle, int side, int triangle, int diagonal, int m, int n, T alpha, Matrices<T> a, Matrices<T> b) {
-  if (side != blas_left || alpha != 1 || std::min(m, n) < 0 || !a.holds(m, m) || !b.holds(m, n)) return invalid_value;
+Result trsm(cublasContext* handle, int side, int triangle, int diagonal, int m, int n, T alpha,
+            Matrices<T> a, Matrices<T> b) {
+  if (side != blas_left || alpha != 1 || std::min(m, n) < 0 || !a.holds(m, m) || !b.holds(m, n))
+    return invalid_value;
   const bool is_upper = (triangle == blas_upper) != (a.operation == blas_transposed);
-  const auto work = [=](Allocations& all) { substitute(all, a, is_upper, diagonal != blas_non_unit, m, n, b); };
+  const auto work = [=](Allocations& all) {
+    substitute(all, a, is_upper, diagonal != blas_non_unit, m, n, b);
+  };
   return enqueue(handle->stream, "solves", work) == success ? success : execution_failed;
 }
 
@@ -88,12 +92,16 @@ Result cublasDgemm_v2(cublasContext* handle, int a_op, int b_op, int m, int n, i
                                    c, ldc, 0, 1);
 }
 
-Result cublasStrsm_v2(cublasContext* handle, int side, int triangle, int a_op, int diagonal, int m, int n, const float* alpha, const float* a, int lda, float* b, int ldb) {
-  return trsm<float>(handle, side, triangle, diagonal, m, n, *alpha, {a, lda, 0, a_op}, {b, ldb, 0});
+Result cublasStrsm_v2(cublasContext* handle, int side, int triangle, int a_op, int diagonal, int m,
+                      int n, const float* alpha, const float* a, int lda, float* b, int ldb) {
+  return trsm<float>(handle, side, triangle, diagonal, m, n, *alpha, {a, lda, 0, a_op},
+                     {b, ldb, 0});
 }
 
-Result cublasDtrsm_v2(cublasContext* handle, int side, int triangle, int a_op, int diagonal, int m, int n, const double* alpha, const double* a, int lda, double* b, int ldb) {
-  return trsm<double>(handle, side, triangle, diagonal, m, n, *alpha, {a, lda, 0, a_op}, {b, ldb, 0});
+Result cublasDtrsm_v2(cublasContext* handle, int side, int triangle, int a_op, int diagonal, int m,
+                      int n, const double* alpha, const double* a, int lda, double* b, int ldb) {
+  return trsm<double>(handle, side, triangle, diagonal, m, n, *alpha, {a, lda, 0, a_op},
+                      {b, ldb, 0});
 }
 
 }  // extern "C"

@@ -32,6 +32,7 @@ adjoin::cuda::Result enqueue(adjoin::cuda::Stream stream, const char* kind,
 
 }  // namespace simulator
 
-/// How many there have been of "launches", "threads", "waits", "products", "factorisations", "solves",
-/// "pinned copies", "assembled" or "allocated bytes", or how many "bytes" are allocated now.
+/// How many there have been of "launches", "threads", "waits", "products", "factorisations",
+/// "solves", "pinned copies", "assembled" or "allocated bytes", or how many "bytes" are allocated
+/// now.
 extern "C" long simulator_count(const char* kind);

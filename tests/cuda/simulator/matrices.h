@@ -27,12 +27,14 @@ struct Matrices {
 
 /// Solves in place with one triangle of `a`, after its operation, for each column of `b`.
 template <class T>
-void substitute(Allocations& all, Matrices<T> a, bool is_upper, bool is_unit, int rows, int columns, Matrices<T> b) {
+void substitute(Allocations& all, Matrices<T> a, bool is_upper, bool is_unit, int rows, int columns,
+                Matrices<T> b) {
   for (int column = 0; column < columns; ++column) {
     for (int step = 0; step < rows; ++step) {
       const int i = is_upper ? rows - 1 - step : step;
       T& x = b.at(all, 0, i, column);
-      for (int k = is_upper ? i + 1 : 0; k < (is_upper ? rows : i); ++k) x -= a.at(all, 0, i, k) * b.at(all, 0, k, column);
+      for (int k = is_upper ? i + 1 : 0; k < (is_upper ? rows : i); ++k)
+        x -= a.at(all, 0, i, k) * b.at(all, 0, k, column);
       if (!is_unit) x /= a.at(all, 0, i, i);
     }
   }

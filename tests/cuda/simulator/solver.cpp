@@ -15,7 +15,9 @@ namespace {
 constexpr Result invalid_argument = 3;
 constexpr Result failed_to_run = 6;
 
-int& integer_at(Allocations& all, const int* first, int k) { return Matrices<int>{first, 1, 0}.at(all, 0, k, 0); }
+int& integer_at(Allocations& all, const int* first, int k) {
+  return Matrices<int>{first, 1, 0}.at(all, 0, k, 0);
+}
 
 Result start(cusolverDnContext* handle, const char* kind, std::function<void(Allocations&)> work) {
   return enqueue(handle->stream, kind, std::move(work)) == success ? success : failed_to_run;
@@ -27,7 +29,8 @@ Result work_size(int n, int* size) {
 }
 
 template <class T>
-Result potrf(cusolverDnContext* handle, int triangle, int n, Matrices<T> a, Matrices<T> work, int* outcome) {
+Result potrf(cusolverDnContext* handle, int triangle, int n, Matrices<T> a, Matrices<T> work,
+             int* outcome) {
   if (triangle != blas_lower || !a.holds(n, n) || work.leading < n) return invalid_argument;
   return start(handle, "factorisations", [=](Allocations& all) {
     work.at(all, 0, n - 1, 0) = 0;
@@ -47,7 +50,8 @@ Result potrf(cusolverDnContext* handle, int triangle, int n, Matrices<T> a, Matr
 }
 
 template <class T>
-Result getrf(cusolverDnContext* handle, int m, int n, Matrices<T> a, Matrices<T> work, int* pivots) {
+Result getrf(cusolverDnContext* handle, int m, int n, Matrices<T> a, Matrices<T> work,
+             int* pivots) {
   if (m != n || !a.holds(n, n)) return invalid_argument;
   return start(handle, "factorisations", [=](Allocations& all) {
     work.at(all, 0, n - 1, 0) = 0;
@@ -66,12 +70,14 @@ Result getrf(cusolverDnContext* handle, int m, int n, Matrices<T> a, Matrices<T>
 }
 
 template <class T>
-Result getrs(cusolverDnContext* handle, int n, int columns, Matrices<T> a, const int* pivots, Matrices<T> b) {
+Result getrs(cusolverDnContext* handle, int n, int columns, Matrices<T> a, const int* pivots,
+             Matrices<T> b) {
   if (!a.holds(n, n) || !b.holds(n, columns)) return invalid_argument;
   return start(handle, "solves", [=](Allocations& all) {
     const bool is_plain = a.operation == blas_plain;
     const auto exchange = [&](int k) {
-      for (int j = 0; j < columns; ++j) std::swap(b.at(all, 0, k, j), b.at(all, 0, integer_at(all, pivots, k) - 1, j));
+      for (int j = 0; j < columns; ++j)
+        std::swap(b.at(all, 0, k, j), b.at(all, 0, integer_at(all, pivots, k) - 1, j));
     };
     for (int k = 0; k < n && is_plain; ++k) exchange(k);
     substitute(all, a, false, is_plain, n, columns, b);
@@ -95,17 +101,26 @@ Result cusolverDnSetStream(cusolverDnContext* handle, Stream stream) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a type cannot have them.
-#define ADJOIN_DEFINE(letter, T) \
-  Result cusolverDn##letter##potrf_bufferSize(cusolverDnContext*, int, int n, T*, int, int* size) { return work_size(n, size); } \
-  Result cusolverDn##letter##getrf_bufferSize(cusolverDnContext*, int, int n, T*, int, int* size) { return work_size(n, size); } \
-  Result cusolverDn##letter##potrf(cusolverDnContext* handle, int triangle, int n, T* a, int lda, T* work, int size, int* outcome) { \
-    return potrf<T>(handle, triangle, n, {a, lda, 0}, {work, size, 0}, outcome); \
-  } \
-  Result cusolverDn##letter##getrf(cusolverDnContext* handle, int m, int n, T* a, int lda, T* work, int* pivots, int*) { \
-    return getrf<T>(handle, m, n, {a, lda, 0}, {work, n, 0}, pivots); \
-  } \
-  Result cusolverDn##letter##getrs(cusolverDnContext* handle, int a_op, int n, int columns, const T* a, int lda, const int* pivots, T* b, int ldb, int*) { \
-    return getrs<T>(handle, n, columns, {a, lda, 0, a_op}, pivots, {b, ldb, 0}); \
+#define ADJOIN_DEFINE(letter, T)                                                                  \
+  Result cusolverDn##letter##potrf_bufferSize(cusolverDnContext*, int, int n, T*, int,            \
+                                              int* size) {                                        \
+    return work_size(n, size);                                                                    \
+  }                                                                                               \
+  Result cusolverDn##letter##getrf_bufferSize(cusolverDnContext*, int, int n, T*, int,            \
+                                              int* size) {                                        \
+    return work_size(n, size);                                                                    \
+  }                                                                                               \
+  Result cusolverDn##letter##potrf(cusolverDnContext* handle, int triangle, int n, T* a, int lda, \
+                                   T* work, int size, int* outcome) {                             \
+    return potrf<T>(handle, triangle, n, {a, lda, 0}, {work, size, 0}, outcome);                  \
+  }                                                                                               \
+  Result cusolverDn##letter##getrf(cusolverDnContext* handle, int m, int n, T* a, int lda,        \
+                                   T* work, int* pivots, int*) {                                  \
+    return getrf<T>(handle, m, n, {a, lda, 0}, {work, n, 0}, pivots);                             \
+  }                                                                                               \
+  Result cusolverDn##letter##getrs(cusolverDnContext* handle, int a_op, int n, int columns,       \
+                                   const T* a, int lda, const int* pivots, T* b, int ldb, int*) { \
+    return getrs<T>(handle, n, columns, {a, lda, 0, a_op}, pivots, {b, ldb, 0});                  \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 ADJOIN_DEFINE(S, float)

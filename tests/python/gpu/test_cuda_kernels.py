@@ -10,7 +10,7 @@ import pytest
 
 import adjoin as aj
 from adjoin import nn
-from support.checks import assert_close, sample
+from support.checks import sample
 from support.gpu import check, counting
 from support.gpu_programs import with_gradient
 from support.library_programs import Program

@@ -7,7 +7,12 @@ import adjoin as aj
 from adjoin import nn
 from support.checks import assert_close, sample
 from support.gpu import check
-from support.gpu_programs import attention_gradient, kalman_gradient, transformer_gradient, with_gradient
+from support.gpu_programs import (
+    attention_gradient,
+    kalman_gradient,
+    transformer_gradient,
+    with_gradient,
+)
 
 
 def on_gpu(f, *args):
@@ -16,7 +21,7 @@ def on_gpu(f, *args):
 
 @pytest.mark.parametrize("causal", [False, True])
 def test_attention_takes_a_call_for_each_product(causal):
-    inputs = (sample(3, 40, 64, seed=k) for k in range(3))
+    inputs = (sample(5, 40, 64, seed=k) for k in range(3))
     check(attention_gradient(heads=2, causal=causal), *inputs, products=7)
 
 
@@ -116,7 +121,9 @@ def positive_definite():
 def test_cusolver_takes_large_factorisations(dtype, tolerance):
     a, b = positive_definite().astype(dtype), sample(SIDE, 3).astype(dtype)
     check(with_gradient(aj.linalg.cholesky), a, tolerance=tolerance, factorisations=1)
-    check(with_gradient(aj.linalg.solve), a[::-1], b, tolerance=tolerance, factorisations=1, solves=2)
+    check(
+        with_gradient(aj.linalg.solve), a[::-1], b, tolerance=tolerance, factorisations=1, solves=2
+    )
     check(lambda a: tuple(aj.linalg.slogdet(a)), a[::-1], tolerance=tolerance, factorisations=1)
 
 

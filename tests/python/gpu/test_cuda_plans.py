@@ -59,7 +59,9 @@ class Exported:
         """The most registers of a kernel, and the most bytes that one has in local memory."""
         command = ["ptxas", "-v", "-arch=sm_90", "-o", self.file.with_suffix(".o"), self.file]
         log = subprocess.run(command, check=True, capture_output=True, text=True).stderr
-        return [max(map(int, re.findall(x, log))) for x in (r"(\d+) registers", r"(\d+) bytes stack")]
+        return [
+            max(map(int, re.findall(x, log))) for x in (r"(\d+) registers", r"(\d+) bytes stack")
+        ]
 
 
 @pytest.fixture
@@ -103,14 +105,21 @@ def test_a_sort_has_a_thread_for_each_element(export):
 @pytest.mark.parametrize("f", [lambda x: 2 * x + aj.exp(x), nn.softmax, nn.layer_norm, nn.rms_norm])
 def test_memory_is_read_and_written_sixteen_bytes_at_a_time(export, f):
     program = export(f, zeros(*ROWS))
-    assert program.count(r"(ld|st)\.global") == program.count(r"(ld|st)\.global\S*\.v(4.b32|2.b64)") > 0
+    assert (
+        program.count(r"(ld|st)\.global")
+        == program.count(r"(ld|st)\.global\S*\.v(4.b32|2.b64)")
+        > 0
+    )
 
 
 @pytest.mark.parametrize("length", [768, 1000, 8192])
 def test_softmax_reads_each_element_once(export, length):
     program = export(nn.softmax, zeros(4096, length))
     team = program.threads()[0] // 4096
-    assert program.count(r"ld\.global") == -(-length // (4 * team)) and "pragma \"nounroll" not in program.ptx
+    assert (
+        program.count(r"ld\.global") == -(-length // (4 * team))
+        and 'pragma "nounroll' not in program.ptx
+    )
 
 
 def test_the_gradient_of_layer_norm_fills_the_gpu(export):

@@ -34,7 +34,12 @@ def transformer_gradient(width, heads):
         return y, pullback(x)
 
     shapes = dict.fromkeys(("query", "key", "value", "mix"), (width, width))
-    shapes |= {"first": (width,), "second": (width,), "up": (4 * width, width), "down": (width, 4 * width)}
+    shapes |= {
+        "first": (width,),
+        "second": (width,),
+        "up": (4 * width, width),
+        "down": (width, 4 * width),
+    }
     parameters = {
         name: tuple(np.float32(sample(*each, seed=seed) / 8) for each in (shape, shape[:1]))
         for seed, (name, shape) in enumerate(shapes.items())
