@@ -96,7 +96,7 @@ def run_job(job: Job, deadline: float) -> tuple[str, str]:
         process = subprocess.Popen(
             job.command,
             cwd=KIT,
-            env=environment(cache) | job.environment,
+            env={**environment(cache), **job.environment},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             errors="replace",

@@ -74,7 +74,7 @@ class Splitter {
     levels_ = {{Loop(loop_), count}};
     allocate(root_, {count});
     split(root_);
-    const Values totals =
+    Values totals =
         loop_.results.empty() ? Values() : nest(0, 0, [&] { return provided(root_.yields); });
     for (Value* buffer : std::views::reverse(scratch_)) b_.create(OpCode::release, {buffer});
     return totals;

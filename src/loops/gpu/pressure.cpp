@@ -1,6 +1,7 @@
 #include "loops/gpu/pressure.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "ir/analysis/flow.h"
 #include "ir/analysis/queries.h"
@@ -27,8 +28,8 @@ int most_live_registers(const Block& block) {
   };
   use(block.yields);
   int most = live;
-  for (auto next = block.ops.rbegin(); next != block.ops.rend(); ++next) {
-    const Op& op = **next;
+  for (const Op* next : std::views::reverse(block.ops)) {
+    const Op& op = *next;
     use(free_values(op));
     // A loop's results stand for its running totals.
     for (const Block* region : op.regions)

@@ -256,7 +256,8 @@ FIELDS = {
     "CallFrame": "CallFrame header.extension:extension_start api context:ctx stage "
     "arguments:args results:rets attributes:attrs",
     "Api": "Api create_error:XLA_FFI_Error_Create set_state:XLA_FFI_State_Set "
-    "get_state:XLA_FFI_State_Get get_stream:XLA_FFI_Stream_Get get_device:XLA_FFI_DeviceOrdinal_Get",
+    "get_state:XLA_FFI_State_Get get_stream:XLA_FFI_Stream_Get "
+    "get_device:XLA_FFI_DeviceOrdinal_Get",
     "StreamArguments": "Stream_Get_Args context:ctx stream",
     "DeviceArguments": "DeviceOrdinal_Get_Args context:ctx ordinal:device_ordinal",
     "Buffers": "Args count:size buffers:args",
