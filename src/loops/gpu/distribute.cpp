@@ -33,19 +33,18 @@ bool is_batched_dot(const Op& op) {
              least_batched_products;
 }
 
-/// Whether the host would run a short batch, only because loops in each instance can fill the GPU.
-bool has_wide_instances(const Op& op, Mapping& mapping) {
-  const auto is_wide = [&](const Op* inner) {
-    return is_independent_loop(*inner) && mapping.place_of(*inner) != Place::one_team;
-  };
-  return !needs_host(op) && mapping.place_of(op) == Place::host &&
-         std::ranges::any_of(op.regions[0]->ops, is_wide);
+/// How many times the loops within `root`, and its own, run `op`.
+double instances_of(const Op& op, const Block& root) {
+  double count = 1;
+  for (const Op* inner = &op; inner != root.owner; inner = inner->block->owner)
+    count *= Mapping::expected_count(Loop(*inner->block->owner));
+  return count;
 }
 
 /// Whether `op` can be split within `root`, which is the outermost loop's body, and gains from it.
 bool can_split(const Op& op, const Block& root, Mapping& mapping) {
   if (!is_independent_loop(op) || root.contains(Loop(op).count()->block)) return false;
-  bool gains = has_wide_instances(op, mapping);
+  bool gains = mapping.is_too_short(op, instances_of(op, root));
   bool is_regular = true;
   for (const Op* inner : op.regions[0]->ops) {
     gains |= is_batched_dot(*inner) || can_split(*inner, root, mapping);

@@ -1,6 +1,6 @@
 // Splits a batch around its matrix products, so that each is one batched call of cuBLAS and what
 // lies between them is one kernel for the whole batch. A short batch is also split around long
-// loops, for which the host would otherwise launch kernels one instance at a time. Needs buffers.
+// loops, which can then fill the GPU. Needs buffers.
 //
 //   for h: s = alloc; dot_into s, q[h], k[h]; softmax(s); dot_into y[h], s, v[h]
 //     =>   s = alloc [heads]; for h: dot_into s[h], q[h], k[h]

@@ -21,6 +21,7 @@ constexpr std::array team_sizes = {1, warp_size, 128, 256, 512};
 constexpr std::array team_sizes_for_rows = {warp_size, 64, 96, 128, 192, 256, 384, 512};
 /// Of each thread, for the rows that it keeps in registers.
 constexpr std::int64_t most_kept_bytes = 256;
+constexpr double fewest_streamed_elements = 32;
 /// The size of team for which a loop is judged as part of a kernel of one team.
 constexpr int lone_team = 256;
 /// The assumed length of an independent loop whose real length comes at run time.
@@ -108,19 +109,27 @@ int Mapping::team_for(const Nest& nest) {
   if (fastest == 1 || tuning_.team > 0) return fastest;
   if (getenv("AJ_TEAM")) return atoi(getenv("AJ_TEAM"));
   const auto [dealing, bytes] = kept_rows(nest);
-  if (bytes == 0) return fastest;
   // The smallest team that has room for the rows, and leaves few of its threads without work.
   const std::int64_t vectors = dealing.length / dealing.width;
   for (const double most_padding : {1.1, 2.0}) {
     for (const int team : team_sizes_for_rows) {
       const std::int64_t steps = dealing.steps(team);
-      if (team >= std::min<std::int64_t>(fastest, vectors) && steps <= most_unrolled_steps &&
+      if (bytes > 0 && team >= std::min<std::int64_t>(fastest, vectors) && steps <= most_unrolled_steps &&
           steps * dealing.width * bytes <= most_kept_bytes &&
           static_cast<double>(steps * team) <= most_padding * static_cast<double>(vectors))
         return team;
     }
   }
-  return fastest;
+  // Rows that stream through need more loads under way than it takes to keep the arithmetic busy.
+  double longest = 0;
+  for (const Op* op : nest.innermost().ops) {
+    if (is_shared(*op, fastest)) longest = std::max(longest, expected_count(Nest::of(*op)));
+  }
+  int team = fastest;
+  while (team < team_sizes.back() && longest >= 2 * team * fewest_streamed_elements &&
+         expected_count(nest) * team < static_cast<double>(tuning_.most_threads))
+    team *= 2;
+  return team;
 }
 
 double Mapping::expected_count(const Loop& loop) {
@@ -198,6 +207,26 @@ std::pair<int, double> Mapping::fastest_team(const Nest& nest) {
   if (!has_choice) return {1, time(1)};
   const int team = tuning_.team > 0 ? tuning_.team : std::ranges::min(team_sizes, {}, time);
   return {team, time(team)};
+}
+
+bool Mapping::is_too_short(const Op& loop, double instances) {
+  if (needs_host(loop)) return false;
+  const std::vector<Op*>& ops = loop.regions[0]->ops;
+  const double count = instances * expected_count(Loop(loop));
+  // A perfect nest is spread as a whole, so it is its innermost body that may need splitting.
+  if (Nest::of(loop).levels.size() > 1 || count >= tuning_.saturating_threads) return false;
+  const auto waves = [&](int team) { return std::max(1.0, count * team / tuning_.saturating_threads); };
+  const auto time = [&](int team) { return waves(team) * team_cost(ops, team); };
+  const int team = std::ranges::min(team_sizes, {}, time);
+  double gain = 0;
+  for (const Op* op : ops) {
+    gain -= op->regions.empty() ? 0 : any_gpu.costs.launch;
+    if (!is_independent_loop(*op)) continue;
+    const Nest nest = Nest::of(*op);
+    gain += (waves(team) * choose(*op, team).cost) -
+            (count * expected_count(nest) * iteration_cost(nest) / tuning_.saturating_threads);
+  }
+  return gain > time(team) / 2;
 }
 
 bool Mapping::has_wide_part(const Block& block) {

@@ -50,6 +50,9 @@ class Mapping {
   Place place_of(const ir::Op& op);
   int team_for(const Nest& nest);
   int team_for(std::span<const ir::Op* const> ops);
+  /// Whether so many instances of an independent loop would leave most of the GPU idle, where the
+  /// independent loops directly within it would not.
+  bool is_too_short(const ir::Op& loop, double instances);
   bool is_shared(const ir::Op& op, int team);
   /// How many of the innermost iterations each of so many threads takes at once.
   int width_for(const Nest& nest, double threads) const;

@@ -91,10 +91,10 @@ def test_a_huge_batch_of_products_runs_in_strips(export):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.int32])
-@pytest.mark.parametrize("length", [2**24, 10**7 + 1])
+@pytest.mark.parametrize("length", [2**22, 2**24, 10**7 + 1])
 def test_a_running_sum_fills_the_gpu(export, dtype, length):
     program = export(aj.cumsum, zeros(length, dtype=dtype))
-    assert max(program.threads()) >= length / 8 and not program.has_host_loops()
+    assert sorted(program.threads())[-2] >= length / 128 and not program.has_host_loops()
 
 
 def test_a_sort_has_a_thread_for_each_element(export):
