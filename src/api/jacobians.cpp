@@ -52,6 +52,17 @@ Value* move_leading_axes_last(ir::Builder& builder, Value* x, std::size_t count)
   return trace::permute(builder, x, axes);
 }
 
+/// Whether to take the function's value from the first column. A `while` is not merged with its
+/// copy in the loop over columns, and for a few columns in lanes it costs as much as they all do.
+bool shares_value_with_columns(const Closure& closure) {
+  constexpr std::int64_t most_columns = 16;
+  const std::int64_t columns = closure.argument(0)->type.constant_size().value_or(0);
+  return columns >= 1 && columns <= most_columns &&
+         ir::contains(*closure.function.body(), ir::OpCode::while_loop) &&
+         std::ranges::all_of(closure.function.results(),
+                             [](const Value* x) { return x->type.constant_size().has_value(); });
+}
+
 Jacobian by_columns(Trace& trace, const Closure& closure) {
   ir::Builder& builder = trace.builder();
   const std::size_t result_count = closure.outputs.differentiated;
@@ -63,18 +74,27 @@ Jacobian by_columns(Trace& trace, const Closure& closure) {
     request.parameters.assign(1, closure.capture_count + k);
     request.seeds_are_nonzero = type.is_scalar();
     const ir::Function derivative = trace::forward_derivative_of(trace, closure, request);
+    const bool gives_value = k == 0 && shares_value_with_columns(closure);
+    const std::size_t value_count = gives_value ? jacobian.results.size() : 0;
     const auto column = [&](Value* seed) {
-      Values tangents =
+      const Values all =
           ir::inline_function(builder, derivative, ir::concat(closure.operands, {seed}));
-      tangents.erase(tangents.begin(), tangents.begin() + std::ssize(jacobian.results));
+      Values outputs(all.begin() + std::ssize(jacobian.results), all.end());
       // If the function computes a size, use the value of it that is defined outside the loop.
       for (std::size_t r = 0; r < result_count; ++r) {
-        tangents[r] =
-            trace::reshape_unchecked(trace.builder(), tangents[r], jacobian.results[r]->type.dims);
+        outputs[r] =
+            trace::reshape_unchecked(trace.builder(), outputs[r], jacobian.results[r]->type.dims);
       }
-      return tangents;
+      std::copy_n(all.begin(), value_count, std::back_inserter(outputs));
+      return outputs;
     };
-    const Values columns = for_each_seed(builder, type, result_count, column);
+    const Values columns = for_each_seed(builder, type, result_count + value_count, column);
+    for (std::size_t r = 0; r < value_count; ++r) {
+      Value* stacked = columns[result_count + r];
+      jacobian.results[r] = type.is_scalar()
+                                ? stacked
+                                : builder.index(stacked, Values(type.rank(), builder.integer(0)));
+    }
     for (std::size_t r = 0; r < result_count; ++r) {
       jacobian.blocks[(r * closure.argument_count()) + k] =
           move_leading_axes_last(trace.builder(), columns[r], type.rank());

@@ -57,15 +57,58 @@ bool is_worth_hoisting(Value* result) {
 
 bool has_parts(const Op* op) { return !op->regions.empty() && op->results.size() > 1; }
 
-/// Splits the ops of `body` that have results of both kinds, if an invariant one `is_wanted`.
+/// `estimate_work` for those ops without regions that pass the test. A `while` within a `while`
+/// counts once, since otherwise its guessed length would outweigh all that is known.
+double work_of_some(const Op& op, const std::function<bool(const Value*)>& gives_wanted) {
+  if (op.regions.empty())
+    return std::ranges::any_of(op.results, gives_wanted) ? estimate_work(op) : 0;
+  double work = 0;
+  for (const Block* region : op.regions) {
+    for (const Op* inner : region->ops) work += work_of_some(*inner, gives_wanted);
+  }
+  for (const Op* outer = op.block->owner; outer; outer = outer->block->owner) {
+    if (op.code == OpCode::while_loop && outer->code == OpCode::while_loop) return work;
+  }
+  return is_loop(op) ? work * estimate_work(op) / (1 + estimate_work(*op.regions[0])) : work;
+}
+
+/// Whether the copy of a `while` in a loop of `count` iterations takes less work than it saves. It
+/// does not if the varying results need nearly all of the invariant work anyway, as the tangents of
+/// an adaptive solver do.
+bool pays_to_split(const Op& op, const Variation& variation, std::int64_t count) {
+  if (op.code != OpCode::while_loop) return true;
+  Values staying;
+  Values leaving;
+  for (Value* result : op.results) (variation.varies(result) ? staying : leaving).push_back(result);
+  const auto keep_control = [&](const Op& part) {
+    if (part.regions.empty()) return;
+    staying.push_back(part.code == OpCode::while_loop ? Loop(part).state(0) : part.operands[0]);
+  };
+  keep_control(op);
+  walk(*op.regions[0], keep_control);
+  const FlowGraph flow(*op.block, [](const Op&, const Value*, const Value*) { return true; });
+  const ValueSet stays = flow.feeding(staying);
+  const ValueSet follows = flow.made_from(leaving);
+  const auto is_invariant = [&](const Value* x) { return !variation.varies(x); };
+  const double repeated =
+      work_of_some(op, [&](const Value* x) { return is_invariant(x) && stays.contains(x); });
+  double saved = work_of_some(op, is_invariant) - repeated;
+  for (const Op* other : op.block->ops) {
+    if (other == &op) continue;
+    saved += work_of_some(*other,
+                          [&](const Value* x) { return is_invariant(x) && follows.contains(x); });
+  }
+  return saved * static_cast<double>(count - 1) >= repeated;
+}
+
+/// Splits the ops of `body` that have results of both kinds, and for which that `is_wanted`.
 bool split_within(Function& function, Block& body, const Variation& variation,
-                  bool (*is_wanted)(Value*)) {
+                  const std::function<bool(const Op&)>& is_wanted) {
   const auto varies = [&](const Value* value) { return variation.varies(value); };
   bool changed = false;
   for (Op* op : std::vector(body.ops)) {
-    const auto is_hoistable = [&](Value* result) { return !varies(result) && is_wanted(result); };
     if (!has_parts(op) || std::ranges::none_of(op->results, varies) ||
-        std::ranges::none_of(op->results, is_hoistable) || !is_pure(*op)) {
+        std::ranges::all_of(op->results, varies) || !is_pure(*op) || !is_wanted(*op)) {
       continue;
     }
     Builder builder(function, op->where);
@@ -83,13 +126,23 @@ bool split_within(Function& function, Block& body, const Variation& variation,
   return changed;
 }
 
+bool split_loop(Function& function, const Loop& loop) {
+  const Variation variation(*loop.body());
+  return split_within(function, *loop.body(), variation, [&](const Op& op) {
+    const auto is_hoistable = [&](Value* x) {
+      return !variation.varies(x) && is_worth_hoisting(x);
+    };
+    return std::ranges::any_of(op.results, is_hoistable) &&
+           pays_to_split(op, variation, loop.constant_count().value_or(0));
+  });
+}
+
 bool split_below(Function& function, const Block& block) {
   bool changed = false;
   for (const Op* op : block.ops) {
     // Nothing can be hoisted from a loop that may not run.
     Block* body = is_loop(*op) && Loop(*op).constant_count() > 1 ? op->regions[0] : nullptr;
-    if (body && std::ranges::any_of(body->ops, has_parts) &&
-        split_within(function, *body, Variation(*body), is_worth_hoisting)) {
+    if (body && std::ranges::any_of(body->ops, has_parts) && split_loop(function, Loop(*op))) {
       changed = true;
       continue;
     }
@@ -126,7 +179,7 @@ bool split_for_products(Function& function, Block& batch) {
     return false;
   bool changed = false;
   for (Block* step : steps)
-    changed |= split_within(function, *step, variation, [](Value* /*result*/) { return true; });
+    changed |= split_within(function, *step, variation, [](const Op& /*op*/) { return true; });
   return changed;
 }
 

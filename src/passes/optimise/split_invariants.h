@@ -5,7 +5,8 @@
 //                                                               t = for i: sum g(i, j))
 //
 // So the columns of a Jacobian share the work for the function's value, although each loop computes
-// a value and its tangent together.
+// a value and its tangent together. A `while` stays whole if its varying results need nearly all
+// of its invariant work.
 #pragma once
 
 #include "ir/ir.h"

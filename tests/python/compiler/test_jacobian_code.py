@@ -55,3 +55,21 @@ def test_a_factor_that_is_zero_by_construction_has_no_derivative(jacobian):
     assert "sqrt" not in aj.jit(jacobian(f)).optimised_ir(1.0)
     assert_close(aj.jit(jacobian(f))(0.0), 1.0)
     assert aj.isnan(aj.jit(f)(aj.inf))
+
+
+def test_a_few_columns_and_the_value_share_one_open_loop():
+    def grown(x):
+        def step(state):
+            return state[0] * aj.exp(x[0] * aj.tanh(state[0])) + x[1], state[1] + 1
+
+        y, steps = aj.while_loop(lambda state: state[0] < 50, step, (x[2], 0))
+        return y, (y, steps)
+
+    x = np.array([0.2, 0.1, 1.0])
+    both = aj.jit(aj.jacfwd(grown, has_aux=True))
+    slopes, (y, steps) = both(x)
+    expected, (expected_y, expected_steps) = aj.grad(grown, has_aux=True)(x)
+    assert_close(slopes, expected)
+    assert_close(y, expected_y)
+    assert steps == expected_steps
+    assert both.optimised_ir(x).count("= while") == 1
