@@ -4,14 +4,18 @@
 
 #include "adjoin/derivatives.h"
 #include "adjoin/sparse.h"
+#include "library/integrate/banded_lu.h"
 #include "library/integrate/sparse_lu.h"
+#include "library/integrate/tables.h"
 #include "library/linalg/lu.h"
 
 namespace adjoin::integrate {
 namespace {
 
-using Couplings = std::vector<std::pair<std::int32_t, std::int32_t>>;
 using SparsePlan = std::shared_ptr<const detail::SparseDerivative>;
+
+/// The rows above a wider band would not fit in registers.
+constexpr std::int32_t widest_band = 4;
 
 /// The model's sparse Jacobian as a function of (y, t, captures...). Null if there is no pattern to
 /// be had, as when a size is not constant.
@@ -47,6 +51,13 @@ Couplings couplings_of(const sparse::Pattern& pattern) {
   for (std::int32_t k = 0; k < pattern.nonzeros(); ++k)
     couplings.emplace_back(pattern.row_indices[k], pattern.column_indices[k]);
   return couplings;
+}
+
+/// The Jacobian's entries, and then a zero.
+Array padded_entries(const detail::SparseDerivative& plan, const Model& model, X t,
+                     const Vector& y) {
+  const Array entries = detail::evaluate(plan, {tree::leaves(std::tuple(y, t, model.captures()))});
+  return pad(finite_or_zero(entries), {{0, 1}});
 }
 
 /// Each entry is a scalar, and the zeros have no code.
@@ -131,6 +142,50 @@ class UnrolledMatrix : public IterationMatrix {
   std::vector<std::int32_t> order_;
 };
 
+class BandedMatrix : public IterationMatrix {
+ public:
+  BandedMatrix(const Model& model, const Mass& mass, SparsePlan plan, const Band& band)
+      : model_(&model), plan_(std::move(plan)) {
+    const std::size_t size = band.turns.size();
+    const auto place = [&](auto& bands, std::int32_t row, std::int32_t column) -> auto& {
+      return bands[band.width + band.turns[column] - band.turns[row]][band.turns[row]];
+    };
+    const Couplings couplings = couplings_of(detail::pattern_of(*plan_));
+    std::vector of_mass((2 * band.width) + 1, std::vector<double>(size));
+    std::vector sources(of_mass.size(),
+                        std::vector(size, static_cast<std::int32_t>(couplings.size())));
+    for (const Mass::Entry& entry : mass.entries())
+      place(of_mass, entry.row, entry.column) = entry.value;
+    for (std::int32_t k = 0; k < std::ssize(couplings); ++k)
+      place(sources, couplings[k].first, couplings[k].second) = k;
+    for (const std::vector<double>& values : of_mass) mass_.push_back(array(values));
+    for (const std::vector<std::int32_t>& positions : sources) sources_.push_back(array(positions));
+    std::vector<std::int32_t> order(size);
+    for (std::int32_t k = 0; k < std::ssize(order); ++k) order[band.turns[k]] = k;
+    order_ = array(order);
+  }
+
+  Leaves jacobian(X t, const Vector& y) const override {
+    const Array entries = padded_entries(*plan_, *model_, t, y);
+    return tree::map([&](X positions) { return gathered(entries, positions); }, sources_);
+  }
+
+  Factored factor(const Leaves& jacobian, X s) const override {
+    const auto band = [&](X mass, X slopes) { return astype(mass, slopes.dtype()) - (s * slopes); };
+    const BandedLu lu = BandedLu::factor(tree::map(band, mass_, jacobian));
+    const auto solve = [this, lu](const Vector& b) { return b.like(lu.solve(b.flat(), order_)); };
+    return {solve, any(isinf(lu.inverse_pivots))};
+  }
+
+ private:
+  const Model* model_;
+  SparsePlan plan_;
+  Array order_;
+  Leaves mass_;
+  /// For each element of each band, its position in `padded_entries`.
+  Leaves sources_;
+};
+
 class SparseMatrix : public IterationMatrix {
  public:
   SparseMatrix(const Model& model, const Mass& mass, SparsePlan plan,
@@ -140,16 +195,15 @@ class SparseMatrix : public IterationMatrix {
     for (const Mass::Entry& entry : mass.entries())
       of_mass[lu_.position(entry.row, entry.column)] = entry.value;
     mass_ = array(of_mass);
-    std::vector<std::int32_t> places;
-    for (const auto& [row, column] : couplings_of(detail::pattern_of(*plan_)))
-      places.push_back(lu_.position(row, column));
-    places_ = array(places);
+    const Couplings couplings = couplings_of(detail::pattern_of(*plan_));
+    std::vector<std::int32_t> sources(lu_.entries(), static_cast<std::int32_t>(couplings.size()));
+    for (std::int32_t k = 0; k < std::ssize(couplings); ++k)
+      sources[lu_.position(couplings[k].first, couplings[k].second)] = k;
+    sources_ = array(sources);
   }
 
   Leaves jacobian(X t, const Vector& y) const override {
-    const Array entries =
-        detail::evaluate(*plan_, {tree::leaves(std::tuple(y, t, model_->captures()))});
-    return {zeros(lu_.entries(), t.dtype()).at(places_).add(finite_or_zero(entries))};
+    return {gathered(padded_entries(*plan_, *model_, t, y), sources_)};
   }
 
   Factored factor(const Leaves& jacobian, X s) const override {
@@ -164,8 +218,8 @@ class SparseMatrix : public IterationMatrix {
   SparsePlan plan_;
   SparseLu lu_;
   Array mass_;
-  /// Of the Jacobian's entries among those of the factors.
-  Array places_;
+  /// For each entry of the factors, its position in `padded_entries`.
+  Array sources_;
 };
 
 class DenseMatrix : public IterationMatrix {
@@ -215,6 +269,9 @@ std::unique_ptr<IterationMatrix> IterationMatrix::of(const Problem& problem, con
   Couplings couplings = couplings_of(pattern);
   for (const Mass::Entry& entry : mass.entries()) couplings.emplace_back(entry.row, entry.column);
   const bool is_unrolled = problem.layout.is_unrolled();
+  if (const Band band = order_in_band(pattern.rows, couplings);
+      !is_unrolled && band.width <= widest_band)
+    return std::make_unique<BandedMatrix>(model, mass, plan, band);
   const std::optional<Elimination> elimination = eliminate_by_degree(
       pattern.rows, couplings, is_unrolled ? infinity : break_even(pattern.rows));
   if (!elimination) return std::make_unique<DenseMatrix>(model, mass);

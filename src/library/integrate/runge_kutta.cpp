@@ -22,6 +22,8 @@ class RungeKutta : public Stepper {
 
   Facts facts() const override {
     return {.power = tableau_->power,
+            .follows_scipy = problem_->options.method == Method::rk23 ||
+                             problem_->options.method == Method::rk45,
             .interpolant_evaluations = static_cast<int>(tableau_->a.size() - tableau_->stages - 1)};
   }
 

@@ -3,16 +3,22 @@
 #include <algorithm>
 
 #include "adjoin/function.h"
+#include "library/integrate/tables.h"
 
 namespace adjoin::integrate {
 namespace {
+
+Array minus_product(X x, X position, X a, X b) {
+  return with_element(x, position, element(x, position) - (a * b));
+}
 
 /// x[targets[p]] -= factors[p] x[sources[p]] for each p in turn.
 Array sweep(X x, X factors, X targets, X sources, bool is_reversed) {
   const Size count = factors.size();
   const auto update = [&](X k, X partial) {
     const Array p = is_reversed ? Array(count - 1) - k : k;
-    return partial.at(targets(p)).set(partial(targets(p)) - (factors(p) * partial(sources(p))));
+    return minus_product(partial, element(targets, p), element(factors, p),
+                         element(partial, element(sources, p)));
   };
   return count.value() == 0 ? x : fori_loop(0, count, update, x);
 }
@@ -67,38 +73,44 @@ SparseLu::Factors SparseLu::factor(X matrix) const {
   const Array starts = array(starts_);
   const Array diagonals = array(diagonals_);
   const Array turns = array(turn_);
-  const Array& columns = all_.columns;
+  const auto column = [&](X p) { return element(all_.columns, p); };
+  const auto place = [](X table, X step) { return astype(element(table, step), DType::i64); };
   // Each row is spread out in `row`, has multiples of the finished rows above it subtracted, and is
   // gathered again. The place of a pivot gets its inverse.
-  const auto finish_row = [&](X step, std::pair<Array, Array> state) {
-    Array& packed = state.first;
-    Array& row = state.second;
-    const Array pivot = diagonals(step);
-    const auto spread = [&](X p, X partial) { return partial.at(columns(p)).set(packed(p)); };
-    row = fori_loop(starts(step), starts(step + 1), spread, row);
-    const auto subtract_row = [&](X p, const std::pair<Array, Array>& partial) {
-      const Array above = turns(columns(p));
-      const Array multiple = partial.second(columns(p));
-      const auto subtract = [&](X q, X rest) {
-        return rest.at(columns(q)).set(rest(columns(q)) - (multiple * partial.first(q)));
-      };
-      const Array rest =
-          fori_loop(diagonals(above) + 1, starts(above + 1), subtract, partial.second);
-      return std::pair(partial.first.at(p).set(multiple * partial.first(diagonals(above))), rest);
-    };
-    state = fori_loop(starts(step), pivot, subtract_row, state);
-    const Array inverse = 1 / row(columns(pivot));
-    const auto gather = [&](X p, X partial) {
-      return partial.at(p).set(row(columns(p)) * inverse);
-    };
-    packed = fori_loop(pivot + 1, starts(step + 1), gather, packed.at(pivot).set(inverse));
-    return state;
+  struct Work {
+    Array packed;
+    Array row;
   };
-  const Array packed =
-      fori_loop(0, order_.size(), finish_row,
-                std::pair(stop_gradient(matrix), zeros(order_.size(), matrix.dtype())))
-          .first;
-  return {packed(lower_.positions), packed(diagonals(turns)), packed(upper_.positions)};
+  const auto subtract_row = [&](X p, const Work& work) {
+    const Array above = place(turns, column(p));
+    const Array pivot = place(diagonals, above);
+    const Array multiple = element(work.row, column(p));
+    const auto subtract = [&](X q, X row) {
+      return minus_product(row, column(q), multiple, element(work.packed, q));
+    };
+    const Array row = fori_loop(pivot + 1, place(starts, above + 1), subtract, work.row);
+    return Work{with_element(work.packed, p, multiple * element(work.packed, pivot)), row};
+  };
+  const auto finish_row = [&](X step, Work work) {
+    const Array first = place(starts, step);
+    const Array pivot = place(diagonals, step);
+    const Array end = place(starts, step + 1);
+    const auto spread = [&](X p, X row) {
+      return with_element(row, column(p), element(work.packed, p));
+    };
+    work.row = fori_loop(first, end, spread, work.row);
+    work = fori_loop(first, pivot, subtract_row, work);
+    const Array inverse = 1 / element(work.row, column(pivot));
+    const auto gather = [&](X p, X packed) {
+      return with_element(packed, p, element(work.row, column(p)) * inverse);
+    };
+    work.packed = fori_loop(pivot + 1, end, gather, with_element(work.packed, pivot, inverse));
+    return work;
+  };
+  const Work start{stop_gradient(matrix), zeros(order_.size(), matrix.dtype())};
+  const Array packed = fori_loop(0, order_.size(), finish_row, start).packed;
+  return {gathered(packed, lower_.positions), gathered(packed, gathered(diagonals, turns)),
+          gathered(packed, upper_.positions)};
 }
 
 Array SparseLu::substitute(const Factors& factors, X b, bool is_transposed) const {
@@ -124,8 +136,8 @@ Array SparseLu::solve(X matrix, const Factors& factors, X b) const {
     const auto backward = [this, &solvers, is_transposed](const Residuals& residuals, X cotangent) {
       const auto& [a, x, known] = residuals;
       const Array y = solvers[!is_transposed](a, cotangent, known);
-      const Array of_matrix = -y(is_transposed ? all_.columns : all_.rows) *
-                              x(is_transposed ? all_.rows : all_.columns);
+      const Array of_matrix = -gathered(y, is_transposed ? all_.columns : all_.rows) *
+                              gathered(x, is_transposed ? all_.rows : all_.columns);
       return std::tuple(of_matrix, y, tree::map([](X leaf) { return zeros_like(leaf); }, known));
     };
     solvers[is_transposed] = custom_vjp(value, forward, backward);

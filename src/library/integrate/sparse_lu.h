@@ -2,7 +2,7 @@
 // loops over tables of indices, so it can be batched and exported.
 #pragma once
 
-#include "library/integrate/elimination.h"
+#include "library/integrate/ordering.h"
 #include "library/integrate/state.h"
 
 namespace adjoin::integrate {

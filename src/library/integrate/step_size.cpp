@@ -6,8 +6,6 @@ namespace adjoin::integrate {
 namespace {
 
 constexpr double safety = 0.9;
-constexpr double least_factor = 0.2;
-constexpr double greatest_factor = 10;
 /// In epsilons. Below it, an error estimate is mostly rounding.
 constexpr double least_relative_error = 10;
 
@@ -29,12 +27,12 @@ Vector Tolerance::scale(const Vector& from, const Vector& to) const {
   Vector allowed = held_constant(from).map(
       held_constant(to), [](X a, X b) { return where(abs(a) > abs(b), abs(a), abs(b)); });
   for (std::size_t k = 0; k < allowed.parts.size(); ++k)
-    allowed.parts[k] = atol_.parts[k] + (rtol_.parts[k] * allowed.parts[k]);
+    allowed.parts[k] = 1 / (atol_.parts[k] + (rtol_.parts[k] * allowed.parts[k]));
   return allowed;
 }
 
 Array Tolerance::mean_square(const Vector& x, const Vector& scale) const {
-  const Leaves ratios = held_constant(x).map(scale, std::divides()).parts;
+  const Leaves ratios = held_constant(x).map(scale, std::multiplies()).parts;
   Array total = sum(square(ratios[0]));
   for (X ratio : std::span(ratios).subspan(1)) total += square(ratio);
   return total * (1 / count_);
@@ -64,10 +62,18 @@ Array first_step(FunctionRef<Vector(X, const Vector&)> model, const Tolerance& t
 }
 
 Array step_factor(X squared_error, int power) {
-  const Array factor = safety * exp(log(squared_error) * (-0.5 / power));
-  // In this order, an error of NaN gives the least factor.
-  return where(factor > least_factor, where(factor < greatest_factor, factor, greatest_factor),
-               least_factor);
+  return safety * exp(log(squared_error) * (-0.5 / power));
+}
+
+Array rough_step_factor(X squared_error, int power) {
+  // A positive float's bits are nearly its logarithm, scaled and shifted.
+  constexpr int shift = 12;
+  const DType dtype = squared_error.dtype();
+  const auto bits = [&](X x) {
+    return library::bitcast(asarray(x, dtype), library::signed_bits(dtype));
+  };
+  const auto root = [&](X x) { return (bits(x) >> shift) * ((1 << shift) / (2 * power)); };
+  return library::bitcast(bits(safety) + root(1) - root(abs(squared_error)), dtype);
 }
 
 }  // namespace adjoin::integrate

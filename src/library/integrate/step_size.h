@@ -9,9 +9,9 @@ class Tolerance {
  public:
   Tolerance(const Layout& layout, const Control& control);
 
-  /// The error that is allowed in each element of a step between these states.
+  /// The inverse of the error that is allowed in each element of a step between these states.
   Vector scale(const Vector& from, const Vector& to) const;
-  /// The mean of the squares of `x / scale`.
+  /// The mean of the squares of `x * scale`.
   Array mean_square(const Vector& x, const Vector& scale) const;
   const Array& least_rtol() const { return least_rtol_; }
 
@@ -32,5 +32,8 @@ Array first_step(FunctionRef<Vector(X, const Vector&)> model, const Tolerance& t
 
 /// By how much to scale a step whose error had this `mean_square`.
 Array step_factor(X squared_error, int power);
+/// The same to within a few percent, and tiny for NaN. The next step waits for it, and `exp` and
+/// `log` take as long as all the stages of a small system.
+Array rough_step_factor(X squared_error, int power);
 
 }  // namespace adjoin::integrate

@@ -52,6 +52,8 @@ class Stepper {
   struct Facts {
     /// The error estimate is O(h^power).
     int power = 0;
+    /// Whether the steps must have just the lengths that SciPy gives them.
+    bool follows_scipy = false;
     // The work for the dense output, and for an attempt.
     int interpolant_evaluations = 0;
     int jacobians = 0;

@@ -1,6 +1,7 @@
 #include "library/integrate/time_loop.h"
 
 #include "adjoin/data_types.h"
+#include "library/integrate/tables.h"
 #include "support/non_finite.h"
 
 namespace adjoin::integrate {
@@ -8,6 +9,9 @@ namespace {
 
 /// A step is stretched by up to this factor to reach a stop, so that rounding leaves no sliver.
 constexpr double stretch = 1 + 1e-9;
+/// From the length of one step to that of the next.
+constexpr double least_factor = 0.2;
+constexpr double greatest_factor = 10;
 
 /// The next time that a step must not pass.
 struct Stop {
@@ -24,7 +28,9 @@ class TimeLoop {
         options_(&problem.options),
         stepper_(&stepper),
         events_(problem),
-        room_(room) {}
+        room_(room) {
+    if (options_->t_eval) times_ = pad(*options_->t_eval, {{0, 1}}, {.value = not_a_number});
+  }
 
   Progress start() const {
     const Array none = zeros({}, DType::i64);
@@ -32,14 +38,15 @@ class TimeLoop {
                .last_h = ones_like(problem_->t0),
                .follows_rejection = asarray(false),
                .next_jump = none,
-               .samples = {.count = none},
+               .samples = {.count = none, .next_time = zeros_like(problem_->t0)},
                .attempts = none,
                .evaluations = none + starting_evaluations(),
                .is_running = asarray(true),
                .status = code(Status::finished)};
     if (options_->jump_times) p.next_jump = sum(is_before(*options_->jump_times, problem_->t0));
     p.footing = footing_at(p.t, problem_->y0, p.next_jump);
-    if (options_->t_eval) p.samples.rows = empty_rows(options_->t_eval->size(), problem_->y0);
+    if (options_->t_eval)
+      p.samples = samples_of(none, empty_rows(options_->t_eval->size(), problem_->y0));
     for (std::size_t k = 0; k < options_->events.size(); ++k) {
       const Size room = room_ ? (*room_)[k] : Size(0);
       p.logs.push_back({none, zeros(room, p.t.dtype()), empty_rows(room, problem_->y0)});
@@ -73,14 +80,13 @@ class TimeLoop {
     p.footing.memory = either(is_accepted, attempt.memory, step.memory);
     p.last_h = where(is_accepted, step.h, p.last_h);
 
-    const Array wanted = next_length(step, where(is_finite, attempt.squared_error, not_a_number));
-    p.footing.h = bounded(wanted, p.t);
+    p.footing.h = next_length(step, attempt.squared_error, is_finite);
     p.follows_rejection = ~is_accepted;
     const Array arrives = is_accepted & lands & ~end.is_terminal;
     if (options_->jump_times) p = jump_if(arrives & stop.is_jump, p);
 
     const Array is_overflow = ~is_finite & (attempt.trouble == code(Status::step_too_small));
-    end_if(p, ~is_accepted & ~(wanted >= shortest_step(p.t)),
+    end_if(p, ~is_accepted & ~(abs(step.h) > 2 * shortest_step(step.t)),
            where(is_overflow, code(Status::not_finite), attempt.trouble));
     end_if(p, end.is_terminal, code(Status::terminated));
     end_if(p, arrives & ~stop.is_jump, code(Status::finished));
@@ -119,9 +125,18 @@ class TimeLoop {
     return where(capped < least, least, capped);
   }
 
-  Array next_length(const Step& step, X squared_error) const {
-    const Array factor = step_factor(squared_error, stepper_->facts().power);
-    return abs(stop_gradient(step.h)) * where(step.follows_rejection & (factor > 1), 1, factor);
+  /// The limits do not wait for the error, which keeps them off the path to the next step.
+  Array next_length(const Step& step, X squared_error, X is_finite) const {
+    const Array length = abs(stop_gradient(step.h));
+    const Array growth = where(step.follows_rejection, 1, greatest_factor);
+    const Array least = bounded(length * least_factor, step.t);
+    const Array most = bounded(length * where(is_finite, growth, least_factor), step.t);
+    const Stepper::Facts facts = stepper_->facts();
+    const Array wanted = length * (facts.follows_scipy ? step_factor : rough_step_factor)(
+                                      squared_error, facts.power);
+    // In this order, NaN gives the least.
+    const Array raised = where(wanted > least, wanted, least);
+    return where(raised < most, raised, most);
   }
 
   Footing footing_at(X t, const Vector& y, X next_jump) const {
@@ -176,13 +191,14 @@ class TimeLoop {
     return end;
   }
 
+  Samples samples_of(X count, const Vector& rows) const {
+    return {count, stop_gradient(element(times_, count)), rows};
+  }
+
   void take_samples(Progress& p, const Step& step, const Attempt& attempt, X is_accepted,
                     X t_end) const {
-    const auto time_of = [&](const Samples& s) {
-      return options_->t_eval->at(s.count).get(not_a_number);
-    };
     const auto is_due = [&](const Samples& s) {
-      return problem_->direction * time_of(s) <= problem_->direction * t_end;
+      return problem_->direction * s.next_time <= problem_->direction * t_end;
     };
     const auto take_all = [&] {
       Interpolant curve = attempt.interpolant();
@@ -191,7 +207,10 @@ class TimeLoop {
       if (attempt.slope) curve.terms[0] = either(is_empty, *attempt.slope, curve.terms[0]);
       const Array h = where(is_empty, 1, step.h);
       const auto take = [&](const Samples& s) {
-        return Samples{s.count + 1, with_row(s.rows, s.count, curve.at((time_of(s) - step.t) / h))};
+        const Vector y = curve.at((element(times_, s.count) - step.t) / h);
+        return samples_of(s.count + 1, s.rows.map(y, [&](X rows, X row) {
+          return with_element(rows, s.count, row);
+        }));
       };
       return while_loop(is_due, take, p.samples);
     };
@@ -204,6 +223,8 @@ class TimeLoop {
   const Options<Leaves>* options_;
   const Stepper* stepper_;
   Events events_;
+  /// `t_eval`, and then NaN.
+  Array times_;
   std::optional<std::vector<Size>> room_;
 };
 

@@ -12,6 +12,8 @@ namespace adjoin::integrate {
 /// The results at the first `count` times of `t_eval`.
 struct Samples {
   Array count;
+  /// The next of those times, or NaN after the last. It has no derivative.
+  Array next_time;
   Vector rows;
 };
 

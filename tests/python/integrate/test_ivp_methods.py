@@ -55,9 +55,9 @@ def test_order(method, order, dense_order, h):
     assert np.log2(errors(2 * h) / errors(h)) - 1 == pytest.approx([dense_order, order], abs=0.45)
 
 
-@pytest.mark.parametrize("method", ["RK23", "RK45", "DOP853"])
+@pytest.mark.parametrize("method", ["RK23", "RK45"])
 @pytest.mark.parametrize("end", [10, -3])
-def test_scipys_explicit_methods_take_scipys_steps(method, end):
+def test_rk23_and_rk45_take_scipys_steps(method, end):
     given = {"method": method, "t_eval": np.linspace(0, end, 14), "args": (RATES,), "rtol": 1e-5}
     ours = solve_ivp(odes.lotka_volterra, (0, end), [1, 1], **given)
     theirs = scipy.integrate.solve_ivp(odes.lotka_volterra, (0, end), [1, 1], **given)
@@ -134,6 +134,21 @@ def test_linear_systems_of_any_pattern(method, size, density):
     solution = compiled(lambda t, y: a @ y, (0, 1), start, method, rtol=1e-8, atol=1e-10)
     assert_near(solution.y[:, -1], scipy.linalg.expm(a) @ start, 1e-7)
     assert solution.njev < 1000
+
+
+@each_stiff_method
+@pytest.mark.parametrize("width", [0, 1, 3, 4, 5])
+def test_shuffled_bands_of_any_width(method, width):
+    rng = np.random.default_rng(0)
+    a = np.triu(np.tril(30 * rng.random((60, 60)), width), -width)
+    order, start = rng.permutation(60), rng.normal(size=60)
+    a = (a - np.diag(a.sum(1) + 1))[np.ix_(order, order)]
+    solve = aj.jit(
+        lambda y0: solve_ivp(lambda t, y: a @ y, (0, 1), y0, method, rtol=1e-8, atol=1e-10)
+    )
+    assert_near(solve(start).y[:, -1], scipy.linalg.expm(a) @ start, 1e-7)
+    assert solve(start).njev < 500
+    assert "routine" not in solve.ir(start)
 
 
 @each_stiff_method

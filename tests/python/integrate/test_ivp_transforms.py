@@ -71,13 +71,22 @@ def logistic(x):
     return 1 / (1 + (1 / start - 1) * aj.exp(-rate * (t1 - t0)))
 
 
+#: The unknowns that each is coupled to, which decide how a stiff method factors its matrix.
+PARTNERS = {"one": np.array([0]), "band": np.roll(np.arange(17), 1), "star": np.zeros(17, int)}
+each_pattern = pytest.mark.parametrize("partners", PARTNERS.values(), ids=PARTNERS)
+
+
 @each_family
 @each_pair_of_modes
-@pytest.mark.parametrize("size", [1, 17])
-def test_second_derivatives_in_parameters_states_and_times(method, second, size):
+@each_pattern
+def test_second_derivatives_in_parameters_states_and_times(method, second, partners):
     def solved(x):
         rate, start, t0, t1 = x
-        problem = lambda t, y: rate * y * (1 - aj.roll(y, 1)), (t0, t1 + 1), aj.full(size, start)
+        problem = (
+            lambda t, y: rate * y * (1 - y[partners]),
+            (t0, t1 + 1),
+            aj.full(len(partners), start),
+        )
         return aj.mean(solve_ivp(*problem, method, aj.stack([t1]), rtol=1e-11, atol=1e-13).y)
 
     x = np.array([1.3, 0.2, 0.5, 2.0])
@@ -111,13 +120,36 @@ def test_derivatives_are_those_of_the_steps_taken(method):
 
 @each_family
 @each_mode
-@pytest.mark.parametrize("size", [1, 20])
-def test_nan_in_a_rejected_step_reaches_no_derivative(method, d, size):
+@each_pattern
+def test_nan_in_a_rejected_step_reaches_no_derivative(method, d, partners):
     def level(rate):
-        problem = lambda t, y: -rate * aj.sqrt(y * y * aj.roll(y, 1)), (0, 100), aj.ones(size)
+        problem = (
+            lambda t, y: -rate * aj.sqrt(y * y * y[partners]),
+            (0, 100),
+            aj.ones(len(partners)),
+        )
         return solve_ivp(*problem, method, [50, 100], first_step=100, **TIGHT).y[0, 1]
 
     assert_near(aj.jit(d(level))(1.0), -100 / 51**3, 1e-6)
+
+
+@each_stiff_method
+@pytest.mark.parametrize("density", [0, 0.02, 0.06, 1])
+def test_slopes_in_each_entry_of_a_linear_system(method, density):
+    rng = np.random.default_rng(0)
+    is_entry = (rng.random((30, 30)) < density) | np.eye(30, dtype=bool)
+    a = rng.normal(size=(30, 30)) - np.diag(np.logspace(0, 3, 30))
+    start, weights = rng.normal(size=(2, 30))
+
+    def solved(a):
+        return (
+            weights
+            @ solve_ivp(lambda t, y: (a * is_entry) @ y, (0, 1), start, method, **TIGHT).y[:, -1]
+        )
+
+    expected = aj.grad(lambda a: weights @ aj.linalg.expm(a * is_entry) @ start)(a)
+    batch = aj.jit(aj.vmap(aj.grad(solved)))(np.stack([2 * a, a]))
+    assert_near(batch[1], expected, 1e-7)
 
 
 @each_stiff_method
