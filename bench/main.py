@@ -27,6 +27,7 @@ from gradbench_inputs import PROBLEMS, SIZES
 from jax_programs import suite as jax_programs
 from measure import BenchmarkError
 from network_inputs import WORKLOADS
+from odes import suite as odes
 from suites import DESCENTS, MODES, PROGRAMS, Row, Settings
 
 # Each of these gives the lines of a table of its own.
@@ -35,6 +36,7 @@ TABLES: dict[str, Callable[[Settings], Iterable[str]]] = {
     "data_parallel": data_parallel.table,
     "eigen": eigen_code.table,
     "everyday": everyday.table,
+    "odes": odes.table,
     "sweep": sweep.table,
     "waves": waves.table,
     "jax": jax_programs.table,
@@ -94,6 +96,7 @@ def run_all(args: argparse.Namespace) -> bool:
         args.seconds,
         args.cases,
         args.kernels,
+        args.output,
     )
     problems: list[partial[Row]] = []
     programs: list[partial[Row]] = []
@@ -185,7 +188,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--bandwidth", type=count, default=42, help="GB/s, for the networks' floors (default 42)")
     add("--gflops", type=count, default=178, help="f32 GFLOP/s, for the same (default 178)")
     add("--quick", action="store_true", help="one pass of 0.05 seconds")
-    add("--output", type=Path, metavar="DIR", help="where results.md and results.svg go")
+    add("--output", type=Path, metavar="DIR", help="where results.md and the charts go")
     args = parser.parse_args()
     args.only = args.only or (["everyday"] if args.cases or args.kernels else ON_THE_CPU)
     for file in args.kernels:

@@ -47,6 +47,8 @@ class Settings:
     # Which everyday kernels to time: patterns of their names, and files in place of the project's.
     cases: Sequence[str] = ()
     kernels: Sequence[Path] = ()
+    # Where charts go.
+    output: Path | None = None
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ dependencies:
   - onnx=1.21
   - onnxruntime=1.24
   - casadi=3.7
+  - sundials=7.9
+  - libboost-headers=1.91
   - scipy=1.18
   - torchvision=0.25
   - pillow=12.3

@@ -15,6 +15,7 @@ from everyday import series, suite, summary, sweep
 from everyday.inputs import f64
 from everyday.kernel import Case, Kernel, digest, load_cases, select
 from everyday.race import Outcome, Times, race
+from odes import suite as odes
 from suites import Settings, jax_tool
 
 SETTINGS = Settings(manual=None, has_peers=False, threads=[1], passes=1, seconds=0)
@@ -151,3 +152,9 @@ def test_the_file_of_kernels_in_the_docs_runs(tmp_path):
     file = tmp_path / "fresh.py"
     file.write_text("".join(code_blocks(ROOT / "docs/performance.md", "py")))
     assert "| Cases timed | 3 |" in list(suite.table(replace(SETTINGS, kernels=[file])))
+
+
+def test_the_time_at_an_error_comes_from_the_best_points():
+    points = [odes.Point(1, 1e-2), odes.Point(3, 1e-1), odes.Point(4, 1e-6)]
+    times = [odes.time_at(points, error) for error in (1, 1e-4, 1e-7)]
+    assert times == [1, pytest.approx(2), None]

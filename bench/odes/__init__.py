@@ -1,0 +1,1 @@
+"""ODE solvers with sensitivities: time against error."""
