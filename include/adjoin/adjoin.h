@@ -26,6 +26,7 @@
 #include "adjoin/indexing.h"      // IWYU pragma: export
 #include "adjoin/integrate.h"     // IWYU pragma: export
 #include "adjoin/jit.h"           // IWYU pragma: export
+#include "adjoin/krylov.h"        // IWYU pragma: export
 #include "adjoin/layout.h"        // IWYU pragma: export
 #include "adjoin/linalg.h"        // IWYU pragma: export
 #include "adjoin/manipulation.h"  // IWYU pragma: export

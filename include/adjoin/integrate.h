@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "adjoin/implicit.h"
 #include "adjoin/tree.h"
 
 namespace adjoin::integrate {
@@ -97,14 +98,6 @@ using FlatModel = FunctionRef<Leaves(const Array& t, const Leaves& y)>;
 integrate::Solution<Leaves> solve_ivp(FlatModel fun, const std::pair<Array, Array>& t_span,
                                       const Leaves& y0, const integrate::Options<Leaves>& options,
                                       Location where);
-
-/// The leaves of a tree that must have the structure of `y0`.
-template <class State>
-Leaves leaves_like(const State& y0, const State& given, std::string_view what, Location where) {
-  FlatTree flat = detail::flatten(given);
-  require_same_structure(detail::flatten(y0), flat, what, where);
-  return std::move(flat.leaves);
-}
 
 /// The result refers to `options` and `y0`.
 template <class State>

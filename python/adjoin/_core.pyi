@@ -232,6 +232,28 @@ def callback(
     f: Function, result_like: _Arrays, arguments: _Arrays, is_pure: bool, /
 ) -> _Arrays: ...
 def at_root(f: Function, solution: _Arrays, tangent_solve: Function | None, /) -> _Arrays: ...
+def at_linear_solution(
+    matvec: Function,
+    b: _Arrays,
+    x: _Arrays,
+    solve: Function,
+    transpose_solve: Function | None,
+    is_symmetric: bool,
+    /,
+) -> _Arrays: ...
+def krylov(
+    method: int,
+    matvec: Function,
+    b: _Arrays,
+    x0: _Arrays | None,
+    preconditioner: Function | None,
+    control: tuple[Any, ...],
+    /,
+) -> _Arrays: ...
+def solve_ivp(
+    fun: Function, t_span: tuple[Any, Any], y0: _Arrays, options: dict[str, Any], /
+) -> _Arrays: ...
+def ivp_message(status: int, /) -> str: ...
 def fixed_point(
     f: Function, guess: _Arrays, tolerance: float | None, max_steps: int | None, /
 ) -> _Arrays: ...

@@ -49,8 +49,7 @@ class Solution:
 def _describe(status: Any) -> str | list[Any]:
     if isinstance(status, list):
         return [_describe(each) for each in status]
-    message: str = _core.ivp_message(status)
-    return message
+    return _core.ivp_message(status)
 
 
 def _is_list_of_scalars(given: Tree) -> bool:

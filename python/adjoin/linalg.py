@@ -28,15 +28,16 @@ from adjoin._base.typing import ArrayLike, Axes, DTypeLike
 from adjoin._core import Array
 from adjoin._core import linalg as _native
 from adjoin._transforms.derivatives import jvp
+from adjoin._transforms.krylov import bicgstab, cg, gmres
 
 __all__ = [
-    "block_diag", "cho_factor", "cho_solve", "cholesky", "circulant", "companion", "cond", "cross",
-    "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh", "expm", "expm_frechet", "fiedler",
-    "hadamard", "hankel", "hilbert", "inv", "lstsq", "lu", "lu_factor", "lu_solve", "matmul",
-    "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose", "multi_dot", "norm", "outer",
-    "pinv", "polar", "qr", "slogdet", "solve", "solve_banded", "solve_sylvester",
-    "solve_triangular", "sqrtm", "svd", "svdvals", "tensordot", "tensorinv", "tensorsolve",
-    "toeplitz", "trace", "tridiagonal_solve", "vecdot", "vector_norm",
+    "bicgstab", "block_diag", "cg", "cho_factor", "cho_solve", "cholesky", "circulant", "companion",
+    "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh", "expm",
+    "expm_frechet", "fiedler", "gmres", "hadamard", "hankel", "hilbert", "inv", "lstsq", "lu",
+    "lu_factor", "lu_solve", "matmul", "matrix_norm", "matrix_power", "matrix_rank",
+    "matrix_transpose", "multi_dot", "norm", "outer", "pinv", "polar", "qr", "slogdet", "solve",
+    "solve_banded", "solve_sylvester", "solve_triangular", "sqrtm", "svd", "svdvals", "tensordot",
+    "tensorinv", "tensorsolve", "toeplitz", "trace", "tridiagonal_solve", "vecdot", "vector_norm",
 ]  # fmt: skip
 
 _MATRIX_NORMS = {

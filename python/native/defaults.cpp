@@ -8,6 +8,7 @@
 #include "adjoin/data.h"
 #include "adjoin/debug.h"
 #include "adjoin/integrate.h"
+#include "adjoin/krylov.h"
 #include "adjoin/nn.h"
 #include "adjoin/numerical.h"
 #include "adjoin/onnx.h"
@@ -116,6 +117,9 @@ void bind_defaults(nb::module_& module) {
   add_sparse_defaults(defaults);
   add_integrate_defaults(defaults);
 
+  const linalg::KrylovControl krylov;
+  defaults.add("krylov", "rtol"_a = krylov.rtol, "atol"_a = krylov.atol,
+               "restart"_a = krylov.restart);
   const CloseOptions close;
   defaults.add("isclose", "rtol"_a = close.rtol, "atol"_a = close.atol);
   defaults.add("nan_to_num", "nan"_a = NanToNumOptions().nan);

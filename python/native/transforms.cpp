@@ -4,6 +4,7 @@
 #include "adjoin/derivatives.h"
 #include "adjoin/function.h"
 #include "adjoin/implicit.h"
+#include "adjoin/krylov.h"
 #include "adjoin/vmap.h"
 #include "functions.h"
 #include "jit.h"
@@ -176,17 +177,42 @@ nb::object host_callback(handle callback, handle result_like, handle arguments, 
   }));
 }
 
+/// Empty for None.
+detail::LinearSolver linear_solver(handle solve) {
+  if (solve.is_none()) return {};
+  return [solve](const detail::LinearMap& map, const Leaves& y) {
+    const WithGil gil;
+    return leaves(solve(LinearMap{map}, to_python(y)));
+  };
+}
+
 nb::object at_root(handle function, handle solution, handle tangent_solve) {
   const FlatTree root = read_flat(solution);
-  detail::LinearSolver solver;
-  if (!tangent_solve.is_none()) {
-    solver = [tangent_solve](const detail::LinearMap& map, const Leaves& y) {
-      const WithGil gil;
-      return leaves(tangent_solve(LinearMap{map}, to_python(y)));
-    };
-  }
+  const detail::LinearSolver solver = linear_solver(tangent_solve);
   return to_python(without_gil(
       [&] { return detail::at_root(callable<read_flat>(function), root, root, solver, {}); }));
+}
+
+nb::object at_linear_solution(handle matvec, handle b, handle solution, handle solve,
+                              handle transpose_solve, bool is_symmetric) {
+  const Leaves rhs = leaves(b);
+  const Leaves x = leaves(solution);
+  const detail::LinearSolvers solvers{linear_solver(solve), linear_solver(transpose_solve),
+                                      is_symmetric};
+  return to_python(without_gil(
+      [&] { return detail::at_linear_solution(callable<leaves>(matvec), rhs, x, solvers, {}); }));
+}
+
+/// Gives the leaves of x, and then info.
+nb::object krylov(handle method, handle matvec, handle b, handle x0, handle preconditioner,
+                  handle control) {
+  const auto chosen = convert<detail::Krylov>(method);
+  const Leaves rhs = leaves(b);
+  linalg::KrylovOptions<Leaves> options{.x0 = convert<std::optional<Leaves>>(x0),
+                                        .control = convert<linalg::KrylovControl>(control)};
+  if (!preconditioner.is_none()) options.preconditioner = callable<leaves>(preconditioner);
+  return run_control(
+      [&] { return detail::krylov(chosen, callable<leaves>(matvec), rhs, options, {}); });
 }
 
 nb::object fixed_point_leaves(handle function, handle guess, handle tolerance, handle max_steps) {
@@ -244,6 +270,8 @@ void bind_transforms(nb::module_& module) {
       .def("scan", scan_leaves, any, any, any, any, any)
       .def("associative_scan", associative_scan_leaves, any, any, any, any)
       .def("at_root", at_root, any, any, any)
+      .def("at_linear_solution", at_linear_solution, any, any, any, any, any, any)
+      .def("krylov", krylov, any, any, any, any, any, any)
       .def("fixed_point", fixed_point_leaves, any, any, any, any)
       .def("callback", host_callback);
 }

@@ -87,6 +87,16 @@ bool is_all_text(const Function& function) {
   return !holds_array && !has_effects(*function.body());
 }
 
+/// Forward mode transposes a `backward` rule at a made-up cotangent. Nothing needs that result, so
+/// compiled code drops it, but in the interpreter it can fail a check. Then the compiled code
+/// decides.
+bool may_run_rules_on_fillers(const Function& function) {
+  return !has_effects(*function.body()) &&
+         std::ranges::any_of(reachable_functions(function), [](const Function* part) {
+           return part->properties().rule.backward != nullptr;
+         });
+}
+
 template <class Code>
 class RecentPrograms {
  public:
@@ -131,8 +141,12 @@ Tensors run_once(const Function& function) {
   for (const Function* part : reachable_functions(function)) work += estimate_work(*part->body());
   const bool is_small = work <= max_interpreted_work && !computes_a_large_array(function);
   if (is_small || (is_checking_nans() && has_effects(*function.body()))) {
-    return is_checking_nans() ? run_without_nans(function, nullptr, {})
-                              : interpreter::interpret(function, {});
+    if (is_checking_nans()) return run_without_nans(function, nullptr, {});
+    try {
+      return interpreter::interpret(function, {});
+    } catch (const ValueError&) {
+      if (!may_run_rules_on_fillers(function)) throw;
+    }
   }
   Function general;
   Builder builder(general, {});

@@ -7,7 +7,58 @@ from adjoin._core import Array
 from adjoin._transforms.derivatives import stop_gradient
 from adjoin._trees.structure import Results, as_pair
 
-__all__ = ["custom_root", "fixed_point"]
+__all__ = ["custom_linear_solve", "custom_root", "fixed_point"]
+
+
+def _on_leaves(solve: Function, unknowns: Results) -> Function:
+    """A linear solver of trees, as one of their leaves."""
+
+    def flat(linear_map: Function, y: list[Array]) -> list[Array]:
+        def g(x: Tree) -> Tree:
+            return unknowns.fill(linear_map(unknowns.record(x)))
+
+        return unknowns.record(solve(g, unknowns.fill(y)))
+
+    return flat
+
+
+def custom_linear_solve(
+    matvec: Function,
+    b: Tree,
+    solve: Function,
+    transpose_solve: Function | None = None,
+    symmetric: bool = False,
+    has_aux: bool = False,
+) -> Tree:
+    """`solve(matvec, b)`, which must give the x with `matvec(x) = b`, for a linear `matvec`.
+
+    Derivatives reach `b` and what `matvec` captures, and each is one more solve. Reverse mode's is
+    `transpose_solve(vecmat, y)`, which is given the transpose of `matvec`, unless that is
+    `symmetric`. With `has_aux`, the solvers and this function give `(x, aux)`, and `aux` is a
+    constant.
+    """
+    for function in (matvec, solve, transpose_solve or solve):
+        require_callable(function, "custom_linear_solve")
+    unknowns = Results("the b of custom_linear_solve and the result of one of its functions")
+    rhs = unknowns.record(b)
+
+    def with_aux(solver: Function, *args: Tree) -> tuple[Tree, Tree]:
+        result = solver(*args)
+        return as_pair(result, "with has_aux, a solver", "(x, aux)") if has_aux else (result, ())
+
+    def flat(solver: Function) -> Function:
+        return _on_leaves(lambda *args: with_aux(solver, *args)[0], unknowns)
+
+    solution, aux = with_aux(solve, matvec, unknowns.fill(rhs))
+    x = _core.at_linear_solution(
+        lambda x: unknowns.record(matvec(unknowns.fill(x))),
+        rhs,
+        unknowns.record(solution),
+        flat(solve),
+        None if transpose_solve is None else flat(transpose_solve),
+        bool(symmetric),
+    )
+    return (unknowns.fill(x), stop_gradient(aux)) if has_aux else unknowns.fill(x)
 
 
 def custom_root(
@@ -30,17 +81,10 @@ def custom_root(
     result = solve(f, unknowns.fill(unknowns.record(initial_guess)))
     solution, aux = as_pair(result, "with has_aux, solve", "(x, aux)") if has_aux else (result, ())
 
-    def solve_linear(linear_map: Function, y: list[Array]) -> list[Array]:
-        def g(x: Tree) -> Tree:
-            return unknowns.fill(linear_map(unknowns.record(x)))
-
-        assert tangent_solve is not None
-        return unknowns.record(tangent_solve(g, unknowns.fill(y)))
-
     root = _core.at_root(
         lambda x: unknowns.record(f(unknowns.fill(x))),
         unknowns.record(solution),
-        None if tangent_solve is None else solve_linear,
+        None if tangent_solve is None else _on_leaves(tangent_solve, unknowns),
     )
     return (unknowns.fill(root), stop_gradient(aux)) if has_aux else unknowns.fill(root)
 

@@ -50,7 +50,9 @@ class Rosenbrock : public StiffStepper {
   std::optional<Vector> slope_in_time(const Step& step) const {
     if (!problem().model.depends_on_time()) return std::nullopt;
     const auto model = [&](X t) { return problem().model(t, step.y); };
-    return jvp(model, step.time(0), ones_like(step.t)).second.map(&finite_or_zero);
+    return jvp(model, step.time(0), ones_like(step.t)).second.map([](X x) {
+      return finite_or_zero(x);
+    });
   }
 
   /// The last rows of the tableau each add one stage to the row before.

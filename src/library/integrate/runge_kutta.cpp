@@ -56,7 +56,7 @@ class RungeKutta : public Stepper {
     const auto estimate = [&](const Weights& weights) {
       return problem_->tolerance.mean_square(h * combination(weights, slopes), scale);
     };
-    const Array fine = estimate(tableau_->error);
+    Array fine = estimate(tableau_->error);
     if (tableau_->coarse_error.empty()) return fine;
     const Array both = fine + (0.01 * estimate(tableau_->coarse_error));
     // An overflow here is a step that is far too long, and no fault of the model.

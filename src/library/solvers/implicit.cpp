@@ -18,6 +18,7 @@
 #include "ir/cloner.h"
 #include "library/primitives.h"
 #include "library/solvers/iteration.h"
+#include "library/solvers/roots.h"
 
 namespace adjoin::detail {
 namespace {
@@ -179,11 +180,13 @@ class LinearSolve {
   using Arguments = std::tuple<Leaves, Leaves, Leaves>;
 
   /// The solver is traced separately, so that what it captures can be held constant.
-  LinearSolve(Trace& trace, const OpenFunction& equation, const LinearSolver& solver,
+  LinearSolve(Trace& trace, const OpenFunction& equation, const DirectedSolver& solver,
               const Leaves& root) {
     for (const bool transposed : {false, true}) {
       const LinearMap map = equation.linearised(equation.parameters(), root, transposed);
-      const auto solve = [&](const Leaves& y) { return run_solver(solver, map, y, transposed); };
+      const auto solve = [&](const Leaves& y) {
+        return conformed(solver(map, y, transposed), y, "the linear solver's result");
+      };
       solvers_.emplace_back(trace, solve, root);
       define(equation, transposed);
     }
@@ -293,17 +296,25 @@ Leaves at_root(FlatFunction f, const FlatTree& guess, const FlatTree& solution,
     return at_complex_root(f, guess, solution, tangent_solve, where);
   require_floats(guess.leaves, "custom_root");
   require_floats(solution.leaves, "custom_root");
+  const auto solver = [&](const LinearMap& map, const Leaves& y, bool transposed) {
+    return run_solver(tangent_solve ? tangent_solve : solve_densely, map, y, transposed);
+  };
+  return at_real_root(f, solution, solver, where);
+}
+
+Leaves at_real_root(FlatFunction f, const FlatTree& solution, const DirectedSolver& solver,
+                    Location where) {
   return Trace::apply([&](Trace& trace) {
     Leaves root = constants(solution.leaves);
     const auto residual = [&](const Leaves& x) {
       const FlatTree value = f(x);
-      require_same_structure(guess, value, "the guess and the function's result", where);
+      require_same_structure(solution, value, "the guess and the function's result", where);
       return conformed(value.leaves, x, "the function's result");
     };
     const OpenFunction equation(trace, residual, root);
     note(where);
     if (equation.parameters().empty() || root.empty()) return root;
-    const LinearSolve solve(trace, equation, tangent_solve ? tangent_solve : solve_densely, root);
+    const LinearSolve solve(trace, equation, solver, root);
     const auto rule = [&](const Leaves& p, const Leaves& x, const Leaves& dp) {
       const auto in_p = [&](const Leaves& at) { return equation(at, x); };
       return negated(solve(p, x, adjoin::jvp(in_p, p, dp).second));

@@ -102,7 +102,10 @@ def test_their_second_derivatives(second, checkpoint):
 def test_slopes_of_events_that_do_not_end_the_solve(d, size):
     def times(w):
         start = aj.ones(size // 2, aj.complex128)
-        zero = lambda t, y: y[0].real
+
+        def zero(t, y):
+            return y[0].real
+
         return (
             solve_ivp(lambda t, y: 1j * w * y, (0, 5), start, events=zero, **TIGHT)
             .t_events[0]
@@ -180,7 +183,10 @@ def test_doses_beside_an_algebraic_equation(method):
 @pytest.mark.parametrize("span", [(0, 2), (2, 0)])
 def test_a_switch_in_the_model_is_exact_at_any_tolerance(method, is_on, span):
     def infused(end):
-        fun = lambda t, y: aj.where(is_on(t, end), 3.0, 0.0)
+
+        def fun(t, y):
+            return aj.where(is_on(t, end), 3.0, 0.0)
+
         return solve_ivp(fun, span, 0, method, jump_times=aj.stack([end])).y[-1]
 
     sign = np.sign(span[1] - span[0])

@@ -56,7 +56,10 @@ def test_too_many_steps():
 
 def test_too_many_events():
     def solve():
-        zero = lambda t, y: aj.cos(t)
+
+        def zero(t, y):
+            return aj.cos(t)
+
         return solve_ivp(lambda t, y: 1, (0, 9), 0, events=zero, max_events=1, max_step=0.1)
 
     assert time_of_failure("max_events", solve) == pytest.approx(1.5 * np.pi, abs=0.1)
@@ -101,7 +104,10 @@ def test_any_use_of_a_failed_solve_raises(times, use):
 
 def test_a_real_time_call_gives_the_time_too():
     compiled = aj.jit(lambda y0: blowing_up(y0).y).compile(0.0)
-    run = lambda: compiled.run([4.0], [np.empty(2)], bytearray(compiled.workspace_bytes()))
+
+    def run():
+        return compiled.run([4.0], [np.empty(2)], bytearray(compiled.workspace_bytes()))
+
     assert time_of_failure("too small", run) == pytest.approx(0.25)
 
 
@@ -126,7 +132,10 @@ def test_one_bad_member_does_not_end_an_ensemble(method, d):
 def test_a_masked_member_adds_nothing_to_a_gradient(method):
     def loss(rate):
         def solve(y0):
-            fun = lambda t, y: rate * y * y
+
+            def fun(t, y):
+                return rate * y * y
+
             return solve_ivp(fun, (0, 1), y0, method, rtol=1e-8, atol=1e-10, throw=False)
 
         solution = aj.vmap(solve)(np.array([0.5, 4, np.nan]))
