@@ -2,6 +2,7 @@
 # that no other copy in a process can take their calls, nor they its.
 
 find_package(LLVM 21.1 REQUIRED CONFIG)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -35,6 +36,11 @@ target_include_directories(adjoin PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
                                          $<INSTALL_INTERFACE:include>
                                   PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(adjoin SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+# Only the sparse solver sees Eigen.
+set(sparse_sources ${sources})
+list(FILTER sparse_sources INCLUDE REGEX "/src/kernels/sparse/")
+get_target_property(eigen_folder Eigen3::Eigen INTERFACE_INCLUDE_DIRECTORIES)
+set_property(SOURCE ${sparse_sources} APPEND PROPERTY COMPILE_OPTIONS -isystem${eigen_folder})
 adjoin_precompile(adjoin fmt/ranges.h)
 target_compile_features(adjoin PUBLIC cxx_std_20)
 target_compile_definitions(adjoin PRIVATE ADJOIN_BUILDING_LIBRARY)

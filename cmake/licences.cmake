@@ -16,8 +16,8 @@ endfunction()
 
 function(adjoin_install_licences destination)
   cmake_path(GET dependency_folder PARENT_PATH toolchain)
-  foreach(package cli11 dlpack fmt libabseil libhwy libjpeg-turbo libonnx libopenblas libpng libprotobuf libzlib
-                  llvm-openmp llvmdev nanobind onednn simdjson unordered_dense zstd)
+  foreach(package cli11 dlpack eigen fmt libabseil libhwy libjpeg-turbo libonnx libopenblas libpng libprotobuf
+                  libzlib llvm-openmp llvmdev nanobind onednn simdjson unordered_dense zstd)
     adjoin_find_licences(folder ${toolchain} ${package})
     install(DIRECTORY ${folder}/ DESTINATION ${destination}/${package} COMPONENT runtime)
   endforeach()

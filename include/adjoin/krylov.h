@@ -1,5 +1,5 @@
-// Iterative solvers of a x = b, where `a` is a matrix or a linear function of a tree like `b`. A
-// derivative is one more solve. docs/linear-systems.md is the manual.
+// Iterative solvers of a x = b, where `a` is a dense or sparse matrix, or a linear function of a
+// tree like `b`. A derivative is one more solve. docs/linear-systems.md is the manual.
 #pragma once
 
 #include "adjoin/implicit.h"
@@ -55,6 +55,8 @@ linalg::KrylovResult<Tree> krylov_on_trees(Krylov method, Operator& a, const Tre
   auto product = [&](const Tree& x) {
     if constexpr (std::same_as<Operator, Array>) {
       return matmul(Operand(a, where), Operand(x, where));
+    } else if constexpr (requires { matmul(a, x); }) {
+      return matmul(a, Operand(x, where));
     } else {
       return a(x);
     }

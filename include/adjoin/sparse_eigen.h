@@ -1,9 +1,11 @@
-// Sparse derivatives as Eigen's sparse matrices. adjoin.h leaves this header out.
+// Sparse derivatives and matrices as Eigen's sparse matrices. adjoin.h leaves this header out.
 #pragma once
 
 #include <Eigen/SparseCore>
 
+#include "adjoin/creation.h"
 #include "adjoin/sparse.h"
+#include "adjoin/sparse_matrix.h"
 
 namespace adjoin::sparse {
 
@@ -34,5 +36,24 @@ EigenMap<format, T> as_eigen(const Pattern& pattern, const Array& values,
 /// The map would outlive its values.
 template <Format format, RealElement T = double>
 void as_eigen(const Pattern& pattern, const Array&& values) = delete;
+
+/// A copy of Eigen's matrix.
+template <Element T, int order>
+Matrix from_eigen(const Eigen::SparseMatrix<T, order>& matrix,
+                  Location where = Location::current()) {
+  std::vector<std::int32_t> rows;
+  std::vector<std::int32_t> columns;
+  std::vector<T> values;
+  for (Eigen::Index line = 0; line < matrix.outerSize(); ++line) {
+    for (typename Eigen::SparseMatrix<T, order>::InnerIterator entry(matrix, line); entry;
+         ++entry) {
+      rows.push_back(static_cast<std::int32_t>(entry.row()));
+      columns.push_back(static_cast<std::int32_t>(entry.col()));
+      values.push_back(entry.value());
+    }
+  }
+  return {static_cast<std::int32_t>(matrix.rows()), static_cast<std::int32_t>(matrix.cols()), rows,
+          columns, Operand(array(values, where), where)};
+}
 
 }  // namespace adjoin::sparse

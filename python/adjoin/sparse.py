@@ -1,15 +1,13 @@
-"""Sparse Jacobians and Hessians, with patterns that hold for all values of the arguments."""
+"""Sparse matrices, and Jacobians and Hessians whose patterns hold for all arguments."""
 
-import importlib
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from adjoin import _core
+from adjoin._arrays.sparse_matrix import Format, Matrix, Pattern, from_scipy, from_triplets, solve
 from adjoin._base import errors
 from adjoin._base.errors import choose, located, require_callable
 from adjoin._base.typing import Function, Tree
@@ -18,49 +16,21 @@ from adjoin._transforms.arguments import resolve_positions
 from adjoin._transforms.nesting import differentiating
 from adjoin._trees.structure import arrays_like, flatten_arrays
 
-__all__ = ["Derivative", "Pattern", "hessian", "jacobian"]
+__all__ = [
+    "Derivative",
+    "Matrix",
+    "Pattern",
+    "from_scipy",
+    "from_triplets",
+    "hessian",
+    "jacobian",
+    "solve",
+]
 
-_Format: TypeAlias = Literal["csr", "csc", "coo"]
 _Method: TypeAlias = Literal["automatic", "colours", "direct"]
 _METHODS = {"automatic": 0, "colours": 1, "direct": 2}
 _FORMATS = {"csr": 0, "csc": 1, "coo": 0}
 _TRIANGLES = {"both": 0, "lower": 1, "upper": 2}
-
-
-@dataclass(frozen=True, eq=False)
-class Pattern:
-    """The entries that can be non-zero, sorted and each listed once, under SciPy's names.
-
-    `row` and `col` give each entry's place in every format. `indptr` and `indices` are by columns
-    for "csc", and otherwise by rows.
-    """
-
-    shape: tuple[int, int]
-    format: _Format
-    row: NDArray[np.int32]
-    col: NDArray[np.int32]
-    indptr: NDArray[np.int32]
-
-    @property
-    def indices(self) -> NDArray[np.int32]:
-        return self.row if self.format == "csc" else self.col
-
-    @property
-    def nnz(self) -> int:
-        return len(self.row)
-
-    def to_scipy(self, values: Any = None) -> Any:
-        """A SciPy array of this format with a copy of `values`, or else with True at each entry."""
-        data = np.ones(self.nnz, bool) if values is None else np.asarray(values)
-        if data.shape != (self.nnz,):
-            raise located(
-                errors.ShapeError,
-                f"the pattern has {self.nnz} entries, but the values have shape {data.shape}; "
-                "pass what the same derivative returned",
-            )
-        places = ((self.row, self.col),) if self.format == "coo" else (self.indices, self.indptr)
-        make = getattr(importlib.import_module("scipy.sparse"), f"{self.format}_array")
-        return make((data, *places), shape=self.shape, copy=True)
 
 
 class Derivative:
@@ -72,7 +42,7 @@ class Derivative:
     """
 
     def __init__(
-        self, plan: "_core.SparsePlan", arguments: _core.Structure, format: _Format
+        self, plan: "_core.SparsePlan", arguments: _core.Structure, format: Format
     ) -> None:
         self._plan = plan
         self._arguments = arguments
@@ -90,7 +60,7 @@ def _plan(
     fun: Function,
     examples: Sequence[Tree],
     argnums: int,
-    format: _Format,
+    format: Format,
     triangle: int | None,
     method: _Method,
 ) -> Derivative:
@@ -117,7 +87,7 @@ def jacobian(
     /,
     *examples: Tree,
     argnums: int = 0,
-    format: _Format = defaults.jacobian.format,
+    format: Format = defaults.jacobian.format,
     method: _Method = defaults.jacobian.method,
 ) -> Derivative:
     """The sparse Jacobian of `fun` in one argument, for arguments like `examples`.
@@ -138,7 +108,7 @@ def hessian(
     /,
     *examples: Tree,
     argnums: int = 0,
-    format: _Format = defaults.hessian.format,
+    format: Format = defaults.hessian.format,
     triangle: Literal["both", "lower", "upper"] = defaults.hessian.triangle,
     method: _Method = defaults.hessian.method,
 ) -> Derivative:

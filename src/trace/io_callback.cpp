@@ -103,6 +103,12 @@ bool trace::are_interchangeable(const runtime::Callback& a, const runtime::Callb
   return first && second && first->does_the_same_as(*second);
 }
 
+Leaves trace::named_pure_callback(const char* name, std::function<FlatTree(const Leaves&)> callback,
+                                  const Leaves& result_like, const Leaves& arguments) {
+  return call_back({std::move(callback), {result_like}, arguments, {}}, result_like, arguments,
+                   name, true);
+}
+
 Leaves detail::io_callback(std::function<FlatTree(const Leaves&)> callback,
                            const FlatTree& result_like, const Leaves& arguments, Location where,
                            const char* name, std::optional<std::string> identity) {

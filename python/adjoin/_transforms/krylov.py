@@ -5,7 +5,7 @@ from typing import Any
 from adjoin import _core
 from adjoin._arrays.conversion import asarray
 from adjoin._arrays.data_types import astype, result_type
-from adjoin._arrays.products import matmul
+from adjoin._arrays.sparse_matrix import Matrix, from_scipy
 from adjoin._base.typing import ArrayLike, Function, Tree
 from adjoin._core import Array, defaults
 from adjoin._transforms.nesting import differentiating
@@ -14,17 +14,24 @@ from adjoin._trees.structure import Results
 _CG, _BICGSTAB, _GMRES = range(3)
 
 
+def _as_matrix(given: Any) -> Matrix | Array:
+    if hasattr(given, "tocoo"):
+        return from_scipy(given)
+    return given if isinstance(given, Matrix) else asarray(given)
+
+
 def _solve(
     method: int, a: Any, b: Tree, x0: Tree, preconditioner: Any, control: tuple[Any, ...]
 ) -> tuple[Tree, Array]:
     if not callable(a):
-        a, b = asarray(a), asarray(b)
-        b, x0 = astype(b, result_type(a, b)), None if x0 is None else asarray(x0)
+        a, b = _as_matrix(a), asarray(b)
+        dtype = result_type(a.data if isinstance(a, Matrix) else a, b)
+        b, x0 = astype(b, dtype), None if x0 is None else asarray(x0)
     unknowns = Results("b and x0, or b and a product with it,")
     rhs = unknowns.record(b)
 
     def on_leaves(given: Any) -> Function:
-        apply = given if callable(given) else lambda x: matmul(given, x)
+        apply = given if callable(given) else _as_matrix(given).__matmul__
         return lambda x: unknowns.record(apply(unknowns.fill(x)))
 
     start = None if x0 is None else unknowns.record(x0)
@@ -35,36 +42,37 @@ def _solve(
 
 
 def cg(
-    A: ArrayLike | Function,
+    A: ArrayLike | Matrix | Function,
     b: Tree,
     x0: Tree = None,
     *,
     rtol: float = defaults.krylov.rtol,
     atol: float = defaults.krylov.atol,
     maxiter: int | None = None,
-    M: ArrayLike | Function | None = None,
+    M: ArrayLike | Matrix | Function | None = None,
     throw: bool = True,
 ) -> tuple[Tree, Array]:
     """`(x, info)` with `A @ x = b`, by conjugate gradients. A derivative is one more solve.
 
-    `A` is a matrix, or a linear function of a tree like `b`. So is `M`, which is near its inverse.
-    Both must be Hermitian and positive definite. It goes on until the norm of `b - A @ x` is at
-    most `max(rtol * norm(b), atol)`. Raises ValueError if that takes more than `maxiter`
-    iterations, by default ten for each unknown. With `throw=False`, `info` is then their number, or
-    -1 after a NaN, in place of 0.
+    `A` is a dense or sparse matrix, or a linear function of a tree like `b`. So is `M`, which is
+    near its inverse. Both must be Hermitian and positive definite.
+
+    It goes on until the norm of `b - A @ x` is at most `max(rtol * norm(b), atol)`. Raises
+    ValueError if that takes more than `maxiter` iterations, by default ten for each unknown. With
+    `throw=False`, `info` is then their number, or -1 after a NaN, in place of 0.
     """
     return _solve(_CG, A, b, x0, M, (rtol, atol, maxiter, defaults.krylov.restart, throw))
 
 
 def bicgstab(
-    A: ArrayLike | Function,
+    A: ArrayLike | Matrix | Function,
     b: Tree,
     x0: Tree = None,
     *,
     rtol: float = defaults.krylov.rtol,
     atol: float = defaults.krylov.atol,
     maxiter: int | None = None,
-    M: ArrayLike | Function | None = None,
+    M: ArrayLike | Matrix | Function | None = None,
     throw: bool = True,
 ) -> tuple[Tree, Array]:
     """`cg` for any square system, by stabilised biconjugate gradients."""
@@ -72,7 +80,7 @@ def bicgstab(
 
 
 def gmres(
-    A: ArrayLike | Function,
+    A: ArrayLike | Matrix | Function,
     b: Tree,
     x0: Tree = None,
     *,
@@ -80,7 +88,7 @@ def gmres(
     atol: float = defaults.krylov.atol,
     restart: int = defaults.krylov.restart,
     maxiter: int | None = None,
-    M: ArrayLike | Function | None = None,
+    M: ArrayLike | Matrix | Function | None = None,
     throw: bool = True,
 ) -> tuple[Tree, Array]:
     """`cg` for any square system, by GMRES. `maxiter` counts cycles of `restart` iterations."""

@@ -30,6 +30,15 @@ def test_fit_doses_is_within_its_standard_errors_and_plots(tmp_path):
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_optimise_a_beam_stiffens_it_with_the_same_material_and_plots(tmp_path):
+    (first, last), (filled,) = rows_printed_by("optimise_a_beam.py", "--plot", tmp_path / "a.png")
+    # By beam theory, with shear, the uniform beam moves 4 * 3^3 + 3.12 * 3 over its modulus.
+    assert first == pytest.approx((4 * 27 + 3.12 * 3) / 0.4**3, rel=0.02)
+    assert last < first / 5
+    assert filled == pytest.approx(0.4, abs=0.002)
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_shape_a_pulse_splits_it_and_plots(tmp_path):
     before, after = rows_printed_by("shape_a_pulse.py", "--plot", tmp_path / "pulse.png")
     assert after[0] < 0.02 * before[0]
