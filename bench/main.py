@@ -17,6 +17,7 @@ from pathlib import Path
 import eigen_code
 import on_gpu
 import report
+import sparse_solve
 import suites
 import waves
 from collocation import suite as collocation
@@ -37,6 +38,7 @@ TABLES: dict[str, Callable[[Settings], Iterable[str]]] = {
     "eigen": eigen_code.table,
     "everyday": everyday.table,
     "odes": odes.table,
+    "sparse_solve": sparse_solve.table,
     "sweep": sweep.table,
     "waves": waves.table,
     "jax": jax_programs.table,

@@ -1,7 +1,7 @@
 """Finds the stiffest cantilever that can be made of a given amount of material, and plots it.
 
-This is topology optimisation by the SIMP method. The gradient of the beam's compliance comes through
-a filter, the assembly of its finite elements and a sparse solve.
+This is topology optimisation by the SIMP method. The gradient of the beam's compliance comes
+through a filter, the assembly of its finite elements and a sparse solve.
 """
 
 import argparse

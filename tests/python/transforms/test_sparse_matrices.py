@@ -67,7 +67,7 @@ def test_products_and_their_slopes(way, columns):
 
     rng = np.random.default_rng(0)
     args = rng.normal(size=6), rng.normal(size=(3, *columns)), rng.normal(size=(*columns, 4))
-    dense = loss(lambda values: aj.zeros((4, 3)).at[ROWS, COLUMNS].add(values))
+    dense = loss(aj.zeros((4, 3)).at[ROWS, COLUMNS].add)
     ours = loss(lambda values: sparse.from_triplets(values, ROWS, COLUMNS, (4, 3)))
     assert_agrees(way(ours, *args), dense(*args))
 
