@@ -22,6 +22,8 @@ class RungeKutta : public Stepper {
 
   Facts facts() const override {
     return {.power = tableau_->power,
+            .follows_scipy = problem_->options.method == Method::rk23 ||
+                             problem_->options.method == Method::rk45,
             .interpolant_evaluations = static_cast<int>(tableau_->a.size() - tableau_->stages - 1)};
   }
 
@@ -54,7 +56,7 @@ class RungeKutta : public Stepper {
     const auto estimate = [&](const Weights& weights) {
       return problem_->tolerance.mean_square(h * combination(weights, slopes), scale);
     };
-    const Array fine = estimate(tableau_->error);
+    Array fine = estimate(tableau_->error);
     if (tableau_->coarse_error.empty()) return fine;
     const Array both = fine + (0.01 * estimate(tableau_->coarse_error));
     // An overflow here is a step that is far too long, and no fault of the model.
