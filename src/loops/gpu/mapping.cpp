@@ -21,6 +21,7 @@ constexpr std::array team_sizes = {1, warp_size, 128, 256, 512};
 constexpr std::array team_sizes_for_rows = {warp_size, 64, 96, 128, 192, 256, 384, 512};
 /// Of each thread, for the rows that it keeps in registers.
 constexpr std::int64_t most_kept_bytes = 256;
+constexpr double largest_copied_accumulator = 4096;
 constexpr double fewest_streamed_elements = 32;
 /// The size of team for which a loop is judged as part of a kernel of one team.
 constexpr int lone_team = 256;
@@ -223,6 +224,9 @@ bool Mapping::is_too_short(const Op& loop, double instances) {
     gain -= op->regions.empty() ? 0 : any_gpu.costs.launch;
     if (!is_independent_loop(*op)) continue;
     const Nest nest = Nest::of(*op);
+    // Its own threads would need atomic adds.
+    const auto is_large = [](const Value* x) { return estimate_size(x->type) > largest_copied_accumulator; };
+    if (std::ranges::any_of(Contention::of(nest).accumulators, is_large)) return false;
     gain += (waves(team) * choose(*op, team).cost) -
             (count * expected_count(nest) * iteration_cost(nest) / tuning_.saturating_threads);
   }

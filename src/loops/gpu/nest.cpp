@@ -17,6 +17,7 @@ using namespace ir;
 
 /// Every thread repeats the ops of the outer levels.
 constexpr double most_repeated_work = 100;
+constexpr std::int64_t widest_window = 1024;
 
 bool is_written_in(const Value* buffer, const Block& block) {
   bool is_written = false;
@@ -61,12 +62,33 @@ bool follows(const Value* value, const Value* index, const Block& nest) {
   }
 }
 
+/// The constants (a, b) for which `value` is a * index + b.
+std::optional<std::pair<std::int64_t, std::int64_t>> as_line(const Value* value, const Value* index) {
+  if (value == index) return std::pair(1, 0);
+  const bool is_sum = value->defined_by(OpCode::add) != nullptr;
+  if ((!is_sum && !value->defined_by(OpCode::mul)) || !value->op->operands[1]->is_constant()) return std::nullopt;
+  const std::int64_t constant = value->op->operands[1]->scalar.as_int();
+  const auto line = as_line(value->op->operands[0], index);
+  if (!line || constant < 0 || constant > widest_window || line->first > widest_window) return std::nullopt;
+  return is_sum ? std::pair(line->first, line->second + constant) : std::pair(line->first * constant, line->second * constant);
+}
+
+/// Whether iterations that differ in `index` share none of these positions, as in the windows of a pool.
+bool are_apart(const Values& positions, const Value* index, const Block& nest) {
+  if (std::ranges::count(positions, positions[0]) == std::ssize(positions)) return follows(positions[0], index, nest);
+  const auto first = as_line(positions[0], index);
+  return first && std::ranges::all_of(positions, [&](const Value* position) {
+           const auto line = as_line(position, index);
+           return line && line->first == first->first && line->second < line->first;
+         });
+}
+
 /// What a nest does to one array from outside it.
 struct Uses {
   Value* array = nullptr;
   std::vector<const Op*> adds;
-  /// The index along each axis if all adds have the same, and otherwise null.
-  Values indices;
+  /// For each axis along which all the adds have an index, those indices.
+  std::vector<Values> indices;
   /// An open accumulator is only added to. Anything else holds the iterations' own outputs.
   bool is_output = false;
 
@@ -75,11 +97,9 @@ struct Uses {
       is_output = true;
       return;
     }
-    if (adds.empty()) indices = at;
+    indices.resize(adds.empty() ? at.size() : std::min(at.size(), indices.size()));
     adds.push_back(&op);
-    for (std::size_t axis = 0; axis < indices.size(); ++axis) {
-      if (axis >= at.size() || indices[axis] != at[axis]) indices[axis] = nullptr;
-    }
+    for (std::size_t axis = 0; axis < indices.size(); ++axis) indices[axis].push_back(at[axis]);
   }
 };
 
@@ -159,10 +179,10 @@ Contention Contention::of(const Nest& nest) {
     });
     bool is_contended = false;
     for (std::size_t level = 0; level < nest.levels.size(); ++level) {
-      const auto follows_level = [&](const Value* i) {
-        return i && follows(i, nest.levels[level].index(), nest.outermost());
+      const auto keeps_apart = [&](const Values& positions) {
+        return are_apart(positions, nest.levels[level].index(), nest.outermost());
       };
-      if (is_alone && std::ranges::any_of(uses.indices, follows_level)) continue;
+      if (is_alone && std::ranges::any_of(uses.indices, keeps_apart)) continue;
       contention.separates[level] = false;
       is_contended = true;
     }

@@ -136,6 +136,12 @@ def test_an_embeddings_scratch_is_for_the_rows_touched(export):
         assert 0 < export(gradient, zeros(50_257, 768), ids).scratch_bytes() < 22 * 1024 * 768
 
 
+def test_windows_that_do_not_overlap_need_no_atomics(export):
+    gradient = aj.grad(lambda x: aj.sum(nn.max_pool(x, 2) ** 2))
+    program = export(gradient, zeros(128, 32, 28, 28))
+    assert program.count("atomic") == 0 and program.scratch_bytes() <= 4 * 128 * 32 * 28 * 28
+
+
 @needs_ptxas
 def test_a_matrix_times_a_vector_needs_few_registers(export):
     for shapes in [(SQUARE, SQUARE[:1]), (SQUARE[:1], SQUARE)]:
