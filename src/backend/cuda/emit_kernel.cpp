@@ -69,7 +69,6 @@ void Emitter::declare() {
                                      llvm::Function::ExternalLinkage, kernel_.name, module_);
   function_->setCallingConv(llvm::CallingConv::PTX_Kernel);
   function_->setConvergent();
-  if (getenv("AJ_REGS")) function_->addFnAttr("nvvm.maxnreg", getenv("AJ_REGS"));
   // So that the assembler leaves enough registers for a whole block.
   function_->addFnAttr("nvvm.maxntid", std::to_string(kernel_.block_size));
 }

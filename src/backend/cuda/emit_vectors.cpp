@@ -1,6 +1,5 @@
 // A thread's neighbouring iterations (loops/gpu/vectors.h). They load and store together.
 // Between those accesses they run one after another, which takes the fewest registers.
-#include <llvm/IR/InlineAsm.h>
 #include "backend/cpu/emit/elementwise.h"
 #include "backend/cuda/emitter.h"
 #include "ir/analysis/queries.h"
@@ -20,23 +19,6 @@ std::vector<llvm::Value*> Emitter::emit_wide_access(const ir::Op& op,
     llvm::Value* vector = b_.CreateAlignedLoad(type, address, alignment);
     for (std::size_t lane = 0; lane < parts.size(); ++lane)
       loaded.push_back(cpu::from_memory(b_, b_.CreateExtractElement(vector, lane), dtype));
-  }
-  if (getenv("AJ_PREFETCH") && gpu::is_load(op) && op.operands.size() > 2 && shared_loop_end_ &&
-      !is_changed(op.operands[0])) {
-    static thread_local llvm::Value* delta;
-    if (step_ == 0) {
-      llvm::AllocaInst* slot = new_slot(b_.getInt32Ty());
-      cpu::IRBuilder(slot->getParent(), std::next(slot->getIterator()))
-          .CreateStore(b_.getInt32(0), slot);
-      llvm::Value* now = b_.CreatePtrToInt(address, b_.getInt32Ty());
-      delta = b_.CreateSelect(b_.CreateIsNull(read(slot)), b_.getInt32(0),
-                              b_.CreateSub(now, read(slot)));
-      b_.CreateStore(now, slot);
-    }
-    b_.CreateCall(
-        llvm::InlineAsm::get(llvm::FunctionType::get(b_.getVoidTy(), {b_.getPtrTy()}, false),
-                             "prefetch.global.L2 [$0];", "l", true),
-        {b_.CreatePtrAdd(address, delta)});
   }
   if (gpu::is_load(op)) return loaded;
   llvm::Value* vector = llvm::PoisonValue::get(type);
@@ -93,7 +75,7 @@ void Emitter::emit_vector_loop(const ir::Op& op) {
       ++first;
       continue;
     }
-    const auto end = getenv("AJ_OPMAJOR") ? first + 1 : std::find_if(first, ops.end(), is_wide);
+    const auto end = std::find_if(first, ops.end(), is_wide);
     for (int lane = 0; lane < width; ++lane) {
       for (const ir::Op* inner : std::span(first, end)) {
         enter(lane, ir::free_values(*inner));

@@ -88,8 +88,7 @@ std::unique_ptr<const Program> generate_program(const ir::Function& plan, const 
                                                 const std::optional<FileCache>& cache) {
   auto program = std::make_unique<Program>(Program{.functions = copy_with_callees(plan)});
   const auto spills = [&](const ir::Op& op) {
-    return gpu_target.can_spill_to_shared && gpu::is_kernel(op) && gpu::overflows_registers(op) &&
-           !getenv("AJ_NOSMEM");
+    return gpu_target.can_spill_to_shared && gpu::is_kernel(op) && gpu::overflows_registers(op);
   };
   const cpu::Target target = target_for(gpu_target.capability, ir::leads_to(plan, spills));
   cpu::Compilation compilation(target, dump);

@@ -101,22 +101,21 @@ int narrowed(int width, double iterations, double threads) {
 }
 
 int Mapping::width_for(const Nest& nest, double threads) const {
-  if (!has_aligned_arrays_ || getenv("AJ_NOVEC")) return 1;
+  if (!has_aligned_arrays_) return 1;
   return narrowed(widest_vector_for(nest.levels.back()), expected_count(nest), threads);
 }
 
 int Mapping::team_for(const Nest& nest) {
   const int fastest = fastest_team(nest).first;
   if (fastest == 1 || tuning_.team > 0) return fastest;
-  if (getenv("AJ_TEAM")) return atoi(getenv("AJ_TEAM"));
   const auto [dealing, bytes] = kept_rows(nest);
   // The smallest team that has room for the rows, and leaves few of its threads without work.
   const std::int64_t vectors = dealing.length / dealing.width;
   for (const double most_padding : {1.1, 2.0}) {
     for (const int team : team_sizes_for_rows) {
       const std::int64_t steps = dealing.steps(team);
-      if (bytes > 0 && team >= std::min<std::int64_t>(fastest, vectors) && steps <= most_unrolled_steps &&
-          steps * dealing.width * bytes <= most_kept_bytes &&
+      if (bytes > 0 && team >= std::min<std::int64_t>(fastest, vectors) &&
+          steps <= most_unrolled_steps && steps * dealing.width * bytes <= most_kept_bytes &&
           static_cast<double>(steps * team) <= most_padding * static_cast<double>(vectors))
         return team;
     }
@@ -216,7 +215,9 @@ bool Mapping::is_too_short(const Op& loop, double instances) {
   const double count = instances * expected_count(Loop(loop));
   // A perfect nest is spread as a whole, so it is its innermost body that may need splitting.
   if (Nest::of(loop).levels.size() > 1 || count >= tuning_.saturating_threads) return false;
-  const auto waves = [&](int team) { return std::max(1.0, count * team / tuning_.saturating_threads); };
+  const auto waves = [&](int team) {
+    return std::max(1.0, count * team / tuning_.saturating_threads);
+  };
   const auto time = [&](int team) { return waves(team) * team_cost(ops, team); };
   const int team = std::ranges::min(team_sizes, {}, time);
   double gain = 0;
@@ -225,7 +226,9 @@ bool Mapping::is_too_short(const Op& loop, double instances) {
     if (!is_independent_loop(*op)) continue;
     const Nest nest = Nest::of(*op);
     // Its own threads would need atomic adds.
-    const auto is_large = [](const Value* x) { return estimate_size(x->type) > largest_copied_accumulator; };
+    const auto is_large = [](const Value* x) {
+      return estimate_size(x->type) > largest_copied_accumulator;
+    };
     if (std::ranges::any_of(Contention::of(nest).accumulators, is_large)) return false;
     gain += (waves(team) * choose(*op, team).cost) -
             (count * expected_count(nest) * iteration_cost(nest) / tuning_.saturating_threads);

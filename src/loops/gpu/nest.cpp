@@ -63,19 +63,25 @@ bool follows(const Value* value, const Value* index, const Block& nest) {
 }
 
 /// The constants (a, b) for which `value` is a * index + b.
-std::optional<std::pair<std::int64_t, std::int64_t>> as_line(const Value* value, const Value* index) {
+std::optional<std::pair<std::int64_t, std::int64_t>> as_line(const Value* value,
+                                                             const Value* index) {
   if (value == index) return std::pair(1, 0);
   const bool is_sum = value->defined_by(OpCode::add) != nullptr;
-  if ((!is_sum && !value->defined_by(OpCode::mul)) || !value->op->operands[1]->is_constant()) return std::nullopt;
+  if ((!is_sum && !value->defined_by(OpCode::mul)) || !value->op->operands[1]->is_constant())
+    return std::nullopt;
   const std::int64_t constant = value->op->operands[1]->scalar.as_int();
   const auto line = as_line(value->op->operands[0], index);
-  if (!line || constant < 0 || constant > widest_window || line->first > widest_window) return std::nullopt;
-  return is_sum ? std::pair(line->first, line->second + constant) : std::pair(line->first * constant, line->second * constant);
+  if (!line || constant < 0 || constant > widest_window || line->first > widest_window)
+    return std::nullopt;
+  return is_sum ? std::pair(line->first, line->second + constant)
+                : std::pair(line->first * constant, line->second * constant);
 }
 
-/// Whether iterations that differ in `index` share none of these positions, as in the windows of a pool.
+/// Whether iterations that differ in `index` share none of these positions, as in the windows of a
+/// pool.
 bool are_apart(const Values& positions, const Value* index, const Block& nest) {
-  if (std::ranges::count(positions, positions[0]) == std::ssize(positions)) return follows(positions[0], index, nest);
+  if (std::ranges::count(positions, positions[0]) == std::ssize(positions))
+    return follows(positions[0], index, nest);
   const auto first = as_line(positions[0], index);
   return first && std::ranges::all_of(positions, [&](const Value* position) {
            const auto line = as_line(position, index);

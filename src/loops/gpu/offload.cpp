@@ -108,9 +108,9 @@ class Offloader : public Cloner {
     if (op.where.file) builder().locate(op.where);
     const Values uncleared = clear_for(op);
     if (Value* buffer = cleared_buffer(op)) {
- cursor_->clearings.emplace_back(buffer, &op);
- return;
-}
+      cursor_->clearings.emplace_back(buffer, &op);
+      return;
+    }
     if (!op.regions.empty()) return place_control(op, uncleared);
     switch (op.code) {
       case OpCode::tape_open:

@@ -90,8 +90,7 @@ class RowKeeper {
           loops, [&](const Op* loop) { return is_known_before(row.place, *loop); });
       const bool is_of_iteration =
           std::ranges::any_of(row.place, [&](const Value* x) { return block.contains(x->block); });
-      const bool can_come_sooner =
-          earliest != row.loops[0] && is_of_iteration && !row.is_written() && !getenv("AJ_NOHOIST");
+      const bool can_come_sooner = earliest != row.loops[0] && is_of_iteration && !row.is_written();
       if (!can_keep(row) || (row.loops.size() == 1 && !can_come_sooner)) continue;
       bytes += row.dealing.steps(team_) * row.dealing.width * byte_size(row.place[0]->dtype());
       if (bytes > most_row_bytes) break;

@@ -60,11 +60,9 @@ std::optional<Division> with_copies(const Nest& nest, const Contention& contenti
       std::clamp(work / work_per_copied_element, least_room_for_copies, most_room_for_copies);
   const double threads_per_chunk =
       spread_count(nest, contention.separates) * team / (contention.separates.back() ? width : 1);
-  const double chunks = std::max(
-      1.0, std::floor(std::min(room / elements,
-                               (getenv("AJ_THREADS") ? atof(getenv("AJ_THREADS"))
-                                                     : static_cast<double>(tuning.most_threads)) /
-                                   threads_per_chunk)));
+  const double chunks =
+      std::max(1.0, std::floor(std::min(room / elements, static_cast<double>(tuning.most_threads) /
+                                                             threads_per_chunk)));
   const bool is_starved =
       chunks * threads_per_chunk < std::min(fewest_threads, count * team / width);
   if (is_starved && work > most_work_on_few_threads) return std::nullopt;
