@@ -1,8 +1,12 @@
 // The C++ API on the GPU. python/gpu/test_cuda.py has the rest of what the two languages share.
 #include <thread>
 
+#include "api/interop.h"
+#include "cuda/memory.h"
 #include "cuda/run_on_gpu.h"
 #include "support/arrays.h"
+#include "trace/array_queries.h"
+#include "trace/tracer.h"
 
 namespace adjoin::test {
 namespace {
@@ -45,6 +49,39 @@ TEST(Device, ThreadsShareAFunction) {
       for (int call = 0; call < 5; ++call) EXPECT_CLOSE(slope(x), sin(x) + (x * cos(x)));
     });
   }
+}
+
+TEST(Device, AFunctionRunsOnAnotherFrameworksBuffersAndStream) {
+  const interop::BufferFunction compiled = interop::compile_for_buffers(
+      [](const std::vector<Array>& x) {
+        return std::vector<Array>{x[0] * x[1], energy(x[0]), x[0]};
+      },
+      {{.dtype = DType::f64, .shape = {70}}, {.dtype = DType::f64}}, {}, true);
+  const cuda::Session session({});
+  const Array x = sample({70});
+  const cuda::DeviceTensor source = cuda::upload(session, trace::tensor_of(x));
+  const cuda::DeviceTensor scale = cuda::upload(session, trace::tensor_of(full({}, 3.0)));
+  const cuda::DeviceTensor given(session, DType::f64, {70});
+  const cuda::DeviceTensors results = {
+      {session, DType::f64, {70}}, {session, DType::f64, {}}, {session, DType::f64, {70}}};
+  session.wait();
+  const auto pointer = [](const cuda::DeviceTensor& tensor) {
+    return std::bit_cast<void*>(tensor.address());
+  };
+  const cuda::Stream theirs = session.gpu().copy_stream;
+  const auto copy = [&](const cuda::DeviceTensor& to, const cuda::DeviceTensor& from) {
+    session.check(session.driver().copy_within(to.address(), from.address(), from.bytes(), theirs),
+                  "copy");
+  };
+  copy(given, source);
+  compiled.run({pointer(given), pointer(scale)},
+               std::array{pointer(results[0]), pointer(results[1]), pointer(results[2])},
+               std::bit_cast<std::uintptr_t>(theirs));
+  copy(source, results[0]);
+  session.check(session.driver().synchronise(theirs), "wait");
+  EXPECT_CLOSE(trace::concrete(cuda::download(session, source)), x * 3);
+  EXPECT_CLOSE(trace::concrete(cuda::download(session, results[1])), energy(x));
+  EXPECT_CLOSE(trace::concrete(cuda::download(session, results[2])), x);
 }
 
 TEST(Device, MemoryGoesBackToThePool) {

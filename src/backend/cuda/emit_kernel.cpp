@@ -106,6 +106,8 @@ void Emitter::bind_inputs() {
 
 void Emitter::begin_body() {
   function_->setDoesNotThrow();
+  // A few tests of a predicate are cheaper than a load and an indirect jump.
+  function_->addFnAttr("no-jump-tables", "true");
   b_.SetInsertPoint(new_block("start"));
 }
 

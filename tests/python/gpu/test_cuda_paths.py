@@ -158,3 +158,30 @@ def test_an_embeddings_gradient_adds_up_repeated_rows():
 def test_filters_that_outgrow_the_registers():
     f, model = kalman_gradient()
     check(aj.vmap(f, (None, 0)), model, sample(70, 6, 2))
+
+
+@pytest.mark.parametrize("method", ["Tsit5", "Rodas5P"])
+def test_an_ensemble_of_adaptive_solves_and_its_gradient_are_one_kernel(method):
+    def last_prey(rates):
+        def predation(_, y):
+            return [y[0] * (rates[0] - y[1]), y[1] * (y[0] - rates[1])]
+
+        return aj.integrate.solve_ivp(predation, (0, 3), [1.0, 1.0], method, rtol=1e-5).y[0, -1]
+
+    check(aj.vmap(aj.value_and_grad(last_prey)), 2 + sample(70, 2) / 4, tolerance=1e-7, launches=1)
+
+
+def test_a_solve_that_fails_in_a_kernel_says_when():
+    def last(start):
+        return aj.integrate.solve_ivp(lambda _, y: y * y, (0, 1), start).y[-1]
+
+    with pytest.raises(aj.ValueError, match=r"t = 0\.(5|49)"):
+        on_gpu(aj.vmap(last), np.array([0.5] * 69 + [2.0]))
+
+
+def test_an_iterative_solve_and_its_gradient():
+    check(
+        with_gradient(lambda a, b: aj.linalg.cg(a, b, rtol=1e-12)[0]),
+        positive_definite(),
+        sample(SIDE),
+    )
