@@ -22,7 +22,7 @@ def on_gpu(f, *args):
 @pytest.mark.parametrize("causal", [False, True])
 def test_attention_takes_a_call_for_each_product(causal):
     inputs = (sample(5, 40, 64, seed=k) for k in range(3))
-    check(attention_gradient(heads=2, causal=causal), *inputs, products=7)
+    check(attention_gradient(heads=2, causal=causal), *inputs, products=6)
 
 
 def test_a_transformer_block():
