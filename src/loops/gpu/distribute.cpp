@@ -178,8 +178,7 @@ class Splitter {
     });
     LoopAttributes attributes{.independent = true};
     if (level == combining) attributes.outputs = source.as<LoopAttributes>().outputs;
-    const Values totals =
-        b_.create(OpCode::for_loop, {levels_[level].count}, attributes, {}, {region});
+    Values totals = b_.create(OpCode::for_loop, {levels_[level].count}, attributes, {}, {region});
     if (level == 0) return totals;
     if (level == combining) keep(source.results, totals);
     return {};
