@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <span>
 
@@ -21,8 +22,9 @@ class DirectSolver {
 
   /// Overwrites the right-hand sides, which lie one after another, with their solutions. One that
   /// is zero stays so, whatever the matrix is. Returns false, and gives NaN, if the matrix is
-  /// singular. Any thread may call it.
-  bool solve(std::span<const double> values, std::span<double> sides, bool is_transposed);
+  /// singular to within the `epsilon` of the type that its values had. Any thread may call it.
+  bool solve(std::span<const double> values, std::span<double> sides, bool is_transposed,
+             double epsilon = std::numeric_limits<double>::epsilon());
 
   /// How many times a matrix has been factored.
   std::int64_t factorisations() const;

@@ -1,6 +1,7 @@
 // `sparse::solve`: a call of the direct solver, with the derivatives of `custom_linear_solve`.
 #include "adjoin/complex.h"
 #include "adjoin/creation.h"
+#include "adjoin/data_types.h"
 #include "adjoin/elementwise.h"
 #include "adjoin/implicit.h"
 #include "adjoin/manipulation.h"
@@ -16,10 +17,12 @@ using library::X;
 
 /// Takes the values and the right-hand sides as rows, and gives the solutions and whether there are
 /// any.
-Leaves run_direct_solver(detail::SparseLayout& layout, const Leaves& given, bool is_transposed) {
+Leaves run_direct_solver(detail::SparseLayout& layout, const Leaves& given, bool is_transposed,
+                         double epsilon) {
   std::vector<double> sides = given[1].to_vector();
   try {
-    const bool is_regular = layout.solver().solve(given[0].data<double>(), sides, is_transposed);
+    const bool is_regular =
+        layout.solver().solve(given[0].data<double>(), sides, is_transposed, epsilon);
     return {array(sides, given[1].shape()), asarray(is_regular)};
   } catch (const std::bad_alloc&) {
     trace::reject(
@@ -30,10 +33,12 @@ Leaves run_direct_solver(detail::SparseLayout& layout, const Leaves& given, bool
 
 /// It has no derivative.
 Array solve_by_callback(const Matrix& a, X b, bool is_transposed, const SolveOptions& options) {
-  const auto callback = [layout = a.layout(), is_transposed,
+  const bool is_single = a.values().dtype() == DType::f32;
+  const double epsilon = finfo(is_single ? DType::f32 : DType::f64).eps;
+  const auto callback = [layout = a.layout(), is_transposed, epsilon,
                          where = trace::here()](const Leaves& given) {
     detail::note(where);
-    return detail::FlatTree{run_direct_solver(*layout, given, is_transposed)};
+    return detail::FlatTree{run_direct_solver(*layout, given, is_transposed, epsilon)};
   };
   const Array sides = astype(transpose(stop_gradient(b)), DType::f64);
   const Leaves results =
@@ -41,9 +46,11 @@ Array solve_by_callback(const Matrix& a, X b, bool is_transposed, const SolveOpt
                                  {astype(stop_gradient(a.values()), DType::f64), sides});
   const Array x = astype(transpose(results[0]), b.dtype());
   if (!options.throws) return Array(x);
-  return x * library::checked(1.0, results[1],
-                              "the matrix of sparse.solve is singular, at least to rounding; check "
-                              "that each unknown is held in place, as by a boundary condition");
+  return x * library::checked(
+                 1.0, results[1],
+                 fmt::format("the matrix of sparse.solve is singular, at least to rounding; check "
+                             "that each unknown is held in place, as by a boundary condition{}",
+                             is_single ? ", or use f64" : ""));
 }
 
 Array solve_real(const Matrix& a, X b, const SolveOptions& options) {

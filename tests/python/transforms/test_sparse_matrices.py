@@ -167,6 +167,56 @@ def test_a_singular_matrix(run, a):
     assert aj.isnan(sparse.solve(matrix, b, throw=False)).all()
 
 
+def springs(stiffnesses, anchor=0):
+    """A chain, whose first end is held by a spring of the stiffness `anchor`."""
+    stretches = np.diff(np.eye(len(stiffnesses) + 1, dtype=stiffnesses.dtype), axis=0)
+    a = stretches.T @ np.diag(stiffnesses) @ stretches
+    a[0, 0] += anchor
+    return a
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("decades", [0, 8])
+@pytest.mark.parametrize("count", [2, 3, 10, 100])
+def test_springs_that_float_are_singular_under_any_load(count, decades, dtype):
+    rng = np.random.default_rng(0)
+    point = np.eye(count + 1)[0]
+    for _ in range(40):
+        rows, columns = 10 ** rng.uniform(-decades, decades, (2, count + 1))
+        a = rows[:, None] * springs((rng.integers(1, 10, count) / 10).astype(dtype)) * columns
+        matrix = sparse.from_scipy(scipy.sparse.csr_array(a.astype(dtype)))
+        for load in (point, point - point[::-1]):
+            assert aj.isnan(sparse.solve(matrix, rows * load, throw=False)).all()
+
+
+@pytest.mark.parametrize("decades", [0, 3, 10])
+def test_networks_are_singular_unless_they_leak(decades):
+    rng = np.random.default_rng(0)
+    for size in range(20, 60):
+        flows = (rng.random((size, size)) < 6 / size) * 10 ** rng.uniform(-2, 2, (size, size))
+        flows += np.roll(np.eye(size), 1, 0)
+        rows, columns = 10 ** rng.uniform(-decades, decades, (2, size))
+        for leak in (0, 1e-3):
+            a = rows[:, None] * (np.diag(flows.sum(1) * (1 + leak)) - flows) * columns
+            x = sparse.solve(sparse.from_scipy(scipy.sparse.csr_array(a)), rows, throw=False)
+            assert aj.isnan(x).all() == (leak == 0)
+
+
+@pytest.mark.parametrize("decades", [0, 3])
+def test_springs_that_are_barely_held_are_regular(decades):
+    units = np.logspace(-decades, decades, 11)
+    a = units[:, None] * springs(np.ones(10), anchor=1e-9) * units
+    x = sparse.solve(sparse.from_scipy(scipy.sparse.csr_array(a)), units * np.eye(11)[-1])
+    np.testing.assert_allclose(x * units, 1e9 + np.arange(11), 1e-4)
+
+
+@pytest.mark.parametrize("a", [poisson(4), scipy.sparse.triu(poisson(4))])
+def test_the_units_of_unknowns_do_not_make_a_matrix_singular(a):
+    units, x = np.logspace(-40, 40, 16), np.arange(1.0, 17)
+    scaled = sparse.from_scipy(a @ scipy.sparse.diags_array(units))
+    assert_near(sparse.solve(scaled, a @ x) * units, x)
+
+
 def test_units_do_not_make_a_matrix_singular():
     units, x = np.logspace(-40, 40, 16), np.arange(1.0, 17)
     a = scipy.sparse.diags_array(units) @ poisson(4)
