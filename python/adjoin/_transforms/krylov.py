@@ -6,6 +6,8 @@ from adjoin import _core
 from adjoin._arrays.conversion import asarray
 from adjoin._arrays.data_types import astype, result_type
 from adjoin._arrays.sparse_matrix import Matrix, from_scipy
+from adjoin._base import errors
+from adjoin._base.errors import located
 from adjoin._base.typing import ArrayLike, Function, Tree
 from adjoin._core import Array, defaults
 from adjoin._transforms.nesting import differentiating
@@ -20,9 +22,22 @@ def _as_matrix(given: Any) -> Matrix | Array:
     return given if isinstance(given, Matrix) else asarray(given)
 
 
+def _refuse_operator(given: Any, name: str) -> None:
+    """SciPy's is callable, but would hand a traced array to NumPy."""
+    kinds = type(given).__mro__
+    if any(k.__name__ == "LinearOperator" and k.__module__.startswith("scipy.") for k in kinds):
+        message = (
+            f"{name} is a SciPy LinearOperator, which cannot be traced; give a dense or sparse "
+            "matrix, or a function that is written with Adjoin's functions"
+        )
+        raise located(errors.TypeError, message)
+
+
 def _solve(
     method: int, a: Any, b: Tree, x0: Tree, preconditioner: Any, control: tuple[Any, ...]
 ) -> tuple[Tree, Array]:
+    _refuse_operator(a, "A")
+    _refuse_operator(preconditioner, "M")
     if not callable(a):
         a, b = _as_matrix(a), asarray(b)
         dtype = result_type(a.data if isinstance(a, Matrix) else a, b)

@@ -130,7 +130,7 @@ KrylovEnd solve_by_cycles(Krylov method, const VectorMap& a, const VectorMap& pr
 }
 
 /// A weak 1 that depends on a check that the solve has converged, or else has reached a NaN.
-Array one_if_converged(const KrylovEnd& end, std::string_view solver) {
+Array one_if_converged(const KrylovEnd& end, std::string_view solver, X one = 1.0) {
   const std::string text = fmt::format(
       "{} did not converge: after {{}} iterations the relative residual is {{:g}}; check that the "
       "matrix is not singular, and is positive definite for cg, or else give a preconditioner, a "
@@ -139,7 +139,7 @@ Array one_if_converged(const KrylovEnd& end, std::string_view solver) {
   const Array bits = bitcast(astype(stop_gradient(end.relative_residual), DType::f64), DType::i64);
   const Array holds = end.info <= 0;
   return trace::apply(true, [&](Trace& trace) {
-    return trace::require(trace.builder(), trace.value(1.0), trace.value(holds),
+    return trace::require(trace.builder(), trace.value(one), trace.value(holds),
                           {ErrorKind::value, text, {trace.value(end.info), trace.value(bits)}});
   });
 }
@@ -190,10 +190,14 @@ Leaves solve_on_leaves(Krylov method, const detail::LinearMap& matvec, const Lea
   std::optional<Array> x0;
   if (options.x0) x0 = with_size(unknowns.pack(*options.x0, "x0"), 0, rhs.size(), "x0");
   const KrylovEnd end = solve_by_cycles(method, a, preconditioner, rhs, x0, options.control);
-  Array one = 1.0;
+  // With a constant term, the two modes would give different derivatives.
+  Array one = checked(
+      1.0, ~any(abs(a(zeros_like(rhs))) > 0),
+      fmt::format("the A of {} is not linear, since A(0) is not 0; move its constant term to b",
+                  name_of(method)));
   if (options.control.throws) {
     one = checked(
-        one_if_converged(end, name_of(method)), end.info >= 0,
+        one_if_converged(end, name_of(method), one), end.info >= 0,
         fmt::format("{} reached a NaN or an infinity; check the matrix, b and the preconditioner",
                     name_of(method)));
   }

@@ -270,3 +270,17 @@ def test_a_custom_solve_refuses_what_does_not_fit():
         aj.custom_linear_solve(lambda x: x, np.ones(2), lambda f, y: y[0])
     with pytest.raises(TypeError, match="convert it to floats"):
         aj.custom_linear_solve(lambda x: x, 1, lambda f, y: y)
+
+
+@each_solver
+@pytest.mark.parametrize("throw", [True, False])
+def test_a_function_with_a_constant_term_is_refused(run, solver, throw):
+    with pytest.raises(aj.ValueError, match=r"test_linear_solves\.py:\d+: .* is not linear"):
+        run(lambda c: solver(lambda x: 2 * x + c, np.ones(2), throw=throw)[0], 0.1)
+
+
+@pytest.mark.parametrize("name", ["A", "M"])
+def test_scipys_linear_operator_is_refused(name):
+    given = {"A": np.eye(2), name: scipy.sparse.linalg.aslinearoperator(np.eye(2))}
+    with pytest.raises(TypeError, match=rf"test_linear_solves\.py:\d+: {name} is a SciPy Linear"):
+        cg(b=np.ones(2), **given)
