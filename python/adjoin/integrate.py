@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 from adjoin import _core
 from adjoin._arrays.conversion import asarray
 from adjoin._arrays.manipulation import broadcast_to, concat, ravel
+from adjoin._arrays.sparse_matrix import Matrix
 from adjoin._base import errors
 from adjoin._base.errors import choose, located, require_callable
 from adjoin._base.typing import ArrayLike, Function, Tree
@@ -94,6 +95,10 @@ def _flat_event(event: Function, state: _State, args: tuple[Any, ...]) -> tuple[
     return lambda t, y: event(t, state.tree(y), *args), int(terminal), sign
 
 
+def _dense(mass: Any) -> Any:
+    return mass.toarray() if hasattr(mass, "toarray") else mass
+
+
 def _solution(leaves: list[Array], state: _State, events: int | None) -> Solution:
     rest = iter(leaves)
 
@@ -120,7 +125,7 @@ def solve_ivp(
     *,
     first_step: ArrayLike | None = None,
     max_step: ArrayLike | None = None,
-    mass: ArrayLike | None = None,
+    mass: ArrayLike | Matrix | None = None,
     jump_times: ArrayLike | None = None,
     jump: Function | None = None,
     max_steps: int = defaults.solve_ivp.max_steps,
@@ -135,7 +140,7 @@ def solve_ivp(
     With `checkpoint`, reverse mode keeps O(log n) states of n steps.
 
     "Radau" and "Rodas5P" are for stiff problems. They solve `mass @ y' = fun(t, y)` if `mass` is
-    given, as a matrix or as its diagonal.
+    given, as a dense or sparse matrix or as its diagonal.
 
     An event is a zero of `event(t, y, *args)`, which may have SciPy's attributes `terminal` and
     `direction`. `max_events` gives the results fixed sizes, with NaN for what is not reached.
@@ -169,7 +174,7 @@ def solve_ivp(
         "method": choose("method", method, _METHODS),
         "t_eval": t_eval,
         "events": [_flat_event(event, state, extra) for event in listed or ()],
-        "mass": mass,
+        "mass": _dense(mass),
         "jump_times": jump_times,
         "jump": None if jump is None else flat_jump,
         "control": (*tolerances, *limits, checkpoint, throw),

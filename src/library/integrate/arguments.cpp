@@ -1,5 +1,7 @@
 #include "library/integrate/arguments.h"
 
+#include <algorithm>
+
 #include "adjoin/data_types.h"
 
 namespace adjoin::integrate {
@@ -19,6 +21,26 @@ Array is_in_order(X times, X direction) {
   const Size pairs = library::larger(times.size() - 1, 0);
   return ~any(isnan(times)) &
          all(tabulate(pairs, [&](X k) { return forwards(k) <= forwards(k + 1); }));
+}
+
+/// Whether f32 holds the span and these times to a thousandth of the span's length.
+Array survives_rounding(const std::pair<Array, Array>& t_span, const Options<Leaves>& options) {
+  const auto exact = [](X t) { return stop_gradient(asarray(t, DType::f64)); };
+  const auto shift = [&](X t) {
+    return where(isfinite(exact(t)), exact(astype(exact(t), DType::f32)) - exact(t), 0);
+  };
+  const Array t0 = exact(t_span.first);
+  const Array t1 = exact(t_span.second);
+  const Array allowed = 1e-3 * abs(t1 - t0);
+  const auto is_lost = [&](X t) { return abs(shift(t) - shift(t0)) > allowed; };
+  Array any_is_lost = is_lost(t1);
+  for (const std::optional<Array>& times : {options.t_eval, options.jump_times}) {
+    if (!times) continue;
+    trace::require_real(*times, "a time of solve_ivp");
+    const Array t = exact(*times);
+    any_is_lost |= any(is_lost(t) & (t >= minimum(t0, t1)) & (t <= maximum(t0, t1)));
+  }
+  return ~any_is_lost;
 }
 
 void check_settings(const Options<Leaves>& options) {
@@ -56,6 +78,16 @@ Problem pose(detail::FlatModel fun, const std::pair<Array, Array>& t_span, const
     start = library::checked(start, holds, text);
   };
   check(isfinite(t0) & ~isnan(t1), "t_span has a NaN or starts at infinity; give it numbers");
+  if (dtype == DType::f32) {
+    check(survives_rounding(t_span, options),
+          "the times are f32, as y0 is, which is too coarse for a span so short and so far from 0; "
+          "use f64 for y0, or count time from the start");
+  }
+  if (std::ranges::none_of(options.events, [](const auto& event) { return event.terminal > 0; })) {
+    check(~isinf(t1),
+          "t_span is infinite and no event is terminal, so the solve would never end; give a "
+          "finite end or a terminal event");
+  }
   if (options.t_eval) {
     const Array times = real_argument(*options.t_eval, 1, dtype, "t_eval");
     check(is_in_order(times, direction),

@@ -32,10 +32,10 @@ class Events {
   /// Records the events that happen, up to the first that is terminal, where it ends the step.
   StepEnd resolve(const Step& step, const Interpolant& curve, const Leaves& crossings,
                   const Leaves& before, const Leaves& after, StepEnd end) const;
-
- private:
+  /// One function's value, with its derivatives.
   Array value(std::size_t event, X t, const Vector& y) const;
 
+ private:
   const Problem* problem_;
 };
 

@@ -24,6 +24,7 @@ class RungeKutta : public Stepper {
     return {.power = tableau_->power,
             .follows_scipy = problem_->options.method == Method::rk23 ||
                              problem_->options.method == Method::rk45,
+            .stability_limit = tableau_->stability_limit,
             .interpolant_evaluations = static_cast<int>(tableau_->a.size() - tableau_->stages - 1)};
   }
 

@@ -44,7 +44,7 @@ class Report {
   Report(const Problem& problem, Progress end)
       : problem_(&problem),
         end_(std::move(end)),
-        one_(problem.options.control.throws ? one_unless_failed(end_.status, end_.t) : 1.0) {}
+        one_(problem.options.control.throws ? one_unless_failed(problem, end_) : 1.0) {}
 
   Solution<Leaves> solution(const Stepper::Facts& facts) const {
     const Array status = end_.status * astype(one_, DType::i64);
@@ -55,10 +55,12 @@ class Report {
                               .success = status >= 0};
     std::tie(solution.t, solution.y) = problem_->options.t_eval ? samples() : ends();
     for (Array& leaf : solution.y) leaf = moveaxis(leaf, 0, -1);
-    for (const EventLog& log : end_.logs) {
+    for (std::size_t k = 0; k < end_.logs.size(); ++k) {
+      const EventLog& log = end_.logs[k];
+      const Array causes = causes_of_event(k);
       const Size count = kept(log.times.size(), log.count);
-      solution.t_events.push_back(filled(log.times, count, log.count, end_.t));
-      solution.y_events.push_back(states(log.states, count, log.count));
+      solution.t_events.push_back(filled(log.times, count, log.count, causes));
+      solution.y_events.push_back(states(log.states, count, log.count, causes));
     }
     return solution;
   }
@@ -77,9 +79,17 @@ class Report {
     });
   }
 
-  Leaves states(const Vector& rows, const Size& count, X reached) const {
-    return problem_->layout.unpack_rows(rows.map(
-        end_.footing.y, [&](X part, X last) { return filled(part, count, reached, last); }));
+  /// A scalar that depends on all that the event's time would have depended on.
+  Array causes_of_event(std::size_t event) const {
+    if (!problem_->options.control.max_events) return end_.t;
+    const Vector& y = end_.footing.y;
+    return end_.t + sum(y.flat()) + Events(*problem_).value(event, end_.t, y);
+  }
+
+  Leaves states(const Vector& rows, const Size& count, X reached, X causes = 0) const {
+    return problem_->layout.unpack_rows(rows.map(end_.footing.y, [&](X part, X last) {
+      return filled(part, count, reached, last + causes);
+    }));
   }
 
   std::pair<Array, Leaves> samples() const {

@@ -1,6 +1,6 @@
 #include "library/integrate/status.h"
 
-#include "library/integrate/stepper.h"
+#include "adjoin/data_types.h"
 
 namespace adjoin::integrate {
 
@@ -29,18 +29,34 @@ std::string_view message(Status status) {
   return "this is not a status of solve_ivp";
 }
 
-Array one_unless_failed(X status, X t) {
+Array one_unless_failed(const Problem& problem, const Progress& end) {
+  X status = end.status;
+  X t = end.t;
   const Array time = library::bitcast(astype(stop_gradient(t), DType::f64), DType::i64);
   Array one = 1.0;
-  for (const Status failure : {Status::step_too_small, Status::too_many_steps, Status::not_finite,
-                               Status::singular, Status::not_converged, Status::too_many_events}) {
-    const std::string text = fmt::format("solve_ivp failed at t = {{:g}}: {}", message(failure));
-    const Array holds = status != code(failure);
+  const auto refuse = [&](X has_failed, std::string_view why) {
+    const std::string text = fmt::format("solve_ivp failed at t = {{:g}}: {}", why);
+    const Array holds = ~has_failed;
     one = trace::apply(true, [&](trace::Trace& trace) {
       return trace::require(trace.builder(), trace.value(one), trace.value(holds),
                             {ErrorKind::value, text, {trace.value(time)}});
     });
+  };
+  if (problem.options.mass) {
+    refuse((status == code(Status::not_converged)) & (end.attempts == 0),
+           "y0 breaks the algebraic equations that a singular mass gives; solve them for y0 "
+           "first, to within rtol and atol");
   }
+  if (!problem.options.events.empty()) {
+    // Steps that grow freely take t to infinity long before there are too many.
+    refuse(isinf(problem.t1) & ((status == code(Status::too_many_steps)) |
+                                ((status < 0) & (abs(t) > finfo(t.dtype()).max / 100))),
+           "t_span is infinite, and no terminal event was reached within max_steps steps or the "
+           "range of t; check that the event happens, or give a finite end");
+  }
+  for (const Status failure : {Status::step_too_small, Status::too_many_steps, Status::not_finite,
+                               Status::singular, Status::not_converged, Status::too_many_events})
+    refuse(status == code(failure), message(failure));
   return one;
 }
 

@@ -54,6 +54,8 @@ class Stepper {
     int power = 0;
     /// Whether the steps must have just the lengths that SciPy gives them.
     bool follows_scipy = false;
+    /// The greatest h k at which y' = -k y is stable, or 0 if there is no limit.
+    double stability_limit = 0;
     // The work for the dense output, and for an attempt.
     int interpolant_evaluations = 0;
     int jacobians = 0;
@@ -71,6 +73,8 @@ class Stepper {
   /// The memory for a first step, where the model gives `f`.
   virtual Vectors first_memory(const Vector& f) const = 0;
   virtual Attempt attempt(const Step& step) const = 0;
+  /// Whether the state is far from satisfying the algebraic equations.
+  virtual Array is_inconsistent(X /*t*/, const Vector& /*y*/) const { return asarray(false); }
 };
 
 /// What a stepper works on. It must outlive the stepper.

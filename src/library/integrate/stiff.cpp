@@ -9,6 +9,20 @@ StiffStepper::StiffStepper(const Problem& problem)
       mass_(problem.layout, problem.options.mass),
       matrix_(IterationMatrix::of(problem, mass_)) {}
 
+Array StiffStepper::is_inconsistent(X t, const Vector& y) const {
+  if (mass_.is_identity() || mass_.is_definite()) return asarray(false);
+  // In tolerances. A state that another solve gave must pass.
+  constexpr double largest_move = 10;
+  // In a step of almost no length, only an algebraic equation that does not hold moves the state.
+  const double eps = finfo(t.dtype()).eps;
+  const Array s = full_like(t, eps * eps);
+  const Factored factored = matrix_->factor(matrix_->jacobian(t, y), s);
+  const Vector move = factored.solve(s * problem_->model(t, y));
+  const Tolerance& tolerance = problem_->tolerance;
+  return ~factored.is_singular &
+         (tolerance.mean_square(move, tolerance.scale(y, y)) > largest_move * largest_move);
+}
+
 Array StiffStepper::length_in_matrix(const Step& step) const {
   if (mass_.is_identity()) return step.h;
   return step.h + where(step.h == 0, finfo(step.h.dtype()).eps, 0);

@@ -6,6 +6,9 @@
 namespace adjoin::integrate {
 
 class StiffStepper : public Stepper {
+ public:
+  Array is_inconsistent(X t, const Vector& y) const override;
+
  protected:
   explicit StiffStepper(const Problem& problem);
 

@@ -28,6 +28,7 @@ class TimeLoop {
         options_(&problem.options),
         stepper_(&stepper),
         events_(problem),
+        prober_(problem, stepper),
         room_(room) {
     if (options_->t_eval) times_ = pad(*options_->t_eval, {{0, 1}}, {.value = not_a_number});
   }
@@ -51,6 +52,13 @@ class TimeLoop {
       const Size room = room_ ? (*room_)[k] : Size(0);
       p.logs.push_back({none, zeros(room, p.t.dtype()), empty_rows(room, problem_->y0)});
     }
+    const std::optional<Segment> segment = next_stop(p.next_jump).segment;
+    const Array time = stop_gradient(segment ? segment->clamp(p.t) : p.t);
+    // With a jump at the start, y0 is not where the steps begin from.
+    const Array begins_here =
+        options_->jump ? Array(next_stop(p.next_jump).t != p.t) : asarray(true);
+    end_if(p, begins_here & stepper_->is_inconsistent(time, held_constant(problem_->y0)),
+           code(Status::not_converged));
     return p;
   }
 
@@ -68,7 +76,14 @@ class TimeLoop {
                     .segment = stop.segment};
     const Attempt attempt = stepper_->attempt(step);
     const Array is_finite = all_finite(attempt.y);
-    const Array is_accepted = (attempt.squared_error <= 1) & is_finite;
+    Array is_accepted = (attempt.squared_error <= 1) & is_finite;
+    std::optional<Array> longest;
+    if (p.footing.probe) {
+      const Prober::Verdict verdict = prober_.judge(*p.footing.probe, step, attempt, is_accepted);
+      p.footing.probe = verdict.probe;
+      is_accepted &= ~verdict.is_unstable;
+      longest = verdict.longest;
+    }
     p.attempts += 1;
     p.evaluations += attempt.evaluations;
 
@@ -80,7 +95,7 @@ class TimeLoop {
     p.footing.memory = either(is_accepted, attempt.memory, step.memory);
     p.last_h = where(is_accepted, step.h, p.last_h);
 
-    p.footing.h = next_length(step, attempt.squared_error, is_finite);
+    p.footing.h = next_length(step, attempt.squared_error, is_finite, longest);
     p.follows_rejection = ~is_accepted;
     const Array arrives = is_accepted & lands & ~end.is_terminal;
     if (options_->jump_times) p = jump_if(arrives & stop.is_jump, p);
@@ -126,11 +141,14 @@ class TimeLoop {
   }
 
   /// The limits do not wait for the error, which keeps them off the path to the next step.
-  Array next_length(const Step& step, X squared_error, X is_finite) const {
+  Array next_length(const Step& step, X squared_error, X is_finite,
+                    const std::optional<Array>& longest) const {
     const Array length = abs(stop_gradient(step.h));
     const Array growth = where(step.follows_rejection, 1, greatest_factor);
     const Array least = bounded(length * least_factor, step.t);
-    const Array most = bounded(length * where(is_finite, growth, least_factor), step.t);
+    Array most = length * where(is_finite, growth, least_factor);
+    if (longest) most = where(*longest < most, *longest, most);
+    most = bounded(most, step.t);
     const Stepper::Facts facts = stepper_->facts();
     const Array wanted = length * (facts.follows_scipy ? step_factor : rough_step_factor)(
                                       squared_error, facts.power);
@@ -149,7 +167,8 @@ class TimeLoop {
         options_->control.first_step
             ? *options_->control.first_step
             : first_step(model, problem_->tolerance, stepper_->facts().power, t, y, f, stop.t - t);
-    return {y, bounded(h, t), stepper_->first_memory(f), events_.values(t, y)};
+    return {y, bounded(h, t), stepper_->first_memory(f), events_.values(t, y),
+            prober_.start(stop.segment ? stop.segment->clamp(t) : t, y)};
   }
 
   Progress jump_if(X condition, Progress p) const {
@@ -223,6 +242,7 @@ class TimeLoop {
   const Options<Leaves>* options_;
   const Stepper* stepper_;
   Events events_;
+  Prober prober_;
   /// `t_eval`, and then NaN.
   Array times_;
   std::optional<std::vector<Size>> room_;

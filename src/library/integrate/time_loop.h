@@ -6,6 +6,7 @@
 #pragma once
 
 #include "library/integrate/events.h"
+#include "library/integrate/probe.h"
 
 namespace adjoin::integrate {
 
@@ -24,6 +25,7 @@ struct Footing {
   Array h;
   Vectors memory;
   Leaves event_values;
+  std::optional<Probe> probe;
 };
 
 struct Progress {

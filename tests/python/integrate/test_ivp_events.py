@@ -132,6 +132,28 @@ def test_max_events_gives_a_batch_fixed_sizes():
     assert_near(first(1.0), -0.5)
 
 
+@each_mode
+@pytest.mark.parametrize("terminal", [False, True])
+@pytest.mark.parametrize("field", ["t_events", "y_events"])
+def test_an_event_that_is_not_reached_has_no_slopes(d, terminal, field):
+    def first(rate, level):
+        zero = event(lambda t, y: y - level, terminal=terminal)
+        solution = solve_ivp(lambda t, y: -rate * y, (0, 0.1), 1.0, events=zero, max_events=1)
+        return getattr(solution, field)[0][0]
+
+    assert aj.isnan(d(lambda rate: first(rate, 0.5))(1.0))
+    assert aj.isnan(d(lambda level: first(1.0, level))(0.5))
+
+
+def test_an_event_gives_a_switch_on_the_state_its_slope():
+    def final(speed):
+        switch = event(lambda t, y: y - 1, terminal=True)
+        first = solve_ivp(lambda t, y: speed, (0, 2), 0.0, events=switch)
+        return solve_ivp(lambda t, y: 0.5, (first.t[-1], 2), first.y[-1]).y[-1]
+
+    assert_near(aj.grad(final)(1.0), 0.5)
+
+
 SAMPLES = np.array([0.5, 1.0, 2.5, 4.0])
 
 

@@ -77,9 +77,47 @@ def test_a_singular_matrix(method, size):
 
 def test_an_iteration_that_does_not_converge():
     def solve():
-        return solve_ivp(lambda t, y: y * y + 1, (1, 2), [0.5], "Radau", mass=[0])
+        def fun(t, y):
+            return y * y + aj.where(t > 1, 1, -0.25)
 
-    assert time_of_failure("does not converge", solve) == 1
+        return solve_ivp(fun, (1, 2), [0.5], "Radau", mass=[0])
+
+    assert time_of_failure("does not converge", solve) == pytest.approx(1)
+
+
+@each_stiff_method
+@pytest.mark.parametrize("times", [None, [0, 1e-3, 1]])
+def test_a_start_that_breaks_the_algebraic_equations(method, times):
+    def solve(second, throw=True):
+        problem = (lambda t, y: [-y[0], y[0] - y[1]], (0, 1), [1, second], method, times)
+        return solve_ivp(*problem, mass=[1, 0], throw=throw)
+
+    assert time_of_failure("y0 breaks the algebraic equations", lambda: solve(5)) == 0
+    assert [solve(second, False).status.item() for second in (5, 1 + 1e-6)] == [-5, 0]
+
+
+@pytest.mark.parametrize("slope", [-1, 0])
+def test_an_infinite_span_whose_event_never_comes(slope):
+    def solve():
+        never = event(lambda t, y: y + 1, terminal=True)
+        return solve_ivp(lambda t, y: slope * y, (0, np.inf), 1, events=never, max_steps=500)
+
+    assert time_of_failure("no terminal event was reached", solve) > 100
+
+
+@pytest.mark.parametrize(
+    ("end", "times"), [(0.1, {}), (0.4, {}), (8, {"t_eval": 0.1}), (8, {"jump_times": 0.1})]
+)
+def test_times_that_single_precision_cannot_hold(run, end, times):
+    def solve(y0, start):
+        options = {name: start + np.array([t]) for name, t in times.items()}
+        return solve_ivp(lambda t, y: 1, (start, start + end), y0, **options).y[-1]
+
+    with pytest.raises(aj.ValueError, match=r"test_ivp_failures\.py:\d+: .*use f64"):
+        run(lambda y0: solve(y0, 2460000.0), np.float32(0))
+    expected = times.get("t_eval", end)
+    assert_near(solve(np.float64(0), 2460000.0), expected, 1e-6)
+    assert_near(solve(np.float32(0), 10.0), expected, 1e-4)
 
 
 def blowing_up(y0, **options):
@@ -154,6 +192,8 @@ def test_a_masked_member_adds_nothing_to_a_gradient(method):
         ({"y0": []}, aj.ShapeError, "empty y0"),
         ({"t_span": (0, 1, 2)}, ValueError, "must be a pair"),
         ({"t_span": (0, np.nan)}, ValueError, "t_span has a NaN"),
+        ({"t_span": (0, np.inf)}, ValueError, "no event is terminal"),
+        ({"t_span": (0, -np.inf), "events": lambda t, y: t}, ValueError, "no event is terminal"),
         ({"t_span": (0, [1, 2])}, aj.ShapeError, "give solve_ivp a scalar"),
         ({"method": "BDF"}, ValueError, "use one of 'RK23'"),
         ({"t_eval": [0.5, 0.2]}, ValueError, "out of order"),

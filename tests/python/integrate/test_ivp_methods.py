@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.integrate
 import scipy.linalg
+import scipy.sparse
 from numpy.testing import assert_allclose
 
 import adjoin as aj
@@ -229,6 +230,14 @@ def test_trees_and_complex_numbers(method, size):
 
 
 @each_stiff_method
+@pytest.mark.parametrize("convert", [lambda a: a, aj.sparse.from_scipy], ids=["scipy", "ours"])
+def test_a_sparse_mass(method, convert):
+    mass = convert(scipy.sparse.diags_array([1.0, 2, 4]))
+    y = solve_ivp(lambda t, y: -y, (0, 1), np.ones(3), method, mass=mass, **TIGHT).y
+    assert_near(y[:, -1], np.exp([-1, -0.5, -0.25]), 1e-8)
+
+
+@each_stiff_method
 def test_a_complex_mass(method):
     h = np.array([[1, 2j], [-2j, 3]])
     y = compiled(lambda t, y: h @ y, (0, 1), [1 + 0j, 0], method, mass=[1j, 1j], **TIGHT).y
@@ -246,7 +255,7 @@ def test_single_precision_stays_single(method):
 @each_family
 def test_each_element_has_its_own_tolerance(method):
     def error(atol):
-        y = compiled(lambda t, y: [0, -y[1]], (0, 5), [1, 1e-12], method, rtol=1e-8, atol=atol).y
+        y = compiled(lambda t, y: [1, -y[1]], (0, 5), [1, 1e-12], method, rtol=1e-8, atol=atol).y
         return abs(y[1, -1] / (1e-12 * np.exp(-5)) - 1)
 
     assert error([1, 1e-24]) < 1e-6 < error([1e-24, 1])
