@@ -1,7 +1,6 @@
 """`adjoin.jax`'s three functions and its command, beside JAX itself."""
 
 import gc
-import importlib
 import re
 import subprocess
 import sys
@@ -14,18 +13,6 @@ import adjoin as aj
 from support import ROOT
 from support.c_programs import output_of, run_exported, tool
 from support.checks import assert_close, sample
-
-
-@pytest.fixture
-def jax(oracle):
-    module = oracle("jax")
-    with module.enable_x64(True):
-        yield module
-
-
-@pytest.fixture
-def ours(jax):
-    return importlib.import_module("adjoin.jax")
 
 
 def as_numpy(jax, tree):

@@ -1,24 +1,10 @@
 """What Equinox and the libraries on it add to JAX: primitives, rules and run-time errors."""
 
-import importlib
-
 import numpy as np
 import pytest
 
 import adjoin as aj
 from support.checks import assert_close, sample
-
-
-@pytest.fixture
-def jax(oracle):
-    module = oracle("jax")
-    with module.enable_x64(True):
-        yield module
-
-
-@pytest.fixture
-def ours(jax):
-    return importlib.import_module("adjoin.jax")
 
 
 def test_an_error_of_equinox_keeps_its_message(jax, ours, oracle):
