@@ -1,6 +1,11 @@
 // Arrays, their sizes, and the wrapper through which functions learn their caller's line.
 #pragma once
 
+#if __cplusplus <= 201703L
+// A missing file ends the compilation at once, where `#error` would be lost among many others.
+#include <Adjoin needs C++20, so compile with -std=c++20 or later>
+#endif
+
 #include <bit>
 #include <concepts>
 #include <cstddef>

@@ -123,7 +123,8 @@ auto tabulate(const Size& rows, const Size& columns, F f, Location where = Locat
   return adjoin::tabulate(rows, row, where);
 }
 
-/// `state = body(i, state)` for i from `lower` to `upper` - 1.
+/// `state = body(i, state)` for i from `lower` to `upper` - 1. The C++ of `body` runs once, to be
+/// traced, so a number that it draws from a `std::mt19937` would be the same in every iteration.
 template <class Body, class Initial>
 auto fori_loop(const Size& lower, const Size& upper, Body body, const Initial& initial,
                LoopOptions options = {}, Location where = Location::current()) {

@@ -22,19 +22,19 @@ auto holomorphic(F f) {
 /// The function that gives the pair of `f`'s scalar result and its gradient.
 template <std::size_t... Argnums, class F>
 auto value_and_grad(F f, Location where = Location::current()) {
-  return [f = std::move(f), where](const auto&... arguments) {
+  return detail::with_parameters_of<F>([f = std::move(f), where](const auto&... arguments) {
     auto call = detail::bind_arguments<false, Argnums...>(f, arguments...);
     return detail::value_and_grad(call, where);
-  };
+  });
 }
 
 /// Gives ((value, aux), gradient).
 template <std::size_t... Argnums, class F>
 auto value_and_grad(F f, HasAux /*unused*/, Location where = Location::current()) {
-  return [f = std::move(f), where](const auto&... arguments) {
+  return detail::with_parameters_of<F>([f = std::move(f), where](const auto&... arguments) {
     auto call = detail::bind_arguments<true, Argnums...>(f, arguments...);
     return detail::value_and_grad(call, where);
-  };
+  });
 }
 
 /// The function that gives the gradient of `f`'s scalar result, in the form of the argument. In
@@ -50,27 +50,29 @@ auto grad(F f, Location where = Location::current()) {
 /// Gives (gradient, aux).
 template <std::size_t... Argnums, class F>
 auto grad(F f, HasAux tag, Location where = Location::current()) {
-  return [both = value_and_grad<Argnums...>(std::move(f), tag, where)](const auto&... arguments) {
-    const auto [result, gradient] = both(arguments...);
-    return std::pair(gradient, std::get<1>(result));
-  };
+  return detail::with_parameters_of<F>(
+      [both = value_and_grad<Argnums...>(std::move(f), tag, where)](const auto&... arguments) {
+        const auto [result, gradient] = both(arguments...);
+        return std::pair(gradient, std::get<1>(result));
+      });
 }
 
 /// The pair of `f(primals)` and its derivative along `tangents`. A std::tuple is several arguments.
 template <class F, class Primals, class Tangents>
 auto jvp(F f, const Primals& primals, const Tangents& tangents,
          Location where = Location::current()) {
-  const auto inputs = detail::as_arguments(primals);
+  constexpr auto whole = detail::Vectors::whole;
+  const auto inputs = detail::as_arguments<F>(primals);
   using Inputs = std::remove_const_t<decltype(inputs)>;
-  detail::require_leaves(detail::flatten(inputs).leaves, where);
+  const detail::FlatTree flat = detail::flatten(inputs, whole);
+  detail::require_leaves(flat.leaves, where);
   detail::require_no_plain_float(inputs, where);
-  detail::Pattern<detail::AppliedResult<F, Inputs>> result;
+  detail::Pattern<detail::AppliedResult<F, Inputs>> result(whole);
   const auto function = [&](const detail::Leaves& leaves) {
-    return result.record(detail::apply_lifted(f, detail::with_leaves(inputs, leaves)));
+    return result.record(detail::apply_lifted(f, detail::with_leaves(inputs, leaves, whole)));
   };
-  const detail::Derived derived =
-      detail::jvp(function, detail::flatten(inputs),
-                  detail::flatten<Inputs>(detail::as_arguments(tangents)), where);
+  const detail::Derived derived = detail::jvp(
+      function, flat, detail::flatten<Inputs>(detail::as_arguments<F>(tangents), whole), where);
   const auto value = result.fill(derived.values);
   detail::require_no_plain_float(value, where);
   return std::pair(value, result.fill(derived.derivatives));
@@ -102,10 +104,12 @@ auto linearize(F f, const Primals&... primals) {
   // zero, because custom rules often treat zero as a special case.
   const auto point = tree::map([](const Array& leaf) { return ones_like(leaf); }, value);
   const auto transposed = detail::vjp(pullback, std::make_tuple(point), Location{}).second;
-  const auto inputs = tree::leaves(std::make_tuple(detail::lift(primals)...));
-  return std::pair(value, [transposed, inputs](const detail::Lifted<Primals>&... tangents) {
-    detail::require_no_lost_tangent(inputs, tree::leaves(std::make_tuple(tangents...)));
-    return std::get<0>(transposed(std::make_tuple(tangents...)));
+  using Inputs = decltype(detail::lift_arguments<F>(primals...));
+  const auto inputs = tree::leaves(detail::lift_arguments<F>(primals...));
+  return std::pair(value, [transposed, inputs](const auto&... tangents) {
+    const Inputs lifted = detail::lift_arguments<F>(tangents...);
+    detail::require_no_lost_tangent(inputs, tree::leaves(lifted));
+    return std::get<0>(transposed(lifted));
   });
 }
 

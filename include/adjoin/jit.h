@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "adjoin/compiled.h"
+#include "adjoin/detail/parameters.h"
 #include "adjoin/tree.h"
 
 namespace adjoin {
@@ -41,9 +42,11 @@ struct ErasedTree {
 using LeafCounts = std::vector<std::size_t>;
 
 template <class... Arguments>
-LeafCounts leaf_counts(const std::tuple<Arguments...>& arguments) {
-  return std::apply([](const auto&... each) { return LeafCounts{flatten(each).leaves.size()...}; },
-                    arguments);
+LeafCounts leaf_counts(const std::tuple<Arguments...>& arguments,
+                       Vectors vectors = Vectors::apart) {
+  return std::apply(
+      [&](const auto&... each) { return LeafCounts{flatten(each, vectors).leaves.size()...}; },
+      arguments);
 }
 
 /// A function, and arguments of the types that it is to be compiled for.
@@ -94,23 +97,29 @@ inline char type_tag = 0;
 template <class F>
 class Jitted {
  public:
+  using Wrapped = F;
+
   Jitted(F f, JitOptions options, Location where)
-      : f_(std::move(f)), cache_(std::move(options), where) {}
+      : f_(std::move(f)),
+        // A vector's length cannot be a dynamic axis.
+        vectors_(options.dynamic_axes.empty() ? detail::Vectors::whole : detail::Vectors::apart),
+        cache_(std::move(options), where) {}
 
   template <class... Arguments>
   auto operator()(const Arguments&... arguments) const {
-    using Inputs = std::tuple<detail::Lifted<Arguments>...>;
+    auto inputs = detail::lift_arguments<F>(arguments...);
+    using Inputs = decltype(inputs);
     using Result = detail::AppliedResult<F, Inputs>;
-    Inputs inputs(detail::lift(arguments)...);
     const auto function = [&](const detail::Leaves& leaves) {
-      auto result =
-          std::make_shared<Result>(detail::apply_lifted(f_, detail::with_leaves(inputs, leaves)));
-      return detail::ErasedTree{detail::take_leaves(*result).leaves, result};
+      auto result = std::make_shared<Result>(
+          detail::apply_lifted(f_, detail::with_leaves(inputs, leaves, vectors_)));
+      return detail::ErasedTree{detail::take_leaves(*result, vectors_).leaves, result};
     };
     const detail::ErasedTree result = cache_.call(
-        &detail::type_tag<Inputs>, detail::take_leaves(inputs),
-        [&] { return detail::leaf_counts(inputs); }, function);
-    return detail::with_leaves(*static_cast<const Result*>(result.pattern.get()), result.leaves);
+        &detail::type_tag<Inputs>, detail::take_leaves(inputs, vectors_),
+        [&] { return detail::leaf_counts(inputs, vectors_); }, function);
+    return detail::with_leaves(*static_cast<const Result*>(result.pattern.get()), result.leaves,
+                               vectors_);
   }
 
   /// Compiles it now, for real-time calls. Of the examples, only types, shapes and static values
@@ -133,27 +142,31 @@ class Jitted {
  private:
   template <class Action, class... Arguments>
   auto with_specimen(const Action& action, const Arguments&... examples) const {
-    using Inputs = std::tuple<detail::Lifted<Arguments>...>;
-    const Inputs inputs(detail::lift(examples)...);
-    const detail::FlatTree flat = detail::flatten(inputs);
+    const auto inputs = detail::lift_arguments<F>(examples...);
+    using Inputs = std::remove_const_t<decltype(inputs)>;
+    // Vectors are buffers if an example is a `std::vector<double>` that stands for `Scalar`s.
+    constexpr bool has_buffers = !std::same_as<Inputs, std::tuple<detail::Lifted<Arguments>...>>;
+    constexpr auto vectors = has_buffers ? detail::Vectors::whole : detail::Vectors::apart;
+    const detail::FlatTree flat = detail::flatten(inputs, vectors);
     const auto plain = [&](const detail::Leaves& leaves) {
-      return detail::ErasedTree{
-          detail::flatten(detail::apply_lifted(f_, detail::with_leaves(inputs, leaves))).leaves,
-          {}};
+      auto result = detail::apply_lifted(f_, detail::with_leaves(inputs, leaves, vectors));
+      return detail::ErasedTree{detail::take_leaves(result, vectors).leaves, {}};
     };
     const auto function = [&](const detail::Leaves& leaves) {
       return cache_.trace_as_compiled(&detail::type_tag<Inputs>, {leaves, flat.structure}, plain);
     };
-    return action({cache_.options(), flat.leaves, detail::leaf_counts(inputs), function});
+    return action({cache_.options(), flat.leaves, detail::leaf_counts(inputs, vectors), function});
   }
 
   mutable F f_;
+  detail::Vectors vectors_;
   detail::JitCache cache_;
 };
 
 /// `f` as machine code. It is traced and compiled when first called with each combination of tree
 /// structure, static values, element types and shapes. What it captures is fixed at that time,
-/// for later calls and for transforms of it alike.
+/// for later calls and for transforms of it alike. If it branches on `Scalar`s, it runs again
+/// whenever a call takes a path that has not been compiled.
 template <class F>
 Jitted<F> jit(F f, JitOptions options = {}, Location where = Location::current()) {
   return {std::move(f), std::move(options), where};

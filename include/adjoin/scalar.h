@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cmath>
+#include <initializer_list>
 #include <iosfwd>
 #include <limits>
 
 #include "adjoin/arithmetic.h"
+#include "adjoin/detail/parameters.h"
+#include "adjoin/detail/record.h"
 #include "adjoin/elementwise.h"
 #include "adjoin/special.h"
 #include "adjoin/tree.h"
@@ -19,24 +22,26 @@ namespace detail {
 struct ScalarAccess;
 
 template <class T>
-concept ScalarOrNumber = std::same_as<T, Scalar> || RealElement<T>;
+concept PlainNumber = std::is_arithmetic_v<T>;
 
-enum class Arithmetic : std::uint8_t { add, subtract, multiply, divide };
-enum class Relation : std::uint8_t { equal, not_equal, less, less_equal };
+template <class T>
+concept ScalarOrNumber = std::same_as<T, Scalar> || PlainNumber<T>;
 
 }  // namespace detail
 
 /// The result of comparing `Scalar`s. `cond`, `while_loop` and `where` take it as a bool array.
 class Comparison {
  public:
-  Comparison(bool value = false) : constant_(value) {}
+  Comparison(bool value = false) : holds_{value ? 1.0 : 0.0} {}
 
-  /// Throws TraceError, at the line of the comparison, if the operands are traced and have no
-  /// values.
-  operator bool() const;
+  /// Inside `jit`, the outcome for the call's arguments, which the compiled code then checks.
+  /// Throws TraceError, at the line of the comparison, where the operands have no values.
+  operator bool() const {
+    return holds_.id == 0 && !detail::cursor.watcher ? holds_.value != 0 : decide();
+  }
   operator Operand() const;
 
-  // Unlike `&&` and `||`, these work on traced values.
+  // Unlike `&&` and `||`, these need no values.
   Comparison operator!() const;
   Comparison operator&(const Comparison& other) const;
   Comparison operator|(const Comparison& other) const;
@@ -44,28 +49,41 @@ class Comparison {
  private:
   friend struct detail::ScalarAccess;
 
-  bool constant_ = false;
-  std::optional<Array> traced_;
+  bool decide() const;
+
+  detail::Number holds_;
   Location where_;
 };
 
 namespace detail {
 
-Scalar combine(Arithmetic op, const Scalar& a, const Scalar& b, Location where);
-Comparison compare(Relation op, const Scalar& a, const Scalar& b, Location where);
-/// Applies the first function to a constant, and the second to a traced value.
-Scalar apply(double (*)(double), Array (*)(const Operand&), const Scalar& x, Location where);
-Scalar apply(double (*)(double, double), Array (*)(const Operand&, const Operand&), const Scalar& a,
-             const Scalar& b, Location where);
+Comparison compare(ScalarOp relation, const Scalar& a, const Scalar& b, Location where);
 
-// C's maths functions that have no array function, or whose array function rounds or treats NaN
-// differently.
+/// C's maths functions that are made of several ops.
 namespace c_math {
-Array round(const Operand& x);
+Scalar round(const Scalar& x, Location where);
+Scalar exp2(const Scalar& x, Location where);
+Scalar pow(const Scalar& a, const Scalar& b, Location where);
+Scalar fmod(const Scalar& a, const Scalar& b, Location where);
+Scalar fmin(const Scalar& a, const Scalar& b, Location where);
+Scalar fmax(const Scalar& a, const Scalar& b, Location where);
+Scalar fma(const Scalar& a, const Scalar& b, const Scalar& c, Location where);
 Scalar hypot(const Scalar& a, const Scalar& b, const Scalar& c, Location where);
-double minimum(double a, double b);
-double maximum(double a, double b);
+Scalar ldexp(const Scalar& x, int exponent, Location where);
+Scalar frexp(const Scalar& x, int* exponent, Location where);
+Scalar fpclassify(const Scalar& x);
 }  // namespace c_math
+
+/// An operator's right operand, and its line.
+template <class S>
+struct Located {
+  Located(const S& scalar, Location line = Location::current()) : value(scalar), where(line) {}
+  template <PlainNumber T>
+  Located(T number, Location line = Location::current()) : value(number), where(line) {}
+
+  S value;
+  Location where;
+};
 
 }  // namespace detail
 
@@ -77,55 +95,40 @@ Scalar select(const Comparison& condition, const Scalar& if_true, const Scalar& 
 
 // The left operand is a template parameter, so that overload resolution prefers these to the array
 // operators. The right one is wrapped to record the caller's line.
-#define ADJOIN_ARITHMETIC(symbol, op)                                                  \
-  template <detail::ScalarOrNumber A>                                                  \
-  friend Scalar operator symbol(const A& a, const Right& b) {                          \
-    return detail::combine(detail::Arithmetic::op, a, b.value(), b.where);             \
-  }                                                                                    \
-  Scalar& operator symbol## = (const Right& b) {                                       \
-    return *this = detail::combine(detail::Arithmetic::op, *this, b.value(), b.where); \
+#define ADJOIN_ARITHMETIC(symbol, op)                                                   \
+  template <detail::ScalarOrNumber A>                                                   \
+  friend Scalar operator symbol(const A& a, const Right& b) {                           \
+    return Scalar(a) symbol## = b;                                                      \
+  }                                                                                     \
+  Scalar& operator symbol## = (const Right& b) {                                        \
+    number_ = detail::arithmetic<detail::ScalarOp::op>(                                 \
+        number_, b.value.number_, number_.value symbol b.value.number_.value, b.where); \
+    return *this;                                                                       \
   }
 
 #define ADJOIN_RELATION(symbol, op, first, second)                        \
   template <detail::ScalarOrNumber A>                                     \
   friend Comparison operator symbol(const A& a, const Right& b) {         \
-    return detail::compare(detail::Relation::op, first, second, b.where); \
+    return detail::compare(detail::ScalarOp::op, first, second, b.where); \
   }
 
-#define ADJOIN_UNARY(name, on_doubles, on_arrays)                             \
+#define ADJOIN_UNARY(name, op)                                                \
   friend Scalar name(const Scalar& x, Location where = Location::current()) { \
-    return detail::apply(on_doubles, on_arrays, x, where);                    \
+    return Scalar(detail::apply(detail::ScalarOp::op, x.number_, {}, where)); \
   }
-#define ADJOIN_LIKE_C(name) ADJOIN_UNARY(name, std::name, adjoin::name)
+#define ADJOIN_LIKE_C(name) ADJOIN_UNARY(name, name)
 
-#define ADJOIN_BINARY(name, on_doubles, on_arrays)                                             \
+#define ADJOIN_BINARY(name)                                                                    \
   friend Scalar name(const Scalar& a, const Scalar& b, Location where = Location::current()) { \
-    return detail::apply(on_doubles, on_arrays, a, b, where);                                  \
+    return Scalar(detail::apply(detail::ScalarOp::name, a.number_, b.number_, where));         \
+  }
+
+#define ADJOIN_COMPOSED(name)                                                                  \
+  friend Scalar name(const Scalar& a, const Scalar& b, Location where = Location::current()) { \
+    return detail::c_math::name(a, b, where);                                                  \
   }
 
 // NOLINTEND(bugprone-macro-parentheses)
-
-namespace detail {
-
-/// An operator's right operand, and its line.
-template <class S>
-class Located {
- public:
-  Located(const S& scalar, Location line = Location::current()) : where(line), scalar_(&scalar) {}
-  template <RealElement T>
-  Located(T number, Location line = Location::current())
-      : where(line), number_(static_cast<double>(number)) {}
-
-  S value() const { return scalar_ ? *scalar_ : S(number_); }
-
-  Location where;
-
- private:
-  const S* scalar_ = nullptr;
-  double number_ = 0;
-};
-
-}  // namespace detail
 
 /// A `double` that can be traced. It holds a constant, on which it computes as `double` does, or a
 /// value of the function that is being traced. In a tree it is an f64 leaf of rank 0.
@@ -137,32 +140,44 @@ class Scalar {
 
  public:
   /// Zero.
-  Scalar() = default;
-  template <RealElement T>
-  Scalar(T value) : constant_(static_cast<double>(value)) {}
+  constexpr Scalar() = default;
+  template <detail::PlainNumber T>
+  constexpr Scalar(T value) : number_{static_cast<double>(value)} {}
   /// From an array of rank 0, of any element type.
   Scalar(const Array& x, Location where = Location::current());
   operator Operand() const;
 
-  /// The value, without its derivative. Throws TraceError where there is none yet.
+  /// The value, without its derivative. Inside `jit` it is a branch on that very value. Throws
+  /// TraceError where there is none yet.
   double value(Location where = Location::current()) const;
-  /// As `value`, but it also throws if converting to a float would lose a derivative.
-  template <RealElement T>
+  /// To an integer, as `value`. To a float, it throws unless the `Scalar` is a constant, since the
+  /// derivative would be lost.
+  template <detail::PlainNumber T>
   explicit operator T() const {
-    return static_cast<T>(std::floating_point<T> ? constant_value() : value({}));
+    if constexpr (std::same_as<T, bool>) {
+      return detail::compare(detail::ScalarOp::not_equal, *this, 0, {});
+    } else {
+      return static_cast<T>(std::floating_point<T> ? constant_value() : whole_value());
+    }
   }
 
   Scalar operator+() const { return *this; }
-  Scalar operator-() const;
+  Scalar operator-() const {
+    return Scalar(detail::arithmetic<detail::ScalarOp::negate>(number_, {}, -number_.value, {}));
+  }
   ADJOIN_ARITHMETIC(+, add)
   ADJOIN_ARITHMETIC(-, subtract)
   ADJOIN_ARITHMETIC(*, multiply)
   ADJOIN_ARITHMETIC(/, divide)
+  Scalar& operator++() { return *this += Right(1, {}); }
+  Scalar& operator--() { return *this -= Right(1, {}); }
+  Scalar operator++(int) { return std::exchange(*this, ++Scalar(*this)); }
+  Scalar operator--(int) { return std::exchange(*this, --Scalar(*this)); }
 
-  ADJOIN_RELATION(<, less, a, b.value())
-  ADJOIN_RELATION(<=, less_equal, a, b.value())
-  ADJOIN_RELATION(>, less, b.value(), a)
-  ADJOIN_RELATION(>=, less_equal, b.value(), a)
+  ADJOIN_RELATION(<, less, a, b.value)
+  ADJOIN_RELATION(<=, less_equal, a, b.value)
+  ADJOIN_RELATION(>, less, b.value, a)
+  ADJOIN_RELATION(>=, less_equal, b.value, a)
 
   ADJOIN_LIKE_C(sqrt)
   ADJOIN_LIKE_C(exp)
@@ -187,39 +202,66 @@ class Scalar {
   ADJOIN_LIKE_C(erf)
   ADJOIN_LIKE_C(erfc)
   ADJOIN_LIKE_C(lgamma)
+  ADJOIN_LIKE_C(tgamma)
   ADJOIN_LIKE_C(floor)
   ADJOIN_LIKE_C(ceil)
   ADJOIN_LIKE_C(trunc)
-  ADJOIN_UNARY(abs, std::fabs, adjoin::abs)
-  ADJOIN_UNARY(fabs, std::fabs, adjoin::abs)
-  ADJOIN_UNARY(rint, std::nearbyint, adjoin::round)
-  ADJOIN_UNARY(nearbyint, std::nearbyint, adjoin::round)
-  ADJOIN_UNARY(round, std::round, detail::c_math::round)
-  ADJOIN_UNARY(exp2, std::exp2, adjoin::exp2)
-  ADJOIN_BINARY(pow, std::pow, adjoin::pow)
-  ADJOIN_BINARY(atan2, std::atan2, adjoin::atan2)
-  ADJOIN_BINARY(hypot, std::hypot, adjoin::hypot)
-  ADJOIN_BINARY(copysign, std::copysign, adjoin::copysign)
-  ADJOIN_BINARY(fmod, std::fmod, adjoin::fmod)
-  ADJOIN_BINARY(fmin, std::fmin, adjoin::fmin)
-  ADJOIN_BINARY(fmax, std::fmax, adjoin::fmax)
-  ADJOIN_BINARY(min, detail::c_math::minimum, adjoin::minimum)
-  ADJOIN_BINARY(max, detail::c_math::maximum, adjoin::maximum)
+  ADJOIN_LIKE_C(abs)
+  ADJOIN_UNARY(fabs, abs)
+  ADJOIN_UNARY(rint, round)
+  ADJOIN_UNARY(nearbyint, round)
+  ADJOIN_BINARY(atan2)
+  ADJOIN_BINARY(hypot)
+  ADJOIN_BINARY(copysign)
+  ADJOIN_BINARY(min)
+  ADJOIN_BINARY(max)
+  ADJOIN_COMPOSED(pow)
+  ADJOIN_COMPOSED(fmod)
+  ADJOIN_COMPOSED(fmin)
+  ADJOIN_COMPOSED(fmax)
 
+  friend Scalar round(const Scalar& x, Location where = Location::current()) {
+    return detail::c_math::round(x, where);
+  }
+  friend Scalar exp2(const Scalar& x, Location where = Location::current()) {
+    return detail::c_math::exp2(x, where);
+  }
   friend Scalar hypot(const Scalar& a, const Scalar& b, const Scalar& c,
                       Location where = Location::current()) {
     return detail::c_math::hypot(a, b, c, where);
   }
-  friend Scalar fma(const Scalar& a, const Scalar& b, const Scalar& c) {
-    return multiply_add(a, b, c);
+  friend Scalar fma(const Scalar& a, const Scalar& b, const Scalar& c,
+                    Location where = Location::current()) {
+    return detail::c_math::fma(a, b, c, where);
   }
   friend Scalar clamp(const Scalar& x, const Scalar& lowest, const Scalar& highest,
                       Location where = Location::current()) {
     return min(max(x, lowest, where), highest, where);
   }
+  friend Scalar modf(const Scalar& x, Scalar* whole, Location where = Location::current()) {
+    const Scalar fraction = select(isinf(x, where), copysign(0, x, where), fmod(x, 1, where));
+    *whole = trunc(x, where);
+    return fraction;
+  }
+  friend Scalar ldexp(const Scalar& x, int exponent, Location where = Location::current()) {
+    return detail::c_math::ldexp(x, exponent, where);
+  }
+  friend Scalar scalbn(const Scalar& x, int exponent, Location where = Location::current()) {
+    return detail::c_math::ldexp(x, exponent, where);
+  }
+  // These give integers, so they need a value, as a branch does.
+  friend Scalar frexp(const Scalar& x, int* exponent, Location where = Location::current()) {
+    return detail::c_math::frexp(x, exponent, where);
+  }
+  friend long lround(const Scalar& x, Location where = Location::current()) {
+    return static_cast<long>(round(x, where));
+  }
+  friend long long llround(const Scalar& x, Location where = Location::current()) {
+    return static_cast<long long>(round(x, where));
+  }
 
   friend Comparison isnan(const Scalar& x, Location where = Location::current()) {
-    return detail::compare(detail::Relation::not_equal, x, x, where);
+    return detail::compare(detail::ScalarOp::not_equal, x, x, where);
   }
   friend Comparison isinf(const Scalar& x, Location where = Location::current()) {
     return abs(x, where) > Right(std::numeric_limits<double>::max(), where);
@@ -231,20 +273,18 @@ class Scalar {
     return copysign(1, x, where) < Right(0, where);
   }
   /// FP_NAN, FP_ZERO and so on, to be compared.
-  friend Scalar fpclassify(const Scalar& x) { return x.category(); }
+  friend Scalar fpclassify(const Scalar& x) { return detail::c_math::fpclassify(x); }
 
  private:
   friend struct detail::ScalarAccess;
 
-  static Scalar multiply_add(const Scalar& a, const Scalar& b, const Scalar& c);
-  Scalar category() const;
-  double constant_value() const;
+  template <std::same_as<detail::Number> T>
+  explicit Scalar(T number) : number_(number) {}
 
-  double constant_ = 0;
-  /// A traced array, and a place in it. An element is read only when it is used, so that a matrix
-  /// that is just handed on stays one array.
-  std::optional<Array> source_;
-  std::int64_t position_ = 0;
+  double constant_value() const;
+  double whole_value() const;
+
+  detail::Number number_;
 };
 
 #undef ADJOIN_ARITHMETIC
@@ -252,20 +292,23 @@ class Scalar {
 #undef ADJOIN_UNARY
 #undef ADJOIN_LIKE_C
 #undef ADJOIN_BINARY
+#undef ADJOIN_COMPOSED
 
 // As hidden friends, these would also be tried with their operands swapped, which is ambiguous.
 template <detail::ScalarOrNumber A>
 Comparison operator==(const A& a, const detail::Located<Scalar>& b) {
-  return detail::compare(detail::Relation::equal, a, b.value(), b.where);
+  return detail::compare(detail::ScalarOp::equal, a, b.value, b.where);
 }
 
 template <detail::ScalarOrNumber A>
 Comparison operator!=(const A& a, const detail::Located<Scalar>& b) {
-  return detail::compare(detail::Relation::not_equal, a, b.value(), b.where);
+  return detail::compare(detail::ScalarOp::not_equal, a, b.value, b.where);
 }
 
-/// Prints the value, or "traced" where there is none yet.
+/// Prints the value, or "traced" inside `jit` and wherever else there is none yet.
 std::ostream& operator<<(std::ostream& stream, const Scalar& x);
+/// Reads a constant.
+std::istream& operator>>(std::istream& stream, Scalar& x);
 
 /// `select` for plain numbers, so that one template serves them and `Scalar`.
 template <std::same_as<bool> Bool, class A, class B>
@@ -294,21 +337,66 @@ struct Packing<Scalar> {
 
   static Array pack(const Scalar& x) { return pack_scalars({&x, 1}, {}); }
   static Scalar unpack(const Array& x) { return {x, Location{}}; }
+
+  // For `Vectors::whole`.
+  static Array pack(const std::vector<Scalar>& x) { return pack_scalars(x, {std::ssize(x)}); }
+  static std::vector<Scalar> unpack(const Array& x, std::size_t size) {
+    std::vector<std::int64_t> shape = {static_cast<std::int64_t>(size)};
+    return unpack_scalars(x, shape);
+  }
 };
 
-Leaves trace_branches(FunctionRef<FlatTree()> function, Location where);
+/// The branches that a function takes on some arguments.
+class PathTree;
+
+void add_example(std::shared_ptr<PathTree>& paths, FunctionRef<void(const Leaves&)> function,
+                 const Leaves& arguments, Location where);
+/// With no `paths`, it finds all that there are.
+Leaves trace_branches(FunctionRef<FlatTree()> function, const PathTree* paths, Location where);
+
+template <class F>
+auto along_paths(F f, std::shared_ptr<const PathTree> paths, Location where) {
+  return detail::with_parameters_of<F>(
+      [f = std::move(f), paths = std::move(paths), where](const auto&... arguments) {
+        Pattern<decltype(call_lifted(f, arguments...))> result(Vectors::whole);
+        const auto path = [&] { return result.record(call_lifted(f, arguments...)); };
+        return result.fill(detail::trace_branches(path, paths.get(), where));
+      });
+}
 
 }  // namespace detail
 
-/// `f`, with each C++ branch on a traced `Scalar` turned into a `cond`. `f` runs once for each path
-/// through it, so it must change nothing outside itself, and can have up to 256 paths.
+/// `f`, with each C++ branch on a traced `Scalar` turned into a `cond`, and each side that throws
+/// into a failure at run time. `f` runs a few times for each path through it, so it must change
+/// nothing outside itself, and can have up to 256 paths.
 template <class F>
 auto trace_branches(F f, Location where = Location::current()) {
-  return [f = std::move(f), where](const auto&... arguments) {
-    detail::Pattern<decltype(detail::call_lifted(f, arguments...))> result;
-    const auto path = [&] { return result.record(detail::call_lifted(f, arguments...)); };
-    return result.fill(detail::trace_branches(path, where));
-  };
+  return detail::along_paths(std::move(f), nullptr, where);
+}
+
+/// The same with only the paths that `f` takes on the examples, each of which is an argument or a
+/// std::tuple of them. Any other path fails at run time. No side runs that no example takes.
+template <class F, class Example>
+auto trace_branches(F f, const std::vector<Example>& examples,
+                    Location where = Location::current()) {
+  if (examples.empty())
+    throw ValueError(where, "trace_branches has no examples; give at least one");
+  constexpr auto whole = detail::Vectors::whole;
+  std::shared_ptr<detail::PathTree> paths;
+  for (const Example& example : examples) {
+    const auto inputs = detail::as_arguments<F>(example);
+    const auto call = [&](const detail::Leaves& leaves) {
+      detail::apply_lifted(std::as_const(f), detail::with_leaves(inputs, leaves, whole));
+    };
+    detail::add_example(paths, call, detail::flatten(inputs, whole).leaves, where);
+  }
+  return detail::along_paths(std::move(f), std::move(paths), where);
+}
+
+template <class F, class Example>
+auto trace_branches(F f, std::initializer_list<Example> examples,
+                    Location where = Location::current()) {
+  return trace_branches(std::move(f), std::vector(examples), where);
 }
 
 }  // namespace adjoin
@@ -318,13 +406,15 @@ struct std::numeric_limits<adjoin::Scalar> : std::numeric_limits<double> {
   // False, since generic code takes true as permission to read a value's bits.
   static constexpr bool is_iec559 = false;
 
-  static adjoin::Scalar min() { return numeric_limits<double>::min(); }
-  static adjoin::Scalar max() { return numeric_limits<double>::max(); }
-  static adjoin::Scalar lowest() { return numeric_limits<double>::lowest(); }
-  static adjoin::Scalar epsilon() { return numeric_limits<double>::epsilon(); }
-  static adjoin::Scalar round_error() { return numeric_limits<double>::round_error(); }
-  static adjoin::Scalar infinity() { return numeric_limits<double>::infinity(); }
-  static adjoin::Scalar quiet_NaN() { return numeric_limits<double>::quiet_NaN(); }
-  static adjoin::Scalar signaling_NaN() { return numeric_limits<double>::signaling_NaN(); }
-  static adjoin::Scalar denorm_min() { return numeric_limits<double>::denorm_min(); }
+  static constexpr adjoin::Scalar min() { return numeric_limits<double>::min(); }
+  static constexpr adjoin::Scalar max() { return numeric_limits<double>::max(); }
+  static constexpr adjoin::Scalar lowest() { return numeric_limits<double>::lowest(); }
+  static constexpr adjoin::Scalar epsilon() { return numeric_limits<double>::epsilon(); }
+  static constexpr adjoin::Scalar round_error() { return numeric_limits<double>::round_error(); }
+  static constexpr adjoin::Scalar infinity() { return numeric_limits<double>::infinity(); }
+  static constexpr adjoin::Scalar quiet_NaN() { return numeric_limits<double>::quiet_NaN(); }
+  static constexpr adjoin::Scalar signaling_NaN() {
+    return numeric_limits<double>::signaling_NaN();
+  }
+  static constexpr adjoin::Scalar denorm_min() { return numeric_limits<double>::denorm_min(); }
 };

@@ -73,14 +73,22 @@ concept Container = is_instance<T, std::vector> || is_instance<T, std::map> ||
 template <class T>
 struct StaticParts;
 
+template <class T>
+concept VectorOfScalars = is_instance<T, std::vector> && PackedScalar<typename T::value_type>;
+
+/// Whether a `std::vector<Scalar>` has a leaf for each element, or is one leaf. The second is much
+/// quicker, so `jit` and the derivatives use it where the leaves cannot be seen.
+enum class Vectors : bool { apart, whole };
+
 /// Walks a tree in a fixed order, handing over its leaves and recording everything else.
 class TreeWalker {
  public:
   /// What `on_leaf` does with a leaf.
   enum class Access : std::uint8_t { read, write, both };
 
-  explicit TreeWalker(FunctionRef<void(Array&)> on_leaf, Access access = Access::both)
-      : on_leaf_(on_leaf), access_(access) {}
+  explicit TreeWalker(FunctionRef<void(Array&)> on_leaf, Access access = Access::both,
+                      Vectors vectors = Vectors::apart)
+      : on_leaf_(on_leaf), access_(access), vectors_(vectors) {}
 
   /// `IsFixed` says that the node lies within a map's key or a const field.
   template <bool IsFixed = false, class T>
@@ -156,6 +164,10 @@ class TreeWalker {
       }
     } else if constexpr (Container<T>) {
       record(node.size());
+      if constexpr (VectorOfScalars<T> && !IsFixed) {
+        record(vectors_);
+        if (vectors_ == Vectors::whole) return walk_whole(node);
+      }
       for (auto& child : node) walk<IsFixed>(child);
     } else if constexpr (TupleLike<T>) {
       walk_each<IsFixed>(node);
@@ -165,6 +177,13 @@ class TreeWalker {
                     "it a member `auto tree_fields() { return std::tie(...); }`");
       walk_each<IsFixed>(tie_fields(node));
     }
+  }
+
+  template <class T>
+  void walk_whole(std::vector<T>& node) {
+    Array leaf = access_ == Access::write ? Array() : Packing<T>::pack(node);
+    on_leaf_(leaf);
+    if (access_ != Access::read) node = Packing<T>::unpack(leaf, node.size());
   }
 
   template <bool IsFixed, class Tuple>
@@ -195,47 +214,52 @@ class TreeWalker {
 
   FunctionRef<void(Array&)> on_leaf_;
   Access access_;
+  Vectors vectors_;
   std::string structure_;
   bool has_plain_float_ = false;
 };
 
 /// Moves the leaves out of a tree, which can then serve as the pattern for `with_leaves`.
 template <class T>
-FlatTree take_leaves(T& tree) {
+FlatTree take_leaves(T& tree, Vectors vectors = Vectors::apart) {
   FlatTree flat;
   const auto take = [&flat](Array& leaf) { flat.leaves.push_back(std::move(leaf)); };
-  TreeWalker walker(take, TreeWalker::Access::read);
+  TreeWalker walker(take, TreeWalker::Access::read, vectors);
   walker.walk(tree);
   flat.structure = walker.take_structure();
   return flat;
 }
 
 template <class T>
-FlatTree flatten(T tree) {
-  return take_leaves(tree);
+FlatTree flatten(T tree, Vectors vectors = Vectors::apart) {
+  return take_leaves(tree, vectors);
 }
 
 /// `pattern` with its leaves taken from `leaves`, starting at `next`, which moves past them.
 template <class T>
-T with_leaves(T pattern, const Leaves& leaves, std::size_t& next) {
+T with_leaves(T pattern, const Leaves& leaves, std::size_t& next,
+              Vectors vectors = Vectors::apart) {
   const auto put = [&](Array& leaf) { leaf = leaves.at(next++); };
-  TreeWalker(put, TreeWalker::Access::write).walk(pattern);
+  TreeWalker(put, TreeWalker::Access::write, vectors).walk(pattern);
   return pattern;
 }
 
 template <class T>
-T with_leaves(T pattern, const Leaves& leaves) {
+T with_leaves(T pattern, const Leaves& leaves, Vectors vectors = Vectors::apart) {
   std::size_t next = 0;
-  return with_leaves(std::move(pattern), leaves, next);
+  return with_leaves(std::move(pattern), leaves, next, vectors);
 }
 
 /// Remembers the form of a tree that a traced function returned, to give its results that form.
 template <class T>
 class Pattern {
  public:
-  FlatTree record(T tree) { return take_leaves(tree_.emplace(std::move(tree))); }
+  Pattern() = default;
+  explicit Pattern(Vectors vectors) : vectors_(vectors) {}
+
+  FlatTree record(T tree) { return take_leaves(tree_.emplace(std::move(tree)), vectors_); }
   const T& tree() const { return tree_.value(); }
-  T fill(const Leaves& leaves) const { return with_leaves(tree(), leaves); }
+  T fill(const Leaves& leaves) const { return with_leaves(tree(), leaves, vectors_); }
   /// For leaves that have gained an axis.
   Stacked<T> fill_stacked(const Leaves& leaves) const {
     return with_leaves(detail::retype<Stacking>(tree()), leaves);
@@ -243,6 +267,7 @@ class Pattern {
 
  private:
   std::optional<T> tree_;
+  Vectors vectors_ = Vectors::apart;
 };
 
 /// Calls a user's function, and turns the numbers in its result into arrays. `void` gives an empty

@@ -16,18 +16,31 @@ autodiff::DerivativeRequest Closure::request() const {
   return request;
 }
 
-Closure trace_closure(Trace& trace, detail::Differentiable function, const Leaves& arguments) {
-  const ir::Values values = trace.values(arguments);
-  detail::Outputs outputs;
-  const ir::Block* block = trace.region_applied_to(values, [&](const ir::Values& parameters) {
-    outputs = function(trace.wrap(parameters, arguments));
-    return trace.values(outputs.leaves);
+OpenClosure open_closure(Trace& trace, detail::Differentiable function, const Leaves& arguments) {
+  OpenClosure open;
+  for (const Array& argument : arguments) open.arguments.push_back(trace.deferred_value(argument));
+  open.block = trace.differentiated_region(open.arguments, [&](const ir::Values& parameters) {
+    open.outputs = function(trace.wrap(parameters, arguments));
+    ir::Values yields;
+    for (const Array& result : open.outputs.leaves) yields.push_back(trace.deferred_value(result));
+    return yields;
   });
-  ir::Extracted extracted = ir::extract_function(*block);
+  return open;
+}
+
+Closure close_closure(Trace& trace, OpenClosure open) {
+  {
+    const ir::Builder::Scope scope(trace.builder(), open.block);
+    for (ir::Value*& result : open.block->yields) result = trace.resolved(result);
+    trace.settle();
+  }
+  for (ir::Value*& argument : open.arguments) argument = trace.resolved(argument);
+  trace.settle();
+  ir::Extracted extracted = ir::extract_function(*open.block);
   return {.function = std::move(extracted.function),
-          .operands = ir::concat(extracted.captures, values),
+          .operands = ir::concat(extracted.captures, open.arguments),
           .capture_count = extracted.captures.size(),
-          .outputs = std::move(outputs)};
+          .outputs = std::move(open.outputs)};
 }
 
 void require_floats(const Closure& closure, std::string_view transform) {

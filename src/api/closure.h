@@ -24,7 +24,16 @@ struct Closure {
   autodiff::DerivativeRequest request() const;
 };
 
-Closure trace_closure(Trace& trace, detail::Differentiable function, const Leaves& arguments);
+/// A user's function that has been traced, but whose `Scalar`s are still only on their record.
+struct OpenClosure {
+  ir::Block* block = nullptr;
+  /// They may be deferred.
+  ir::Values arguments;
+  detail::Outputs outputs;
+};
+
+OpenClosure open_closure(Trace& trace, detail::Differentiable function, const Leaves& arguments);
+Closure close_closure(Trace& trace, OpenClosure open);
 
 /// Throws TypeError, which names `transform`, if an argument or a result is not a float.
 void require_floats(const Closure& closure, std::string_view transform);

@@ -11,6 +11,8 @@
 namespace adjoin::detail {
 
 struct Pullback {
+  /// If set, it takes the place of `backward` and its residuals.
+  std::optional<trace::OnRecord> recorded;
   ir::Function backward;
   trace::Modules modules;
   Leaves residuals;
@@ -124,18 +126,23 @@ Outputs call_whole(FlatFunction function, const Leaves& parameters, std::string&
 }
 
 /// Fills `pullback`, and gives all of the function's results.
-Leaves linearise(Pullback& pullback, Differentiable function, const Leaves& primals) {
+Leaves linearise(Pullback& pullback, Differentiable function, const Leaves& primals,
+                 bool may_stay_on_record = true) {
   std::size_t result_count = 0;
   std::ptrdiff_t differentiated = 0;
   pullback.residuals = Trace::apply([&](Trace& trace) {
     const trace::DifferentiableInParts parts(function, primals);
-    const Closure closure = trace::trace_closure(trace, parts, parts.arguments());
+    trace::OpenClosure open = trace::open_closure(trace, parts, parts.arguments());
+    result_count = parts.result_forms().size();
+    differentiated = static_cast<std::ptrdiff_t>(parts.differentiated());
+    if (auto recorded = parts.on_record(trace, open);
+        may_stay_on_record && recorded && recorded->is_concrete())
+      return pullback.recorded.emplace(*std::move(recorded)).values();
+    const Closure closure = trace::close_closure(trace, std::move(open));
     trace::ReversePass pass = trace::emit_forward_half(trace, closure, closure.request());
     pullback.backward = std::move(pass.backward);
     pullback.modules = trace.modules();
     pullback.nonlinearity = find_nonlinearity(closure.function);
-    result_count = parts.result_forms().size();
-    differentiated = static_cast<std::ptrdiff_t>(parts.differentiated());
     Leaves all = trace.wrap(pass.results, parts.result_forms());
     for (Value* residual : pass.residuals) all.push_back(trace.wrap(residual));
     return all;
@@ -196,9 +203,13 @@ void require_no_lost_tangent(const Leaves& primals, const Leaves& tangents) {
 
 Derived gradient(Differentiable function, const Leaves& arguments, Location where) {
   note(where);
-  Leaves all = Trace::apply([&](Trace& trace) {
+  Leaves all = Trace::apply_unsettled([&](Trace& trace) {
     const trace::DifferentiableInParts parts(function, arguments);
-    const Closure closure = trace::trace_closure(trace, parts, parts.arguments());
+    trace::OpenClosure open = trace::open_closure(trace, parts, parts.arguments());
+    const auto recorded = parts.on_record(trace, open);
+    if (const auto derived = recorded ? recorded->gradient() : std::nullopt)
+      return join(derived->derivatives, derived->values);
+    const Closure closure = trace::close_closure(trace, std::move(open));
     require_scalar_result(closure, parts.differentiated());
     parts.require_a_derivative("grad", false);
     trace::require_floats(closure, "grad");
@@ -223,11 +234,18 @@ Derived jvp(FlatFunction function, const FlatTree& primals, const FlatTree& tang
   require_a_float(primals.leaves, "jvp", where);
   require_no_lost_tangent(primals.leaves, tangents.leaves);
   Leaves all = Trace::apply([&](Trace& trace) {
-    const Values seeds = float_seeds(trace, tangents.leaves, primals.leaves, "a tangent of jvp");
+    for (const Array& tangent : tangents.leaves) {
+      if (trace::on_gpu(tangent)) trace.device_choice().note(tangent);
+    }
     std::string structure;
     const auto whole = [&](const Leaves& x) { return call_whole(function, x, structure); };
     const trace::DifferentiableInParts parts(whole, primals.leaves);
-    const Closure closure = trace::trace_closure(trace, parts, parts.arguments());
+    trace::OpenClosure open = trace::open_closure(trace, parts, parts.arguments());
+    const auto recorded = parts.on_record(trace, open);
+    if (const auto derived = recorded ? recorded->jvp(tangents.leaves) : std::nullopt)
+      return join(derived->values, derived->derivatives);
+    const Closure closure = trace::close_closure(trace, std::move(open));
+    const Values seeds = float_seeds(trace, tangents.leaves, primals.leaves, "a tangent of jvp");
     autodiff::DerivativeRequest request = closure.request();
     request.seeds_are_nonzero = std::ranges::all_of(seeds, is_known_nonzero);
     const Values values =
@@ -263,6 +281,15 @@ void require_linear(const Pullback& pullback) {
 Leaves pull_back(const Pullback& pullback, const FlatTree& cotangents, Location where) {
   require_same_structure(pullback.results, cotangents, "the result of vjp and its cotangent",
                          where);
+  if (const auto& recorded = pullback.recorded) {
+    if (std::optional<Leaves> slopes = recorded->pull_back(cotangents.leaves))
+      return *std::move(slopes);
+    Pullback in_ir;
+    in_ir.results = pullback.results;
+    linearise(
+        in_ir, [&](const Leaves& x) { return recorded->replay(x); }, recorded->arguments(), false);
+    return pull_back(in_ir, cotangents, where);
+  }
   return Trace::apply([&](Trace& trace) {
     const Values seeds = float_seeds(trace, trace::conjugated(cotangents.leaves),
                                      pullback.results.leaves, "a cotangent");

@@ -26,6 +26,13 @@ detail::Outputs DifferentiableInParts::operator()(const Leaves& parts) const {
           differentiated_ + count_complex(std::span(result_forms_).first(differentiated_))};
 }
 
+std::optional<OnRecord> DifferentiableInParts::on_record(Trace& trace,
+                                                         const OpenClosure& open) const {
+  if (is_holomorphic_ || count_complex(argument_forms_) + count_complex(result_forms_) > 0)
+    return std::nullopt;
+  return OnRecord::of(trace, open, arguments_);
+}
+
 void DifferentiableInParts::require_a_derivative(std::string_view transform,
                                                  bool may_give_complex) const {
   const std::size_t arguments = count_complex(argument_forms_);

@@ -4,6 +4,7 @@
 
 #include "adjoin/detail/definition.h"
 #include "adjoin/detail/differentiation.h"
+#include "api/on_record.h"
 #include "trace/complex_parts.h"
 
 namespace adjoin::trace {
@@ -17,6 +18,8 @@ class DifferentiableInParts {
   detail::Outputs operator()(const Leaves& parts) const;
 
   const Leaves& arguments() const { return arguments_; }
+  /// Nothing if an argument or a result is complex.
+  std::optional<OnRecord> on_record(Trace& trace, const OpenClosure& open) const;
   const Forms& argument_forms() const { return argument_forms_; }
   // These are known once it has been called, and describe the whole results.
   const Forms& result_forms() const { return result_forms_; }

@@ -27,7 +27,8 @@ bool has_source(const Array& array, ValueTest is_wanted, ValueTest pass) {
       return has_source(part, is_wanted, pass);
     });
   }
-  std::vector<const ir::Value*> waiting = {Trace::live_value(ArrayAccess::data(array))};
+  ir::Value* start = Trace::live_value(ArrayAccess::data(array));
+  std::vector<const ir::Value*> waiting = {Trace::current()->resolved(start)};
   std::unordered_set<const ir::Op*> seen;
   while (!waiting.empty()) {
     const ir::Value* value = waiting.back();

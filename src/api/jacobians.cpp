@@ -157,7 +157,14 @@ Derived jacobian(Mode mode, Differentiable function, const Leaves& arguments, Lo
   const Leaves all = Trace::apply([&](Trace& trace) {
     const std::string_view name = mode == Mode::forward ? "jacfwd" : "jacrev";
     const trace::DifferentiableInParts parts(function, arguments);
-    const Closure closure = trace::trace_closure(trace, parts, parts.arguments());
+    trace::OpenClosure open = trace::open_closure(trace, parts, parts.arguments());
+    const auto recorded = parts.on_record(trace, open);
+    if (auto derived = recorded ? recorded->jacobian() : std::nullopt) {
+      result_count = std::ssize(derived->values);
+      std::ranges::move(derived->derivatives, std::back_inserter(derived->values));
+      return derived->values;
+    }
+    const Closure closure = trace::close_closure(trace, std::move(open));
     parts.require_a_derivative(name, true);
     trace::require_floats(closure, name);
     // Forward mode runs the function again for each column, which would repeat its effects.
@@ -169,6 +176,28 @@ Derived jacobian(Mode mode, Differentiable function, const Leaves& arguments, Lo
     return leaves;
   });
   return {{all.begin(), all.begin() + result_count}, {all.begin() + result_count, all.end()}};
+}
+
+Leaves rows_of(const Array& block) {
+  ir::Type type = trace::type_of(block);
+  const std::int64_t count = type.dims.front().constant();
+  type.dims.erase(type.dims.begin());
+  return Trace::apply_unsettled([&](Trace& trace) {
+    Leaves rows;
+    record::Recorder* recorder = trace.used_recorder();
+    if (const record::Pack* pack =
+            recorder ? recorder->pack_of(trace.deferred_value(block)) : nullptr) {
+      const record::Numbers numbers = pack->numbers;
+      const std::int64_t width = type.constant_size().value();
+      for (auto row = numbers.begin(); row != numbers.end(); row += width)
+        rows.push_back(record::pack({row, row + width}, type));
+      return rows;
+    }
+    Value* whole = trace.value(block);
+    for (std::int64_t k = 0; k < count; ++k)
+      rows.push_back(trace.wrap(trace.builder().index(whole, {trace.builder().integer(k)})));
+    return rows;
+  });
 }
 
 }  // namespace adjoin::detail

@@ -8,6 +8,7 @@
 #include "api/axis_order.h"
 #include "api/interop.h"
 #include "api/nested_jit.h"
+#include "api/paths.h"
 #include "backend/cuda/executable.h"
 #include "driver/compile.h"
 #include "driver/pipeline.h"
@@ -30,6 +31,8 @@ struct Instance {
   std::shared_ptr<const trace::CompiledTrace> source;
   /// Under `debug::nans`, a function that has effects is interpreted and has no `executable`.
   bool checks_nans = false;
+  /// Set in place of all else for a function that branches on `Scalar`s.
+  std::shared_ptr<trace::Paths> paths;
 };
 
 template <class T>
@@ -133,13 +136,23 @@ ErasedTree call_on_gpu(const Instance& compiled, ir::Tensors tensors, const Leav
   return result;
 }
 
-Instance compile(ErasedFunction function, const Leaves& arguments, const trace::SizeSlots& slots,
-                 const driver::Donated& donated, Requested requested, int threads) {
+/// A call of a `jit` function outside any trace.
+struct Request {
+  ErasedFunction function;
+  const Leaves& arguments;
+  /// The sizes and then the leaves, as the compiled code takes them.
+  const ir::Tensors& tensors;
+  const trace::SizeSlots& slots;
+  Requested device;
+  int threads = 0;
+};
+
+/// Null if its branches can be followed only by running it.
+std::shared_ptr<trace::CompiledTrace> trace_request(const Request& request, trace::Device& device) {
   const auto source = std::make_shared<trace::CompiledTrace>();
-  source->slots = slots;
-  source->argument_forms = trace::forms_of(arguments);
-  trace::Device device{};
-  Leaves stored = arguments;
+  source->slots = request.slots;
+  source->argument_forms = trace::forms_of(request.arguments);
+  Leaves stored = request.arguments;
   for (Array& argument : stored) {
     const trace::AxisOrder& order = source->orders.emplace_back(trace::order_in_memory(argument));
     if (!order.empty()) argument = trace::concrete(trace::tensor_in_order(argument, order));
@@ -148,25 +161,79 @@ Instance compile(ErasedFunction function, const Leaves& arguments, const trace::
     for (std::size_t k = 0; k < parameters.size(); ++k) {
       parameters[k] = trace::with_original_axes(parameters[k], source->orders[k]);
     }
-    ErasedTree result = trace_call(function, parameters, arguments, requested, device);
+    ErasedTree result =
+        trace_call(request.function, parameters, request.arguments, request.device, device);
     source->result_pattern = result.pattern;
     return std::move(result.leaves);
   };
-  source->traced = trace::trace_function(traced, stored, slots);
+  const bool is_on_cpu = std::ranges::none_of(request.arguments, trace::on_gpu);
+  try {
+    source->traced = trace::trace_function(traced, stored, request.slots,
+                                           is_on_cpu ? &request.tensors : nullptr);
+  } catch (const trace::NeedsAnEagerRun&) {
+    return nullptr;
+  }
+  return source;
+}
+
+/// Null for a path that must run eagerly. One with effects must, since a guard may fail after them.
+trace::Paths::Code compile_path(const trace::CompiledTrace* source, trace::Device device,
+                                int threads) {
+  if (!source || device == trace::Device::cuda || trace::is_checking_nans() ||
+      ir::has_ordered_effects(source->traced.function))
+    return nullptr;
+  const trace::Traced& traced = source->traced;
+  return std::make_shared<const trace::PathCode>(
+      trace::PathCode{driver::compile(traced.function, {}, threads), source->result_pattern,
+                      traced.result_forms, traced.guarded_work});
+}
+
+Instance compile(const Request& request, const driver::Donated& donated) {
+  trace::Device device{};
+  const trace::PathKey key;
+  const std::shared_ptr<const trace::CompiledTrace> source = trace_request(request, device);
+  if (!source || source->traced.guarded_work > 0) {
+    Instance branching{.paths = std::make_shared<trace::Paths>()};
+    branching.paths->add(key.value(), compile_path(source.get(), device, request.threads));
+    return branching;
+  }
   const ir::Function& whole = source->traced.function;
   Instance compiled{.source = source, .checks_nans = trace::is_checking_nans()};
   if (device == trace::Device::cuda) {
     trace::refuse_nan_checks_on_gpu();
-    compiled.on_gpu =
-        driver::compile_for_gpu(whole, gpu_options(arguments, slots, donated), trace::here());
+    compiled.on_gpu = driver::compile_for_gpu(
+        whole, gpu_options(request.arguments, request.slots, donated), trace::here());
   } else if (!compiled.checks_nans) {
-    compiled.executable = driver::compile(whole, as_parameters(donated, slots), threads);
+    compiled.executable =
+        driver::compile(whole, as_parameters(donated, request.slots), request.threads);
   } else if (!ir::has_effects(*whole.body())) {
     // No donation here: the search for a NaN runs the function again, and needs the arguments
     // intact.
-    compiled.executable = driver::compile(whole, {}, threads);
+    compiled.executable = driver::compile(whole, {}, request.threads);
   }
   return compiled;
+}
+
+ErasedTree run_eagerly(ErasedFunction function, const Leaves& arguments) {
+  ErasedTree result = function(arguments);
+  for (Array& leaf : result.leaves) leaf = interop::independent(leaf);
+  return result;
+}
+
+ErasedTree call_branching(trace::Paths& paths, const Request& request) {
+  const auto eagerly = [&] { return run_eagerly(request.function, request.arguments); };
+  const auto compile_this_path = [&]() -> trace::Paths::Code {
+    try {
+      const trace::PathKey not_the_callers;
+      trace::Device device{};
+      const auto source = trace_request(request, device);
+      return compile_path(source.get(), device, request.threads);
+    } catch (const TraceError&) {
+      // This side does what only an eager run can, and that run has just given the answer.
+      return nullptr;
+    }
+  };
+  return paths.run({request.tensors, request.threads, eagerly, compile_this_path});
 }
 
 }  // namespace
@@ -195,7 +262,7 @@ struct JitCache::State {
   const Instance* insert(const std::string& key, const Form& form, const Instance& compiled) {
     const std::scoped_lock lock(mutex);
     const auto [entry, is_new] = entries.try_emplace(key, compiled);
-    if (is_new) traces[form].push_back(compiled.source);
+    if (is_new && compiled.source) traces[form].push_back(compiled.source);
     return &entry->second;
   }
 
@@ -258,9 +325,7 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
     for (Array& leaf : arguments.leaves) {
       if (state_->device) leaf = leaf.to_device(state_->options.device, {});
     }
-    ErasedTree result = function(arguments.leaves);
-    for (Array& leaf : result.leaves) leaf = interop::independent(leaf);
-    return result;
+    return run_eagerly(function, arguments.leaves);
   }
   if (Trace::current())
     return state_->call_nested({signature, arguments.structure}, arguments.leaves, counts,
@@ -301,33 +366,32 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
   append_bytes(key, signature);
   append_bytes(key, trace::is_checking_nans());
 
+  const int threads = state_->options.threads;
   const Instance* compiled = state_->find(key);
   if (!compiled) {
     const std::string structure = key.substr(0, structure_length);
     const auto as_first_traced = [&](const Leaves& parameters) {
       return trace_as_compiled(signature, {parameters, structure}, function);
     };
-    compiled = state_->insert(key, {signature, structure},
-                              compile(as_first_traced, arguments.leaves, slots, donated,
-                                      state_->device, state_->options.threads));
+    compiled = state_->insert(
+        key, {signature, structure},
+        compile({as_first_traced, arguments.leaves, tensors, slots, state_->device, threads},
+                donated));
   }
+  if (compiled->paths)
+    return call_branching(*compiled->paths,
+                          {function, arguments.leaves, tensors, slots, state_->device, threads});
   if (compiled->on_gpu)
     return call_on_gpu(*compiled, std::move(tensors), arguments.leaves, donation);
   // From here on, `tensors` may hold the only reference to the donated elements.
   donation.carry_out();
 
-  const int threads = state_->options.threads;
   ir::Tensors outputs = compiled->checks_nans
                             ? trace::run_without_nans(compiled->source->traced.function,
                                                       compiled->executable.get(), tensors, threads)
                             : (*compiled->executable)(tensors, threads);
-  ErasedTree result{.pattern = compiled->source->result_pattern};
-  result.leaves.reserve(outputs.size());
-  const trace::Forms& forms = compiled->source->traced.result_forms;
-  for (std::size_t k = 0; k < outputs.size(); ++k)
-    result.leaves.push_back(trace::concrete(trace::owned(std::move(outputs[k])), forms[k].weak));
-  result.leaves = trace::from_interleaved(std::move(result.leaves), forms);
-  return result;
+  return {trace::result_leaves(std::move(outputs), compiled->source->traced.result_forms),
+          compiled->source->result_pattern};
 }
 
 std::string JitCache::ir(const Leaves& arguments, const LeafCounts& counts, ErasedFunction function,

@@ -4,6 +4,7 @@
 
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
+#include "trace/record/recorder.h"
 #include "trace/shapes.h"
 #include "trace/tracer.h"
 
@@ -59,19 +60,27 @@ class NestedCall {
 
   ErasedTree run(const CompiledTrace* compiled, const FirstUse& first_use) {
     ErasedTree result;
-    const ir::Block* body =
-        trace_.abstract_region(ir::types_of(operands_), [&](const ir::Values& parameters) {
-          result = function_(trace_.wrap_interleaved(parameters, forms_));
-          return trace_.values(interleaved(result.leaves));
-        });
-    if (compiled && needs_first_trace(*body, *compiled)) return inline_compiled(*compiled, result);
-    if (!compiled) keep_first(*body, result, first_use);
+    const std::size_t decisions = count_decisions();
+    const ir::Block* body = trace_.hidden_region(operands_, [&](const ir::Values& parameters) {
+      result = function_(trace_.wrap_interleaved(parameters, forms_));
+      return trace_.values(interleaved(result.leaves));
+    });
+    // A trace that has branched on `Scalar`s is of one path, and stands for no other call.
+    if (count_decisions() == decisions) {
+      if (compiled && needs_first_trace(*body, *compiled))
+        return inline_compiled(*compiled, result);
+      if (!compiled) keep_first(*body, result, first_use);
+    }
     result.leaves = trace_.wrap_interleaved(ir::Cloner(trace_.builder()).splice(*body, operands_),
                                             forms_of(result.leaves));
     return result;
   }
 
  private:
+  std::size_t count_decisions() const {
+    return trace_.used_recorder() ? trace_.used_recorder()->decisions() : 0;
+  }
+
   void keep_first(const ir::Block& body, const ErasedTree& result, const FirstUse& first_use) {
     std::optional<CompiledTrace> first = detached(body, result);
     if (!first) return;

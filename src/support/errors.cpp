@@ -1,9 +1,11 @@
 #include "support/errors.h"
+#include "support/user_line.h"
 
 namespace adjoin {
 
 Error::Error(Location where, const std::string& message)
-    : std::runtime_error(where.file ? fmt::format("{}:{}: {}", where.file, where.line, message)
+    : std::runtime_error(where.file ? fmt::format("{}:{}: {}{}", where.file, where.line, message,
+                                                  user_line_behind(where))
                                     : message),
       where_(where) {}
 

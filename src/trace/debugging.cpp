@@ -88,9 +88,12 @@ void trace::UnrollingAlarm::count_call(Location where) {
   const std::size_t from_here = ++calls_by_line_[where.file][where.line];
   if (calls_ < huge_trace || from_here < many_calls_from_one_line) return;
   has_warned_ = true;
-  warn(where, fmt::format("this line has been traced {} times, into a program that will be slow to "
-                          "compile; write its loop with fori_loop, scan or vmap",
-                          from_here));
+  warn(where,
+       fmt::format("this line has been traced {} times, into a program that will be slow to "
+                   "compile; write its loop with fori_loop, scan or vmap. Their body is "
+                   "traced once, so what it draws from a generator such as std::mt19937 would be "
+                   "frozen: use adjoin's random keys there",
+                   from_here));
 }
 
 }  // namespace adjoin

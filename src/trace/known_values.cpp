@@ -86,16 +86,28 @@ bool is_stateful(const ir::Op* op) { return (ir::traits_of(*op) & ir::stateful) 
 
 }  // namespace
 
-void KnownValues::enter(ir::Block* block, ir::Values arguments) {
-  frames_.push_back({.block = block, .unbound_arguments = std::move(arguments)});
+void KnownValues::enter(ir::Block* block, ir::Values arguments, bool is_hidden) {
+  frames_.push_back({.block = block, .arguments = std::move(arguments), .is_hidden = is_hidden});
 }
 
-bool KnownValues::covers(const ir::Block* block) const {
-  return std::ranges::find(frames_, block, &Frame::block) != frames_.end();
+const KnownValues::Frame* KnownValues::frame_of(const ir::Block* block) const {
+  const auto found = std::ranges::find(frames_, block, &Frame::block);
+  return found == frames_.end() ? nullptr : &*found;
+}
+
+bool KnownValues::shows(const ir::Block* block) const {
+  const Frame* frame = frame_of(block);
+  return frame && !frame->is_hidden;
+}
+
+const ir::Value* KnownValues::argument_for(const ir::Value* parameter) const {
+  const Frame* frame = parameter->op ? nullptr : frame_of(parameter->block);
+  return frame && !frame->arguments.empty() ? frame->arguments[parameter->position()] : nullptr;
 }
 
 ir::Tensor KnownValues::evaluate(const ir::Value* value) {
-  catch_up();
+  if (std::optional<ir::Tensor> elements = deferred_(value)) return *std::move(elements);
+  if (!value->is_constant()) catch_up(value->block);
   return stepper().value_of(value);
 }
 
@@ -103,24 +115,34 @@ void KnownValues::run_new_effects() {
   Frame& frame = frames_.back();
   const std::span<ir::Op* const> ops = frame.block->ops;
   const std::size_t seen = std::exchange(frame.ops_without_effects, ops.size());
-  if (std::ranges::any_of(ops.subspan(seen), is_stateful)) catch_up();
+  if (std::ranges::any_of(ops.subspan(seen), is_stateful)) catch_up(frame.block);
 }
 
 interpreter::Stepper& KnownValues::stepper() { return stepper_ ? *stepper_ : stepper_.emplace(); }
 
-void KnownValues::catch_up() {
+void KnownValues::catch_up(const ir::Block* block) {
   for (Frame& frame : frames_) {
-    for (std::size_t k = 0; k < frame.unbound_arguments.size(); ++k) {
-      stepper().bind(frame.block->arguments[k], stepper().value_of(frame.unbound_arguments[k]));
+    if (!std::exchange(frame.is_bound, true)) {
+      for (std::size_t k = 0; k < frame.arguments.size(); ++k)
+        stepper().bind(frame.block->arguments[k], evaluate(frame.arguments[k]));
     }
-    frame.unbound_arguments.clear();
     for (; frame.ops_run < frame.block->ops.size(); ++frame.ops_run) {
       run(*frame.block->ops[frame.ops_run]);
     }
+    if (frame.block == block) return;
   }
 }
 
 void KnownValues::run(ir::Op& op) {
+  if (!runs_effects_) {
+    if (ir::has_ordered_effects(op)) throw NeedsAnEagerRun();
+    try {
+      return stepper().run(op);
+    } catch (const ValueError&) {
+      // It may be a guard, since the IR rounds a little differently from the record.
+      throw NeedsAnEagerRun();
+    }
+  }
   Recorders recorders;
   recorders.attach(op);
   recorders.finish();

@@ -5,6 +5,7 @@
 
 #include "ir/expr.h"
 #include "runtime/stack.h"
+#include "trace/record/recorder.h"
 #include "trace/run_once.h"
 #include "trace/shapes.h"
 
@@ -18,11 +19,6 @@ constexpr int max_open_regions = 1000;
 
 thread_local Trace* current_trace = nullptr;
 std::atomic<std::uint64_t> traces_begun = 0;
-
-void make_current(Trace* trace) {
-  current_trace = trace;
-  set_current_trace_id(trace ? trace->id() : 0);
-}
 
 template <class Action>
 class OnExit {
@@ -64,9 +60,21 @@ Trace::Trace(Purpose purpose)
     : purpose_(purpose),
       id_(++traces_begun),
       previous_(current_trace),
-      builder_(function_, here()) {
-  if (purpose == Purpose::run_now) known_.enter(function_.body(), {});
+      builder_(function_, here()),
+      known_(
+          [this](const ir::Value* value) -> std::optional<ir::Tensor> {
+            const record::Pack* pack = recorder_ ? recorder_->pack_of(value) : nullptr;
+            return pack ? std::optional(recorder_->tensor_of(*pack)) : std::nullopt;
+          },
+          purpose == Purpose::run_now) {
+  if (purpose == Purpose::run_now) known_.enter(function_.body(), {}, false);
   make_current(this);
+}
+
+void Trace::make_current(Trace* trace) {
+  if (current_trace) current_trace->close_record();
+  current_trace = trace;
+  set_current_trace_id(trace ? trace->id() : 0);
 }
 
 Trace::~Trace() { make_current(previous_); }
@@ -74,6 +82,18 @@ Trace::~Trace() { make_current(previous_); }
 Trace::Suspension::Suspension() : suspended_(current_trace) { make_current(nullptr); }
 
 Trace::Suspension::~Suspension() { make_current(suspended_); }
+
+Trace::Scratch::Scratch(Trace& trace)
+    : trace_(trace),
+      scope_(trace.builder_, trace.function_.new_block(trace.block())),
+      was_conditional_(std::exchange(trace.is_conditional_, true)) {
+  trace.close_record();
+}
+
+Trace::Scratch::~Scratch() {
+  trace_.is_conditional_ = was_conditional_;
+  if (trace_.recorder_) trace_.recorder_->discard(trace_.block());
+}
 
 Trace* Trace::current() { return current_trace; }
 
@@ -110,7 +130,26 @@ ir::Builder& Trace::builder() {
   return builder_;
 }
 
-ir::Value* Trace::value(const Array& array) {
+record::Recorder& Trace::recorder() {
+  if (!recorder_) recorder_ = std::make_unique<record::Recorder>(*this);
+  return *recorder_;
+}
+
+void Trace::close_record() {
+  if (recorder_) recorder_->close();
+}
+
+void Trace::settle() {
+  if (recorder_) recorder_->settle(block());
+}
+
+ir::Value* Trace::value(const Array& array) { return resolved(deferred_value(array)); }
+
+ir::Value* Trace::resolved(ir::Value* deferred) {
+  return recorder_ ? recorder_->resolve(deferred) : deferred;
+}
+
+ir::Value* Trace::deferred_value(const Array& array) {
   const detail::ArrayData& data = ArrayAccess::data(array);
   if (data.value) return live_value(data);
   require_real(array, "this function");
@@ -274,7 +313,7 @@ Size Trace::size(ir::Dim dim) {
   return wrap(dim.value(), true);
 }
 
-ir::Block* Trace::abstract_region(const ir::Types& arguments, Body body) {
+ir::Block* Trace::open_region(const ir::Types& arguments, Body body) {
   if (open_regions_ == max_open_regions || runtime::is_stack_low()) {
     reject(ErrorKind::trace,
            "loops, branches and transforms are nested {} deep, which is the limit on this thread; "
@@ -282,12 +321,22 @@ ir::Block* Trace::abstract_region(const ir::Types& arguments, Body body) {
            open_regions_);
   }
   ++open_regions_;
+  close_record();
   const OnExit leave([this] {
+    close_record();
     --open_regions_;
     builder_.locate(here());
   });
   const LocationGuard location;
   return builder().region(arguments, body);
+}
+
+ir::Block* Trace::abstract_region(const ir::Types& arguments, Body body) {
+  return open_region(arguments, [&](const ir::Values& parameters) {
+    ir::Values yields = body(parameters);
+    settle();
+    return yields;
+  });
 }
 
 ir::Block* Trace::conditional_region(const ir::Types& arguments, Body body) {
@@ -296,13 +345,34 @@ ir::Block* Trace::conditional_region(const ir::Types& arguments, Body body) {
   return abstract_region(arguments, body);
 }
 
-ir::Block* Trace::region_applied_to(const ir::Values& arguments, Body body) {
-  if (!knows_values()) return abstract_region(ir::types_of(arguments), body);
-  return abstract_region(ir::types_of(arguments), [&](const ir::Values& parameters) {
-    known_.enter(builder_.block(), arguments);
+ir::Block* Trace::region_applied_to(const ir::Values& arguments, bool is_hidden, Body body) {
+  if (!can_evaluate(block())) return open_region(ir::types_of(arguments), body);
+  return open_region(ir::types_of(arguments), [&](const ir::Values& parameters) {
+    known_.enter(block(), arguments, is_hidden);
     const OnExit leave([this] { known_.leave(); });
     return body(parameters);
   });
+}
+
+ir::Block* Trace::hidden_region(const ir::Values& arguments, Body body) {
+  return region_applied_to(arguments, true, [&](const ir::Values& parameters) {
+    ir::Values yields = body(parameters);
+    settle();
+    return yields;
+  });
+}
+
+ir::Block* Trace::differentiated_region(const ir::Values& arguments, Body body) {
+  ++open_derivatives_;
+  const OnExit leave([this] { --open_derivatives_; });
+  return region_applied_to(arguments, !knows_values(), body);
+}
+
+void Trace::follow_example(const ir::Tensors& arguments) {
+  example_ = std::make_unique<ir::Function>();
+  ir::Values values;
+  for (const ir::Tensor& argument : arguments) values.push_back(example_->constant(argument));
+  known_.enter(function_.body(), std::move(values), true);
 }
 
 void Trace::revisit(TracePlace place, detail::FunctionRef<void()> action) {
@@ -313,6 +383,11 @@ void Trace::revisit(TracePlace place, detail::FunctionRef<void()> action) {
 }
 
 Leaves Trace::apply(Emitter emit) {
+  if (current_trace) current_trace->settle();
+  return apply_unsettled(emit);
+}
+
+Leaves Trace::apply_unsettled(Emitter emit) {
   Trace* trace = current_trace;
   if (!trace) {
     Trace own(Purpose::run_now);

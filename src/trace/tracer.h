@@ -15,6 +15,10 @@
 #include "trace/device.h"
 #include "trace/known_values.h"
 
+namespace adjoin::record {
+class Recorder;
+}
+
 namespace adjoin::trace {
 
 class Trace {
@@ -44,6 +48,22 @@ class Trace {
     LocationGuard location_;
   };
 
+  /// A block for code that is run only to see what it does. It is the current one while this lives.
+  class Scratch {
+   public:
+    explicit Scratch(Trace& trace);
+    Scratch(const Scratch&) = delete;
+    Scratch& operator=(const Scratch&) = delete;
+    Scratch(Scratch&&) = delete;
+    Scratch& operator=(Scratch&&) = delete;
+    ~Scratch();
+
+   private:
+    Trace& trace_;
+    ir::Builder::Scope scope_;
+    bool was_conditional_;
+  };
+
   /// Null if there is none.
   static Trace* current();
   /// A traced array's value. Throws TraceError unless the current block may use it.
@@ -59,8 +79,20 @@ class Trace {
   /// The builder, with its location set to the user's current line.
   ir::Builder& builder();
 
+  ir::Block* block() const { return builder_.block(); }
+
+  /// What `Scalar`s have done. The second is null if they have done nothing.
+  record::Recorder& recorder();
+  record::Recorder* used_recorder() const { return recorder_.get(); }
+  /// Emits the checks of the branches that `Scalar`s have taken in the current block. Other ops may
+  /// be valid only on that path, so each array function begins with this.
+  void settle();
+
   /// A concrete array is captured as a constant. Throws TypeError for a complex array.
   ir::Value* value(const Array& array);
+  /// The same, but an array of `Scalar`s gives a placeholder, which must not enter the IR.
+  ir::Value* deferred_value(const Array& array);
+  ir::Value* resolved(ir::Value* deferred);
   /// Also converts the value to `dtype`. Throws ValueError for an integer literal that does not
   /// fit.
   ir::Value* value(const Array& array, DType dtype);
@@ -86,14 +118,21 @@ class Trace {
   /// The size of an axis. Passing it to `dim` gives the same value back, with no check.
   Size size(ir::Dim dim);
 
-  // These three trace the user's code into a block that is not part of the function yet.
+  // These four trace the user's code into a block that is not part of the function yet.
   using Body = detail::FunctionRef<ir::Values(const ir::Values&)>;
   /// A loop body or a branch.
   ir::Block* conditional_region(const ir::Types& arguments, Body body);
   /// A block that is sure to run, and whose arguments have no known values.
   ir::Block* abstract_region(const ir::Types& arguments, Body body);
-  /// A block that will run once, on `arguments`. Its values are known if the enclosing block's are.
-  ir::Block* region_applied_to(const ir::Values& arguments, Body body);
+  /// A block that will run once, on `arguments`, but whose values only `Scalar`s may branch on.
+  ir::Block* hidden_region(const ir::Values& arguments, Body body);
+  /// A block that will run once, on `arguments`, which may be deferred, and be differentiated. Its
+  /// values are known if the enclosing block's are. It is not settled.
+  ir::Block* differentiated_region(const ir::Values& arguments, Body body);
+  bool is_being_differentiated() const { return open_derivatives_ > 0; }
+
+  /// Lets `Scalar`s branch as they would for these values of the function's parameters.
+  void follow_example(const ir::Tensors& arguments);
 
   TracePlace place() const { return {builder_.block(), checked_sizes_}; }
   /// Calls `action` as if nothing had been traced since `place`, which encloses the current block.
@@ -115,11 +154,17 @@ class Trace {
   bool is_bound_for_gpu() const {
     return purpose_ == Purpose::run_now && device_choice_.current() == Device::cuda;
   }
-  bool is_known(const ir::Value* value) const {
-    return !is_bound_for_gpu() && known_.covers(value->block);
+  bool is_known(const ir::Block* block) const { return !is_bound_for_gpu() && known_.shows(block); }
+  bool is_known(const ir::Value* value) const { return is_known(value->block); }
+  bool knows_values() const { return is_known(block()); }
+  /// Whether `evaluate` works in a block, though its values may be hidden from the user.
+  bool can_evaluate(const ir::Block* block) const {
+    return device_choice_.current() == Device::cpu && known_.covers(block);
   }
-  bool knows_values() const { return !is_bound_for_gpu() && known_.covers(builder_.block()); }
   ir::Tensor evaluate(const ir::Value* value) { return known_.evaluate(value); }
+  const ir::Value* argument_for(const ir::Value* parameter) const {
+    return known_.argument_for(parameter);
+  }
 
   /// Must be called before an op with effects is emitted.
   void expect_effects() { has_effects_ = true; }
@@ -127,6 +172,8 @@ class Trace {
   using Emitter = detail::FunctionRef<Leaves(Trace&)>;
   /// Calls `emit` with the current trace. If there is none it makes one, and then runs it.
   static Leaves apply(Emitter emit);
+  /// The same without `settle`, for a derivative that may stay on the record.
+  static Leaves apply_unsettled(Emitter emit);
 
  private:
   struct Snapshot {
@@ -136,6 +183,10 @@ class Trace {
     std::uint64_t calls = 0;
   };
 
+  ir::Block* open_region(const ir::Types& arguments, Body body);
+  ir::Block* region_applied_to(const ir::Values& arguments, bool is_hidden, Body body);
+  void close_record();
+  static void make_current(Trace* trace);
   ir::Value* capture(const Array& array);
   ir::Value* shared_copy(const ir::Tensor& borrowed);
   ir::Value* capture_from_gpu(const Array& array);
@@ -151,11 +202,15 @@ class Trace {
   ir::Function function_;
   ir::Builder builder_;
   KnownValues known_;
+  /// Owns the example's values as constants, which the traced function must not keep.
+  std::unique_ptr<ir::Function> example_;
+  std::unique_ptr<record::Recorder> recorder_;
   UnrollingAlarm alarm_;
   DeviceChoice device_choice_;
   /// In an eager trace, the arrays on the GPU are the function's parameters.
   std::vector<cuda::Argument> gpu_arguments_;
   int open_regions_ = 0;
+  int open_derivatives_ = 0;
   bool is_conditional_ = false;
   bool has_effects_ = false;
   std::unordered_map<const detail::ArrayData*, Snapshot> snapshots_;

@@ -18,13 +18,17 @@ std::vector<T> all_maths(const T& x, const T& y) {
       std::exp, std::exp2, std::expm1, std::fabs, std::floor, std::fma, std::fmax, std::fmin,
       std::fmod, std::hypot, std::lgamma, std::log, std::log10, std::log1p, std::log2, std::max,
       std::min, std::nearbyint, std::pow, std::rint, std::round, std::sin, std::sinh, std::sqrt,
-      std::tan, std::tanh, std::trunc;
+      std::tan, std::tanh, std::trunc, std::ldexp, std::modf, std::tgamma;
   const T finite = fmin(x, 1e300);  // libstdc++ gives NaN for the hypot of three with an infinity.
   T compound = x;
   compound += 1;
   compound *= y;
   compound -= 0.5F;
   compound /= x;
+  T whole = 0;
+  const T fraction = modf(x, &whole);
+  T counted = y;
+  const T before = counted++;
   return {sqrt(x),
           exp(x),
           expm1(x),
@@ -75,6 +79,13 @@ std::vector<T> all_maths(const T& x, const T& y) {
           2 / -x,
           +x - 1.5,
           compound,
+          ldexp(x, 3),
+          ldexp(ldexp(y, -1070), 1071),
+          tgamma(y + 1),
+          lgamma(y + min(abs(x), T(1))),
+          fraction,
+          whole,
+          T(before * --counted * 0.5L),
           T() + T(2)};
 }
 
@@ -149,7 +160,8 @@ TEST(Scalar, BranchesWhereItHasAValueAndNowhereElse) {
   EXPECT_CLOSE(grad(branching<Scalar>)(9.0), 1.0 / 6);
   EXPECT_CLOSE(grad(branching<Scalar>)(-2.0), -4.0);
   const char* remedy = "aj::where, aj::cond";
-  EXPECT_ERROR(TraceError, remedy, jit([](const Scalar& x) { return x > 0 ? x : -x; })(1.0));
+  EXPECT_CLOSE(jit(grad(branching<Scalar>))(-2.0), -4.0);
+  EXPECT_ERROR(TraceError, remedy, jit([](const Scalar& x) { return x > 0 ? x : -x; }).compile(1.0));
   EXPECT_ERROR(TraceError, remedy, vmap([](const Scalar& x) { return x == 0 || x < 1; })(ones(2)));
   EXPECT_ERROR(TraceError, "lose its",
                grad([](const Scalar& x) { return x * double(+x * 1); })(1.0));
@@ -196,6 +208,47 @@ TEST(Scalar, ConstantsFoldOnlyAsIeeeAllows) {
   const auto [same, product] = jit(f)(inf);
   EXPECT_EQ(same.value(), inf);
   EXPECT_TRUE(std::isnan(product.value()));
+}
+
+TEST_P(Scalars, HaveAnExponentAndAFraction) {
+  const auto split = [](const Scalar& x) {
+    int exponent = 0;
+    const Scalar fraction = frexp(x, &exponent);
+    return std::pair(fraction, Scalar(exponent));
+  };
+  const auto compiled = jit(split);
+  for (const double x : {6.0, 7.0, 8.0, -0.3, 0.0, 1e-310, inf}) {
+    int exponent = 0;
+    const auto [fraction, power] = GetParam() == Mode::eager ? split(x) : compiled(x);
+    EXPECT_EQ(fraction.value(), std::frexp(x, &exponent));
+    EXPECT_EQ(power.value(), exponent);
+  }
+  EXPECT_CLOSE(run(grad([&](const Scalar& x) { return split(x).first; }), 6.0), 0.125);
+}
+
+TEST_P(Scalars, GammaHasDerivativesOfHigherOrders) {
+  const auto log_gamma = [](const Scalar& x) { return lgamma(x); };
+  for (const double x : {0.01, 1.0, 30.0, -2.3}) {
+    EXPECT_CLOSE(run(grad(log_gamma), x), digamma(x), 1e-13);
+    EXPECT_CLOSE(run(grad(grad(log_gamma)), x), grad(digamma)(x), 1e-9);
+  }
+}
+
+TEST(Scalar, IsAConstantExpressionAndReadsFromAStream) {
+  static constexpr std::array<Scalar, 2> table = {0.5L, std::numeric_limits<Scalar>::max()};
+  Scalar x;
+  std::istringstream("2.5") >> x;
+  EXPECT_EQ((x * table[0]).value(), 1.25);
+}
+
+TEST(Scalar, AnErrorInAHeaderNamesTheLastLineOutsideOne) {
+  const auto f = [](const Scalar& x) {
+    const Scalar y = sin(x, {"robot.cpp", 12});
+    return isnan(y, {"library/so3.hpp", 300}) ? x : y;
+  };
+  EXPECT_THAT([&] { vmap(f)(ones(2)); },
+              testing::ThrowsMessage<TraceError>(
+                  testing::MatchesRegex("library/so3.hpp:300: .*after robot.cpp:12.")));
 }
 
 TEST(Scalar, Prints) {

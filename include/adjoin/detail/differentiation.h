@@ -5,6 +5,7 @@
 #include <memory>
 #include <string_view>
 
+#include "adjoin/detail/parameters.h"
 #include "adjoin/tree.h"
 
 namespace adjoin::detail {
@@ -18,6 +19,8 @@ struct Outputs {
 
 template <class F>
 struct Holomorphic {
+  using Wrapped = F;
+
   auto operator()(const auto&... arguments) const { return f(arguments...); }
 
   F f;
@@ -42,6 +45,8 @@ struct Linearised {
 Derived gradient(Differentiable function, const Leaves& arguments, Location where);
 /// Gives a block for each result and, within that, for each argument.
 Derived jacobian(Mode mode, Differentiable function, const Leaves& arguments, Location where);
+/// The slices of a block along its first axis.
+Leaves rows_of(const Array& block);
 Derived jvp(FlatFunction function, const FlatTree& primals, const FlatTree& tangents,
             Location where);
 Linearised vjp(FlatFunction function, const Leaves& primals, Location where);
@@ -64,7 +69,7 @@ void require_no_lost_tangent(const Leaves& primals, const Leaves& tangents);
 template <class T>
 void require_no_plain_float(T tree, Location where) {
   const auto ignore = [](Array& /*leaf*/) {};
-  TreeWalker walker(ignore, TreeWalker::Access::read);
+  TreeWalker walker(ignore, TreeWalker::Access::read, Vectors::whole);
   walker.walk(tree);
   if (walker.has_plain_float()) reject_plain_float(where);
 }
@@ -77,15 +82,6 @@ bool is_absent(const T& tree) {
     return tree.begin() == tree.end();
   } else {
     return false;
-  }
-}
-
-template <class T>
-auto as_arguments(const T& tree) {
-  if constexpr (is_instance<T, std::tuple>) {
-    return detail::lift(tree);
-  } else {
-    return std::make_tuple(detail::lift(tree));
   }
 }
 
@@ -137,19 +133,26 @@ class BoundCall {
     }
   }
 
+  /// Must come before the leaves are taken.
+  void keep_vectors_apart() {
+    vectors_ = Vectors::apart;
+    result_ = {};
+  }
+
   Leaves input_leaves(Location where) const {
-    const auto require_each = [where](const auto&... each) {
-      ((is_absent(each) ? void() : require_leaves(detail::flatten(each).leaves, where)), ...);
+    const auto require_each = [&](const auto&... each) {
+      ((is_absent(each) ? void() : require_leaves(detail::flatten(each, vectors_).leaves, where)),
+       ...);
     };
     std::apply(require_each, chosen_);
     require_no_plain_float(chosen_, where);
-    return detail::flatten(input()).leaves;
+    return detail::flatten(input(), vectors_).leaves;
   }
 
   Outputs trace(const Leaves& leaves) {
-    const Result result = call(f_, arguments_, with_leaves(chosen_, leaves), Positions());
-    return {result_.record(result).leaves, detail::flatten(value_of(result)).leaves.size(),
-            is_instance<F, Holomorphic>};
+    const Result result = call(f_, arguments_, with_leaves(chosen_, leaves, vectors_), Positions());
+    return {result_.record(result).leaves,
+            detail::flatten(value_of(result), vectors_).leaves.size(), is_instance<F, Holomorphic>};
   }
 
   const Pattern<Result>& result() const { return result_; }
@@ -167,7 +170,8 @@ class BoundCall {
   const F& f_;
   Arguments arguments_;
   Chosen chosen_;
-  Pattern<Result> result_;
+  Vectors vectors_ = Vectors::whole;
+  Pattern<Result> result_{vectors_};
 };
 
 template <bool WithAux, std::size_t... Argnums, class F, class... Arguments>
@@ -185,7 +189,7 @@ auto value_and_grad(Call& call, Location where) {
   const auto function = [&call](const Leaves& leaves) { return call.trace(leaves); };
   const Derived derived = gradient(function, call.input_leaves(where), where);
   return std::pair(call.result().fill(derived.values),
-                   with_leaves(call.input(), derived.derivatives));
+                   with_leaves(call.input(), derived.derivatives, Vectors::whole));
 }
 
 /// Arranges a Jacobian's blocks as the result's tree with the argument's tree at each leaf. A
@@ -210,13 +214,37 @@ auto nest_blocks(const Result& result, const Input& input, const Leaves& blocks,
   }
 }
 
+/// The results whose Jacobians have a block for each whole `std::vector<Scalar>`.
+template <class T>
+concept ScalarOrVector = PackedScalar<T> || VectorOfScalars<T>;
+
+template <class Result, class Input>
+auto nest_all_blocks(const Result& result, const Input& input, const Leaves& blocks) {
+  if constexpr (!ScalarOrVector<Result>) {
+    std::size_t next = 0;
+    return nest_blocks(result, input, blocks, next);
+  } else if constexpr (PackedScalar<Result>) {
+    return with_leaves(input, blocks, Vectors::whole);
+  } else {
+    std::vector<Leaves> rows(result.size());
+    for (const Array& block : blocks) {
+      auto row = rows.begin();
+      for (Array& part : rows_of(block)) (row++)->push_back(std::move(part));
+    }
+    std::vector<Input> nested;
+    nested.reserve(rows.size());
+    for (const Leaves& row : rows) nested.push_back(with_leaves(input, row, Vectors::whole));
+    return nested;
+  }
+}
+
 /// The derivative of a holomorphic function is holomorphic.
 template <class F, class Derivative>
 auto marked_like(Derivative derivative) {
   if constexpr (is_instance<F, Holomorphic>) {
     return Holomorphic<Derivative>{std::move(derivative)};
   } else {
-    return derivative;
+    return detail::with_parameters_of<F>(std::move(derivative));
   }
 }
 
@@ -224,12 +252,13 @@ template <bool WithAux, std::size_t... Argnums, class F>
 auto jacobian_of(F f, Mode mode, Location where) {
   return marked_like<F>([f = std::move(f), mode, where](const auto&... arguments) {
     auto call = bind_arguments<WithAux, Argnums...>(f, arguments...);
+    using Value = std::remove_cvref_t<decltype(call.value_of(call.result().tree()))>;
+    if constexpr (!ScalarOrVector<Value>) call.keep_vectors_apart();
     const auto function = [&call](const Leaves& leaves) { return call.trace(leaves); };
     const Derived derived = jacobian(mode, function, call.input_leaves(where), where);
     const auto result = call.result().fill(derived.values);
     require_no_plain_float(call.value_of(result), where);
-    std::size_t next = 0;
-    auto blocks = nest_blocks(call.value_of(result), call.input(), derived.derivatives, next);
+    auto blocks = nest_all_blocks(call.value_of(result), call.input(), derived.derivatives);
     if constexpr (WithAux) {
       return std::pair(std::move(blocks), std::get<1>(result));
     } else {
@@ -245,7 +274,8 @@ class TypedPullback {
       : pattern_(std::move(pattern)), pullback_(std::move(pullback)) {}
 
   Inputs operator()(const Result& cotangent, Location where = Location::current()) const {
-    return with_leaves(pattern_, pull_back(*pullback_, detail::flatten(cotangent), where));
+    const FlatTree seeds = detail::flatten(cotangent, Vectors::whole);
+    return with_leaves(pattern_, pull_back(*pullback_, seeds, where), Vectors::whole);
   }
 
   friend void require_linear(const TypedPullback& typed) {
@@ -261,12 +291,12 @@ template <class F, class... Primals>
 auto vjp(F& f, std::tuple<Primals...> inputs, Location where) {
   using Inputs = std::tuple<Primals...>;
   using Result = AppliedResult<F, Inputs>;
-  Pattern<Result> result;
+  Pattern<Result> result(Vectors::whole);
   const auto function = [&](const Leaves& leaves) {
-    return result.record(apply_lifted(f, with_leaves(inputs, leaves)));
+    return result.record(apply_lifted(f, with_leaves(inputs, leaves, Vectors::whole)));
   };
   const Linearised linearised =
-      detail::vjp(FlatFunction(function), take_leaves(inputs).leaves, where);
+      detail::vjp(FlatFunction(function), take_leaves(inputs, Vectors::whole).leaves, where);
   return std::pair(result.fill(linearised.values),
                    TypedPullback<Inputs, Result>(inputs, linearised.pullback));
 }
@@ -274,8 +304,8 @@ auto vjp(F& f, std::tuple<Primals...> inputs, Location where) {
 /// `vjp` for a user's call of `transform`.
 template <class F, class... Primals>
 auto checked_vjp(std::string_view transform, F& f, Location where, const Primals&... primals) {
-  auto inputs = std::make_tuple(detail::lift(primals)...);
-  const Leaves leaves = detail::flatten(inputs).leaves;
+  auto inputs = detail::lift_arguments<F>(primals...);
+  const Leaves leaves = detail::flatten(inputs, Vectors::whole).leaves;
   require_leaves(leaves, where);
   require_no_plain_float(inputs, where);
   require_a_float(leaves, transform, where);

@@ -32,6 +32,30 @@ class Call : public HostContext {
   }
 
   Tensors run(runtime::Entry entry, const Tensors& arguments) {
+    if (const runtime::Status status = start(entry, arguments))
+      raise_failure(program_.sites.at(status - 1));
+    return std::move(results_);
+  }
+
+  std::optional<Tensors> attempt(runtime::Entry entry, const Tensors& arguments,
+                                 std::uint64_t& failure) {
+    const runtime::Status status = start(entry, arguments);
+    if (status == 0) return std::move(results_);
+    if (thrown) std::rethrow_exception(thrown);
+    failure = status + std::hash<std::string_view>()(
+                           {reinterpret_cast<const char*>(details.data()), sizeof details});
+    return std::nullopt;
+  }
+
+  void run_in(runtime::Entry entry, std::vector<const void*> arguments,
+              std::span<void* const> results) {
+    for (const Tensor& argument : program_.hidden_arguments) arguments.push_back(argument.data());
+    const runtime::Status status = entry(this, arguments.data(), results.data());
+    if (status != 0) raise_failure(program_.sites.at(status - 1));
+  }
+
+ private:
+  runtime::Status start(runtime::Entry entry, const Tensors& arguments) {
     std::vector<void*> pointers;
     pointers.reserve(types_.size() + arguments.size() + program_.hidden_arguments.size());
     results_.reserve(types_.size());
@@ -44,19 +68,10 @@ class Call : public HostContext {
     for (std::size_t k = 0; k < types_.size(); ++k) {
       if (types_[k].parameter >= 0) pointers[types_.size() + types_[k].parameter] = pointers[k];
     }
-    const runtime::Status status = entry(this, pointers.data() + types_.size(), pointers.data());
-    if (status != 0) raise_failure(program_.sites.at(status - 1));
-    return std::move(results_);
+    details = {};
+    return entry(this, pointers.data() + types_.size(), pointers.data());
   }
 
-  void run_in(runtime::Entry entry, std::vector<const void*> arguments,
-              std::span<void* const> results) {
-    for (const Tensor& argument : program_.hidden_arguments) arguments.push_back(argument.data());
-    const runtime::Status status = entry(this, arguments.data(), results.data());
-    if (status != 0) raise_failure(program_.sites.at(status - 1));
-  }
-
- private:
   [[noreturn]] void raise_failure(const Site& site) const {
     if (thrown) std::rethrow_exception(thrown);
     switch (site.code) {
@@ -141,6 +156,14 @@ Tensors Executable::operator()(const Tensors& arguments, int threads) const {
   invariant(arguments.size() == program_.parameter_count, "wrong number of arguments");
   return Call(program_, threads, packed_)
       .run(reinterpret_cast<runtime::Entry>(code_.functions[0]), arguments);
+}
+
+std::optional<Tensors> Executable::attempt(const Tensors& arguments, int threads,
+                                           std::uint64_t& failure) const {
+  runtime::stop_if_requested();
+  invariant(arguments.size() == program_.parameter_count, "wrong number of arguments");
+  return Call(program_, threads, packed_)
+      .attempt(reinterpret_cast<runtime::Entry>(code_.functions[0]), arguments, failure);
 }
 
 void Executable::run_in(std::vector<const void*> arguments, std::span<void* const> results) const {

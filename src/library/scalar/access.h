@@ -3,30 +3,30 @@
 
 #include "adjoin/scalar.h"
 #include "library/common.h"
+#include "trace/record/recorder.h"
 
 namespace adjoin::detail {
 
 struct ScalarAccess {
-  static bool is_constant(const Scalar& x) { return !x.source_; }
-  static double constant(const Scalar& x) { return x.constant_; }
-  /// Whether it is the element at that row-major position of a traced array.
-  static bool is_element(const Scalar& x, const Array& whole, std::int64_t position);
-  static const Array& source(const Scalar& x) { return *x.source_; }
-  /// `whole` is traced, and an f64 array of constant shape.
-  static Scalar element(const Array& whole, std::int64_t position);
-
-  static ir::Value* value(trace::Trace& trace, const Scalar& x);
-  static Scalar wrap(const trace::Trace& trace, ir::Value* value);
-
-  static std::optional<bool> constant(const Comparison& comparison);
-  static Comparison comparison(const Array& holds, Location where);
+  static Number number(const Scalar& x) { return x.number_; }
+  static Number number(const Comparison& comparison) { return comparison.holds_; }
+  static Scalar scalar(Number x) { return Scalar(x); }
+  static Comparison comparison(Number holds, Location where);
+  static bool is_constant(const Scalar& x) { return record::is_constant(x.number_); }
 };
 
-/// Whether a line is in Eigen's own headers.
-bool is_within_eigen(Location where);
-/// Gives `holds`, the result of a comparison at `where`. Eigen's decompositions skip a step when an
-/// element is exactly zero, which would lose a traced element's derivative, so that case throws
+/// Notes the line, unless it is in Eigen's headers or ours, so that errors point at the user's
+/// last.
+void note_unless_in_eigen(Location where);
+/// The value, for a function that goes on to branch on it. Throws TraceError where there is none.
+double peek(const Scalar& x);
+
+/// Eigen's decompositions skip a step when an element is exactly zero, which would lose a traced
+/// element's derivative. So if the comparison at `where` is such a test, that case throws
 /// ValueError, now or at run time.
-Array refuse_skipped_step(const Array& holds, const Scalar& left, Location where);
+void refuse_skipped_step(Number holds, const Scalar& left, Location where);
+
+/// The root of the sum of the terms' squares, with slope 0 at 0. The squares must be in range.
+Number length_of(std::span<const Number> terms);
 
 }  // namespace adjoin::detail

@@ -1,76 +1,19 @@
-// `Scalar`'s conversions and arithmetic. The operators go straight to the builder, since a matrix
-// product calls them by the thousand.
-#include <algorithm>
+// `Scalar`'s conversions, and the door from its functions to the record.
+#include <bit>
 #include <cstring>
+#include <istream>
 #include <ostream>
 
 #include "adjoin/creation.h"
 #include "library/scalar/access.h"
+#include "trace/record/watcher.h"
 
 namespace adjoin {
 namespace {
 
-using detail::Arithmetic;
 using detail::ScalarAccess;
-using ir::OpCode;
+using record::Recorder;
 using trace::reject;
-using trace::Trace;
-
-/// Ignores lines in Eigen's headers, so that errors point at the user's last line.
-void note_unless_in_eigen(Location where) {
-  if (!detail::is_within_eigen(where)) detail::note(where);
-}
-
-template <class Emit>
-Scalar traced(Emit emit) {
-  Scalar result;
-  Trace::apply([&](Trace& trace) {
-    result = ScalarAccess::wrap(trace, emit(trace));
-    return detail::Leaves();
-  });
-  return result;
-}
-
-double evaluate(Arithmetic op, double a, double b) {
-  switch (op) {
-    case Arithmetic::add: return a + b;
-    case Arithmetic::subtract: return a - b;
-    case Arithmetic::multiply: return a * b;
-    case Arithmetic::divide: return a / b;
-  }
-  internal_error("unknown operation on scalars");
-}
-
-ir::Value* emit(ir::Builder& builder, Arithmetic op, ir::Value* a, ir::Value* b) {
-  switch (op) {
-    case Arithmetic::add: return builder.add_fused(a, b);
-    case Arithmetic::subtract: return builder.sub_fused(a, b);
-    case Arithmetic::multiply: return builder.emit(OpCode::mul, {a, b});
-    case Arithmetic::divide: return builder.emit(OpCode::div, {a, b});
-  }
-  internal_error("unknown operation on scalars");
-}
-
-ir::Value* stack_nested(ir::Builder& builder, std::span<ir::Value* const> elements,
-                        std::span<const std::int64_t> shape) {
-  if (shape.empty()) return elements.front();
-  const std::size_t row_size = elements.size() / shape.front();
-  ir::Values rows;
-  for (std::size_t first = 0; first < elements.size(); first += row_size) {
-    rows.push_back(stack_nested(builder, elements.subspan(first, row_size), shape.subspan(1)));
-  }
-  return builder.emit(OpCode::stack, rows);
-}
-
-/// Whether they are all of one array's elements, in order.
-bool is_whole_array(std::span<const Scalar> elements, const std::vector<std::int64_t>& shape) {
-  if (ScalarAccess::is_constant(elements.front())) return false;
-  const Array& whole = ScalarAccess::source(elements.front());
-  for (std::int64_t k = 0; k < std::ssize(elements); ++k) {
-    if (!ScalarAccess::is_element(elements[k], whole, k)) return false;
-  }
-  return whole.shape().values() == shape;
-}
 
 void require_shape(const Array& x, const std::vector<std::int64_t>& shape) {
   const ir::Type type = trace::type_of(x);
@@ -100,142 +43,104 @@ void require_shape(const Array& x, const std::vector<std::int64_t>& shape) {
 
 }  // namespace
 
-bool detail::is_within_eigen(Location where) {
-  return where.file &&
-         (std::strstr(where.file, "Eigen/src/") || std::strstr(where.file, "adjoin/detail/"));
-}
-
-bool ScalarAccess::is_element(const Scalar& x, const Array& whole, std::int64_t position) {
-  return x.source_ && x.position_ == position &&
-         &ArrayAccess::data(*x.source_) == &ArrayAccess::data(whole);
-}
-
-Scalar ScalarAccess::element(const Array& whole, std::int64_t position) {
-  Scalar x;
-  x.source_ = whole;
-  x.position_ = position;
-  return x;
-}
-
-ir::Value* ScalarAccess::value(Trace& trace, const Scalar& x) {
-  if (!x.source_) return trace.builder().constant(DType::f64, x.constant_);
-  ir::Value* whole = trace.value(*x.source_);
-  if (whole->type.is_scalar()) return whole;
-  ir::Values indices(whole->type.rank());
-  std::int64_t rest = x.position_;
-  for (std::size_t axis = indices.size(); axis-- > 0;) {
-    const std::int64_t size = whole->type.dims[axis].constant();
-    indices[axis] = trace.builder().integer(rest % size);
-    rest /= size;
+void detail::note_unless_in_eigen(Location where) {
+  thread_local const char* last_file = nullptr;
+  thread_local bool is_ignored = true;
+  if (where.file && where.file != last_file) {
+    last_file = where.file;
+    is_ignored = std::strstr(where.file, "Eigen/src/") || std::strstr(where.file, "adjoin/detail/");
   }
-  return trace.builder().index(whole, indices);
+  if (!is_ignored) note(where);
 }
 
-Scalar ScalarAccess::wrap(const Trace& trace, ir::Value* value) {
-  return value->is_constant() ? Scalar(value->scalar.as_double()) : element(trace.wrap(value), 0);
+detail::Number detail::apply(ScalarOp op, Number a, Number b, Location where) {
+  // A live record keeps no lines.
+  if ((a.id | b.id) != 0 && !cursor.takes(a.id, b.id)) note_unless_in_eigen(where);
+  return record::compute(op, {a, b});
 }
 
 Scalar::Scalar(const Array& x, Location where) {
-  note_unless_in_eigen(where);
-  std::vector<std::int64_t> no_axes;
-  *this = detail::unpack_scalars(x, no_axes).front();
+  detail::note_unless_in_eigen(where);
+  require_shape(x, {});
+  number_ = record::unpack(x).front();
 }
 
 Scalar::operator Operand() const { return detail::Packing<Scalar>::pack(*this); }
 
+double detail::peek(const Scalar& x) {
+  const Number number = ScalarAccess::number(x);
+  if (record::is_constant(number)) return number.value;
+  Recorder& recorder = Recorder::of(number);
+  if (recorder.can_decide(number)) return recorder.value_of(number);
+  reject(ErrorKind::trace,
+         "a traced aj::Scalar was used as a C++ number, but inside vmap, a loop body, a branch, or "
+         "code for export or a real-time call it has no value yet; keep it a Scalar, and to index "
+         "a table write aj::array(table)(i)");
+}
+
 double Scalar::value(Location where) const {
-  return source_ ? Operand(*this).item(where) : constant_;
+  if (record::is_constant(number_)) return number_.value;
+  detail::note_unless_in_eigen(where);
+  const double value = detail::peek(*this);
+  Recorder& recorder = Recorder::of(number_);
+  if (recorder.is_known(number_)) return value;
+  // The sign tells the two zeros apart.
+  const Comparison is_same =
+      std::isnan(value) ? isnan(*this)
+                        : (*this == value) & (copysign(1, *this) == std::copysign(1, value));
+  const detail::Number flag = ScalarAccess::number(is_same);
+  if (!recorder.can_decide(flag)) detail::peek(ScalarAccess::scalar(flag));
+  recorder.decide(flag);
+  return value;
+}
+
+double Scalar::whole_value() const {
+  // Adding zero makes all of -1 < x < 1 one path.
+  const double whole = (trunc(*this) + 0.0).value({});
+  if (detail::BranchWatcher* watcher = detail::cursor.watcher)
+    watcher->saw_number(std::bit_cast<std::uint64_t>(whole));
+  return whole;
 }
 
 double Scalar::constant_value() const {
-  if (!source_) return constant_;
+  if (record::is_constant(number_)) return number_.value;
   reject(ErrorKind::trace,
          "a traced aj::Scalar was cast to a C++ float, which would lose its derivative; keep it a "
-         "Scalar, or outside jit call value() to drop the derivative on purpose");
-}
-
-Scalar Scalar::operator-() const {
-  if (!source_) return -constant_;
-  return traced([&](Trace& trace) {
-    return trace.builder().emit(OpCode::neg, {ScalarAccess::value(trace, *this)});
-  });
-}
-
-Scalar Scalar::multiply_add(const Scalar& a, const Scalar& b, const Scalar& c) {
-  if (!a.source_ && !b.source_ && !c.source_) {
-    return std::fma(a.constant_, b.constant_, c.constant_);
-  }
-  return traced([&](Trace& trace) {
-    ir::Values operands;
-    for (const Scalar* x : {&a, &b, &c}) operands.push_back(ScalarAccess::value(trace, *x));
-    return trace.builder().emit(OpCode::fma, operands);
-  });
-}
-
-Scalar detail::combine(Arithmetic op, const Scalar& a, const Scalar& b, Location where) {
-  if (ScalarAccess::is_constant(a) && ScalarAccess::is_constant(b)) {
-    return evaluate(op, ScalarAccess::constant(a), ScalarAccess::constant(b));
-  }
-  note_unless_in_eigen(where);
-  return traced([&](Trace& trace) {
-    ir::Value* left = ScalarAccess::value(trace, a);
-    return emit(trace.builder(), op, left, ScalarAccess::value(trace, b));
-  });
-}
-
-Scalar detail::apply(double (*on_doubles)(double), Array (*on_arrays)(const Operand&),
-                     const Scalar& x, Location where) {
-  if (ScalarAccess::is_constant(x)) return on_doubles(ScalarAccess::constant(x));
-  note_unless_in_eigen(where);
-  return on_arrays(x);
-}
-
-Scalar detail::apply(double (*on_doubles)(double, double),
-                     Array (*on_arrays)(const Operand&, const Operand&), const Scalar& a,
-                     const Scalar& b, Location where) {
-  if (ScalarAccess::is_constant(a) && ScalarAccess::is_constant(b)) {
-    return on_doubles(ScalarAccess::constant(a), ScalarAccess::constant(b));
-  }
-  note_unless_in_eigen(where);
-  return on_arrays(a, b);
+         "Scalar, or call value() to drop the derivative on purpose");
 }
 
 Array detail::pack_scalars(std::span<const Scalar> elements,
                            const std::vector<std::int64_t>& shape) {
-  if (std::ranges::all_of(elements, [](const Scalar& x) { return ScalarAccess::is_constant(x); })) {
-    std::vector<double> values;
-    for (const Scalar& x : elements) values.push_back(ScalarAccess::constant(x));
-    return array(values, shape);
-  }
-  if (is_whole_array(elements, shape)) return ScalarAccess::source(elements.front());
-  return trace::apply(false, [&](Trace& trace) {
-    ir::Values values;
-    for (const Scalar& x : elements) values.push_back(ScalarAccess::value(trace, x));
-    return stack_nested(trace.builder(), values, shape);
-  });
+  record::Numbers numbers(elements.size());
+  std::ranges::transform(elements, numbers.begin(),
+                         [](const Scalar& x) { return ScalarAccess::number(x); });
+  return record::pack(std::move(numbers), {DType::f64, {shape.begin(), shape.end()}});
 }
 
 std::vector<Scalar> detail::unpack_scalars(const Array& x, std::vector<std::int64_t>& shape) {
   require_shape(x, shape);
   shape = x.shape().values();
-  if (!trace::is_traced(x)) {
-    const std::vector<double> values = x.to_vector();
-    return {values.begin(), values.end()};
-  }
-  const Array whole = astype(x, DType::f64);
-  std::vector<Scalar> elements(x.size().value());
-  for (std::int64_t k = 0; k < std::ssize(elements); ++k) {
-    elements[k] = ScalarAccess::element(whole, k);
-  }
+  const record::Numbers numbers = record::unpack(x);
+  std::vector<Scalar> elements(numbers.size());
+  std::ranges::transform(numbers, elements.begin(), ScalarAccess::scalar);
   return elements;
 }
 
 std::ostream& operator<<(std::ostream& stream, const Scalar& x) {
+  const detail::Number number = ScalarAccess::number(x);
   try {
-    return stream << x.value();
-  } catch (const TraceError&) {
-    return stream << "traced";
+    if (record::is_constant(number) || Recorder::of(number).is_known(number))
+      return stream << x.value();
+  } catch (const TraceError&) {  // NOLINT(bugprone-empty-catch): one that has outlived its trace
+                                 // prints too.
   }
+  return stream << "traced";
+}
+
+std::istream& operator>>(std::istream& stream, Scalar& x) {
+  double value = 0;
+  if (stream >> value) x = value;
+  return stream;
 }
 
 }  // namespace adjoin
