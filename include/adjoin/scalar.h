@@ -32,7 +32,10 @@ concept ScalarOrNumber = std::same_as<T, Scalar> || PlainNumber<T>;
 /// The result of comparing `Scalar`s. `cond`, `while_loop` and `where` take it as a bool array.
 class Comparison {
  public:
-  Comparison(bool value = false) : holds_{value ? 1.0 : 0.0} {}
+  Comparison() = default;
+  /// Explicit, so that `c ? x < y : false` has one meaning.
+  explicit Comparison(bool value) : holds_{value ? 1.0 : 0.0} {}
+  Comparison& operator=(bool value) { return *this = Comparison(value); }
 
   /// Inside `jit`, the outcome for the call's arguments, which the compiled code then checks.
   /// Throws TraceError, at the line of the comparison, where the operands have no values.
@@ -45,6 +48,8 @@ class Comparison {
   Comparison operator!() const;
   Comparison operator&(const Comparison& other) const;
   Comparison operator|(const Comparison& other) const;
+  Comparison operator&(bool other) const { return *this & Comparison(other); }
+  Comparison operator|(bool other) const { return *this | Comparison(other); }
 
  private:
   friend struct detail::ScalarAccess;

@@ -13,6 +13,9 @@ using detail::Derived;
 using record::Number;
 using record::Numbers;
 
+/// Each row makes the program longer. With more, the IR does better, with a lane for each.
+constexpr std::size_t most_replayed_rows = 4;
+
 bool fits_a_record(const ir::Type& type) {
   return type.dtype == DType::f64 && type.constant_size().value_or(0) > 0;
 }
@@ -180,19 +183,20 @@ std::optional<Derived> OnRecord::jvp(const Leaves& tangents) const {
 
 std::optional<Derived> OnRecord::jacobian() const {
   const std::size_t columns = inputs_.size();
+  const bool is_live = linear_.record->is_live();
   Derived derived;
   Numbers matrix;
   if (is_concrete_) {
     matrix = as_constants(linear_.jacobian());
     derived.values = values();
-  } else if (can_replay()) {
+  } else if (is_live ? can_replay() : linear_.outputs.size() <= std::min(most_replayed_rows, columns - 1)) {
     const record::Replay replay(*linear_.record, linear_.inputs, inputs_, outputs_);
     matrix = jacobian_by(replay, linear_.outputs.size(), columns, outputs_.size());
     derived.values = results_from(replay.results());
   } else {
     return std::nullopt;
   }
-  if (!accepts(matrix)) return std::nullopt;
+  if (is_live && !accepts(matrix)) return std::nullopt;
   auto corner = matrix.begin();
   for (const Leaf& result : differentiated()) {
     const std::int64_t height = result.type.constant_size().value();

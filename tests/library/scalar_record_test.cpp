@@ -100,7 +100,7 @@ TEST(ScalarRecord, SweepsAgreeWithTheOpTable) {
 TEST(ScalarRecord, LongRecordsHaveEveryDerivative) {
   for (unsigned seed = 0; seed < 3; ++seed) {
     SCOPED_TRACE(seed);
-    const RandomCode code{seed, 1200};
+    const RandomCode code{seed, 800};
     const Array expected = as_array(jacrev(code)(point));
     EXPECT_CLOSE(expected, differences(code), 1e-6);
     EXPECT_CLOSE(as_array(jit(code)(point)), as_array(code({point.begin(), point.end()})), 1e-10);

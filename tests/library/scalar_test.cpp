@@ -171,6 +171,7 @@ TEST(Scalar, BranchesWhereItHasAValueAndNowhereElse) {
 TEST(Scalar, EqualityTakesANumberOnEitherSide) {
   const Scalar x = 2;
   EXPECT_TRUE(x == 2 && 2.0 == x && x == Scalar(2));
+  EXPECT_TRUE(x == 2 ? (x < 3) & true : false);
   EXPECT_FALSE(x != 2 || 2.0 != x || x != Scalar(2));
 }
 

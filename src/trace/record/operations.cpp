@@ -7,6 +7,7 @@
 #include "ir/flat_map.h"
 #include "ir/ops/rules.h"
 #include "trace/record/recorder.h"
+#include "support/machine.h"
 
 namespace adjoin::record {
 namespace {
@@ -219,6 +220,15 @@ Number Slope::times(Number seed, const Operands& operands, Number result) const 
     r[next++] = compute(row->op, x);
   }
   return r[seeded_->result];
+}
+
+std::size_t code_size_of(ScalarOp op) {
+  constexpr int polynomial = any_machine.costs.polynomial;
+  const Operation& row = operation(op);
+  const bool is_special = row.on_arrays && op != ScalarOp::norm_square && op != ScalarOp::norm_root;
+  const int cost = is_special ? 4 * polynomial : row.code ? ir::info(*row.code).cost : 1;
+  // A division is slow, but short.
+  return cost < polynomial ? 1 : 2 * cost;
 }
 
 ir::Attributes attributes_of(ScalarOp op) {

@@ -35,6 +35,8 @@ const Operation& operation(ScalarOp op);
 /// The library adds its functions as it is loaded.
 void define(const Operation& function);
 
+/// Roughly, the instructions that it compiles to.
+std::size_t code_size_of(ScalarOp op);
 /// For its op in the IR.
 ir::Attributes attributes_of(ScalarOp op);
 

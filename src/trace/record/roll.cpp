@@ -15,9 +15,9 @@ using ir::Expr;
 using ir::Value;
 using ir::Values;
 
-/// Straight code is faster than the loop unless its stretches are long, but takes about 30
-/// microseconds and 3 kB to compile for each op.
-constexpr std::size_t most_unrolled_steps = 60'000;
+/// Straight code is faster than the loop unless its stretches are long, but so many instructions of
+/// it take seconds to compile.
+constexpr std::size_t most_unrolled_code = 32'000;
 constexpr std::size_t shortest_useful_stretch = 24;
 
 /// The code of one kind of stretch.
@@ -287,7 +287,9 @@ bool roll(trace::Trace& trace, Record& record, std::span<const Place> places,
   Steps steps(record, places, roots);
   std::vector<Stretch> stretches = find_stretches(steps.list);
   const std::size_t count = steps.list.size();
-  if (count <= most_unrolled_steps && count < shortest_useful_stretch * stretches.size())
+  std::size_t code = 0;
+  for (const Step& step : steps.list) code += code_size_of(step.op);
+  if (code <= most_unrolled_code && count < shortest_useful_stretch * stretches.size())
     return false;
   Roller(trace, record, steps, std::move(stretches)).run(roots, packs);
   return true;

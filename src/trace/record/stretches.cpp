@@ -14,8 +14,8 @@ constexpr std::uint32_t longest_stretch = 96;
 /// Neighbours are joined if they occur once in so many ops, and at least `fewest_repeats` times.
 constexpr std::size_t rarest_pair = 4096;
 constexpr std::size_t fewest_repeats = 6;
-/// Joining stops once the kinds have this many ops in all, which bounds the time to compile them.
-constexpr std::size_t most_code = 4000;
+/// Joining stops once the kinds have this many instructions in all, which bounds the time to compile them.
+constexpr std::size_t most_code = 6000;
 
 std::uint64_t mixed(std::uint64_t hash, std::uint64_t more) {
   return ankerl::unordered_dense::hash<std::uint64_t>()(std::rotl(hash, 23) ^ more) + hash;
@@ -33,7 +33,7 @@ class Encoder {
       for (const std::uint32_t x : step.operands)
         key = (key << 1U) | ((x & from_outside) != 0 && (x & is_literal) != 0 ? 1 : 0);
       const auto [kind, is_new] = kinds.try_emplace(key, kinds_.size());
-      if (is_new) kinds_.push_back({.length = 1});
+      if (is_new) kinds_.push_back({.length = 1, .code = code_size_of(step.op)});
       ++kinds_[kind->second].count;
       pieces_[k] = {k, kind->second};
     }
@@ -67,6 +67,7 @@ class Encoder {
 
   struct Kind {
     std::uint32_t length = 0;
+    std::size_t code = 0;
     std::size_t count = 0;
   };
 
@@ -106,7 +107,7 @@ class Encoder {
 
   std::size_t code_size() const {
     std::size_t size = 0;
-    for (const Kind& kind : kinds_) size += kind.count > 0 ? kind.length : 0;
+    for (const Kind& kind : kinds_) size += kind.count > 0 ? kind.code : 0;
     return size;
   }
 
@@ -125,11 +126,12 @@ class Encoder {
       if (2 * pair->count < common.front()->count || code >= most_code) break;
       if (is_right[pair->left] || is_left[pair->right]) continue;
       is_left[pair->left] = is_right[pair->right] = pair->is_chosen = true;
-      const std::uint32_t length = kinds_[pair->left].length + kinds_[pair->right].length;
-      code += length;
+      const Kind left = kinds_[pair->left];
+      const Kind right = kinds_[pair->right];
+      code += left.code + right.code;
       if (pair->joined != none) continue;
       pair->joined = kinds_.size();
-      kinds_.push_back({.length = length});
+      kinds_.push_back({left.length + right.length, left.code + right.code});
     }
     return !common.empty();
   }
