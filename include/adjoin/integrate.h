@@ -25,7 +25,8 @@ enum class Status : std::int8_t {
   not_finite = -3,
   singular = -4,
   not_converged = -5,
-  too_many_events = -6
+  too_many_events = -6,
+  unresolved_switch = -7
 };
 /// What happened, and for a failure what to do about it.
 std::string_view message(Status status);

@@ -33,10 +33,12 @@ numpy_scalar = (np.number, np.bool_)
 
 
 def user_file(name: str) -> str | None:
-    """The name to report a file by, or None if it is part of this package."""
+    """The name to report a file by, or None if it is part of this package or of NumPy."""
     # A moved installation can keep its old name in its bytecode, which `__file__` would not match.
     folder = user_file.__code__.co_filename.rpartition(os.sep)[0]
-    return None if name.startswith(folder + os.sep) else name.encode(errors="replace").decode()
+    if name.startswith(folder + os.sep) or f"-packages{os.sep}numpy{os.sep}" in name:
+        return None
+    return name.encode(errors="replace").decode()
 
 
 def warn(file: str, line: int, message: bytes) -> None:

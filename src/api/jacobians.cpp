@@ -3,6 +3,8 @@
 
 #include "api/closure.h"
 #include "api/in_parts.h"
+#include "autodiff/probes.h"
+#include "driver/differentiate.h"
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
 #include "ir/expr.h"
@@ -63,22 +65,45 @@ bool shares_value_with_columns(const Closure& closure) {
                              [](const Value* x) { return x->type.constant_size().has_value(); });
 }
 
+/// The derivative in argument `k`, as a function of its tangent that gives the results and theirs.
+/// Probes make the values depend on what is differentiated, so then every argument is.
+std::function<Values(Value*)> derivative_in(Trace& trace, const Closure& closure, std::size_t k,
+                                            bool has_probes) {
+  autodiff::DerivativeRequest request = closure.request();
+  if (!has_probes) request.parameters.assign(1, closure.capture_count + k);
+  request.seeds_are_nonzero =
+      request.parameters.size() == 1 && closure.argument(k)->type.is_scalar();
+  const auto derivative =
+      std::make_shared<ir::Function>(trace::forward_derivative_of(trace, closure, request));
+  return [&trace, &closure, k, request, derivative](Value* seed) {
+    Values operands = closure.operands;
+    for (const std::size_t position : request.parameters) {
+      operands.push_back(position == closure.capture_count + k
+                             ? seed
+                             : trace.builder().zeros(closure.operands[position]->type));
+    }
+    return ir::inline_function(trace.builder(), *derivative, operands);
+  };
+}
+
 Jacobian by_columns(Trace& trace, const Closure& closure) {
   ir::Builder& builder = trace.builder();
   const std::size_t result_count = closure.outputs.differentiated;
-  Jacobian jacobian{ir::inline_function(builder, closure.function, closure.operands),
-                    Values(result_count * closure.argument_count())};
+  const bool has_probes = closure.argument_count() > 0 && autodiff::has_probes(closure.function);
+  Jacobian jacobian{.blocks = Values(result_count * closure.argument_count())};
+  if (!has_probes)
+    jacobian.results = ir::inline_function(builder, closure.function, closure.operands);
   for (std::size_t k = 0; k < closure.argument_count(); ++k) {
     const ir::Type& type = closure.argument(k)->type;
-    autodiff::DerivativeRequest request = closure.request();
-    request.parameters.assign(1, closure.capture_count + k);
-    request.seeds_are_nonzero = type.is_scalar();
-    const ir::Function derivative = trace::forward_derivative_of(trace, closure, request);
+    const auto derivative = derivative_in(trace, closure, k, has_probes);
+    if (has_probes && k == 0) {
+      jacobian.results = derivative(builder.zeros(type));
+      jacobian.results.resize(closure.function.results().size());
+    }
     const bool gives_value = k == 0 && shares_value_with_columns(closure);
     const std::size_t value_count = gives_value ? jacobian.results.size() : 0;
     const auto column = [&](Value* seed) {
-      const Values all =
-          ir::inline_function(builder, derivative, ir::concat(closure.operands, {seed}));
+      const Values all = derivative(seed);
       Values outputs(all.begin() + std::ssize(jacobian.results), all.end());
       // If the function computes a size, use the value of it that is defined outside the loop.
       for (std::size_t r = 0; r < result_count; ++r) {
@@ -101,6 +126,74 @@ Jacobian by_columns(Trace& trace, const Closure& closure) {
     }
   }
   return jacobian;
+}
+
+/// Whether a few columns are best carried side by side through one copy of the function. A loop
+/// over them would repeat a `while`, and with long arrays in it, lanes for the columns gain nothing.
+bool has_few_long_columns(const Closure& closure) {
+  constexpr std::int64_t most_columns = 6;
+  constexpr double least_length = 32;
+  std::int64_t columns = 0;
+  for (std::size_t k = 0; k < closure.argument_count(); ++k)
+    columns += closure.argument(k)->type.constant_size().value_or(most_columns + 1);
+  const auto has_elements = [](const Value* x) { return x->type.constant_size() != 0; };
+  const auto arguments = std::span(closure.operands).subspan(closure.capture_count);
+  const auto works_on_long_arrays = [](const ir::Op* op) {
+    return info(*op).has(ir::elementwise) && ir::estimate_size(op->result()->type) >= least_length;
+  };
+  bool is_long = false;
+  ir::walk(*closure.function.body(), [&](const ir::Op& op) {
+    is_long |= op.code == ir::OpCode::while_loop &&
+               std::ranges::any_of(op.regions[0]->ops, works_on_long_arrays);
+  });
+  return is_long && columns >= 2 && columns <= most_columns &&
+         std::ranges::all_of(arguments, has_elements);
+}
+
+/// Nothing if the function has calls that stay.
+std::optional<Jacobian> side_by_side(Trace& trace, const Closure& closure) {
+  const ir::Function function = driver::prepare_for_derivative(closure.function);
+  if (!ir::callees(function).empty()) return std::nullopt;
+  ir::Builder& builder = trace.builder();
+  const std::size_t count = closure.argument_count();
+  Values operands = closure.operands;
+  std::int64_t columns = 0;
+  for (std::size_t k = 0; k < count; ++k) {
+    const ir::Type& type = closure.argument(k)->type;
+    const ir::Type flat{type.dtype, {ir::Dim(type.constant_size().value_or(0))}};
+    for (std::int64_t i = 0; i < flat.dims[0].constant(); ++i, ++columns) {
+      Value* seed = one_hot(builder, flat, {builder.integer(i)});
+      for (std::size_t other = 0; other < count; ++other) {
+        operands.push_back(other == k ? trace::reshape_unchecked(builder, seed, type.dims)
+                                      : builder.zeros(closure.argument(other)->type));
+      }
+    }
+  }
+  const Values all = ir::inline_function(
+      builder, driver::differentiate_forward(function, closure.request(), columns), operands);
+  const std::size_t result_count = closure.outputs.differentiated;
+  Jacobian jacobian{.results = {all.begin(), all.begin() + std::ssize(function.results())}};
+  for (std::size_t r = 0; r < result_count; ++r) {
+    const ir::Dims& dims = jacobian.results[r]->type.dims;
+    std::size_t next = jacobian.results.size() + r;
+    for (std::size_t k = 0; k < count; ++k) {
+      const ir::Type& type = closure.argument(k)->type;
+      Values slopes;
+      for (; std::ssize(slopes) < type.constant_size(); next += result_count)
+        slopes.push_back(trace::reshape_unchecked(builder, all[next], dims));
+      Value* block = move_leading_axes_last(builder, builder.emit(ir::OpCode::stack, slopes), 1);
+      ir::Dims shape = dims;
+      for (const ir::Dim& dim : type.dims) shape.push_back(dim);
+      jacobian.blocks.push_back(trace::reshape_unchecked(builder, block, shape));
+    }
+  }
+  return jacobian;
+}
+
+Jacobian in_forward_mode(Trace& trace, const Closure& closure) {
+  const std::optional<Jacobian> shared =
+      has_few_long_columns(closure) ? side_by_side(trace, closure) : std::nullopt;
+  return shared ? *shared : by_columns(trace, closure);
 }
 
 Jacobian by_rows(Trace& trace, const Closure& closure) {
@@ -169,7 +262,7 @@ Derived jacobian(Mode mode, Differentiable function, const Leaves& arguments, Lo
     trace::require_floats(closure, name);
     // Forward mode runs the function again for each column, which would repeat its effects.
     const bool is_forward = mode == Mode::forward && !ir::has_ordered_effects(closure.function);
-    const Jacobian jacobian = is_forward ? by_columns(trace, closure) : by_rows(trace, closure);
+    const Jacobian jacobian = is_forward ? in_forward_mode(trace, closure) : by_rows(trace, closure);
     Leaves leaves = trace.wrap(jacobian.results, parts.result_forms());
     result_count = std::ssize(leaves);
     std::ranges::copy(whole_blocks(trace, jacobian.blocks, parts), std::back_inserter(leaves));

@@ -9,7 +9,6 @@
 #include "ir/op_info.h"
 
 namespace adjoin::autodiff {
-namespace {
 
 using namespace ir;
 
@@ -19,8 +18,6 @@ bool carries_derivative(const Op& op, const Value* from, const Value* to) {
   if (op.code == OpCode::recall) return from == op.operands[0];
   return !info(op).evaluate_scalar || info(op).partial;
 }
-
-}  // namespace
 
 Values pick(const Values& values, const std::vector<std::size_t>& positions) {
   Values picked;

@@ -6,6 +6,9 @@
 
 namespace adjoin::autodiff {
 
+/// The filter of a `FlowGraph` along which derivatives go.
+bool carries_derivative(const ir::Op& op, const ir::Value* from, const ir::Value* to);
+
 /// The values that depend on a requested parameter and reach a requested result. Only these get
 /// derivative code. What comes from another rank is taken to depend on a parameter, and what goes
 /// to one to reach a result (communication.h). Throws TraceError if the derivative would have to

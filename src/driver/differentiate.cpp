@@ -2,6 +2,7 @@
 
 #include "autodiff/forward.h"
 #include "autodiff/masks.h"
+#include "autodiff/probes.h"
 #include "driver/pipeline.h"
 #include "driver/runner.h"
 #include "ir/analysis/flow.h"
@@ -40,6 +41,15 @@ void drop_unused_residuals(autodiff::ReverseDerivative& derivative, std::size_t 
   }
 }
 
+/// `prepare_for_derivative`, with the probes answered for this derivative.
+Function prepare_with_probes(const Function& function, const autodiff::DerivativeRequest& request) {
+  Function prepared = prepare_for_derivative(function);
+  if (!autodiff::has_probes(prepared)) return prepared;
+  watch("probes", prepared,
+        [&] { prepared = autodiff::answer_probes(prepared, request.parameters); });
+  return prepare_for_derivative(prepared);
+}
+
 }  // namespace
 
 Function prepare_for_derivative(const Function& function) {
@@ -48,20 +58,25 @@ Function prepare_for_derivative(const Function& function) {
   return autodiff::asks_for_masks(optimised) ? with_masks(optimised, 0) : std::move(optimised);
 }
 
-Function differentiate_forward(const Function& function,
-                               const autodiff::DerivativeRequest& request) {
+Function differentiate_forward(const Function& function, const autodiff::DerivativeRequest& request,
+                               std::int64_t directions) {
   const auto lock = lock_modules(function);
-  Function current = prepare_for_derivative(function);
-  watch("jvp", current, [&] { current = autodiff::forward_derivative(current, request); });
-  current = simplified(current);
-  return autodiff::needs_masks_now(current) ? with_masks(current, request.parameters.size())
-                                            : std::move(current);
+  Function current = prepare_with_probes(function, request);
+  // Each round asks for the first results alone, so it leaves the earlier tangents as they are.
+  for (std::int64_t round = 0; round < directions; ++round) {
+    if (round > 0) current = prepare_for_derivative(current);
+    watch("jvp", current, [&] { current = autodiff::forward_derivative(current, request); });
+    current = simplified(current);
+    if (autodiff::needs_masks_now(current))
+      current = with_masks(current, request.parameters.size());
+  }
+  return current;
 }
 
 autodiff::ReverseDerivative differentiate_reverse(const Function& function,
                                                   const autodiff::DerivativeRequest& request) {
   const auto lock = lock_modules(function);
-  Function primal = prepare_for_derivative(function);
+  Function primal = prepare_with_probes(function, request);
   if (run_in_place(pass_named("order-sums"), primal)) primal = optimise(primal);
   autodiff::ReverseDerivative derivative;
   watch("vjp", derivative.backward,

@@ -85,6 +85,15 @@ Tensor tensor_of(const Array& array, std::string_view used_as) {
            value->type, used_as);
   }
   if (!Trace::current()->is_known(value)) {
+    if (used_as == "a NumPy array" || used_as == "a Python float") {
+      reject(ErrorKind::trace,
+             "a traced {} was used as {}, but inside jit, vmap, a solver's model, a loop body or a "
+             "branch it has no value yet, so NumPy and math cannot compute with it; use Adjoin's "
+             "functions, such as aj::sin for np.sin and a list or aj::stack for np.array, or call "
+             "other code through aj::pure_callback{}",
+             value->type, used_as,
+             is_integer(value->dtype()) ? "; to index a table, write aj::array(table)(i)" : "");
+    }
     reject(
         ErrorKind::trace,
         "a traced {} was used as {}, but inside jit, vmap, a loop body or a branch it has no "

@@ -39,7 +39,10 @@ const Derivative& RecentDerivatives::find(std::list<Entry<Derivative>>& entries,
 
 ir::Function RecentDerivatives::forward(const ir::Function& function,
                                         const autodiff::DerivativeRequest& request) {
-  return copy_of(find(forward_, function, request, driver::differentiate_forward));
+  const auto differentiate = [](const auto& f, const auto& wanted) {
+    return driver::differentiate_forward(f, wanted);
+  };
+  return copy_of(find(forward_, function, request, differentiate));
 }
 
 autodiff::ReverseDerivative RecentDerivatives::reverse(const ir::Function& function,

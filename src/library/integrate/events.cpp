@@ -86,14 +86,15 @@ Leaves Events::crossings(const Leaves& before, const Leaves& after, X is_first_s
   return happens;
 }
 
-StepEnd Events::resolve(const Step& step, const Interpolant& curve, const Leaves& crossings,
+StepEnd Events::resolve(const Step& step, FunctionRef<Vector(X)> curve, X reach, const Leaves& crossings,
                         const Leaves& before, const Leaves& after, StepEnd end) const {
-  const auto time_at = [&](X fraction) { return step.t + (fraction * step.h); };
+  const auto time_at = [&](X fraction) { return step.t + (fraction * reach * step.h); };
+  const auto state_at = [&](X fraction) { return curve(fraction * reach); };
   const Array never = full_like(step.h, 2);
   Array last = ones_like(step.h);
   Leaves fractions;
   for (std::size_t k = 0; k < crossings.size(); ++k) {
-    const auto g = [&](X fraction) { return value(k, time_at(fraction), curve.at(fraction)); };
+    const auto g = [&](X fraction) { return value(k, time_at(fraction), state_at(fraction)); };
     const auto locate = [&] { return differentiable_zero(g, before[k], after[k]); };
     fractions.push_back(cond(crossings[k], locate, [&] { return Array(never); }));
     const int terminal = problem_->options.events[k].terminal;
@@ -107,12 +108,12 @@ StepEnd Events::resolve(const Step& step, const Interpolant& curve, const Leaves
     const auto record = [&] {
       return EventLog{log.count + 1,
                       log.times.at(log.count).with(OutOfRange::drop).set(time_at(fractions[k])),
-                      with_row(log.states, log.count, curve.at(fractions[k]))};
+                      with_row(log.states, log.count, state_at(fractions[k]))};
     };
     end.logs[k] = cond(fractions[k] <= last, record, [&] { return EventLog(log); });
   }
   end.t = where(end.is_terminal, time_at(last), end.t);
-  end.y = either(end.is_terminal, curve.at(last), end.y);
+  end.y = either(end.is_terminal, state_at(last), end.y);
   return end;
 }
 

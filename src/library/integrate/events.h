@@ -30,7 +30,8 @@ class Events {
   /// start of the solve counts.
   Leaves crossings(const Leaves& before, const Leaves& after, X is_first_step) const;
   /// Records the events that happen, up to the first that is terminal, where it ends the step.
-  StepEnd resolve(const Step& step, const Interpolant& curve, const Leaves& crossings,
+  /// `curve` gives the state at a fraction of the step, which reaches only to the fraction `reach`.
+  StepEnd resolve(const Step& step, FunctionRef<Vector(X)> curve, X reach, const Leaves& crossings,
                   const Leaves& before, const Leaves& after, StepEnd end) const;
   /// One function's value, with its derivatives.
   Array value(std::size_t event, X t, const Vector& y) const;

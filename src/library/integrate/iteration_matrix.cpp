@@ -259,8 +259,6 @@ double break_even(double size) {
 
 }  // namespace
 
-Array finite_or_zero(X slope) { return where(isfinite(slope), slope, 0); }
-
 std::unique_ptr<IterationMatrix> IterationMatrix::of(const Problem& problem, const Mass& mass) {
   const Model& model = problem.model;
   const SparsePlan plan = mass.is_definite() ? plan_jacobian(problem) : nullptr;

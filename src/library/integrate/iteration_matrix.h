@@ -29,14 +29,11 @@ class IterationMatrix {
   IterationMatrix& operator=(IterationMatrix&&) = delete;
   virtual ~IterationMatrix() = default;
 
-  /// The entries of J, in a form that only `factor` knows.
+  /// The entries of J, in a form that only `factor` knows. One that is not finite, as the slope of
+  /// sqrt at 0, counts as 0. The step is then less accurate, which its error estimate shows.
   virtual Leaves jacobian(X t, const Vector& y) const = 0;
   /// `s` is real or complex, and so are the right-hand sides.
   virtual Factored factor(const Leaves& jacobian, X s) const = 0;
 };
-
-/// A slope that is not finite, as that of sqrt at 0, counts as 0. The step is then less accurate,
-/// which its error estimate shows.
-Array finite_or_zero(X slope);
 
 }  // namespace adjoin::integrate

@@ -2,6 +2,7 @@
 
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
+#include "library/integrate/decisions.h"
 
 namespace adjoin::integrate {
 
@@ -19,6 +20,8 @@ Model::Model(detail::FlatModel fun, const Layout& layout, X t, const Vector& y) 
   ir::Extracted extracted = ir::extract_function(*block);
   function_ = std::make_shared<ir::Function>(std::move(extracted.function));
   for (ir::Value* capture : extracted.captures) captures_.push_back(trace.wrap(capture));
+  if (std::optional<ir::Function> found = decisions_of(*function_, examples.size()))
+    decisions_ = std::make_shared<ir::Function>(std::move(*found));
 }
 
 Vector Model::with_captures(const Leaves& captures, X t, const Vector& y) const {
@@ -27,6 +30,20 @@ Vector Model::with_captures(const Leaves& captures, X t, const Vector& y) const 
     return trace.wrap(ir::inline_function(trace.builder(), *function_, trace.values(operands)),
                       y.parts);
   })};
+}
+
+Decisions Model::decisions(X t, const Vector& y) const {
+  trace::Trace& trace = *trace::Trace::current();
+  const ir::Values operands = trace.values(tree::leaves(std::tuple(captures_, t, y)));
+  const ir::Values pairs = ir::inline_function(trace.builder(), *decisions_, operands);
+  std::array<Leaves, 2> pieces;
+  for (std::size_t k = 0; k < pairs.size(); ++k)
+    pieces[k % 2].push_back(ravel(trace.wrap(pairs[k])));
+  return {concat(pieces[0]), concat(pieces[1])};
+}
+
+std::int64_t Model::summed_decisions() const {
+  return decisions_->results().front()->type.dims[0].constant();
 }
 
 bool Model::depends_on_time() const {

@@ -6,6 +6,12 @@
 
 namespace adjoin::integrate {
 
+/// Two f64 vectors, with an element for each decision that a model makes (decisions.h).
+struct Decisions {
+  Array levels;
+  Array margins;
+};
+
 class Model {
  public:
   /// `t` and `y` are examples.
@@ -16,9 +22,15 @@ class Model {
   const Leaves& captures() const { return captures_; }
   Vector with_captures(const Leaves& captures, X t, const Vector& y) const;
   bool depends_on_time() const;
+  /// Whether it makes any decision on t or y. Only then has it `decisions`.
+  bool decides() const { return decisions_ != nullptr; }
+  Decisions decisions(X t, const Vector& y) const;
+  /// How many of them, from the first, are only sums.
+  std::int64_t summed_decisions() const;
 
  private:
   std::shared_ptr<const ir::Function> function_;
+  std::shared_ptr<const ir::Function> decisions_;
   Leaves captures_;
 };
 

@@ -4,6 +4,7 @@
 // iteration for them splits into one real system and one complex system of the size of the state.
 #include "adjoin/complex.h"
 #include "adjoin/data_types.h"
+#include "library/integrate/probe.h"
 #include "library/integrate/stiff.h"
 
 namespace adjoin::integrate {
@@ -30,6 +31,8 @@ constexpr std::array<Triple, 3> collocation = {
     Triple{-15.580782047249224, 8.914115380582557, -10.0 / 3}};
 
 constexpr int most_iterations = 7;
+/// Looser than the state's, since a tangent's tolerance may be close to its rounding.
+constexpr double probe_newton_tolerance = 0.1;
 /// The `squared_error` that makes the next attempt half as long.
 constexpr double error_that_halves = 110;
 
@@ -63,24 +66,23 @@ class Radau : public StiffStepper {
 
   Attempt attempt(const Step& step) const override {
     const Systems systems = factor(step);
-    const Vector first_scale = problem().tolerance.scale(step.y, step.y);
     const Newton newton =
         while_loop([](const Newton& state) { return state.goes_on; },
-                   [&](const Newton& state) { return iterate(step, systems, first_scale, state); },
+                   [&](const Newton& state) { return iterate(step, systems, state); },
                    Newton{predict(step), zeros({}, DType::i64), zeros_like(step.h), asarray(false),
                           asarray(true)});
     Interpolant curve{step.y, {}};
     for (const Triple& weights : collocation) curve.terms.push_back(combination(weights, newton.z));
     const Vector y = step.y + newton.z[2];
     const Vector f = problem().model(step.time(0), step.y);
-    const Vector scale = problem().tolerance.scale(step.y, y);
-    const auto [error, evaluations] = estimate_error(step, systems, newton.z, f, scale);
+    const Scale scale = problem().tolerance.scale(step.y, y, step.heeds_probe);
+    const Array error = estimate_error(step, systems, newton.z, f, scale);
     Attempt attempt = finish({.y = y,
                               .memory = curve.terms,
                               .squared_error = error,
                               .trouble = where(newton.has_converged, code(Status::step_too_small),
                                                code(Status::not_converged)),
-                              .evaluations = (3 * newton.iterations) + evaluations},
+                              .evaluations = (3 * newton.iterations) + 1},
                              step, curve, f, systems.real, systems.real_s, scale);
     attempt.squared_error = where(newton.has_converged, attempt.squared_error, error_that_halves);
     return attempt;
@@ -129,15 +131,25 @@ class Radau : public StiffStepper {
     return correction;
   }
 
-  Newton iterate(const Step& step, const Systems& systems, const Vector& scale,
-                 Newton state) const {
-    const Vectors correction = correction_of(step, systems, state.z);
-    Array size = 0;
-    for (std::size_t k = 0; k < nodes.size(); ++k) {
-      state.z[k] = state.z[k] + correction[k];
-      size = size + problem().tolerance.mean_square(correction[k], scale);
+  /// The `mean_square` of a correction that has led to `z`.
+  Array size_of(const Step& step, const Vectors& correction, const Vectors& z) const {
+    const Tolerance& tolerance = problem().tolerance;
+    const Vector first = tolerance.scale(step.y);
+    const Scale scale = tolerance.scale(step.y, step.y + z[2], step.heeds_probe);
+    Array of_state = 0;
+    Array of_probe = 0;
+    for (const Vector& stage : correction) {
+      of_state = of_state + tolerance.mean_square(stage, first);
+      of_probe = of_probe + tolerance.mean_square(probe(stage), scale.of_probe);
     }
-    size = size * (1.0 / 3);
+    return scale.worse(of_state, of_probe * square(newton_tolerance_ / probe_newton_tolerance)) *
+           (1.0 / 3);
+  }
+
+  Newton iterate(const Step& step, const Systems& systems, Newton state) const {
+    const Vectors correction = correction_of(step, systems, state.z);
+    for (std::size_t k = 0; k < nodes.size(); ++k) state.z[k] = state.z[k] + correction[k];
+    const Array size = size_of(step, correction, state.z);
     // There are always two iterations. The second gives the rate, and lets derivatives converge
     // where the state needs no correction at all.
     const Array is_first = state.iterations == 0;
@@ -153,23 +165,18 @@ class Radau : public StiffStepper {
     return state;
   }
 
-  /// Also gives the number of evaluations, that of `f` included.
-  std::pair<Array, Array> estimate_error(const Step& step, const Systems& systems, const Vectors& z,
-                                         const Vector& f, const Vector& scale) const {
+  Array estimate_error(const Step& step, const Systems& systems, const Vectors& z, const Vector& f,
+                       const Scale& scale) const {
     const Vector of_stages =
         Array(1 / real_eigenvalue) * mass().times(combination(error_weights, z));
-    const auto filtered = [&](const Vector& force) {
-      return systems.real.solve(held_constant(add_multiple(of_stages, systems.real_s, force)));
-    };
-    const Vector first = filtered(f);
+    const Vector first = systems.real.solve(add_multiple(of_stages, systems.real_s, f));
     const Array error = problem().tolerance.mean_square(first, scale);
     // For a very stiff component that estimate does not shrink with the step, and this one does.
+    // Filtering it through the model, in place of the Jacobian, would hide a jump near the start.
     const auto refined = [&] {
-      return problem().tolerance.mean_square(
-          filtered(problem().model(step.time(0), step.y + first)), scale);
+      return problem().tolerance.mean_square(systems.real.solve(mass().times(first)), scale);
     };
-    const Array is_stuck = step.follows_rejection & (error > 1);
-    return {cond(is_stuck, refined, [&] { return Array(error); }), where(is_stuck, 2, 1)};
+    return cond(step.follows_rejection & (error > 1), refined, [&] { return Array(error); });
   }
 
   Array newton_tolerance_;

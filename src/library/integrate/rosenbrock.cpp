@@ -38,7 +38,7 @@ class Rosenbrock : public StiffStepper {
     for (const Weights& weights : tableau_->dense)
       curve.terms.push_back(combination(weights, stages));
     const Vector y = step.y + curve.terms[0];
-    const Vector scale = problem().tolerance.scale(step.y, y);
+    const Scale scale = problem().tolerance.scale(step.y, y, step.heeds_probe);
     return finish({.y = y,
                    .squared_error = problem().tolerance.mean_square(stages.back(), scale),
                    .trouble = code(Status::step_too_small),

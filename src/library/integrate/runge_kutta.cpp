@@ -1,4 +1,5 @@
 // Explicit Runge-Kutta pairs.
+#include "library/integrate/probe.h"
 #include "library/integrate/stepper.h"
 #include "library/integrate/tableaus.h"
 
@@ -24,7 +25,6 @@ class RungeKutta : public Stepper {
     return {.power = tableau_->power,
             .follows_scipy = problem_->options.method == Method::rk23 ||
                              problem_->options.method == Method::rk45,
-            .stability_limit = tableau_->stability_limit,
             .interpolant_evaluations = static_cast<int>(tableau_->a.size() - tableau_->stages - 1)};
   }
 
@@ -36,7 +36,13 @@ class RungeKutta : public Stepper {
     const Vector mean_slope = combination(tableau_->a[tableau_->stages], slopes);
     const Vector y = add_multiple(step.y, step.h, mean_slope);
     slopes.push_back(problem_->model(step.time(1), y));
-    const Array error = squared_error(step.h, slopes, problem_->tolerance.scale(step.y, y));
+    const Scale scale = problem_->tolerance.scale(step.y, y, step.heeds_probe);
+    Vectors estimates = {step.h * combination(tableau_->error, slopes)};
+    if (!tableau_->coarse_error.empty())
+      estimates.push_back(step.h * combination(tableau_->coarse_error, slopes));
+    const Vectors probes = tree::map([](X part) { return probe(part); }, estimates);
+    const Array error = scale.worse(squared_error(estimates, scale.of_state),
+                                    squared_error(probes, scale.of_probe));
     return {.y = y,
             .memory = {slopes.back()},
             .squared_error = error,
@@ -53,13 +59,10 @@ class RungeKutta : public Stepper {
     slopes.push_back(problem_->model(step.time(tableau_->c[stage]), y));
   }
 
-  Array squared_error(X h, const Vectors& slopes, const Vector& scale) const {
-    const auto estimate = [&](const Weights& weights) {
-      return problem_->tolerance.mean_square(h * combination(weights, slopes), scale);
-    };
-    Array fine = estimate(tableau_->error);
-    if (tableau_->coarse_error.empty()) return fine;
-    const Array both = fine + (0.01 * estimate(tableau_->coarse_error));
+  Array squared_error(const Vectors& estimates, const Vector& scale) const {
+    Array fine = problem_->tolerance.mean_square(estimates[0], scale);
+    if (estimates.size() == 1) return fine;
+    const Array both = fine + (0.01 * problem_->tolerance.mean_square(estimates[1], scale));
     // An overflow here is a step that is far too long, and no fault of the model.
     return where((both == 0) | isinf(both), both, fine * (fine / both));
   }

@@ -50,6 +50,14 @@ Array all_finite(const Vector& x) {
   return holds;
 }
 
+Array finite_or_zero(X x) { return where(isfinite(x), x, 0); }
+
+Array largest(const Vector& x) {
+  Array most = max(abs(x.parts[0]));
+  for (X part : std::span(x.parts).subspan(1)) most = greater_of(abs(part), most);
+  return most;
+}
+
 Vector empty_rows(const Size& count, const Vector& x) {
   return x.map([&](X part) {
     return zeros(part.ndim() == 0 ? Shape(count) : Shape{count, part.size()}, part.dtype());

@@ -44,6 +44,11 @@ Vector combination(std::span<const double> weights, const Vectors& terms);
 Vector add_multiple(const Vector& total, X factor, const Vector& term);
 Vector zeroed(const Vector& x);
 Array all_finite(const Vector& x);
+Array finite_or_zero(X x);
+/// The greatest absolute value of an element.
+Array largest(const Vector& x);
+/// `maximum` in one instruction, which gives `b` if either is NaN.
+inline Array greater_of(X a, X b) { return where(a > b, a, b); }
 
 /// A tree with no derivative.
 template <class Tree>

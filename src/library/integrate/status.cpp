@@ -25,6 +25,10 @@ std::string_view message(Status status) {
              "is continuous there, and that y0 satisfies any algebraic equations";
     case Status::too_many_events:
       return "an event has happened more than max_events times; raise max_events, or leave it out";
+    case Status::unresolved_switch:
+      return "the model jumps here, and the derivative of the time of that switch cannot be found, "
+             "as when the state slides along it or several happen at once; end the solve there "
+             "with a terminal event and start another, or make the switch smooth";
   }
   return "this is not a status of solve_ivp";
 }
@@ -55,7 +59,7 @@ Array one_unless_failed(const Problem& problem, const Progress& end) {
            "range of t; check that the event happens, or give a finite end");
   }
   for (const Status failure : {Status::step_too_small, Status::too_many_steps, Status::not_finite,
-                               Status::singular, Status::not_converged, Status::too_many_events})
+                               Status::singular, Status::not_converged, Status::too_many_events, Status::unresolved_switch})
     refuse(status == code(failure), message(failure));
   return one;
 }

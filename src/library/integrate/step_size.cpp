@@ -1,6 +1,7 @@
 #include "library/integrate/step_size.h"
 
 #include "adjoin/data_types.h"
+#include "library/integrate/probe.h"
 
 namespace adjoin::integrate {
 namespace {
@@ -8,6 +9,19 @@ namespace {
 constexpr double safety = 0.9;
 /// In epsilons. Below it, an error estimate is mostly rounding.
 constexpr double least_relative_error = 10;
+/// A tangent's error is usually several times the state's. With this much more allowed, it shortens
+/// few of the steps that the state alone would take. But the slack loosens no rtol past the second.
+constexpr double probe_slack = 10;
+constexpr double loosest_slack_rtol = 1e-3;
+/// A tangent that is small beside the state has its atol scaled down, but by no more than this,
+/// since it may be nothing but rounding.
+constexpr double least_amplitude = 1e-3;
+/// In epsilons of its largest element. Below it, an element of a tangent may be rounding.
+constexpr double least_probe_error = 100;
+
+Vector larger_sizes(const Vector& from, const Vector& to) {
+  return from.map(to, [](X a, X b) { return greater_of(abs(a), abs(b)); });
+}
 
 }  // namespace
 
@@ -21,14 +35,40 @@ Tolerance::Tolerance(const Layout& layout, const Control& control)
     return maximum(atol, type.smallest_normal);
   });
   least_rtol_ = reachable(min(stop_gradient(asarray(control.rtol, layout.dtype()))));
+  slack_ = clip(loosest_slack_rtol / least_rtol_, 1, probe_slack);
 }
 
-Vector Tolerance::scale(const Vector& from, const Vector& to) const {
-  Vector allowed = held_constant(from).map(
-      held_constant(to), [](X a, X b) { return where(abs(a) > abs(b), abs(a), abs(b)); });
+Vector Tolerance::scale(const Vector& y) const {
+  Vector allowed = held_constant(y);
   for (std::size_t k = 0; k < allowed.parts.size(); ++k)
-    allowed.parts[k] = 1 / (atol_.parts[k] + (rtol_.parts[k] * allowed.parts[k]));
+    allowed.parts[k] = 1 / (atol_.parts[k] + (rtol_.parts[k] * abs(allowed.parts[k])));
   return allowed;
+}
+
+Vector Tolerance::probe_scale(const Vector& from, const Vector& to) const {
+  // The size of a tangent is arbitrary, so it is judged as if it were as large as the state. Those
+  // sizes are of the start, so that the next step does not wait for them.
+  const Vector state = held_constant(from);
+  const Vector first = probe(from);
+  const Array size = largest(first);
+  const double eps = finfo(size.dtype()).eps;
+  const Array amplitude = greater_of(size / greater_of(largest(state), 1), least_amplitude);
+  Vector allowed = larger_sizes(first, probe(to));
+  for (std::size_t k = 0; k < allowed.parts.size(); ++k) {
+    const Array rounding = (eps * least_probe_error * size) + (eps * abs(state.parts[k]));
+    const Array floor = rounding + (slack_ * atol_.parts[k] * amplitude);
+    allowed.parts[k] = 1 / (floor + (slack_ * rtol_.parts[k] * allowed.parts[k]));
+  }
+  return allowed;
+}
+
+Scale Tolerance::scale(const Vector& from, const Vector& to, X heeds_probe) const {
+  return {scale(larger_sizes(held_constant(from), held_constant(to))), probe_scale(from, to),
+          heeds_probe & is_probed(to)};
+}
+
+Array Tolerance::mean_square(const Vector& x, const Scale& scale) const {
+  return scale.worse(mean_square(x, scale.of_state), mean_square(probe(x), scale.of_probe));
 }
 
 Array Tolerance::mean_square(const Vector& x, const Vector& scale) const {
@@ -45,7 +85,7 @@ Array shortest_step(X t) {
 
 Array first_step(FunctionRef<Vector(X, const Vector&)> model, const Tolerance& tolerance, int power,
                  X t, const Vector& y, const Vector& f, X reach) {
-  const Vector scale = tolerance.scale(y, y);
+  const Vector scale = tolerance.scale(y);
   const auto size_of = [&](const Vector& x) { return sqrt(tolerance.mean_square(x, scale)); };
   const Array of_state = size_of(y);
   const Array of_slope = size_of(f);

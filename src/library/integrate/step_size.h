@@ -5,20 +5,38 @@
 
 namespace adjoin::integrate {
 
+/// The inverse of the error that is allowed in each element of a step.
+struct Scale {
+  Vector of_state;
+  /// The same for the probe's tangent (probe.h), and whether that is judged.
+  Vector of_probe;
+  Array is_probed;
+
+  /// The error that counts, given that of the state and that of the probe.
+  Array worse(X state, X probe) const { return where(is_probed & (probe > state), probe, state); }
+};
+
 class Tolerance {
  public:
   Tolerance(const Layout& layout, const Control& control);
 
-  /// The inverse of the error that is allowed in each element of a step between these states.
-  Vector scale(const Vector& from, const Vector& to) const;
+  /// For the state alone, near `y`.
+  Vector scale(const Vector& y) const;
+  /// For a step between these states. The probe is judged only if `heeds_probe`.
+  Scale scale(const Vector& from, const Vector& to, X heeds_probe) const;
   /// The mean of the squares of `x * scale`.
   Array mean_square(const Vector& x, const Vector& scale) const;
+  /// The worse of that for `x` and that for its probe.
+  Array mean_square(const Vector& x, const Scale& scale) const;
   const Array& least_rtol() const { return least_rtol_; }
 
  private:
+  Vector probe_scale(const Vector& from, const Vector& to) const;
+
   Vector rtol_;
   Vector atol_;
   Array least_rtol_;
+  Array slack_;
   Array count_;
 };
 

@@ -9,7 +9,12 @@ Array Segment::clamp(X t) const {
 }
 
 Array Step::time(double fraction) const {
-  const Array unclamped = fraction == 0 ? t : t + (fraction * h);
+  if (fraction != 0) return time_at(fraction);
+  return segment ? segment->clamp(t) : t;
+}
+
+Array Step::time_at(X fraction) const {
+  const Array unclamped = t + (fraction * h);
   return segment ? segment->clamp(unclamped) : unclamped;
 }
 

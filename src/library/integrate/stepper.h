@@ -28,9 +28,12 @@ struct Step {
   Array last_h;
   Array follows_rejection;
   std::optional<Segment> segment;
+  /// Whether the step is long enough to be rejected for the error of its derivatives.
+  Array heeds_probe;
 
   /// For the model, at this fraction of the step.
   Array time(double fraction) const;
+  Array time_at(X fraction) const;
 };
 
 struct Attempt {
@@ -54,8 +57,6 @@ class Stepper {
     int power = 0;
     /// Whether the steps must have just the lengths that SciPy gives them.
     bool follows_scipy = false;
-    /// The greatest h k at which y' = -k y is stable, or 0 if there is no limit.
-    double stability_limit = 0;
     // The work for the dense output, and for an attempt.
     int interpolant_evaluations = 0;
     int jacobians = 0;

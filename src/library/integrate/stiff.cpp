@@ -20,7 +20,7 @@ Array StiffStepper::is_inconsistent(X t, const Vector& y) const {
   const Vector move = factored.solve(s * problem_->model(t, y));
   const Tolerance& tolerance = problem_->tolerance;
   return ~factored.is_singular &
-         (tolerance.mean_square(move, tolerance.scale(y, y)) > largest_move * largest_move);
+         (tolerance.mean_square(move, tolerance.scale(y)) > largest_move * largest_move);
 }
 
 Array StiffStepper::length_in_matrix(const Step& step) const {
@@ -30,7 +30,7 @@ Array StiffStepper::length_in_matrix(const Step& step) const {
 
 Attempt StiffStepper::finish(Attempt attempt, const Step& step, const Interpolant& curve,
                              const Vector& f, const Factored& factored, X s,
-                             const Vector& scale) const {
+                             const Scale& scale) const {
   if (problem_->options.t_eval || !problem_->options.events.empty()) {
     // A stiff component is accurate at the end of however long a step, and only there. Its error in
     // the middle is what one Newton correction would make of the polynomial's defect.
@@ -38,7 +38,7 @@ Attempt StiffStepper::finish(Attempt attempt, const Step& step, const Interpolan
     const Vector defect = problem_->model(step.time(0.5), curve.at(0.5)) -
                           ((1 / h) * mass_.times(curve.slope_at_middle()));
     const Array error =
-        problem_->tolerance.mean_square(factored.solve(held_constant(s * defect)), scale);
+        problem_->tolerance.mean_square(factored.solve(s * defect), scale);
     attempt.squared_error = maximum(attempt.squared_error, error);
     attempt.evaluations += 1;
   }

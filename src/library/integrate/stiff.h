@@ -22,7 +22,7 @@ class StiffStepper : public Stepper {
   /// Completes an attempt that has its new state, its error and its evaluations. `factored` is of
   /// M - s J, `f` is the model at the start, and `scale` is that of the error.
   Attempt finish(Attempt attempt, const Step& step, const Interpolant& curve, const Vector& f,
-                 const Factored& factored, X s, const Vector& scale) const;
+                 const Factored& factored, X s, const Scale& scale) const;
 
  private:
   const Problem* problem_;

@@ -6,7 +6,6 @@ const RungeKuttaTableau& bogacki_shampine_3() {
   static const RungeKuttaTableau tableau = {
       .stages = 3,
       .power = 3,
-      .stability_limit = 2.5,
       .c = {0, 0.5, 0.75, 1},
       .a = {{}, {0.5}, {0, 0.75}, {2.0 / 9, 1.0 / 3, 4.0 / 9}},
       .error = {5.0 / 72, -1.0 / 12, -1.0 / 9, 1.0 / 8}};
@@ -17,7 +16,6 @@ const RungeKuttaTableau& dormand_prince_5() {
   static const RungeKuttaTableau tableau = {
       .stages = 6,
       .power = 5,
-      .stability_limit = 3.3,
       .c = {0, 0.2, 0.3, 0.8, 8.0 / 9, 1, 1},
       .a = {{},
             {0.2},
@@ -38,7 +36,6 @@ const RungeKuttaTableau& dormand_prince_8() {
   static const RungeKuttaTableau tableau = {
       .stages = 12,
       .power = 8,
-      .stability_limit = 6.39,
       .c = {0, 0.05260015195876773, 0.0789002279381516, 0.1183503419072274, 0.2816496580927726,
             0.3333333333333333, 0.25, 0.3076923076923077, 0.6512820512820513, 0.6,
             0.8571428571428571, 1, 1, 0.1, 0.2, 0.7777777777777778},
@@ -101,7 +98,6 @@ const RungeKuttaTableau& tsitouras_5() {
   static const RungeKuttaTableau tableau = {
       .stages = 6,
       .power = 5,
-      .stability_limit = 3.5,
       .c = {0, 0.161, 0.327, 0.9, 0.9800255409045097, 1, 1},
       .a = {{},
             {0.161},

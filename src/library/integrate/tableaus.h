@@ -14,8 +14,6 @@ struct RungeKuttaTableau {
   std::size_t stages = 0;
   /// The error estimate is O(h^power).
   int power = 0;
-  /// The greatest h k at which y' = -k y is stable, rounded down.
-  double stability_limit = 0;
   Weights c;
   /// Row i has the weights of the stages before stage i.
   std::vector<Weights> a;

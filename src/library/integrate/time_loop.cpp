@@ -1,6 +1,7 @@
 #include "library/integrate/time_loop.h"
 
 #include "adjoin/data_types.h"
+#include "library/integrate/switches.h"
 #include "library/integrate/tables.h"
 #include "support/non_finite.h"
 
@@ -12,6 +13,8 @@ constexpr double stretch = 1 + 1e-9;
 /// From the length of one step to that of the next.
 constexpr double least_factor = 0.2;
 constexpr double greatest_factor = 10;
+/// From the first step to `Footing::least_probed_h`.
+constexpr double least_probed_factor = 1e-9;
 
 /// The next time that a step must not pass.
 struct Stop {
@@ -28,7 +31,7 @@ class TimeLoop {
         options_(&problem.options),
         stepper_(&stepper),
         events_(problem),
-        prober_(problem, stepper),
+        switches_(problem, stepper),
         room_(room) {
     if (options_->t_eval) times_ = pad(*options_->t_eval, {{0, 1}}, {.value = not_a_number});
   }
@@ -67,37 +70,37 @@ class TimeLoop {
     const Array distance = stop.t - p.t;
     const Array lands = abs(distance) <= p.footing.h * stretch;
     const Array ahead = p.t + (problem_->direction * p.footing.h);
+    // Derivatives that no step can follow must not make the solve fail.
+    const Array least = p.footing.least_probed_h + (4 * shortest_step(p.t));
     const Step step{.t = p.t,
                     .h = where(lands, distance, stop_gradient(ahead - p.t)),
                     .y = p.footing.y,
                     .memory = p.footing.memory,
                     .last_h = p.last_h,
                     .follows_rejection = p.follows_rejection,
-                    .segment = stop.segment};
+                    .segment = stop.segment,
+                    .heeds_probe = (p.footing.h > least) & (abs(distance) > least)};
     const Attempt attempt = stepper_->attempt(step);
     const Array is_finite = all_finite(attempt.y);
-    Array is_accepted = (attempt.squared_error <= 1) & is_finite;
-    std::optional<Array> longest;
-    if (p.footing.probe) {
-      const Prober::Verdict verdict = prober_.judge(*p.footing.probe, step, attempt, is_accepted);
-      p.footing.probe = verdict.probe;
-      is_accepted &= ~verdict.is_unstable;
-      longest = verdict.longest;
-    }
+    const Array is_accepted = (attempt.squared_error <= 1) & is_finite;
     p.attempts += 1;
     p.evaluations += attempt.evaluations;
 
-    StepEnd end{where(lands, stop.t, ahead), attempt.y, asarray(false), p.logs};
-    if (!options_->events.empty()) end = handle_events(p, step, attempt, is_accepted, end);
+    const Cut cut = switches_.cut(step, attempt, is_accepted);
+    end_if(p, cut.is_refused, code(Status::unresolved_switch));
+    const Array is_whole = cut.after == 1;
+    StepEnd end{where(is_whole, where(lands, stop.t, ahead), step.t + (cut.after * step.h)), cut.y,
+                asarray(false), p.logs};
+    if (!options_->events.empty()) end = handle_events(p, step, attempt, cut, is_accepted, end);
     if (options_->t_eval) take_samples(p, step, attempt, is_accepted, end.t);
     p.t = where(is_accepted, end.t, p.t);
     p.footing.y = either(is_accepted, end.y, step.y);
-    p.footing.memory = either(is_accepted, attempt.memory, step.memory);
+    p.footing.memory = either(is_accepted, cut.memory, step.memory);
     p.last_h = where(is_accepted, step.h, p.last_h);
 
-    p.footing.h = next_length(step, attempt.squared_error, is_finite, longest);
+    p.footing.h = next_length(step, attempt.squared_error, is_finite);
     p.follows_rejection = ~is_accepted;
-    const Array arrives = is_accepted & lands & ~end.is_terminal;
+    const Array arrives = is_accepted & lands & is_whole & ~end.is_terminal;
     if (options_->jump_times) p = jump_if(arrives & stop.is_jump, p);
 
     const Array is_overflow = ~is_finite & (attempt.trouble == code(Status::step_too_small));
@@ -141,14 +144,11 @@ class TimeLoop {
   }
 
   /// The limits do not wait for the error, which keeps them off the path to the next step.
-  Array next_length(const Step& step, X squared_error, X is_finite,
-                    const std::optional<Array>& longest) const {
+  Array next_length(const Step& step, X squared_error, X is_finite) const {
     const Array length = abs(stop_gradient(step.h));
     const Array growth = where(step.follows_rejection, 1, greatest_factor);
     const Array least = bounded(length * least_factor, step.t);
-    Array most = length * where(is_finite, growth, least_factor);
-    if (longest) most = where(*longest < most, *longest, most);
-    most = bounded(most, step.t);
+    const Array most = bounded(length * where(is_finite, growth, least_factor), step.t);
     const Stepper::Facts facts = stepper_->facts();
     const Array wanted = length * (facts.follows_scipy ? step_factor : rough_step_factor)(
                                       squared_error, facts.power);
@@ -168,7 +168,7 @@ class TimeLoop {
             ? *options_->control.first_step
             : first_step(model, problem_->tolerance, stepper_->facts().power, t, y, f, stop.t - t);
     return {y, bounded(h, t), stepper_->first_memory(f), events_.values(t, y),
-            prober_.start(stop.segment ? stop.segment->clamp(t) : t, y)};
+            least_probed_factor * stop_gradient(minimum(h, abs(stop.t - t)))};
   }
 
   Progress jump_if(X condition, Progress p) const {
@@ -188,7 +188,7 @@ class TimeLoop {
     return p;
   }
 
-  StepEnd handle_events(Progress& p, const Step& step, const Attempt& attempt, X is_accepted,
+  StepEnd handle_events(Progress& p, const Step& step, const Attempt& attempt, const Cut& cut, X is_accepted,
                         const StepEnd& whole) const {
     const Leaves before = p.footing.event_values;
     const Leaves after = events_.values(whole.t, whole.y);
@@ -196,7 +196,9 @@ class TimeLoop {
     Array any_happens = false;
     for (X happens : crossings) any_happens |= happens & is_accepted;
     const auto resolve = [&] {
-      return events_.resolve(step, attempt.interpolant(), crossings, before, after, whole);
+      const Interpolant curve = attempt.interpolant();
+      const auto at = [&](X fraction) { return switches_.on_curve(step, curve, cut, fraction); };
+      return events_.resolve(step, at, cut.after, crossings, before, after, whole);
     };
     StepEnd end = cond(any_happens, resolve, [&] { return whole; });
     p.evaluations += where(any_happens, stepper_->facts().interpolant_evaluations, 0);
@@ -242,7 +244,7 @@ class TimeLoop {
   const Options<Leaves>* options_;
   const Stepper* stepper_;
   Events events_;
-  Prober prober_;
+  Switches switches_;
   /// `t_eval`, and then NaN.
   Array times_;
   std::optional<std::vector<Size>> room_;

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "library/integrate/events.h"
-#include "library/integrate/probe.h"
 
 namespace adjoin::integrate {
 
@@ -25,7 +24,8 @@ struct Footing {
   Array h;
   Vectors memory;
   Leaves event_values;
-  std::optional<Probe> probe;
+  /// A step this short is not rejected for its derivatives, which may jump at the start.
+  Array least_probed_h;
 };
 
 struct Progress {

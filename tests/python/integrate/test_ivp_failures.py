@@ -1,5 +1,6 @@
 """Solves that fail, and arguments that are refused."""
 
+import math
 import re
 
 import numpy as np
@@ -224,3 +225,17 @@ def test_bad_arguments(run, changes, kind, text):
     arguments = {"fun": lambda t, y: -y, "t_span": (0, 1), "y0": [1, 2], **changes}
     with pytest.raises(kind, match=rf"test_ivp_failures\.py:\d+: .*{text}"):
         run(lambda: solve_ivp(**arguments).y)
+
+
+@pytest.mark.parametrize(
+    "fun",
+    [
+        lambda t, y: [y[1], -np.sin(y[0])],
+        lambda t, y: [y[1], -math.sin(y[0])],
+        lambda t, y: np.array([y[1], -y[0]]),
+        lambda t, y: np.stack([y[1], -y[0]]),
+    ],
+)
+def test_numpy_in_a_model_is_named_with_its_remedy(fun):
+    with pytest.raises(aj.TraceError, match=r"failures.py:\d+: .*NumPy.*aj.sin.*list or aj.stack"):
+        solve_ivp(fun, (0, 1), [1, 0])

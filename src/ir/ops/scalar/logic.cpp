@@ -69,6 +69,14 @@ Scalar reinterpret(const Op& op, Scalars x) {
   return Scalar::load(op.result()->dtype(), &memory);
 }
 
+/// With a second operand it is a probe (autodiff/probes.h).
+Types stop_gradient_type(const Op& op, const Types& /*declared*/) {
+  if (op.operands.size() != 2) return {common_type(op, 1, Domain::any)};
+  if (op.operands[0]->dtype() != DType::boolean) return {common_type(op, 2, Domain::floats)};
+  expect(op, is_float(op.operands[1]->dtype()), "watches a float");
+  return {{DType::boolean, common_shape(op, 2)}};
+}
+
 constexpr auto binary_bits = like_operands<2, Domain::bits>;
 
 constexpr std::array logic_rows = {
@@ -105,7 +113,7 @@ constexpr std::array logic_rows = {
         [](const Partial& p) -> Value* { return p.tangent.cast(p.target); }),
     row(OpCode::bitcast, "bitcast", bitcast_type, reinterpret, nullptr, 0, 0),
     row(
-        OpCode::stop_gradient, "stop_gradient", like_operands<1, Domain::any>,
+        OpCode::stop_gradient, "stop_gradient", stop_gradient_type,
         [](const Op&, Scalars x) { return x[0]; }, nullptr, hint, 0),
 };
 
