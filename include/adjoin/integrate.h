@@ -11,6 +11,13 @@
 #include "adjoin/implicit.h"
 #include "adjoin/tree.h"
 
+namespace adjoin::detail {
+
+Leaves dense_output_at(const Array& times, const Array& lengths, const Leaves& terms,
+                       const Array& t, Location where);
+
+}  // namespace adjoin::detail
+
 namespace adjoin::integrate {
 
 /// `radau` and `rodas5p` are for stiff problems, and the others are explicit Runge-Kutta pairs.
@@ -57,12 +64,15 @@ struct Control {
   bool checkpoint = false;
   /// If not set, a failure gives a negative status, and NaN for what was not reached.
   bool throws = true;
+  /// If set, the solution has `sol`.
+  bool dense_output = false;
 };
 
 template <class State = Array>
 struct Options {
   Method method = Method::rk45;
-  /// The times of the results, in the order that they are reached. By default the first and last.
+  /// The times of the results, in the order that they are reached. By default they are those of the
+  /// steps, but within a transform only the first and last.
   std::optional<Array> t_eval;
   std::vector<Event<State>> events;
   /// The constant M of M y' = f(t, y), or its diagonal. It may be singular.
@@ -72,6 +82,22 @@ struct Options {
   /// The state just after jump number `index`.
   std::function<State(const Array& index, const Array& t, const State& y)> jump;
   Control control;
+};
+
+/// The solution at any time, from the polynomial of each step. It is a tree.
+template <class State = Array>
+struct DenseOutput {
+  /// The times between which the steps lie.
+  Array ts;
+  Array lengths;
+  /// Each leaf has two more first axes, for the steps and for the terms of each.
+  State terms;
+
+  /// `t` is a scalar, or a vector that becomes the last axis of each leaf.
+  State operator()(const Array& t, Location where = Location::current()) const {
+    return detail::with_leaves(
+        terms, detail::dense_output_at(ts, lengths, detail::flatten(terms).leaves, t, where));
+  }
 };
 
 /// A tree.
@@ -89,6 +115,7 @@ struct Solution {
   Array nlu;
   Array status;
   Array success;
+  std::optional<DenseOutput<State>> sol;
 };
 
 }  // namespace adjoin::integrate
@@ -152,6 +179,7 @@ auto solve_ivp(F fun, const std::pair<Array, Array>& t_span, const Initial& y0,
   pattern.y = detail::retype<detail::Stacking>(start);
   pattern.t_events.resize(options.events.size());
   pattern.y_events.resize(options.events.size(), pattern.y);
+  if (flat.sol) pattern.sol = DenseOutput<States>{.terms = pattern.y};
   return detail::with_leaves(pattern, detail::flatten(flat).leaves);
 }
 

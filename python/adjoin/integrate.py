@@ -16,10 +16,24 @@ from adjoin._core import Array, defaults
 from adjoin._transforms.nesting import differentiating
 from adjoin._trees.structure import arrays_like, flatten_arrays
 
-__all__ = ["Solution", "solve_ivp"]
+__all__ = ["OdeSolution", "Solution", "solve_ivp"]
 
 _Method: TypeAlias = Literal["RK23", "RK45", "DOP853", "Tsit5", "Radau", "Rodas5P"]
 _METHODS = {"RK23": 0, "RK45": 1, "DOP853": 2, "Tsit5": 3, "Radau": 4, "Rodas5P": 5}
+
+
+@dataclass(frozen=True, eq=False)
+class OdeSolution:
+    """The solution at any time, from the polynomials of the steps between the times `ts`."""
+
+    ts: Array
+    lengths: Array
+    terms: Tree
+
+    def __call__(self, t: ArrayLike) -> Tree:
+        """`t` is a scalar, or a vector that becomes the last axis of each leaf."""
+        leaves, structure = flatten_arrays(self.terms)
+        return structure.unflatten(_core.dense_output_at(self.ts, self.lengths, leaves, t))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +42,7 @@ class Solution:
 
     Time is the last axis of each leaf of `y`. `t_events` and `y_events` have an entry for each
     event, whose first axis counts its occurrences. `status` is 0 at the end of `t_span`, 1 at a
-    terminal event, and negative after a failure.
+    terminal event, and negative after a failure. `sol` is the dense output, if it was asked for.
     """
 
     t: Array
@@ -40,6 +54,7 @@ class Solution:
     nlu: Array
     status: Array
     success: Array
+    sol: OdeSolution | None = None
 
     @property
     def message(self) -> str | list[Any]:
@@ -106,10 +121,12 @@ def _solution(leaves: list[Array], state: _State, events: int | None) -> Solutio
         return state.tree([next(rest) for _ in state.start])
 
     t, y = next(rest), take_state()
-    if events is None:
-        return Solution(t, y, None, None, *rest)
-    t_events = [next(rest) for _ in range(events)]
-    return Solution(t, y, t_events, [take_state() for _ in range(events)], *rest)
+    t_events = None if events is None else [next(rest) for _ in range(events)]
+    y_events = None if events is None else [take_state() for _ in range(events)]
+    nfev, njev, nlu, status, success = (next(rest) for _ in range(5))
+    ts = next(rest, None)
+    sol = None if ts is None else OdeSolution(ts, next(rest), take_state())
+    return Solution(t, y, t_events, y_events, nfev, njev, nlu, status, success, sol)
 
 
 def solve_ivp(
@@ -123,6 +140,7 @@ def solve_ivp(
     rtol: Tree = defaults.solve_ivp.rtol,
     atol: Tree = defaults.solve_ivp.atol,
     *,
+    dense_output: bool = False,
     first_step: ArrayLike | None = None,
     max_step: ArrayLike | None = None,
     mass: ArrayLike | Matrix | None = None,
@@ -135,9 +153,13 @@ def solve_ivp(
 ) -> Solution:
     """Solves `y' = fun(t, y, *args)` from `y0` over `t_span`, which may run backwards.
 
-    The state is a tree of real or complex arrays. Results are given at `t_eval`, or else at the
-    first and last times. Derivatives are those of the steps taken, with their sizes held constant.
-    With `checkpoint`, reverse mode keeps O(log n) states of n steps.
+    The state is a tree of real or complex arrays. Results are given at `t_eval`, or else at every
+    step, but within a transform such as `jit` or `grad` at the first and last times only. With
+    `dense_output` they are at every step there too, and `sol(t)` gives the state at any time.
+
+    Derivatives are those of the steps taken, with their sizes held constant. The tolerances apply
+    to them too, so taking one may shorten the steps. With `checkpoint`, reverse mode keeps O(log n)
+    states of n steps.
 
     "Radau" and "Rodas5P" are for stiff problems. They solve `mass @ y' = fun(t, y)` if `mass` is
     given, as a dense or sparse matrix or as its diagonal.
@@ -177,7 +199,7 @@ def solve_ivp(
         "mass": _dense(mass),
         "jump_times": jump_times,
         "jump": None if jump is None else flat_jump,
-        "control": (*tolerances, *limits, checkpoint, throw),
+        "control": (*tolerances, *limits, checkpoint, throw, dense_output),
     }
     # A stiff method differentiates the model, and so does finding the slope of an event.
     with differentiating():

@@ -42,6 +42,16 @@ nb::object solve_ivp(nb::handle fun, nb::handle t_span, nb::handle y0, const nb:
   }));
 }
 
+nb::object dense_output_at(nb::handle times, nb::handle lengths, nb::handle terms, nb::handle t) {
+  const auto ts = convert<Array>(times);
+  const auto hs = convert<Array>(lengths);
+  const auto leaves = convert<Leaves>(terms);
+  const auto wanted = convert<Array>(t);
+  return to_python(without_gil([&] {
+    return independent_arrays(detail::dense_output_at(ts, hs, leaves, wanted, {}));
+  }));
+}
+
 nb::str status_message(int status) {
   const std::string_view text = integrate::message(static_cast<integrate::Status>(status));
   return nb::str(text.data(), text.size());
@@ -50,7 +60,7 @@ nb::str status_message(int status) {
 }  // namespace
 
 void bind_integrate(nb::module_& module) {
-  module.def("solve_ivp", solve_ivp).def("ivp_message", status_message);
+  module.def("solve_ivp", solve_ivp).def("dense_output_at", dense_output_at).def("ivp_message", status_message);
 }
 
 }  // namespace adjoin::python

@@ -11,6 +11,7 @@
 #include "ir/analysis/queries.h"
 #include "ir/expr.h"
 #include "ir/ops/rules.h"
+#include "support/origin.h"
 
 namespace adjoin::autodiff {
 namespace {
@@ -18,6 +19,11 @@ namespace {
 using namespace ir;
 
 bool is_probe(const Op& op) { return op.code == OpCode::stop_gradient && op.operands.size() == 2; }
+
+bool is_product(const Op& op) {
+  return (op.code == OpCode::mul || op.code == OpCode::fma || op.code == OpCode::div) &&
+         !is_half(op.result()->dtype());
+}
 
 bool has_rule(const Op& op) {
   return op.code == OpCode::call && op.callee()->properties().rule.exists();
@@ -100,6 +106,7 @@ class ProbeSweep : public ForwardSweep {
       for (std::size_t k = 0; k < results.size(); ++k) start_at(op.results[k], results[k], k);
       return results;
     }
+    if (is_product(op) && is_chosen(op.result())) return {with_plain_tangent(op)};
     if (op.code != OpCode::call) return ForwardSweep::rewrite(op);
     DerivativeRequest request{.results = chosen_results(op, 0, op.results.size())};
     Values tangents;
@@ -124,6 +131,31 @@ class ProbeSweep : public ForwardSweep {
     if (x[0]->dtype() == DType::boolean) return builder().constant(Scalar::from_bool(true));
     const Expr change = Expr(builder(), tangent).cast(x[0]->dtype());
     return (change + x[0]).apply(OpCode::stop_gradient, change + x[1]);
+  }
+
+  /// A guard matters here only if a value is infinite, and a probe needs no last bit. So this has
+  /// no guards, and divides by an inverse that others can share.
+  Value* with_plain_tangent(const Op& op) {
+    Builder& b = builder();
+    const Values x = (*this)(op.operands);
+    Value* result = copy(op)[0];
+    b.locate(in_phase(b.where(), Phase::tangent));
+    Value* total = op.code == OpCode::fma ? shadow_of(op.operands[2]) : nullptr;
+    const auto add_product = [&](Value* tangent, Value* factor) {
+      if (!tangent) return;
+      total = total ? b.emit(OpCode::fma, {tangent, factor, total})
+                    : b.emit(OpCode::mul, {tangent, factor});
+    };
+    if (op.code == OpCode::div) {
+      total = shadow_of(op.operands[0]);
+      add_product(shadow_of(op.operands[1]), -Expr(b, result));
+      if (total) total = Expr(b, total) * (1.0 / Expr(b, x[1]));
+    } else {
+      add_product(shadow_of(op.operands[1]), x[0]);
+      add_product(shadow_of(op.operands[0]), x[1]);
+    }
+    set_shadow(op.result(), total);
+    return result;
   }
 
   /// The call itself stays, since the derivative that follows needs its rule.

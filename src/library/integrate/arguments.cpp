@@ -48,6 +48,8 @@ void check_settings(const Options<Leaves>& options) {
     reject(ErrorKind::value, "max_steps is {}; allow at least one", options.control.max_steps);
   if (options.control.max_events.value_or(0) < 0)
     reject(ErrorKind::value, "max_events is negative; give a count, or leave it out");
+  if (options.control.dense_output && options.control.checkpoint)
+    reject(ErrorKind::value, "dense_output keeps every step, and checkpoint few; give one of them");
   if (options.jump && !options.jump_times)
     reject(ErrorKind::value, "solve_ivp has a jump but no jump_times; say when it happens");
   if (options.mass && !is_implicit(options.method))

@@ -60,7 +60,7 @@ class Radau : public StiffStepper {
     newton_tolerance_ = maximum(finfo(rtol.dtype()).eps * 10 / rtol, minimum(0.03, sqrt(rtol)));
   }
 
-  Facts facts() const override { return {.power = 4, .jacobians = 1, .factorisations = 2}; }
+  Facts facts() const override { return {.power = 4, .terms = collocation.size(), .jacobians = 1, .factorisations = 2}; }
 
   Vectors first_memory(const Vector& f) const override { return Vectors(3, zeroed(f)); }
 

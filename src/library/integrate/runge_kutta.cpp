@@ -23,6 +23,7 @@ class RungeKutta : public Stepper {
 
   Facts facts() const override {
     return {.power = tableau_->power,
+            .terms = 3 + tableau_->dense.size(),
             .follows_scipy = problem_->options.method == Method::rk23 ||
                              problem_->options.method == Method::rk45,
             .interpolant_evaluations = static_cast<int>(tableau_->a.size() - tableau_->stages - 1)};

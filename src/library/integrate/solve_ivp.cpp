@@ -54,6 +54,10 @@ class Report {
                               .status = status,
                               .success = status >= 0};
     std::tie(solution.t, solution.y) = problem_->options.t_eval ? samples() : ends();
+    if (end_.steps && !problem_->options.t_eval)
+      std::tie(solution.t, solution.y) = with_steps_between(solution.t, solution.y, *end_.steps);
+    if (end_.steps && problem_->options.control.dense_output)
+      solution.sol = dense_output(*end_.steps);
     for (Array& leaf : solution.y) leaf = moveaxis(leaf, 0, -1);
     for (std::size_t k = 0; k < end_.logs.size(); ++k) {
       const EventLog& log = end_.logs[k];
@@ -107,6 +111,32 @@ class Report {
     return {stack({problem_->t0, end_.t * one_}), problem_->layout.unpack_rows(rows)};
   }
 
+  /// The last row stays that of `ends`, which knows of a failure and of a jump.
+  std::pair<Array, Leaves> with_steps_between(X t, const Leaves& y, const KeptSteps& steps) const {
+    const Size count = library::larger(steps.t.size() - 1, 0);
+    const auto join = [&](X ends, X rows) {
+      return concat({ends(window(0, 1)), rows(window(0, count)), ends(window(1, 1))});
+    };
+    return {join(t, steps.t), tree::map(join, y, problem_->layout.unpack_rows(steps.y))};
+  }
+
+  DenseOutput<Leaves> dense_output(const KeptSteps& steps) const {
+    const auto terms_of_step = [&](X k) {
+      std::vector<Leaves> each_leaf;
+      for (const Vector& term : steps.terms) {
+        const Leaves leaves = problem_->layout.unpack(term.map([&](X part) { return part(k); }));
+        each_leaf.resize(leaves.size());
+        for (std::size_t i = 0; i < leaves.size(); ++i) each_leaf[i].push_back(leaves[i]);
+      }
+      Leaves stacked;
+      for (const Leaves& terms : each_leaf) stacked.push_back(stack(terms));
+      return stacked;
+    };
+    return {.ts = concat({expand_dims(problem_->t0, 0), steps.t}) * one_,
+            .lengths = steps.h * where(end_.status < 0, not_a_number, one_),
+            .terms = tabulate(steps.t.size(), terms_of_step)};
+  }
+
   const Problem* problem_;
   Progress end_;
   Array one_;
@@ -129,10 +159,15 @@ integrate::Solution<Leaves> solve_ivp(FlatModel fun, const std::pair<Array, Arra
   note(where);
   // Unlike `fused_all`, this leaves the model its derivative rules, which a Jacobian needs.
   const auto traced_loops = debug::disable_jit(false);
+  // Within a transform the sizes stay fixed, as batches, loops and exports need.
+  const bool gives_steps = !trace::Trace::current() && !options.t_eval &&
+                           !options.control.max_events && !options.control.checkpoint;
   integrate::Solution<Leaves> solution;
   const Leaves results = trace::Trace::apply([&](trace::Trace& /*trace*/) {
     const trace::UnrollingAlarm::InLibrary one_call;
-    solution = integrate::solve(integrate::pose(fun, t_span, y0, options));
+    integrate::Problem problem = integrate::pose(fun, t_span, y0, options);
+    problem.keeps_steps = gives_steps || options.control.dense_output;
+    solution = integrate::solve(problem);
     return take_leaves(solution).leaves;
   });
   return with_leaves(solution, results);

@@ -55,6 +55,8 @@ class Stepper {
   struct Facts {
     /// The error estimate is O(h^power).
     int power = 0;
+    /// How many terms its `Interpolant` has.
+    std::size_t terms = 0;
     /// Whether the steps must have just the lengths that SciPy gives them.
     bool follows_scipy = false;
     // The work for the dense output, and for an attempt.
@@ -90,6 +92,8 @@ struct Problem {
   Tolerance tolerance;
   /// Checked, and with times of the layout's type.
   Options<Leaves> options;
+  /// Whether the results need every step.
+  bool keeps_steps = false;
 };
 
 std::unique_ptr<Stepper> runge_kutta(const Problem& problem);

@@ -31,7 +31,8 @@ Array StiffStepper::length_in_matrix(const Step& step) const {
 Attempt StiffStepper::finish(Attempt attempt, const Step& step, const Interpolant& curve,
                              const Vector& f, const Factored& factored, X s,
                              const Scale& scale) const {
-  if (problem_->options.t_eval || !problem_->options.events.empty()) {
+  const Options<Leaves>& options = problem_->options;
+  if (options.t_eval || !options.events.empty() || options.control.dense_output) {
     // A stiff component is accurate at the end of however long a step, and only there. Its error in
     // the middle is what one Newton correction would make of the polynomial's defect.
     const Array h = where(step.h == 0, 1, step.h);

@@ -1,6 +1,7 @@
 #include "library/integrate/time_loop.h"
 
 #include "adjoin/data_types.h"
+#include "library/integrate/history.h"
 #include "library/integrate/switches.h"
 #include "library/integrate/tables.h"
 #include "support/non_finite.h"
@@ -23,6 +24,15 @@ struct Stop {
   std::optional<Segment> segment;
 };
 
+/// A step's dense output, and the time in which its fraction goes from 0 to 1.
+std::pair<Interpolant, Array> polynomial_of(const Step& step, const Attempt& attempt) {
+  Interpolant curve = attempt.interpolant();
+  // A step of no length has no polynomial, and stands for the tangent at its start.
+  const Array is_empty = step.h == 0;
+  if (attempt.slope) curve.terms[0] = either(is_empty, *attempt.slope, curve.terms[0]);
+  return {curve, where(is_empty, 1, step.h)};
+}
+
 class TimeLoop {
  public:
   TimeLoop(const Problem& problem, const Stepper& stepper,
@@ -34,6 +44,16 @@ class TimeLoop {
         switches_(problem, stepper),
         room_(room) {
     if (options_->t_eval) times_ = pad(*options_->t_eval, {{0, 1}}, {.value = not_a_number});
+    if (!room_ || !problem.keeps_steps) return;
+    const std::size_t terms = options_->control.dense_output ? stepper.facts().terms + 1 : 0;
+    step_like_ = {problem.t0, problem.y0, problem.t0, Vectors(terms, problem.y0)};
+    history_.emplace(tree::leaves(step_like_));
+  }
+
+  /// After the loop.
+  std::optional<KeptSteps> kept_steps(const Progress& end) const {
+    if (!history_) return std::nullopt;
+    return detail::with_leaves(step_like_, history_->close(end.accepted));
   }
 
   Progress start() const {
@@ -44,6 +64,7 @@ class TimeLoop {
                .next_jump = none,
                .samples = {.count = none, .next_time = zeros_like(problem_->t0)},
                .attempts = none,
+               .accepted = none,
                .evaluations = none + starting_evaluations(),
                .is_running = asarray(true),
                .status = code(Status::finished)};
@@ -93,6 +114,7 @@ class TimeLoop {
                 asarray(false), p.logs};
     if (!options_->events.empty()) end = handle_events(p, step, attempt, cut, is_accepted, end);
     if (options_->t_eval) take_samples(p, step, attempt, is_accepted, end.t);
+    if (history_) keep(p, step, attempt, is_accepted, end);
     p.t = where(is_accepted, end.t, p.t);
     p.footing.y = either(is_accepted, end.y, step.y);
     p.footing.memory = either(is_accepted, cut.memory, step.memory);
@@ -212,6 +234,24 @@ class TimeLoop {
     return end;
   }
 
+  void keep(Progress& p, const Step& step, const Attempt& attempt, X is_accepted,
+            const StepEnd& end) const {
+    const auto write = [&] {
+      KeptSteps kept{end.t, end.y, step.h, {}};
+      if (options_->control.dense_output) {
+        const auto [curve, h] = polynomial_of(step, attempt);
+        kept.h = h;
+        kept.terms = curve.terms;
+        kept.terms.insert(kept.terms.begin(), curve.start);
+      }
+      history_.value().write(p.accepted, tree::leaves(kept));
+      return p.accepted + 1;
+    };
+    p.accepted = cond(is_accepted, write, [&] { return p.accepted; });
+    if (options_->control.dense_output)
+      p.evaluations += where(is_accepted, stepper_->facts().interpolant_evaluations, 0);
+  }
+
   Samples samples_of(X count, const Vector& rows) const {
     return {count, stop_gradient(element(times_, count)), rows};
   }
@@ -222,18 +262,17 @@ class TimeLoop {
       return problem_->direction * s.next_time <= problem_->direction * t_end;
     };
     const auto take_all = [&] {
-      Interpolant curve = attempt.interpolant();
-      // A step of no length has no polynomial, and stands for the tangent at its start.
-      const Array is_empty = step.h == 0;
-      if (attempt.slope) curve.terms[0] = either(is_empty, *attempt.slope, curve.terms[0]);
-      const Array h = where(is_empty, 1, step.h);
+      const auto [curve, h] = polynomial_of(step, attempt);
       const auto take = [&](const Samples& s) {
         const Vector y = curve.at((element(times_, s.count) - step.t) / h);
         return samples_of(s.count + 1, s.rows.map(y, [&](X rows, X row) {
           return with_element(rows, s.count, row);
         }));
       };
-      return while_loop(is_due, take, p.samples);
+      // A step seldom has a second sample, and the reverse of a loop is slow to start.
+      const Samples first = take(p.samples);
+      return cond(
+          is_due(first), [&] { return while_loop(is_due, take, first); }, [&] { return first; });
     };
     const Array any_is_due = is_accepted & is_due(p.samples);
     p.samples = cond(any_is_due, take_all, [&] { return p.samples; });
@@ -248,6 +287,8 @@ class TimeLoop {
   /// `t_eval`, and then NaN.
   Array times_;
   std::optional<std::vector<Size>> room_;
+  KeptSteps step_like_;
+  std::optional<History> history_;
 };
 
 }  // namespace
@@ -255,9 +296,11 @@ class TimeLoop {
 Progress run_steps(const Problem& problem, const Stepper& stepper,
                    const std::optional<std::vector<Size>>& room) {
   const TimeLoop loop(problem, stepper, room);
-  return while_loop([](const Progress& p) { return p.is_running; },
-                    [&](const Progress& p) { return loop.advance(p); }, loop.start(),
-                    {.checkpoint = problem.options.control.checkpoint});
+  Progress end = while_loop([](const Progress& p) { return p.is_running; },
+                            [&](const Progress& p) { return loop.advance(p); }, loop.start(),
+                            {.checkpoint = problem.options.control.checkpoint});
+  end.steps = loop.kept_steps(end);
+  return end;
 }
 
 }  // namespace adjoin::integrate

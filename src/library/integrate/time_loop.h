@@ -28,6 +28,15 @@ struct Footing {
   Array least_probed_h;
 };
 
+/// The end of each accepted step. For dense output it also has the step's length, and the start and
+/// the terms of its `Interpolant`.
+struct KeptSteps {
+  Array t;
+  Vector y;
+  Array h;
+  Vectors terms;
+};
+
 struct Progress {
   Array t;
   Footing footing;
@@ -37,9 +46,13 @@ struct Progress {
   Samples samples;
   std::vector<EventLog> logs;
   Array attempts;
+  /// Counted only if the problem `keeps_steps`.
+  Array accepted;
   Array evaluations;
   Array is_running;
   Array status;
+  /// Set after the last step.
+  std::optional<KeptSteps> steps;
 };
 
 /// Steps until the end, a terminal event or a failure. `room` says how many occurrences of each

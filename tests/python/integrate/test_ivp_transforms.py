@@ -272,3 +272,19 @@ def test_an_exported_object_solves_and_reports_failure(method, tmp_path):
         }
     """
     assert c_programs.run_c(tmp_path, program, tmp_path / "f.o") == b"4.0000 0.250"
+
+
+@pytest.mark.parametrize("method", ["Tsit5", "Rodas5P"])
+def test_a_few_columns_of_a_long_state_share_one_solve(method):
+    def solved(rates, start):
+        def fun(t, y):
+            return rates[0, 0] * (aj.roll(y, 1) - y) - rates[0, 1] * y * y
+
+        y = solve_ivp(fun, (0, 1), start * np.linspace(1, 2, 40), method, first_step=0.1).y
+        return y, aj.sum(y)
+
+    args = np.array([[2.0, 0.5]]), 1.5
+    forward = aj.jit(aj.jacfwd(solved, (0, 1)))
+    assert_agrees(forward(*args), aj.jit(aj.jacrev(solved, (0, 1)))(*args), 1e-10)
+    if method == "Tsit5":
+        assert re.findall(r"^( *)%.* = while", forward.optimised_ir(*args), re.MULTILINE) == ["  "]
