@@ -159,7 +159,8 @@ namespace adjoin::integrate {
 
 /// Solves y' = `fun(t, y)` from `y0` over `t_span`, which may run backwards. The state is a tree of
 /// real or complex arrays. Derivatives are those of the steps taken, with their sizes held
-/// constant, and reach what the functions capture. A failure throws ValueError when it runs.
+/// constant, and reach what the functions capture. Taking one may shorten the steps, since the
+/// tolerances apply to it too. A failure throws ValueError when it runs.
 template <class F, class Initial>
 auto solve_ivp(F fun, const std::pair<Array, Array>& t_span, const Initial& y0,
                const Options<detail::Lifted<Initial>>& options = {},

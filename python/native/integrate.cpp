@@ -47,9 +47,8 @@ nb::object dense_output_at(nb::handle times, nb::handle lengths, nb::handle term
   const auto hs = convert<Array>(lengths);
   const auto leaves = convert<Leaves>(terms);
   const auto wanted = convert<Array>(t);
-  return to_python(without_gil([&] {
-    return independent_arrays(detail::dense_output_at(ts, hs, leaves, wanted, {}));
-  }));
+  return to_python(without_gil(
+      [&] { return independent_arrays(detail::dense_output_at(ts, hs, leaves, wanted, {})); }));
 }
 
 nb::str status_message(int status) {
@@ -60,7 +59,9 @@ nb::str status_message(int status) {
 }  // namespace
 
 void bind_integrate(nb::module_& module) {
-  module.def("solve_ivp", solve_ivp).def("dense_output_at", dense_output_at).def("ivp_message", status_message);
+  module.def("solve_ivp", solve_ivp)
+      .def("dense_output_at", dense_output_at)
+      .def("ivp_message", status_message);
 }
 
 }  // namespace adjoin::python

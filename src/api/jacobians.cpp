@@ -129,7 +129,8 @@ Jacobian by_columns(Trace& trace, const Closure& closure) {
 }
 
 /// Whether a few columns are best carried side by side through one copy of the function. A loop
-/// over them would repeat a `while`, and with long arrays in it, lanes for the columns gain nothing.
+/// over them would repeat a `while`, and with long arrays in it, lanes for the columns gain
+/// nothing.
 bool has_few_long_columns(const Closure& closure) {
   constexpr std::int64_t most_columns = 6;
   constexpr double least_length = 32;
@@ -262,7 +263,8 @@ Derived jacobian(Mode mode, Differentiable function, const Leaves& arguments, Lo
     trace::require_floats(closure, name);
     // Forward mode runs the function again for each column, which would repeat its effects.
     const bool is_forward = mode == Mode::forward && !ir::has_ordered_effects(closure.function);
-    const Jacobian jacobian = is_forward ? in_forward_mode(trace, closure) : by_rows(trace, closure);
+    const Jacobian jacobian =
+        is_forward ? in_forward_mode(trace, closure) : by_rows(trace, closure);
     Leaves leaves = trace.wrap(jacobian.results, parts.result_forms());
     result_count = std::ssize(leaves);
     std::ranges::copy(whole_blocks(trace, jacobian.blocks, parts), std::back_inserter(leaves));

@@ -79,8 +79,8 @@ Value* ForwardSweep::result_tangent(const Op& op, Value* result) {
       total = arithmetic_.sum(total, builder().emit(op.code, factors, attributes, {type}));
     } else {
       invariant(info(op).partial && type.is_scalar(), "an op has no derivative rule");
-      total = arithmetic_.sum(total,
-                              arithmetic_.through(op, k, tangent, type.dtype, operands, result));
+      total =
+          arithmetic_.sum(total, arithmetic_.through(op, k, tangent, type.dtype, operands, result));
     }
   }
   return total;
@@ -115,8 +115,7 @@ Values ForwardSweep::rewrite_call(const Op& op) {
     request.parameters.push_back(k);
     tangents.push_back(shadow_of(op.operands[k]));
   }
-  const bool writes =
-      std::ranges::any_of(tangents, [](Value* x) { return x->type.is_writable(); });
+  const bool writes = std::ranges::any_of(tangents, [](Value* x) { return x->type.is_writable(); });
   const bool is_inactive = tangents.empty() || (request.results.empty() && !writes);
   if (is_inactive && !is_communication(op)) return copy(op);
 
@@ -139,7 +138,7 @@ Values ForwardSweep::rewrite_call(const Op& op) {
 }
 
 Values ForwardSweep::call(const Op& like, const Function& function, const Values& arguments,
-            const Types& types) {
+                          const Types& types) {
   return builder().create(
       OpCode::call, arguments,
       CallAttributes{.callee = &function, .types = like.as<CallAttributes>().types}, types);
@@ -147,10 +146,9 @@ Values ForwardSweep::call(const Op& like, const Function& function, const Values
 
 /// This function and `call_derivative` give the call's results first, and their tangents last.
 Values ForwardSweep::run_rule(const Op& op, const DerivativeRequest& request, Values tangents,
-                const Types& tangent_types) {
+                              const Types& tangent_types) {
   for (std::size_t k = 0; k < tangents.size(); ++k)
-    tangents[k] =
-        builder().cast_elements(tangents[k], op.operands[request.parameters[k]]->dtype());
+    tangents[k] = builder().cast_elements(tangents[k], op.operands[request.parameters[k]]->dtype());
   const Function& callee = *op.callee();
   const CustomRule& rule = callee.properties().rule;
   Values arguments = (*this)(op.operands);
@@ -167,8 +165,8 @@ Values ForwardSweep::run_rule(const Op& op, const DerivativeRequest& request, Va
   return concat(results, pick(results, inner.results));
 }
 
-Values ForwardSweep::call_derivative(const Op& op, DerivativeRequest request, const Values& tangents,
-                       const Types& tangent_types) {
+Values ForwardSweep::call_derivative(const Op& op, DerivativeRequest request,
+                                     const Values& tangents, const Types& tangent_types) {
   const Function* callee = op.callee();
   Values arguments = (*this)(op.operands);
   Types types = result_types(op);

@@ -171,8 +171,8 @@ class ProbeSweep : public ForwardSweep {
     // To activity analysis, each result of a call depends on each argument.
     for (Value*& tangent : tangents) {
       if (tangent->type.is_writable()) continue;
-      tangent = builder().emit(OpCode::stop_gradient,
-                               {tangent, builder().constant(tangent->dtype(), 0)});
+      tangent =
+          builder().emit(OpCode::stop_gradient, {tangent, builder().constant(tangent->dtype(), 0)});
     }
     Types types = result_types(op);
     for (const Value* result : pick(op.results, request.results))

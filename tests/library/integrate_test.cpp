@@ -63,6 +63,18 @@ TEST(Integrate, AComplexStateRunsBackwardsWithAMass) {
   EXPECT_CLOSE(stack({real(y), imag(y)}), array({0.0, -1.0}), 1e-8);
 }
 
+TEST(Integrate, AStructHasEveryStepAndDenseOutput) {
+  const auto swing = [](const Array& /*t*/, const Particle& y) {
+    return Particle{y.velocity, -y.position};
+  };
+  integrate::Control control = tight_control();
+  control.dense_output = true;
+  const auto solution = solve_ivp(swing, {0, 2}, Particle{0.0, 1.0}, {.control = control});
+  EXPECT_CLOSE(solution.y.position, sin(solution.t), 1e-8);
+  const Array times = linspace(0, 2, 7);
+  EXPECT_CLOSE(solution.sol.value()(times).velocity, cos(times), 1e-8);
+}
+
 Array squaring(const Array& /*t*/, const Array& y) { return y * y; }
 
 TEST(Integrate, AFailureSaysWhereWhenAndWhy) {

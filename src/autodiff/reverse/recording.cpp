@@ -1,6 +1,7 @@
 #include "autodiff/reverse/recording.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "autodiff/reverse/decisions.h"
 #include "autodiff/reverse/in_place.h"
@@ -17,6 +18,8 @@ using namespace ir;
 /// Above this many cycles for each element, storing and loading a value is cheaper than computing
 /// it again.
 constexpr double worth_saving = 15;
+/// The same for a condition, with all the work that a replay would do only for it.
+constexpr double worth_saving_a_condition = 100;
 
 bool is_outside_of(const Op& root, const Value* value) {
   return std::ranges::none_of(root.regions,
@@ -180,10 +183,30 @@ class Recorder {
     }
   }
 
+  /// Whether much work that has no derivative leads to it, as to a solver's verdict on a step.
+  bool is_costly_condition(const Value* condition, const Block& body) const {
+    std::vector<const Value*> pending = {condition};
+    std::unordered_set<const Op*> seen;
+    double work = 0;
+    while (!pending.empty() && work < worth_saving_a_condition) {
+      const Value* value = pending.back();
+      pending.pop_back();
+      if (!value->op || value->block != &body || active_.contains(value) || is_costly(*value->op) ||
+          !seen.insert(value->op).second)
+        continue;
+      work += estimate_work(*value->op);
+      pending.insert(pending.end(), value->op->operands.begin(), value->op->operands.end());
+    }
+    return work >= worth_saving_a_condition;
+  }
+
   void save_costly_results(const Loop& loop, const ValueSet& unsaved) {
     Values values;
     for (const Op* op : loop.body()->ops) {
       if (op->code == OpCode::branch && op->operands[0]->op) values.push_back(op->operands[0]);
+      if (op->code == OpCode::select && active_.contains(op->result()) &&
+          is_costly_condition(op->operands[0], *loop.body()))
+        values.push_back(op->operands[0]);
       if (is_costly(*op)) values = concat(std::move(values), op->results);
     }
     for (Value* value : values) {

@@ -7,7 +7,8 @@
 //   - the results of effects, which must not happen again;
 //   - decisions on sums, whose last bits a replay might change (decisions.h);
 //   - in a loop along a vector, the results of functions such as exp;
-//   - in a loop with state, its branch conditions, and results that cost more to compute than load.
+//   - in a loop with state, its branch conditions, and results and conditions that cost more to
+//     compute than load.
 // Whatever the reverse sweep turns out not to need is removed later as dead code.
 #pragma once
 

@@ -66,7 +66,7 @@ void check_settings(const Options<Leaves>& options) {
 bool is_implicit(Method method) { return method == Method::radau || method == Method::rodas5p; }
 
 Problem pose(detail::FlatModel fun, const std::pair<Array, Array>& t_span, const Leaves& y0,
-             Options<Leaves> options) {
+             Options<Leaves> options, bool is_transformed) {
   check_settings(options);
   const Layout layout(y0);
   const DType dtype = layout.dtype();
@@ -104,7 +104,7 @@ Problem pose(detail::FlatModel fun, const std::pair<Array, Array>& t_span, const
           "jump_times has a NaN or is out of order; sort it in the direction of t_span");
   }
   Control& control = options.control;
-  const Tolerance tolerance(layout, control);
+  const Tolerance tolerance(layout, control, is_transformed);
   check(all(control.rtol >= 0) & all(control.atol >= 0),
         "rtol or atol is negative or NaN; give tolerances of at least 0");
   for (const auto& [length, name] :
@@ -115,8 +115,13 @@ Problem pose(detail::FlatModel fun, const std::pair<Array, Array>& t_span, const
     *length = minimum(given, finfo(dtype).max);
   }
   const Vector state = layout.pack(y0, "y0");
-  const Model model(fun, layout, t0, state);
-  return {layout, start, t1, direction, state, model, tolerance, std::move(options)};
+  Model model(fun, layout, t0, state);
+  if (is_transformed) model.find_decisions();
+  // Within a transform the sizes stay fixed, as batches, loops and exports need.
+  const bool gives_steps =
+      !is_transformed && !options.t_eval && !control.max_events && !control.checkpoint;
+  const bool keeps_steps = gives_steps || control.dense_output;
+  return {layout, start, t1, direction, state, model, tolerance, std::move(options), keeps_steps};
 }
 
 }  // namespace adjoin::integrate

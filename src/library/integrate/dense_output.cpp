@@ -31,8 +31,9 @@ Leaves dense_output_at(const Array& times, const Array& lengths, const Leaves& t
     };
     const Array wanted = asarray(t, times.dtype());
     if (t.ndim() == 0) return at(wanted);
-    return tree::map([](const Array& leaf) { return moveaxis(leaf, 0, -1); },
-                     adjoin::tabulate(wanted.size(), [&](const Array& k) { return at(wanted(k)); }));
+    return tree::map(
+        [](const Array& leaf) { return moveaxis(leaf, 0, -1); },
+        adjoin::tabulate(wanted.size(), [&](const Array& k) { return at(wanted(k)); }));
   });
 }
 

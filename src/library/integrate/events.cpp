@@ -86,8 +86,9 @@ Leaves Events::crossings(const Leaves& before, const Leaves& after, X is_first_s
   return happens;
 }
 
-StepEnd Events::resolve(const Step& step, FunctionRef<Vector(X)> curve, X reach, const Leaves& crossings,
-                        const Leaves& before, const Leaves& after, StepEnd end) const {
+StepEnd Events::resolve(const Step& step, FunctionRef<Vector(X)> curve, X reach,
+                        const Leaves& crossings, const Leaves& before, const Leaves& after,
+                        StepEnd end) const {
   const auto time_at = [&](X fraction) { return step.t + (fraction * reach * step.h); };
   const auto state_at = [&](X fraction) { return curve(fraction * reach); };
   const Array never = full_like(step.h, 2);

@@ -20,7 +20,11 @@ Model::Model(detail::FlatModel fun, const Layout& layout, X t, const Vector& y) 
   ir::Extracted extracted = ir::extract_function(*block);
   function_ = std::make_shared<ir::Function>(std::move(extracted.function));
   for (ir::Value* capture : extracted.captures) captures_.push_back(trace.wrap(capture));
-  if (std::optional<ir::Function> found = decisions_of(*function_, examples.size()))
+}
+
+void Model::find_decisions() {
+  const std::size_t varying = function_->parameters().size() - captures_.size();
+  if (std::optional<ir::Function> found = decisions_of(*function_, varying))
     decisions_ = std::make_shared<ir::Function>(std::move(*found));
 }
 

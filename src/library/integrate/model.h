@@ -22,7 +22,9 @@ class Model {
   const Leaves& captures() const { return captures_; }
   Vector with_captures(const Leaves& captures, X t, const Vector& y) const;
   bool depends_on_time() const;
-  /// Whether it makes any decision on t or y. Only then has it `decisions`.
+
+  void find_decisions();
+  /// Whether that has found any on t or y. Only then has it `decisions`.
   bool decides() const { return decisions_ != nullptr; }
   Decisions decisions(X t, const Vector& y) const;
   /// How many of them, from the first, are only sums.

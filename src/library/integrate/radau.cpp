@@ -60,15 +60,18 @@ class Radau : public StiffStepper {
     newton_tolerance_ = maximum(finfo(rtol.dtype()).eps * 10 / rtol, minimum(0.03, sqrt(rtol)));
   }
 
-  Facts facts() const override { return {.power = 4, .terms = collocation.size(), .jacobians = 1, .factorisations = 2}; }
+  Facts facts() const override {
+    return {.power = 4, .terms = collocation.size(), .jacobians = 1, .factorisations = 2};
+  }
 
   Vectors first_memory(const Vector& f) const override { return Vectors(3, zeroed(f)); }
 
   Attempt attempt(const Step& step) const override {
     const Systems systems = factor(step);
+    const Vector first_scale = problem().tolerance.scale(step.y);
     const Newton newton =
         while_loop([](const Newton& state) { return state.goes_on; },
-                   [&](const Newton& state) { return iterate(step, systems, state); },
+                   [&](const Newton& state) { return iterate(step, systems, first_scale, state); },
                    Newton{predict(step), zeros({}, DType::i64), zeros_like(step.h), asarray(false),
                           asarray(true)});
     Interpolant curve{step.y, {}};
@@ -132,24 +135,27 @@ class Radau : public StiffStepper {
   }
 
   /// The `mean_square` of a correction that has led to `z`.
-  Array size_of(const Step& step, const Vectors& correction, const Vectors& z) const {
+  Array size_of(const Step& step, const Vector& first_scale, const Vectors& correction,
+                const Vectors& z) const {
     const Tolerance& tolerance = problem().tolerance;
-    const Vector first = tolerance.scale(step.y);
-    const Scale scale = tolerance.scale(step.y, step.y + z[2], step.heeds_probe);
-    Array of_state = 0;
-    Array of_probe = 0;
-    for (const Vector& stage : correction) {
-      of_state = of_state + tolerance.mean_square(stage, first);
-      of_probe = of_probe + tolerance.mean_square(probe(stage), scale.of_probe);
-    }
-    return scale.worse(of_state, of_probe * square(newton_tolerance_ / probe_newton_tolerance)) *
-           (1.0 / 3);
+    const auto mean_of = [&](const Vectors& stages, const Vector& scale) {
+      Array total = 0;
+      for (const Vector& stage : stages) total = total + tolerance.mean_square(stage, scale);
+      return total * (1.0 / 3);
+    };
+    const auto probe_size = [&](const Vector& scale) {
+      return mean_of(tree::map([](X x) { return probe(x); }, correction), scale) *
+             square(newton_tolerance_ / probe_newton_tolerance);
+    };
+    return tolerance.scale(step.y, step.y + z[2], step.heeds_probe)
+        .worse(mean_of(correction, first_scale), probe_size);
   }
 
-  Newton iterate(const Step& step, const Systems& systems, Newton state) const {
+  Newton iterate(const Step& step, const Systems& systems, const Vector& scale,
+                 Newton state) const {
     const Vectors correction = correction_of(step, systems, state.z);
     for (std::size_t k = 0; k < nodes.size(); ++k) state.z[k] = state.z[k] + correction[k];
-    const Array size = size_of(step, correction, state.z);
+    const Array size = size_of(step, scale, correction, state.z);
     // There are always two iterations. The second gives the rate, and lets derivatives converge
     // where the state needs no correction at all.
     const Array is_first = state.iterations == 0;

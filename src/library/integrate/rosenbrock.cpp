@@ -12,7 +12,10 @@ class Rosenbrock : public StiffStepper {
       : StiffStepper(problem), tableau_(&tableau) {}
 
   Facts facts() const override {
-    return {.power = tableau_->power, .terms = 1 + tableau_->dense.size(), .jacobians = 1, .factorisations = 1};
+    return {.power = tableau_->power,
+            .terms = 1 + tableau_->dense.size(),
+            .jacobians = 1,
+            .factorisations = 1};
   }
 
   Vectors first_memory(const Vector& /*f*/) const override { return {}; }

@@ -41,9 +41,10 @@ class RungeKutta : public Stepper {
     Vectors estimates = {step.h * combination(tableau_->error, slopes)};
     if (!tableau_->coarse_error.empty())
       estimates.push_back(step.h * combination(tableau_->coarse_error, slopes));
-    const Vectors probes = tree::map([](X part) { return probe(part); }, estimates);
-    const Array error = scale.worse(squared_error(estimates, scale.of_state),
-                                    squared_error(probes, scale.of_probe));
+    const Array error =
+        scale.worse(squared_error(estimates, scale.of_state), [&](const Vector& of_probe) {
+          return squared_error(tree::map([](X x) { return probe(x); }, estimates), of_probe);
+        });
     return {.y = y,
             .memory = {slopes.back()},
             .squared_error = error,

@@ -159,15 +159,11 @@ integrate::Solution<Leaves> solve_ivp(FlatModel fun, const std::pair<Array, Arra
   note(where);
   // Unlike `fused_all`, this leaves the model its derivative rules, which a Jacobian needs.
   const auto traced_loops = debug::disable_jit(false);
-  // Within a transform the sizes stay fixed, as batches, loops and exports need.
-  const bool gives_steps = !trace::Trace::current() && !options.t_eval &&
-                           !options.control.max_events && !options.control.checkpoint;
+  const bool is_transformed = trace::Trace::current() != nullptr;
   integrate::Solution<Leaves> solution;
   const Leaves results = trace::Trace::apply([&](trace::Trace& /*trace*/) {
     const trace::UnrollingAlarm::InLibrary one_call;
-    integrate::Problem problem = integrate::pose(fun, t_span, y0, options);
-    problem.keeps_steps = gives_steps || options.control.dense_output;
-    solution = integrate::solve(problem);
+    solution = integrate::solve(integrate::pose(fun, t_span, y0, options, is_transformed));
     return take_leaves(solution).leaves;
   });
   return with_leaves(solution, results);

@@ -27,8 +27,8 @@ std::string_view message(Status status) {
       return "an event has happened more than max_events times; raise max_events, or leave it out";
     case Status::unresolved_switch:
       return "the model jumps here, and the derivative of the time of that switch cannot be found, "
-             "as when the state slides along it or several happen at once; end the solve there "
-             "with a terminal event and start another, or make the switch smooth";
+             "as when the state slides along it or several happen at once; solve each side with a "
+             "model of its own, ended by a terminal event, or make the switch smooth";
   }
   return "this is not a status of solve_ivp";
 }
@@ -58,8 +58,9 @@ Array one_unless_failed(const Problem& problem, const Progress& end) {
            "t_span is infinite, and no terminal event was reached within max_steps steps or the "
            "range of t; check that the event happens, or give a finite end");
   }
-  for (const Status failure : {Status::step_too_small, Status::too_many_steps, Status::not_finite,
-                               Status::singular, Status::not_converged, Status::too_many_events, Status::unresolved_switch})
+  for (const Status failure :
+       {Status::step_too_small, Status::too_many_steps, Status::not_finite, Status::singular,
+        Status::not_converged, Status::too_many_events, Status::unresolved_switch})
     refuse(status == code(failure), message(failure));
   return one;
 }

@@ -25,8 +25,15 @@ Vector larger_sizes(const Vector& from, const Vector& to) {
 
 }  // namespace
 
-Tolerance::Tolerance(const Layout& layout, const Control& control)
-    : count_(asarray(library::larger(layout.size(), 1), layout.dtype())) {
+Array Scale::worse(X state_error, FunctionRef<Array(const Vector&)> probe_error) const {
+  if (!of_probe) return state_error;
+  const Array other = probe_error(*of_probe);
+  return where(is_probed & (other > state_error), other, state_error);
+}
+
+Tolerance::Tolerance(const Layout& layout, const Control& control, bool may_be_probed)
+    : count_(asarray(library::larger(layout.size(), 1), layout.dtype())),
+      may_be_probed_(may_be_probed) {
   const FloatInfo type = finfo(layout.dtype());
   const auto reachable = [&](X rtol) { return maximum(rtol, least_relative_error * type.eps); };
   rtol_ = held_constant(layout.spread(control.rtol, "rtol")).map(reachable);
@@ -46,13 +53,13 @@ Vector Tolerance::scale(const Vector& y) const {
 }
 
 Vector Tolerance::probe_scale(const Vector& from, const Vector& to) const {
-  // The size of a tangent is arbitrary, so it is judged as if it were as large as the state. Those
-  // sizes are of the start, so that the next step does not wait for them.
+  // The sizes are those of the start, so that the next step does not wait for them.
   const Vector state = held_constant(from);
   const Vector first = probe(from);
   const Array size = largest(first);
   const double eps = finfo(size.dtype()).eps;
-  const Array amplitude = greater_of(size / greater_of(largest(state), 1), least_amplitude);
+  const Array ratio = size / greater_of(greater_of(largest(state), 1), size);
+  const Array amplitude = greater_of(ratio, least_amplitude);
   Vector allowed = larger_sizes(first, probe(to));
   for (std::size_t k = 0; k < allowed.parts.size(); ++k) {
     const Array rounding = (eps * least_probe_error * size) + (eps * abs(state.parts[k]));
@@ -63,12 +70,14 @@ Vector Tolerance::probe_scale(const Vector& from, const Vector& to) const {
 }
 
 Scale Tolerance::scale(const Vector& from, const Vector& to, X heeds_probe) const {
-  return {scale(larger_sizes(held_constant(from), held_constant(to))), probe_scale(from, to),
-          heeds_probe & is_probed(to)};
+  const Vector of_state = scale(larger_sizes(held_constant(from), held_constant(to)));
+  if (!may_be_probed_) return {.of_state = of_state};
+  return {of_state, probe_scale(from, to), heeds_probe & is_probed(to)};
 }
 
 Array Tolerance::mean_square(const Vector& x, const Scale& scale) const {
-  return scale.worse(mean_square(x, scale.of_state), mean_square(probe(x), scale.of_probe));
+  return scale.worse(mean_square(x, scale.of_state),
+                     [&](const Vector& of_probe) { return mean_square(probe(x), of_probe); });
 }
 
 Array Tolerance::mean_square(const Vector& x, const Vector& scale) const {

@@ -8,17 +8,18 @@ namespace adjoin::integrate {
 /// The inverse of the error that is allowed in each element of a step.
 struct Scale {
   Vector of_state;
-  /// The same for the probe's tangent (probe.h), and whether that is judged.
-  Vector of_probe;
+  /// The same for the probe's tangent (probe.h), if there can be one, and whether that is judged.
+  std::optional<Vector> of_probe;
   Array is_probed;
 
-  /// The error that counts, given that of the state and that of the probe.
-  Array worse(X state, X probe) const { return where(is_probed & (probe > state), probe, state); }
+  /// The error that counts: the state's, or what `probe_error` makes of `of_probe`.
+  Array worse(X state_error, FunctionRef<Array(const Vector&)> probe_error) const;
 };
 
 class Tolerance {
  public:
-  Tolerance(const Layout& layout, const Control& control);
+  /// Without `may_be_probed` it emits nothing for derivatives.
+  Tolerance(const Layout& layout, const Control& control, bool may_be_probed);
 
   /// For the state alone, near `y`.
   Vector scale(const Vector& y) const;
@@ -38,6 +39,7 @@ class Tolerance {
   Array least_rtol_;
   Array slack_;
   Array count_;
+  bool may_be_probed_;
 };
 
 /// A shorter step would be lost in the rounding of `t`.

@@ -38,8 +38,7 @@ Attempt StiffStepper::finish(Attempt attempt, const Step& step, const Interpolan
     const Array h = where(step.h == 0, 1, step.h);
     const Vector defect = problem_->model(step.time(0.5), curve.at(0.5)) -
                           ((1 / h) * mass_.times(curve.slope_at_middle()));
-    const Array error =
-        problem_->tolerance.mean_square(factored.solve(s * defect), scale);
+    const Array error = problem_->tolerance.mean_square(factored.solve(s * defect), scale);
     attempt.squared_error = maximum(attempt.squared_error, error);
     attempt.evaluations += 1;
   }

@@ -30,7 +30,7 @@ Array clearance(const Step& step, const Vector& end) {
 bool has_forward_mode(const Problem& problem) {
   const auto model = [&](const std::pair<Array, Vector>& x) {
     return std::pair(problem.model(x.first, x.second),
- problem.model.decisions(x.first, x.second).margins);
+                     problem.model.decisions(x.first, x.second).margins);
   };
   try {
     // The region joins no op, so it never runs.
@@ -129,7 +129,8 @@ Switches::Search Switches::examine(const Step& step, const Interpolant& curve, X
   const Point b = point(step, curve, after);
 
   // Across the gap a continuous model makes a tiny part of its change in the step, even at a root.
-  const Array change = abs(a.f.flat() - slopes.first.flat()) + abs(slopes.second.flat() - b.f.flat());
+  const Array change =
+      abs(a.f.flat() - slopes.first.flat()) + abs(slopes.second.flat() - b.f.flat());
   const Array rounding = eps * ((1000 * abs(a.f.flat())) + (16 * largest(a.f)));
   const Array jumps = any(abs(b.f.flat() - a.f.flat()) > (10 * sqrt(gap) * change) + rounding);
 
@@ -149,7 +150,11 @@ Cut Switches::cross(const Step& step, const Interpolant& curve, X before, X afte
   const Array shifts = where(changes, probe(a.decisions.margins), 0);
   // A solve that starts on a switch has the derivative of the path taken.
   const Array is_within = (before > 0) | (step.t != problem_->t0);
-  Cut cut{.exists = asarray(true), .before = before, .after = after, .y = b.y, .slides = asarray(false)};
+  Cut cut{.exists = asarray(true),
+          .before = before,
+          .after = after,
+          .y = b.y,
+          .slides = asarray(false)};
   if (can_cross_) {
     const Array rate = where(changes, rates(a), 0);
     const Array delays = where(rate != 0, shifts / rate, 0);
@@ -223,6 +228,10 @@ Cut Switches::cut(const Step& step, const Attempt& attempt, X is_accepted) const
   return cond(
       is_accepted & is_probed(attempt.y), [&] { return compare(step, attempt, whole); },
       [&] { return whole; });
+}
+
+Array Switches::fails(const Cut& cut, X is_terminal) const {
+  return can_cross_ ? Array(cut.is_refused & ~(cut.exists & is_terminal)) : cut.is_refused;
 }
 
 Vector Switches::on_curve(const Step& step, const Interpolant& curve, const Cut& cut,

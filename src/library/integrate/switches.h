@@ -31,6 +31,8 @@ class Switches {
   Switches(const Problem& problem, const Stepper& stepper);
 
   Cut cut(const Step& step, const Attempt& attempt, X is_accepted) const;
+  /// Whether the solve must fail. It need not if a terminal event has ended it on the way.
+  Array fails(const Cut& cut, X is_terminal) const;
   /// `curve.at(fraction)`. A polynomial across a jump has the slope of neither side, so in a step
   /// that is cut, the derivatives in `fraction` come from the model.
   Vector on_curve(const Step& step, const Interpolant& curve, const Cut& cut, X fraction) const;

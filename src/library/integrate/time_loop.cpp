@@ -108,11 +108,11 @@ class TimeLoop {
     p.evaluations += attempt.evaluations;
 
     const Cut cut = switches_.cut(step, attempt, is_accepted);
-    end_if(p, cut.is_refused, code(Status::unresolved_switch));
     const Array is_whole = cut.after == 1;
     StepEnd end{where(is_whole, where(lands, stop.t, ahead), step.t + (cut.after * step.h)), cut.y,
                 asarray(false), p.logs};
     if (!options_->events.empty()) end = handle_events(p, step, attempt, cut, is_accepted, end);
+    end_if(p, switches_.fails(cut, end.is_terminal), code(Status::unresolved_switch));
     if (options_->t_eval) take_samples(p, step, attempt, is_accepted, end.t);
     if (history_) keep(p, step, attempt, is_accepted, end);
     p.t = where(is_accepted, end.t, p.t);
@@ -210,8 +210,8 @@ class TimeLoop {
     return p;
   }
 
-  StepEnd handle_events(Progress& p, const Step& step, const Attempt& attempt, const Cut& cut, X is_accepted,
-                        const StepEnd& whole) const {
+  StepEnd handle_events(Progress& p, const Step& step, const Attempt& attempt, const Cut& cut,
+                        X is_accepted, const StepEnd& whole) const {
     const Leaves before = p.footing.event_values;
     const Leaves after = events_.values(whole.t, whole.y);
     const Leaves crossings = events_.crossings(before, after, step.t == problem_->t0);

@@ -2,7 +2,8 @@
 // the instances of a batch go through the same code while each keeps its own steps.
 //
 // It is differentiated like any other loop. The length of a step has no derivative, except where
-// the step ends at a jump or at the end, which therefore have theirs.
+// the step ends at a jump or at the end, which therefore have theirs. Switches have their own
+// (switches.h).
 #pragma once
 
 #include "library/integrate/events.h"

@@ -132,6 +132,17 @@ def test_a_state_in_other_units(method, unit, atol):
 
 
 @each_family
+def test_a_huge_derivative_hides_no_other(method):
+    def final(p):
+        def fun(t, y):
+            return [y[1], -900 * y[0], -1e9 * p[1] * y[2]]
+
+        return solve_ivp(fun, (0, 1), [p[0], 0, 1], method, rtol=1e-6).y[0, -1]
+
+    assert_near(aj.grad(final)(np.array([0, 1e-9])), [np.cos(30), 0], 5e-3)
+
+
+@each_family
 def test_a_derivative_that_is_only_rounding_takes_few_steps(method):
     def solved(k):
         def fun(t, y):

@@ -5,7 +5,7 @@ import pytest
 
 import adjoin as aj
 from adjoin.integrate import solve_ivp
-from support.odes import each_family, each_method
+from support.odes import each_family, each_method, event
 from support.ways import assert_near, each_mode, each_of_all_ways, each_pair_of_modes
 
 FINE = {"rtol": 1e-9, "atol": 1e-11}
@@ -191,6 +191,7 @@ def clipped(x):
 
 clipped.defvjp(lambda x: (x, None), lambda _, g: (aj.clip(g, -9, 9),))
 
+
 def in_a_table(t, y, k):
     return aj.stack([k, k, 0.5, 0.5])[aj.searchsorted(aj.asarray([0.3, 1, 9]), y)]
 
@@ -209,6 +210,17 @@ def test_a_switch_with_no_derivative_is_an_error(solved, k):
     assert_near(solved(k), np.full(solved(k).shape, 1.5), 2e-2)
     with pytest.raises(ValueError, match=r"switches.py:\d+: .* t = (1|0.99).*terminal event"):
         aj.jacrev(solved)(k)
+
+
+def test_a_terminal_event_ends_the_solve_before_it_slides():
+    def when(k):
+        def fun(t, y):
+            return aj.where(y < 1, k, -0.1)
+
+        full = event(lambda t, y: y - 1, terminal=True)
+        return solve_ivp(fun, (0, 2), 0.0, events=full, **FINE).t[-1]
+
+    assert_near(aj.grad(when)(1.25), -0.64, 1e-6)
 
 
 @each_method

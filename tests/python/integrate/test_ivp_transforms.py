@@ -288,3 +288,16 @@ def test_a_few_columns_of_a_long_state_share_one_solve(method):
     assert_agrees(forward(*args), aj.jit(aj.jacrev(solved, (0, 1)))(*args), 1e-10)
     if method == "Tsit5":
         assert re.findall(r"^( *)%.* = while", forward.optimised_ir(*args), re.MULTILINE) == ["  "]
+
+
+@pytest.mark.parametrize("method", ["Tsit5", "Rodas5P"])
+def test_reverse_mode_does_not_estimate_errors_again(method):
+    def loss(p):
+        def fun(t, y):
+            return p * aj.roll(y, 1) - y * y
+
+        return aj.sum(solve_ivp(fun, (0, 1), np.arange(10.0), method, atol=1.25e-7).y)
+
+    plan = aj.jit(aj.grad(loss)).optimised_ir(1.0)
+    assert "1.25e-07" in plan
+    assert "1.25e-07" not in plan[plan.index("solve_ivp failed") :]
