@@ -262,6 +262,14 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
     command.add_flag("--blas", exported.blas, "Large dots call CBLAS");
     command.add_flag("--shared", exported.shared,
                      "Write libNAME.so, linked by $CC, in place of NAME.o");
+    command
+        .add_option("--convention", exported.convention,
+                    "How it is called: adjoin (the default), casadi or acados")
+        ->option_text("NAME");
+    command
+        .add_option("--derivatives", exported.derivatives,
+                    "For casadi and acados, the highest order that comes with it; by default, 2")
+        ->option_text("N");
   }
 
   CLI::App app_{"A compiler for differentiable array programs.", "adjoin"};

@@ -2,12 +2,14 @@
 #
 #   adjoin_add_function(<name> <file> [GRAD <name>...] [OF <name>...] [DIM <name>=<size>...]
 #                       [WEIGHTS <file>] [FUNCTION <name>] [TARGET <target>] [CPU <cpu>]
-#                       [THREADS <count>] [BLAS] [DEPENDS <file>...])
+#                       [THREADS <count>] [BLAS] [CONVENTION <name>] [DERIVATIVES <order>]
+#                       [DEPENDS <file>...])
 #
 # Linking the target <name> gives the C function and its header <name>.h. The options are those of
 # `adjoin compile`. ADJOIN_PROGRAM, if set, names that program.
 function(adjoin_add_function name file)
-  cmake_parse_arguments(PARSE_ARGV 2 arg BLAS "WEIGHTS;FUNCTION;TARGET;CPU;THREADS" "GRAD;OF;DIM;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg BLAS "WEIGHTS;FUNCTION;TARGET;CPU;THREADS;CONVENTION;DERIVATIVES"
+                        "GRAD;OF;DIM;DEPENDS")
   if(arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES)
     message(FATAL_ERROR "adjoin_add_function cannot use '${arg_UNPARSED_ARGUMENTS}${arg_KEYWORDS_MISSING_VALUES}'")
   endif()
@@ -27,7 +29,7 @@ function(adjoin_add_function name file)
   endif()
 
   set(options)
-  foreach(option GRAD OF DIM WEIGHTS FUNCTION TARGET CPU THREADS)
+  foreach(option GRAD OF DIM WEIGHTS FUNCTION TARGET CPU THREADS CONVENTION DERIVATIVES)
     string(TOLOWER ${option} flag)
     foreach(value IN LISTS arg_${option})
       list(APPEND options --${flag} ${value})

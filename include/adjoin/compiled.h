@@ -146,6 +146,10 @@ struct ExportOptions {
   bool blas = false;
   /// Writes libNAME.so in place of NAME.o, with the C compiler in $CC as the linker.
   bool shared = false;
+  /// "adjoin", or CasADi's calling convention: "casadi", or "acados", whose integers are `int`s.
+  std::string convention = "adjoin";
+  /// With CasADi's convention, the highest order of the derivatives that come with the function.
+  int derivatives = 2;
 };
 // NOLINTEND(readability-redundant-member-init)
 

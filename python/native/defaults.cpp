@@ -129,7 +129,9 @@ void bind_defaults(nb::module_& module) {
   if (check_grads.reverse) modes.append("rev");
   defaults.add("check_grads", "order"_a = check_grads.order, "modes"_a = nb::tuple(modes));
   defaults.add("jit", "threads"_a = JitOptions().threads);
-  defaults.add("export", "threads"_a = ExportOptions().threads);
+  defaults.add("export", "threads"_a = ExportOptions().threads,
+               "convention"_a = ExportOptions().convention,
+               "derivatives"_a = ExportOptions().derivatives);
   defaults.add("onnx", "seed"_a = onnx::LoadOptions().seed);
 }
 

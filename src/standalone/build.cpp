@@ -31,7 +31,7 @@ void refuse_callbacks(const ir::Function& planned) {
 
 }  // namespace
 
-Built build(const detail::Specimen& specimen, cpu::StandaloneOptions options) {
+void require_exportable(const detail::Specimen& specimen) {
   if (trace::Trace::current()) {
     trace::reject(
         ErrorKind::trace,
@@ -42,13 +42,21 @@ Built build(const detail::Specimen& specimen, cpu::StandaloneOptions options) {
                   "real-time calls and object files are for the CPU; leave out jit's device, or "
                   "export to a target such as cuda:sm_90");
   }
+}
+
+ir::Function plan(const ir::Function& traced, const cpu::StandaloneOptions& options) {
+  ir::Function planned = driver::plan_standalone(traced, options.target, options.uses_blas);
+  refuse_callbacks(planned);
+  return planned;
+}
+
+Built build(const detail::Specimen& specimen, cpu::StandaloneOptions options) {
+  require_exportable(specimen);
   const trace::SizeSlots slots = trace::find_size_slots(
       specimen.options.dynamic_axes, specimen.counts, trace::types_of(specimen.arguments));
   const auto flat = [&](const detail::Leaves& leaves) { return specimen.function(leaves).leaves; };
   const trace::Traced traced = trace::trace_function(flat, specimen.arguments, slots);
-  const ir::Function planned =
-      driver::plan_standalone(traced.function, options.target, options.uses_blas);
-  refuse_callbacks(planned);
+  const ir::Function planned = plan(traced.function, options);
   options.size_count = slots.count;
   Built built{cpu::generate_standalone(planned, options, driver::text_dumper()), slots.names};
   for (std::size_t k = 0; k < built.code.inputs.size(); ++k)

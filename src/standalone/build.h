@@ -12,7 +12,12 @@ struct Built {
   std::vector<std::string> size_names;
 };
 
-/// Fills in `size_count`. Throws ValueError for a function that needs the host.
+/// Throws unless this function can be compiled for the CPU now.
+void require_exportable(const detail::Specimen& specimen);
+/// The function as the back end takes it. Throws ValueError if it needs the host.
+ir::Function plan(const ir::Function& traced, const cpu::StandaloneOptions& options);
+
+/// Does those two, and fills in `size_count`.
 Built build(const detail::Specimen& specimen, cpu::StandaloneOptions options);
 
 }  // namespace adjoin::standalone

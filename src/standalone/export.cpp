@@ -2,6 +2,7 @@
 #include "array/location.h"
 #include "files/file_io.h"
 #include "standalone/c_header.h"
+#include "standalone/export_casadi.h"
 #include "standalone/export_ptx.h"
 #include "standalone/shared_library.h"
 
@@ -16,12 +17,33 @@ void make_folder(const std::filesystem::path& folder, Location where) {
   if (error) files::fail_to("make the folder", folder, error.value(), where);
 }
 
+void require_convention(const ExportOptions& options, Location where) {
+  if (options.convention == "adjoin") return;
+  if (options.convention != "casadi" && options.convention != "acados") {
+    fail(ErrorKind::value, where,
+         "there is no calling convention named {}; choose adjoin, casadi or acados",
+         files::excerpt(options.convention));
+  }
+  if (options.target.starts_with("cuda"))
+    fail(ErrorKind::value, where, "CasADi's convention is for the CPU; choose another target");
+}
+
+standalone::ObjectAndHeader export_plainly(const Specimen& specimen, const ExportOptions& options,
+                                           const cpu::StandaloneOptions& code_options) {
+  const Location where = trace::here();
+  standalone::Built built = standalone::build(specimen, code_options);
+  note(where);
+  std::string header = standalone::c_header(built, options, code_options.target);
+  return {std::move(built.code.object), std::move(header)};
+}
+
 }  // namespace
 
 void export_standalone(const Specimen& specimen, const std::filesystem::path& folder,
                        const ExportOptions& options) {
   const Location where = trace::here();
   standalone::require_c_name(options.name);
+  require_convention(options, where);
   if (options.target.starts_with("cuda")) {
     const std::string ptx = standalone::export_ptx(specimen, options);
     make_folder(folder, where);
@@ -33,15 +55,16 @@ void export_standalone(const Specimen& specimen, const std::filesystem::path& fo
     fail(ErrorKind::value, where, "exported code cannot use {} threads; give from 1 to {}",
          options.threads, most_threads);
   }
-  const cpu::Target target = cpu::find_target(options.target, options.cpu, where);
-  standalone::Built built = standalone::build(specimen, {.target = target,
-                                                         .name = options.name,
-                                                         .threads = options.threads,
-                                                         .uses_blas = options.blas});
+  const cpu::StandaloneOptions code_options{
+      .target = cpu::find_target(options.target, options.cpu, where),
+      .name = options.name,
+      .threads = options.threads,
+      .uses_blas = options.blas};
+  auto [code, header] = options.convention == "adjoin"
+                            ? export_plainly(specimen, options, code_options)
+                            : standalone::export_casadi(specimen, options, code_options);
   note(where);
-  const std::string header = standalone::c_header(built, options, target);
   const std::string file_name = options.shared ? "lib" + options.name + ".so" : options.name + ".o";
-  std::string& code = built.code.object;
   if (options.shared) code = standalone::link_shared_library(code, file_name, options.threads > 1);
 
   make_folder(folder, where);

@@ -84,6 +84,8 @@ class Jitted(_core.JitFunction):
         threads: int = defaults.export.threads,
         blas: bool = False,
         shared: bool = False,
+        convention: str = defaults.export.convention,
+        derivatives: int = defaults.export.derivatives,
     ) -> None:
         """Writes NAME.o, which needs no runtime, and the C header NAME.h.
 
@@ -97,11 +99,16 @@ class Jitted(_core.JitFunction):
             threads: With more than one, the object needs OpenMP.
             blas: Large dots call CBLAS.
             shared: Writes libNAME.so in place of NAME.o, with the C compiler in $CC as the linker.
+            convention: "adjoin", or CasADi's calling convention: "casadi", or "acados", whose
+                integers are C's int.
+            derivatives: With CasADi's convention, the highest order of the derivatives that come
+                with the function: 0, 1 or 2.
         """
         if input_names is None:
             input_names = _leaf_names(self.__wrapped__, self._leaf_counts(examples))
         names = [[each] if isinstance(each, str) else each for each in (input_names, output_names)]
-        self._export_to(folder, (name, *names, target, cpu, threads, blas, shared), examples)
+        options = name, *names, target, cpu, threads, blas, shared, convention, derivatives
+        self._export_to(folder, options, examples)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)

@@ -114,6 +114,16 @@ class Wrappers {
     return variable;
   }
 
+  /// A function and its derivatives in one object have one copy of their weights.
+  llvm::Constant* shared_global(llvm::Constant* value) {
+    for (llvm::GlobalVariable& other : module_.globals()) {
+      if (other.hasInitializer() && other.getInitializer() == value && other.isConstant() &&
+          other.getAlign() == llvm::Align(loops::workspace_unit))
+        return &other;
+    }
+    return global(value, loops::workspace_unit);
+  }
+
   std::size_t output_axes() const {
     std::size_t count = 0;
     for (const BufferLayout& output : layouts_.outputs) count += output.shape.size();
@@ -236,8 +246,7 @@ class Wrappers {
     for (const ir::Tensor& tensor : program_.hidden_arguments) {
       const llvm::StringRef elements(reinterpret_cast<const char*>(tensor.data()), tensor.bytes());
       addresses.push_back(
-          global(llvm::ConstantDataArray::getString(b_.getContext(), elements, false),
-                 loops::workspace_unit));
+          shared_global(llvm::ConstantDataArray::getString(b_.getContext(), elements, false)));
     }
     b_.CreateRet(
         call("adjoin.call_entry", {module_.getFunction(entry_name), on_stack(addresses),
@@ -250,16 +259,11 @@ class Wrappers {
   const Program& program_;
 };
 
-}  // namespace
-
-Standalone generate_standalone(const ir::Function& function, const StandaloneOptions& options,
-                               const Dump& dump) {
+/// Emits all but the functions that a C program sees.
+Standalone emit_with_tables(llvm::Module& module, const ir::Function& function,
+                            const StandaloneOptions& options, Program& program) {
   const ir::Function shapes = loops::shape_query(function, options.size_count);
   Standalone result = describe(function, options.size_count, shapes);
-  Compilation compilation(options.target, dump);
-  llvm::Module& module = compilation.module();
-  link_standalone_runtime(module, options);
-  Program program;
   Unit unit{module, program, options.target.machine};
   emit_program(unit, function, entry_name);
 
@@ -273,12 +277,55 @@ Standalone generate_standalone(const ir::Function& function, const StandaloneOpt
   emit_program(unit, shapes, shapes_entry);
   for (const char* name : {entry_name, workspace_entry, shapes_entry})
     module.getFunction(name)->setLinkage(llvm::Function::InternalLinkage);
+  Wrappers(module, result, program).emit_with_tables();
+  return result;
+}
 
-  Wrappers wrappers(module, result, program);
-  wrappers.emit_with_tables();
-  if (!options.name.empty()) wrappers.emit_for_c(options.name);
+/// Debuggers and profilers find a function's caller by these tables, from any of its instructions.
+void add_unwind_tables(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) function.setUWTableKind(llvm::UWTableKind::Async);
+  }
+}
+
+}  // namespace
+
+Standalone generate_standalone(const ir::Function& function, const StandaloneOptions& options,
+                               const Dump& dump) {
+  Compilation compilation(options.target, dump);
+  llvm::Module& module = compilation.module();
+  link_standalone_runtime(module, options);
+  Program program;
+  Standalone result = emit_with_tables(module, function, options, program);
+  if (!options.name.empty()) {
+    Wrappers(module, result, program).emit_for_c(options.name);
+    add_unwind_tables(module);
+  }
   result.object = compilation.finish();
   return result;
+}
+
+std::string generate_for_casadi(std::span<const CasadiPart> parts, int integer_bits,
+                                const StandaloneOptions& options, const Dump& dump) {
+  Compilation compilation(options.target, dump);
+  llvm::Module& module = compilation.module();
+  link_standalone_runtime(module, options);
+  for (const CasadiPart& part : parts) {
+    Program program;
+    emit_with_tables(module, part.function, options, program);
+    const auto [run, workspace_bytes, shapes] = table_function_names;
+    emit_casadi_symbols(module, part.signature, integer_bits, module.getFunction(run),
+                        module.getFunction(workspace_bytes));
+    // The next part needs these names.
+    for (const char* name :
+         {run, workspace_bytes, shapes, entry_name, workspace_entry, shapes_entry}) {
+      llvm::Function* function = module.getFunction(name);
+      function->setLinkage(llvm::Function::InternalLinkage);
+      function->setName(fmt::format("{}.{}", name, part.signature.name));
+    }
+  }
+  add_unwind_tables(module);
+  return compilation.finish();
 }
 
 }  // namespace adjoin::cpu

@@ -7,6 +7,7 @@
 
 #include <optional>
 
+#include "backend/cpu/casadi_symbols.h"
 #include "backend/cpu/machine_code.h"
 #include "backend/cpu/target.h"
 
@@ -66,5 +67,15 @@ struct Standalone {
 /// The function has buffers, and no callback, routine or convolution.
 Standalone generate_standalone(const ir::Function& function, const StandaloneOptions& options,
                                const Dump& dump = {});
+
+/// Such a function, with an f64 vector for each port.
+struct CasadiPart {
+  CasadiSignature signature;
+  ir::Function function;
+};
+
+/// One object with all of them, in CasADi's calling convention.
+std::string generate_for_casadi(std::span<const CasadiPart> parts, int integer_bits,
+                                const StandaloneOptions& options, const Dump& dump = {});
 
 }  // namespace adjoin::cpu

@@ -301,3 +301,47 @@ int main(void) {
 }
 """
     assert run_c(tmp_path, program, tmp_path / "f.o") == b"0 8"
+
+
+UNWINDER = r"""
+#include <stdio.h>
+#include <stdlib.h>
+#include <unwind.h>
+#include "f.h"
+
+static _Unwind_Reason_Code count(struct _Unwind_Context* frame, void* depth) {
+  (void)frame;
+  ++*(int*)depth;
+  return _URC_NO_REASON;
+}
+
+static int depth(void) {
+  int frames = 0;
+  _Unwind_Backtrace(count, &frames);
+  return frames;
+}
+
+static int note_depth(void* deepest) {
+  const int frames = depth();
+  if (frames > *(int*)deepest) *(int*)deepest = frames;
+  return 0;
+}
+
+int main(void) {
+  int deepest = 0;
+  double y;
+  adjoin_call call = {note_depth, NULL, 0, NULL, {0}};
+  call.user = &deepest;
+  printf("%d", f(1.0, 200, &y, malloc(f_workspace_bytes()), f_workspace_bytes(), &call));
+  printf(" %d", deepest - depth());
+  return 0;
+}
+"""
+
+
+def test_the_stack_unwinds_through_exported_code(tmp_path):
+    aj.jit(power).export_to(tmp_path, 1.0, 3, name="f")
+    status, frames_below_main = map(int, run_c(tmp_path, UNWINDER, tmp_path / "f.o").split())
+    assert status == 0
+    # The callback, and at least the exported function and what it calls.
+    assert frames_below_main >= 3
