@@ -6,6 +6,8 @@
 
 #include "adjoin/creation.h"
 #include "adjoin/detail/eigen_algorithms.h"
+#include "adjoin/detail/eigen_functions.h"
+#include "adjoin/detail/eigen_solvers.h"
 #include "adjoin/detail/eigen_spectral.h"
 #include "adjoin/detail/eigen_trees.h"
 

@@ -140,11 +140,17 @@ TEST(EigenScalar, QuaternionsAreLeavesAndInterpolate) {
 
 TEST(EigenScalar, OtherBranchesAreRefusedOrTraced) {
   const auto convert = [](const Eigen::Matrix3<Scalar>& m) { return Eigen::Quaternion<Scalar>(m); };
-  EXPECT_THAT([&] { jit(convert)(Matrix3d::Identity()); },
-              testing::ThrowsMessage<TraceError>(testing::HasSubstr("Quaternion.h:")));
-  const auto compiled = jit(trace_branches(convert));
+  const auto angle = [](const Eigen::Matrix3<Scalar>& m) {
+    return Eigen::AngleAxis<Scalar>(m).angle();
+  };
+  EXPECT_THAT([&] { jit(angle).compile(Matrix3d::Identity()); },
+              testing::ThrowsMessage<TraceError>(testing::HasSubstr("AngleAxis.h:")));
+  const auto compiled = jit(convert);
   for (int axis = 0; axis < 4; ++axis) {
-    const Matrix3d m = Eigen::AngleAxisd(axis < 3 ? 3 : 0.1, Vector3d::Unit(axis % 3)).matrix();
+    const Matrix3d m =
+        Eigen::AngleAxisd(axis < 3 ? 3 : 0.1,
+                          (Vector3d::Unit(axis % 3) + Vector3d(0.1, 0.2, 0.3)).normalized())
+            .matrix();
     EXPECT_CLOSE(from_eigen(compiled(m).coeffs()), from_eigen(Eigen::Quaterniond(m).coeffs()));
   }
   const auto longer = [](const Vector3& x) { return adjoin::select(x.norm() > 1, x, 2 * x); };

@@ -83,17 +83,19 @@ TEST_P(EigenAtZeros, ARotationByNothingHasItsSlope) {
   EXPECT_CLOSE(Operand(run(grad(trace_branches(rotated)), Scalar(0))), 0.5);
 }
 
-TEST_P(EigenAtZeros, AStepOfQrThatWouldBeSkippedIsRefused) {
-  const auto corner = [](const Scalar& t) {
-    const Eigen::Matrix2<Scalar> m{{2, 1}, {t, 3}};
-    const Eigen::Matrix2<Scalar> r = m.householderQr().matrixQR();
-    return r(0, 0) * r(0, 1);
+TEST_P(EigenAtZeros, AReflectionThatWouldBeSkippedIsRefused) {
+  const auto square = [](const Scalar& t) {
+    Eigen::Vector2<Scalar> column(2, t);
+    Scalar weight;
+    Scalar length;
+    column.makeHouseholderInPlace(weight, length);
+    return length * length;
   };
-  const auto slope = grad(trace_branches(corner));
-  EXPECT_CLOSE(Operand(run(slope, Scalar(0.5))), 3.0);
+  const auto slope = grad(trace_branches(square));
+  EXPECT_CLOSE(Operand(run(slope, Scalar(0.5))), 1.0);
   EXPECT_THAT([&] { run(slope, Scalar(0)); },
               testing::ThrowsMessage<ValueError>(testing::HasSubstr("use aj::linalg")));
-  EXPECT_EQ(corner(0).value(), 2);
+  EXPECT_EQ(square(0).value(), 4);
 }
 
 TEST(EigenBuffers, ARealTimeCallTakesMatricesThatItReadsRightly) {

@@ -16,6 +16,31 @@ namespace adjoin::detail {
 template <int Size>
 concept NeedsPivots = Size == Eigen::Dynamic || Size > 4;
 
+/// The coefficients x, y, z, w of a rotation's quaternion. Each column of `outer` is 4 q times one
+/// of them, and Eigen's rule picks a column that is far from zero.
+inline ScalarVector<4> quaternion_of(const Eigen::Matrix3<Scalar>& m) {
+  const Scalar trace = m.trace();
+  Eigen::Matrix4<Scalar> outer;
+  outer(3, 3) = 1 + trace;
+  for (int i = 0; i < 3; ++i) {
+    const int j = (i + 1) % 3;
+    const int k = (i + 2) % 3;
+    outer(i, i) = m(i, i) - m(j, j) - m(k, k) + 1;
+    outer(i, j) = outer(j, i) = m(i, j) + m(j, i);
+    outer(i, 3) = outer(3, i) = m(k, j) - m(j, k);
+  }
+  const Comparison takes_w = trace > 0;
+  const Comparison takes_z = m(2, 2) > max(m(0, 0), m(1, 1));
+  const Comparison takes_y = m(1, 1) > m(0, 0);
+  const auto picked = [&](const auto& four) {
+    return select(takes_w, four[3], select(takes_z, four[2], select(takes_y, four[1], four[0])));
+  };
+  const Scalar scale = 0.5 / sqrt(picked(outer.diagonal()));
+  ScalarVector<4> coefficients;
+  for (int i = 0; i < 4; ++i) coefficients[i] = picked(outer.row(i)) * scale;
+  return coefficients;
+}
+
 }  // namespace adjoin::detail
 
 namespace Eigen {
@@ -39,6 +64,14 @@ struct determinant_impl<M, Size> {
   static adjoin::Scalar run(const M& matrix) {
     using Packing = adjoin::detail::Packing<MatrixX<typename M::Scalar>>;
     return adjoin::linalg::det({Packing::pack(matrix), {}});
+  }
+};
+
+template <adjoin::detail::HoldsScalars M>
+struct quaternionbase_assign_impl<M, 3, 3> {
+  template <class Derived>
+  static void run(QuaternionBase<Derived>& quaternion, const M& matrix) {
+    quaternion.coeffs() = adjoin::detail::quaternion_of(matrix);
   }
 };
 

@@ -1,11 +1,13 @@
-// Eigen's classes for symmetric eigenvalues and the SVD, on `aj::linalg`. Eigen's own iterate until
+// Eigen's classes for eigenvalues and the SVD, on `aj::linalg`. Eigen's own iterate until
 // the values have converged, which says nothing of the derivatives.
 #pragma once
 
 #include <Eigen/Eigenvalues>
 #include <Eigen/SVD>
 
+#include "adjoin/complex.h"
 #include "adjoin/detail/eigen_trees.h"
+#include "adjoin/detail/factorisation.h"
 #include "adjoin/linalg.h"
 #include "adjoin/manipulation.h"
 
@@ -195,7 +197,8 @@ class SelfAdjointEigenSolver<M> {
     if (matrix.rows() != matrix.cols())
       throw adjoin::ShapeError({}, "SelfAdjointEigenSolver needs a square matrix");
     const ScalarMatrix given = matrix.derived();
-    const adjoin::Operand whole = adjoin::detail::as_matrix_operand(given.selfadjointView<Lower>());
+    whole_ = given.selfadjointView<Lower>();
+    const adjoin::Operand whole = adjoin::detail::as_matrix_operand(whole_);
     has_vectors_ = (options & EigenvaluesOnly) == 0;
     if (!has_vectors_) {
       values_ = Packing<RealVectorType>::unpack(adjoin::linalg::eigvalsh(whole));
@@ -216,8 +219,8 @@ class SelfAdjointEigenSolver<M> {
     if (has_vectors_) return m_eivec;
     throw adjoin::ValueError({}, "the eigenvectors were not computed; leave out EigenvaluesOnly");
   }
-  M operatorSqrt() const { return with_values(values_.cwiseSqrt()); }
-  M operatorInverseSqrt() const { return with_values(values_.cwiseSqrt().cwiseInverse()); }
+  M operatorSqrt() const { return Whole::unpack(root()); }
+  M operatorInverseSqrt() const { return Whole::unpack(adjoin::linalg::inv({root(), {}})); }
   ComputationInfo info(adjoin::Location where = adjoin::Location::current()) const {
     return adjoin::detail::info_of(values_, NoConvergence, where);
   }
@@ -228,12 +231,77 @@ class SelfAdjointEigenSolver<M> {
   EigenvectorsType m_eivec;
 
  private:
-  M with_values(const RealVectorType& values) const {
-    return eigenvectors() * values.asDiagonal() * eigenvectors().transpose();
+  using Whole = adjoin::detail::Packing<adjoin::detail::ScalarMatrix>;
+
+  /// Not by way of the vectors' derivatives, which they lack where eigenvalues repeat.
+  adjoin::Array root() const {
+    return adjoin::detail::symmetric_root(Whole::pack(whole_),
+                                          adjoin::detail::Packing<RealVectorType>::pack(values_),
+                                          Whole::pack(eigenvectors()));
   }
 
+  adjoin::detail::ScalarMatrix whole_;
   RealVectorType values_;
   bool has_vectors_ = false;
 };
 
+/// Eigen's own leaves the eigenvalues in no particular order, and these are in `aj::linalg::eig`'s.
+template <adjoin::detail::EigenOfScalars M>
+class EigenSolver<M> {
+ public:
+  using Scalar = adjoin::Scalar;
+  using RealScalar = Scalar;
+  using ComplexScalar = std::complex<Scalar>;
+  using MatrixType = M;
+  using EigenvalueType = Matrix<ComplexScalar, M::RowsAtCompileTime, 1>;
+  using EigenvectorsType = Matrix<ComplexScalar, M::RowsAtCompileTime, M::RowsAtCompileTime>;
+
+  EigenSolver() = default;
+  explicit EigenSolver(Index /*size*/) {}
+  template <class Input>
+  explicit EigenSolver(const EigenBase<Input>& matrix, bool computes_vectors = true) {
+    compute(matrix, computes_vectors);
+  }
+
+  template <class Input>
+  EigenSolver& compute(const EigenBase<Input>& matrix, bool computes_vectors = true) {
+    const auto [values, vectors] =
+        adjoin::linalg::eig(adjoin::detail::as_matrix_operand(matrix.derived()));
+    has_vectors_ = computes_vectors;
+    values_ = from_parts(adjoin::expand_dims({values, {}}, 1));
+    if (has_vectors_) vectors_ = from_parts(vectors);
+    return *this;
+  }
+
+  const EigenvalueType& eigenvalues() const { return values_; }
+  const EigenvectorsType& eigenvectors() const {
+    if (has_vectors_) return vectors_;
+    throw adjoin::ValueError({}, "the eigenvectors were not computed; ask for them in compute");
+  }
+  ComputationInfo info(adjoin::Location where = adjoin::Location::current()) const {
+    return adjoin::detail::info_of(values_.real(), NumericalIssue, where);
+  }
+
+ private:
+  static MatrixX<ComplexScalar> from_parts(const adjoin::Array& z) {
+    using Parts = adjoin::detail::Packing<adjoin::detail::ScalarMatrix>;
+    const adjoin::detail::ScalarMatrix real = Parts::unpack(adjoin::real({z, {}}));
+    const adjoin::detail::ScalarMatrix imaginary = Parts::unpack(adjoin::imag({z, {}}));
+    MatrixX<ComplexScalar> both(real.rows(), real.cols());
+    for (Index k = 0; k < both.size(); ++k) both(k) = ComplexScalar(real(k), imaginary(k));
+    return both;
+  }
+
+  EigenvalueType values_;
+  EigenvectorsType vectors_;
+  bool has_vectors_ = false;
+};
+
 }  // namespace Eigen
+
+namespace adjoin {
+
+/// The standard library's branches on the parts' values.
+inline Scalar abs(const std::complex<Scalar>& z) { return hypot(z.real(), z.imag(), Location{}); }
+
+}  // namespace adjoin

@@ -55,6 +55,8 @@ Leaves call_by_rows(const std::string& name, X a, std::vector<library::ResultLik
 /// triangular t. Where a pivot and its remainder are both zero, so is x. A remainder
 /// up to `noise` counts as zero if it is above the pivot's square.
 Array back_substitute(X t, X shift, X b, const Size& count, const std::optional<Array>& noise = {});
+/// The square root of the real symmetric `a`. Its derivative needs none of the eigenvectors'.
+Array root_from_eigh(X a, const Eigh& parts);
 /// (a + a^H) / 2.
 Array symmetrised(X a);
 double epsilon(X a);

@@ -215,6 +215,19 @@ Array sqrtm(const Operand& a) {
   })[0];
 }
 
+Array root_from_eigh(X a, const Eigh& parts) {
+  const auto value = [](const Leaves& x) {
+    return Leaves{matmul(x[2] * x[1], transpose(x[2])), x[1], x[2]};
+  };
+  const auto rule = [](const Leaves& /*x*/, const Leaves& y, const Leaves& dx) {
+    const Reduced root{diag(stop_gradient(y[1])), stop_gradient(y[2])};
+    return Leaves{sylvester(y[0], y[0], dx[0], root, root), zeros_like(y[1]), zeros_like(y[2])};
+  };
+  const Leaves inputs = {a, sqrt(stop_gradient(parts.eigenvalues)),
+                         stop_gradient(parts.eigenvectors)};
+  return library::with_derivative(inputs, value, rule)[0];
+}
+
 Polar polar(const Operand& a, PolarSide side) {
   const Leaves parts = each_matrix("polar", a, [&](X matrix) {
     const Array u = unitary_factor(matrix);
