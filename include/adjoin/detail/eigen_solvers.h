@@ -79,7 +79,7 @@ class LDLT<M, UpLo>
     if (matrix.rows() != matrix.cols()) throw adjoin::ShapeError({}, "LDLT needs a square matrix");
     both_ = matrix.derived();
     whole_ = both_.template selfadjointView<UpLo>();
-    LDLT::ScalarSolver::compute(whole_);
+    LDLT::ScalarSolver::compute(UpLo == Lower ? both_ : M(both_.transpose()));
     // As in Eigen, the triangle that is not read stays as it was given.
     for (Index j = 0; j < both_.cols(); ++j) {
       for (Index i = j; i < both_.rows(); ++i)

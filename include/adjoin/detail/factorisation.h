@@ -35,7 +35,7 @@ class Factorisation {
   /// P, Q, and the orthogonal factors on the left and on the right.
   enum class Factor : std::uint8_t { rows, columns, left, right };
 
-  /// For `ldlt` the matrix is symmetric. Only `complete_orthogonal` depends on the threshold.
+  /// `ldlt` reads the lower triangle. Only `complete_orthogonal` depends on the threshold.
   Factorisation(Method method, const Elements& matrix, const std::optional<Scalar>& threshold);
 
   /// The triangular factors and the reflections' vectors, in one matrix.

@@ -149,8 +149,12 @@ std::vector<Scalar> nonzero_flags(const Factorisation::State& state) {
 
 Factorisation::Factorisation(Method method, const Elements& matrix,
                              const std::optional<Scalar>& threshold) {
-  const Grid a = grid_for(method, matrix);
-  if (method == Method::ldlt) require_square(a, "LDLT");
+  Grid a = grid_for(method, matrix);
+  if (method == Method::ldlt) {
+    require_square(a, "LDLT");
+    a.set_block(a.rows(), a.columns(),
+                [&](auto i, auto j) { return select(i.number() < j.number(), a(j, i), a(i, j)); });
+  }
   if (method == Method::partial_lu) require_square(a, "PartialPivLU");
   const auto state = std::make_shared<State>(State{method, a, factor_by(method, a)});
   state_ = state;
