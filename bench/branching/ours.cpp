@@ -30,7 +30,8 @@ void time_ours(const Problem& problem, const std::string& way, double seconds) {
 }  // namespace
 
 int main(int count, char** arguments) try {
-  return problems::run_named({arguments, std::size_t(count)}, [](const auto&... all) { time_ours(all...); });
+  return problems::run_named({arguments, std::size_t(count)},
+                             [](const auto&... all) { time_ours(all...); });
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -189,7 +189,8 @@ std::optional<Derived> OnRecord::jacobian() const {
   if (is_concrete_) {
     matrix = as_constants(linear_.jacobian());
     derived.values = values();
-  } else if (is_live ? can_replay() : linear_.outputs.size() <= std::min(most_replayed_rows, columns - 1)) {
+  } else if (is_live ? can_replay()
+                     : linear_.outputs.size() <= std::min(most_replayed_rows, columns - 1)) {
     const record::Replay replay(*linear_.record, linear_.inputs, inputs_, outputs_);
     matrix = jacobian_by(replay, linear_.outputs.size(), columns, outputs_.size());
     derived.values = results_from(replay.results());

@@ -23,7 +23,8 @@ Scalar payoffs(const std::vector<Scalar>& prices) {
 /// Element k is above 1 if bit k is set.
 std::vector<double> prices_on_path(unsigned bits, std::size_t count = 12) {
   std::vector<double> prices(count);
-  for (std::size_t k = 0; k < count; ++k) prices[k] = ((bits >> k) & 1U) != 0 ? 2.0 + double(k) : 0.5;
+  for (std::size_t k = 0; k < count; ++k)
+    prices[k] = ((bits >> k) & 1U) != 0 ? 2.0 + double(k) : 0.5;
   return prices;
 }
 
@@ -42,7 +43,8 @@ TEST(ScalarPaths, EveryCallIsRightAndPathsThatRecurAreCompiled) {
     const std::vector<double> x = prices_on_path(bits);
     const auto [value, slopes] = compiled(x);
     EXPECT_EQ(value.value(), payoffs({x.begin(), x.end()}).value());
-    for (std::size_t k = 0; k < x.size(); ++k) EXPECT_EQ(slopes[k].value(), x[k] > 1 ? (2 * x[k]) - 1 : 0);
+    for (std::size_t k = 0; k < x.size(); ++k)
+      EXPECT_EQ(slopes[k].value(), x[k] > 1 ? (2 * x[k]) - 1 : 0);
   };
   call(5);
   call(5);
@@ -140,7 +142,8 @@ TEST(ScalarPaths, ACompiledFunctionBranchesInsideOtherTransforms) {
 }
 
 TEST(ScalarPaths, ADonatedArgumentOutlivesAFailedGuard) {
-  const auto f = jit([](const Array& x) { return Scalar(x(0)) > 0 ? x + 1 : x - 1; }, {.donate_argnums = {0}});
+  const auto f =
+      jit([](const Array& x) { return Scalar(x(0)) > 0 ? x + 1 : x - 1; }, {.donate_argnums = {0}});
   for (const double first : {1.0, -1.0, 1.0, -1.0, -1.0, 1.0})
     EXPECT_CLOSE(f(full(100, first)), full(100, 2 * first));
 }
@@ -212,8 +215,10 @@ TEST(TraceBranches, ExamplesChooseThePaths) {
   };
   const auto traced = trace_branches(f, {std::tuple(3.0, 20.0), std::tuple(2.0, 20.0)});
   const auto slopes = jit(vmap(grad(traced)));
-  EXPECT_CLOSE(slopes(array({3.5, 2.1}), full(2, 20.0)), array({3 * 3.5 * 3.5, 5 * std::pow(2.1, 4)}));
-  EXPECT_MESSAGE(ValueError, "none of trace_branches' examples", slopes(array({3.5, 2.5}), full(2, 20.0)));
+  EXPECT_CLOSE(slopes(array({3.5, 2.1}), full(2, 20.0)),
+               array({3 * 3.5 * 3.5, 5 * std::pow(2.1, 4)}));
+  EXPECT_MESSAGE(ValueError, "none of trace_branches' examples",
+                 slopes(array({3.5, 2.5}), full(2, 20.0)));
   // An argument that was traced in the examples may be a constant.
   const Compiled code = jit([&](const Scalar& x) { return traced(x, Scalar(20)); }).compile(1.0);
   Workspace workspace(code.workspace_bytes());

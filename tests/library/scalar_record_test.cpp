@@ -90,8 +90,10 @@ TEST(ScalarRecord, SweepsAgreeWithTheOpTable) {
     const Doubles direction = {1, 0, -2, 0.5};
     EXPECT_CLOSE(as_array(jvp(code, point, direction).second), matmul(expected, array(direction)));
     const auto [value, pullback] = vjp(code, point);
-    EXPECT_CLOSE(as_array(std::get<0>(pullback({0, 2, -1}))), matmul(array({0.0, 2.0, -1.0}), expected));
-    EXPECT_CLOSE(as_array(linearize(code, point).second(direction)), matmul(expected, array(direction)));
+    EXPECT_CLOSE(as_array(std::get<0>(pullback({0, 2, -1}))),
+                 matmul(array({0.0, 2.0, -1.0}), expected));
+    EXPECT_CLOSE(as_array(linearize(code, point).second(direction)),
+                 matmul(expected, array(direction)));
     const auto last = [&](const ScalarList& x) { return code(x).back(); };
     EXPECT_CLOSE(as_array(hessian(last)(point)), as_array(jit(hessian(last))(point)));
   }

@@ -161,7 +161,8 @@ TEST(Scalar, BranchesWhereItHasAValueAndNowhereElse) {
   EXPECT_CLOSE(grad(branching<Scalar>)(-2.0), -4.0);
   const char* remedy = "aj::where, aj::cond";
   EXPECT_CLOSE(jit(grad(branching<Scalar>))(-2.0), -4.0);
-  EXPECT_ERROR(TraceError, remedy, jit([](const Scalar& x) { return x > 0 ? x : -x; }).compile(1.0));
+  EXPECT_ERROR(TraceError, remedy,
+               jit([](const Scalar& x) { return x > 0 ? x : -x; }).compile(1.0));
   EXPECT_ERROR(TraceError, remedy, vmap([](const Scalar& x) { return x == 0 || x < 1; })(ones(2)));
   EXPECT_ERROR(TraceError, "lose its",
                grad([](const Scalar& x) { return x * double(+x * 1); })(1.0));
@@ -247,9 +248,8 @@ TEST(Scalar, AnErrorInAHeaderNamesTheLastLineOutsideOne) {
     const Scalar y = sin(x, {"robot.cpp", 12});
     return isnan(y, {"library/so3.hpp", 300}) ? x : y;
   };
-  EXPECT_THAT([&] { vmap(f)(ones(2)); },
-              testing::ThrowsMessage<TraceError>(
-                  testing::MatchesRegex("library/so3.hpp:300: .*after robot.cpp:12.")));
+  EXPECT_THAT([&] { vmap(f)(ones(2)); }, testing::ThrowsMessage<TraceError>(testing::MatchesRegex(
+                                             "library/so3.hpp:300: .*after robot.cpp:12.")));
 }
 
 TEST(Scalar, Prints) {

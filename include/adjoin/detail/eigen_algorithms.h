@@ -146,7 +146,7 @@ class LLT<Matrix<adjoin::Scalar, Rows, Columns, Options, MaxRows, MaxColumns>, U
 
   /// This alone needs values.
   ComputationInfo info(adjoin::Location where = adjoin::Location::current()) const {
-    adjoin::Comparison is_definite = true;
+    adjoin::Comparison is_definite(true);
     for (Index i = 0; i < rows(); ++i) {
       is_definite = is_definite & (lower_(i, i) > adjoin::detail::Located<Scalar>(0, where));
     }

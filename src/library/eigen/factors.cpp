@@ -144,7 +144,7 @@ Factors factor_qr(const Grid& a, bool swaps_columns, bool swaps_rows) {
     noise = largest_in_corner(a, 0) * (std::numeric_limits<Scalar>::epsilon() * count);
   }
   const auto step = [&](const Place& k) {
-    Comparison is_taken = true;
+    Comparison is_taken(true);
     if (swaps_rows) {
       is_taken = !(largest_in_corner(packed, k) <= noise);
       has_pivot.set(k, 0, select(is_taken, 1, 0));

@@ -6,8 +6,8 @@
 #include "ir/analysis/queries.h"
 #include "ir/flat_map.h"
 #include "ir/ops/rules.h"
-#include "trace/record/recorder.h"
 #include "support/machine.h"
+#include "trace/record/recorder.h"
 
 namespace adjoin::record {
 namespace {

@@ -89,8 +89,9 @@ Place Record::append(const Entry& entry) {
 std::size_t Record::slot_of(const Entry& entry, std::uint32_t hash) const {
   const std::size_t mask = table_.size() - 1;
   std::size_t slot = hash & mask;
-  while (table_[slot].place != 0 &&
-         (table_[slot].hash != hash || identity_of((*this)[table_[slot].place]) != identity_of(entry)))
+  while (
+      table_[slot].place != 0 &&
+      (table_[slot].hash != hash || identity_of((*this)[table_[slot].place]) != identity_of(entry)))
     slot = (slot + 1) & mask;
   return slot;
 }

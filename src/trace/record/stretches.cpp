@@ -14,7 +14,8 @@ constexpr std::uint32_t longest_stretch = 96;
 /// Neighbours are joined if they occur once in so many ops, and at least `fewest_repeats` times.
 constexpr std::size_t rarest_pair = 4096;
 constexpr std::size_t fewest_repeats = 6;
-/// Joining stops once the kinds have this many instructions in all, which bounds the time to compile them.
+/// Joining stops once the kinds have this many instructions in all, which bounds the time to
+/// compile them.
 constexpr std::size_t most_code = 6000;
 
 std::uint64_t mixed(std::uint64_t hash, std::uint64_t more) {
