@@ -31,3 +31,8 @@ foreach(name arm bundle_adjustment)
   target_compile_options(${target} PRIVATE -O3 -march=native -fno-math-errno)
   target_link_libraries(${target} PRIVATE adjoin::adjoin Eigen3::Eigen Ceres::ceres ${CMAKE_DL_LIBS})
 endforeach()
+
+# The benchmark builds these itself, with XAD's folders. The target gives clang-tidy their commands.
+add_library(adjoin-bench-branching OBJECT EXCLUDE_FROM_ALL branching/ours.cpp branching/xad.cpp)
+target_include_directories(adjoin-bench-branching PRIVATE .)
+target_link_libraries(adjoin-bench-branching PRIVATE adjoin::adjoin)

@@ -19,6 +19,7 @@ import report
 import sparse_solve
 import suites
 import waves
+from branching import suite as branching
 from collocation import suite as collocation
 from data_parallel import suite as data_parallel
 from everyday import suite as everyday
@@ -32,6 +33,7 @@ from suites import DESCENTS, MODES, PROGRAMS, Row, Settings
 
 # Each of these gives the lines of a table of its own.
 TABLES: dict[str, Callable[[Settings], Iterable[str]]] = {
+    "branching": branching.table,
     "collocation": collocation.table,
     "data_parallel": data_parallel.table,
     "eigen": eigen_code.table,
@@ -96,6 +98,7 @@ def run_all(args: argparse.Namespace) -> bool:
         args.cases,
         args.kernels,
         args.output,
+        args.xad,
     )
     problems: list[partial[Row]] = []
     programs: list[partial[Row]] = []
@@ -162,6 +165,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     add = parser.add_argument
     add("--manual", type=Path, metavar="DIR", help="the built programs of GradBench's tools/manual")
+    add("--xad", type=Path, metavar="DIR", help="a checkout of XAD that is built in DIR/build")
     add("--no-peers", action="store_true", help="leave out the peers, and do not install them")
     add("--only", type=names_from(NAMES), help=",".join(NAMES))
     add("--sizes", type=names_from(SIZES), default=SIZES, help=",".join(SIZES))
@@ -197,6 +201,8 @@ def parse_arguments() -> argparse.Namespace:
         args.passes, args.seconds = 1, 0.05
     if not shutil.which("adjoin-gradbench"):
         parser.error("adjoin-gradbench is not on the PATH; run this through ./dev bench")
+    if args.xad and not (args.xad / "build/lib/libxad.a").is_file():
+        parser.error(f"{args.xad} has no build/lib/libxad.a; build XAD there with CMake")
     if args.manual:
         args.manual = args.manual.resolve()
         if (args.manual / "bin").is_dir():

@@ -49,6 +49,7 @@ class Settings:
     kernels: Sequence[Path] = ()
     # Where charts go.
     output: Path | None = None
+    xad: Path | None = None
 
 
 @dataclass(frozen=True)

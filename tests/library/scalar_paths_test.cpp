@@ -241,5 +241,14 @@ TEST(TraceBranches, TooManyPathsAreRefusedAfterLittleWork) {
   EXPECT_EQ(jit(trace_branches(f, examples))(examples[1]).value(), 18);
 }
 
+TEST(ScalarPaths, BoostsErfHasItsSlopeAtZero) {
+  const auto near_zero = [](const Scalar& z) -> Scalar {
+    const Location in_boost{"/usr/include/boost/math/special_functions/erf.hpp", 1};
+    return z == detail::Located<Scalar>(0, in_boost) ? Scalar(0) : z * 1.125;
+  };
+  EXPECT_EQ(grad(near_zero)(Scalar(0)).value(), 1.125);
+  EXPECT_EQ(jit(grad(near_zero))(Scalar(0)).value(), 1.125);
+}
+
 }  // namespace
 }  // namespace adjoin::test

@@ -14,7 +14,20 @@ Comparison ScalarAccess::comparison(Number holds, Location where) {
   return result;
 }
 
+namespace {
+
+/// Boost's `erf` returns a constant at exactly zero, so its normal `cdf` would have slope 0 at the
+/// mean. The code for the numbers around zero gives the same value there, and the true slope.
+bool is_boosts_shortcut(ScalarOp relation, const Scalar& a, const Scalar& b, Location where) {
+  return relation == ScalarOp::equal && !ScalarAccess::is_constant(a) &&
+         ScalarAccess::is_constant(b) && ScalarAccess::number(b).value == 0 && where.file &&
+         std::string_view(where.file).ends_with("boost/math/special_functions/erf.hpp");
+}
+
+}  // namespace
+
 Comparison detail::compare(ScalarOp relation, const Scalar& a, const Scalar& b, Location where) {
+  if (is_boosts_shortcut(relation, a, b, where)) return Comparison(false);
   const Number holds = apply(relation, ScalarAccess::number(a), ScalarAccess::number(b), where);
   refuse_skipped_step(holds, a, where);
   return ScalarAccess::comparison(holds, where);

@@ -1,0 +1,1 @@
+"""Pricers that branch and loop, beside XAD's tape."""
