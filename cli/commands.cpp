@@ -1,4 +1,4 @@
-// `adjoin run`, `grad`, `check` and `bench`.
+// `adjoin run`, `grad`, `check`, `bench` and `profile`.
 #include "commands.h"
 
 #include <sys/resource.h>
@@ -11,6 +11,7 @@
 #include "adjoin/derivatives.h"
 #include "adjoin/elementwise.h"
 #include "adjoin/files.h"
+#include "adjoin/profile.h"
 #include "adjoin/reductions.h"
 #include "api/interop.h"
 #include "arrays.h"
@@ -189,6 +190,39 @@ class Checker {
   double rounding_ = 0;
 };
 
+/// Runs the program, or its gradient, which `f` then holds the function of.
+std::function<void()> repeatable_call(const Job& job, const Request& request,
+                                      std::optional<Differentiable>& f) {
+  if (!request.with_gradient) return [&] { job.program->run(job.inputs, request.tensors); };
+  const Differentiable& function = f.emplace(job, request);
+  return [&function, gradient = compiled_gradient(function)] { gradient(function.variables, {}); };
+}
+
+Json profile_as_json(const Profile& found) {
+  const auto at = [](const Profile::Place& place, Json::Fields fields) {
+    fields.insert(fields.begin(), {{"file", place.file}, {"line", std::int64_t{place.line}}});
+    return Json::object(fields);
+  };
+  std::vector<Json> lines;
+  std::vector<Json> findings;
+  std::vector<Json> holders;
+  for (const auto& [place, forward, reverse, replayed] : found.lines)
+    lines.push_back(
+        at(place, {{"forward", forward}, {"reverse", reverse}, {"replayed", replayed}}));
+  for (const Profile::Finding& finding : found.findings)
+    findings.push_back(at(finding.place, {{"seconds", finding.seconds}, {"text", finding.text}}));
+  for (const auto& [place, bytes, is_tape] : found.holders)
+    holders.push_back(at(place, {{"bytes", bytes}, {"is_tape", is_tape}}));
+  return Json::object({{"runs", found.runs},
+                       {"seconds", found.seconds},
+                       {"lines", Json::list(lines)},
+                       {"findings", Json::list(findings)},
+                       {"peak_bytes", found.peak_bytes},
+                       {"holders", Json::list(holders)},
+                       {"compile_stages",
+                        Json::object({found.compile_stages.begin(), found.compile_stages.end()})}});
+}
+
 }  // namespace
 
 Report run(const Request& request, Progress& progress) {
@@ -246,16 +280,22 @@ Report check(const Request& request, Progress& progress) {
   return report;
 }
 
+Report profile(const Request& request, Progress& progress) {
+  const Job job = prepare(request, progress);
+  std::optional<Differentiable> f;
+  const std::function<void()> call = repeatable_call(job, request, f);
+  progress.stage("profiling");
+  const Profile found = adjoin::profile(call, request.seconds);
+  if (!request.output.empty()) found.save(request.output);
+  return {found.table(), profile_as_json(found)};
+}
+
 Report bench(const Request& request, Progress& progress) {
   const Stopwatch loading;
   const Job job = prepare(request, progress);
   const double load_seconds = loading.seconds();
   std::optional<Differentiable> f;
-  std::function<void()> call = [&] { job.program->run(job.inputs, request.tensors); };
-  if (request.with_gradient)
-    call = [&, gradient = compiled_gradient(f.emplace(job, request))] {
-      gradient(f->variables, {});
-    };
+  const std::function<void()> call = repeatable_call(job, request, f);
   const auto timed = [&](std::string stage) {
     progress.stage(std::move(stage));
     const Stopwatch stopwatch;

@@ -27,6 +27,8 @@ struct Request {
   bool with_gradient = false;
   std::optional<double> tolerance;
   int runs = 10;
+  /// For how long a profile repeats the call.
+  double seconds = 1;
   ExportOptions exported;
 };
 
@@ -35,6 +37,7 @@ Report run(const Request& request, Progress& progress);
 Report grad(const Request& request, Progress& progress);
 Report check(const Request& request, Progress& progress);
 Report bench(const Request& request, Progress& progress);
+Report profile(const Request& request, Progress& progress);
 Report compile(const Request& request, Progress& progress);
 
 }  // namespace adjoin::cli

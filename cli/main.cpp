@@ -1,4 +1,6 @@
 // The `adjoin` program.
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <iostream>
 
@@ -35,6 +37,7 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
     add_check();
     add_opt();
     add_bench();
+    add_profile();
     add_compile();
   }
 
@@ -227,6 +230,24 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
         ->option_text("N");
   }
 
+  void add_profile() {
+    CLI::App& command =
+        add_command("profile", "Find the nodes or lines that take its time and memory.",
+                    "  adjoin profile model.onnx --dim batch=8 --grad -o profile.html\n"
+                    "  adjoin profile -o profile.html script.py ARGUMENTS...\n"
+                    "  adjoin profile --jax script.py",
+                    profile);
+    add_inputs(command, true);
+    command.add_flag("--grad", request_.with_gradient,
+                     "Profile the gradient, as `grad` computes it");
+    add_derivative(command);
+    command.add_option("--seconds", request_.seconds, "For how long to repeat it; by default, 1")
+        ->check(CLI::Range(0.0, 1e6))
+        ->option_text("X");
+    command.add_option("-o,--output", request_.output, "Also write the report as an HTML page")
+        ->option_text("FILE");
+  }
+
   void add_compile() {
     CLI::App& command = add_command(
         "compile", "Write an object file that needs no runtime, and its C header.",
@@ -280,11 +301,31 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
   Action action_;
 };
 
+/// A Python script is profiled by the package, in the interpreter that is on the path.
+bool is_for_python(std::span<char*> arguments) {
+  return arguments.size() > 2 && std::string_view(arguments[1]) == "profile" &&
+         std::ranges::any_of(arguments,
+                             [](std::string_view word) { return word.ends_with(".py"); });
+}
+
+int run_python(std::span<char*> arguments) {
+  std::vector<const char*> command = {"python3", "-m", "adjoin"};
+  command.insert(command.end(), arguments.begin() + 1, arguments.end());
+  command.push_back(nullptr);
+  execvp(command[0], const_cast<char* const*>(command.data()));
+  std::cerr << "adjoin: a script needs python3 on the PATH, with Adjoin's package installed\n";
+  return bad_input;
+}
+
 }  // namespace
 }  // namespace adjoin::cli
 
 int main(int argc, char** argv) {
   try {
+    const std::span arguments(argv, argc);
+    if (adjoin::cli::is_for_python(arguments)) return adjoin::cli::run_python(arguments);
+    // The program shows its own progress.
+    setenv("ADJOIN_PROGRESS", "0", 1);
     return adjoin::cli::CommandLine().execute(argc, argv);
   } catch (const std::exception& error) {
     std::cerr << "adjoin: " << error.what() << '\n';

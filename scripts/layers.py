@@ -32,6 +32,7 @@ LAYERS = (
     "api",
     "library",
     "files",
+    "profile",
     "standalone",
     "data",
     "distributed",

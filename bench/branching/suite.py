@@ -31,7 +31,10 @@ COLUMNS: list[report.Column] = [
     over("Eager", "XAD"),
     over("XAD", "Jit"),
     ("First call, jit", report.figure("Jit", 1, "first_call_seconds", 1e3)),
-    *((f"MB, {tool}", report.figure(tool, 1, "peak_bytes", 1e-6)) for tool in ("XAD", "Eager", "Jit")),
+    *(
+        (f"MB, {tool}", report.figure(tool, 1, "peak_bytes", 1e-6))
+        for tool in ("XAD", "Eager", "Jit")
+    ),
 ]
 
 

@@ -37,6 +37,7 @@
 #include "adjoin/polynomials.h"   // IWYU pragma: export
 #include "adjoin/positions.h"     // IWYU pragma: export
 #include "adjoin/products.h"      // IWYU pragma: export
+#include "adjoin/profile.h"       // IWYU pragma: export
 #include "adjoin/random.h"        // IWYU pragma: export
 #include "adjoin/reductions.h"    // IWYU pragma: export
 #include "adjoin/samples.h"       // IWYU pragma: export

@@ -37,9 +37,10 @@ struct LocatedText {
   Location where;
 };
 
-/// Both apply to this thread, and return the previous setting.
+/// These apply to this thread, and return the previous setting.
 bool set_jit_disabled(bool is_disabled);
 bool set_checking_nans(bool is_checking);
+bool set_logging_compiles(bool is_logging);
 
 template <bool (*Set)(bool)>
 class [[nodiscard]] Setting {
@@ -93,6 +94,13 @@ inline auto disable_jit(bool disable = true) {
 
 /// While the returned guard lives, a NaN in a result throws ValueError at the op that made it.
 inline auto nans(bool enable = true) { return detail::Setting<detail::set_checking_nans>(enable); }
+
+/// While the returned guard lives, each compilation writes a line to standard error. If a function
+/// is compiled again, the line names the argument that changed. ADJOIN_LOG_COMPILES=1 does the
+/// same.
+inline auto log_compiles(bool enable = true) {
+  return detail::Setting<detail::set_logging_compiles>(enable);
+}
 
 /// Warnings go to standard error unless there is a handler. Returns the previous handler.
 using WarningHandler = std::function<void(Location where, const std::string& message)>;

@@ -49,6 +49,29 @@ LeafCounts leaf_counts(const std::tuple<Arguments...>& arguments,
       arguments);
 }
 
+/// What the log of compilations needs to know of an argument.
+struct ArgumentNote {
+  std::string name;
+  std::size_t leaves = 0;
+  /// Equal for arguments that differ only in their arrays.
+  std::string structure;
+  /// A static value as the user would write it, if that is known.
+  std::string value;
+};
+using DescribeArguments = FunctionRef<std::vector<ArgumentNote>()>;
+
+template <class... Arguments>
+std::vector<ArgumentNote> argument_notes(const std::tuple<Arguments...>& arguments,
+                                         Vectors vectors) {
+  std::vector<ArgumentNote> notes;
+  [[maybe_unused]] const auto add = [&](const FlatTree& flat) {
+    notes.push_back(
+        {"argument " + std::to_string(notes.size()), flat.leaves.size(), flat.structure, ""});
+  };
+  std::apply([&](const auto&... each) { (add(flatten(each, vectors)), ...); }, arguments);
+  return notes;
+}
+
 /// A function, and arguments of the types that it is to be compiled for.
 struct Specimen {
   const JitOptions& options;
@@ -68,7 +91,7 @@ class JitCache {
 
   /// `signature` tells the C++ types of the arguments apart.
   ErasedTree call(const void* signature, FlatTree arguments, FunctionRef<LeafCounts()> counts,
-                  FunctionRef<ErasedTree(const Leaves&)> function) const;
+                  DescribeArguments notes, FunctionRef<ErasedTree(const Leaves&)> function) const;
 
   /// Traces `function(parameters)` into the current trace, with the captured values that it was
   /// first compiled with.
@@ -77,7 +100,8 @@ class JitCache {
 
   /// The text form of what `call` would compile, as traced or as planned for the back end.
   std::string ir(const Leaves& arguments, const LeafCounts& counts,
-                 FunctionRef<ErasedTree(const Leaves&)> function, bool optimised) const;
+                 FunctionRef<ErasedTree(const Leaves&)> function, bool optimised,
+                 bool has_lines = false) const;
 
   /// Also records the line of the `jit` call as the one that errors report.
   const JitOptions& options() const;
@@ -117,7 +141,8 @@ class Jitted {
     };
     const detail::ErasedTree result = cache_.call(
         &detail::type_tag<Inputs>, detail::take_leaves(inputs, vectors_),
-        [&] { return detail::leaf_counts(inputs, vectors_); }, function);
+        [&] { return detail::leaf_counts(inputs, vectors_); },
+        [&] { return detail::argument_notes(inputs, vectors_); }, function);
     return detail::with_leaves(*static_cast<const Result*>(result.pattern.get()), result.leaves,
                                vectors_);
   }

@@ -8,6 +8,10 @@
 
 namespace adjoin {
 
+/// The same elements in memory of their own. A slice keeps its whole source alive, and its copy
+/// does not.
+Array copy(const Operand& x);
+
 /// The shape that arrays of these shapes broadcast to.
 Shape broadcast_shapes(const std::vector<Shape>& shapes, Location where = Location::current());
 /// A vector gets the shape (1, n, 1), and a matrix (m, n, 1).

@@ -52,6 +52,7 @@ from adjoin._base.dtypes import *
 from adjoin._base.errors import *
 from adjoin._core import Array as Array
 from adjoin._files import *
+from adjoin._profile import *
 from adjoin._transforms.compiled import *
 from adjoin._transforms.control import *
 from adjoin._transforms.custom import *

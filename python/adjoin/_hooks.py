@@ -1,6 +1,8 @@
 """What the native module looks up by name: its tables, and the slow paths written in Python."""
 
+import inspect
 import os
+import reprlib
 import warnings
 from typing import Any
 
@@ -9,7 +11,7 @@ import numpy as np
 from adjoin._arrays.conversion import foreign_array, index_array, sequence_array
 from adjoin._base import errors
 from adjoin._base.dtypes import REPORTED as dtypes
-from adjoin._base.dtypes import to_dtype
+from adjoin._base.dtypes import DType, to_dtype
 from adjoin._base.errors import located, make_error
 from adjoin._base.typing import DTypeLike, Function
 from adjoin._core import Array, Structure
@@ -30,6 +32,8 @@ __all__ = [
 
 ndarray = np.ndarray
 numpy_scalar = (np.number, np.bool_)
+# Objects that never change, so that a remembered call can tell them apart by their identity.
+constant_types = (DType, np.dtype, str, type)
 
 
 def user_file(name: str) -> str | None:
@@ -49,6 +53,18 @@ def encode_path(path: Any) -> bytes:
     if not isinstance(path, str | bytes | os.PathLike):
         raise located(errors.TypeError, f"expected a path, not {type(path).__name__}")
     return os.fsencode(path)
+
+
+def brief_text(value: object) -> str:
+    return reprlib.repr(value).encode(errors="replace").decode()
+
+
+def parameter_names(function: Function, count: int) -> list[str]:
+    """What to call the first arguments. A signature would take too long to make."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    named = code.co_varnames[: code.co_argcount] if inspect.iscode(code) else ()
+    named = named[1:] if inspect.ismethod(function) else named
+    return [named[k] if k < len(named) else f"argument {k}" for k in range(count)]
 
 
 def dtype_code(dtype: DTypeLike) -> int:

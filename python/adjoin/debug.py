@@ -17,7 +17,7 @@ from adjoin._transforms.control import io_callback
 from adjoin._transforms.nesting import differentiating
 from adjoin._trees.structure import flatten_arrays
 
-__all__ = ["check", "check_grads", "disable_jit", "nans", "print"]
+__all__ = ["check", "check_grads", "disable_jit", "log_compiles", "nans", "print"]
 
 
 def print(fmt: str, /, *args: Any, ordered: bool = True, **kwargs: Any) -> None:
@@ -91,3 +91,12 @@ def nans(enable: bool = True) -> contextlib.AbstractContextManager[None]:
     The message gives the operands, the loop iteration, and whether it arose forward or backward.
     """
     return _setting(_core.set_checking_nans, enable)
+
+
+def log_compiles(enable: bool = True) -> contextlib.AbstractContextManager[None]:
+    """A context in which each of this thread's compilations writes a line to standard error.
+
+    If a function is compiled again, the line names the argument that changed. Setting
+    ADJOIN_LOG_COMPILES=1 does the same for a whole program.
+    """
+    return _setting(_core.set_logging_compiles, enable)

@@ -1,57 +1,13 @@
-// The `Array` type: its attributes, its operators and its indexing.
-#include <array>
-
+// The `Array` type: its attributes and its conversions.
 #include <nanobind/stl/complex.h>
 #include "adjoin/creation.h"
-#include "adjoin/elementwise.h"
-#include "adjoin/products.h"
+#include "adjoin/layout.h"
 #include "convert.h"
 #include "exchange.h"
+#include "operators.h"
 
 namespace adjoin::python {
 namespace {
-
-using Binary = Array (*)(const Operand&, const Operand&);
-
-nb::object apply_operator(Binary function, nb::handle left, nb::handle right) {
-  const std::optional<Array> a = try_array(left);
-  const std::optional<Array> b = try_array(right);
-  if (!a || !b) return hook("other_operand")(a ? right : left);
-  return to_python(without_gil([&] { return interop::independent(function(*a, *b)); }));
-}
-
-void bind_operators(nb::class_<Array>& type) {
-  const auto forward = [&](const std::string& name, Binary function) {
-    type.def(("__" + name + "__").c_str(),
-             [function](nb::handle a, nb::handle b) { return apply_operator(function, a, b); },
-             nb::arg().none());
-  };
-  const auto both_ways = [&](const std::string& name, Binary function) {
-    forward(name, function);
-    type.def(("__r" + name + "__").c_str(),
-             [function](nb::handle b, nb::handle a) { return apply_operator(function, a, b); },
-             nb::arg().none());
-  };
-  both_ways("add", adjoin::operator+);
-  both_ways("sub", adjoin::operator-);
-  both_ways("mul", adjoin::operator*);
-  both_ways("truediv", adjoin::operator/);
-  both_ways("floordiv", floor_divide);
-  both_ways("mod", adjoin::operator%);
-  both_ways("pow", adjoin::pow);
-  both_ways("matmul", matmul);
-  both_ways("and", adjoin::operator&);
-  both_ways("or", adjoin::operator|);
-  both_ways("xor", adjoin::operator^);
-  both_ways("lshift", adjoin::operator<<);
-  both_ways("rshift", adjoin::operator>>);
-  forward("eq", adjoin::operator==);
-  forward("ne", adjoin::operator!=);
-  forward("lt", adjoin::operator<);
-  forward("le", adjoin::operator<=);
-  forward("gt", adjoin::operator>);
-  forward("ge", adjoin::operator>=);
-}
 
 /// A concrete array on the CPU is read with the GIL held, which is quicker. Any other may need code
 /// to run first.
@@ -76,12 +32,6 @@ double to_float(const Array& x) {
   note_user_line();
   if (interop::is_traced(x)) export_elements(x, "a Python float");
   return read_item<double>(x);
-}
-
-nb::object get_item(const Array& x, nb::handle key) {
-  note_user_line();
-  const Selection selection = x.at(convert<std::vector<Index>>(key));
-  return to_python(without_gil([&] { return interop::independent(selection.get()); }));
 }
 
 /// The same memory as elements of another type of the same width.
@@ -120,6 +70,7 @@ void bind_conversions(nb::module_& module) {
   });
   module.def("independent",
              [](const Array& x) { return without_gil([&] { return interop::independent(x); }); });
+  module.def("copy", [](const Array& x) { return without_gil([&] { return adjoin::copy(x); }); });
   module.def("convert_concrete", [](const Array& x, nb::handle dtype) {
     const auto wanted = convert<DType>(dtype);
     return without_gil([&] { return interop::independent(detail::convert(x, wanted, {})); });
@@ -151,10 +102,10 @@ void bind_devices(nb::module_& module) {
 }  // namespace
 
 void bind_array(nb::module_& module) {
-  static const std::array<PyType_Slot, 3> slots = {
-      {{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
-       {Py_bf_releasebuffer, reinterpret_cast<void*>(release_buffer)},
-       {0, nullptr}}};
+  static std::vector<PyType_Slot> slots = operator_slots();
+  slots.insert(slots.end(), {{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
+                             {Py_bf_releasebuffer, reinterpret_cast<void*>(release_buffer)},
+                             {0, nullptr}});
   nb::class_<Array> type(module, "Array", nb::type_slots(slots.data()), nb::is_final(),
                          nb::is_weak_referenceable());
   type.def_prop_ro("dtype", describe<[](const Array& x) { return x.dtype(); }>, "The element type.")
@@ -167,9 +118,7 @@ void bind_array(nb::module_& module) {
       .def_prop_ro("weak_type", ask<interop::is_weak>,
                    "Whether it takes the type of the array that it meets, as a Python number does.")
       .def("item", item, "The only element as a Python number, with no derivative.")
-      .def("__float__", to_float)
-      .def("__getitem__", get_item, nb::arg().none());
-  bind_operators(type);
+      .def("__float__", to_float);
 
   const nb::class_<Window> window_type(module, "Window");
   module.def("window", [](nb::handle start, nb::handle length) {

@@ -49,6 +49,7 @@ void bind_debug(nb::module_& module) {
   module.def("check", check, nb::arg().none(), nb::arg().none())
       .def("check_grads", check_grads)
       .def("set_jit_disabled", detail::set_jit_disabled)
+      .def("set_logging_compiles", detail::set_logging_compiles)
       .def("set_checking_nans", detail::set_checking_nans);
 }
 

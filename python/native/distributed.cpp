@@ -25,7 +25,7 @@ void save(nb::handle path, nb::handle leaves, nb::handle metadata) {
 
 void bind_distributed(nb::module_& module) {
   nb::module_ part = module.def_submodule("distributed");
-  Functions functions(part);
+  Functions functions(part, false);
   functions.add("all_sum", detail::all_sum);
   functions.add("all_mean", detail::all_mean);
   functions.add("all_gather", detail::all_gather);

@@ -4,6 +4,7 @@
 #include "adjoin/tree.h"
 #include "api/interop.h"
 #include "convert.h"
+#include "remembered.h"
 
 namespace adjoin::python {
 
@@ -27,17 +28,21 @@ Signature* overload(Signature* function) {
 
 class Functions {
  public:
-  explicit Functions(nb::module_ module) : module_(std::move(module)) {}
+  /// Calls of pure functions are remembered.
+  explicit Functions(nb::module_ module, bool are_pure = true)
+      : module_(std::move(module)), are_pure_(are_pure) {}
 
   template <class Result, class... Parameters>
-  void add(const char* name, Result (*function)(Parameters...)) {
-    module_.def(name, [function](const nb::args& arguments) {
+  void add(const char* name, Result (*function)(Parameters...), DataNumbers numbers = {}) {
+    const auto call = [function](const nb::args& arguments) {
       std::size_t next = 0;
       const std::tuple<std::decay_t<Parameters>...> values{
           take<std::decay_t<Parameters>>(arguments, next)...};
       return to_python(
           without_gil([&] { return independent_arrays(std::apply(function, values)); }));
-    });
+    };
+    const nb::object usual = nb::cpp_function(call, nb::name(name));
+    module_.attr(name) = are_pure_ ? remembering(name, usual, numbers) : usual;
   }
 
  private:
@@ -52,6 +57,7 @@ class Functions {
   }
 
   nb::module_ module_;
+  bool are_pure_;
 };
 
 }  // namespace adjoin::python

@@ -5,6 +5,7 @@
 #include <array>
 #include <functional>
 
+#include "api/interop.h"
 #include "paths.h"
 #include "structure.h"
 
@@ -66,18 +67,20 @@ class JitFunction {
     ErasedTree result = without_gil([&] {
       return cache_.call(
           nullptr, std::move(arguments), [&] { return counts; },
+          [&] { return notes(positional, named); },
           [&](const Leaves& parameters) { return trace(call, parameters); });
     });
     return unflatten(*nb::inst_ptr<Structure>(shared_object(result.pattern)),
                      std::move(result.leaves));
   }
 
-  nb::str ir(bool optimised, const nb::tuple& positional, const nb::dict& named) const {
+  nb::str ir(bool optimised, bool has_lines, const nb::tuple& positional,
+             const nb::dict& named) const {
     detail::LeafCounts counts;
     const Call call = flatten(positional, named, &counts);
     const auto function = as_compiled(call);
     const std::string text =
-        without_gil([&] { return cache_.ir(call.leaves, counts, function, optimised); });
+        without_gil([&] { return cache_.ir(call.leaves, counts, function, optimised, has_lines); });
     return nb::str(text.data(), text.size());
   }
 
@@ -158,6 +161,25 @@ class JitFunction {
     call.leaves.reserve(objects.size());
     for (const nb::object& object : objects) call.leaves.push_back(leaf_array(object));
     return call;
+  }
+
+  std::vector<detail::ArgumentNote> notes(const nb::tuple& positional,
+                                          const nb::dict& named) const {
+    const WithGil gil;
+    std::vector<detail::ArgumentNote> all;
+    const auto add = [&](nb::handle name, nb::handle argument, bool is_static) {
+      Structure structure;
+      Structure::Objects leaves;
+      is_static ? structure.add_static(argument) : structure.add_tree(argument, leaves);
+      all.push_back({convert<std::string>(name), leaves.size(), structure.key(numbers_)});
+      if (is_static && interop::is_logging_compiles())
+        all.back().value = convert<std::string>(hook("brief_text")(argument));
+    };
+    const nb::object names = hook("parameter_names")(function_, positional.size());
+    for (std::size_t k = 0; k < positional.size(); ++k)
+      add(names[k], positional[k], statics_.has_position(k, positional.size()));
+    for (const auto [name, argument] : named) add(name, argument, statics_.has_name(name));
+    return all;
   }
 
   ErasedTree trace(const Call& call, const Leaves& parameters) const {

@@ -89,12 +89,17 @@ void add_elementwise(Functions& functions) {
                                                     {"logical_or", logical_or},
                                                     {"logical_xor", logical_xor},
                                                     {"matmul", matmul}};
-  for (const auto& [name, function] : unary) functions.add(name, function);
-  for (const auto& [name, function] : binary) functions.add(name, function);
+  for (const auto& [name, function] : unary) functions.add(name, function, {1});
+  for (const auto& [name, function] : binary) {
+    // These are much faster for some constants.
+    constexpr std::array<std::string_view, 5> particular = {
+        "pow", "floor_divide", "remainder", "bitwise_left_shift", "bitwise_right_shift"};
+    functions.add(name, function, {std::ranges::count(particular, name) > 0 ? 0U : 2U});
+  }
   functions.add("astype", astype);
   functions.add("make_complex", make_complex);
-  functions.add("where", where);
-  functions.add("clip", clip);
+  functions.add("where", where, {3});
+  functions.add("clip", clip, {3});
   functions.add("isclose", isclose);
   functions.add("allclose", allclose);
   functions.add("nan_to_num", nan_to_num);
@@ -152,12 +157,12 @@ void add_indexing(Functions& functions) {
   functions.add("get", +[](X x, Indices at, X fill) { return x.at(at).get(fill); });
   functions.add(
       "get_clamped", +[](X x, Indices at) { return x.at(at).with(OutOfRange::clamp).get(); });
-  functions.add("set_at", update_at<&Selection::set>);
-  functions.add("add_at", update_at<&Selection::add>);
-  functions.add("subtract_at", update_at<&Selection::subtract>);
-  functions.add("multiply_at", update_at<&Selection::multiply>);
-  functions.add("min_at", update_at<&Selection::min>);
-  functions.add("max_at", update_at<&Selection::max>);
+  functions.add("set_at", update_at<&Selection::set>, {3, 1});
+  functions.add("add_at", update_at<&Selection::add>, {3, 1});
+  functions.add("subtract_at", update_at<&Selection::subtract>, {3, 1});
+  functions.add("multiply_at", update_at<&Selection::multiply>, {3, 1});
+  functions.add("min_at", update_at<&Selection::min>, {3, 1});
+  functions.add("max_at", update_at<&Selection::max>, {3, 1});
 }
 
 void add_reductions(Functions& functions) {

@@ -20,6 +20,7 @@ NB_MODULE(_core, module) {
   bind_random(module);
   bind_special(module);
   bind_debug(module);
+  bind_profile(module);
   bind_files(module);
   bind_networks(module);
   bind_data(module);

@@ -88,6 +88,7 @@ void bind_linalg(nb::module_& module);
 void bind_fft(nb::module_& module);
 void bind_random(nb::module_& module);
 void bind_special(nb::module_& module);
+void bind_profile(nb::module_& module);
 void bind_debug(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_networks(nb::module_& module);

@@ -8,20 +8,19 @@
 
 namespace adjoin::trace {
 
+AxisOrder order_of_dense_axes(const runtime::Extents& shape, const runtime::Extents& strides) {
+  AxisOrder order(strides.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t axis) { return strides[axis]; });
+  return runtime::is_row_major(permuted(shape, order), permuted(strides, order)) ? order
+                                                                                 : AxisOrder();
+}
+
 AxisOrder order_in_memory(const Array& array) {
   const detail::ArrayData& data = detail::ArrayAccess::data(array);
-  if (data.strides.empty()) return {};
-  AxisOrder order(data.strides.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](std::size_t axis) { return data.strides[axis]; });
-  std::int64_t dense_stride = 1;
-  for (std::size_t k = order.size(); k-- > 0;) {
-    const std::int64_t size = data.tensor.shape()[order[k]];
-    if (size != 1 && data.strides[order[k]] != dense_stride) return {};
-    dense_stride *= size;
-  }
-  return order;
+  // A slice of our own is passed dense, so that it is no reason to compile again.
+  if (data.strides.empty() || !data.tensor.is_borrowed()) return {};
+  return order_of_dense_axes(data.tensor.shape(), data.strides);
 }
 
 runtime::Tensor tensor_in_order(const Array& array, const AxisOrder& order) {

@@ -12,6 +12,8 @@ using AxisOrder = std::vector<std::size_t>;
 
 /// Empty unless the array is a real, strided view without gaps, repeats or reversals.
 AxisOrder order_in_memory(const Array& array);
+/// The same for any strides. It is empty if no order of the axes makes them dense.
+AxisOrder order_of_dense_axes(const runtime::Extents& shape, const runtime::Extents& strides);
 
 /// The elements with their axes in `order`, without a copy if that is `order_in_memory`. For an
 /// array on the GPU it gives only the type and shape. A complex array gives its pairs.

@@ -2,6 +2,7 @@
 #include "api/interop.h"
 #include "backend/cuda/executable.h"
 #include "driver/compile.h"
+#include "runtime/compile_stage.h"
 #include "trace/to_ir.h"
 #include "trace/tracer.h"
 
@@ -53,9 +54,14 @@ BufferFunction compile_for_buffers(
     if (is_for_gpu) trace::Trace::current()->device_choice().request(trace::Device::cuda);
     return function(arguments);
   };
-  const trace::Traced traced = trace::trace_function(on_device, examples, {});
-  if (is_for_gpu) return for_gpu(traced.function);
-  const auto executable = driver::compile(traced.function, donated);
+  trace::log_compilation(trace::here(), "compiling a program of another library's");
+  const runtime::CompileProgress progress(trace::here());
+  std::optional<runtime::CompileStage> tracing(runtime::tracing_stage);
+  const auto traced =
+      std::make_shared<const trace::Traced>(trace::trace_function(on_device, examples, {}));
+  tracing.reset();
+  if (is_for_gpu) return for_gpu(traced->function);
+  const auto executable = driver::compile_for_profiles({traced, &traced->function}, donated, 0);
   const auto run = [executable](std::vector<const void*> from, std::span<void* const> to,
                                 std::uintptr_t) { executable->run_in(std::move(from), to); };
   BufferFunction compiled{.run = run};

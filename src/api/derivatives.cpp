@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "api/closure.h"
+#include "api/eager_gradient.h"
 #include "api/in_parts.h"
 #include "autodiff/custom_rules.h"
 #include "ir/analysis/queries.h"
@@ -118,6 +119,16 @@ void require_scalar_result(const Closure& closure, std::size_t count) {
   }
 }
 
+/// The gradients and then the results.
+Values emit_gradient(Trace& trace, const Closure& closure,
+                     const autodiff::DerivativeRequest& request) {
+  const trace::ReversePass pass = trace::emit_forward_half(trace, closure, request);
+  Value* one = trace.builder().constant(pass.results.front()->dtype(), 1);
+  return ir::concat(
+      ir::inline_function(trace.builder(), pass.backward, ir::concat(pass.residuals, {one})),
+      pass.results);
+}
+
 /// Calls a function all of whose results are differentiated, and notes their structure.
 Outputs call_whole(FlatFunction function, const Leaves& parameters, std::string& structure) {
   const FlatTree result = function(parameters);
@@ -203,6 +214,7 @@ void require_no_lost_tangent(const Leaves& primals, const Leaves& tangents) {
 
 Derived gradient(Differentiable function, const Leaves& arguments, Location where) {
   note(where);
+  const bool is_outermost = Trace::current() == nullptr;
   Leaves all = Trace::apply_unsettled([&](Trace& trace) {
     const trace::DifferentiableInParts parts(function, arguments);
     trace::OpenClosure open = trace::open_closure(trace, parts, parts.arguments());
@@ -217,12 +229,12 @@ Derived gradient(Differentiable function, const Leaves& arguments, Location wher
     // A holomorphic function's derivative follows from that of its real part.
     request.results.resize(1);
     request.seeds_are_nonzero = true;
-    const trace::ReversePass pass = trace::emit_forward_half(trace, closure, request);
-    Value* one = trace.builder().constant(pass.results.front()->dtype(), 1);
-    const Values gradients =
-        ir::inline_function(trace.builder(), pass.backward, ir::concat(pass.residuals, {one}));
-    return join(trace::conjugated(trace.wrap(gradients, arguments)),
-                trace.wrap(pass.results, parts.result_forms()));
+    std::optional<Values> values;
+    if (is_outermost) values = trace::run_gradient(trace, closure, request);
+    if (!values) values = emit_gradient(trace, closure, request);
+    const auto split = values->begin() + std::ssize(request.parameters);
+    return join(trace::conjugated(trace.wrap({values->begin(), split}, arguments)),
+                trace.wrap(std::span(split, values->end()), parts.result_forms()));
   });
   Leaves gradients = split_off(all, arguments.size());
   return {std::move(all), std::move(gradients)};

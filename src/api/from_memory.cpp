@@ -19,15 +19,6 @@ void require_count(const Shape& shape, std::size_t count) {
          trace::describe({extents.begin(), extents.end()}), needed, count);
 }
 
-bool is_row_major(const runtime::Extents& shape, const std::vector<std::int64_t>& strides) {
-  std::int64_t expected = 1;
-  for (std::size_t axis = strides.size(); axis-- > 0;) {
-    if (shape[axis] != 1 && strides[axis] != expected) return false;
-    expected *= shape[axis];
-  }
-  return true;
-}
-
 }  // namespace
 
 Array detail::copy_elements(DType dtype, const void* data, std::size_t count, const Shape& shape,
@@ -62,7 +53,7 @@ Array detail::borrow_elements(DType dtype, const void* data, std::optional<std::
         borrow_elements(pairs.dtype(), data, std::nullopt, pairs.shape(), doubled, where));
   }
   ArrayData view{.tensor = Tensor::borrow(dtype, extents, data)};
-  if (!is_row_major(extents, strides)) view.strides = strides;
+  if (!runtime::is_row_major(extents, strides)) view.strides = strides;
   return ArrayAccess::make(std::move(view));
 }
 

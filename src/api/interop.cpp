@@ -6,6 +6,7 @@
 
 #include "adjoin/creation.h"
 #include "ir/analysis/queries.h"
+#include "runtime/sampling.h"
 #include "trace/tracer.h"
 
 namespace adjoin::interop {
@@ -96,7 +97,7 @@ Elements elements_of(const Array& array, std::string_view used_as) {
   const ArrayData& data = ArrayAccess::data(array);
   // Copy the `ArrayData`, so that donating the array does not free these elements.
   const auto kept = std::make_shared<const ArrayData>(
-      data.value || data.resident
+      data.value || data.resident || (!data.strides.empty() && !data.tensor.is_borrowed())
           ? ArrayData{.tensor = trace::owned(trace::tensor_of(array, used_as))}
           : data);
   return {kept->tensor.dtype(), kept->tensor.shape(), kept->strides, kept->tensor.data(), kept};
@@ -129,12 +130,19 @@ Array independent(const Array& array) {
     return trace::resident(own->is_borrowed() ? own->copy(cuda::Session(trace::here())) : *own,
                            trace::is_weak(array));
   }
-  return trace::concrete(trace::owned(trace::tensor_of(array)), trace::is_weak(array));
+  const ArrayData& data = ArrayAccess::data(array);
+  if (!data.tensor.is_borrowed())
+    return ArrayAccess::make({.weak = data.weak, .tensor = data.tensor, .strides = data.strides});
+  return trace::concrete(trace::owned(trace::tensor_of(array)), data.weak);
 }
 
 Array weakened(const Array& array) {
   return trace::concrete(trace::owned(trace::tensor_of(array)), true);
 }
+
+bool is_profiling() { return runtime::is_profiling(); }
+
+bool is_logging_compiles() { return trace::is_logging_compiles(); }
 
 bool is_tracing() { return Trace::current() != nullptr; }
 

@@ -50,12 +50,14 @@ std::uintptr_t gpu_stream();
 /// computed.
 Elements gpu_elements_of(const Array& array, bool is_copy, std::uintptr_t stream);
 
-/// The same value, but not a view, and not affected if `array` is donated.
+/// The same value, but not in borrowed memory, and not affected if `array` is donated.
 Array independent(const Array& array);
 
 /// A concrete i64, f64 or c128 array, made weak so that it adopts the type of the other operand.
 Array weakened(const Array& array);
 
+bool is_profiling();
+bool is_logging_compiles();
 bool is_tracing();
 bool is_traced(const Array& array);
 bool is_weak(const Array& array);

@@ -6,6 +6,7 @@
 #include <shared_mutex>
 
 #include "api/axis_order.h"
+#include "api/compile_log.h"
 #include "api/interop.h"
 #include "api/nested_jit.h"
 #include "api/paths.h"
@@ -14,6 +15,7 @@
 #include "driver/pipeline.h"
 #include "ir/analysis/queries.h"
 #include "ir/text/printer.h"
+#include "runtime/compile_stage.h"
 #include "support/fork_gate.h"
 #include "trace/to_ir.h"
 #include "trace/tracer.h"
@@ -33,6 +35,8 @@ struct Instance {
   bool checks_nans = false;
   /// Set in place of all else for a function that branches on `Scalar`s.
   std::shared_ptr<trace::Paths> paths;
+  /// Paths keep no IR to compile again, so a profile has its own.
+  std::shared_ptr<trace::Paths> profiled_paths;
 };
 
 template <class T>
@@ -149,6 +153,7 @@ struct Request {
 
 /// Null if its branches can be followed only by running it.
 std::shared_ptr<trace::CompiledTrace> trace_request(const Request& request, trace::Device& device) {
+  const runtime::CompileStage stage(runtime::tracing_stage);
   const auto source = std::make_shared<trace::CompiledTrace>();
   source->slots = request.slots;
   source->argument_forms = trace::forms_of(request.arguments);
@@ -189,12 +194,15 @@ trace::Paths::Code compile_path(const trace::CompiledTrace* source, trace::Devic
 }
 
 Instance compile(const Request& request, const driver::Donated& donated) {
+  const runtime::CompileProgress progress(trace::here());
   trace::Device device{};
   const trace::PathKey key;
   const std::shared_ptr<const trace::CompiledTrace> source = trace_request(request, device);
   if (!source || source->traced.guarded_work > 0) {
-    Instance branching{.paths = std::make_shared<trace::Paths>()};
-    branching.paths->add(key.value(), compile_path(source.get(), device, request.threads));
+    Instance branching{.paths = std::make_shared<trace::Paths>(),
+                       .profiled_paths = std::make_shared<trace::Paths>()};
+    (runtime::is_profiling() ? branching.profiled_paths : branching.paths)
+        ->add(key.value(), compile_path(source.get(), device, request.threads));
     return branching;
   }
   const ir::Function& whole = source->traced.function;
@@ -204,8 +212,8 @@ Instance compile(const Request& request, const driver::Donated& donated) {
     compiled.on_gpu = driver::compile_for_gpu(
         whole, gpu_options(request.arguments, request.slots, donated), trace::here());
   } else if (!compiled.checks_nans) {
-    compiled.executable =
-        driver::compile(whole, as_parameters(donated, request.slots), request.threads);
+    compiled.executable = driver::compile_for_profiles(
+        {source, &whole}, as_parameters(donated, request.slots), request.threads);
   } else if (!ir::has_effects(*whole.body())) {
     // No donation here: the search for a NaN runs the function again, and needs the arguments
     // intact.
@@ -221,9 +229,11 @@ ErasedTree run_eagerly(ErasedFunction function, const Leaves& arguments) {
 }
 
 ErasedTree call_branching(trace::Paths& paths, const Request& request) {
+  const Location where = trace::here();
   const auto eagerly = [&] { return run_eagerly(request.function, request.arguments); };
   const auto compile_this_path = [&]() -> trace::Paths::Code {
     try {
+      trace::log_compilation(where, "compiling another path through this function's branches");
       const trace::PathKey not_the_callers;
       trace::Device device{};
       const auto source = trace_request(request, device);
@@ -251,6 +261,7 @@ struct JitCache::State {
   std::map<Form, trace::CompiledTraces> traces;
   /// The traces of signatures that were first used inside another trace.
   std::map<Form, trace::CompiledTraces> nested_traces;
+  trace::CompileLog log;
 
   const Instance* find(const std::string& key) {
     const std::shared_lock lock(mutex);
@@ -317,7 +328,8 @@ ErasedTree JitCache::trace_as_compiled(const void* signature, const FlatTree& pa
 }
 
 ErasedTree JitCache::call(const void* signature, FlatTree arguments,
-                          FunctionRef<LeafCounts()> counts, ErasedFunction function) const {
+                          FunctionRef<LeafCounts()> counts, DescribeArguments notes,
+                          ErasedFunction function) const {
   note(state_->where);
   if (state_->device && Trace::current())
     Trace::current()->device_choice().request(*state_->device);
@@ -369,6 +381,11 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
   const int threads = state_->options.threads;
   const Instance* compiled = state_->find(key);
   if (!compiled) {
+    const auto& axes = state_->options.dynamic_axes;
+    state_->log.add(
+        trace::here(), notes(), arguments.leaves,
+        axes.empty() ? slots
+                     : trace::find_size_slots(axes, counts(), trace::types_of(arguments.leaves)));
     const std::string structure = key.substr(0, structure_length);
     const auto as_first_traced = [&](const Leaves& parameters) {
       return trace_as_compiled(signature, {parameters, structure}, function);
@@ -379,7 +396,7 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
                 donated));
   }
   if (compiled->paths)
-    return call_branching(*compiled->paths,
+    return call_branching(runtime::is_profiling() ? *compiled->profiled_paths : *compiled->paths,
                           {function, arguments.leaves, tensors, slots, state_->device, threads});
   if (compiled->on_gpu)
     return call_on_gpu(*compiled, std::move(tensors), arguments.leaves, donation);
@@ -395,7 +412,7 @@ ErasedTree JitCache::call(const void* signature, FlatTree arguments,
 }
 
 std::string JitCache::ir(const Leaves& arguments, const LeafCounts& counts, ErasedFunction function,
-                         bool optimised) const {
+                         bool optimised, bool has_lines) const {
   const trace::SizeSlots slots =
       trace::find_size_slots(state_->options.dynamic_axes, counts, trace::types_of(arguments));
   trace::Device device{};
@@ -403,7 +420,7 @@ std::string JitCache::ir(const Leaves& arguments, const LeafCounts& counts, Eras
     return trace_call(function, parameters, arguments, state_->device, device).leaves;
   };
   const trace::Traced traced = trace::trace_function(flat, arguments, slots);
-  const ir::PrintOptions options{.locations = false, .elide_large_constants = true};
+  const ir::PrintOptions options{.locations = has_lines, .elide_large_constants = true};
   if (!optimised) return ir::print(traced.function, options);
   const driver::Donated donated =
       donated_leaves(state_->options.donate_argnums, [&] { return counts; });

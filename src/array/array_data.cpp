@@ -10,7 +10,7 @@ thread_local std::uint64_t current_trace_id = 0;
 
 }  // namespace
 
-Array detail::ArrayAccess::make(ArrayData data) {
+Array detail::ArrayAccess::make(ArrayData&& data) {
   data.where = trace::here();
   if (current_trace_id != 0) data.trace_id = current_trace_id;
   Array array;
@@ -40,6 +40,7 @@ void detail::ArrayAccess::donate(const Array& array) noexcept {
   data->is_donated = true;
   data->resident = nullptr;
   data->tensor = {};
+  data->gathered = nullptr;
 }
 
 namespace trace {

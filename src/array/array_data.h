@@ -23,6 +23,8 @@ struct ArrayData {
   /// apply.
   mutable runtime::Tensor tensor;
   std::vector<std::int64_t> strides;
+  /// With `strides` into memory of our own: a dense copy, once something has needed one.
+  mutable std::shared_ptr<const runtime::Tensor> gathered;
   /// If set, keeps borrowed elements alive.
   std::shared_ptr<const void> owner;
   /// The elements if they are on the GPU. `tensor` then has only their type and shape.
@@ -41,9 +43,13 @@ struct ArrayData {
 };
 
 struct ArrayAccess {
-  static Array make(ArrayData data);
+  static Array make(ArrayData&& data);
   /// Throws ValueError if the array holds nothing, or has been donated.
   static const ArrayData& data(const Array& array);
+  /// Null in those cases.
+  static const ArrayData* data_if_valid(const Array& array) {
+    return array.data_ && !array.data_->is_donated ? array.data_.get() : nullptr;
+  }
   /// A weak reference, which stops the address of the array's data from being reused, but does not
   /// keep its elements alive.
   static std::weak_ptr<const ArrayData> identity(const Array& array) { return array.data_; }

@@ -41,7 +41,9 @@
 #include "passes/lower/decompose.h"
 #include "passes/lower/lower_arrays.h"
 #include "passes/lower/lower_hints.h"
+#include "passes/lower/match_interpreter.h"
 #include "passes/lower/merge_axes.h"
+#include "passes/lower/widen_accumulators.h"
 #include "passes/math/expand_math.h"
 #include "passes/math/split_fma.h"
 #include "passes/optimise/dead_code.h"
@@ -197,6 +199,13 @@ constexpr std::array pass_table = {
         .summary = "turn the dots that are too thin for BLAS into loops",
         .rebuild = [](const Function& f,
                       const PassOptions& options) { return passes::choose_dots(f, options.goal); }},
+    Pass{.name = "widen-accumulators",
+         .summary = "add to every accumulator of floats in f64",
+         .applies = call<passes::has_narrow_accumulators>,
+         .rebuild = call<passes::widen_accumulators>},
+    Pass{.name = "match-interpreter",
+         .summary = "spell out the order and the precision that the interpreter computes in",
+         .rebuild = call<passes::match_interpreter>},
     // Optimising.
     Pass{.name = "simplify",
          .summary = "fold, share, hoist, prove checks, unroll, remove dead code",

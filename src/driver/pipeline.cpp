@@ -125,6 +125,20 @@ constexpr std::array expanding = {
     Step{"split-fma", for_standalone},
 };
 
+// These two take the place of all the above for small work outside `jit`. The interpreter runs what
+// the first gives, until the work has recurred often enough for the second.
+constexpr std::array levelling = {
+    Step{"decompose"},
+    Step{"lower-hints"},
+    Step{"widen-accumulators"},
+};
+
+constexpr std::array matching = {
+    Step{"match-interpreter"},
+    Step{"lower-arrays"},
+    Step{"assign-buffers"},
+};
+
 /// Each round of `optimising` fuses at least one level deeper.
 constexpr int max_rounds = 6;
 
@@ -277,6 +291,14 @@ Function plan_for_gpu(const Function& function, const GpuOptions& options) {
                   reinterpret_cast<std::uintptr_t>(tuning.has_solver), tuning.saturating_threads,
                   tuning.team, tuning.most_threads, tuning.prefers_atomics);
   return CallGraphRun(offloading, pass_options, key)(with_buffers);
+}
+
+void prepare_for_literal_plan(Function& function) {
+  run_steps(levelling, 0, function, {.goal = Goal::execution});
+}
+
+Function plan_literally(const Function& function) {
+  return run_list(matching, {.goal = Goal::execution}, function);
 }
 
 Function expand_math(const Function& plan) {

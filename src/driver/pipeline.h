@@ -27,6 +27,12 @@ ir::Function plan_standalone(const ir::Function& function, const cpu::Target& ta
                              bool has_blas);
 ir::Function plan_for_gpu(const ir::Function& function, const GpuOptions& options);
 
+/// Rewrites the few ops for which `plan_literally` could not match the interpreter.
+void prepare_for_literal_plan(ir::Function& function);
+/// A plan with no optimisation, whose results have the very bits that the interpreter's have. The
+/// function must be prepared, and have no call or convolution.
+ir::Function plan_literally(const ir::Function& function);
+
 /// A plan for the CPU or a GPU with its maths expanded, as the back end takes it.
 ir::Function expand_math(const ir::Function& plan);
 

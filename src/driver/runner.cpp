@@ -6,6 +6,7 @@
 #include "ir/analysis/verifier.h"
 #include "ir/cloner.h"
 #include "ir/text/printer.h"
+#include "runtime/compile_stage.h"
 #include "support/environment.h"
 
 namespace adjoin::driver {
@@ -19,6 +20,7 @@ bool are_passes_watched() { return is_dumping() || is_switched_on("ADJOIN_VERIFY
 
 void watch(std::string_view name, const ir::Function& function,
            const std::function<void()>& action) {
+  const runtime::CompileStage stage(name);
   const auto start = std::chrono::steady_clock::now();
   action();
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;

@@ -72,6 +72,11 @@ Leaves fused_all(FunctionRef<Leaves()> f) {
   });
 }
 
+Leaves as_if_running_at_once(FunctionRef<Leaves()> f) {
+  const RunningAtOnce running;
+  return fused_all(f);
+}
+
 Array fused(FunctionRef<Array()> f) {
   return fused_all([&] { return Leaves{f()}; }).front();
 }

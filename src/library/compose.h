@@ -14,7 +14,9 @@ using X = const Array&;
 /// Calls `f`. Outside any transform, its ops are traced and run as one program, not one at a time.
 Array fused(FunctionRef<Array()> f);
 Leaves fused_all(FunctionRef<Leaves()> f);
-/// Whether `fused` or `fused_all` began the current trace, so that nothing can differentiate it.
+/// `f()`, for a trace that is to be run just as it is.
+Leaves as_if_running_at_once(FunctionRef<Leaves()> f);
+/// Whether one of these three began the current trace, so that nothing can differentiate it.
 bool is_running_at_once();
 
 /// `f()`, which may use no traced array but `x`. If `x` is concrete it runs now, even within a

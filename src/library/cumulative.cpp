@@ -149,7 +149,8 @@ Array accumulate(std::string_view name, const Array& x, std::optional<int> axis,
                    ? tree.second
                    : cond(isfinite(tree.first), [&] { return tree.second; }, in_order);
     } else if (kind == Total::sum && x.ndim() == 1 && is_float(type.dtype) && is_long &&
-               length.is_constant()) {
+               length.is_constant() && !library::is_running_at_once()) {
+      // Outside `jit` the plain loop is used, since it serves every length.
       const std::int64_t whole = length.value() / summed_block * summed_block;
       const auto next_block = [&](const Array& total, const Array& k) {
         return running_sums_in_lanes(total, rows, k * summed_block);

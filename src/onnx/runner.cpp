@@ -126,7 +126,13 @@ Tensors Runner::run_compiled(const Model& model, const Tensors& inputs, const Na
     return detail::ErasedTree{detail::take_leaves(*results).leaves, results};
   };
   const auto one_leaf_each = [&] { return detail::LeafCounts(arguments.passed.size(), 1); };
-  const detail::ErasedTree results = cache.call(this, {arguments.passed}, one_leaf_each, function);
+  const auto notes = [&] {
+    std::vector<detail::ArgumentNote> all;
+    for (const std::string& name : arguments.names) all.push_back({name, 1});
+    return all;
+  };
+  const detail::ErasedTree results =
+      cache.call(this, {arguments.passed}, one_leaf_each, notes, function);
   return detail::with_leaves(*static_cast<const Tensors*>(results.pattern.get()), results.leaves);
 }
 

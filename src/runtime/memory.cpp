@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/guard_pages.h"
+#include "runtime/sampling.h"
 #include "support/fork_gate.h"
 
 namespace adjoin::runtime {
@@ -156,6 +157,7 @@ void limit_memory(std::int64_t bytes) {
 }
 
 void pool_return(Allocation allocation) noexcept {
+  if (is_profiling()) note_release(allocation.data, allocation.capacity);
   if (allocation.capacity < smallest_pooled || !recycles_memory()) {
     deallocate(allocation);
   } else {

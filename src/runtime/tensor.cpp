@@ -6,9 +6,16 @@
 #include <cstring>
 
 #include "runtime/memory.h"
+#include "runtime/sampling.h"
 #include "support/errors.h"
 
 namespace adjoin::runtime {
+namespace {
+
+constexpr std::int64_t largest_inline_array = 896;
+constexpr std::size_t cache_line = 64;
+
+}  // namespace
 
 std::int64_t element_count(std::span<const std::int64_t> shape, Location where) {
   if (std::ranges::any_of(shape, [](std::int64_t size) { return size < 0; })) {
@@ -32,13 +39,31 @@ Extents dense_strides(const Extents& shape) {
   return strides;
 }
 
+bool is_row_major(const Extents& shape, const Extents& strides) {
+  std::int64_t expected = 1;
+  for (std::size_t axis = strides.size(); axis-- > 0;) {
+    if (shape[axis] != 1 && strides[axis] != expected) return false;
+    expected *= shape[axis];
+  }
+  return true;
+}
+
 Tensor::Tensor(DType dtype, Extents shape, Location where)
     : dtype_(dtype), shape_(std::move(shape)), size_(element_count(shape_, where)) {
+  if (bytes() <= largest_inline_array && recycles_memory()) {
+    // One allocation holds both the count of references and the elements.
+    std::size_t room = bytes() + cache_line;
+    const auto block = std::make_shared_for_overwrite<std::byte[]>(room);  // NOLINT(*-c-arrays)
+    void* first = block.get();
+    data_ = {block, static_cast<std::byte*>(std::align(cache_line, bytes(), first, room))};
+    return;
+  }
   const Allocation allocation = pool_acquire(bytes());
   if (!allocation.data) {
     fail(ErrorKind::memory, where, "out of memory for the {} bytes of an array of type {}[{}]",
          bytes(), dtype, fmt::join(shape_, ", "));
   }
+  if (is_profiling()) note_allocation(allocation.data, bytes(), where);
   data_ = {allocation.data, [allocation](std::byte*) { pool_return(allocation); }};
 }
 
@@ -64,10 +89,15 @@ Tensor Tensor::copy() const {
 }
 
 Tensor Tensor::part(std::int64_t flat, Extents shape) const {
+  Tensor result = shifted(flat, std::move(shape));
+  invariant(flat >= 0 && flat + result.size_ <= size_, "a part lies outside its tensor");
+  return result;
+}
+
+Tensor Tensor::shifted(std::int64_t flat, Extents shape, Location where) const {
   Tensor result;
   result.dtype_ = dtype_;
-  result.size_ = element_count(shape);
-  invariant(flat >= 0 && flat + result.size_ <= size_, "a part lies outside its tensor");
+  result.size_ = element_count(shape, where);
   result.shape_ = std::move(shape);
   result.data_ = {data_, data() + (flat * byte_size(dtype_))};
   return result;

@@ -18,6 +18,7 @@ using Extents = std::vector<std::int64_t>;
 std::int64_t element_count(std::span<const std::int64_t> shape, Location where = {});
 /// In elements, for row-major order.
 Extents dense_strides(const Extents& shape);
+bool is_row_major(const Extents& shape, const Extents& strides);
 
 /// Concrete elements, dense and row-major. Copies share them.
 class Tensor {
@@ -51,6 +52,8 @@ class Tensor {
   Tensor copy() const;
   /// A view of the elements from position `flat` on, with another shape.
   Tensor part(std::int64_t flat, Extents shape) const;
+  /// The same with no check, for elements that are reached by strides.
+  Tensor shifted(std::int64_t flat, Extents shape, Location where = {}) const;
   /// Complex elements as reals with a last axis of size 2, and the reverse. Both share the memory.
   Tensor as_pairs() const;
   Tensor as_complex() const;

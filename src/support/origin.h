@@ -1,5 +1,5 @@
 // `Location::origin` records how an op came about. Every pass copies locations, so this is still
-// known when a NaN has to be explained.
+// known when a NaN has to be explained, or a profile.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,8 @@ enum class Phase : std::uint8_t { value, tangent, cotangent };
 namespace origin_bits {
 inline constexpr unsigned phase = 3;
 inline constexpr unsigned counts_down = 4;
-inline constexpr unsigned first_of_iteration = 3;
+inline constexpr unsigned replayed = 8;
+inline constexpr unsigned first_of_iteration = 4;
 }  // namespace origin_bits
 
 inline Phase phase_of(Location where) {
@@ -23,7 +24,16 @@ inline Phase phase_of(Location where) {
 }
 
 inline Location in_phase(Location where, Phase phase) {
-  where.origin = (where.origin & ~origin_bits::phase) | static_cast<unsigned>(phase);
+  where.origin &= ~(origin_bits::phase | origin_bits::replayed);
+  where.origin |= static_cast<unsigned>(phase);
+  return where;
+}
+
+/// Whether reverse mode computes the op again, in place of saving its result.
+inline bool is_replayed(Location where) { return (where.origin & origin_bits::replayed) != 0; }
+
+inline Location as_replayed(Location where) {
+  where.origin |= origin_bits::replayed;
   return where;
 }
 

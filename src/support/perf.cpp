@@ -27,6 +27,22 @@ PerfState& perf_state() {
   return state;
 }
 
+/// Such as "loss model.py:12 (reverse)". The caller holds the lock.
+std::string perf_symbol(const CodeMap::Mark& mark) {
+  constexpr std::array phases = {"", " (forward)", " (reverse)"};
+  const Location where = mark.where;
+  std::string_view function = mark.function.empty() ? std::string_view("jit") : mark.function;
+  const auto named = perf_state().functions.find({where.file, where.line});
+  if (named != perf_state().functions.end()) function = named->second;
+  const std::string_view path = where.file ? where.file : "unknown";
+  std::string symbol =
+      fmt::format("{} {}:{}{}", function, path.substr(path.rfind('/') + 1), where.line,
+                  phases.at(static_cast<std::size_t>(phase_of(where))));
+  // The map has a line for each symbol, and `perf` prints it to a terminal.
+  std::ranges::replace_if(symbol, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
+  return symbol;
+}
+
 }  // namespace
 
 bool detail::is_perf_on() {
@@ -39,27 +55,15 @@ void detail::name_function_at(Location where, std::string_view name) {
   perf_state().functions[{where.file, where.line}] = name;
 }
 
-std::string perf_symbol(Location where, std::string_view function) {
-  constexpr std::array phases = {"", " (forward)", " (reverse)"};
-  const std::scoped_lock lock(perf_state().mutex);
-  const auto named = perf_state().functions.find({where.file, where.line});
-  if (named != perf_state().functions.end()) function = named->second;
-  const std::string_view path = where.file ? where.file : "unknown";
-  std::string symbol =
-      fmt::format("{} {}:{}{}", function, path.substr(path.rfind('/') + 1), where.line,
-                  phases.at(static_cast<std::size_t>(phase_of(where))));
-  // The map has a line for each symbol, and `perf` prints it to a terminal.
-  std::ranges::replace_if(symbol, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
-  return symbol;
-}
-
-void add_to_perf_map(const void* entry, const std::vector<CodeRange>& ranges) {
+void add_to_perf_map(const void* entry, const CodeMap& code) {
   const std::string path = fmt::format("/tmp/perf-{}.map", getpid());
   const std::scoped_lock lock(perf_state().mutex);
   try {
     auto map = fmt::output_file(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC);
-    for (const auto& [offset, bytes, symbol] : ranges)
-      map.print("{:x} {:x} {}\n", reinterpret_cast<std::intptr_t>(entry) + offset, bytes, symbol);
+    for (const auto& [offset, bytes, mark] : code.ranges) {
+      map.print("{:x} {:x} {}\n", reinterpret_cast<std::intptr_t>(entry) + offset, bytes,
+                perf_symbol(code.marks[mark]));
+    }
     map.close();
   } catch (const std::system_error& error) {
     throw FileError({}, fmt::format("cannot write {}: {}; remove it, or unset ADJOIN_PERF", path,

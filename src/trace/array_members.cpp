@@ -132,7 +132,7 @@ Array Array::converted(DType dtype, Location where) const {
 std::span<const std::byte> Array::bytes(DType dtype, Location where) const {
   detail::note(where);
   const detail::ArrayData& data = detail::ArrayAccess::data(trace::storage_of(*this));
-  if (!data.strides.empty()) {
+  if (!data.strides.empty() && data.tensor.is_borrowed()) {
     reject(ErrorKind::value, "the elements of a strided view are not contiguous; use to_vector");
   }
   if (trace::is_traced(*this)) {
@@ -148,7 +148,9 @@ std::span<const std::byte> Array::bytes(DType dtype, Location where) const {
     reject(ErrorKind::type, "an array of {} was read as {}; use to_vector, which converts",
            this->dtype({}), dtype);
   }
-  return {data.tensor.data(), static_cast<std::size_t>(data.tensor.bytes())};
+  // The array keeps the dense copy of a slice.
+  return {trace::tensor_of(trace::storage_of(*this)).data(),
+          static_cast<std::size_t>(data.tensor.bytes())};
 }
 
 Size::Size(const Array& scalar, Location where) {

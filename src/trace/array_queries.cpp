@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "support/fork_gate.h"
 #include "trace/tracer.h"
 
 namespace adjoin::trace {
@@ -10,21 +11,46 @@ namespace {
 using detail::ArrayAccess;
 using runtime::Tensor;
 
-Tensor gather_strided(const Tensor& source, const std::vector<std::int64_t>& strides) {
-  Tensor dense(source.dtype(), source.shape(), here());
-  const std::int64_t width = byte_size(source.dtype());
-  std::vector<std::int64_t> position(strides.size());
-  std::int64_t offset = 0;
-  for (std::int64_t flat = 0; flat < dense.size(); ++flat) {
-    std::memcpy(dense.data() + (flat * width), source.data() + (offset * width), width);
-    for (std::size_t axis = strides.size(); axis-- > 0;) {
-      offset += strides[axis];
-      if (++position[axis] < source.shape()[axis]) break;
-      offset -= strides[axis] * position[axis];
+template <class Element>
+void gather_rows(const Tensor& source, const runtime::Extents& strides, const Tensor& dense) {
+  const auto* from = reinterpret_cast<const Element*>(source.data());
+  auto* to = reinterpret_cast<Element*>(dense.data());
+  const std::int64_t length = source.shape().back();
+  runtime::Extents position(strides.size() - 1);
+  for (const Element* end = to + dense.size(); to != end; to += length) {
+    for (std::int64_t k = 0; k < length; ++k)
+      std::memcpy(to + k, from + (k * strides.back()), sizeof *to);
+    for (std::size_t axis = position.size(); axis-- > 0;) {
+      const bool goes_on = ++position[axis] < source.shape()[axis];
+      from += goes_on ? strides[axis] : strides[axis] * (1 - position[axis]);
+      if (goes_on) break;
       position[axis] = 0;
     }
   }
+}
+
+Tensor gather_strided(const Tensor& source, const runtime::Extents& strides) {
+  Tensor dense(source.dtype(), source.shape(), here());
+  switch (byte_size(source.dtype())) {
+    case 1: gather_rows<std::uint8_t>(source, strides, dense); break;
+    case 2: gather_rows<std::uint16_t>(source, strides, dense); break;
+    case 4: gather_rows<std::uint32_t>(source, strides, dense); break;
+    default: gather_rows<std::uint64_t>(source, strides, dense);
+  }
   return dense;
+}
+
+/// Borrowed elements may change, so only a copy of our own is kept.
+Tensor gathered(const detail::ArrayData& data) {
+  if (data.tensor.is_borrowed()) return gather_strided(data.tensor, data.strides);
+  static Mutex mutex;
+  std::unique_lock lock(mutex);
+  if (data.gathered) return *data.gathered;
+  lock.unlock();
+  const auto dense = std::make_shared<const Tensor>(gather_strided(data.tensor, data.strides));
+  lock.lock();
+  if (!data.gathered) data.gathered = dense;
+  return *data.gathered;
 }
 
 Tensor interleave(const Tensor& real, const Tensor& imaginary) {
@@ -75,7 +101,7 @@ Tensor tensor_of(const Array& array, std::string_view used_as) {
     return interleave(tensor_of(data.parts[0], used_as), tensor_of(data.parts[1], used_as));
   if (data.resident) return cuda::download(cuda::Session(here()), *data.resident);
   if (!data.value) {
-    return data.strides.empty() ? data.tensor : gather_strided(data.tensor, data.strides);
+    return data.strides.empty() ? data.tensor : gathered(data);
   }
   const ir::Value* value = Trace::live_value(data);
   if (Trace::current()->is_bound_for_gpu()) {

@@ -6,6 +6,7 @@
 #include "array/location.h"
 #include "interpreter/nan_tracker.h"
 #include "runtime/interrupt.h"
+#include "support/environment.h"
 #include "support/fork_gate.h"
 
 namespace adjoin {
@@ -17,6 +18,7 @@ constexpr std::size_t many_calls_from_one_line = 500;
 
 thread_local bool jit_is_disabled = false;
 thread_local bool nans_are_checked = false;
+thread_local bool compiles_are_logged = is_switched_on("ADJOIN_LOG_COMPILES");
 
 Mutex handler_mutex;
 
@@ -48,6 +50,9 @@ bool detail::set_jit_disabled(bool is_disabled) {
 bool detail::set_checking_nans(bool is_checking) {
   return std::exchange(nans_are_checked, is_checking);
 }
+bool detail::set_logging_compiles(bool is_logging) {
+  return std::exchange(compiles_are_logged, is_logging);
+}
 void detail::set_interrupt_check(void (*check)()) { runtime::set_interrupt_check(check); }
 
 debug::WarningHandler debug::set_warning_handler(WarningHandler handler) {
@@ -57,6 +62,14 @@ debug::WarningHandler debug::set_warning_handler(WarningHandler handler) {
 
 bool trace::is_jit_disabled() { return jit_is_disabled; }
 bool trace::is_checking_nans() { return nans_are_checked; }
+
+bool trace::is_logging_compiles() { return compiles_are_logged; }
+
+void trace::log_compilation(Location where, std::string_view message) {
+  if (!compiles_are_logged) return;
+  const std::string place = where.file ? fmt::format("{}:{}: ", where.file, where.line) : "";
+  fmt::print(stderr, "adjoin: {}{}\n", place, message);
+}
 
 void trace::refuse_nan_checks_on_gpu() {
   if (!nans_are_checked) return;

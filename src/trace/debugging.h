@@ -12,6 +12,10 @@ bool is_checking_nans();
 /// Throws ValueError if NaNs are being checked.
 void refuse_nan_checks_on_gpu();
 
+bool is_logging_compiles();
+/// Does nothing unless that is so.
+void log_compilation(Location where, std::string_view message);
+
 /// Runs a function, and throws ValueError if a result holds a NaN. If `compiled` is given it runs
 /// first, and the interpreter only if there is a NaN. So pass it only for a function without
 /// effects.

@@ -9,9 +9,13 @@
 #include "ir/derivations.h"
 #include "ir/op_info.h"
 #include "ir/ops/collective.h"
+#include "trace/eager/run_once.h"
 
 namespace adjoin::trace {
 namespace {
+
+/// Finding an op's machine code takes about as long as interpreting this much.
+constexpr double most_interpreted_work = 200;
 
 /// Wraps the callback of one op, to record its results and replay them. A loop may call it many
 /// times in each run.
@@ -137,7 +141,7 @@ void KnownValues::run(ir::Op& op) {
   if (!runs_effects_) {
     if (ir::has_ordered_effects(op)) throw NeedsAnEagerRun();
     try {
-      return stepper().run(op);
+      return compute(op);
     } catch (const ValueError&) {
       // It may be a guard, since the IR rounds a little differently from the record.
       throw NeedsAnEagerRun();
@@ -146,8 +150,27 @@ void KnownValues::run(ir::Op& op) {
   Recorders recorders;
   recorders.attach(op);
   recorders.finish();
-  stepper().run(op);
+  compute(op);
   recorders.stop();
+}
+
+void KnownValues::compute(const ir::Op& op) {
+  if (ir::estimate_work(op) <= most_interpreted_work || !ir::is_pure(op)) return stepper().run(op);
+  const ir::Values inputs = ir::free_values(op);
+  const auto is_reference = [](const ir::Value* value) { return value->type.is_reference(); };
+  if (std::ranges::any_of(ir::concat(inputs, op.results), is_reference)) return stepper().run(op);
+  ir::Function alone;
+  ir::Builder builder(alone, op.where);
+  ir::Cloner copies(builder);
+  ir::Tensors arguments;
+  for (const ir::Value* input : inputs) {
+    copies.bind(input, alone.add_argument(alone.body(), copies(input->type)));
+    arguments.push_back(stepper().value_of(input));
+  }
+  copies.copy_op(op);
+  alone.body()->yields = copies(op.results);
+  const ir::Tensors results = run_once(alone, arguments);
+  for (std::size_t k = 0; k < results.size(); ++k) stepper().bind(op.results[k], results[k]);
 }
 
 }  // namespace adjoin::trace

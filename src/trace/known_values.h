@@ -2,7 +2,8 @@
 //
 // Those transforms trace their function like any other, and the derivative is run at the end. But
 // their blocks run exactly once, on known arguments. So when the user asks for a value, as in `if x
-// > 0`, the ops traced so far can be interpreted. A function that asks for no value pays nothing.
+// > 0`, the ops traced so far can be run one by one. A function that asks for no value pays
+// nothing.
 //
 // The body of `jit` has the call's arguments in the same way, but they are hidden: they serve only
 // to choose the side of a branch on `Scalar`s, which the compiled code then checks.
@@ -57,6 +58,7 @@ class KnownValues {
   /// Runs what is new in that block and in those around it.
   void catch_up(const ir::Block* block);
   void run(ir::Op& op);
+  void compute(const ir::Op& op);
 
   Deferred deferred_;
   bool runs_effects_;

@@ -5,8 +5,9 @@
 
 #include "ir/expr.h"
 #include "runtime/stack.h"
+#include "trace/eager/run_once.h"
+#include "trace/eager/views.h"
 #include "trace/record/recorder.h"
-#include "trace/run_once.h"
 #include "trace/shapes.h"
 
 namespace adjoin::trace {
@@ -407,11 +408,21 @@ Leaves Trace::run(Leaves results) {
     if (is_traced(result)) body->yields.push_back(value(result));
   }
   if (device_choice_.settle() == Device::cuda) return run_on_gpu(std::move(results));
-  const ir::Tensors computed = body->ops.empty() ? ir::Tensors() : run_once(function_);
-  auto next = computed.begin();
+  const auto is_own = [](const ViewOf& view) { return !view.source->tensor->is_borrowed(); };
+  const std::optional<std::vector<ViewOf>> views = views_in(function_);
+  const bool has_views = views && std::ranges::all_of(*views, is_own);
+  const ir::Tensors computed = has_views ? ir::Tensors() : run_once(function_);
+  std::size_t next = 0;
   for (Array& result : results) {
     if (on_gpu(result)) continue;
-    result = concrete(owned(is_traced(result) ? *next++ : tensor_of(result)), is_weak(result));
+    if (!is_traced(result)) {
+      result = concrete(owned(tensor_of(result)), is_weak(result));
+    } else if (has_views) {
+      const ViewOf& view = (*views)[next++];
+      result = view_of(*view.source->tensor, view.layout, is_weak(result));
+    } else {
+      result = concrete(owned(computed[next++]), is_weak(result));
+    }
   }
   return results;
 }

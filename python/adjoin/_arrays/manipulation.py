@@ -73,7 +73,7 @@ def permute_dims(x: ArrayLike, /, axes: Sequence[int]) -> Array:
 
 def transpose(x: ArrayLike, /, axes: Sequence[int] | None = None) -> Array:
     """`permute_dims`, which by default reverses the axes."""
-    return permute_dims(x, range(ndim(x))[::-1] if axes is None else axes)
+    return permute_dims(x, tuple(range(ndim(x))[::-1]) if axes is None else axes)
 
 
 def matrix_transpose(x: ArrayLike, /) -> Array:

@@ -14,6 +14,7 @@ from adjoin._arrays import (
     data_types,
     elementwise,
     manipulation,
+    objects,
     products,
     reductions,
     sorting,
@@ -32,7 +33,7 @@ def _for_numpy(function: Callable[..., Array]) -> Callable[..., Array]:
 
     @functools.wraps(function)
     def method(self: Array, /, *args: Any, **kwargs: Any) -> Array:
-        for name in ("out", "dtype"):
+        for name in ("out", "dtype") if kwargs else ():
             if kwargs.get(name, ...) is None:
                 del kwargs[name]
         return function(self, *args, **kwargs)
@@ -67,6 +68,8 @@ class Methods:
 
     # Makes NumPy's operators leave the work to ours.
     __array_priority__ = 100
+    # The same for pandas, whose highest priority is a DataFrame's 4000.
+    __pandas_priority__ = 5000
     __hash__ = None  # type: ignore[assignment]
 
     all = _for_numpy(reductions.all)
@@ -85,7 +88,7 @@ class Methods:
     astype = data_types.astype
     clip = elementwise.clip
     conj = conjugate = complex_numbers.conj
-    copy = elementwise.positive
+    copy = objects.copy
     cumprod = reductions.cumprod
     cumsum = reductions.cumsum
     diagonal = manipulation.diagonal
@@ -104,11 +107,6 @@ class Methods:
     def at(self: Any) -> Selector:
         """`x.at[key]` selects elements to `get`, `set` or `add` to."""
         return Selector(self)
-
-    @property
-    def T(self: Any) -> Array:
-        """The array with its axes reversed."""
-        return manipulation.transpose(self)
 
     @property
     def mT(self: Any) -> Array:
@@ -136,7 +134,7 @@ class Methods:
 
     def reshape(self: Any, *shape: Any) -> Array:
         """Takes a shape, or its sizes."""
-        return manipulation.reshape(self, shape[0] if len(shape) == 1 else shape)
+        return _core.library.reshape(self, shape[0] if len(shape) == 1 else shape)
 
     def transpose(self: Any, *axes: Any) -> Array:
         """Takes a sequence of axes, or the axes. By default it reverses them."""
@@ -178,18 +176,6 @@ class Methods:
 
     def __iter__(self: Any) -> Iterator[Array]:
         return map(self.__getitem__, range(len(self)))
-
-    def __abs__(self: Any) -> Array:
-        return _core.library.abs(self)
-
-    def __neg__(self: Any) -> Array:
-        return _core.library.negative(self)
-
-    def __pos__(self: Any) -> Array:
-        return _core.library.positive(self)
-
-    def __invert__(self: Any) -> Array:
-        return _core.library.bitwise_invert(self)
 
     def __bool__(self: Any) -> bool:
         return bool(self.item())

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from adjoin import _core
 from adjoin._arrays.conversion import as_operand, asarray
 from adjoin._arrays.data_types import result_type
 from adjoin._arrays.positions import indices
@@ -22,8 +23,12 @@ __all__ = [
 
 
 def copy(a: ArrayLike) -> Array:
-    """An array that does not follow later changes to the memory that `a` borrows."""
-    return asarray(a, copy=True)
+    """The same elements in memory of their own.
+
+    A slice keeps its whole source alive, and a `view` follows later changes to the memory that it
+    borrows. Their copies do neither.
+    """
+    return _core.copy(a) if isinstance(a, Array) else asarray(a, copy=True)
 
 
 def fromfunction(

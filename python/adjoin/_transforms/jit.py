@@ -56,13 +56,16 @@ class Jitted(_core.JitFunction):
     __wrapped__: Function
     _options: _Options
 
-    def ir(self, /, *args: Any, **kwargs: Any) -> str:
-        """The IR that a call with these arguments is traced to, as text. Nothing is run."""
-        return self._ir(False, args, kwargs)
+    def ir(self, /, *args: Any, source_lines: bool = False, **kwargs: Any) -> str:
+        """The IR that a call with these arguments is traced to, as text. Nothing is run.
 
-    def optimised_ir(self, /, *args: Any, **kwargs: Any) -> str:
+        With `source_lines`, each op names the file and the line that it came from.
+        """
+        return self._ir(False, bool(source_lines), args, kwargs)
+
+    def optimised_ir(self, /, *args: Any, source_lines: bool = False, **kwargs: Any) -> str:
         """The same after fusion, with its buffers, SIMD lanes and threads, or its kernels."""
-        return self._ir(True, args, kwargs)
+        return self._ir(True, bool(source_lines), args, kwargs)
 
     def compile(self, /, *examples: Any) -> Compiled:
         """Compiles it now, to run on the caller's buffers with one thread and no runtime.

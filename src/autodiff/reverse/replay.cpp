@@ -4,6 +4,7 @@
 
 #include "ir/analysis/queries.h"
 #include "ir/cloner.h"
+#include "support/origin.h"
 
 namespace adjoin::autodiff {
 namespace {
@@ -31,6 +32,7 @@ class Replayer : public Cloner {
  protected:
   /// Nothing is folded, so that each active value has a copy of its own.
   Values rewrite(const Op& op) override {
+    builder().locate(as_replayed(builder().where()));
     Values results;
     // A collective is copied as an op that never runs, so that it can be transposed.
     if (is_effect(op) && op.code != OpCode::collective) {

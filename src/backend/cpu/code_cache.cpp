@@ -151,7 +151,7 @@ class Reader {
 }  // namespace
 
 CacheEntry::CacheEntry(FileCache cache, const ir::Function& traced,
-                       const std::vector<std::size_t>& donated)
+                       const std::vector<std::size_t>& donated, bool is_literal)
     : cache_(std::move(cache)) {
   Hash hash;
   hash.add(build_notes()).add(describe_processor());
@@ -180,6 +180,7 @@ CacheEntry::CacheEntry(FileCache cache, const ir::Function& traced,
     });
   }
   sharing.numbers({donated.begin(), donated.end()});
+  sharing.number(is_literal);
   key_ = hash.add(sharing.bytes).digits();
 }
 

@@ -15,7 +15,8 @@ namespace adjoin::cpu {
 
 class CacheEntry {
  public:
-  CacheEntry(FileCache cache, const ir::Function& traced, const std::vector<std::size_t>& donated);
+  CacheEntry(FileCache cache, const ir::Function& traced, const std::vector<std::size_t>& donated,
+             bool is_literal);
 
   /// Nothing if it is missing or damaged.
   std::optional<Program> load() const;

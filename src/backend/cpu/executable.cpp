@@ -6,6 +6,7 @@
 #include "ir/ops/callback.h"
 #include "ir/ops/collective.h"
 #include "kernels/routines.h"
+#include "support/perf.h"
 
 namespace adjoin::cpu {
 namespace {
@@ -52,6 +53,18 @@ class Call : public HostContext {
     for (const Tensor& argument : program_.hidden_arguments) arguments.push_back(argument.data());
     const runtime::Status status = entry(this, arguments.data(), results.data());
     if (status != 0) raise_failure(program_.sites.at(status - 1));
+  }
+
+  Tensors run_on(runtime::Entry entry, std::vector<const void*> pointers) {
+    for (const Tensor& argument : program_.hidden_arguments) pointers.push_back(argument.data());
+    const std::size_t count = pointers.size();
+    results_.reserve(types_.size());
+    for (const ResultType& type : types_)
+      pointers.push_back(results_.emplace_back(memory_for(type, {})).data());
+    const runtime::Status status =
+        entry(this, pointers.data(), const_cast<void* const*>(pointers.data() + count));
+    if (status != 0) raise_failure(program_.sites.at(status - 1));
+    return std::move(results_);
   }
 
  private:
@@ -115,6 +128,7 @@ class Call : public HostContext {
 
   static runtime::Status call_host(Context* context, std::int64_t place, void* const* buffers,
                                    const std::int64_t* shapes) noexcept {
+    const runtime::CalledFrom caller(__builtin_return_address(0));
     Call& self = *static_cast<Call*>(context);
     try {
       const Site& site = self.program_.sites[place - 1];
@@ -145,34 +159,61 @@ class Call : public HostContext {
 
 }  // namespace
 
-Executable::Executable(Program program)
+Executable::Executable(Program program, Compile with_lines)
     : program_(std::move(program)),
-      code_(load_objects(std::exchange(program_.objects, {}), {entry_name})) {
-  if (is_perf_on()) add_to_perf_map(code_.functions[0], std::exchange(program_.ranges, {}));
+      code_(load_objects(std::exchange(program_.objects, {}), {entry_name})),
+      compile_with_lines_(std::move(with_lines)) {
+  if (is_perf_on()) add_to_perf_map(code_.functions[0], *program_.map);
+}
+
+const Executable& Executable::for_this_call() const {
+  runtime::stop_if_requested();
+  if (!runtime::is_profiling() || !compile_with_lines_) return *this;
+  std::unique_lock lock(mutex_);
+  if (with_lines_) return *with_lines_;
+  lock.unlock();
+  const std::shared_ptr<const Executable> compiled = compile_with_lines_();
+  lock.lock();
+  if (!with_lines_) with_lines_ = compiled;
+  return *with_lines_;
+}
+
+template <class Run>
+auto Executable::call(const Run& run) const {
+  const Executable& code = for_this_call();
+  const runtime::Sampled sampled(code.program_.map, code.code_.functions[0]);
+  return run(code, reinterpret_cast<runtime::Entry>(code.code_.functions[0]));
 }
 
 Tensors Executable::operator()(const Tensors& arguments, int threads) const {
-  runtime::stop_if_requested();
   invariant(arguments.size() == program_.parameter_count, "wrong number of arguments");
-  return Call(program_, threads, packed_)
-      .run(reinterpret_cast<runtime::Entry>(code_.functions[0]), arguments);
+  return call([&](const Executable& code, runtime::Entry entry) {
+    return Call(code.program_, threads, code.packed_).run(entry, arguments);
+  });
 }
 
 std::optional<Tensors> Executable::attempt(const Tensors& arguments, int threads,
                                            std::uint64_t& failure) const {
-  runtime::stop_if_requested();
   invariant(arguments.size() == program_.parameter_count, "wrong number of arguments");
-  return Call(program_, threads, packed_)
-      .attempt(reinterpret_cast<runtime::Entry>(code_.functions[0]), arguments, failure);
+  return call([&](const Executable& code, runtime::Entry entry) {
+    return Call(code.program_, threads, code.packed_).attempt(entry, arguments, failure);
+  });
 }
 
 void Executable::run_in(std::vector<const void*> arguments, std::span<void* const> results) const {
-  runtime::stop_if_requested();
   invariant(
       arguments.size() == program_.parameter_count && results.size() == program_.results.size(),
       "wrong number of buffers");
-  Call(program_, 0, packed_)
-      .run_in(reinterpret_cast<runtime::Entry>(code_.functions[0]), std::move(arguments), results);
+  call([&](const Executable& code, runtime::Entry entry) {
+    Call(code.program_, 0, code.packed_).run_in(entry, std::move(arguments), results);
+  });
+}
+
+Tensors Executable::run_on(std::vector<const void*> arguments) const {
+  invariant(arguments.size() == program_.parameter_count, "wrong number of arguments");
+  return call([&](const Executable& code, runtime::Entry entry) {
+    return Call(code.program_, 0, code.packed_).run_on(entry, std::move(arguments));
+  });
 }
 
 }  // namespace adjoin::cpu

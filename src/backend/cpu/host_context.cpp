@@ -49,6 +49,7 @@ HostContext::~HostContext() {
 
 void* HostContext::allocate_memory(Context* context, std::int64_t bytes) noexcept {
   if (bytes < 0 || bytes > max_allocation_bytes) return nullptr;
+  const CalledFrom caller(__builtin_return_address(0));
   HostContext& self = host(context);
   const auto fits = std::ranges::find_if(self.spare_, [&](Allocation spare) {
     return spare.capacity >= bytes && spare.capacity <= (4 * bytes) + 4096;
@@ -56,6 +57,8 @@ void* HostContext::allocate_memory(Context* context, std::int64_t bytes) noexcep
   const Allocation allocation = fits == self.spare_.end() ? pool_acquire(bytes) : *fits;
   if (fits != self.spare_.end()) self.spare_.erase(fits);
   if (allocation.data) self.live_.push_back(allocation);
+  if (const Tally* tally = self.root_->tally_; tally && allocation.data)
+    note_allocation(allocation.data, bytes, *tally, __builtin_return_address(0));
   return allocation.data;
 }
 
@@ -70,6 +73,7 @@ void HostContext::release_memory(Context* context, void* memory) noexcept {
     pool_return(allocation);
     return;
   }
+  if (is_profiling()) note_release(allocation.data, allocation.capacity);
   self.spare_.push_back(allocation);
   if (self.spare_.size() > most_spare_blocks) {
     pool_return(self.spare_.front());
@@ -79,6 +83,7 @@ void HostContext::release_memory(Context* context, void* memory) noexcept {
 
 runtime::Status HostContext::run_chunks(Context* context, Task task, const void* captures,
                                         std::int64_t chunks) noexcept {
+  const CalledFrom caller(__builtin_return_address(0));
   const int threads = allowed_threads(host(context).threads_, chunks);
   runtime::Status status = 0;
   if (threads <= 1) {
@@ -121,16 +126,19 @@ runtime::Status HostContext::check_for_interrupt(Context* context) noexcept {
 }
 
 runtime::Status HostContext::call_routine(Context* context, const RoutineCall* call) noexcept {
+  const CalledFrom caller(__builtin_return_address(0));
   if (check_for_interrupt(context) != 0) return 1;
   return report(context, run_routine(*call, host(context).threads_));
 }
 
 runtime::Status HostContext::multiply(Context* context, const DotCall* call) noexcept {
+  const CalledFrom caller(__builtin_return_address(0));
   if (check_for_interrupt(context) != 0) return 1;
   return report(context, run_dot(*call, host(context).threads_));
 }
 
 runtime::Status HostContext::slide_windows(Context* context, const ConvolutionCall* call) noexcept {
+  const CalledFrom caller(__builtin_return_address(0));
   if (check_for_interrupt(context) != 0) return 1;
   const HostContext& self = host(context);
   return report(context, run_convolution(*call, self.threads_, self.packed_));

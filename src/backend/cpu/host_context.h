@@ -9,6 +9,7 @@
 #include "runtime/context.h"
 #include "runtime/host.h"
 #include "runtime/memory.h"
+#include "runtime/sampling.h"
 
 namespace adjoin::cpu {
 
@@ -43,6 +44,7 @@ class HostContext : public runtime::Context {
   int threads_;
   const StopScope* stop_scope_ = runtime::stop_scope();
   kernels::PackedWeights* packed_;
+  const runtime::Tally* tally_ = runtime::is_profiling() ? runtime::Sampled::current() : nullptr;
   /// Each worker thread has a context of its own. This points to that of the whole call.
   HostContext* root_ = this;
   bool is_on_calling_thread_ = true;

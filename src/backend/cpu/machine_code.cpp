@@ -2,13 +2,17 @@
 
 #include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Operator.h>
 
 #include <atomic>
 
 #include "backend/cpu/emit/emitter.h"
 #include "backend/cpu/line_table.h"
 #include "backend/cpu/llvm_steps.h"
+#include "runtime/compile_stage.h"
 #include "runtime/guard_pages.h"
+#include "support/perf.h"
 
 namespace adjoin::cpu {
 namespace {
@@ -51,6 +55,14 @@ ResultType describe(const ir::Value& result) {
   return type;
 }
 
+void forbid_fusing(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      if (llvm::isa<llvm::FPMathOperator>(instruction)) instruction.setHasAllowContract(false);
+    }
+  }
+}
+
 }  // namespace
 
 std::string describe_processor() {
@@ -58,25 +70,29 @@ std::string describe_processor() {
                      host_target().features, runtime::has_guard_pages());
 }
 
-Program generate_program(const ir::Function& function, int threads, const Dump& dump) {
+Program generate_program(const ir::Function& function, CodeOptions options, const Dump& dump) {
+  const runtime::CompileStage stage("LLVM");
   Compilation compilation(host_target(), dump);
   Program program{.parameter_count = function.parameters().size()};
   for (const ir::Value* result : function.results()) program.results.push_back(describe(*result));
   runtime::check_guard_setting();
   Unit unit{compilation.module(), program, host_target().machine};
   unit.separates_buffers = runtime::has_guard_pages();
-  const auto lines = is_perf_on() ? std::make_unique<LineTable>(compilation.module()) : nullptr;
-  unit.lines = lines.get();
+  std::optional<LineTable> lines;
+  if (options.has_lines) unit.lines = &lines.emplace(compilation.module(), function);
   emit_program(unit, function, entry_name);
+  if (options.is_literal) forbid_fusing(compilation.module());
   if (lines) lines->finish();
-  program.objects = compilation.finish_in_parts(lines ? 1 : threads);
-  if (lines) program.ranges = lines->ranges_in(program.objects[0]);
+  program.objects = compilation.finish_in_parts(lines ? 1 : options.threads);
+  if (lines)
+    program.map = std::make_shared<const CodeMap>(std::move(*lines).map_of(program.objects[0]));
   return program;
 }
 
 LoadedCode load_objects(const std::vector<std::string>& objects,
                         const std::vector<std::string>& names) {
   static std::atomic<std::uint64_t> serial = 0;
+  const runtime::CompileStage stage("linking");
   const Permit permit(Work::lengthy);
   std::size_t bytes = 0;
   for (const std::string& object : objects) bytes += object.size();

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "ir/ir.h"
-#include "support/perf.h"
+#include "support/code_map.h"
 
 namespace adjoin::cpu {
 
@@ -41,8 +41,8 @@ struct Program {
   /// The array constants, which are passed after the function's own arguments.
   ir::Tensors hidden_arguments;
   std::vector<ResultType> results;
-  /// Only with ADJOIN_PERF, which bypasses the compile cache.
-  std::vector<CodeRange> ranges;
+  /// Only for code that is to be profiled, which the compile cache does not keep.
+  std::shared_ptr<const CodeMap> map;
 };
 
 inline constexpr const char* entry_name = "adjoin_entry";

@@ -153,6 +153,12 @@ void for_each_size(const Type& type, const std::function<void(Value*)>& visit) {
   for (const Type& result : type.signature->results) for_each_size(result, visit);
 }
 
+Location first_line(const Function& function) {
+  const std::vector<Op*>& ops = function.body()->ops;
+  const auto first = std::ranges::find_if(ops, [](const Op* op) { return op->where.file; });
+  return first == ops.end() ? Location() : (*first)->where;
+}
+
 bool is_call(const Op& op) {
   return op.code == OpCode::call || op.code == OpCode::call_into || op.code == OpCode::apply;
 }

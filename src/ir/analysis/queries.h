@@ -15,6 +15,8 @@ std::size_t count_ops(const Block& block);
 bool contains(const Block& block, OpCode code);
 /// Whether an op that passes the test is in the function, or in one that it calls at any depth.
 bool leads_to(const Function& function, const std::function<bool(const Op&)>& is_sought);
+/// The line of its first op that has one, by which messages name a function.
+Location first_line(const Function& function);
 /// Visits each operand and yield, at any depth.
 void for_each_use(const Function& function, const std::function<void(Value*)>& visit);
 

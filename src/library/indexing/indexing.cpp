@@ -203,7 +203,9 @@ Array extremum_of_rows(const Selection& at, const Array& values, OpCode code,
   const Array& x = at.array();
   library::require_order(name, {x, values});
   Array best = combine_rows(at, values, code, name);
-  if (!trace::is_traced(best) || !is_float(best.dtype()) || !may_repeat(at.indices())) return best;
+  if (!trace::is_traced(best) || library::is_running_at_once() || !is_float(best.dtype()) ||
+      !may_repeat(at.indices()))
+    return best;
   const auto add_to = [&](const Array& start, const Array& terms) {
     return start.at(at.indices()).with(at.mode()).add(terms);
   };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "adjoin/products.h"
+#include "api/interop.h"
 #include "library/numpy/common.h"
 
 namespace adjoin {
@@ -58,6 +59,11 @@ Shape broadcast_shapes(const std::vector<Shape>& shapes, Location where) {
     return each;
   });
   return std::vector<Size>(sizes.begin(), sizes.end());
+}
+
+Array copy(const Operand& x) {
+  if (trace::is_traced(x) || trace::on_gpu(x)) return interop::independent(x);
+  return trace::concrete(trace::tensor_of(x).copy(), trace::is_weak(x));
 }
 
 Array atleast_3d(const Operand& x) {

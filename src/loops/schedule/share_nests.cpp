@@ -10,6 +10,7 @@
 #include "ir/op_info.h"
 #include "ir/text/attribute_text.h"
 #include "loops/buffers/buffer_ops.h"
+#include "runtime/sampling.h"
 
 namespace adjoin::loops {
 namespace {
@@ -102,8 +103,9 @@ class Pattern {
     put(op.code);
     put(op.operands.size());
     if (!op.find<NoAttributes>()) bytes += print_attributes(op.attributes);
-    // A failure must name its own line.
-    if (op.regions.empty() && info(op).evaluate_scalar && (traits_of(op) & may_fail))
+    // A failure must name its own line, and so must a profile.
+    if (runtime::is_profiling() ||
+        (op.regions.empty() && info(op).evaluate_scalar && (traits_of(op) & may_fail)))
       bytes += fmt::format("{}:{}", fmt::ptr(op.where.file), op.where.line);
     for (std::size_t k = 0; k < op.operands.size(); ++k) {
       if (may_be_a_parameter(op, op.operands[k])) {

@@ -86,10 +86,24 @@ void Emitter::emit_alloc(const ir::Op& op) {
     // The spare line keeps buffers of round sizes out of each other's cache sets.
     const std::int64_t line = unit_.machine.caches.line_bytes;
     frame_top_ += (size + 2 * line - 1) / line * line;
+    if (unit_.lines && frame_top_ > frame_bytes_) note_fullest_frame();
     frame_bytes_ = std::max(frame_bytes_, frame_top_);
     if (!first_in_frame_) first_in_frame_ = &op;
   }
   buffers_[buffer] = {.base = memory, .mask = mask_};
+}
+
+void Emitter::note_fullest_frame() {
+  fullest_frame_.clear();
+  for (const auto& [buffer, offset] : frame_offsets_)
+    fullest_frame_.emplace_back(buffer->op, offset);
+  std::ranges::sort(fullest_frame_, std::greater(), [](const auto& each) { return each.second; });
+  // Each buffer ends where the next begins.
+  std::int64_t end = frame_top_;
+  for (auto& [op, place] : fullest_frame_) {
+    const std::int64_t start = place;
+    place = std::exchange(end, start) - start;
+  }
 }
 
 void Emitter::emit_result(const ir::Op& op) {

@@ -38,10 +38,10 @@ struct Unit {
   bool has_context = true;
   /// For guard pages: every buffer is allocated by itself, and not on the stack or in a frame.
   bool separates_buffers = false;
-  /// Null unless the code is to be named for `perf`.
+  /// Null unless the code is to be profiled.
   LineTable* lines = nullptr;
-  /// Of the function that is being emitted, with its tasks.
-  std::string_view function_name = "jit";
+  /// Of the function that is being emitted, with its tasks. Empty for the entry.
+  std::string_view function_name;
 };
 
 /// Whether a loop needs to poll for cancellation. An innermost loop over an array does not, since
@@ -125,6 +125,7 @@ class Emitter {
   void emit_block(const ir::Block& block);
   void emit_segment(std::span<ir::Op* const> ops);
   void connect_segments();
+  void note_fullest_frame();
   llvm::Value* frame_in(llvm::Function* function) const;
 
   // scalars.cpp
@@ -224,6 +225,8 @@ class Emitter {
   const ir::Op* first_in_frame_ = nullptr;
   std::int64_t frame_top_ = 0;
   std::int64_t frame_bytes_ = 0;
+  /// For a profile: the buffers in the frame when it was fullest, and their bytes.
+  std::vector<std::pair<const ir::Op*, std::int64_t>> fullest_frame_;
   std::int64_t stack_bytes_ = 0;
   bool may_recurse_ = false;
   bool may_cut_ = true;

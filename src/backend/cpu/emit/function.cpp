@@ -2,6 +2,7 @@
 
 #include "backend/cpu/emit/emitter.h"
 
+#include "backend/cpu/line_table.h"
 #include "runtime/context.h"
 
 namespace adjoin::cpu {
@@ -47,6 +48,8 @@ void Emitter::end_function(const ir::Block& body, const Values& scalar_results) 
   llvm::BasicBlock* start = frame_->getParent();
   b_.SetInsertPoint(&function_->getEntryBlock());
   if (first_in_frame_) {
+    if (unit_.lines)
+      b_.SetCurrentDebugLocation(unit_.lines->mark_frame(fullest_frame_, unit_.function_name));
     frame_->replaceAllUsesWith(allocate(*first_in_frame_, b_.getInt64(frame_bytes_)));
     std::int64_t& most = unit_.memory.frame_bytes[&body];
     most = std::max(most, frame_bytes_);

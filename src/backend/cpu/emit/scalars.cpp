@@ -12,7 +12,7 @@ using ir::OpCode;
 
 void Emitter::emit_op(const ir::Op& op) {
   const llvm::DebugLoc outer = b_.getCurrentDebugLocation();
-  if (unit_.lines) b_.SetCurrentDebugLocation(unit_.lines->mark(op.where, unit_.function_name));
+  if (unit_.lines) b_.SetCurrentDebugLocation(unit_.lines->mark(op, unit_.function_name));
   switch (op.code) {
     case OpCode::for_loop:
     case OpCode::while_loop:
