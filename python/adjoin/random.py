@@ -400,34 +400,43 @@ class Generator:
         minval: ArrayLike = 0,
         maxval: ArrayLike = 1,
     ) -> Array:
+        """`random.uniform`, with a fresh key."""
         return uniform(self.key(), shape, dtype, minval, maxval)
 
     def normal(self, shape: ShapeLike = (), dtype: DTypeLike = float64) -> Array:
+        """`random.normal`, with a fresh key."""
         return normal(self.key(), shape, dtype)
 
     def bernoulli(self, p: ArrayLike = 0.5, shape: ShapeLike | None = None) -> Array:
+        """`random.bernoulli`, with a fresh key."""
         return bernoulli(self.key(), p, shape)
 
     def randint(
         self, shape: ShapeLike, minval: ArrayLike, maxval: ArrayLike, dtype: DTypeLike = int64
     ) -> Array:
+        """`random.randint`, with a fresh key."""
         return randint(self.key(), shape, minval, maxval, dtype)
 
     def permutation(self, x: ArrayLike, axis: int = 0) -> Array:
+        """`random.permutation`, with a fresh key."""
         return permutation(self.key(), x, axis)
 
     def exponential(self, shape: ShapeLike = (), dtype: DTypeLike = float64) -> Array:
+        """`random.exponential`, with a fresh key."""
         return exponential(self.key(), shape, dtype)
 
     def gumbel(self, shape: ShapeLike = (), dtype: DTypeLike = float64) -> Array:
+        """`random.gumbel`, with a fresh key."""
         return gumbel(self.key(), shape, dtype)
 
     def laplace(self, shape: ShapeLike = (), dtype: DTypeLike = float64) -> Array:
+        """`random.laplace`, with a fresh key."""
         return laplace(self.key(), shape, dtype)
 
     def lognormal(
         self, sigma: ArrayLike = 1.0, shape: ShapeLike | None = None, dtype: DTypeLike = float64
     ) -> Array:
+        """`random.lognormal`, with a fresh key."""
         return lognormal(self.key(), sigma, shape, dtype)
 
     def truncated_normal(
@@ -437,31 +446,37 @@ class Generator:
         shape: ShapeLike | None = None,
         dtype: DTypeLike = float64,
     ) -> Array:
+        """`random.truncated_normal`, with a fresh key."""
         return truncated_normal(self.key(), lower, upper, shape, dtype)
 
     def gamma(
         self, a: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
     ) -> Array:
+        """`random.gamma`, with a fresh key."""
         return gamma(self.key(), a, shape, dtype)
 
     def beta(
         self, a: ArrayLike, b: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
     ) -> Array:
+        """`random.beta`, with a fresh key."""
         return beta(self.key(), a, b, shape, dtype)
 
     def dirichlet(
         self, alpha: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
     ) -> Array:
+        """`random.dirichlet`, with a fresh key."""
         return dirichlet(self.key(), alpha, shape, dtype)
 
     def poisson(
         self, lam: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = int64
     ) -> Array:
+        """`random.poisson`, with a fresh key."""
         return poisson(self.key(), lam, shape, dtype)
 
     def binomial(
         self, n: ArrayLike, p: ArrayLike, shape: ShapeLike | None = None, dtype: DTypeLike = float64
     ) -> Array:
+        """`random.binomial`, with a fresh key."""
         return binomial(self.key(), n, p, shape, dtype)
 
     def categorical(
@@ -471,6 +486,7 @@ class Generator:
         shape: ShapeLike | None = None,
         replace: bool = True,
     ) -> Array:
+        """`random.categorical`, with a fresh key."""
         return categorical(self.key(), logits, axis, shape, replace)
 
     def choice(
@@ -481,6 +497,7 @@ class Generator:
         p: ArrayLike | None = None,
         axis: int = 0,
     ) -> Array:
+        """`random.choice`, with a fresh key."""
         return choice(self.key(), a, shape, replace, p, axis)
 
     def multivariate_normal(
@@ -491,4 +508,5 @@ class Generator:
         dtype: DTypeLike = float64,
         method: _Method = "cholesky",
     ) -> Array:
+        """`random.multivariate_normal`, with a fresh key."""
         return multivariate_normal(self.key(), mean, cov, shape, dtype, method)

@@ -34,10 +34,12 @@ class Pattern:
 
     @property
     def indices(self) -> NDArray[np.int32]:
+        """Each entry's row for "csc", and otherwise its column."""
         return self.row if self.format == "csc" else self.col
 
     @property
     def nnz(self) -> int:
+        """The number of entries."""
         return len(self.row)
 
     def to_scipy(self, values: Any = None) -> Any:
@@ -87,10 +89,12 @@ class Matrix:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The numbers of rows and columns."""
         return self._layout.shape()
 
     @property
     def T(self) -> "Matrix":
+        """The transpose."""
         return _matrix(*self._layout.transposed(self.data))
 
     def with_data(self, data: ArrayLike) -> "Matrix":
@@ -98,12 +102,15 @@ class Matrix:
         return _matrix(self._layout, self._layout.checked(data))
 
     def diagonal(self) -> Array:
+        """The main diagonal, as a dense vector."""
         return self._layout.diagonal(self.data)
 
     def toarray(self) -> Array:
+        """The same matrix as a dense array."""
         return self._layout.to_dense(self.data)
 
     def to_scipy(self) -> Any:
+        """A copy, as a SciPy sparse array."""
         return self.pattern.to_scipy(self.data)
 
     def __matmul__(self, x: ArrayLike) -> Array:
