@@ -12,9 +12,7 @@ from support.doc_code import DEFINITION, code_blocks, cpp_of, pages_with, promis
 from support.onnx_text import CLASSIFIER, load
 
 DOCS = ROOT / "docs"
-MODULES = [aj.debug, aj.fft, aj.linalg, aj.random, aj.tree]
-PUBLIC = [(aj, name) for name in dir(aj) if not name.startswith("_")]
-PUBLIC += [(module, name) for module in MODULES for name in module.__all__]
+MODULES = [aj, *(x for name, x in vars(aj).items() if inspect.ismodule(x) and name[0] != "_")]
 
 
 # Runs its input, and fails if a function that this defines is never called.
@@ -87,30 +85,16 @@ def test_the_slopes_of_the_first_examples_are_right_where_loops_take_no_step():
         assert aj.grad(names["root"])(a).item() == pytest.approx(0.5 / a**0.5)
 
 
-def test_the_reference_names_everything_public():
-    quoted = " ".join(re.findall(r"`[^`\n]+`", (DOCS / "python-api.md").read_text()))
-    assert {name for _, name in PUBLIC} - set(re.findall(r"\w+", quoted)) == set()
-
-
-@pytest.mark.parametrize(
-    ("module", "page"),
-    [
-        (aj.nn, "networks.md"),
-        (aj.optim, "networks.md"),
-        (aj.special, "special.md"),
-        (aj.integrate, "integrate.md"),
-        (aj.data, "data.md"),
-        (aj.distributed, "distributed.md"),
-    ],
-)
-def test_a_modules_page_names_all_of_it(module, page):
-    quoted = " ".join(re.findall(r"`[^`\n]+`", (DOCS / page).read_text()))
-    assert set(module.__all__) - set(re.findall(r"\w+", quoted)) == set()
-    assert all(inspect.getdoc(getattr(module, name)) for name in module.__all__)
-
-
 def test_everything_public_has_a_docstring():
-    members = {name: getattr(module, name) for module, name in PUBLIC}
-    assert [
-        name for name, member in members.items() if callable(member) and not inspect.getdoc(member)
-    ] == []
+    """The reference is made of them. `./dev docs` checks that it has every name."""
+    members = {
+        f"{module.__name__}.{name}": getattr(module, name)
+        for module in MODULES
+        for name in (dir(aj) if module is aj else module.__all__)
+        if not name.startswith("_")
+    }
+    for path, owner in list(members.items()):
+        if inspect.isclass(owner):
+            methods = {name: x for name, x in vars(owner).items() if not name.startswith("_")}
+            members |= {f"{path}.{name}": x for name, x in methods.items()}
+    assert [name for name, x in members.items() if callable(x) and not inspect.getdoc(x)] == []
