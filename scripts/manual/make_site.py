@@ -63,6 +63,7 @@ def main() -> int:
 
     environment = os.environ | {"ADJOIN_DOXYGEN_XML": str(xml)}
     subprocess.run(["doxygen", HERE / "Doxyfile"], cwd=ROOT, env=environment, check=True)
+    site_reference.drop_private(xml)
     endings = {
         "index.md": (HERE / "navigation.md").read_text(),
         "python-reference.md": site_reference.write_python(source),

@@ -113,6 +113,21 @@ def write_python(source: Path) -> str:
     return "".join(f"## {title}\n\n{contents(rows)}" for title, rows in sections.items())
 
 
+def drop_private(xml: Path) -> None:
+    """Doxygen's XML has a class's private parts too, and Breathe would show them."""
+    for file in (*xml.glob("class*.xml"), *xml.glob("struct*.xml"), *xml.glob("namespace*.xml")):
+        tree = ElementTree.parse(file)
+        # Members go first, so that a section which they leave empty goes too.
+        for parent in (*tree.iter("sectiondef"), *tree.iter("compounddef")):
+            for child in list(parent):
+                is_hidden = child.get("prot", "public") != "public"
+                if child.get("kind") == "friend" and child.tag == "memberdef":
+                    is_hidden = not child.findtext("argsstring")  # A function is public anywhere.
+                if is_hidden or (child.tag == "sectiondef" and len(child) == 0):
+                    parent.remove(child)
+        tree.write(file)
+
+
 def write_cpp(source: Path, include: Path, xml: Path) -> str:
     """Writes a page for each public header, and gives the text that leads to them."""
     # Breathe leaves concepts out of a header's page, unless it is asked for each.
