@@ -8,6 +8,8 @@ from pathlib import Path
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 LANGUAGES = {".py": "python", ".cpp": "cpp", ".h": "cpp", ".c": "c", ".txt": "cmake"}
 OPENING_COMMENT = re.compile(r'"""(?s:(.*?))"""|/\*(?s:(.*?))\*/|((?://.*\n)+)')
+#: The end of a paragraph that only leads to a command line.
+USAGE = re.compile(r"(?<=\.) (Build it .*|[^.]*:)$|:( \w+ \[\w+\])?$")
 
 
 def files_of(path: Path) -> list[Path]:
@@ -35,9 +37,7 @@ def summary(program: Path) -> str:
         sys.exit(f"{program}: begin it with a comment that says what it does")
     text = re.sub(r"(?m)^(//| \*)", "", "".join(comment.groups("")))
     paragraph = " ".join(re.split(r"\n\s*\n", text)[0].split())
-    return re.sub(r"(?<=\.) [^.]*:$|:( \w+ \[\w+\])?$|(?<=\.) Build it .*", "", paragraph).rstrip(
-        "."
-    )
+    return USAGE.sub("", paragraph).rstrip(".")
 
 
 def write(source: Path, with_plots: bool) -> str:

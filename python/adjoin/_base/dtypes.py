@@ -1,4 +1,4 @@
-"""Element types."""
+"""The types that an array's elements can have."""
 
 import builtins
 from typing import Any

@@ -1,4 +1,4 @@
-"""Differentiation."""
+"""Gradients, Jacobians and Hessians, in forward and reverse mode."""
 
 from collections.abc import Sequence
 from typing import Any

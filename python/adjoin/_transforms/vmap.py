@@ -1,4 +1,4 @@
-"""Batching."""
+"""`vmap`, which applies a function to each row of a batch."""
 
 from typing import Any
 
