@@ -22,6 +22,7 @@ import waves
 from branching import suite as branching
 from collocation import suite as collocation
 from data_parallel import suite as data_parallel
+from eager import suite as eager
 from everyday import suite as everyday
 from everyday import sweep
 from gradbench_inputs import PROBLEMS, SIZES
@@ -36,6 +37,7 @@ TABLES: dict[str, Callable[[Settings], Iterable[str]]] = {
     "branching": branching.table,
     "collocation": collocation.table,
     "data_parallel": data_parallel.table,
+    "eager": eager.table,
     "eigen": eigen_code.table,
     "everyday": everyday.table,
     "odes": odes.table,

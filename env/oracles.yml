@@ -7,6 +7,7 @@ dependencies:
   - pytorch-cpu=2.10
   - casadi=3.7
   - safetensors=0.8
+  - pandas=3.0
   # What build.yml has for the tests.
   - numpy=2.5
   - scipy=1.18

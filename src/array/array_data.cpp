@@ -10,12 +10,25 @@ thread_local std::uint64_t current_trace_id = 0;
 
 }  // namespace
 
-Array detail::ArrayAccess::make(ArrayData&& data) {
-  data.where = trace::here();
-  if (current_trace_id != 0) data.trace_id = current_trace_id;
+Array detail::ArrayAccess::adopt(std::shared_ptr<ArrayData> data) {
+  data->where = trace::here();
+  if (current_trace_id != 0) data->trace_id = current_trace_id;
   Array array;
-  array.data_ = std::make_shared<const ArrayData>(std::move(data));
+  array.data_ = std::move(data);
   return array;
+}
+
+Array detail::ArrayAccess::make(ArrayData&& data) {
+  return adopt(std::make_shared<ArrayData>(std::move(data)));
+}
+
+Array detail::ArrayAccess::make(runtime::Tensor&& tensor, std::vector<std::int64_t>&& strides,
+                                bool weak) {
+  auto data = std::make_shared_for_overwrite<ArrayData>();
+  data->weak = weak;
+  data->tensor = std::move(tensor);
+  data->strides = std::move(strides);
+  return adopt(std::move(data));
 }
 
 const detail::ArrayData& detail::ArrayAccess::data(const Array& array) {
@@ -52,7 +65,7 @@ void set_current_trace_id(std::uint64_t id) { current_trace_id = id; }
 
 Array concrete(Tensor tensor, bool weak) {
   if (is_complex(tensor.dtype())) return from_interleaved(concrete(tensor.as_pairs(), weak));
-  return ArrayAccess::make({.weak = weak, .tensor = std::move(tensor)});
+  return ArrayAccess::make(std::move(tensor), {}, weak);
 }
 
 Array from_interleaved(Array pairs) {

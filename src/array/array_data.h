@@ -44,6 +44,8 @@ struct ArrayData {
 
 struct ArrayAccess {
   static Array make(ArrayData&& data);
+  /// A concrete array, made in place since that is much of the time of a small operation.
+  static Array make(runtime::Tensor&& tensor, std::vector<std::int64_t>&& strides, bool weak);
   /// Throws ValueError if the array holds nothing, or has been donated.
   static const ArrayData& data(const Array& array);
   /// Null in those cases.
@@ -55,6 +57,9 @@ struct ArrayAccess {
   static std::weak_ptr<const ArrayData> identity(const Array& array) { return array.data_; }
   /// Releases a concrete array's elements, unless they are borrowed.
   static void donate(const Array& array) noexcept;
+
+ private:
+  static Array adopt(std::shared_ptr<ArrayData> data);
 };
 
 }  // namespace adjoin::detail

@@ -96,7 +96,7 @@ class ViewingCall final : public EagerCall {
     for (std::size_t k = 0; k < results_.size(); ++k) {
       const auto& [argument, layout, weak] = results_[k];
       results[k] =
-          trace::view_of(ArrayAccess::data(*arguments[argument].array).tensor, layout, weak);
+          trace::view_of(ArrayAccess::data(*arguments[argument].array).tensor, Layout(layout), weak);
     }
   }
 
@@ -257,8 +257,10 @@ std::optional<Array> subscripted(const Array& array, std::span<const Subscript> 
   const std::int64_t unindexed = std::ssize(shape) - (std::ssize(subscripts) - ellipses - new_axes);
   if (ellipses > 1 || unindexed < 0) return std::nullopt;
   Layout layout;
-  layout.shape.reserve(shape.size() + new_axes - positions);
-  layout.strides.reserve(layout.shape.capacity());
+  if (const std::size_t rank = shape.size() + new_axes - positions; rank > 1) {
+    layout.shape.reserve(rank);
+    layout.strides.reserve(rank);
+  }
   std::size_t axis = 0;
   const auto stride = [&] {
     if (!data->strides.empty()) return data->strides[axis];

@@ -135,7 +135,8 @@ bool recycles_memory() noexcept {
 #ifdef ADJOIN_CHECKS_ADDRESSES
   return false;
 #else
-  return !has_guard_pages();
+  static const bool recycles = !has_guard_pages();
+  return recycles;
 #endif
 }
 

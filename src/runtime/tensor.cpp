@@ -53,9 +53,9 @@ Tensor::Tensor(DType dtype, Extents shape, Location where)
   if (bytes() <= largest_inline_array && recycles_memory()) {
     // One allocation holds both the count of references and the elements.
     std::size_t room = bytes() + cache_line;
-    const auto block = std::make_shared_for_overwrite<std::byte[]>(room);  // NOLINT(*-c-arrays)
+    auto block = std::make_shared_for_overwrite<std::byte[]>(room);  // NOLINT(*-c-arrays)
     void* first = block.get();
-    data_ = {block, static_cast<std::byte*>(std::align(cache_line, bytes(), first, room))};
+    data_ = {std::move(block), static_cast<std::byte*>(std::align(cache_line, bytes(), first, room))};
     return;
   }
   const Allocation allocation = pool_acquire(bytes());
@@ -68,8 +68,9 @@ Tensor::Tensor(DType dtype, Extents shape, Location where)
 }
 
 Tensor::Tensor(Scalar value) : dtype_(value.dtype()), size_(1) {
-  const auto cell = std::make_shared<std::int64_t>();
-  data_ = {cell, reinterpret_cast<std::byte*>(cell.get())};
+  auto cell = std::make_shared<std::int64_t>();
+  auto* bytes = reinterpret_cast<std::byte*>(cell.get());
+  data_ = {std::move(cell), bytes};
   set(0, value);
 }
 

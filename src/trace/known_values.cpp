@@ -16,6 +16,7 @@ namespace {
 
 /// Finding an op's machine code takes about as long as interpreting this much.
 constexpr double most_interpreted_work = 200;
+constexpr double least_kept_work = 1e5;
 
 /// Wraps the callback of one op, to record its results and replay them. A loop may call it many
 /// times in each run.
@@ -132,9 +133,27 @@ void KnownValues::catch_up(const ir::Block* block) {
     }
     for (; frame.ops_run < frame.block->ops.size(); ++frame.ops_run) {
       run(*frame.block->ops[frame.ops_run]);
+      keep_product(frame);
     }
     if (frame.block == block) return;
   }
+}
+
+/// The derivative would compute a large product again, so the op becomes the value that it has
+/// given, with the derivative of a copy of itself.
+void KnownValues::keep_product(Frame& frame) {
+  ir::Op& op = *frame.block->ops[frame.ops_run];
+  if (op.code != ir::OpCode::dot || !runs_effects_ || !is_float(op.result()->dtype()) ||
+      !op.result()->type.constant_size() || ir::estimate_work(op) < least_kept_work ||
+      std::ranges::any_of(frames_, &Frame::is_hidden))
+    return;
+  ir::Builder builder(function_, op.where);
+  const ir::Builder::Scope scope(builder, frame.block, &op);
+  op.operands = {builder.append(op.code, op.operands, op.attributes)->result(),
+                 function_.constant(stepper().value_of(op.result()))};
+  op.code = ir::OpCode::with_value;
+  op.attributes = ir::info(op).attributes();
+  ++frame.ops_run;
 }
 
 void KnownValues::run(ir::Op& op) {

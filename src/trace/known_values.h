@@ -25,8 +25,8 @@ class KnownValues {
   /// Gives the elements of a value that stands for `Scalar`s, and nothing for any other.
   using Deferred = std::function<std::optional<ir::Tensor>(const ir::Value*)>;
 
-  KnownValues(Deferred deferred, bool runs_effects)
-      : deferred_(std::move(deferred)), runs_effects_(runs_effects) {}
+  KnownValues(ir::Function& function, Deferred deferred, bool runs_effects)
+      : function_(function), deferred_(std::move(deferred)), runs_effects_(runs_effects) {}
 
   /// Enters a block within the innermost one. `arguments` are the outer values of its parameters.
   void enter(ir::Block* block, ir::Values arguments, bool is_hidden);
@@ -58,8 +58,10 @@ class KnownValues {
   /// Runs what is new in that block and in those around it.
   void catch_up(const ir::Block* block);
   void run(ir::Op& op);
+  void keep_product(Frame& frame);
   void compute(const ir::Op& op);
 
+  ir::Function& function_;
   Deferred deferred_;
   bool runs_effects_;
   std::vector<Frame> frames_;

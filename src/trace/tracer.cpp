@@ -63,6 +63,7 @@ Trace::Trace(Purpose purpose)
       previous_(current_trace),
       builder_(function_, here()),
       known_(
+          function_,
           [this](const ir::Value* value) -> std::optional<ir::Tensor> {
             const record::Pack* pack = recorder_ ? recorder_->pack_of(value) : nullptr;
             return pack ? std::optional(recorder_->tensor_of(*pack)) : std::nullopt;
@@ -419,7 +420,7 @@ Leaves Trace::run(Leaves results) {
       result = concrete(owned(tensor_of(result)), is_weak(result));
     } else if (has_views) {
       const ViewOf& view = (*views)[next++];
-      result = view_of(*view.source->tensor, view.layout, is_weak(result));
+      result = view_of(*view.source->tensor, Layout(view.layout), is_weak(result));
     } else {
       result = concrete(owned(computed[next++]), is_weak(result));
     }

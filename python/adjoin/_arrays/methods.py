@@ -130,6 +130,7 @@ class Methods:
 
     @property
     def nbytes(self: Any) -> Any:
+        """The bytes that its elements take when they are dense."""
         return self.size * self.dtype.itemsize
 
     def reshape(self: Any, *shape: Any) -> Array:

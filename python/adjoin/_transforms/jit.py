@@ -1,4 +1,4 @@
-"""Compilation to machine code. The call itself is native: see python/native/jit.cpp."""
+"""Compilation to machine code."""
 
 import functools
 import inspect

@@ -51,6 +51,7 @@ void* HostContext::allocate_memory(Context* context, std::int64_t bytes) noexcep
   if (bytes < 0 || bytes > max_allocation_bytes) return nullptr;
   const CalledFrom caller(__builtin_return_address(0));
   HostContext& self = host(context);
+  if (void* block = recycles_memory() ? self.small_.allocate(bytes) : nullptr) return block;
   const auto fits = std::ranges::find_if(self.spare_, [&](Allocation spare) {
     return spare.capacity >= bytes && spare.capacity <= (4 * bytes) + 4096;
   });
@@ -64,6 +65,7 @@ void* HostContext::allocate_memory(Context* context, std::int64_t bytes) noexcep
 
 void HostContext::release_memory(Context* context, void* memory) noexcept {
   HostContext& self = host(context);
+  if (self.small_.release(memory)) return;
   const auto found = std::find_if(self.live_.rbegin(), self.live_.rend(),
                                   [&](Allocation live) { return live.data == memory; });
   if (found == self.live_.rend()) return;

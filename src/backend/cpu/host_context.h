@@ -10,6 +10,7 @@
 #include "runtime/host.h"
 #include "runtime/memory.h"
 #include "runtime/sampling.h"
+#include "runtime/small_scratch.h"
 
 namespace adjoin::cpu {
 
@@ -52,6 +53,7 @@ class HostContext : public runtime::Context {
   std::vector<runtime::Allocation> live_;
   /// Kept for the next request, so that an allocation in a loop takes no lock.
   std::vector<runtime::Allocation> spare_;
+  runtime::SmallScratch small_;
 };
 
 }  // namespace adjoin::cpu

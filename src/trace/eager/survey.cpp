@@ -21,7 +21,7 @@ constexpr double largest_small_array = 128;
 constexpr std::size_t most_ops_of_a_short_trace = 32;
 /// A longer trace takes longer to make and to compile, so its arrays may be larger.
 constexpr double largest_small_array_of_a_long_trace = 1024;
-constexpr double most_terms_for_each_element = 8;
+constexpr double most_work_for_each_element = 6;
 
 // Past these limits a trace is an algorithm with blocks of its own, such as an FFT, or a user's
 // whole program. Those are much faster with constant sizes.
@@ -66,10 +66,11 @@ void Survey::visit(const Op& op) {
     has_array_state |=
         is_loop(op) && result->type.is_array() && result->position() < Loop(op).state_count();
   }
+  if (info(op).has(elementwise)) costliest = std::max(costliest, estimate_work(op));
   switch (op.code) {
     case OpCode::reduce: largest = std::max(largest, estimate_size(op.operands[0]->type)); break;
     case OpCode::convolve: has_convolutions = true; [[fallthrough]];
-    case OpCode::dot: longest_product = std::max(longest_product, estimate_work(op)); break;
+    case OpCode::dot: costliest = std::max(costliest, estimate_work(op)); break;
     case OpCode::stack: fixed_sizes.push_back(std::ssize(op.operands)); break;
     case OpCode::for_loop:
       if (const auto count = Loop(op).constant_count()) note_size(*count);
@@ -102,7 +103,7 @@ bool Survey::is_small(bool is_differentiated) const {
   const bool is_long = is_differentiated || ops > most_ops_of_a_short_trace;
   const double most = is_long ? largest_small_array_of_a_long_trace : largest_small_array;
   return work <= max_interpreted_work && largest <= most &&
-         longest_product <= most_terms_for_each_element * most;
+         costliest <= most_work_for_each_element * most;
 }
 
 bool Survey::is_short_work() const {

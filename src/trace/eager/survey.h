@@ -20,8 +20,8 @@ struct Survey {
   double work = 0;
   /// The most elements that one op computes or combines.
   double largest = 0;
-  /// The most terms of one dot or convolution.
-  double longest_product = 0;
+  /// The most work of one element-wise op, dot or convolution.
+  double costliest = 0;
   /// Each constant size or length of a loop, once.
   std::vector<std::int64_t> sizes;
   /// Those that the number of some op's operands fixes.

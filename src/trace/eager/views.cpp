@@ -91,16 +91,13 @@ std::optional<std::vector<ViewOf>> views_in(const ir::Function& function) {
   return results;
 }
 
-Array view_of(const runtime::Tensor& source, Layout layout, bool weak) {
+Array view_of(const runtime::Tensor& source, Layout&& layout, bool weak) {
+  if (layout.shape.empty()) return concrete(runtime::Tensor(source.get(layout.offset)), weak);
   if (std::ranges::count(layout.shape, 0) > 0)
     return concrete(runtime::Tensor(source.dtype(), std::move(layout.shape)), weak);
   const bool is_dense = runtime::is_row_major(layout.shape, layout.strides);
   runtime::Tensor elements = source.shifted(layout.offset, std::move(layout.shape), here());
-  if (elements.rank() == 0) return concrete(runtime::Tensor(elements.get(0)), weak);
-  if (!is_dense) {
-    return detail::ArrayAccess::make(
-        {.weak = weak, .tensor = std::move(elements), .strides = std::move(layout.strides)});
-  }
+  if (!is_dense) return detail::ArrayAccess::make(std::move(elements), std::move(layout.strides), weak);
   const bool is_copied =
       elements.bytes() <= most_copied_bytes && source.bytes() >= least_spared_bytes;
   return concrete(is_copied ? elements.copy() : std::move(elements), weak);

@@ -23,6 +23,6 @@ std::optional<std::vector<ViewOf>> views_in(const ir::Function& function);
 
 /// The source must own its elements. One element, or a few of a large source, are copied, so that
 /// they do not keep it alive.
-Array view_of(const runtime::Tensor& source, Layout layout, bool weak);
+Array view_of(const runtime::Tensor& source, Layout&& layout, bool weak);
 
 }  // namespace adjoin::trace

@@ -20,6 +20,21 @@ constexpr std::size_t longest_body_with_a_tail = 200;
 constexpr double work_between_polls = 1 << 18;
 /// A loop that is known to do less than this ends within a few tenths of a second.
 constexpr double longest_unpolled_work = 1e9;
+constexpr std::size_t most_ops_of_a_copied_branch = 32;
+
+/// Whether a short branch compares the index with a bound, as those of a concatenation do. Nearly
+/// all vectors then take one side, and are much faster without a mask. `split-ranges` removes such
+/// a branch where the loop's length is a constant.
+bool changes_sides_once(const ir::Op& branch, const loops::LaneAnalysis& lanes) {
+  const ir::Op* test = branch.operands[0]->op;
+  if (!test || (test->code != ir::OpCode::lt && test->code != ir::OpCode::le)) return false;
+  const ir::Op* loop = branch.block->owner;
+  while (loop->code == ir::OpCode::branch) loop = loop->block->owner;
+  return ir::lanes_of(*loop) > 0 && !ir::Loop(*loop).constant_count() &&
+         lanes.stride(test->operands[0]) && lanes.stride(test->operands[1]) &&
+         ir::count_ops(*branch.regions[0]) + ir::count_ops(*branch.regions[1]) <=
+             most_ops_of_a_copied_branch;
+}
 
 }  // namespace
 
@@ -178,6 +193,29 @@ Emitter::Values Emitter::emit_side(const ir::Op& op, std::size_t side) {
   return yields;
 }
 
+Emitter::Values Emitter::emit_both_sides(const ir::Op& op, llvm::Value* condition) {
+  const auto skipped = [&] {
+    Values zeros;
+    for (const ir::Value* result : op.results) {
+      zeros.push_back(
+          llvm::Constant::getNullValue(shaped_like(condition, register_type(b_, result->dtype()))));
+    }
+    return zeros;
+  };
+  const auto under_mask = [&](std::size_t side, llvm::Value* taken) {
+    if (op.regions[side]->ops.empty()) return emit_side(op, side);
+    llvm::Value* outer = std::exchange(mask_, masked(taken));
+    Values values = build_if(any_lane(b_, mask_), [&] { return emit_side(op, side); }, skipped);
+    mask_ = outer;
+    return values;
+  };
+  Values results = under_mask(0, condition);
+  const Values others = under_mask(1, b_.CreateNot(condition));
+  for (std::size_t k = 0; k < results.size(); ++k)
+    results[k] = b_.CreateSelect(condition, results[k], others[k]);
+  return results;
+}
+
 void Emitter::emit_branch(const ir::Op& op) {
   llvm::Value* condition = get(op.operands[0]).value;
   Values results;
@@ -189,26 +227,15 @@ void Emitter::emit_branch(const ir::Op& op) {
     results = ir::usual_regions(op).size() == 1
                   ? build_if(b_.CreateNot(condition), second, first, true)
                   : build_if(condition, first, second);
+  } else if (!mask_ && changes_sides_once(op, *analysis_)) {
+    const auto unless_all = [&] {
+      return build_if(
+          any_lane(b_, condition), [&] { return emit_both_sides(op, condition); },
+          [&] { return emit_side(op, 1); }, true);
+    };
+    results = build_if(b_.CreateAndReduce(condition), [&] { return emit_side(op, 0); }, unless_all);
   } else {
-    const auto skipped = [&] {
-      Values zeros;
-      for (const ir::Value* result : op.results) {
-        zeros.push_back(llvm::Constant::getNullValue(
-            shaped_like(condition, register_type(b_, result->dtype()))));
-      }
-      return zeros;
-    };
-    const auto under_mask = [&](std::size_t side, llvm::Value* taken) {
-      if (op.regions[side]->ops.empty()) return emit_side(op, side);
-      llvm::Value* outer = std::exchange(mask_, masked(taken));
-      Values values = build_if(any_lane(b_, mask_), [&] { return emit_side(op, side); }, skipped);
-      mask_ = outer;
-      return values;
-    };
-    results = under_mask(0, condition);
-    const Values others = under_mask(1, b_.CreateNot(condition));
-    for (std::size_t k = 0; k < results.size(); ++k)
-      results[k] = b_.CreateSelect(condition, results[k], others[k]);
+    results = emit_both_sides(op, condition);
   }
   for (std::size_t k = 0; k < results.size(); ++k) scalars_[op.results[k]] = {results[k]};
 }

@@ -194,6 +194,7 @@ class Emitter {
   Values emit_iteration(const ir::Loop& loop, const Values& state);
   void emit_branch(const ir::Op& op);
 
+  Values emit_both_sides(const ir::Op& op, llvm::Value* condition);
   Values emit_side(const ir::Op& op, std::size_t side);
   void emit_in_lanes(const ir::Op& op);
   Values emit_tail(const ir::Op& op, llvm::Value* first, llvm::Value* end);
