@@ -88,11 +88,17 @@ Array view(const Range& elements, Location where = Location::current()) {
 template <class T>
 Array view(std::vector<T>&& elements, const Shape& shape = {}) = delete;
 
+/// An array of zeros.
 Array zeros(const Shape& shape, DType dtype = DType::f64, Location where = Location::current());
+/// An array of ones.
 Array ones(const Shape& shape, DType dtype = DType::f64, Location where = Location::current());
+/// An array with `value` everywhere.
 Array full(const Shape& shape, const Operand& value, std::optional<DType> dtype = {});
+/// Zeros in the shape of `x`, and by default of its type.
 Array zeros_like(const Operand& x, std::optional<DType> dtype = {});
+/// Ones in the shape of `x`, and by default of its type.
 Array ones_like(const Operand& x, std::optional<DType> dtype = {});
+/// `value` everywhere in the shape of `x`, and by default of its type.
 Array full_like(const Operand& x, const Operand& value, std::optional<DType> dtype = {});
 
 /// 0, 1, ... up to but not including `stop`.
@@ -102,6 +108,7 @@ Array arange(const Operand& start, const Operand& stop, const Operand& step = Op
 /// `count` evenly spaced values, both ends included.
 Array linspace(const Operand& start, const Operand& stop, const Size& count,
                std::optional<DType> dtype = {});
+/// The identity matrix.
 Array eye(const Size& size, DType dtype = DType::f64, Location where = Location::current());
 Array eye(const Size& rows, const Size& columns, DType dtype = DType::f64,
           Location where = Location::current());
@@ -110,8 +117,9 @@ Array eye(const Size& rows, const Size& columns, DType dtype = DType::f64,
 Array eye(const Size& rows, const Size& columns, std::int64_t offset, DType dtype = DType::f64,
           Location where = Location::current());
 
-/// Matrices with zeros above, or below, the diagonal that lies `offset` places above the main one.
+/// Matrices with zeros above the diagonal that lies `offset` places above the main one.
 Array tril(const Operand& x, std::int64_t offset = 0);
+/// The same, with zeros below it.
 Array triu(const Operand& x, std::int64_t offset = 0);
 /// The matrix with a vector on a diagonal, or the `diagonal` of a matrix.
 Array diag(const Operand& x, std::int64_t offset = 0);

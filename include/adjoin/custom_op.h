@@ -70,6 +70,7 @@ class CustomOp {
 
 /// Makes an op known by its name for the life of the process, also to Python's `find_op`.
 CustomOp register_op(OpDefinition definition, Location where = Location::current());
+/// The op that `register_op` was given under that name.
 CustomOp find_op(const std::string& name, Location where = Location::current());
 
 }  // namespace adjoin

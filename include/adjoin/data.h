@@ -116,6 +116,7 @@ struct CsvOptions {
   /// As iconv names it, such as "windows-1252" or "utf-16".
   std::string encoding = "utf-8";
 };
+/// Some columns of each row of a CSV file. docs/data.md says which forms it reads.
 Dataset from_csv(const std::filesystem::path& file, const CsvOptions& options = {},
                  Location where = Location::current());
 

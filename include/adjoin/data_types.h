@@ -23,6 +23,7 @@ enum class DTypeKind : std::uint8_t {
   numeric,
   complex_floating
 };
+/// Whether the type is of that kind.
 bool isdtype(DType dtype, DTypeKind kind);
 
 struct FloatInfo {
@@ -41,6 +42,7 @@ struct IntegerInfo {
   std::int64_t min;
   std::uint64_t max;
 };
+/// The width and the range of an integer type.
 IntegerInfo iinfo(DType dtype, Location where = Location::current());
 
 }  // namespace adjoin

@@ -136,6 +136,7 @@ auto jacrev(F f, HasAux /*unused*/, Location where = Location::current()) {
   return detail::jacobian_of<true, Argnums...>(std::move(f), detail::Mode::reverse, where);
 }
 
+/// The function that gives the second derivatives: `jacfwd` of `jacrev`.
 template <std::size_t... Argnums, class F>
 auto hessian(F f, Location where = Location::current()) {
   return jacfwd<Argnums...>(jacrev<Argnums...>(std::move(f), where), where);

@@ -40,6 +40,7 @@ namespace distributed {
 // The first call of anything here connects to the other ranks, and so may wait for them. A program
 // that no launcher has started is rank 0 of 1, and loads no MPI.
 int rank(Location where = Location::current());
+/// How many ranks there are.
 int size(Location where = Location::current());
 
 /// The sum over the ranks. Integers wrap, and bools are counted in i64.

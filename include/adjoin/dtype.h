@@ -1,3 +1,4 @@
+// The types that an array's elements can have.
 #pragma once
 
 #include <cstdint>

@@ -56,8 +56,11 @@ Array remainder(const Operand& a, const Operand& b);
 Array pow(const Operand& a, const Operand& b);
 /// A NaN operand gives NaN, and a tie shares the derivative equally.
 Array minimum(const Operand& a, const Operand& b);
+/// The larger operand, with NaN and ties as in `minimum`.
 Array maximum(const Operand& a, const Operand& b);
+/// The angle of the point whose y is `a` and whose x is `b`, from -pi to pi.
 Array atan2(const Operand& a, const Operand& b);
+/// The magnitude of `a`, with the sign of `b`.
 Array copysign(const Operand& a, const Operand& b);
 /// sqrt(a^2 + b^2) without overflow, and with slope 0 at (0, 0).
 Array hypot(const Operand& a, const Operand& b);
@@ -66,15 +69,21 @@ Array logaddexp(const Operand& a, const Operand& b);
 /// The float next to `a` in the direction of `b`. Its slope in `a` is 1.
 Array nextafter(const Operand& a, const Operand& b);
 
+/// The magnitude, with slope 0 at 0.
 Array abs(const Operand& x);
 Array sign(const Operand& x);
 Array square(const Operand& x);
+/// 1 / x.
 Array reciprocal(const Operand& x);
 Array sqrt(const Operand& x);
+/// The cube root.
 Array cbrt(const Operand& x);
 Array exp(const Operand& x);
+/// exp(x) - 1, which is accurate near 0.
 Array expm1(const Operand& x);
+/// The natural logarithm.
 Array log(const Operand& x);
+/// log(1 + x), which is accurate near 0.
 Array log1p(const Operand& x);
 Array log2(const Operand& x);
 Array log10(const Operand& x);
@@ -90,9 +99,11 @@ Array tanh(const Operand& x);
 Array asinh(const Operand& x);
 Array acosh(const Operand& x);
 Array atanh(const Operand& x);
+/// The error function.
 Array erf(const Operand& x);
 Array floor(const Operand& x);
 Array ceil(const Operand& x);
+/// Rounds towards zero.
 Array trunc(const Operand& x);
 /// Rounds to the nearest integer, and ties to the even one.
 Array round(const Operand& x);
@@ -104,6 +115,7 @@ Array sigmoid(const Operand& x);
 Array isnan(const Operand& x);
 Array isinf(const Operand& x);
 Array isfinite(const Operand& x);
+/// Whether the sign bit is set, as it is in -0.
 Array signbit(const Operand& x);
 Array logical_not(const Operand& x);
 Array logical_and(const Operand& a, const Operand& b);
@@ -112,6 +124,7 @@ Array logical_xor(const Operand& a, const Operand& b);
 
 /// Evaluates both sides. The side not taken contributes exactly zero to a derivative.
 Array where(const Operand& condition, const Operand& if_true, const Operand& if_false);
+/// `x`, brought within the bounds.
 Array clip(const Operand& x, const Operand& lowest, const Operand& highest);
 
 /// `x`, with a derivative of zero.

@@ -1,3 +1,4 @@
+// The exceptions, and the line of source that they report.
 #pragma once
 
 #include <stdexcept>

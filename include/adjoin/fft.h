@@ -29,28 +29,36 @@ struct OptionsN {
 };
 // NOLINTEND(readability-redundant-member-init)
 
+/// The discrete Fourier transform along one axis. Any length takes O(n log n) time.
 Array fft(const Operand& x, const Options& options = {});
+/// The inverse of `fft`.
 Array ifft(const Operand& x, const Options& options = {});
 /// The n / 2 + 1 terms of a real signal's transform from which the others follow.
 Array rfft(const Operand& x, const Options& options = {});
 /// The real signal with those terms. By default its length is even.
 Array irfft(const Operand& x, const Options& options = {});
-/// The same two for a signal that equals its own reversed conjugate, whose transform is real.
+/// The transform of a signal that equals its own reversed conjugate, which is real.
 Array hfft(const Operand& x, const Options& options = {});
+/// The inverse of `hfft`.
 Array ihfft(const Operand& x, const Options& options = {});
 
-/// Along several axes. Of those of `rfftn` and `irfftn`, the last is the one that is halved.
+/// `fft` along several axes.
 Array fftn(const Operand& x, const OptionsN& options = {});
+/// The inverse of `fftn`.
 Array ifftn(const Operand& x, const OptionsN& options = {});
+/// `fftn` of a real signal, with the last of the axes halved.
 Array rfftn(const Operand& x, const OptionsN& options = {});
+/// The inverse of `rfftn`.
 Array irfftn(const Operand& x, const OptionsN& options = {});
 
-/// The frequency of each term of `fft`, and of `rfft`, for samples that are `spacing` apart.
+/// The frequency of each term of `fft`, for samples that are `spacing` apart.
 Array fftfreq(const Size& n, const Operand& spacing = Operand(1.0, {}), DType dtype = DType::f64);
+/// The frequency of each term of `rfft`.
 Array rfftfreq(const Size& n, const Operand& spacing = Operand(1.0, {}), DType dtype = DType::f64);
 
-/// Moves the term of frequency zero to the middle, and back.
+/// Moves the term of frequency zero to the middle.
 Array fftshift(const Operand& x, const Axes& axes = {});
+/// The inverse of `fftshift`.
 Array ifftshift(const Operand& x, const Axes& axes = {});
 
 }  // namespace adjoin::fft

@@ -52,13 +52,16 @@ struct Cuts {
 };
 /// `split`, but if the parts cannot be equal, the first ones are one longer.
 std::vector<Array> array_split(const Operand& x, const Cuts& cuts, int axis = 0);
-/// `split` along the first axis, the second (or a vector's only one), and the third.
+/// Splits along the first axis.
 std::vector<Array> vsplit(const Operand& x, const Cuts& cuts);
+/// Splits along the second axis, or the first for a vector.
 std::vector<Array> hsplit(const Operand& x, const Cuts& cuts);
+/// Splits along the third axis.
 std::vector<Array> dsplit(const Operand& x, const Cuts& cuts);
 
-/// `flip` along the first axis, and along the second.
+/// Reverses the first axis.
 Array flipud(const Operand& x);
+/// Reverses the second axis.
 Array fliplr(const Operand& x);
 /// Moves an axis to just before the one that is at `start`.
 Array rollaxis(const Operand& x, int axis, int start = 0);
@@ -71,8 +74,9 @@ Array diagflat(const Operand& x, std::int64_t offset = 0);
 Array tri(const Size& rows, const Size& columns, std::int64_t offset = 0, DType dtype = DType::f64,
           Location where = Location::current());
 
-/// Matrices times vectors, and conjugated vectors times matrices. Leading axes broadcast.
+/// Matrices times vectors. Leading axes broadcast.
 Array matvec(const Operand& matrices, const Operand& vectors);
+/// The product of each conjugated vector with its matrix.
 Array vecmat(const Operand& vectors, const Operand& matrices);
 
 }  // namespace adjoin

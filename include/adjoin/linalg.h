@@ -18,12 +18,14 @@ using adjoin::outer;
 using adjoin::tensordot;
 using adjoin::vecdot;
 
-/// The diagonal that lies `offset` places above the main one, and its sum.
+/// The diagonal that lies `offset` places above the main one.
 Array diagonal(const Operand& a, std::int64_t offset = 0);
+/// The sum of a `diagonal`.
 Array trace(const Operand& a, std::int64_t offset = 0);
 
 /// The x with a x = b. Here and below, `b` is one vector if it has rank 1, and otherwise matrices.
 Array solve(const Operand& a, const Operand& b);
+/// The inverse.
 Array inv(const Operand& a);
 
 enum class Triangle : bool { lower, upper };
@@ -48,6 +50,7 @@ struct Plu {
   Array l;
   Array u;
 };
+/// The LU factorisation, with partial pivoting.
 Plu lu(const Operand& a);
 
 struct LuFactors {
@@ -56,6 +59,7 @@ struct LuFactors {
   /// Row i was swapped with row `pivots(i)`, in that order.
   Array pivots;
 };
+/// The LU factorisation in the packed form that `lu_solve` takes.
 LuFactors lu_factor(const Operand& a);
 enum class Transposition : std::uint8_t { none, plain, conjugate };
 /// `solve`, given the factors of a square matrix.
@@ -78,6 +82,7 @@ struct Slogdet {
   Array sign;
   Array logabsdet;
 };
+/// The sign of the determinant, and the logarithm of its magnitude.
 Slogdet slogdet(const Operand& a);
 
 /// Whether an orthogonal factor has min(rows, columns) vectors, or is square. The vectors that
@@ -88,6 +93,7 @@ struct Qr {
   Array q;
   Array r;
 };
+/// a = q r, for orthonormal columns q and an upper triangle r.
 Qr qr(const Operand& a, Basis basis = Basis::reduced);
 
 struct Eigh {
@@ -98,6 +104,7 @@ struct Eigh {
 };
 /// The eigendecomposition of (a + a^T) / 2.
 Eigh eigh(const Operand& a);
+/// The eigenvalues of `eigh`.
 Array eigvalsh(const Operand& a);
 
 /// Both are complex, also for a real matrix.
@@ -107,11 +114,14 @@ struct Eig {
   /// As columns of length 1. Their derivative is NaN where eigenvalues repeat.
   Array eigenvectors;
 };
+/// The eigendecomposition of any square matrix.
 Eig eig(const Operand& a);
+/// The eigenvalues of `eig`.
 Array eigvals(const Operand& a);
 
 // The derivatives of these three are right where eigenvalues or singular values repeat.
 
+/// The matrix exponential.
 Array expm(const Operand& a);
 /// The principal square root. It is complex, also for a real matrix.
 Array sqrtm(const Operand& a);
@@ -123,6 +133,7 @@ struct Polar {
   Array unitary;
   Array positive;
 };
+/// The polar decomposition, into a unitary and a positive semidefinite factor.
 Polar polar(const Operand& a, PolarSide side = PolarSide::right);
 
 /// a = u diag(s) vh, with `s` in descending order.
@@ -131,12 +142,15 @@ struct Svd {
   Array s;
   Array vh;
 };
+/// The singular value decomposition. To differentiate the vectors, use `Basis::reduced`.
 Svd svd(const Operand& a, Basis basis = Basis::complete);
+/// The singular values, in descending order.
 Array svdvals(const Operand& a);
 
 // In these, singular values up to `rtol` times the largest count as zero. By default it is
 // max(rows, columns) times the type's eps. Derivatives are those at a constant rank.
 Array matrix_rank(const Operand& a, const std::optional<Array>& rtol = {});
+/// The pseudo-inverse, with `rtol` as in `matrix_rank`.
 Array pinv(const Operand& a, const std::optional<Array>& rtol = {});
 struct Lstsq {
   /// The shortest x that minimises the norm of a x - b.
@@ -146,6 +160,7 @@ struct Lstsq {
   Array rank;
   Array singular_values;
 };
+/// The least-squares solution of a x = b, with `rtol` as in `matrix_rank`.
 Lstsq lstsq(const Operand& a, const Operand& b, const std::optional<Array>& rtol = {});
 
 /// A negative exponent gives a power of the inverse.
@@ -167,6 +182,7 @@ enum class MatrixNorm : std::uint8_t {
   max_row_sum,
   min_row_sum
 };
+/// The norm of each matrix.
 Array matrix_norm(const Operand& a, MatrixNorm kind = MatrixNorm::frobenius,
                   KeepDims keep = KeepDims::no);
 
@@ -175,8 +191,9 @@ Array cond(const Operand& a, MatrixNorm kind = MatrixNorm::max_singular_value);
 
 /// The product of matrices in the cheapest order. The first and the last may be vectors.
 Array multi_dot(const std::vector<Array>& factors, Location where = Location::current());
-/// `inv` and `solve` for a tensor, whose `leading` axes, or as many as `b` has, count as rows.
+/// `inv` for a tensor, whose `leading` axes count as rows.
 Array tensorinv(const Operand& a, int leading = 2);
+/// `solve` for a tensor, of whose axes as many as `b` has count as rows.
 Array tensorsolve(const Operand& a, const Operand& b);
 
 // Matrices of special forms. Those that take vectors map over any leading axes.
@@ -186,13 +203,16 @@ Array block_diag(const std::vector<Array>& blocks, Location where = Location::cu
 /// Constant along its diagonals, or for `hankel` along its antidiagonals. `column` is the first
 /// column, and `row` the first row or the last one; `column` has the element that they share.
 Array toeplitz(const Operand& column, const Operand& row);
+/// Constant along its antidiagonals, with that first column and that last row.
 Array hankel(const Operand& column, const Operand& row);
+/// Each column is the one before it, rolled down by one place.
 Array circulant(const Operand& column);
 /// Its eigenvalues are the roots of the polynomial, whose coefficients start with the highest
 /// power.
 Array companion(const Operand& coefficients);
 /// abs(a(i) - a(j))
 Array fiedler(const Operand& a);
+/// 1 / (i + j + 1)
 Array hilbert(const Size& n, Location where = Location::current());
 /// `n` is a power of two.
 Array hadamard(const Size& n, DType dtype = DType::i64, Location where = Location::current());

@@ -11,8 +11,11 @@ namespace adjoin {
 
 /// One size may be -1, for whatever is left.
 Array reshape(const Operand& x, const Shape& shape);
+/// All the elements as a vector, in row-major order.
 Array ravel(const Operand& x);
+/// `x`, repeated along new axes and axes of size 1 until it has that shape.
 Array broadcast_to(const Operand& x, const Shape& shape);
+/// The arrays, each broadcast to their common shape.
 std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays,
                                     Location where = Location::current());
 
@@ -22,14 +25,18 @@ Array permute_dims(const Operand& x, const std::vector<int>& axes);
 Array transpose(const Operand& x);
 /// Swaps the last two axes.
 Array matrix_transpose(const Operand& x);
+/// Moves one axis, and keeps the others in order.
 Array moveaxis(const Operand& x, int source, int destination);
+/// Exchanges two axes.
 Array swapaxes(const Operand& x, int first, int second);
 /// Removes two axes, and appends the diagonal that lies `offset` places above their main one.
 Array diagonal(const Operand& x, std::int64_t offset = 0, int row_axis = 0, int column_axis = 1);
 
+/// Inserts an axis of size 1.
 Array expand_dims(const Operand& x, int axis = 0);
 /// Removes axes of size 1: those named, or else all that are known to have that size.
 Array squeeze(const Operand& x, const Axes& axes = {});
+/// Reverses the elements along those axes, or else along all.
 Array flip(const Operand& x, const Axes& axes = {});
 
 /// Joins along an existing axis.

@@ -44,23 +44,32 @@ std::pair<Array, Array> signed_logsumexp(const Operand& x, const Operand& weight
                                          const Axes& axes = {}, KeepDims keep = KeepDims::no,
                                          const std::optional<Array>& mask = {});
 
+/// `sum`, with NaN left out.
 Array nansum(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no,
              const std::optional<Array>& mask = {});
+/// `prod`, with NaN left out.
 Array nanprod(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no,
               const std::optional<Array>& mask = {});
 /// These five give NaN where every element is NaN.
 Array nanmean(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no,
               const std::optional<Array>& mask = {});
+/// `var`, with NaN left out.
 Array nanvar(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no,
              double correction = 0, const std::optional<Array>& mask = {});
+/// `std`, with NaN left out.
 Array nanstd(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no,
              double correction = 0, const std::optional<Array>& mask = {});
+/// `max`, with NaN left out.
 Array nanmax(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
+/// `min`, with NaN left out.
 Array nanmin(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
 /// Where every element is NaN, these two throw ValueError.
 Array nanargmax(const Operand& x, std::optional<int> axis = {}, KeepDims keep = KeepDims::no);
+/// `argmin`, with NaN left out.
 Array nanargmin(const Operand& x, std::optional<int> axis = {}, KeepDims keep = KeepDims::no);
+/// `cumsum`, with NaN left out.
 Array nancumsum(const Operand& x, std::optional<int> axis = {});
+/// `cumprod`, with NaN left out.
 Array nancumprod(const Operand& x, std::optional<int> axis = {});
 
 }  // namespace adjoin

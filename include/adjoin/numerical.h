@@ -33,6 +33,7 @@ struct CloseOptions {
 };
 /// abs(a - b) <= atol + rtol * abs(b). An infinity is close only to itself.
 Array isclose(const Operand& a, const Operand& b, const CloseOptions& options = {});
+/// Whether `isclose` holds for all the elements.
 Array allclose(const Operand& a, const Operand& b, const CloseOptions& options = {});
 
 struct NanToNumOptions {
@@ -41,6 +42,7 @@ struct NanToNumOptions {
   std::optional<double> posinf;
   std::optional<double> neginf;
 };
+/// Replaces NaN and the infinities by numbers.
 Array nan_to_num(const Operand& x, const NanToNumOptions& options = {});
 
 }  // namespace adjoin

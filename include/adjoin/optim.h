@@ -28,6 +28,7 @@ class Schedule {
 // These two go from `initial` to `final` in `steps` steps, and then stay there.
 Schedule linear_decay(double initial, std::int64_t steps, double final = 0,
                       Location where = Location::current());
+/// Follows half a cosine, where `linear_decay` follows a straight line.
 Schedule cosine_decay(double initial, std::int64_t steps, double final = 0,
                       Location where = Location::current());
 /// Multiplies the rate by `factor` after every `steps` steps.
@@ -120,10 +121,13 @@ class Optimiser {
   Schedule learning_rate_;
 };
 
+/// Stochastic gradient descent, with momentum if the options have any.
 Optimiser sgd(Schedule learning_rate, const SgdOptions& options = {},
               Location where = Location::current());
+/// Adam. Any weight decay is added to the gradient.
 Optimiser adam(Schedule learning_rate, const AdamOptions& options = {},
                Location where = Location::current());
+/// Adam with a weight decay, by default 0.01, that is applied to the parameters directly.
 Optimiser adamw(Schedule learning_rate, const AdamOptions& options = {},
                 Location where = Location::current());
 

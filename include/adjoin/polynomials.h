@@ -9,11 +9,15 @@
 
 namespace adjoin {
 
+/// The sum of two polynomials.
 Array polyadd(const Operand& a, const Operand& b);
+/// The difference of two polynomials.
 Array polysub(const Operand& a, const Operand& b);
+/// The product of two polynomials.
 Array polymul(const Operand& a, const Operand& b);
 /// (quotient, remainder). The remainder is shorter than `b`, but has at least one coefficient.
 std::pair<Array, Array> polydiv(const Operand& a, const Operand& b);
+/// The derivative of that order.
 Array polyder(const Operand& p, int order = 1);
 /// `constants` has a constant of integration for each order, or one for all.
 Array polyint(const Operand& p, int order = 1, const Operand& constants = Operand(0, {}));

@@ -16,14 +16,15 @@ Array dot(const Operand& a, const Operand& b);
 Array inner(const Operand& a, const Operand& b);
 /// The matrix of products of the flattened arrays.
 Array outer(const Operand& a, const Operand& b);
+/// The Kronecker product.
 Array kron(const Operand& a, const Operand& b);
 /// Sums over the last `count` axes of `a` and the first of `b`.
 Array tensordot(const Operand& a, const Operand& b, int count = 2);
 Array tensordot(const Operand& a, const Operand& b, const std::vector<int>& a_axes,
                 const std::vector<int>& b_axes);
-/// The dot and cross products of the vectors along `axis`. The other axes broadcast. `vecdot`
-/// conjugates `a`.
+/// The dot product of the vectors along `axis`, with `a` conjugated. The other axes broadcast.
 Array vecdot(const Operand& a, const Operand& b, int axis = -1);
+/// The cross product of the vectors along `axis`.
 Array cross(const Operand& a, const Operand& b, int axis = -1);
 
 /// As NumPy's, such as `einsum("bij,bj->bi", {a, x})`. It chooses the cheapest order.

@@ -35,6 +35,7 @@ Array unwrap(const Operand& x, int axis = -1, const UnwrapOptions& options = {})
 /// Which shifts of two vectors give an element: all at which they overlap, as many as the longer
 /// has elements, or those at which they overlap completely.
 enum class Overlap : std::uint8_t { full, same, valid };
+/// The discrete convolution of two vectors.
 Array convolve(const Operand& a, const Operand& v, Overlap mode = Overlap::full);
 /// Element k is the sum of a[n + k] * conj(v[n]).
 Array correlate(const Operand& a, const Operand& v, Overlap mode = Overlap::valid);

@@ -17,6 +17,7 @@ struct UniqueOptions {
   /// The entries that fill the result up have a count of 0.
   FixedSize fixed;
 };
+/// The distinct values in ascending order, with their positions and counts.
 Unique unique(const Operand& x, const UniqueOptions& options = {});
 
 /// Whether each element of `x` equals any of `candidates`.
@@ -28,7 +29,9 @@ struct Intersection {
   Array first_indices;
   Array second_indices;
 };
+/// The values that are in both.
 Intersection intersect1d(const Operand& a, const Operand& b, const FixedSize& fixed = {});
+/// The values that are in either.
 Array union1d(const Operand& a, const Operand& b, const FixedSize& fixed = {});
 /// The values of `a` that are not in `b`.
 Array setdiff1d(const Operand& a, const Operand& b, const FixedSize& fixed = {});
@@ -38,6 +41,7 @@ Array setxor1d(const Operand& a, const Operand& b, const FixedSize& fixed = {});
 /// An order in which the elements at the positions `kth` are those of `sort`, with none larger
 /// before them and none smaller after them.
 Array partition(const Operand& x, const Operand& kth, int axis = -1);
+/// The positions that `partition` takes its elements from.
 Array argpartition(const Operand& x, const Operand& kth, int axis = -1);
 
 }  // namespace adjoin

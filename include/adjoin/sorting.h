@@ -12,6 +12,7 @@ enum class Order : bool { ascending, descending };
 
 /// Stable: equal elements keep their order, and each takes its derivative with it.
 Array sort(const Operand& x, int axis = -1, Order order = Order::ascending);
+/// The positions that `sort` takes its elements from.
 Array argsort(const Operand& x, int axis = -1, Order order = Order::ascending);
 
 /// `argsort` by the last key, with ties settled by the keys before it.
@@ -48,7 +49,9 @@ struct Unique {
   Array inverse_indices;
   Array counts;
 };
+/// The distinct values, with their positions and counts.
 Unique unique_all(const Operand& x);
+/// The distinct values, in ascending order.
 Array unique_values(const Operand& x);
 /// (values, counts)
 std::pair<Array, Array> unique_counts(const Operand& x);

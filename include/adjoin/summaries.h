@@ -20,11 +20,13 @@ Array quantile(const Operand& x, const Operand& q, const Axes& axes = {},
 /// The same for a `q` from 0 to 100.
 Array percentile(const Operand& x, const Operand& q, const Axes& axes = {},
                  KeepDims keep = KeepDims::no, QuantileMethod method = QuantileMethod::linear);
-/// These three leave NaN out.
+/// `quantile`, with NaN left out.
 Array nanquantile(const Operand& x, const Operand& q, const Axes& axes = {},
                   KeepDims keep = KeepDims::no, QuantileMethod method = QuantileMethod::linear);
+/// `percentile`, with NaN left out.
 Array nanpercentile(const Operand& x, const Operand& q, const Axes& axes = {},
                     KeepDims keep = KeepDims::no, QuantileMethod method = QuantileMethod::linear);
+/// `median`, with NaN left out.
 Array nanmedian(const Operand& x, const Axes& axes = {}, KeepDims keep = KeepDims::no);
 
 /// (min, max)
@@ -52,6 +54,7 @@ struct CovOptions {
 /// The covariances of the variables of `x` and then `y`. A vector is one variable, and one variable
 /// gives a scalar.
 Array cov(const Operand& x, const std::optional<Array>& y = {}, const CovOptions& options = {});
+/// The correlation coefficients of the variables, which are given as for `cov`.
 Array corrcoef(const Operand& x, const std::optional<Array>& y = {},
                Variables variables = Variables::in_rows);
 
@@ -80,6 +83,7 @@ struct HistogramOptions {
   /// Scales the result so that its integral is 1.
   bool density = false;
 };
+/// The edges that `histogram` would use.
 Array histogram_bin_edges(const Operand& x, const Bins& bins = {});
 /// (counts, edges). A bin includes its left edge, and the last also its right one.
 std::pair<Array, Array> histogram(const Operand& x, const Bins& bins = {},
@@ -94,6 +98,7 @@ struct Histogram {
 Histogram histogramdd(const std::vector<Array>& coordinates,
                       const std::vector<Bins>& bins = {Bins()},
                       const HistogramOptions& options = {}, Location where = Location::current());
+/// `histogramdd` of two coordinates.
 Histogram histogram2d(const Operand& x, const Operand& y, const std::vector<Bins>& bins = {Bins()},
                       const HistogramOptions& options = {});
 

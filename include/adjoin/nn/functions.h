@@ -14,16 +14,20 @@ using adjoin::sigmoid;
 using adjoin::tanh;
 
 enum class Gelu : bool { exact, tanh };
+/// x times the normal distribution function of x, or the form of that with tanh.
 Array gelu(const Operand& x, Gelu form = Gelu::exact);
 /// x * sigmoid(x).
 Array silu(const Operand& x);
 /// log(1 + exp(x)), without overflow.
 Array softplus(const Operand& x);
+/// log(sigmoid(x)), without overflow.
 Array log_sigmoid(const Operand& x);
 inline constexpr double default_negative_slope = 0.01;
+/// x where it is positive, and otherwise negative_slope * x.
 Array leaky_relu(const Operand& x,
                  const Operand& negative_slope = Operand(default_negative_slope, {}));
 inline constexpr double default_elu_alpha = 1;
+/// x where it is positive, and otherwise alpha * (exp(x) - 1).
 Array elu(const Operand& x, const Operand& alpha = Operand(default_elu_alpha, {}));
 /// alpha * elu(x / alpha).
 Array celu(const Operand& x, const Operand& alpha = Operand(default_elu_alpha, {}));
@@ -116,7 +120,9 @@ Array cross_entropy(const Operand& logits, const Operand& targets,
 // The two arrays must have one shape: broadcasting a column against a row is a common mistake.
 Array binary_cross_entropy_with_logits(const Operand& logits, const Operand& targets,
                                        Reduction reduction = default_reduction);
+/// The squared difference of two arrays of one shape.
 Array mse_loss(const Operand& x, const Operand& targets, Reduction reduction = default_reduction);
+/// The absolute difference of two arrays of one shape.
 Array l1_loss(const Operand& x, const Operand& targets, Reduction reduction = default_reduction);
 inline constexpr double default_huber_delta = 1;
 /// Half the squared error up to `delta`, and linear beyond.

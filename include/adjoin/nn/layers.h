@@ -57,6 +57,7 @@ struct PoolOptions {
 
 /// Padding is never the maximum. Ties share the derivative equally.
 Array max_pool(const Operand& x, const PerAxis& window, const PoolOptions& options = {});
+/// The mean of each window, as `max_pool` has them.
 Array average_pool(const Operand& x, const PerAxis& window, const PoolOptions& options = {});
 
 struct NormOptions {
@@ -104,6 +105,7 @@ std::pair<Array, RunningStatistics> batch_norm(const Operand& x, const RunningSt
 
 /// A row that is all minus infinity gives NaN.
 Array softmax(const Operand& x, const Axes& axes = -1);
+/// The logarithm of `softmax`, without underflow.
 Array log_softmax(const Operand& x, const Axes& axes = -1);
 
 }  // namespace adjoin::nn
