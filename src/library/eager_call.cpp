@@ -95,8 +95,8 @@ class ViewingCall final : public EagerCall {
   void run(std::span<const EagerArgument> arguments, std::span<Array> results) const override {
     for (std::size_t k = 0; k < results_.size(); ++k) {
       const auto& [argument, layout, weak] = results_[k];
-      results[k] =
-          trace::view_of(ArrayAccess::data(*arguments[argument].array).tensor, Layout(layout), weak);
+      results[k] = trace::view_of(ArrayAccess::data(*arguments[argument].array).tensor,
+                                  Layout(layout), weak);
     }
   }
 

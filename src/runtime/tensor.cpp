@@ -55,7 +55,8 @@ Tensor::Tensor(DType dtype, Extents shape, Location where)
     std::size_t room = bytes() + cache_line;
     auto block = std::make_shared_for_overwrite<std::byte[]>(room);  // NOLINT(*-c-arrays)
     void* first = block.get();
-    data_ = {std::move(block), static_cast<std::byte*>(std::align(cache_line, bytes(), first, room))};
+    data_ = {std::move(block),
+             static_cast<std::byte*>(std::align(cache_line, bytes(), first, room))};
     return;
   }
   const Allocation allocation = pool_acquire(bytes());

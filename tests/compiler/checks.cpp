@@ -16,6 +16,7 @@
 #include "ir/text/parser.h"
 #include "ir/text/printer.h"
 #include "standalone/expand_routines.h"
+#include "trace/eager/lift.h"
 
 namespace adjoin::testing {
 namespace {
@@ -111,6 +112,7 @@ class Checker {
       case Check::compiled_batch: return check_batch(true);
       case Check::compiled_second:
         return expect_close(compiled(*second_), *hessian_product_, "compiled reverse over reverse");
+      case Check::eager: check_eager(*optimised_); return check_eager(driver::optimise(*gradient_));
       case Check::standalone: return check_standalone();
     }
   }
@@ -132,6 +134,22 @@ class Checker {
 
   Numbers compiled(const Function& function, const Tensors& more = {}) const {
     return with_same_effects((*driver::compile(function))(joined(program_.arguments, more)));
+  }
+
+  void check_eager(const Function& function) const {
+    const trace::Survey survey(function);
+    if (survey.has_calls || survey.has_convolutions || !survey.is_repeatable) return;
+    trace::Lifted lifted =
+        trace::lift(function, survey, {.largest_kept_size = 2, .lifts_from_scalar_ops = true});
+    verify(lifted.function);
+    const Tensors all = trace::arguments_between(lifted.sizes, program_.arguments, lifted.data);
+    const Numbers expected = interpreted(function);
+    expect_close(numbers((*driver::compile(lifted.function))(all)), expected, "for any size");
+    driver::prepare_for_literal_plan(lifted.function);
+    const Numbers bits = numbers(interpret(lifted.function, all));
+    expect_close(bits, expected, "lifted");
+    const auto code = driver::compile_with(lifted.function, {.is_literal = true}, {});
+    require(numbers((*code)(all)) == bits, "literal code rounds differently");
   }
 
   /// A plan's copies and index arithmetic count, and a whole-array op's do not.

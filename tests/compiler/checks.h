@@ -25,6 +25,7 @@ enum class Check : std::uint8_t {
   compiled_reverse,
   compiled_batch,
   compiled_second,
+  eager,  // With its sizes lifted, and as literal code, which must have the interpreter's bits.
   standalone,  // The gradient with no runtime, in the workspace that it asks for.
 };
 

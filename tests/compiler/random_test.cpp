@@ -75,6 +75,10 @@ TEST(RandomPrograms, ReverseOverReverseEqualsForwardOverReverse) {
 
 TEST(RandomPrograms, ABatchEqualsALoop) { check_programs(80, {batch, compiled_batch}); }
 
+TEST(RandomPrograms, EagerCodeServesAnySizeAndMatchesTheInterpreter) {
+  check_programs(100, {eager});
+}
+
 TEST(RandomPrograms, AGradientNeedsNoRuntime) { check_programs(60, {Check::standalone}); }
 
 TEST(RandomPrograms, OptimisingAddsAtMostAConstantFactorOfWork) { check_programs(200, {work}); }

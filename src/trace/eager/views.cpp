@@ -97,7 +97,8 @@ Array view_of(const runtime::Tensor& source, Layout&& layout, bool weak) {
     return concrete(runtime::Tensor(source.dtype(), std::move(layout.shape)), weak);
   const bool is_dense = runtime::is_row_major(layout.shape, layout.strides);
   runtime::Tensor elements = source.shifted(layout.offset, std::move(layout.shape), here());
-  if (!is_dense) return detail::ArrayAccess::make(std::move(elements), std::move(layout.strides), weak);
+  if (!is_dense)
+    return detail::ArrayAccess::make(std::move(elements), std::move(layout.strides), weak);
   const bool is_copied =
       elements.bytes() <= most_copied_bytes && source.bytes() >= least_spared_bytes;
   return concrete(is_copied ? elements.copy() : std::move(elements), weak);

@@ -288,3 +288,9 @@ def test_the_fine_tuning_example_trains_only_what_it_is_told_to(model):
     tuned = aj.onnx.load("tuned.onnx").parameters
     changed = {name for name, old in model.parameters.items() if aj.any(tuned[name] != old)}
     assert changed == {"conv.weight", "fc.weight", "fc.bias"}
+
+
+def test_profile_finds_the_nodes_that_take_the_time(tmp_path):
+    report = as_json("profile model.onnx --dim batch=256 --grad --seconds 0.2 -o page.html")
+    assert any("Conv node" in line["file"] and line["reverse"] > 0 for line in report["lines"])
+    assert "Conv node" in (tmp_path / "page.html").read_text()

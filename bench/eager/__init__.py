@@ -1,0 +1,1 @@
+"""Work outside `jit`, beside NumPy, PyTorch and JAX."""
