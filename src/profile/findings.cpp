@@ -23,6 +23,8 @@ class Findings {
 
   /// `around` has the loops around some work, from the innermost out.
   void explain(const std::vector<const Loop*>& around, Location work, double seconds) {
+    // Such time is the wait for other threads.
+    if (around.front()->is_threaded) return;
     const auto is_in_order = [](const Loop* loop) { return !loop->is_independent; };
     if (around.front()->is_copy && std::ranges::any_of(around, is_in_order)) {
       const Loop* repeating = *std::ranges::find_if(around, is_in_order);

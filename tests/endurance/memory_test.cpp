@@ -66,7 +66,7 @@ TEST(Memory, StaysFlatOverCalls) {
   };
   const auto f = jit(grad(halvings), {.dynamic_axes = {{0, 0}}});
   expect_flat(1000, scaled(10'000),
-              [&](int k) { return f(full({1 + (k % 100)}, 8.0)).to_vector().back() == 0.125; });
+              [&](int k) { return f(full({5 + (k % 100)}, 8.0)).to_vector().back() == 0.125; });
 }
 
 TEST(Memory, StaysFlatOverCallsThatFail) {

@@ -97,9 +97,11 @@ class Paralleliser : public PartCloner {
     auto split = is_independent(op) ? choose_split(op, machine()) : std::nullopt;
     if (split && outer_ && !outer_->owns_all(split->accumulators)) split.reset();
     if (!split) return emit(op, nullptr);
-    if (!split->has_large_copies || Loop(op).constant_count()) return emit(op, &*split);
-    // A few additions to a large table must not pay for a copy of it.
-    if (outer_) return emit(op, nullptr);
+    if (Loop(op).constant_count()) return emit(op, &*split);
+    // A few additions to a large table must not pay for a copy of it, nor a short row for a call.
+    if (outer_ && split->has_large_copies) return emit(op, nullptr);
+    const bool is_row = outer_ && !contains(*op.regions[0], OpCode::for_loop);
+    if (!split->has_large_copies && !is_row) return emit(op, &*split);
     const Expr half = Expr(builder(), (*this)(Loop(op).count())) / 2;
     return builder().branch(
         half < least_iterations(op, *split), [&] { return emit(op, nullptr); },

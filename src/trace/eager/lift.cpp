@@ -120,8 +120,13 @@ class DataLifter : public Cloner {
       return false;
     if (op.code == OpCode::pow && lifting_.is_differentiated) return false;
     const bool may_be_an_offset = x->dtype() == DType::i64 && lifting_.largest_kept_size;
-    if (op.block->owner || !op.regions.empty())
-      return may_be_an_offset && std::abs(x->scalar.as_double()) > largest_kept_integer;
+    if (op.block->owner || !op.regions.empty()) {
+      const double value = x->scalar.as_double();
+      // A mean divides by a size.
+      const bool may_be_a_count = op.code == OpCode::div && position == 1 &&
+                                  value == std::floor(value) && lifting_.largest_kept_size;
+      return (may_be_an_offset || may_be_a_count) && std::abs(value) > largest_kept_integer;
+    }
     if (info(op).has(elementwise) && op.result()->type.is_array()) return true;
     return may_be_an_offset || (lifting_.lifts_from_scalar_ops && is_float(x->dtype()));
   }

@@ -44,10 +44,10 @@ def test_donation_is_part_of_the_key_and_of_the_entry(entries):
         return np.asarray(x).ctypes.data
 
     for donated in [(), (0,), (), (0,)]:
-        x = aj.ones(100)
+        x = aj.array(np.ones(100))
         before = address(x)
         y = aj.jit(lambda x: x.at[3].set(5), donate_argnums=donated)(x)
-        assert (y.sum(), address(y) == before) == (104, bool(donated))
+        assert (np.asarray(y).sum(), address(y) == before) == (104, bool(donated))
     assert len(entries()) == 2
 
 

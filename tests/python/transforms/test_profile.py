@@ -38,7 +38,8 @@ def planted(x):
 
 
 def test_it_finds_a_hot_line_and_a_blocked_loop():
-    f, x = aj.jit(planted), aj.linspace(0.0, 0.5, 200_000)
+    # On a busy machine, the wait for another thread could outweigh the lines.
+    f, x = aj.jit(planted, threads=1), aj.linspace(0.0, 0.5, 200_000)
     expected = f(x)
     report = aj.profile(f, x, seconds=SECONDS)
     hot, loop = line_of(planted, "hot ="), line_of(planted, "level =")
