@@ -54,8 +54,17 @@ void detail::note_unless_in_eigen(Location where) {
 }
 
 detail::Number detail::apply(ScalarOp op, Number a, Number b, Location where) {
-  // A live record keeps no lines.
-  if ((a.id | b.id) != 0 && !cursor.takes(a.id, b.id)) note_unless_in_eigen(where);
+  if ((a.id | b.id) == 0) return record::compute(op, {a, b});
+  Cursor& end = cursor;
+  if (!end.takes(a.id, b.id)) {
+    // A live record keeps no lines.
+    note_unless_in_eigen(where);
+  } else if (const record::Operation& row = record::operation(op);
+             op >= ScalarOp::sqrt && op <= ScalarOp::atanh && row.arity == 1) {
+    // Nothing folds a maths function, so it goes straight to the record.
+    const double value = row.value(a.value, 0, 0);
+    return end.append(op, a, {value}, value);
+  }
   return record::compute(op, {a, b});
 }
 
@@ -120,6 +129,11 @@ Array detail::pack_scalars(std::span<const Scalar> elements,
 std::vector<Scalar> detail::unpack_scalars(const Array& x, std::vector<std::int64_t>& shape) {
   require_shape(x, shape);
   shape = x.shape().values();
+  if (!trace::is_traced(x) && trace::element_type(x).dtype == DType::f64 && !trace::is_complex(x)) {
+    const ir::Tensor values = trace::tensor_of(x);
+    const auto* first = reinterpret_cast<const double*>(values.data());
+    return {first, first + values.size()};
+  }
   const record::Numbers numbers = record::unpack(x);
   std::vector<Scalar> elements(numbers.size());
   std::ranges::transform(numbers, elements.begin(), ScalarAccess::scalar);

@@ -55,6 +55,8 @@ class Slopes {
   const Slope* all_ = &Slope::of({}, 0);
 };
 
+enum class Entries : std::uint8_t { reached, all };
+
 template <class T>
 class Sweep {
  public:
@@ -73,57 +75,67 @@ class Sweep {
   }
   T at(Place place) const { return place == 0 ? T() : derivatives_[place]; }
 
-  // The arithmetic is written out, since it is most of any record. A test holds it to the op table.
+  template <Entries Swept>
   void run_backwards() {
     for (Place end = record_.size(); end > 1;) {
       const Place first = std::max<Place>(1, (end - 1) / entries_per_chunk * entries_per_chunk);
-      run_backwards(first, std::exchange(end, first));
+      end = reverse_arithmetic<Swept>(first, end);
+      if (end == first) continue;
+      const Entry& e = record_[--end];
+      for (const int operand : {0, 1}) {
+        const Place to = operand == 0 ? e.a : e.b;
+        double slope = 0;
+        if (to == 0 || !slopes_.find(e, operand, slope)) continue;
+        derivatives_[to] = derivatives_[to] + derivatives_[end] * slope;
+        is_reached_[to] = true;
+      }
     }
   }
 
-  /// Within one chunk.
-  void run_backwards(Place first, Place end) {
+  /// Goes back within one chunk until it meets another kind of op, and gives the new end. These ops
+  /// are most of any record, and a test holds them to the op table. With no call in the loop, its
+  /// values stay in registers.
+  template <Entries Swept>
+  [[gnu::noinline]] Place reverse_arithmetic(Place first, Place end) {
     T* const d = derivatives_;
     bool* const is_reached = is_reached_;
-    const Entry* next = &record_[end - 1];
-    // An entry's places are read a step early. Some processors hold back each load until the
-    // addresses of all earlier stores are known.
-    Place next_a = next->a;
-    Place next_b = next->b;
-    for (Place place = end; place-- > first;) {
-      const Entry& e = *next;
-      if (place > first) --next;
-      const Place a = std::exchange(next_a, +next->a);
-      const Place b = std::exchange(next_b, +next->b);
-      if (!is_reached[place]) continue;
-      const T g = d[place];
-      const auto add = [&](Place to, const T& term) {
+    const Entry* next = &record_[end - 1] + 1;
+    // Most entries use the one before, whose derivative then need not come back through memory.
+    T next_g = d[end - 1];
+    for (std::size_t place = end - 1; place >= first; --place) {
+      const Entry& e = *--next;
+      const T g = std::exchange(next_g, d[place - 1]);
+      if (Swept == Entries::reached && !is_reached[place]) continue;
+      const auto add = [&](std::size_t to, const T& term) {
         if (to == 0) return;
-        d[to] = d[to] + term;
-        is_reached[to] = true;
+        if (to == place - 1) {
+          d[to] = next_g = next_g + term;
+        } else {
+          d[to] = d[to] + term;
+        }
+        if (Swept == Entries::reached) is_reached[to] = true;
       };
       const ScalarOp op = op_of(e);
-      if (op == ScalarOp::multiply) {
+      const Place a = e.a;
+      const Place b = e.b;
+      if (op == ScalarOp::multiply) [[likely]] {
+        const double x = e.x;
         add(a, g * e.y);
-        add(b, g * e.x);
-      } else if (op == ScalarOp::add) {
+        add(b, g * x);
+      } else if (op <= ScalarOp::subtract) {
         add(a, g);
-        add(b, g);
-      } else if (op == ScalarOp::subtract) {
-        add(a, g);
-        add(b, -g);
+        add(b, op == ScalarOp::add ? g : -g);
       } else if (op == ScalarOp::divide) {
         const T divided = quotient(g, e.y);
         add(a, divided);
         if (b != 0) add(b, divided * -(e.x / e.y));
-      } else if (op == ScalarOp::negate) {
-        add(a, -g);
+      } else if (op == ScalarOp::negate || op == ScalarOp::exp) {
+        add(a, op == ScalarOp::exp ? g * e.y : -g);
       } else if (op != ScalarOp::element) {
-        double slope = 0;
-        if (a != 0 && slopes_.find(e, 0, slope)) add(a, g * slope);
-        if (b != 0 && slopes_.find(e, 1, slope)) add(b, g * slope);
+        return place + 1;
       }
     }
+    return first;
   }
 
   void run_forwards() {
@@ -158,7 +170,7 @@ class Sweep {
     }
   }
 
-  void run(bool is_forward) { is_forward ? run_forwards() : run_backwards(); }
+  void run(bool is_forward) { is_forward ? run_forwards() : run_backwards<Entries::reached>(); }
 
  private:
   const Record& record_;
@@ -169,13 +181,14 @@ class Sweep {
 };
 
 std::vector<double> swept(const Record& record, bool is_forward, std::span<const Place> from,
-                          std::span<const double> seeds, std::span<const Place> to) {
+                          std::span<const double> seeds, std::span<const Place> to,
+                          Entries entries = Entries::reached) {
   Sweep<double> sweep(record);
   sweep.clear();
   for (std::size_t k = 0; k < from.size(); ++k) {
     if (seeds[k] != 0) sweep.seed(from[k]) += seeds[k];
   }
-  sweep.run(is_forward);
+  entries == Entries::all ? sweep.run_backwards<Entries::all>() : sweep.run(is_forward);
   std::vector<double> results;
   results.reserve(to.size());
   for (const Place place : to) results.push_back(sweep.at(place));
@@ -189,6 +202,9 @@ std::vector<double> Linearisation::push(std::span<const double> tangents) const 
 }
 
 std::vector<double> Linearisation::pull(std::span<const double> cotangents) const {
+  // Which entries are reached matters only if a slope is not finite, and that shows in the result.
+  std::vector<double> slopes = swept(*record, false, outputs, cotangents, inputs, Entries::all);
+  if (std::ranges::all_of(slopes, [](double x) { return std::isfinite(x); })) return slopes;
   return swept(*record, false, outputs, cotangents, inputs);
 }
 
