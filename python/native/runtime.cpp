@@ -80,8 +80,9 @@ WithoutGil::~WithoutGil() {
   }
 }
 
-void assume_line(nb::handle file, int line, const char* function) {
+void assume_line(nb::handle file, int line, const char* function, bool is_in_reverse) {
   assumed_line = file.is_none() ? Location() : Location{user_file(file), line};
+  if (is_in_reverse) assumed_line = detail::in_foreign_reverse(assumed_line);
   if (assumed_line.file && detail::is_perf_on()) detail::name_function_at(assumed_line, function);
 }
 

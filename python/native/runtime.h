@@ -17,7 +17,7 @@ void note_user_line();
 Location user_line();
 /// Takes that line's place on this thread, until `file` is None. It is for code that translates
 /// another library's record of a program.
-void assume_line(nb::handle file, int line, const char* function);
+void assume_line(nb::handle file, int line, const char* function, bool is_in_reverse);
 bool is_line_assumed();
 
 // While Python shuts down, it ends any other thread that asks for the GIL by unwinding its stack,

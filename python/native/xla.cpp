@@ -169,7 +169,7 @@ void bind_xla(nb::module_& module) {
   nb::class_<ForeignFunction>(module, "ForeignFunction")
       .def(nb::init<std::int64_t, nb::handle, nb::handle, nb::handle, bool>())
       .def("aliases", &ForeignFunction::aliases);
-  module.def("assume_line", assume_line, nb::arg().none(), nb::arg(), nb::arg());
+  module.def("assume_line", assume_line, nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
   module.def("xla_capsules", [](bool is_on_gpu) {
     nb::dict capsules;
     capsules["instantiate"] =

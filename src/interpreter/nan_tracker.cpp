@@ -42,7 +42,7 @@ std::string_view op_name(const Op& op) {
 }
 
 std::string_view describe(Phase phase) {
-  if (phase == Phase::cotangent) return "backward, in a reverse-mode derivative";
+  if (phase >= Phase::cotangent) return "backward, in a reverse-mode derivative";
   return phase == Phase::tangent ? "forward, in a forward-mode derivative"
                                  : "forward, in the function's value";
 }

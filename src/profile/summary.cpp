@@ -27,7 +27,7 @@ void sort_frames(std::vector<Frame>& frames) {
 }
 
 Frame frame_at(std::string label, Location where) {
-  return {std::move(label), place_of(where), phase_of(where) == Phase::cotangent};
+  return {std::move(label), place_of(where), is_in_reverse(where)};
 }
 
 /// From the program down to the mark's own line.
@@ -66,7 +66,7 @@ std::vector<Profile::Line> lines_of(const std::vector<Timed>& programs) {
       const Location where = program.map->marks[k].where;
       Profile::Line& line = by_place[place_of(where)];
       double& own = is_replayed(where) ? line.replayed : line.forward;
-      (phase_of(where) == Phase::cotangent ? line.reverse : own) += program.seconds[k];
+      (is_in_reverse(where) ? line.reverse : own) += program.seconds[k];
     }
   }
   std::vector<Profile::Line> lines;

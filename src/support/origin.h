@@ -9,8 +9,9 @@
 
 namespace adjoin {
 
-/// The part of a program that an op belongs to.
-enum class Phase : std::uint8_t { value, tangent, cotangent };
+/// The part of a program that an op belongs to. The last is the reverse mode of another library,
+/// whose ops are values to us.
+enum class Phase : std::uint8_t { value, tangent, cotangent, foreign_cotangent };
 
 namespace origin_bits {
 inline constexpr unsigned phase = 3;
@@ -22,6 +23,8 @@ inline constexpr unsigned first_of_iteration = 4;
 inline Phase phase_of(Location where) {
   return static_cast<Phase>(where.origin & origin_bits::phase);
 }
+
+inline bool is_in_reverse(Location where) { return phase_of(where) >= Phase::cotangent; }
 
 inline Location in_phase(Location where, Phase phase) {
   where.origin &= ~(origin_bits::phase | origin_bits::replayed);

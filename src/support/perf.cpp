@@ -29,7 +29,7 @@ PerfState& perf_state() {
 
 /// Such as "loss model.py:12 (reverse)". The caller holds the lock.
 std::string perf_symbol(const CodeMap::Mark& mark) {
-  constexpr std::array phases = {"", " (forward)", " (reverse)"};
+  constexpr std::array phases = {"", " (forward)", " (reverse)", " (reverse)"};
   const Location where = mark.where;
   std::string_view function = mark.function.empty() ? std::string_view("jit") : mark.function;
   const auto named = perf_state().functions.find({where.file, where.line});
@@ -48,6 +48,10 @@ std::string perf_symbol(const CodeMap::Mark& mark) {
 bool detail::is_perf_on() {
   static const bool is_on = is_switched_on("ADJOIN_PERF");
   return is_on;
+}
+
+Location detail::in_foreign_reverse(Location where) {
+  return in_phase(where, Phase::foreign_cotangent);
 }
 
 void detail::name_function_at(Location where, std::string_view name) {

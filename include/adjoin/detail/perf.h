@@ -13,4 +13,7 @@ bool is_perf_on();
 /// Gives `perf` this name for the code that comes from the line.
 void name_function_at(Location where, std::string_view name);
 
+/// Marks the line's ops as another library's reverse mode, for `perf` and for profiles.
+Location in_foreign_reverse(Location where);
+
 }  // namespace adjoin::detail

@@ -20,11 +20,31 @@ __all__ = ["core", "lax", "mlir", "prng", "samplers"]
 # So that our lines never count as the user's.
 source_info_util.register_exclusion(str(Path(__file__).parent))
 
+_OWN_FOLDERS = (f"{Path(core.__file__).parents[1]}/", f"{Path(__file__).parents[1]}/")
+
 
 def user_frame(equation: Any) -> tuple[str, int, str] | None:
     """The file, the line and the function that an equation came from."""
     frame = source_info_util.user_frame(equation.source_info.traceback)
     return frame and (frame.file_name, frame.start_line, frame.function_name)
+
+
+def library_frame(equation: Any) -> tuple[str, int, str] | None:
+    """The innermost frame outside JAX itself, for an equation that no line of the user's made."""
+    traceback = equation.source_info.traceback
+    for code, offset in zip(*traceback.raw_frames(), strict=True) if traceback else ():
+        if not code.co_filename.startswith(_OWN_FOLDERS):
+            frame = source_info_util.raw_frame_to_frame(code, offset)
+            return frame.file_name, frame.start_line, frame.function_name
+    return None
+
+
+def is_transposed(equation: Any) -> bool:
+    """Whether JAX's reverse mode made it."""
+    return any(
+        isinstance(part, source_info_util.Transform) and part.name == "transpose"
+        for part in equation.source_info.name_stack.stack
+    )
 
 
 def plain(jaxpr: Any) -> Any:

@@ -78,6 +78,7 @@ class Translation:
     lacking: dict[str, str] = field(default_factory=dict)
     #: The file, line and function of the innermost equation that has them.
     frame: tuple[str | None, int, str] = (None, 0, "")
+    is_in_reverse: bool = False
 
     #: Those of the forward rule that is being translated.
     tangents: Sequence[Array] = ()
@@ -134,17 +135,19 @@ class Translation:
 
     def _apply(self, source: Any, operands: list[Array]) -> list[Array]:
         equation = Equation(self, source)
-        outer = self.frame
-        self.frame = _private.user_frame(source) or outer
-        _core.assume_line(*self.frame)
+        outer, was_in_reverse = self.frame, self.is_in_reverse
+        own = _private.user_frame(source) or (None if outer[0] else _private.library_frame(source))
+        self.frame = own or outer
+        self.is_in_reverse |= _private.is_transposed(source)
+        _core.assume_line(*self.frame, self.is_in_reverse)
         try:
             with source.ctx.manager:
                 return equation.apply(operands)
         except Lack as lack:
             return self._stand_ins(lack, equation.outputs)
         finally:
-            self.frame = outer
-            _core.assume_line(*outer)
+            self.frame, self.is_in_reverse = outer, was_in_reverse
+            _core.assume_line(*outer, was_in_reverse)
 
 
 @dataclass

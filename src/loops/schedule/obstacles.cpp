@@ -43,8 +43,7 @@ std::string why_in_order(const Op& loop) {
   if (const Op* collective = has(OpCode::collective_into))
     return at_its_line("it waits for other ranks", *collective);
   if (loop.code == OpCode::while_loop) return "each step decides whether there is another";
-  if (phase_of(loop.where) == Phase::cotangent)
-    return "it reverses steps that depend on each other";
+  if (is_in_reverse(loop.where)) return "it reverses steps that depend on each other";
   return "each step needs the result of the one before";
 }
 

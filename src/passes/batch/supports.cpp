@@ -148,7 +148,8 @@ class Zeros {
 
   /// This may give a negative zero, which only a derivative is free to lose.
   bool scales_a_zero(const Op& op) const {
-    if (phase_of(op.where) == Phase::value) return false;
+    const Phase phase = phase_of(op.where);
+    if (phase != Phase::tangent && phase != Phase::cotangent) return false;
     const Values& x = op.operands;
     const auto is_ordinary = [](const Value* factor) {
       return factor->is_scalar_constant() && std::isnormal(factor->scalar.as_double());

@@ -150,6 +150,26 @@ def test_a_jax_programs_own_lines_are_found(oracle):
     assert aj.profile(f, x, seconds=SECONDS).lines[0][:2] == (__file__, line_of(model, "hot ="))
 
 
+def test_jaxs_own_reverse_mode_has_the_reverse_column(oracle):
+    jax, adjoin_jax = oracle("jax"), oracle("adjoin.jax")
+
+    def model(x):
+        return jax.lax.scan(lambda y, z: (jax.numpy.sin(y) * z, None), 1.0, x)[0]
+
+    f, x = adjoin_jax.jit(jax.grad(model)), jax.numpy.full(50_000, 1.5)
+    f(x)
+    lines = aj.profile(f, x, seconds=SECONDS).lines
+    assert sum(line.forward for line in lines) > 0
+    assert sum(line.reverse for line in lines) > 0
+
+
+def test_work_that_only_a_library_asks_for_has_the_librarys_line(oracle):
+    jnp, adjoin_jax, optax = oracle("jax.numpy"), oracle("adjoin.jax"), oracle("optax")
+    f, x = adjoin_jax.jit(optax.log_cosh), jnp.ones(500_000)
+    f(x)
+    assert "/jax/" not in aj.profile(f, x, seconds=SECONDS).lines[0].file
+
+
 class Tags(html.parser.HTMLParser):
     def __init__(self, page):
         super().__init__()
