@@ -230,7 +230,7 @@ def test_a_pandas_column_is_an_operand_on_either_side(oracle):
         (column - x, [-7, -6, -4]),
         (x / column, [8, 4, 2]),
         (column < x / 4, [True, False, False]),
-        (column @ x, 56),
+        (x @ column, 56),
         (aj.grad(lambda y: aj.sum(column * y))(x), [1, 2, 4]),
         (aj.jit(lambda y: column**y + y * column)(x), [9, 272, 65568]),
     ]:
