@@ -52,6 +52,7 @@ class Comparison {
   Comparison operator|(bool other) const { return *this | Comparison(other); }
 
  private:
+  friend class Scalar;
   friend struct detail::ScalarAccess;
 
   bool decide() const;
@@ -102,19 +103,19 @@ Scalar select(const Comparison& condition, const Scalar& if_true, const Scalar& 
 // operators. The right one is wrapped to record the caller's line.
 #define ADJOIN_ARITHMETIC(symbol, op)                                                   \
   template <detail::ScalarOrNumber A>                                                   \
-  friend Scalar operator symbol(const A& a, const Right& b) {                           \
+  [[gnu::always_inline]] friend Scalar operator symbol(const A& a, const Right& b) {    \
     return Scalar(a) symbol## = b;                                                      \
   }                                                                                     \
-  Scalar& operator symbol## = (const Right& b) {                                        \
+  [[gnu::always_inline]] Scalar& operator symbol## = (const Right& b) {                 \
     number_ = detail::arithmetic<detail::ScalarOp::op>(                                 \
         number_, b.value.number_, number_.value symbol b.value.number_.value, b.where); \
     return *this;                                                                       \
   }
 
-#define ADJOIN_RELATION(symbol, op, first, second)                        \
-  template <detail::ScalarOrNumber A>                                     \
-  friend Comparison operator symbol(const A& a, const Right& b) {         \
-    return detail::compare(detail::ScalarOp::op, first, second, b.where); \
+#define ADJOIN_RELATION(symbol, op, first, second)                \
+  template <detail::ScalarOrNumber A>                             \
+  friend Comparison operator symbol(const A& a, const Right& b) { \
+    return ordered<detail::ScalarOp::op>(first, second, b.where); \
   }
 
 #define ADJOIN_UNARY(name, op)                                                \
@@ -122,6 +123,12 @@ Scalar select(const Comparison& condition, const Scalar& if_true, const Scalar& 
     return Scalar(detail::apply(detail::ScalarOp::op, x.number_, {}, where)); \
   }
 #define ADJOIN_LIKE_C(name) ADJOIN_UNARY(name, name)
+
+#define ADJOIN_INLINE(name)                                                                   \
+  friend Scalar name(const Scalar& x, Location where = Location::current()) {                 \
+    return Scalar(                                                                            \
+        detail::maths(detail::ScalarOp::name, x.number_, std::name(x.number_.value), where)); \
+  }
 
 #define ADJOIN_BINARY(name)                                                                    \
   friend Scalar name(const Scalar& a, const Scalar& b, Location where = Location::current()) { \
@@ -184,16 +191,16 @@ class Scalar {
   ADJOIN_RELATION(>, less, b.value, a)
   ADJOIN_RELATION(>=, less_equal, b.value, a)
 
-  ADJOIN_LIKE_C(sqrt)
-  ADJOIN_LIKE_C(exp)
+  ADJOIN_INLINE(sqrt)
+  ADJOIN_INLINE(exp)
   ADJOIN_LIKE_C(expm1)
-  ADJOIN_LIKE_C(log)
+  ADJOIN_INLINE(log)
   ADJOIN_LIKE_C(log1p)
   ADJOIN_LIKE_C(log2)
   ADJOIN_LIKE_C(log10)
   ADJOIN_LIKE_C(cbrt)
-  ADJOIN_LIKE_C(sin)
-  ADJOIN_LIKE_C(cos)
+  ADJOIN_INLINE(sin)
+  ADJOIN_INLINE(cos)
   ADJOIN_LIKE_C(tan)
   ADJOIN_LIKE_C(asin)
   ADJOIN_LIKE_C(acos)
@@ -211,7 +218,7 @@ class Scalar {
   ADJOIN_LIKE_C(floor)
   ADJOIN_LIKE_C(ceil)
   ADJOIN_LIKE_C(trunc)
-  ADJOIN_LIKE_C(abs)
+  ADJOIN_INLINE(abs)
   ADJOIN_UNARY(fabs, abs)
   ADJOIN_UNARY(rint, round)
   ADJOIN_UNARY(nearbyint, round)
@@ -286,6 +293,19 @@ class Scalar {
   template <std::same_as<detail::Number> T>
   explicit Scalar(T number) : number_(number) {}
 
+  template <detail::ScalarOp Op>
+  [[gnu::always_inline]] static Comparison ordered(const Scalar& a, const Scalar& b,
+                                                   Location where) {
+    const auto [x, y] = std::pair(a.number_, b.number_);
+    const bool is_known = (x.id | y.id) == 0 || detail::cursor.takes(x.id, y.id);
+    // The library looks for Eigen's tests of an exact zero.
+    if (!is_known || std::abs(x.value) <= std::numeric_limits<double>::min())
+      return detail::compare(Op, a, b, where);
+    Comparison outcome(Op == detail::ScalarOp::less ? x.value < y.value : x.value <= y.value);
+    outcome.where_ = where;
+    return outcome;
+  }
+
   double constant_value() const;
   double whole_value() const;
 
@@ -296,6 +316,7 @@ class Scalar {
 #undef ADJOIN_RELATION
 #undef ADJOIN_UNARY
 #undef ADJOIN_LIKE_C
+#undef ADJOIN_INLINE
 #undef ADJOIN_BINARY
 #undef ADJOIN_COMPOSED
 

@@ -15,7 +15,7 @@ namespace adjoin::runtime {
 namespace {
 
 /// A signal takes some microseconds. The period is odd, so that it keeps no step with a program.
-constexpr std::int64_t nanoseconds_between_samples = 487'000;
+constexpr std::int64_t nanoseconds_between_samples = 997'000;
 /// The functions of libm, which generated code calls directly, use fewer words of the stack.
 constexpr std::size_t searched_stack_words = 24;
 /// Smaller blocks hardly count, and tracking them would slow a program.

@@ -52,7 +52,7 @@ struct RandomCode {
       case 4: return exp(-(a * a)) - b * 0.2;
       case 5: return max(a, input + 0.01) * 0.9;
       case 6: return select((a < b) | (input > 0.6), -a, input);
-      case 7: return sqrt(1 + (a * a)) - 1;
+      case 7: return sqrt(1 + (a * a)) - log(3 + b * b);
       case 8: return atan2(a, 2 + input) + erfc(b) * 0.1;
       case 9: return pow(2 + tanh(a), input) * 0.3;
       case 10: return fma(a, input, b * 0.1);

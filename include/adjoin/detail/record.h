@@ -82,4 +82,11 @@ template <ScalarOp Op>
   return cursor.append(Op, a, b, result);
 }
 
+[[gnu::always_inline]] inline Number maths(ScalarOp op, Number a, double result, Location where) {
+  if (a.id == 0) return {result};
+  if (!cursor.takes(a.id, 0)) [[unlikely]]
+    return apply(op, a, {}, where);
+  return cursor.append(op, a, {result}, result);
+}
+
 }  // namespace adjoin::detail

@@ -29,19 +29,18 @@ Array sorting_rows(X x) {
 }
 
 SortedRuns runs_of(X x, bool equal_nan) {
-  // The sort is a program of its own, which then serves every size.
-  const Array rows = fused([&] { return sorting_rows(x); });
-  const Array order = fused([&] {
-    if (are_same(rows.shape(1), 1)) return argsort(squeeze(rows, 1));
+  const auto [order, is_start] = library::fused_pair([&] {
+    const Array rows = sorting_rows(x);
     const auto by_column = [&](X k, X so_far) { return so_far(argsort(rows(so_far, -1 - k))); };
-    return fori_loop(0, rows.shape(1), by_column, asarray(iota(rows.shape(0))));
-  });
-  const Array is_start = fused([&] {
-    const Array own = rows(order);
+    const Array positions = asarray(iota(rows.shape(0)));
+    const Array sorted = are_same(rows.shape(1), 1)
+                             ? argsort(squeeze(rows, 1))
+                             : fori_loop(0, rows.shape(1), by_column, positions);
+    const Array own = rows(sorted);
     const Array before = roll(own, 1, 0);
     const Array differs =
         equal_nan ? (own != before) & !(isnan(own) & isnan(before)) : own != before;
-    return (iota(rows.shape(0)) == 0) | any(differs, 1);
+    return std::pair(sorted, (positions == 0) | any(differs, 1));
   });
   return {order, is_start};
 }

@@ -54,17 +54,8 @@ void detail::note_unless_in_eigen(Location where) {
 }
 
 detail::Number detail::apply(ScalarOp op, Number a, Number b, Location where) {
-  if ((a.id | b.id) == 0) return record::compute(op, {a, b});
-  Cursor& end = cursor;
-  if (!end.takes(a.id, b.id)) {
-    // A live record keeps no lines.
-    note_unless_in_eigen(where);
-  } else if (const record::Operation& row = record::operation(op);
-             op >= ScalarOp::sqrt && op <= ScalarOp::atanh && row.arity == 1) {
-    // Nothing folds a maths function, so it goes straight to the record.
-    const double value = row.value(a.value, 0, 0);
-    return end.append(op, a, {value}, value);
-  }
+  // A live record keeps no lines.
+  if ((a.id | b.id) != 0 && !cursor.takes(a.id, b.id)) note_unless_in_eigen(where);
   return record::compute(op, {a, b});
 }
 

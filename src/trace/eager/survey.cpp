@@ -111,8 +111,9 @@ bool Survey::is_short_work() const {
 }
 
 bool Survey::suits_any_size() const {
+  const bool may_have_blocks = has_array_state && !has_run_time_sizes;
   return !has_calls_on_arrays && !has_convolutions && sizes.size() <= most_different_sizes &&
-         ops <= (has_array_state ? most_ops_with_array_state : most_ops_for_any_size);
+         ops <= (may_have_blocks ? most_ops_with_array_state : most_ops_for_any_size);
 }
 
 }  // namespace adjoin::trace

@@ -30,15 +30,25 @@ bool advance(Layout& layout, const Op& op) {
   return true;
 }
 
-/// Axes of size 1 can come and go in any layout. Other reshapes need dense elements.
+/// An axis can be split in any layout, and axes can be joined if they are evenly spaced together.
 std::optional<Extents> strides_after_reshape(const Layout& from, const Extents& shape) {
   if (runtime::is_row_major(from.shape, from.strides)) return runtime::dense_strides(shape);
-  Extents strides;
-  std::size_t axis = 0;
-  for (const std::int64_t size : shape) {
-    while (size != 1 && axis < from.shape.size() && from.shape[axis] == 1) ++axis;
-    if (size != 1 && (axis == from.shape.size() || from.shape[axis] != size)) return std::nullopt;
-    strides.push_back(size == 1 ? 0 : from.strides[axis++]);
+  Extents strides(shape.size());
+  std::size_t axis = from.shape.size();
+  // What is left of the old axes that have been joined so far.
+  std::int64_t length = 1;
+  std::int64_t stride = 0;
+  for (std::size_t k = shape.size(); k-- > 0;) {
+    if (shape[k] == 0) return std::nullopt;
+    while (length % shape[k] != 0) {
+      if (from.shape[--axis] == 1) continue;
+      if (length == 1) stride = from.strides[axis];
+      if (from.strides[axis] != stride * length) return std::nullopt;
+      length *= from.shape[axis];
+    }
+    strides[k] = shape[k] == 1 ? 0 : stride;
+    stride *= shape[k];
+    length /= shape[k];
   }
   return strides;
 }

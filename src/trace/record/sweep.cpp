@@ -131,6 +131,8 @@ class Sweep {
         if (b != 0) add(b, divided * -(e.x / e.y));
       } else if (op == ScalarOp::negate || op == ScalarOp::exp) {
         add(a, op == ScalarOp::exp ? g * e.y : -g);
+      } else if (op == ScalarOp::sqrt || op == ScalarOp::log) {
+        add(a, quotient(g, op == ScalarOp::log ? e.x : 2 * e.y));
       } else if (op != ScalarOp::element) {
         return place + 1;
       }

@@ -1,8 +1,10 @@
 """Work outside jit: views, code that serves every size, and results that no history changes."""
 
 import gc
+import itertools
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -66,6 +68,20 @@ def test_chains_of_views_agree_with_numpy(seed):
     assert_array_equal(ours, theirs)
 
 
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_a_reshape_of_a_view_compiles_only_where_numpy_copies(order, capfd):
+    source = normal(12, 20, 6)
+    for step in (1, 2, -1):
+        theirs = source[::step].transpose(order)
+        ours = aj.permute_dims(aj.asarray(source)[::step], order)
+        a, b, c = theirs.shape
+        for shape in [(a, -1), (-1, c), (-1,), (2, a // 2, 1, b * c), (a * 2, b // 2, c)]:
+            expected = theirs.reshape(shape)
+            if np.shares_memory(expected, source):
+                assert compilations(capfd, partial(ours.reshape, shape)) == 0
+            assert_array_equal(ours.reshape(shape), expected)
+
+
 def test_a_slice_shares_memory_and_its_copy_does_not():
     x = aj.arange(1000.0)
     assert address(x[100:]) == address(x) + 800
@@ -113,6 +129,7 @@ SIZED = {
     "product": lambda xp, x, k: x[: 70 * k].reshape(-1, k).T @ x[: 70 * k].reshape(-1, k),
     "update": lambda xp, x, k: xp.roll(xp.cumsum(x), k),
     "sort": lambda xp, x, k: xp.sort(x),
+    "unique": lambda xp, x, k: xp.unique(xp.round(x * 1000 * k)),
     "mask": lambda xp, x, k: x[x > 1 / k],
     "range": lambda xp, x, k: xp.linspace(0.5, k, len(x)) + xp.arange(len(x)),
 }
