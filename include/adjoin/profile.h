@@ -116,7 +116,7 @@ class Profiler {
 /// Calls `f` again and again, until the calls have taken so many seconds, and profiles them. With 0
 /// it makes one call.
 template <class F>
-Profile profile(F f, double seconds = 0.5, Location where = Location::current()) {
+Profile profile(F&& f, double seconds = 0.5, Location where = Location::current()) {
   Profiler profiler(where);
   std::int64_t runs = 0;
   for (; runs == 0 || profiler.seconds() < seconds; ++runs) f();

@@ -114,7 +114,8 @@ class Profile:
         # Without a base, the page's links would lead to the notebook's own address.
         page = self.html().replace("<head>", '<head><base href="about:srcdoc">', 1)
         style = "width: 100%; height: 40em; border: 1px solid #c9d1d9; resize: vertical"
-        return f'<iframe title="Profile" sandbox style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+        text = html.escape(page)
+        return f'<iframe title="Profile" sandbox style="{style}" srcdoc="{text}"></iframe>'
 
 
 def profile(

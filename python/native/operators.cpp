@@ -26,11 +26,17 @@ nb::object apply_operator(Binary function, nb::handle left, nb::handle right) {
   return to_python(without_gil([&] { return interop::independent(function(*a, *b)); }));
 }
 
+/// It is never destroyed, since Python may have ended by then.
+const Remembered& remembered_forever(nb::object function, DataNumbers numbers = {}) {
+  return *new Remembered(std::move(function), numbers);
+}
+
 const Remembered& remembered_operator(Binary function, std::size_t data_count) {
   const auto apply = [function](nb::handle a, nb::handle b) {
     return apply_operator(function, a, b);
   };
-  return *new Remembered(nb::cpp_function(apply, nb::arg().none(), nb::arg().none()), {data_count});
+  return remembered_forever(nb::cpp_function(apply, nb::arg().none(), nb::arg().none()),
+                            {data_count});
 }
 
 /// With no `data_count`, the code is traced for each number, which it is then faster for.
@@ -42,7 +48,7 @@ PyObject* binary_slot(PyObject* a, PyObject* b) noexcept {
 
 template <Unary function>
 PyObject* unary_slot(PyObject* x) noexcept {
-  static const Remembered& apply = *new Remembered(nb::cpp_function([](const Array& array) {
+  static const Remembered& apply = remembered_forever(nb::cpp_function([](const Array& array) {
     return to_python(without_gil([&] { return interop::independent(function(array)); }));
   }));
   return apply(std::array{x});
@@ -108,7 +114,7 @@ nb::object get_item(const Array& x, nb::handle key) {
 
 PyObject* subscript_slot(PyObject* self, PyObject* key) noexcept {
   static const Remembered& get =
-      *new Remembered(nb::cpp_function(get_item, nb::arg(), nb::arg().none()), {2, 1});
+      remembered_forever(nb::cpp_function(get_item, nb::arg(), nb::arg().none()), {2, 1});
   try {
     if (std::optional<Array> view = direct_view(self, key))
       return to_python(*std::move(view)).release().ptr();

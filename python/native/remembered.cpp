@@ -2,6 +2,7 @@
 
 #include <ankerl/unordered_dense.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -313,9 +314,9 @@ PyObject* Remembered::operator()(std::span<PyObject* const> arguments) const noe
 }
 
 nb::object remembering(const char* name, nb::object function, DataNumbers numbers) {
-  auto* definition =
-      new PyMethodDef{name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_remembered)),
-                      METH_FASTCALL, nullptr};
+  auto* definition = new PyMethodDef{
+      name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_remembered)),
+      METH_FASTCALL, nullptr};
   const nb::object self = checked(PyLong_FromVoidPtr(new Remembered(std::move(function), numbers)));
   return checked(PyCFunction_New(definition, self.ptr()));
 }

@@ -154,7 +154,7 @@ struct Request {
 /// Null if its branches can be followed only by running it.
 std::shared_ptr<trace::CompiledTrace> trace_request(const Request& request, trace::Device& device) {
   const runtime::CompileStage stage(runtime::tracing_stage);
-  const auto source = std::make_shared<trace::CompiledTrace>();
+  auto source = std::make_shared<trace::CompiledTrace>();
   source->slots = request.slots;
   source->argument_forms = trace::forms_of(request.arguments);
   Leaves stored = request.arguments;

@@ -240,6 +240,7 @@ class ScalarSolver {
 
 /// One whose pivots reveal the rank.
 template <class Derived, class M, Factorisation::Method Method>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): the solvers inherit its constructors.
 class RankRevealingSolver : public ScalarSolver<Derived, M, Method> {
  public:
   using RankRevealingSolver::ScalarSolver::ScalarSolver;

@@ -30,6 +30,7 @@ class WithReflections : public Base {
 };
 
 template <class Derived, class M, Factorisation::Method Method>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): the solvers inherit its constructors.
 class PivotedQr : public WithReflections<RankRevealingSolver<Derived, M, Method>> {
  public:
   using PivotedQr::WithReflections::WithReflections;

@@ -74,7 +74,7 @@ class Factorisation {
 // give NaN where there is no real principal value.
 
 Array real_root(const Array& a);
-Array real_logarithm(const Array& a);
+Array real_logarithm(const Array& matrix);
 Array real_power(const Array& a, const Scalar& exponent);
 /// The square root of the symmetric `a`, given its eigenvalues and eigenvectors.
 Array symmetric_root(const Array& a, const Array& values, const Array& vectors);

@@ -40,7 +40,7 @@ constexpr double pivot_epsilon = std::numeric_limits<double>::epsilon();
 Grid grid_for(Method method, const Elements& matrix) {
   const std::int64_t work = matrix.rows * matrix.columns * std::min(matrix.rows, matrix.columns);
   if (work <= most_unrolled_work) return {matrix, false};
-  const Grid looped(matrix, true);
+  Grid looped(matrix, true);
   const bool has_lapack = method == Method::partial_lu;
   if (has_lapack || work > most_constant_work || trace::is_traced(looped.array())) return looped;
   return {matrix, false};
@@ -96,7 +96,7 @@ Grid reflected_right(const Reflections& steps, Grid x, bool is_transposed) {
 Grid solve_ldlt(const library::Factors& factors, const Grid& b) {
   const Grid& packed = factors.packed;
   Grid x = substitute(packed, swapped(factors.row_swaps, b, false), Triangle::lower, {false, true});
-  x.set_block(x.rows(), x.columns(), [&](auto i, auto j) {
+  x.set_block(x.rows(), x.columns(), [&](const auto& i, const auto& j) {
     const Scalar pivot = packed(i, i);
     return select(abs(pivot) <= std::numeric_limits<double>::min(), 0, x(i, j) / pivot);
   });
@@ -152,15 +152,16 @@ Factorisation::Factorisation(Method method, const Elements& matrix,
   Grid a = grid_for(method, matrix);
   if (method == Method::ldlt) {
     require_square(a, "LDLT");
-    a.set_block(a.rows(), a.columns(),
-                [&](auto i, auto j) { return select(i.number() < j.number(), a(j, i), a(i, j)); });
+    a.set_block(a.rows(), a.columns(), [&](const auto& i, const auto& j) {
+      return select(i.number() < j.number(), a(j, i), a(i, j));
+    });
   }
   if (method == Method::partial_lu) require_square(a, "PartialPivLU");
   const auto state = std::make_shared<State>(State{method, a, factor_by(method, a)});
   state_ = state;
   Grid& packed = state->factors.packed;
   Grid pivots(packed.diagonal());
-  pivots.set_column(pivots.rows(), 0, [&](auto k) { return packed(k, k); });
+  pivots.set_column(pivots.rows(), 0, [&](const auto& k) { return packed(k, k); });
   state->pivots = pivots.elements().values;
   if (method != Method::complete_orthogonal) return;
   state->cleared_rank = rank(threshold);
@@ -246,17 +247,19 @@ Elements Factorisation::kernel(std::int64_t rank) const {
   const Grid& packed = state_->factors.packed;
   const library::Stretch free{packed.columns().size - rank, packed.is_looped()};
   Grid x(packed.rows(), free);
-  x.set_block(x.rows().before(rank), free, [&](auto i, auto j) { return -packed(i, j + rank); });
+  x.set_block(x.rows().before(rank), free,
+              [&](const auto& i, const auto& j) { return -packed(i, j + rank); });
   x = substitute(packed, x, Triangle::upper, {}, rank).with_rows(packed.columns().size);
-  repeat(free, {&x}, [&](auto j) { x.set(j + rank, j, 1); });
+  repeat(free, {&x}, [&](const auto& j) { x.set(j + rank, j, 1); });
   return swapped(state_->factors.column_swaps, x, true).elements();
 }
 
 Scalar Factorisation::unexplained() const {
   const Grid& packed = state_->factors.packed;
-  return sum_over(packed.columns(), [&](auto k) {
-    const Scalar below = sum_over(packed.rows().from(k + 1),
-                                  [&](auto i) { return abs(packed(i, k)) + abs(packed(i, i)); });
+  return sum_over(packed.columns(), [&](const auto& k) {
+    const Scalar below = sum_over(packed.rows().from(k + 1), [&](const auto& i) {
+      return abs(packed(i, k)) + abs(packed(i, i));
+    });
     return select(abs(packed(k, k)) > 0, 0, below);
   });
 }

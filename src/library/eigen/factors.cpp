@@ -8,28 +8,30 @@ namespace {
 /// Below a pivot of zero, the column stays as it is.
 void divide_below_pivot(Grid& a, const Place& k) {
   const Scalar divisor = select(a(k, k) == 0, 1, a(k, k));
-  a.set_column(a.rows().from(k + 1), k, [&](auto i) { return a(i, k) / divisor; });
+  a.set_column(a.rows().from(k + 1), k, [&](const auto& i) { return a(i, k) / divisor; });
 }
 
 Scalar largest_in_column(const Grid& a, const Place& k, const Place& j) {
-  return largest_over(a.rows().from(k), [&](auto i) { return abs(a(i, j)); });
+  return largest_over(a.rows().from(k), [&](const auto& i) { return abs(a(i, j)); });
 }
 
 Scalar largest_in_corner(const Grid& a, const Place& k) {
-  return largest_over(a.columns().from(k), [&](auto j) { return largest_in_column(a, k, j); });
+  return largest_over(a.columns().from(k),
+                      [&](const auto& j) { return largest_in_column(a, k, j); });
 }
 
 Scalar column_of_largest(const Grid& a, const Place& k) {
-  return place_of_largest(a.columns().from(k), [&](auto j) { return largest_in_column(a, k, j); });
+  return place_of_largest(a.columns().from(k),
+                          [&](const auto& j) { return largest_in_column(a, k, j); });
 }
 
 Scalar row_of_largest(const Grid& a, const Place& k) {
-  return place_of_largest(a.rows().from(k), [&](auto i) { return abs(a(i, k)); });
+  return place_of_largest(a.rows().from(k), [&](const auto& i) { return abs(a(i, k)); });
 }
 
 Scalar longest_column(const Grid& a, const Place& k) {
-  return place_of_largest(a.columns().from(k), [&](auto j) {
-    return sum_over(a.rows().from(k), [&](auto i) { return a(i, j) * a(i, j); });
+  return place_of_largest(a.columns().from(k), [&](const auto& j) {
+    return sum_over(a.rows().from(k), [&](const auto& i) { return a(i, j) * a(i, j); });
   });
 }
 
@@ -48,7 +50,7 @@ void find_reflection(Grid& a, const Place& k, FunctionRef<Comparison(const Place
   }
   const auto tail = [&](const Place& i) { return select(is_cleared(i), a(i, k), 0); };
   const Scalar head = a(k, k);
-  const Scalar tail_square = sum_over(below, [&](auto i) {
+  const Scalar tail_square = sum_over(below, [&](const auto& i) {
     const Scalar element = tail(i);
     return element * element;
   });
@@ -58,11 +60,11 @@ void find_reflection(Grid& a, const Place& k, FunctionRef<Comparison(const Place
   const Scalar image = select(head >= 0, -length, length);
   const Scalar divisor = head - image;
   const Scalar sign = select((tail_square <= tiny) & !is_empty, -1, 1);
-  found.vectors.set_column(below, k, [&](auto i) { return tail(i) / divisor; });
+  found.vectors.set_column(below, k, [&](const auto& i) { return tail(i) / divisor; });
   found.weights.set(k, 0, select(is_empty, 0, -divisor / image));
   found.signs.set(k, 0, sign);
   a.set_column(below, k,
-               [&](auto i) { return select(is_cleared(i), found.vectors(i, k), a(i, k)); });
+               [&](const auto& i) { return select(is_cleared(i), found.vectors(i, k), a(i, k)); });
   a.set(k, k, select(is_empty, head, sign * image));
 }
 
@@ -73,17 +75,18 @@ void Reflections::apply(const Place& k, Grid& x, const Stretch& columns, bool is
   const Scalar before = is_transposed ? signs(k) : 1;
   const Scalar after = is_transposed ? 1 : signs(k);
   Grid amounts(columns);
-  amounts.set_column(columns, 0, [&](auto j) {
-    const Scalar tail = sum_over(below, [&](auto i) { return vectors(i, k) * x(i, j); });
+  amounts.set_column(columns, 0, [&](const auto& j) {
+    const Scalar tail = sum_over(below, [&](const auto& i) { return vectors(i, k) * x(i, j); });
     return weights(k) * ((before * x(k, j)) + tail);
   });
   x.set_block(below, columns,
-              [&](auto i, auto j) { return x(i, j) - (vectors(i, k) * amounts(j)); });
-  x.set_row(k, columns, [&](auto j) { return after * ((before * x(k, j)) - amounts(j)); });
+              [&](const auto& i, const auto& j) { return x(i, j) - (vectors(i, k) * amounts(j)); });
+  x.set_row(k, columns, [&](const auto& j) { return after * ((before * x(k, j)) - amounts(j)); });
 }
 
 Grid swapped(const std::optional<Grid>& swaps, Grid x, bool is_undone) {
-  if (swaps) repeat(swaps->rows(), {&x}, [&](auto k) { x.swap_rows(k, (*swaps)(k)); }, is_undone);
+  if (swaps)
+    repeat(swaps->rows(), {&x}, [&](const auto& k) { x.swap_rows(k, (*swaps)(k)); }, is_undone);
   return x;
 }
 
@@ -91,18 +94,18 @@ Factors factor_ldlt(const Grid& a) {
   // Eigen orders the rows by the diagonal that the matrix starts with.
   Grid swaps(a.rows());
   Grid sizes(a.rows());
-  sizes.set_column(a.rows(), 0, [&](auto i) { return abs(a(i, i)); });
-  repeat(a.rows(), {&swaps, &sizes}, [&](auto k) {
-    swaps.set(k, 0, place_of_largest(a.rows().from(k), [&](auto i) { return sizes(i); }));
+  sizes.set_column(a.rows(), 0, [&](const auto& i) { return abs(a(i, i)); });
+  repeat(a.rows(), {&swaps, &sizes}, [&](const auto& k) {
+    swaps.set(k, 0, place_of_largest(a.rows().from(k), [&](const auto& i) { return sizes(i); }));
     sizes.swap_rows(k, swaps(k));
   });
   Grid packed = swapped(swaps, swapped(swaps, a, false).transposed(), false);
-  repeat(a.rows(), {&packed}, [&](auto k) {
+  repeat(a.rows(), {&packed}, [&](const auto& k) {
     const Stretch rest = a.rows().from(k + 1);
     const Comparison is_zero = packed(k, k) == 0;
-    packed.set_row(k, rest, [&](auto j) { return select(is_zero, 0, packed(j, k)); });
+    packed.set_row(k, rest, [&](const auto& j) { return select(is_zero, 0, packed(j, k)); });
     divide_below_pivot(packed, k);
-    packed.set_block(rest, rest, [&](auto i, auto j) {
+    packed.set_block(rest, rest, [&](const auto& i, const auto& j) {
       return i.is_known_before(j) ? Scalar() : packed(i, j) - (packed(i, k) * packed(k, j));
     });
   });
@@ -117,7 +120,7 @@ Factors factor_lu(const Grid& a, bool swaps_columns) {
   Grid packed = a;
   Grid rows(a.diagonal());
   Grid columns(a.diagonal());
-  repeat(a.diagonal(), {&packed, &rows, &columns}, [&](auto k) {
+  repeat(a.diagonal(), {&packed, &rows, &columns}, [&](const auto& k) {
     if (swaps_columns) {
       columns.set(k, 0, column_of_largest(packed, k));
       packed.swap_columns(k, columns(k));
@@ -125,8 +128,9 @@ Factors factor_lu(const Grid& a, bool swaps_columns) {
     rows.set(k, 0, row_of_largest(packed, k));
     packed.swap_rows(k, rows(k));
     divide_below_pivot(packed, k);
-    packed.set_block(a.rows().from(k + 1), a.columns().from(k + 1),
-                     [&](auto i, auto j) { return packed(i, j) - (packed(i, k) * packed(k, j)); });
+    packed.set_block(
+        a.rows().from(k + 1), a.columns().from(k + 1),
+        [&](const auto& i, const auto& j) { return packed(i, j) - (packed(i, k) * packed(k, j)); });
   });
   Factors factors{.packed = packed, .row_swaps = rows};
   if (swaps_columns) factors.column_swaps = columns;

@@ -116,7 +116,7 @@ Scalar Grid::operator()(const Place& i, const Place& j) const {
 Grid Grid::transposed() const {
   if (array_) return Grid(transpose(*array_));
   Grid result(columns(), rows());
-  result.set_block(columns(), rows(), [&](auto i, auto j) { return (*this)(j, i); });
+  result.set_block(columns(), rows(), [&](const auto& i, const auto& j) { return (*this)(j, i); });
   return result;
 }
 
@@ -147,7 +147,8 @@ void Grid::set_row(const Place& i, const Stretch& columns, OfPlace value) {
     array_ = array_->at(i.index()).set(row);
     return;
   }
-  set_block(rows().from(i).before(i + 1), columns, [&](auto /*i*/, auto j) { return value(j); });
+  set_block(rows().from(i).before(i + 1), columns,
+            [&](const auto& /*i*/, const auto& j) { return value(j); });
 }
 
 void Grid::set_column(const Stretch& rows, const Place& j, OfPlace value) {
@@ -156,7 +157,8 @@ void Grid::set_column(const Stretch& rows, const Place& j, OfPlace value) {
     array_ = array_->at(slice(), j.index()).set(column);
     return;
   }
-  set_block(rows, columns().from(j).before(j + 1), [&](auto i, auto /*j*/) { return value(i); });
+  set_block(rows, columns().from(j).before(j + 1),
+            [&](const auto& i, const auto& /*j*/) { return value(i); });
 }
 
 void Grid::set_block(const Stretch& rows, const Stretch& columns, OfPlaces value) {
@@ -249,13 +251,13 @@ Grid substitute(const Grid& packed, Grid b, linalg::Triangle triangle,
   const bool is_forwards = (triangle == linalg::Triangle::lower) != options.transpose;
   const auto divide = [&](std::int64_t k) {
     const Comparison is_kept = rank ? *rank > k : Comparison(true);
-    b.set_row(k, b.columns(), [&](auto j) {
+    b.set_row(k, b.columns(), [&](const auto& j) {
       return select(is_kept, options.unit_diagonal ? b(k, j) : b(k, j) / packed(k, k), 0);
     });
   };
   const auto eliminate = [&](std::int64_t i, std::int64_t k) {
     const Scalar weight = options.transpose ? packed(k, i) : packed(i, k);
-    b.set_row(i, b.columns(), [&](auto j) { return b(i, j) - (weight * b(k, j)); });
+    b.set_row(i, b.columns(), [&](const auto& j) { return b(i, j) - (weight * b(k, j)); });
   };
   detail::substitute_in_place(side, is_forwards ? linalg::Triangle::lower : linalg::Triangle::upper,
                               divide, eliminate);

@@ -270,7 +270,7 @@ class TimeLoop {
         }));
       };
       // A step seldom has a second sample, and the reverse of a loop is slow to start.
-      const Samples first = take(p.samples);
+      Samples first = take(p.samples);
       return cond(
           is_due(first), [&] { return while_loop(is_due, take, first); }, [&] { return first; });
     };

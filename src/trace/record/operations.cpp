@@ -143,7 +143,7 @@ Slope::Slope(const Operation& row, int operand) : op_(row.op) {
     seeded_ = from_op_table(row, operand, false);
     selects_ = ir::info(*row.code).has(ir::selects) && row.op != ScalarOp::guarded_multiply;
   }
-  is_zero_ = !unit_ && !(row.slope && operand == 0);
+  is_zero_ = !unit_ && (!row.slope || operand != 0);
 }
 
 std::optional<Slope::Program> Slope::from_op_table(const Operation& row, int operand,

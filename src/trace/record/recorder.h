@@ -19,7 +19,7 @@ namespace adjoin::record {
 using Numbers = std::vector<Number>;
 
 /// Computes on constants, and otherwise appends to the current block's record.
-Number compute(ScalarOp op, const Operands& operands);
+Number compute(ScalarOp op, const Operands& x);
 
 /// An array of constant shape as numbers in row-major order, and the reverse, for f64 or bool.
 Numbers unpack(const Array& array);

@@ -8,8 +8,9 @@ namespace adjoin::record {
 
 class Steps {
  public:
-  /// The entries at `places`, but for those that the roots do not need once products are fused.
-  Steps(const Record& record, std::span<const Place> places, std::span<const Place> roots);
+  /// The entries that are `wanted`, but for those that the roots do not need once products are
+  /// fused.
+  Steps(const Record& record, std::span<const Place> wanted, std::span<const Place> roots);
 
   /// A constant or an entry, as a step's operand. An entry must be a root, or have a home.
   std::uint32_t operand_for(Number x);

@@ -173,7 +173,7 @@ def test_a_branch_after_a_large_product_keeps_every_derivative():
 
 
 SMALL = [
-    lambda x: aj.sum(x),
+    aj.sum,
     lambda x: aj.sum(x, axis=0) + aj.max(x * 0, axis=0),
     lambda x: x @ x.T,
     lambda x: aj.tanh(x) * aj.exp(x) ** x + x % 0.3,

@@ -46,7 +46,8 @@ int main(void) {
   }
   for (i = 0; i < results; ++i) res[i] = NULL;
   if (F()(arg, res, NULL, w, 0)) return 4;
-  for (i = 0; i < results; ++i) res[i] = malloc((entries(F(_sparsity_out)(i)) + 1) * sizeof(double));
+  for (i = 0; i < results; ++i)
+    res[i] = malloc((entries(F(_sparsity_out)(i)) + 1) * sizeof(double));
   if (F()(arg, res, NULL, w, 0)) return 5;
   for (i = 0; i < results; ++i) {
     const INT* s = F(_sparsity_out)(i);
