@@ -237,6 +237,8 @@ The exit status is 0 for success, 1 for bad input and 2 for bad usage.)");
                     "  adjoin profile -o profile.html script.py ARGUMENTS...\n"
                     "  adjoin profile --jax script.py",
                     profile);
+    command.get_option("FILE")->description(
+        "A model, IR text, or a Python script. Put --jax before a script that uses jax.jit.");
     add_inputs(command, true);
     command.add_flag("--grad", request_.with_gradient,
                      "Profile the gradient, as `grad` computes it");

@@ -178,7 +178,10 @@ class JitFunction {
     const nb::object names = hook("parameter_names")(function_, positional.size());
     for (std::size_t k = 0; k < positional.size(); ++k)
       add(names[k], positional[k], statics_.has_position(k, positional.size()));
-    for (const auto [name, argument] : named) add(name, argument, statics_.has_name(name));
+    for (const auto [name, argument] : named) {
+      add(name, argument, statics_.has_name(name));
+      all.back().name = "the keyword " + all.back().name;
+    }
     return all;
   }
 

@@ -178,12 +178,15 @@ class Signature {  // NOLINT(*-member-init)
 
   /// A literal integer is checked against a narrow type that it meets, and data is not.
   bool takes_any_integer() const {
-    return std::ranges::all_of(
-        given_.first(std::min(given_.size(), numbers_.count)), [](PyObject* x) {
-          const Array* array = as_array(x);
-          if (!array) return PyLong_CheckExact(x) || PyFloat_CheckExact(x) || PyTuple_CheckExact(x);
-          return interop::holds_any_integer(*array);
-        });
+    for (std::size_t k = 0; k < std::min(given_.size(), numbers_.count); ++k) {
+      PyObject* x = given_[k];
+      const Array* array = as_array(x);
+      const bool is_index = PyTuple_CheckExact(x) && k == numbers_.index_position;
+      if (array ? !interop::holds_any_integer(*array)
+                : !PyLong_CheckExact(x) && !PyFloat_CheckExact(x) && !is_index)
+        return false;
+    }
+    return true;
   }
 
   nb::object replaced(PyObject* object, Replacement& replacement) const {

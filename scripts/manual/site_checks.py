@@ -26,7 +26,9 @@ def bad_links(html: Path) -> Iterator[str]:
         for tag, address in set(ADDRESS.findall(page.read_text())):
             parts = urlsplit(unescape(address))
             target = (page.parent / unquote(parts.path)).resolve() if parts.path else page
-            if parts.scheme or parts.netloc:
+            if parts.scheme == "file":
+                yield f"{page.name}: leaves the site for {address}"
+            elif parts.scheme or parts.netloc:
                 if tag != "a" and parts.scheme != "data":
                     yield f"{page.name}: fetches {address}"
             elif not target.is_file() or not target.is_relative_to(html):

@@ -1,7 +1,9 @@
+#include <fmt/ranges.h>
 #include <bit>
 #include "api/interop.h"
 #include "backend/cuda/executable.h"
 #include "driver/compile.h"
+#include "ir/analysis/queries.h"
 #include "runtime/compile_stage.h"
 #include "trace/to_ir.h"
 #include "trace/tracer.h"
@@ -54,12 +56,14 @@ BufferFunction compile_for_buffers(
     if (is_for_gpu) trace::Trace::current()->device_choice().request(trace::Device::cuda);
     return function(arguments);
   };
-  trace::log_compilation(trace::here(), "compiling a program of another library's");
   const runtime::CompileProgress progress(trace::here());
   std::optional<runtime::CompileStage> tracing(runtime::tracing_stage);
   const auto traced =
       std::make_shared<const trace::Traced>(trace::trace_function(on_device, examples, {}));
   tracing.reset();
+  trace::log_compilation(ir::first_line(traced->function),
+                         fmt::format("compiling the program that has this line, for ({})",
+                                     fmt::join(trace::types_of(examples), ", ")));
   if (is_for_gpu) return for_gpu(traced->function);
   const auto executable = driver::compile_for_profiles({traced, &traced->function}, donated, 0);
   const auto run = [executable](std::vector<const void*> from, std::span<void* const> to,

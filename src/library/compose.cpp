@@ -93,6 +93,10 @@ Array on_parts(const Array& z, FunctionRef<Array(const Array&)> f) {
   return on_parts(Leaves{z}, [&](const Leaves& parts) { return f(parts[0]); });
 }
 
+Array on_parts(const Array& z, const Array& partner, FunctionRef<Array(const Array&)> f) {
+  return fused([&] { return on_parts(convert(z, trace::common_type({z, partner})), f); });
+}
+
 Array on_parts(const Leaves& operands, FunctionRef<Array(const Leaves&)> f) {
   return fused([&] {
     const ElementType type = trace::promote_to_complex(trace::common_type(operands));

@@ -27,6 +27,9 @@ Leaves concretely_if_possible(const Array& x, FunctionRef<Leaves()> f);
 /// operands are first promoted to one complex type.
 Array on_parts(const Array& z, FunctionRef<Array(const Array&)> f);
 Array on_parts(const Leaves& operands, FunctionRef<Array(const Leaves&)> f);
+/// For an `f` that combines each part with a real array. `z` is first promoted with that, since
+/// weak parts would take its type even if it were a half.
+Array on_parts(const Array& z, const Array& partner, FunctionRef<Array(const Array&)> f);
 
 /// `f` as one program on floats, rounded once if the operands are halves. Errors name `function`.
 Array on_floats(std::string_view function, const Leaves& operands,

@@ -170,7 +170,7 @@ Array operator*(const Operand& a, const Operand& b) {
 }
 Array operator/(const Operand& a, const Operand& b) {
   if (trace::is_complex(b)) return complex_math::apply(a, b, complex_math::quotient);
-  if (trace::is_complex(a)) return on_parts(a, [&](const Array& part) { return part / b; });
+  if (trace::is_complex(a)) return on_parts(a, b, [&](const Array& part) { return part / b; });
   return map("/", OpCode::div, Domain::floats, {a, b});
 }
 Array operator%(const Operand& a, const Operand& b) { return remainder(a, b); }

@@ -69,6 +69,7 @@ Profile Profiler::finish(std::int64_t runs, const ReadSource& read, Location whe
     for (const std::int64_t nanoseconds : tally->nanoseconds)
       program.seconds.push_back(1e-9 * static_cast<double>(nanoseconds) /
                                 static_cast<double>(runs));
+    program.share_out_waits();
   }
   profile.lines = profiling::lines_of(programs);
   profile.findings = profiling::findings_of(programs, profile.lines);

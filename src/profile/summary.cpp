@@ -34,7 +34,8 @@ Frame frame_at(std::string label, Location where) {
 std::vector<Frame> stack_of(const Timed& program, std::size_t number) {
   const CodeMap::Mark& mark = program.map->marks[number];
   if (!program.is_program) return {{"outside jit"}, frame_at("", mark.where)};
-  std::vector<Frame> stack = {frame_at("function", program.map->marks.front().where)};
+  std::vector<Frame> stack = {
+      frame_at("function whose first work is", program.map->marks.front().where)};
   if (!mark.function.empty()) stack.push_back({"call of " + mark.function});
   const std::vector<std::size_t> loops = program.loops_around(number);
   for (const std::size_t loop : std::views::reverse(loops)) {
@@ -57,6 +58,26 @@ std::vector<std::size_t> Timed::loops_around(std::size_t mark) const {
 }
 
 Profile::Place place_of(Location where) { return {where.file ? where.file : "", where.line}; }
+
+void Timed::share_out_waits() {
+  for (std::size_t wait = 0; wait < seconds.size(); ++wait) {
+    const std::optional<std::size_t> loop = map->marks[wait].loop;
+    if (seconds[wait] == 0 || !loop || !map->loops[*loop].is_threaded || map->marks[wait].is_kernel)
+      continue;
+    std::vector<std::size_t> within;
+    double work = 0;
+    for (std::size_t k = 0; k < seconds.size(); ++k) {
+      if (seconds[k] == 0 || map->marks[k].loop == loop ||
+          std::ranges::count(loops_around(k), *loop) == 0)
+        continue;
+      within.push_back(k);
+      work += seconds[k];
+    }
+    if (within.empty()) continue;
+    const double factor = 1 + (std::exchange(seconds[wait], 0) / work);
+    for (const std::size_t k : within) seconds[k] *= factor;
+  }
+}
 
 std::vector<Profile::Line> lines_of(const std::vector<Timed>& programs) {
   std::map<Profile::Place, Profile::Line> by_place;

@@ -13,6 +13,8 @@ struct Timed {
   /// False for what one line ran outside `jit`.
   bool is_program = false;
 
+  /// Gives the time that a loop waited for its threads to the work that they were doing.
+  void share_out_waits();
   /// The loops around a mark, from the innermost out.
   std::vector<std::size_t> loops_around(std::size_t mark) const;
 };

@@ -45,6 +45,10 @@ std::string share_text(const Profile& profile, double seconds) {
 
 std::string short_name(const Profile::Place& place) {
   if (place.file.empty()) return "an unknown line";
+  // A library's file needs its package's name.
+  constexpr std::string_view packages = "/site-packages/";
+  if (const std::size_t at = place.file.rfind(packages); at != std::string::npos)
+    return fmt::format("{}:{}", place.file.substr(at + packages.size()), place.line);
   // An ONNX node's place names the caller's line first, and the node's own name may have slashes.
   const std::size_t slash =
       place.file.rfind('/', std::min(place.file.find(':'), place.file.find('\'')));
@@ -80,8 +84,12 @@ std::string headline(const Profile& profile) {
   const double share = profile.seconds > 0 ? std::min(1.0, ours / profile.seconds) : 0;
   std::string text = fmt::format("{} {}, and {:.0f}% of that was in Adjoin's code.", runs,
                                  duration_text(profile.seconds), 100 * share);
-  if (ours * static_cast<double>(profile.runs) < least_trusted_seconds)
+  const auto count = static_cast<double>(profile.runs);
+  if (ours == 0 && profile.seconds * count >= least_trusted_seconds) {
+    text += " For a JAX program, use adjoin.jax.jit or `adjoin profile --jax`.";
+  } else if (ours * count < least_trusted_seconds) {
     text += " That is too short to sample well, so run it for longer.";
+  }
   return text;
 }
 

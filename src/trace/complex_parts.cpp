@@ -35,6 +35,9 @@ bool any_complex(const Leaves& leaves) {
 }
 
 Array from_parts(const Array& real, const Array& imaginary) {
+  const DType dtype = real.dtype();
+  invariant(dtype == imaginary.dtype() && (dtype == DType::f32 || dtype == DType::f64),
+            "the parts of a complex array are not both f32 or both f64");
   const bool weak = is_weak(real) && is_weak(imaginary);
   if (!is_traced(real) && !is_traced(imaginary)) {
     const Array z = detail::ArrayAccess::make({.parts = {real, imaginary}});

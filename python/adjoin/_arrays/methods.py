@@ -68,9 +68,12 @@ class Methods:
 
     # Makes NumPy's operators leave the work to ours.
     __array_priority__ = 100
-    # The same for pandas, whose highest priority is a DataFrame's 4000.
-    __pandas_priority__ = 5000
     __hash__ = None  # type: ignore[assignment]
+
+    @property
+    def __pandas_priority__(self: Any) -> int:
+        """pandas cannot hold a traced array, so it must defer to one. Its own go up to 4000."""
+        return 5000 if _core.is_traced(self) else 0
 
     all = _for_numpy(reductions.all)
     any = _for_numpy(reductions.any)

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class Error(Exception):
-    """The base of Adjoin's exceptions. The message reads "file:line: cause; remedy"."""
+    """The base of Adjoin's exceptions. The message reads `file:line: cause; remedy`."""
 
 
 class ShapeError(Error, builtins.ValueError):

@@ -128,8 +128,8 @@ Array library::guarded_matmul(const Array& a, const Array& b, ir::Guards guards)
                           product(real(a), imag(b)) + product(imag(a), real(b)));
     });
   }
-  if (is_complex(a)) return on_parts(a, [&](X part) { return guarded_matmul(part, b, guards); });
-  if (is_complex(b)) return on_parts(b, [&](X part) { return guarded_matmul(a, part, guards); });
+  if (is_complex(a)) return on_parts(a, b, [&](X part) { return guarded_matmul(part, b, guards); });
+  if (is_complex(b)) return on_parts(b, a, [&](X part) { return guarded_matmul(a, part, guards); });
   const trace::ElementType type = trace::common_type({a, b});
   DType working = type.dtype;
   if (is_half(type.dtype)) working = DType::f32;

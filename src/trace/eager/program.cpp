@@ -1,11 +1,14 @@
 #include "trace/eager/program.h"
 
+#include <fmt/ranges.h>
+#include <algorithm>
 #include <chrono>
 
 #include "array/location.h"
 #include "driver/compile.h"
 #include "interpreter/interpreter.h"
 #include "ir/analysis/queries.h"
+#include "ir/op_info.h"
 #include "runtime/sampling.h"
 #include "trace/debugging.h"
 #include "trace/eager/recent_programs.h"
@@ -37,6 +40,19 @@ Lifting lifting_for(const Survey& survey, bool is_small, bool is_differentiated)
   return lifting;
 }
 
+/// Its first few ops on arrays.
+std::string summary_of(const ir::Function& function) {
+  constexpr std::size_t most_names = 4;
+  std::vector<std::string_view> names;
+  for (const ir::Op* op : function.body()->ops) {
+    if (names.size() == most_names) break;
+    const auto is_array = [](const ir::Value* x) { return x->type.is_array(); };
+    if (std::ranges::any_of(op->results, is_array) || std::ranges::any_of(op->operands, is_array))
+      names.push_back(ir::info(*op).name);
+  }
+  return names.empty() ? "on scalars" : fmt::format("{}", fmt::join(names, ", "));
+}
+
 Tier tier_for(const ir::Function& function, bool is_small) {
   if (!is_small) return Tier::optimised;
   const Survey survey(function);
@@ -60,7 +76,8 @@ EagerProgram::EagerProgram(ir::Function function, Modules modules, Tier tier, bo
 }
 
 void EagerProgram::compile() const {
-  log_compilation(here(), "compiling an operation outside jit");
+  log_compilation(here(),
+                  fmt::format("compiling an operation outside jit: {}", summary_of(*function_)));
   code_ = driver::compile_with(
       *function_, {.has_lines = has_lines_, .is_literal = tier_ != Tier::optimised}, {});
   ready_.store(code_.get(), std::memory_order_release);

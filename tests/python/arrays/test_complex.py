@@ -263,3 +263,16 @@ def test_errors_name_the_complex_array_and_not_its_parts(misuse, named):
     with pytest.raises(aj.Error) as caught:
         misuse(aj.ones((2, 3), aj.complex64))
     assert named in str(caught.value)
+
+
+@pytest.mark.parametrize("dtype", [aj.float16, aj.bfloat16])
+@pytest.mark.parametrize("name", ["add", "subtract", "multiply", "divide", "pow", "matmul"])
+def test_a_complex_number_with_halves_gives_complex64(name, dtype):
+    def both_ways(xp, x):
+        z = xp.broadcast_to(1 + 2j, (3,))
+        return xp.stack([getattr(xp, name)(z, x), getattr(xp, name)(x, z)])
+
+    halves = aj.asarray([1, 3, 4], dtype)
+    for result in (both_ways(aj, halves), aj.jit(lambda x: both_ways(aj, x))(halves)):
+        assert result.dtype == aj.complex64
+        np.testing.assert_allclose(result, both_ways(np, np.array([1.0, 3, 4])), 1e-5)

@@ -90,6 +90,13 @@ def test_a_slice_shares_memory_and_its_copy_does_not():
     assert address(x[:4]) != address(x)
 
 
+def test_an_integer_must_fit_a_tuple_of_narrow_arrays():
+    narrow = aj.asarray([1, 2], aj.int8)
+    assert aj.add((narrow, narrow), 3).tolist() == [[4, 5], [4, 5]]
+    with pytest.raises(aj.ValueError, match="300 does not fit"):
+        aj.add((narrow, narrow), 300)
+
+
 def test_a_view_is_dense_to_other_libraries():
     turned = aj.asarray(normal(5, 7)).T[::-1]
     assert np.asarray(turned).flags.c_contiguous
@@ -240,13 +247,25 @@ def test_threads_share_the_code():
     assert totals == [{np.maximum(np.arange(n), np.arange(n)[::-1]).sum()} for n in sizes]
 
 
+def test_a_pandas_column_on_the_left_stays_a_column(oracle):
+    column = oracle("pandas").Series([10.0, 20.0, 30.0], index=[7, 3, 5])
+    x = aj.asarray([8.0, 25.0, 8.0])
+    assert (column - x).to_dict() == {7: 2, 3: -5, 5: 22}
+    assert (column * x.astype(aj.float32)).to_dict() == {7: 80, 3: 500, 5: 240}
+    assert column[column > x].tolist() == [10, 30]
+    assert column[column > aj.asarray(15)].tolist() == [20, 30]
+    column -= aj.mean(column)
+    column += x
+    assert column.to_dict() == {7: -2, 3: 25, 5: 18}
+
+
 def test_a_pandas_column_is_an_operand_on_either_side(oracle):
     column = oracle("pandas").Series([1.0, 2.0, 4.0], index=[7, 3, 5])
     x = aj.asarray([8.0, 8.0, 8.0])
     for result, expected in [
-        (column - x, [-7, -6, -4]),
+        (aj.jit(lambda y: column - y)(x), [-7, -6, -4]),
         (x / column, [8, 4, 2]),
-        (column < x / 4, [True, False, False]),
+        (x / 4 > column, [True, False, False]),
         (x @ column, 56),
         (aj.grad(lambda y: aj.sum(column * y))(x), [1, 2, 4]),
         (aj.jit(lambda y: column**y + y * column)(x), [9, 272, 65568]),

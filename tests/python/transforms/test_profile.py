@@ -16,6 +16,14 @@ from support.onnx_text import CLASSIFIER, floats, load
 SECONDS = 0.2
 
 
+@pytest.fixture(autouse=True)
+def one_thread():
+    """On a busy machine, the wait for another thread could outweigh any line."""
+    aj.configure(max_threads=1)
+    yield
+    aj.configure(max_threads=0)
+
+
 def line_of(function, text):
     lines, first = inspect.getsourcelines(function)
     return first + next(k for k, line in enumerate(lines) if text in line)
@@ -38,8 +46,7 @@ def planted(x):
 
 
 def test_it_finds_a_hot_line_and_a_blocked_loop():
-    # On a busy machine, the wait for another thread could outweigh the lines.
-    f, x = aj.jit(planted, threads=1), aj.linspace(0.0, 0.5, 200_000)
+    f, x = aj.jit(planted), aj.linspace(0.0, 0.5, 200_000)
     expected = f(x)
     report = aj.profile(f, x, seconds=SECONDS)
     hot, loop = line_of(planted, "hot ="), line_of(planted, "level =")
@@ -52,6 +59,16 @@ def test_it_finds_a_hot_line_and_a_blocked_loop():
     assert report.compile_stages["LLVM"] > 0
     assert "hot = aj.arctan(" in str(report)
     assert f(x) == expected
+
+
+def test_a_loop_that_keeps_threads_out_is_named():
+    if len(os.sched_getaffinity(0)) < 2 or os.environ.get("OMP_NUM_THREADS") == "1":
+        pytest.skip("there is only one thread")
+    aj.configure(max_threads=0)
+    report = aj.profile(aj.jit(planted), aj.linspace(0.0, 0.5, 20_000), seconds=SECONDS)
+    assert (
+        "the result of the one before" in found(report, "no_threads")[line_of(planted, "level =")]
+    )
 
 
 def test_a_callback_is_named_as_what_blocks_a_loop():
@@ -242,11 +259,13 @@ def test_the_log_names_the_argument_that_changed(capfd):
         f(np.ones(4), weights, "slow")
         f(np.ones(4), weights | {"b": np.ones(2, np.float32)}, "slow")
         f(np.ones(4), weights, "quick")
+        f(np.ones(4), weights, mode="quick")
     f(np.ones(5), weights, "slow")
     assert [line.partition(" because ")[2] for line in capfd.readouterr().err.splitlines()] == [
         "x changed from f64[3] to f64[4]",
         "array 1 of weights changed from f64[2] to f32[2]",
         "mode changed from 'slow' to 'quick'",
+        "the keyword mode is given in place of mode",
     ]
 
 
