@@ -65,10 +65,9 @@ def test_a_loop_that_keeps_threads_out_is_named():
     if len(os.sched_getaffinity(0)) < 2 or os.environ.get("OMP_NUM_THREADS") == "1":
         pytest.skip("there is only one thread")
     aj.configure(max_threads=0)
-    report = aj.profile(aj.jit(planted), aj.linspace(0.0, 0.5, 20_000), seconds=SECONDS)
-    assert (
-        "the result of the one before" in found(report, "no_threads")[line_of(planted, "level =")]
-    )
+    f = aj.jit(lambda x: aj.fori_loop(0, 20000, lambda _, y: aj.cos(y), x))
+    (reason,) = found(aj.profile(f, 0.5, seconds=SECONDS), "no_threads").values()
+    assert reason.endswith("because each step needs the result of the one before.")
 
 
 def test_a_callback_is_named_as_what_blocks_a_loop():
