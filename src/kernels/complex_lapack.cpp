@@ -37,9 +37,13 @@ RoutineStatus ComplexLapack<T>::lu(Arguments arguments) {
   std::vector<Int> pivots(std::min(m, n));
   if (pivots.empty()) return done;
   const auto factors = numbers<T>(arguments, 0, m, n);
-  std::ranges::copy(numbers<T>(arguments, 2, m, n), factors.begin());
-  pick<T>(LAPACKE_cgetrf_work, LAPACKE_zgetrf_work)(column_major, m, n, factors.data(), m,
-                                                    pivots.data());
+  const auto factor_with = [&](auto routine) {
+    std::ranges::copy(numbers<T>(arguments, 2, m, n), factors.begin());
+    routine(column_major, m, n, factors.data(), m, pivots.data());
+  };
+  factor_with(pick<T>(LAPACKE_cgetrf_work, LAPACKE_zgetrf_work));
+  if (has_subnormal_pivot(factors, m, std::ssize(pivots)))
+    factor_with(pick<T>(LAPACKE_cgetrf2_work, LAPACKE_zgetrf2_work));
   std::ranges::transform(pivots, arguments.buffer<std::int64_t>(1),
                          [](Int pivot) { return pivot - 1; });
   return done;

@@ -77,11 +77,16 @@ RoutineStatus Lapack<T>::lu(Arguments arguments) {
   if (!sizes_fit(arguments)) return too_large;
   const Int n = size(arguments, 'n');
   if (n == 0) return done;
-  T* factors = arguments.buffer<T>(0);
-  std::ranges::copy(matrix<T>(arguments, 2, n, n), factors);
+  const std::span<T> factors = matrix<T>(arguments, 0, n, n);
   std::vector<Int> pivots(n);
-  // A zero pivot is reported, but the factors are complete.
-  pick<T>(LAPACKE_sgetrf_work, LAPACKE_dgetrf_work)(column_major, n, n, factors, n, pivots.data());
+  const auto factor_with = [&](auto routine) {
+    std::ranges::copy(matrix<T>(arguments, 2, n, n), factors.begin());
+    // A zero pivot is reported, but the factors are complete.
+    routine(column_major, n, n, factors.data(), n, pivots.data());
+  };
+  factor_with(pick<T>(LAPACKE_sgetrf_work, LAPACKE_dgetrf_work));
+  if (has_subnormal_pivot(factors, n, n))
+    factor_with(pick<T>(LAPACKE_sgetrf2_work, LAPACKE_dgetrf2_work));
   std::ranges::transform(pivots, arguments.buffer<std::int64_t>(1),
                          [](Int pivot) { return pivot - 1; });
   return done;

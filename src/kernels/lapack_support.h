@@ -65,6 +65,17 @@ bool is_finite(std::span<T> elements) {
       elements, [](T x) { return std::isfinite(std::real(x)) && std::isfinite(std::imag(x)); });
 }
 
+/// OpenBLAS's getrf leaves the column below a subnormal pivot undivided. LAPACK's getrf2 does not.
+template <class T>
+bool has_subnormal_pivot(std::span<T> factors, std::int64_t rows, std::int64_t count) {
+  for (std::int64_t k = 0; k < count; ++k) {
+    const T pivot = factors[k * (rows + 1)];
+    const auto size = std::max(std::abs(std::real(pivot)), std::abs(std::imag(pivot)));
+    if (std::fpclassify(size) == FP_SUBNORMAL) return true;
+  }
+  return false;
+}
+
 template <class T>
 void set_to_identity(std::span<T> square, std::int64_t side) {
   std::ranges::fill(square, T{0});

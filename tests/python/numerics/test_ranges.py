@@ -180,3 +180,18 @@ def test_a_long_product_is_right_whatever_the_order_of_its_factors(length):
     np.testing.assert_array_equal(
         aj.prod(odd, axis=1, keepdims=True), np.prod(odd, 1, keepdims=True)
     )
+
+
+@pytest.mark.parametrize("side", [3, 12, 100])
+@pytest.mark.parametrize(
+    ("dtype", "scale"), [(f32, 2.0**-131), (np.float64, 2.0**-1030), (np.complex128, 2.0**-1030)]
+)
+def test_a_subnormal_pivot_divides_its_column(side, dtype, scale):
+    a = np.random.default_rng(side).normal(size=(side, side)).astype(dtype)
+    tiny = a.copy()
+    tiny[:, 0] *= scale
+    for factor in (linalg.lu_factor, aj.jit(linalg.lu_factor)):
+        np.testing.assert_allclose(factor(tiny)[0][1:], linalg.lu_factor(a)[0][1:], 0, 0.02)
+    np.testing.assert_allclose(
+        linalg.slogdet(tiny)[1], np.linalg.slogdet(a)[1] + np.log(scale), atol=0.01
+    )
