@@ -42,7 +42,7 @@ int threads_for_lapack(const RoutineArguments& arguments, int requested) {
   const double rows = arguments.size('m') > 0 ? static_cast<double>(arguments.size('m')) : columns;
   const double bytes = bytes_for_threads + (bytes_for_each_element * rows * columns);
   const bool has_room = BlasWorkspace::affordable(buffers_for(threads)) == buffers_for(threads) &&
-                        has_headroom(static_cast<std::int64_t>(bytes));
+                        has_headroom(static_cast<std::int64_t>(std::min(bytes, 0x1p62)));
   return has_room ? threads : 1;
 }
 

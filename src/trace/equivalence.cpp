@@ -45,7 +45,7 @@ class Comparison {
 
   template <class Range>
   bool each_same(const Range& a, const Range& b) {
-    return std::ranges::equal(a, b, [this](const auto& x, const auto& y) { return same(x, y); });
+    return std::ranges::equal(a, b, [&](const auto& x, const auto& y) { return same(x, y); });
   }
 
   const ir::Block* body_of(const ir::Function& function) const {

@@ -147,8 +147,15 @@ std::vector<std::string> split_into_bitcode(llvm::Module& module, std::size_t co
     const auto is_in_part = [&](const llvm::GlobalValue* value) {
       return parts.lookup(value) == k;
     };
+    const std::unique_ptr<llvm::Module> part = llvm::CloneModule(module, copies, is_in_part);
+    // Another part may be mapped beyond the reach of a 32-bit offset.
+    for (llvm::GlobalValue& value : part->global_values()) {
+      if (!value.isDeclaration()) continue;
+      value.setVisibility(llvm::GlobalValue::DefaultVisibility);
+      value.setDSOLocal(false);
+    }
     llvm::raw_string_ostream stream(bitcode[k]);
-    llvm::WriteBitcodeToFile(*llvm::CloneModule(module, copies, is_in_part), stream);
+    llvm::WriteBitcodeToFile(*part, stream);
   }
   return bitcode;
 }

@@ -43,7 +43,7 @@ class Tiler : public LanesCloner {
         tiles, (*this)(op.operands_from(1)), outputs, [&](Value* t, const Values& state) {
           return unrolled(loop, count.wrap(t) * length, length, state);
         });
-    const Values state(results.begin(), results.begin() + std::ssize(op.operands) - 1);
+    const Values state(results.begin(), results.begin() + (std::ssize(op.operands) - 1));
     const Value* rest = count - covered;
     if (rest->is_constant()) {
       const std::int64_t left = rest->scalar.as_int();
