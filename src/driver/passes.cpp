@@ -13,6 +13,7 @@
 #include "loops/gpu/distribute.h"
 #include "loops/gpu/merge_kernels.h"
 #include "loops/gpu/prepare.h"
+#include "loops/lanes/batch_last.h"
 #include "loops/lanes/open_batches.h"
 #include "loops/lanes/rare_branches.h"
 #include "loops/lanes/tile_transposes.h"
@@ -23,6 +24,7 @@
 #include "loops/linalg/routine_loops.h"
 #include "loops/schedule/branch_on_guards.h"
 #include "loops/schedule/collapse.h"
+#include "loops/schedule/find_independent.h"
 #include "loops/schedule/parallelise.h"
 #include "loops/schedule/share_nests.h"
 #include "loops/schedule/speculate_guards.h"
@@ -274,11 +276,21 @@ constexpr std::array pass_table = {
     Pass{.name = "assign-buffers",
          .summary = "give arrays memory, in place where possible",
          .rebuild = call<loops::assign_buffers>},
+    Pass{.name = "find-independent",
+         .summary = "mark the loops whose updates in place do not depend on each other",
+         .needs = Stage::buffers,
+         .applies = has<OpCode::for_loop>,
+         .edit = call<loops::mark_independent_loops>},
     Pass{.name = "split-ranges",
          .summary = "split loops where branches on their index change sides",
          .needs = Stage::buffers,
          .applies = has<OpCode::for_loop>,
          .rebuild = call<loops::split_ranges>},
+    Pass{.name = "batch-last",
+         .summary = "make a batch the last axis of scratch, where lanes would otherwise gather",
+         .needs = Stage::buffers,
+         .applies = call<loops::has_batched_scratch>,
+         .rebuild = with_machine<loops::put_batches_last>},
     Pass{.name = "pad-scratch",
          .summary = "lengthen rows whose size would crowd a column into a few cache sets",
          .needs = Stage::buffers,

@@ -209,6 +209,16 @@ TEST(Structure, ScratchIsUsedAgain) {
   EXPECT_LE(Plan(normalise_often, 1000).scratch(), 2000);
 }
 
+TEST(Structure, UpdatesOfDistinctElementsHaveLanesAndThreads) {
+  const auto own = [](X i, X y) { return y.at(i).set(sin(y(i))); };
+  const Plan plan([&](X x) { return fori_loop(0, x.shape(0), own, x); }, 1'000'000);
+  const auto is_sine_in_lanes = [](const ir::Op& op) {
+    return op.code == OpCode::sin && ir::lanes_of(*op.block->owner) > 1 &&
+           ir::is_threaded(*op.block->outer->owner);
+  };
+  EXPECT_EQ(plan.count_if(is_sine_in_lanes), 1);
+}
+
 TEST(Structure, OnlyLargeF32ProductsGoToTheLibrary) {
   const Unary f = [](X x) { return matmul(x, x); };
   const Unary in_f32 = [&](X x) { return f(astype(x, DType::f32)); };

@@ -18,6 +18,8 @@ using namespace ir;
 
 /// The state is copied into the pool and out again.
 constexpr std::int64_t fewest_rotations = 4;
+/// Each is another search of the body.
+constexpr int most_copies_left = 8;
 /// Between two parts. Otherwise a load from one may wait for a store to the same low address bits
 /// of the other.
 constexpr std::int64_t gap_lines = 17;
@@ -65,16 +67,22 @@ std::optional<std::pair<Value*, Value*>> as_copy(const Op& op) {
   return to && from ? std::optional(std::pair(to, from)) : std::nullopt;
 }
 
-/// For each buffer from outside that the end of the body copies to, the one whose contents it gets.
-FlatMap<Value*, Value*> final_copies(const Block& body, std::size_t& tail) {
+/// Where the copies that end the body start.
+std::size_t start_of_final_copies(const Block& body) {
   const auto may_go = [](const Op* op) {
     return op->code == OpCode::reshape || op->code == OpCode::alloc ||
            op->code == OpCode::release || op->code == OpCode::store || as_copy(*op);
   };
-  tail = std::find_if_not(body.ops.rbegin(), body.ops.rend(), may_go).base() - body.ops.begin();
+  std::size_t tail =
+      std::find_if_not(body.ops.rbegin(), body.ops.rend(), may_go).base() - body.ops.begin();
   for (std::size_t k = tail; k < body.ops.size() && !is_loop(*body.ops[k]); ++k) {
     if (body.ops[k]->code == OpCode::store) tail = k + 1;
   }
+  return tail;
+}
+
+/// For each buffer from outside that the tail copies to, the one whose contents it gets.
+FlatMap<Value*, Value*> final_copies(const Block& body, std::size_t tail) {
   FlatMap<Value*, Value*> contents;
   for (const Op* op : std::span(body.ops).subspan(tail)) {
     const auto copy = as_copy(*op);
@@ -92,13 +100,9 @@ bool has_one_name(const Value* buffer, const Values& captures) {
                                [&](const Value* x) { return root_of(x) == root_of(buffer); }) == 1;
 }
 
-std::optional<Rotation> find_rotation(const Op& op) {
-  if (!is_loop(op) || is_independent(op) ||
-      Loop(op).constant_count().value_or(fewest_rotations) < fewest_rotations)
-    return std::nullopt;
-  const Block& body = *op.regions[0];
-  Rotation rotation;
-  const FlatMap<Value*, Value*> contents = final_copies(body, rotation.tail);
+std::optional<Rotation> rotation_from(const Block& body, std::size_t tail) {
+  Rotation rotation{.tail = tail};
+  const FlatMap<Value*, Value*> contents = final_copies(body, tail);
   if (contents.empty()) return std::nullopt;
   for (const auto& [target, source] : contents) {
     rotation.buffers.push_back(target);
@@ -133,6 +137,21 @@ std::optional<Rotation> find_rotation(const Op& op) {
     rotation.next.push_back(last);
   }
   return rotation;
+}
+
+std::optional<Rotation> find_rotation(const Op& op) {
+  if (!is_loop(op) || is_independent(op) ||
+      Loop(op).constant_count().value_or(fewest_rotations) < fewest_rotations)
+    return std::nullopt;
+  const Block& body = *op.regions[0];
+  std::size_t tail = start_of_final_copies(body);
+  // The first copies stay if they are in the way, as when two states get the same value.
+  for (int left = 0; left <= most_copies_left && tail < body.ops.size(); ++left) {
+    if (std::optional<Rotation> rotation = rotation_from(body, tail)) return rotation;
+    while (tail < body.ops.size() && !is_loop(*body.ops[tail])) ++tail;
+    ++tail;
+  }
+  return std::nullopt;
 }
 
 class Rotator : public Cloner {

@@ -120,6 +120,17 @@ int vectors_in_flight(const Block& body, int native, double private_bytes, const
              : 1;
 }
 
+/// Whether most ops would fill only half a vector, as a generator's 32-bit words do beside f64.
+bool wastes_half_of_its_vectors(const Block& body, int native, const Machine& machine) {
+  std::size_t narrow = 0;
+  walk(body, [&](const Op& op) {
+    if (info(op).evaluate_scalar && op.result()->dtype() != DType::boolean &&
+        native * byte_size(op.result()->dtype()) < machine.vector_bytes)
+      ++narrow;
+  });
+  return 2 * narrow > count_ops(body);
+}
+
 /// The processor overlaps the steps of a long loop by itself, unless they wait for a running total.
 /// More than two vectors then only take longer to compile.
 bool gains_little_from_more_vectors(const Op& loop, int native) {
@@ -155,6 +166,7 @@ int choose_lanes(const Op& loop, const LaneAnalysis& analysis, double private_by
   const int native = native_lanes(loop, machine);
   const Block& body = *loop.regions[0];
   int vectors = vectors_in_flight(body, native, private_bytes, machine);
+  if (wastes_half_of_its_vectors(body, native, machine)) vectors = std::max(vectors, 2);
   if (gains_little_from_more_vectors(loop, native)) vectors = std::min(vectors, 2);
   // Most of the registers are then for the sums of several rows.
   if (takes_outer_iterations(loop)) vectors = std::min(vectors, machine.vector_registers / 8);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "ir/analysis/liveness.h"
 #include "ir/loop.h"
+#include "ir/op_info.h"
 
 namespace adjoin::loops {
 namespace {
@@ -75,6 +77,22 @@ bool is_access(const Op& op) {
 Position position_of(const Op& access) {
   return position_in(access.operands[0],
                      std::span(access.operands).subspan(access.code == OpCode::index ? 1 : 2));
+}
+
+Position position_in_a_vector(const Value* index) {
+  Position position;
+  add_multiple(position, index, 1);
+  return position;
+}
+
+bool has_only_plain_ops(const Block& block) {
+  return std::ranges::all_of(block.ops, [](const Op* op) {
+    if (!op->regions.empty())
+      return std::ranges::all_of(op->regions,
+                                 [](const Block* b) { return has_only_plain_ops(*b); });
+    return info(*op).evaluate_scalar || is_access(*op) || is_view(*op) ||
+           op->code == OpCode::alloc || op->code == OpCode::release;
+  });
 }
 
 }  // namespace adjoin::loops

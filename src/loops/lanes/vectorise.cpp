@@ -10,6 +10,7 @@
 #include "loops/buffers/buffer_ops.h"
 #include "loops/lanes/lane_count.h"
 #include "loops/lanes/loop_costs.h"
+#include "loops/lanes/position.h"
 #include "loops/lanes/unroll_and_jam.h"
 #include "loops/schedule/share_nests.h"
 
@@ -226,6 +227,10 @@ Function vectorise(const Function& function, const Machine& machine) {
     }
   }
   return rewrite_with<Vectoriser>(function, planner.choices);
+}
+
+double cost_of_best_lanes(const Function& function, const Machine& machine) {
+  return Planner(machine, 0).plan(*function.body(), 1);
 }
 
 bool gains_from_lanes(const Op& loop, const Op& other, const Machine& machine) {

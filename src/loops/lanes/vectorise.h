@@ -14,6 +14,9 @@ namespace adjoin::loops {
 
 ir::Function vectorise(const ir::Function& function, const Machine& machine);
 
+/// The function's estimated cost once its loops have lanes.
+double cost_of_best_lanes(const ir::Function& function, const Machine& machine);
+
 /// Whether the loop would get lanes, and then be faster than `other`, which does the same.
 bool gains_from_lanes(const ir::Op& loop, const ir::Op& other, const Machine& machine);
 

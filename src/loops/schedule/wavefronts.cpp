@@ -123,16 +123,6 @@ std::optional<std::int64_t> find_lag(const Loop& rows, std::size_t row_loop) {
   return lag;
 }
 
-/// Whether all that the body does to memory is in its accesses.
-bool has_only_plain_ops(const Block& body) {
-  bool is_plain = true;
-  walk(body, [&](const Op& op) {
-    is_plain &= info(op).evaluate_scalar || is_access(op) || is_view(op) || !op.regions.empty() ||
-                op.code == OpCode::alloc || op.code == OpCode::release;
-  });
-  return is_plain;
-}
-
 /// Whether each row of a strip can have its own part of a larger array for all its scratch.
 bool has_small_scratch(const Block& body) {
   return std::ranges::all_of(body.ops, [](const Op* op) {

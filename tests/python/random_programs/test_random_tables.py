@@ -7,30 +7,12 @@ ADJOIN_TEST_SEEDS=first,count runs other programs.
 import os
 from random import Random
 
-import numpy as np
 import pytest
 
-import adjoin as aj
-from support.checks import sample
-from support.ways import assert_near
+from support.twins import check_beside_numpy, repeated, written
 
 FIRST, COUNT = map(int, os.environ.get("ADJOIN_TEST_SEEDS", "0,30").split(","))
 MARGIN = 2
-
-
-def written(table, at, value):
-    if isinstance(table, aj.Array):
-        return table.at[at].set(value)
-    table[at] = value
-    return table
-
-
-def repeated(xp, count, step, state):
-    if xp is aj:
-        return aj.fori_loop(0, count, step, state)
-    for i in range(count):
-        state = step(i, state)
-    return state
 
 
 def draw_program(seed):
@@ -89,10 +71,4 @@ def draw_program(seed):
 @pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
 def test_values_and_gradients(seed):
     program, shape = draw_program(seed)
-    x, weights, direction = (sample(*shape, seed=k) for k in range(3))
-    # A complex step has no cancellation.
-    stepped = program(np, x + 1e-100j * direction)
-    assert_near(aj.jit(lambda x: program(aj, x))(x), stepped.real, 1e-9)
-    gradient = aj.jit(aj.grad(lambda x: aj.sum(program(aj, x) * weights)))(x)
-    change, terms = stepped.imag * 1e100 * weights, np.asarray(gradient) * direction
-    assert abs(np.sum(terms) - np.sum(change)) <= 1e-9 * np.sum(abs(change) + abs(terms))
+    check_beside_numpy(program, shape)

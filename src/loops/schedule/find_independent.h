@@ -1,0 +1,15 @@
+// Dependence analysis. A loop that updates an array in place has that array as its state, and so
+// runs in order. It is marked independent if no iteration touches an element that another writes.
+// Needs buffers.
+//
+//   for i: x[t + 1, i] = f(x[t, i - 1], x[t + 1, i])   =>   for i <independent>: the same
+#pragma once
+
+#include "ir/ir.h"
+
+namespace adjoin::loops {
+
+/// Says whether it marked any loop.
+bool mark_independent_loops(ir::Function& function);
+
+}  // namespace adjoin::loops
