@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import adjoin as aj
+from support.checks import SANITIZER
 from support.onnx_text import CLASSIFIER, floats, load
 
 SECONDS = 0.2
@@ -83,6 +84,7 @@ def test_a_callback_is_named_as_what_blocks_a_loop():
     assert f"a callback or a print at test_profile.py:{callback}" in str(found(report, "no_lanes"))
 
 
+@pytest.mark.skipif(SANITIZER == "tsan", reason="the thread sanitizer holds back timer signals")
 def test_reverse_mode_has_its_own_column_and_its_tape():
     def simulate(x):
         def step(_, y):
