@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 #include <algorithm>
-#include <chrono>
 
 #include "array/location.h"
 #include "driver/compile.h"
@@ -19,7 +18,8 @@ namespace {
 using Tier = EagerProgram::Tier;
 
 /// Small work is compiled once it has been interpreted for about a tenth of the time that
-/// compiling takes, since what has recurred so often usually goes on.
+/// compiling takes, since what has recurred so often usually goes on. That time is estimated and
+/// not measured, so a program compiles the same things however busy the machine is.
 constexpr std::int64_t interpreted_nanoseconds_for_each_op = 10'000;
 constexpr std::int64_t least_interpreted_nanoseconds = 20'000;
 constexpr int fewest_interpreted_runs = 3;
@@ -53,6 +53,10 @@ std::string summary_of(const ir::Function& function) {
   return names.empty() ? "on scalars" : fmt::format("{}", fmt::join(names, ", "));
 }
 
+std::int64_t nanoseconds_to_interpret(std::int64_t ops, double work) {
+  return 1'000 + (250 * ops) + static_cast<std::int64_t>(40 * work);
+}
+
 Tier tier_for(const ir::Function& function, bool is_small) {
   if (!is_small) return Tier::optimised;
   const Survey survey(function);
@@ -66,9 +70,9 @@ EagerProgram::EagerProgram(ir::Function function, Modules modules, Tier tier, bo
       modules_(std::move(modules)),
       tier_(tier),
       has_lines_(has_lines),
+      ops_(static_cast<std::int64_t>(ir::count_ops(*function_->body()))),
       nanoseconds_until_hot_(least_interpreted_nanoseconds +
-                             (interpreted_nanoseconds_for_each_op *
-                              static_cast<std::int64_t>(ir::count_ops(*function_->body())))) {
+                             (interpreted_nanoseconds_for_each_op * ops_)) {
   if (tier == Tier::literal_once_hot) driver::prepare_for_literal_plan(*function_);
   if (tier != Tier::interpreted && (tier == Tier::optimised || has_lines)) compile();
   if (tier != Tier::interpreted) modules_.clear();
@@ -83,24 +87,21 @@ void EagerProgram::compile() const {
   ready_.store(code_.get(), std::memory_order_release);
 }
 
-ir::Tensors EagerProgram::run(const ir::Tensors& arguments) const {
+ir::Tensors EagerProgram::run(const ir::Tensors& arguments, double work) const {
   const bool is_hot = tier_ == Tier::literal_once_hot && nanoseconds_until_hot_ <= 0 &&
                       runs_ >= fewest_interpreted_runs;
   if (is_hot && !code() && !is_being_compiled_.exchange(true)) compile();
   const runtime::Sampled sampled(here());
   if (const cpu::Executable* compiled = code()) return (*compiled)(arguments);
-  const auto start = std::chrono::steady_clock::now();
-  ir::Tensors results = interpreter::interpret(*function_, arguments);
   if (tier_ == Tier::literal_once_hot) {
-    nanoseconds_until_hot_ -=
-        std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+    nanoseconds_until_hot_ -= nanoseconds_to_interpret(ops_, work);
     ++runs_;
   }
-  return results;
+  return interpreter::interpret(*function_, arguments);
 }
 
 ir::Tensors BoundProgram::run(const ir::Tensors& arguments) const {
-  return program->run(arguments_between(sizes, arguments, data));
+  return program->run(arguments_between(sizes, arguments, data), work);
 }
 
 BoundProgram program_for(const ir::Function& function, const Survey& survey, const Modules& modules,
@@ -112,7 +113,8 @@ BoundProgram program_for(const ir::Function& function, const Survey& survey, con
   key += static_cast<char>((is_small ? 1 : 0) + (has_lines ? 2 : 0));
   if (derivation) key += fmt::format("{} {}", lifted.sizes.size(), derivation->key);
   auto& recent = RecentPrograms<std::shared_ptr<const EagerProgram>>::all();
-  BoundProgram bound{recent.find(key), std::move(lifted.sizes), std::move(lifted.data)};
+  BoundProgram bound{recent.find(key), std::move(lifted.sizes), std::move(lifted.data),
+                     survey.work};
   if (bound.program) return bound;
   if (derivation) lifted.function = derivation->derive(lifted.function, bound.sizes.size());
   const Tier tier = tier_for(lifted.function, is_small);

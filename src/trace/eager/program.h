@@ -21,8 +21,8 @@ class EagerProgram {
   /// With `has_lines`, a profile sees the lines of its ops.
   EagerProgram(ir::Function function, Modules modules, Tier tier, bool has_lines);
 
-  /// An error may name the lines of another trace.
-  ir::Tensors run(const ir::Tensors& arguments) const;
+  /// `work` is the estimate for these arguments. An error may name the lines of another trace.
+  ir::Tensors run(const ir::Tensors& arguments, double work) const;
   /// Null while it is interpreted.
   const cpu::Executable* code() const { return ready_.load(std::memory_order_acquire); }
 
@@ -33,6 +33,7 @@ class EagerProgram {
   Modules modules_;
   Tier tier_;
   bool has_lines_;
+  std::int64_t ops_;
   /// What is left of the time for which it is interpreted.
   mutable std::atomic<std::int64_t> nanoseconds_until_hot_;
   mutable std::atomic<int> runs_ = 0;
@@ -54,6 +55,7 @@ struct BoundProgram {
   std::shared_ptr<const EagerProgram> program;
   ir::Tensors sizes;
   ir::Tensors data;
+  double work = 0;
   /// Whether it was made from this very trace, and so has its lines.
   bool is_new = false;
 

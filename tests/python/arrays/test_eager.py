@@ -2,6 +2,8 @@
 
 import gc
 import itertools
+import os
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -202,6 +204,20 @@ def test_compiling_small_work_changes_no_bit(number, dtype, capfd):
     compiled = compilations(capfd, lambda: results.extend(SMALL[number](x) for _ in range(MANY)))
     assert compiled > 0 or number == 2
     assert len({np.asarray(result).tobytes() for result in results}) == 1
+
+
+def test_small_work_is_compiled_in_the_same_call_in_every_process():
+    script = """if 1:
+        import sys, adjoin as aj
+        x = aj.ones(3)
+        for call in range(100):
+            print(call, file=sys.stderr)
+            x + x, aj.sum(x), x @ x, aj.cumsum(x)
+    """
+    command, logging = [sys.executable, "-c", script], os.environ | {"ADJOIN_LOG_COMPILES": "1"}
+    runs = [subprocess.Popen(command, stderr=subprocess.PIPE, env=logging) for _ in range(4)]
+    [log] = {run.communicate()[1].decode() for run in runs}
+    assert log.count("compiling") >= 4
 
 
 @pytest.mark.parametrize("size", [5, 5000])

@@ -97,15 +97,16 @@ def test_a_new_length_is_not_traced_again():
     assert total.calls == 1
 
 
-def test_run_compiles_once_for_all_sizes(tmp_path, monkeypatch):
-    monkeypatch.setenv("ADJOIN_CACHE_DIR", str(tmp_path))
-    monkeypatch.delenv("ADJOIN_VERIFY", raising=False)
+def test_run_compiles_once_for_all_sizes(capfd):
     model = load(HEADS)
-    for batch, length in ((2, 5), (1, 1), (3, 7)):
-        x, mask = floats(batch, length, 6), floats(batch, length)
-        expected = (x * mask[..., None]).reshape(batch, length, 2, 3)
-        assert_close(model.run({"x": x, "mask": mask})["y"], expected)
-    assert len([path for path in tmp_path.rglob("*") if path.is_file()]) == 1
+    with aj.debug.log_compiles():
+        for batch, length in ((2, 5), (1, 1), (3, 7)):
+            x, mask = floats(batch, length, 6), floats(batch, length)
+            expected = (x * mask[..., None]).reshape(batch, length, 2, 3)
+            assert_close(model.run({"x": x, "mask": mask})["y"], expected)
+    # The arithmetic on shapes is eager work, which is compiled once it has recurred.
+    log = capfd.readouterr().err.splitlines()
+    assert len([line for line in log if "outside jit" not in line]) == 1
 
 
 def test_shape_arithmetic_leaves_no_array_of_sizes():
