@@ -79,9 +79,9 @@ template <auto run>
 constexpr auto call = [](auto& function, const PassOptions& /*options*/) { return run(function); };
 
 template <auto run>
-Function with_machine(const Function& function, const PassOptions& options) {
+constexpr auto with_machine = [](auto& function, const PassOptions& options) {
   return run(function, options.target->machine);
-}
+};
 
 /// For an edit that does not say whether it changed anything.
 template <auto edit>
@@ -289,8 +289,7 @@ constexpr std::array pass_table = {
     Pass{.name = "batch-last",
          .summary = "make a batch the last axis of scratch, where lanes would otherwise gather",
          .needs = Stage::buffers,
-         .applies = call<loops::has_batched_scratch>,
-         .rebuild = with_machine<loops::put_batches_last>},
+         .edit = with_machine<loops::put_batches_last>},
     Pass{.name = "pad-scratch",
          .summary = "lengthen rows whose size would crowd a column into a few cache sets",
          .needs = Stage::buffers,

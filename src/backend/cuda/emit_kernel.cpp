@@ -8,6 +8,7 @@
 #include "ir/analysis/queries.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
+#include "loops/buffers/access.h"
 #include "loops/buffers/buffer_ops.h"
 #include "loops/gpu/offload.h"
 
@@ -45,7 +46,7 @@ void Emitter::survey(const ir::Op& op) {
     const ir::Value* root = loops::root_of(inner.operands[0]);
     changed_.insert(root->op ? root : nullptr);
     has_atomics_ |= inner.code == OpCode::acc_add && inner.as<ir::AccAddAttributes>().atomic;
-    ir::Value* outside = gpu::Access::of(inner, body).array;
+    ir::Value* outside = loops::Access::of(inner, body).array;
     if (outside && std::ranges::count(kernel_.written, outside) == 0)
       kernel_.written.push_back(outside);
   });

@@ -5,6 +5,7 @@
 #include "ir/analysis/flow.h"
 #include "ir/analysis/liveness.h"
 #include "ir/analysis/queries.h"
+#include "ir/loop.h"
 
 namespace adjoin::loops {
 namespace {
@@ -95,6 +96,28 @@ void copy_into(Builder& builder, Value* target, Value* source, const Values& ind
       builder.write(OpCode::store, to, builder.index(from, at), at);
     });
   }
+}
+
+std::optional<WholeCopy> as_whole_copy(const Op& op) {
+  Values indices;
+  Dims dims;
+  const Block* body = nullptr;
+  for (const Op* loop = &op; is_independent(*loop) && !loop->regions[0]->ops.empty();
+       loop = body->ops[0]) {
+    if (!loop->results.empty() || (body && body->ops.size() > 1)) return std::nullopt;
+    indices.push_back(Loop(*loop).index());
+    dims.emplace_back(Loop(*loop).count());
+    body = loop->regions[0];
+  }
+  if (!body || body->ops.size() != 2) return std::nullopt;
+  const Op& read = *body->ops[0];
+  const Op& store = *body->ops[1];
+  if (read.code != OpCode::index || store.code != OpCode::store ||
+      store.operands[1] != read.result() || read.operands_from(1) != indices ||
+      store.operands_from(2) != indices || read.operands[0]->type.dims != dims ||
+      store.operands[0]->type.dims != dims)
+    return std::nullopt;
+  return WholeCopy{store.operands[0], read.operands[0]};
 }
 
 }  // namespace adjoin::loops

@@ -29,4 +29,11 @@ ir::Value* flattened(ir::Builder& builder, ir::Value* buffer);
 void copy_into(ir::Builder& builder, ir::Value* target, ir::Value* source,
                const ir::Values& indices = {});
 
+struct WholeCopy {
+  ir::Value* target;
+  ir::Value* source;
+};
+/// If the op is a nest that copies all of one array to another, as `copy_into` makes.
+std::optional<WholeCopy> as_whole_copy(const ir::Op& op);
+
 }  // namespace adjoin::loops

@@ -7,6 +7,7 @@
 #include "ir/cloner.h"
 #include "ir/expr.h"
 #include "ir/loop.h"
+#include "loops/buffers/access.h"
 #include "loops/buffers/buffer_ops.h"
 #include "loops/lanes/position.h"
 #include "support/machine.h"

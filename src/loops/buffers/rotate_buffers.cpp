@@ -44,26 +44,10 @@ Value* whole_buffer(Value* buffer, const Block& body) {
 
 /// The target and the source, if the op copies a whole buffer over another.
 std::optional<std::pair<Value*, Value*>> as_copy(const Op& op) {
-  Values indices;
-  Dims dims;
-  const Block* body = nullptr;
-  for (const Op* loop = &op; is_independent(*loop) && !loop->regions[0]->ops.empty();
-       loop = body->ops[0]) {
-    if (!loop->results.empty() || (body && body->ops.size() > 1)) return std::nullopt;
-    indices.push_back(Loop(*loop).index());
-    dims.emplace_back(Loop(*loop).count());
-    body = loop->regions[0];
-  }
-  if (!body || body->ops.size() != 2) return std::nullopt;
-  const Op& read = *body->ops[0];
-  const Op& store = *body->ops[1];
-  if (read.code != OpCode::index || store.code != OpCode::store ||
-      store.operands[1] != read.result() || read.operands_from(1) != indices ||
-      store.operands_from(2) != indices || read.operands[0]->type.dims != dims ||
-      store.operands[0]->type.dims != dims)
-    return std::nullopt;
-  Value* to = whole_buffer(store.operands[0], *op.block);
-  Value* from = whole_buffer(read.operands[0], *op.block);
+  const std::optional<WholeCopy> copy = as_whole_copy(op);
+  if (!copy) return std::nullopt;
+  Value* to = whole_buffer(copy->target, *op.block);
+  Value* from = whole_buffer(copy->source, *op.block);
   return to && from ? std::optional(std::pair(to, from)) : std::nullopt;
 }
 

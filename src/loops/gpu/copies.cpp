@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "loops/buffers/access.h"
 #include "loops/gpu/columns.h"
 
 namespace adjoin::gpu {
@@ -28,7 +29,7 @@ bool has_element_for_each(const std::vector<Loop>& levels, const Value* accumula
     dims.emplace_back(level.constant_count().value_or(0));
   }
   return dims == accumulator->type.dims && std::ranges::all_of(contention.adds, [&](const Op* add) {
-           const Access access = Access::of(*add, nest.outermost());
+           const loops::Access access = loops::Access::of(*add, nest.outermost());
            return access.array != accumulator || access.indices == indices;
          });
 }

@@ -8,6 +8,7 @@
 #include "ir/analysis/queries.h"
 #include "ir/analysis/ranges.h"
 #include "ir/op_info.h"
+#include "loops/buffers/access.h"
 #include "loops/gpu/rows.h"
 #include "support/machine.h"
 
@@ -40,7 +41,7 @@ bool depends_on(const Value* value, const Value* index, int depth = 0) {
 
 /// Neighbouring threads differ in the nest's innermost index.
 double cost_of_access(const Op& op, const Nest& nest) {
-  const Access access = Access::of(op, nest.outermost());
+  const loops::Access access = loops::Access::of(op, nest.outermost());
   double stride = 1;
   for (std::size_t axis = access.array ? access.array->type.rank() : 0; axis-- > 0;) {
     if (axis < access.indices.size() &&

@@ -8,6 +8,7 @@
 #include "ir/builder.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
+#include "loops/buffers/access.h"
 #include "loops/buffers/buffer_ops.h"
 
 namespace adjoin::gpu {
@@ -113,7 +114,8 @@ std::vector<Uses> accumulators_of(const Block& body) {
   std::vector<Uses> all;
   FlatMap<const Value*, std::size_t> places;
   walk(body, [&](const Op& op) {
-    const Access access = is_load(op) || is_store(op) ? Access::of(op, body) : Access();
+    const loops::Access access =
+        is_load(op) || is_store(op) ? loops::Access::of(op, body) : loops::Access();
     if (!access.array) return;
     const auto [place, is_new] = places.try_emplace(access.array, all.size());
     if (is_new) all.push_back({access.array});
@@ -164,18 +166,6 @@ Nest Nest::of(const Op& loop) {
   return nest;
 }
 
-Access Access::of(const Op& op, const Block& within) {
-  Access access{op.operands[0], op.operands_from(op.code == OpCode::index ? 1 : 2)};
-  while (within.contains(access.array->block)) {
-    const Op* view = access.array->op;
-    if (!view || !is_view(*view)) return {};
-    access.indices =
-        view->code == OpCode::index ? concat(view->operands_from(1), access.indices) : Values();
-    access.array = view->operands[0];
-  }
-  return access;
-}
-
 Contention Contention::of(const Nest& nest) {
   Contention contention{.separates = std::vector(nest.levels.size(), true)};
   const std::vector<Uses> all = accumulators_of(nest.outermost());
@@ -203,11 +193,12 @@ OwnWrites OwnWrites::of(const Nest& nest, const Contention& contention) {
   const Block& body = nest.outermost();
   ValueSet read;
   walk(body, [&](const Op& op) {
-    if (const Value* array = is_load(op) ? Access::of(op, body).array : nullptr) read.insert(array);
+    if (const Value* array = is_load(op) ? loops::Access::of(op, body).array : nullptr)
+      read.insert(array);
   });
   OwnWrites writes;
   walk(body, [&](const Op& op) {
-    Value* array = is_store(op) ? Access::of(op, body).array : nullptr;
+    Value* array = is_store(op) ? loops::Access::of(op, body).array : nullptr;
     if (!array || std::ranges::count(contention.accumulators, array) > 0) return;
     if (std::ranges::none_of(read, [&](const Value* x) { return may_overlap(x, array); })) {
       writes.unread.push_back(&op);
@@ -224,7 +215,7 @@ Value* cleared_buffer(const Op& loop) {
   const std::vector<Op*>& ops = nest.innermost().ops;
   if (ops.size() != 1 || ops[0]->code != OpCode::store) return nullptr;
   const Value* stored = ops[0]->operands[1];
-  const auto [buffer, indices] = Access::of(*ops[0], nest.outermost());
+  const auto [buffer, indices] = loops::Access::of(*ops[0], nest.outermost());
   // An `apart` window shares its memory with others that come and go.
   if (!stored->is_constant() || stored->scalar.bits() != 0 || !buffer ||
       loops::root_of(buffer)->defined_by(OpCode::view) || indices.size() != nest.levels.size() ||

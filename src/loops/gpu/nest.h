@@ -30,16 +30,6 @@ struct Nest {
   const ir::Block& innermost() const { return *levels.back().body(); }
 };
 
-/// A load or a store, with the views between it and the memory outside some block resolved.
-struct Access {
-  /// Null if the memory is the block's own.
-  ir::Value* array = nullptr;
-  /// The indices along the leading axes of `array`, as far as they are known.
-  ir::Values indices;
-
-  static Access of(const ir::Op& op, const ir::Block& within);
-};
-
 /// Where different iterations of a nest may add to the same element.
 struct Contention {
   ir::Values accumulators;

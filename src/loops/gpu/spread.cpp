@@ -6,6 +6,7 @@
 
 #include "ir/analysis/queries.h"
 #include "ir/expr.h"
+#include "loops/buffers/access.h"
 #include "loops/gpu/columns.h"
 #include "loops/gpu/copies.h"
 #include "loops/gpu/integer_sums.h"
@@ -83,7 +84,7 @@ Division divide(const Nest& nest, const Contention& contention, int team, int wi
 /// The level, other than the last, along which some load runs while the stores run along the last.
 std::optional<std::size_t> transposed_level(const Nest& nest) {
   for (const Op* op : nest.innermost().ops) {
-    const Values at = is_load(*op) ? Access::of(*op, nest.outermost()).indices : Values();
+    const Values at = is_load(*op) ? loops::Access::of(*op, nest.outermost()).indices : Values();
     if (std::ranges::count(at, nest.levels.back().index()) == 0) continue;
     for (std::size_t level = 0; level + 1 < nest.levels.size(); ++level) {
       if (at.back() == nest.levels[level].index()) return level;
@@ -185,12 +186,12 @@ class Spreader {
 
   void replace_float_adds(decltype(&IntegerSums::add) method) {
     for (const Op* add : contention_.adds) {
-      const Value* whole = Access::of(*add, nest_.outermost()).array;
+      const Value* whole = loops::Access::of(*add, nest_.outermost()).array;
       const auto found = std::ranges::find(sums_, whole, &decltype(sums_)::value_type::first);
       if (found == sums_.end()) continue;
       writer_.replace(add, [this, add, whole, found, method] {
         IntegerSums::Target target{std::identity(),
-                                   writer_(Access::of(*add, nest_.outermost()).indices)};
+                                   writer_(loops::Access::of(*add, nest_.outermost()).indices)};
         if (!found->second.has_touched_rows()) {
           target = {[&](Value* x) { return writer_.same_part(x, whole, add->operands[0]); },
                     writer_(add->operands_from(2))};

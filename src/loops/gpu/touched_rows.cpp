@@ -1,4 +1,5 @@
 #include "loops/gpu/touched_rows.h"
+#include "loops/buffers/access.h"
 
 #include <algorithm>
 
@@ -39,7 +40,7 @@ std::optional<TouchedRows> TouchedRows::find(Builder& b, Mapping& mapping, const
   std::vector<RowChoice> choices;
   std::int64_t slots = 0;
   for (const Op* add : contention.adds) {
-    const auto [array, indices] = Access::of(*add, nest.outermost());
+    const auto [array, indices] = loops::Access::of(*add, nest.outermost());
     if (array != accumulator) continue;
     Value* viewed = add->operands[0];
     while (viewed->defined_by(OpCode::index) && viewed != array) viewed = viewed->op->operands[0];

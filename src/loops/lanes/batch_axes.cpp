@@ -6,6 +6,7 @@
 #include "ir/analysis/liveness.h"
 #include "ir/analysis/queries.h"
 #include "ir/loop.h"
+#include "loops/buffers/access.h"
 #include "loops/buffers/buffer_ops.h"
 #include "loops/lanes/loop_costs.h"
 #include "loops/lanes/position.h"
@@ -36,17 +37,14 @@ std::size_t axes_kept_by(const Op& reshape) {
 }
 
 /// The access's indices along the first axes of its root.
-Values indices_in_root(const Op& access) {
-  Values indices = access.operands_from(is_write(access) ? 2 : 1);
-  for (const Op* view = access.operands[0]->op; view && is_view(*view);
-       view = view->operands[0]->op) {
-    if (view->code == OpCode::index) {
-      indices = concat(view->operands_from(1), indices);
-    } else {
-      indices.resize(std::min(indices.size(), axes_kept_by(*view)));
-    }
+Values indices_in_root(const Op& op) {
+  Access access = Access::of(op).through_rows();
+  while (access.array->op && is_view(*access.array->op)) {
+    const Op& reshape = *access.array->op;
+    access.indices.resize(std::min(access.indices.size(), axes_kept_by(reshape)));
+    access = Access{reshape.operands[0], access.indices}.through_rows();
   }
-  return indices;
+  return access.indices;
 }
 
 bool follows(const Value* index, const Op& loop) {
@@ -70,21 +68,13 @@ std::optional<std::size_t> wanted_last(const Op& access) {
   return root_of(access.operands[0])->type.rank() - 1;
 }
 
-double runs_of(const Op& op) {
-  double runs = 1;
-  for (const Block* block = op.block; block->owner; block = block->outer) {
-    if (is_loop(*block->owner)) runs *= expected_trip_count(*block->owner);
-  }
-  return runs;
-}
-
 FlatMap<const Value*, Votes> count_votes(const Function& function) {
   FlatMap<const Value*, Votes> votes;
   walk(*function.body(), [&](const Op& op) {
     const Value* root = is_access(op) ? root_of(op.operands[0]) : nullptr;
     if (!root || !could_hold_a_batch(root)) return;
     Votes& own = votes.try_emplace(root, root->type.rank()).first->second;
-    if (const auto axis = wanted_last(op)) own[*axis] += runs_of(op);
+    if (const auto axis = wanted_last(op)) own[*axis] += expected_runs(op);
   });
   return votes;
 }
@@ -157,16 +147,8 @@ std::int64_t size_of_axes(const Value* value, std::size_t first, std::size_t end
 }
 
 bool is_flat_copy(const Op& op) {
-  if (!is_independent(op) || !op.results.empty() || op.regions[0]->ops.size() != 2) return false;
-  const Loop loop(op);
-  const Op& read = *loop.body()->ops[0];
-  const Op& store = *loop.body()->ops[1];
-  const auto is_whole = [&](const Op& access) {
-    return access.operands[0]->type.dims == Dims{loop.count()} &&
-           access.operands.back() == loop.index();
-  };
-  return read.code == OpCode::index && store.code == OpCode::store && is_whole(read) &&
-         is_whole(store) && store.operands[1] == read.result();
+  const std::optional<WholeCopy> copy = as_whole_copy(op);
+  return copy && copy->source->type.rank() == 1;
 }
 
 }  // namespace adjoin::loops

@@ -30,7 +30,7 @@ class BatchAxes {
 /// The number of elements in these axes of a value of constant size.
 std::int64_t size_of_axes(const ir::Value* value, std::size_t first, std::size_t end);
 
-/// Whether the op is a loop that copies one whole vector to another, as `copy_into` makes.
+/// Whether the op is a loop that copies one whole vector to another.
 bool is_flat_copy(const ir::Op& op);
 
 }  // namespace adjoin::loops

@@ -23,7 +23,7 @@ constexpr double most_share_of_the_cost = 0.9;
 /// an instance wait until an element is accessed.
 class BatchMover : public Cloner {
  public:
-  BatchMover(Builder& builder, const Function& source) : Cloner(builder), axes_(source) {}
+  BatchMover(Builder& builder, const BatchAxes& axes) : Cloner(builder), axes_(axes) {}
 
   /// A chosen result is built in scratch, and copied at the end.
   void run(const Function& source) {
@@ -133,22 +133,23 @@ class BatchMover : public Cloner {
     return {};
   }
 
-  BatchAxes axes_;
+  const BatchAxes& axes_;
 };
 
 }  // namespace
 
-bool has_batched_scratch(const Function& function) { return !BatchAxes(function).empty(); }
-
-Function put_batches_last(const Function& function, const Machine& machine) {
+bool put_batches_last(Function& function, const Machine& machine) {
+  const BatchAxes axes(function);
+  if (axes.empty()) return false;
   const auto cost = [&](const Function& form) {
     return cost_of_best_lanes(collapse_loops(form), machine);
   };
   Function moved = empty_like(function);
   Builder builder(moved, {});
-  BatchMover(builder, function).run(function);
-  if (cost(moved) < most_share_of_the_cost * cost(function)) return moved;
-  return rewrite_with<Cloner>(function);
+  BatchMover(builder, axes).run(function);
+  const bool is_cheaper = cost(moved) < most_share_of_the_cost * cost(function);
+  if (is_cheaper) function = std::move(moved);
+  return is_cheaper;
 }
 
 }  // namespace adjoin::loops

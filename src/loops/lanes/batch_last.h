@@ -10,7 +10,7 @@
 
 namespace adjoin::loops {
 
-bool has_batched_scratch(const ir::Function& function);
-ir::Function put_batches_last(const ir::Function& function, const Machine& machine);
+/// Says whether it changed the function.
+bool put_batches_last(ir::Function& function, const Machine& machine);
 
 }  // namespace adjoin::loops

@@ -9,8 +9,8 @@
 #include "ir/flat_map.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
+#include "loops/buffers/access.h"
 #include "loops/buffers/buffer_ops.h"
-#include "loops/lanes/position.h"
 #include "loops/lanes/runs.h"
 #include "loops/lanes/tile_transposes.h"
 #include "loops/linalg/systems.h"
@@ -139,14 +139,6 @@ void count_accesses(const Block& block, double runs, FlatMap<const Value*, doubl
   }
 }
 
-double runs_per_iteration(const Op& op, const Op& loop) {
-  double runs = 1;
-  for (const Block* block = op.block; block != loop.regions[0]; block = block->outer) {
-    if (is_loop(*block->owner)) runs *= expected_trip_count(*block->owner);
-  }
-  return runs;
-}
-
 }  // namespace
 
 double expected_trip_count(const Op& loop) {
@@ -162,6 +154,14 @@ bool reads_own_row(const Op& op, const Op& loop) {
          op.operands[1] == Loop(loop).index();
 }
 
+double expected_runs(const Op& op, const Block* within) {
+  double runs = 1;
+  for (const Block* block = op.block; block != within && block->owner; block = block->outer) {
+    if (is_loop(*block->owner)) runs *= expected_trip_count(*block->owner);
+  }
+  return runs;
+}
+
 Values arrays_worth_packing(const Op& loop) {
   const Block& body = *loop.regions[0];
   Values arrays;
@@ -171,7 +171,7 @@ Values arrays_worth_packing(const Op& loop) {
     if (is_write(op)) written.insert(root_of(op.operands[0]));
     if (!reads_own_row(op, loop)) return;
     if (!reads.contains(op.operands[0])) arrays.push_back(op.operands[0]);
-    reads[op.operands[0]] += runs_per_iteration(op, loop);
+    reads[op.operands[0]] += expected_runs(op, &body);
   });
   const Range count = Ranges().of(Loop(loop).count());
   std::erase_if(arrays, [&](const Value* array) {

@@ -7,6 +7,8 @@
 namespace adjoin::loops {
 
 double expected_trip_count(const ir::Op& loop);
+/// How often the op runs in one run of a block around it, by default the function's body.
+double expected_runs(const ir::Op& op, const ir::Block* within = nullptr);
 
 /// The arrays whose row i the loop reads over and over in iteration i. Lanes would have to gather
 /// each element every time, so the row is first copied to a private buffer.

@@ -69,11 +69,6 @@ std::optional<std::int64_t> Position::step(const Op& loop) const {
   return own == base.multiples.end() ? 0 : own->second;
 }
 
-bool is_access(const Op& op) {
-  return op.code == OpCode::store || op.code == OpCode::acc_add ||
-         (op.code == OpCode::index && op.result()->type.is_scalar());
-}
-
 Position position_of(const Op& access) {
   return position_in(access.operands[0],
                      std::span(access.operands).subspan(access.code == OpCode::index ? 1 : 2));
@@ -83,16 +78,6 @@ Position position_in_a_vector(const Value* index) {
   Position position;
   add_multiple(position, index, 1);
   return position;
-}
-
-bool has_only_plain_ops(const Block& block) {
-  return std::ranges::all_of(block.ops, [](const Op* op) {
-    if (!op->regions.empty())
-      return std::ranges::all_of(op->regions,
-                                 [](const Block* b) { return has_only_plain_ops(*b); });
-    return info(*op).evaluate_scalar || is_access(*op) || is_view(*op) ||
-           op->code == OpCode::alloc || op->code == OpCode::release;
-  });
 }
 
 }  // namespace adjoin::loops

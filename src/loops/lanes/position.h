@@ -24,13 +24,8 @@ struct Position {
   std::optional<std::int64_t> step(const ir::Op& loop) const;
 };
 
-/// Whether the op loads, stores or adds to one element.
-bool is_access(const ir::Op& op);
 Position position_of(const ir::Op& access);
 /// Takes one index apart. The position has no array.
 Position position_in_a_vector(const ir::Value* index);
-
-/// Whether all that the block does to memory is in its accesses.
-bool has_only_plain_ops(const ir::Block& block);
 
 }  // namespace adjoin::loops

@@ -6,6 +6,7 @@
 
 #include "ir/flat_map.h"
 #include "ir/op_info.h"
+#include "loops/buffers/access.h"
 #include "loops/buffers/buffer_ops.h"
 #include "loops/lanes/position.h"
 

@@ -6,6 +6,7 @@
 #include "ir/expr.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
+#include "loops/buffers/access.h"
 #include "loops/lanes/lanes_cloner.h"
 #include "loops/lanes/loop_costs.h"
 #include "loops/lanes/position.h"

@@ -8,8 +8,8 @@
 #include "ir/analysis/ranges.h"
 #include "ir/expr.h"
 #include "ir/op_info.h"
+#include "loops/buffers/access.h"
 #include "loops/lanes/lanes_cloner.h"
-#include "loops/lanes/position.h"
 
 namespace adjoin::loops {
 namespace {
@@ -100,7 +100,7 @@ bool share_vectors(const Op& outer, const Op& inner, const Nest& nest) {
     const bool is_in_a_sum = op->code == OpCode::acc_add || !op->block->owner->results.empty();
     const auto is_fixed = [&](const Value* x) { return is_invariant(x, *outer.regions[0]); };
     return is_in_a_sum && is_fixed(op->operands[0]) &&
-           std::ranges::all_of(op->operands_from(op->code == OpCode::index ? 1 : 2), is_fixed);
+           std::ranges::all_of(Access::of(*op).indices, is_fixed);
   };
   return std::ranges::all_of(nest.innermost, [&](const Op* loop) {
     return std::ranges::any_of(loop->regions[0]->ops, is_shared);
@@ -294,22 +294,13 @@ class Jammer : public LanesCloner {
   }
 };
 
-/// The work of an op in all the iterations of the loops around it.
-double total_work(const Op& op) {
-  double work = estimate_work(op);
-  for (const Block* block = op.block; block->owner; block = block->outer) {
-    if (is_loop(*block->owner)) work *= expected_trip_count(*block->owner);
-  }
-  return work;
-}
-
 }  // namespace
 
 bool takes_outer_iterations(const Op& loop) {
   const Op* outer = loop.block->owner;
   if (!outer || only_loop(*loop.block) != &loop) return false;
   const std::optional<Nest> nest = nest_of(*outer);
-  return nest && total_work(*outer) >= least_work_around_lanes &&
+  return nest && estimate_work(*outer) * expected_runs(*outer) >= least_work_around_lanes &&
          share_vectors(*outer, loop, *nest);
 }
 

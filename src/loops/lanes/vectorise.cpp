@@ -7,10 +7,10 @@
 #include "ir/cloner.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
+#include "loops/buffers/access.h"
 #include "loops/buffers/buffer_ops.h"
 #include "loops/lanes/lane_count.h"
 #include "loops/lanes/loop_costs.h"
-#include "loops/lanes/position.h"
 #include "loops/lanes/unroll_and_jam.h"
 #include "loops/schedule/share_nests.h"
 

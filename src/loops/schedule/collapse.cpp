@@ -8,6 +8,7 @@
 #include "ir/expr.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
+#include "loops/buffers/access.h"
 
 namespace adjoin::loops {
 namespace {
@@ -16,23 +17,6 @@ using namespace ir;
 
 /// A longer loop fills its vectors by itself, and its sums are the better for being nested.
 constexpr std::int64_t longest_merged_loop = 255;
-
-/// A load, store or add, with the views between it and memory from outside the nest resolved.
-struct Access {
-  Value* array = nullptr;
-  Values indices;
-};
-
-std::size_t first_index(const Op& op) { return op.code == OpCode::index ? 1 : 2; }
-
-Access resolve(const Op& op, const Block& nest) {
-  Access access{op.operands[0], op.operands_from(first_index(op))};
-  while (access.array->defined_by(OpCode::index) && nest.contains(access.array->block)) {
-    access.indices = concat(access.array->op->operands_from(1), access.indices);
-    access.array = access.array->op->operands[0];
-  }
-  return access;
-}
 
 bool is_row_view(const Op* op) {
   return op->code == OpCode::index && op->result()->type.rank() > 0;
@@ -87,7 +71,7 @@ bool can_collapse(const Nest& nest) {
     const bool is_load = op->code == OpCode::index && !is_row_view(op);
     const bool is_store = op->code == OpCode::store || op->code == OpCode::acc_add;
     if (!is_load && (!is_store || is_from_a_loop(op->operands[1]))) return false;
-    const Access access = resolve(*op, *nest.front().body());
+    const Access access = Access::of(*op, *nest.front().body());
     return walks_along_memory(access, nest) &&
            (op->code != OpCode::acc_add || !is_shared_by_outer_iterations(access.array, nest));
   };
@@ -119,7 +103,7 @@ class Collapser : public Cloner {
     FlatMap<const Op*, Value*> flat;
     for (const Op* op : body.ops) {
       if (info(*op).evaluate_scalar) continue;
-      Access access = resolve(*op, *outer.regions[0]);
+      Access access = Access::of(*op, *outer.regions[0]);
       access.indices.resize(access.indices.size() - nest.size());
       Value* rows = b.index((*this)(access.array), (*this)(access.indices));
       Value* size = Expr(b, b.size(rows->type.dims[0])) * row;

@@ -8,6 +8,7 @@
 #include "ir/analysis/queries.h"
 #include "ir/flat_map.h"
 #include "ir/loop.h"
+#include "loops/buffers/access.h"
 #include "loops/buffers/buffer_ops.h"
 #include "loops/lanes/position.h"
 
@@ -58,17 +59,7 @@ struct Place {
 };
 
 Place place_of(const Op& access, const Loop& loop) {
-  const Value* buffer = access.operands[0];
-  Values indices = access.operands_from(is_write(access) ? 2 : 1);
-  for (; buffer->op && is_view(*buffer->op); buffer = buffer->op->operands[0]) {
-    if (buffer->defined_by(OpCode::index)) {
-      indices = concat(buffer->op->operands_from(1), indices);
-    } else if (loop.body()->contains(buffer->block)) {
-      indices.clear();
-    } else {
-      break;
-    }
-  }
+  const auto [buffer, indices] = Access::of(access, *loop.body()).through_rows();
   Place place{.buffer = buffer};
   for (const Value* index : indices) place.subscripts.push_back(as_subscript(index, loop));
   return place;

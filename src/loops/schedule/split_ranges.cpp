@@ -11,6 +11,7 @@
 #include "ir/expr.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
+#include "loops/buffers/access.h"
 #include "passes/optimise/simplify_rules.h"
 #include "support/machine.h"
 
@@ -71,8 +72,7 @@ std::vector<Subrange> long_subranges(const Op& op, PiecewiseForms& forms) {
   // The position of a long row costs nothing beside its elements.
   if (has_long_loop) accesses.clear();
   for (const Op* access : accesses) {
-    for (const Value* position : access->operands_from(is_write(*access) ? 2 : 1))
-      add_cuts(position, loop, forms, cuts);
+    for (const Value* position : Access::of(*access).indices) add_cuts(position, loop, forms, cuts);
   }
   std::vector<Subrange> subranges;
   std::int64_t first = 0;

@@ -9,6 +9,7 @@
 #include "ir/cloner.h"
 #include "ir/loop.h"
 #include "ir/op_info.h"
+#include "loops/buffers/access.h"
 #include "loops/buffers/buffer_ops.h"
 #include "loops/lanes/loop_costs.h"
 #include "loops/lanes/position.h"

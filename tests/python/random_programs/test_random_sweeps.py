@@ -11,8 +11,7 @@ import numpy as np
 import pytest
 
 import adjoin as aj
-from support.checks import sample
-from support.ways import assert_near
+from support.twins import check_beside_numpy
 
 FIRST, COUNT = map(int, os.environ.get("ADJOIN_TEST_SEEDS", "0,30").split(","))
 SHAPES = [(24, 48), (6, 200), (300, 4), (36, 36), (400, 3), (12, 15), (2, 600)]
@@ -109,11 +108,4 @@ def draw_program(seed):
 
 @pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
 def test_values_and_gradients(seed):
-    program, shape = draw_program(seed)
-    x, weights, direction = (sample(*shape, seed=k) for k in range(3))
-    assert_near(aj.jit(lambda x: program(aj, x))(x), program(np, x), 1e-8)
-    gradient = aj.jit(aj.grad(lambda x: aj.sum(program(aj, x) * weights)))(x)
-    # A complex step has no cancellation.
-    change = program(np, x + 1e-100j * direction).imag * 1e100 * weights
-    terms = np.asarray(gradient) * direction
-    assert abs(np.sum(terms) - np.sum(change)) <= 1e-8 * np.sum(abs(change) + abs(terms))
+    check_beside_numpy(*draw_program(seed), tolerance=1e-8)

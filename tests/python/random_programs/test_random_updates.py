@@ -1,6 +1,6 @@
 """Random loops that update an array in place, beside plain Python.
 
-About half have iterations that do not depend on each other, and so get lanes. The others miss that
+Some have iterations that do not depend on each other, and so get lanes. The others miss that
 narrowly. ADJOIN_TEST_SEEDS=first,count runs other programs.
 """
 

@@ -23,12 +23,12 @@ def repeated(xp, count, step, state):
     return state
 
 
-def check_beside_numpy(program, shape):
+def check_beside_numpy(program, shape, tolerance=1e-9):
     """Compares the value and the gradient of `program(xp, x)`, which keeps the shape of `x`."""
     x, weights, direction = (sample(*shape, seed=k) for k in range(3))
     # A complex step has no cancellation.
     stepped = program(np, x + 1e-100j * direction)
-    assert_near(aj.jit(lambda x: program(aj, x))(x), stepped.real, 1e-9)
+    assert_near(aj.jit(lambda x: program(aj, x))(x), stepped.real, tolerance)
     gradient = aj.jit(aj.grad(lambda x: aj.sum(program(aj, x) * weights)))(x)
     change, terms = stepped.imag * 1e100 * weights, np.asarray(gradient) * direction
-    assert abs(np.sum(terms) - np.sum(change)) <= 1e-9 * np.sum(abs(change) + abs(terms))
+    assert abs(np.sum(terms) - np.sum(change)) <= tolerance * np.sum(abs(change) + abs(terms))
