@@ -13,6 +13,7 @@
 #include "loops/gpu/distribute.h"
 #include "loops/gpu/merge_kernels.h"
 #include "loops/gpu/prepare.h"
+#include "loops/gpu/scatters.h"
 #include "loops/lanes/batch_last.h"
 #include "loops/lanes/open_batches.h"
 #include "loops/lanes/rare_branches.h"
@@ -142,12 +143,9 @@ Function generate_routines(const Function& function, const PassOptions& options)
                                   options.goal != passes::Goal::standalone);
 }
 
-Function distribute_batches(const Function& function, const PassOptions& options) {
-  return gpu::distribute_batches(function, options.tuning);
-}
-
-Function prepare_for_kernels(const Function& function, const PassOptions& options) {
-  return gpu::prepare_for_kernels(function, options.tuning);
+template <auto run>
+Function with_tuning(const Function& function, const PassOptions& options) {
+  return run(function, options.tuning);
 }
 
 Function expand_routines(const Function& function, const PassOptions& options) {
@@ -388,14 +386,18 @@ constexpr std::array pass_table = {
          .summary = "inline the calls that a GPU's kernel could not make",
          .needs = Stage::buffers,
          .rebuild = call<gpu::inline_for_kernels>},
+    Pass{.name = "scatter-in-rounds",
+         .summary = "run updates at computed places side by side, each place in order",
+         .needs = Stage::buffers,
+         .rebuild = with_tuning<gpu::scatter_in_rounds>},
     Pass{.name = "distribute-batches",
          .summary = "split a batch around its dots, so that cuBLAS takes each in one call",
          .needs = Stage::buffers,
-         .rebuild = distribute_batches},
+         .rebuild = with_tuning<gpu::distribute_batches>},
     Pass{.name = "prepare-for-kernels",
          .summary = "choose between a GPU's libraries and loops, for dots and factorisations",
          .needs = Stage::buffers,
-         .rebuild = prepare_for_kernels},
+         .rebuild = with_tuning<gpu::prepare_for_kernels>},
     Pass{.name = "merge-kernels",
          .summary = "give neighbouring nests of one shape one launch",
          .needs = Stage::buffers,

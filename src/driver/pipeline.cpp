@@ -82,7 +82,7 @@ constexpr std::array buffering = {
     Step{"split-recurrences", for_cpus, Then::simplify},
     Step{"separate-shifted-adds", for_cpus},
     Step{"assign-buffers"},
-    Step{"find-independent", for_cpus},
+    Step{"find-independent"},
     Step{"split-ranges", for_cpus},
     Step{"batch-last", for_cpus},
     Step{"pad-scratch", for_cpus},
@@ -115,11 +115,9 @@ constexpr std::array scheduling = {
 };
 
 constexpr std::array offloading = {
-    Step{"inline-for-kernels", for_gpu},
-    Step{"distribute-batches", for_gpu},
-    Step{"prepare-for-kernels", for_gpu},
-    Step{"merge-kernels", for_gpu},
-    Step{"offload", for_gpu},
+    Step{"inline-for-kernels", for_gpu}, Step{"scatter-in-rounds", for_gpu},
+    Step{"distribute-batches", for_gpu}, Step{"prepare-for-kernels", for_gpu},
+    Step{"merge-kernels", for_gpu},      Step{"offload", for_gpu},
 };
 
 constexpr std::array expanding = {

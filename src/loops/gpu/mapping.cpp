@@ -243,6 +243,22 @@ bool Mapping::has_wide_part(const Block& block) {
   });
 }
 
+double Mapping::cost_from_host(const Block& block) {
+  double cost = 0;
+  for (const Op* op : block.ops) {
+    if (op->regions.empty()) continue;
+    switch (place_of(*op)) {
+      case Place::one_team: cost += choose(*op, lone_team).cost; break;
+      case Place::own_kernel:
+        cost += tuning_.launch_cost + fastest_team(Nest::of(*op)).second;
+        break;
+      case Place::host:
+        cost += cost_with_regions(*op, [&](const Block& inner) { return cost_from_host(inner); });
+    }
+  }
+  return cost;
+}
+
 Place Mapping::place_of(const Op& op) {
   if (const auto known = places_.find(&op); known != places_.end()) return known->second;
   const Place place = choose_place(op);
@@ -262,9 +278,7 @@ Place Mapping::choose_place(const Op& op) {
   if (!may_be_long && choose(op, lone_team).cost <= tuning_.launch_cost) return Place::one_team;
   if (tuning_.team > 0 || !has_wide_part(nest.innermost())) return Place::own_kernel;
   // The host may do better, if there are few iterations and each could fill the GPU.
-  const double from_host =
-      expected_count(nest) *
-      (tuning_.launch_cost + (iteration_cost(nest) / any_gpu.saturating_threads));
+  const double from_host = expected_count(nest) * cost_from_host(nest.innermost());
   return from_host < fastest_team(nest).second / 2 ? Place::host : Place::own_kernel;
 }
 

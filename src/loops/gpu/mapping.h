@@ -73,6 +73,8 @@ class Mapping {
 
   Place choose_place(const ir::Op& op);
   bool has_wide_part(const ir::Block& block);
+  /// The time for the host to run the block once, through kernels for its parts.
+  double cost_from_host(const ir::Block& block);
   std::pair<int, double> fastest_team(const Nest& nest);
   double team_cost(std::span<const ir::Op* const> ops, int team);
   Choice choose(const ir::Op& op, int team);

@@ -28,9 +28,11 @@ bool is_written_in(const Value* buffer, const Block& block) {
   return is_written;
 }
 
+using LoopTest = bool (*)(const Op&);
+
 /// The loop that ends `body`, if it can be the nest's next level.
-const Op* next_level(const Block& body, const Block& outermost) {
-  if (body.ops.empty() || !is_independent_loop(*body.ops.back())) return nullptr;
+const Op* next_level(const Block& body, const Block& outermost, LoopTest suits) {
+  if (body.ops.empty() || !suits(*body.ops.back())) return nullptr;
   const Op& inner = *body.ops.back();
   if (inner.results != body.yields ||
       inner.as<LoopAttributes>().outputs != body.owner->as<LoopAttributes>().outputs ||
@@ -42,6 +44,13 @@ const Op* next_level(const Block& body, const Block& outermost) {
     work += estimate_work(*op);
   }
   return work <= most_repeated_work ? &inner : nullptr;
+}
+
+Nest nest_of(const Op& loop, LoopTest suits) {
+  Nest nest{{Loop(loop)}};
+  while (const Op* inner = next_level(nest.innermost(), nest.outermost(), suits))
+    nest.levels.emplace_back(*inner);
+  return nest;
 }
 
 /// Whether `value` differs whenever `index` does, and depends on nothing else within `nest`.
@@ -96,11 +105,12 @@ struct Uses {
   std::vector<const Op*> adds;
   /// For each axis along which all the adds have an index, those indices.
   std::vector<Values> indices;
-  /// An open accumulator is only added to. Anything else holds the iterations' own outputs.
+  /// An open accumulator is only added to. Anything else holds the iterations' own outputs, or is
+  /// already safe to share.
   bool is_output = false;
 
   void note(const Op& op, const Values& at) {
-    if (op.code != OpCode::acc_add) {
+    if (op.code != OpCode::acc_add || op.as<AccAddAttributes>().atomic) {
       is_output = true;
       return;
     }
@@ -159,11 +169,10 @@ bool needs_host(const Op& op) {
   return needs;
 }
 
-Nest Nest::of(const Op& loop) {
-  Nest nest{{Loop(loop)}};
-  while (const Op* inner = next_level(nest.innermost(), nest.outermost()))
-    nest.levels.emplace_back(*inner);
-  return nest;
+Nest Nest::of(const Op& loop) { return nest_of(loop, is_independent_loop); }
+
+Nest Nest::of_any_order(const Op& loop) {
+  return nest_of(loop, [](const Op& op) { return is_loop(op) && Loop(op).is_tabulate(); });
 }
 
 Contention Contention::of(const Nest& nest) {

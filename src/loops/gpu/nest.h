@@ -26,6 +26,8 @@ struct Nest {
 
   /// `loop` must be independent.
   static Nest of(const ir::Op& loop);
+  /// The same for loops that have no state, but may have to run in order.
+  static Nest of_any_order(const ir::Op& loop);
   const ir::Block& outermost() const { return *levels.front().body(); }
   const ir::Block& innermost() const { return *levels.back().body(); }
 };

@@ -1,7 +1,8 @@
 #include "loops/gpu/touched_rows.h"
-#include "loops/buffers/access.h"
 
 #include <algorithm>
+
+#include "loops/buffers/access.h"
 
 namespace adjoin::gpu {
 namespace {

@@ -100,20 +100,25 @@ bool are_independent(const std::vector<const Op*>& accesses, const Loop& loop) {
 }
 
 bool only_seems_sequential(const Op& op) {
-  if (op.code != OpCode::for_loop || is_independent(op) || !Loop(op).is_tabulate() ||
-      !has_only_plain_ops(*op.regions[0]) || has_ordered_effects(op))
-    return false;
-  const Loop loop(op);
+  return op.code == OpCode::for_loop && !is_independent(op) && Loop(op).is_tabulate() &&
+         has_only_plain_ops(*op.regions[0]) && !has_ordered_effects(op) &&
+         arrays_with_dependences(Loop(op)).empty();
+}
+
+}  // namespace
+
+std::vector<const Value*> arrays_with_dependences(const Loop& loop) {
   FlatMap<const Value*, std::vector<const Op*>> accesses;
   walk(*loop.body(), [&](const Op& inner) {
     const Value* root = is_access(inner) ? root_of(inner.operands[0]) : nullptr;
     if (root && !loop.body()->contains(root->block)) accesses[root].push_back(&inner);
   });
-  return std::ranges::all_of(accesses,
-                             [&](const auto& each) { return are_independent(each.second, loop); });
+  std::vector<const Value*> arrays;
+  for (const auto& [root, own] : accesses) {
+    if (!are_independent(own, loop)) arrays.push_back(root);
+  }
+  return arrays;
 }
-
-}  // namespace
 
 bool mark_independent_loops(Function& function) {
   bool has_marked = false;

@@ -154,3 +154,12 @@ def test_a_kalman_filter_needs_no_local_memory(export):
     f, model = kalman_gradient()
     assert export(f, model, np.zeros((2000, 2))).assembled()[1] == 0
     assert export(aj.vmap(f, (None, 0)), model, np.zeros((20_000, 100, 2))).assembled()[1] == 0
+
+
+def test_an_update_of_a_slice_has_a_thread_for_each_vector(export):
+    program = export(lambda u: u.at[1:-1, 1:-1].set(u[2:, 2:] - u[:-2, :-2]), zeros(1024, 1024))
+    assert min(program.threads()) >= 1022**2 / 4
+
+
+def test_a_batch_of_small_eigenproblems_is_not_run_one_by_one(export):
+    assert not export(aj.linalg.eigh, zeros(100, 30, 30)).has_host_loops()
