@@ -246,9 +246,7 @@ Derived jvp(FlatFunction function, const FlatTree& primals, const FlatTree& tang
   require_a_float(primals.leaves, "jvp", where);
   require_no_lost_tangent(primals.leaves, tangents.leaves);
   Leaves all = Trace::apply([&](Trace& trace) {
-    for (const Array& tangent : tangents.leaves) {
-      if (trace::on_gpu(tangent)) trace.device_choice().note(tangent);
-    }
+    for (const Array& tangent : tangents.leaves) trace.device_choice().note(tangent);
     std::string structure;
     const auto whole = [&](const Leaves& x) { return call_whole(function, x, structure); };
     const trace::DifferentiableInParts parts(whole, primals.leaves);

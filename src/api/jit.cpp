@@ -101,13 +101,9 @@ ErasedTree trace_call(ErasedFunction function, const Leaves& parameters, const L
                       Requested requested, trace::Device& device) {
   trace::DeviceChoice& choice = Trace::current()->device_choice();
   if (requested) choice.request(*requested);
-  for (const Array& argument : arguments) {
-    if (!trace::is_traced(argument)) choice.note(argument);
-  }
+  for (const Array& argument : arguments) choice.note(argument);
   ErasedTree result = function(parameters);
-  for (const Array& leaf : result.leaves) {
-    if (trace::on_gpu(leaf)) choice.note(leaf);
-  }
+  for (const Array& leaf : result.leaves) choice.note(leaf);
   device = choice.settle();
   return result;
 }

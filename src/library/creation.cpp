@@ -60,7 +60,7 @@ Array ones(const Shape& shape, DType dtype, Location where) {
 Array full_like(const Operand& x, const Operand& value, std::optional<DType> dtype) {
   const trace::ElementType type = dtype ? trace::ElementType{*dtype} : trace::element_type(x);
   return trace::Trace::apply([&](trace::Trace& trace) {
-    if (trace::on_gpu(x)) trace.device_choice().note(x);
+    trace.device_choice().note(x);
     return detail::Leaves{broadcast_to(library::convert(value, type), x.shape())};
   })[0];
 }

@@ -41,24 +41,13 @@ void DeviceChoice::request(Device device) {
   requested_ = device;
 }
 
-void DeviceChoice::note(const Array& array) {
-  const detail::ArrayData& data = ArrayAccess::data(storage_of(array));
-  has_gpu_array_ |= data.resident != nullptr;
-  if (!data.resident && data.tensor.rank() > (is_complex(array) ? 1 : 0) && !cpu_array_)
-    cpu_array_ = type_of(array);
-}
+void DeviceChoice::note(const Array& array) { has_gpu_array_ |= on_gpu(array) != nullptr; }
 
 Device DeviceChoice::settle() const {
   if (has_gpu_array_ && requested_ == Device::cpu) {
     reject(ErrorKind::value,
            "this function is to run on the device \"cpu\", but has an array on \"cuda\"; move that "
            "with to_device(\"cpu\") before the call");
-  }
-  if (has_gpu_array_ && cpu_array_ && !requested_) {
-    reject(ErrorKind::value,
-           "these arrays are on different devices: one of type {} is on \"cpu\", and another on "
-           "\"cuda\"; move one with to_device",
-           *cpu_array_);
   }
   return current();
 }

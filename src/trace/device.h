@@ -25,22 +25,20 @@ class DeviceChoice {
  public:
   /// Called by `jit` or `to_device`. Throws ValueError if the other device has been requested.
   void request(Device device);
-  /// Notes the device of a concrete array that the program uses. Scalars on the CPU suit either
-  /// device.
+  /// Notes an array that the program uses. One on the GPU takes it there, and those on the CPU
+  /// follow, since library functions make such arrays for themselves.
   void note(const Array& array);
 
   /// As far as is known yet.
   Device current() const {
     return requested_.value_or(has_gpu_array_ ? Device::cuda : Device::cpu);
   }
-  /// The final choice. Throws ValueError for arrays on both devices, unless the GPU was requested.
+  /// The final choice. Throws ValueError for an array on the GPU, if the CPU was requested.
   Device settle() const;
 
  private:
   std::optional<Device> requested_;
   bool has_gpu_array_ = false;
-  /// The type of the first array that was on the CPU, for that error.
-  std::optional<ir::Type> cpu_array_;
 };
 
 }  // namespace adjoin::trace

@@ -161,7 +161,6 @@ ir::Value* Trace::deferred_value(const Array& array) {
 ir::Value* Trace::capture(const Array& array) {
   const detail::ArrayData& data = ArrayAccess::data(array);
   if (data.resident) return capture_from_gpu(array);
-  if (purpose_ == Purpose::run_now && data.trace_id != id_) device_choice_.note(array);
   // An eager call's operands outlive its trace, so they can be borrowed. What a user's function
   // captures may not.
   const bool may_borrow = purpose_ == Purpose::run_now && is_at_top_level();

@@ -30,7 +30,7 @@ TEST(Device, ResultsStayWhereTheArgumentsAre) {
 
 TEST(Device, ErrorsNameTheLine) {
   const Array there = sample({5}).to_device("cuda");
-  EXPECT_ERROR(ValueError, "different devices", there + sample({5}));
+  EXPECT_EQ((there + sample({5})).device(), "cuda");
   EXPECT_ERROR(ValueError, "no device 'gpu'", there.to_device("gpu"));
   EXPECT_ERROR(ValueError, "on the GPU", there.data<double>());
   EXPECT_ERROR(IndexError, "7.*5", jit([](X x, X i) { return x(i); })(there, 7));

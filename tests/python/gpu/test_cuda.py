@@ -95,12 +95,29 @@ def test_a_call_neither_waits_nor_copies():
         old + 1
 
 
-def test_devices_do_not_mix():
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: x + np.ones(3),
+        lambda x: aj.jit(aj.add)(x, aj.eye(3)),
+        lambda x: x[[0, 2]].at[np.array([True, False])].set(1.0),
+        lambda x: aj.grad(lambda x: aj.sum(x * aj.asarray([1.0, 2.0, 3.0])) ** 2)(x),
+        lambda x: aj.random.permutation(aj.random.key(0), x),
+        # These make arrays of their own.
+        lambda x: aj.nn.one_hot(aj.argmax(x, axis=1), 3),
+        lambda x: aj.linspace(x[0, 0], x[0, 1], 5),
+        lambda x: aj.percentile(x, [10, 90]),
+        aj.linalg.pinv,
+    ],
+)
+def test_arrays_on_the_cpu_follow_one_on_the_gpu(f):
+    x = on_gpu(3, 3)
+    assert f(x).device == "cuda"
+    assert_close(f(x), f(x.to_device("cpu")))
+
+
+def test_a_request_for_a_device_that_cannot_be_met():
     x = on_gpu(3)
-    with fails(aj.ValueError, r'different devices: one of type f64\[3\] is on "cpu"'):
-        x + aj.ones(3)
-    with fails(aj.ValueError, "different devices"):
-        aj.jit(aj.add)(x, aj.ones(3))
     with fails(aj.ValueError, 'is to run on the device "cpu"'):
         aj.jit(aj.sin, device="cpu")(x)
     with fails(aj.ValueError, "both the devices"):
