@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 include(cmake/toolchain.cmake)
-project(adjoin VERSION 0.1.0 LANGUAGES C CXX)
+project(adjoin VERSION 0.2.0 LANGUAGES C CXX)
 
 option(ADJOIN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 

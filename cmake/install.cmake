@@ -37,7 +37,8 @@ install(CODE "bundle_onednn()" COMPONENT runtime)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/adjoin DESTINATION include COMPONENT development)
 install(EXPORT adjoin NAMESPACE adjoin:: FILE adjoinTargets.cmake DESTINATION lib/cmake/adjoin
         COMPONENT development)
-write_basic_package_version_file(adjoinConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# A project that asks for an earlier release must still find this one.
+write_basic_package_version_file(adjoinConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/adjoinConfigVersion.cmake ${CMAKE_CURRENT_LIST_DIR}/adjoinConfig.cmake
               ${CMAKE_CURRENT_LIST_DIR}/adjoinCompile.cmake
         DESTINATION lib/cmake/adjoin COMPONENT development)

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(hanging_chain LANGUAGES C)
 
 if(PROJECT_IS_TOP_LEVEL)
-  find_package(adjoin 0.1 REQUIRED)
+  find_package(adjoin 0.2 REQUIRED)
 endif()
 adjoin_add_function(chain_energy energy.onnxtxt GRAD positions)
 

@@ -2,6 +2,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(user LANGUAGES CXX)
 
+# As the first release's manual has it, which must keep working.
 find_package(adjoin 0.1 REQUIRED)
 add_executable(user main.cpp)
 target_compile_options(user PRIVATE -Wall -Wextra -Werror)
