@@ -85,7 +85,8 @@ TEST(Memory, StaysFlatOverCallsThatFail) {
 TEST(Memory, StaysFlatOverCallsOfLibraries) { expect_flat(50, scaled(200), call_libraries); }
 
 TEST(Memory, StaysFlatOverFunctionsThatAreCompiledAndDropped) {
-  expect_flat(20, scaled(100), compile_anew);
+  // Each round also has small eager work, which is compiled and kept within about 40 runs.
+  expect_flat(50, scaled(100), compile_anew);
 }
 
 }  // namespace

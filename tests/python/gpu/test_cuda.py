@@ -101,7 +101,7 @@ def test_a_call_neither_waits_nor_copies():
         lambda x: x + np.ones(3),
         lambda x: aj.jit(aj.add)(x, aj.eye(3)),
         lambda x: x[[0, 2]].at[np.array([True, False])].set(1.0),
-        lambda x: aj.grad(lambda x: aj.sum(x * aj.asarray([1.0, 2.0, 3.0])) ** 2)(x),
+        aj.grad(lambda x: aj.sum(x * aj.asarray([1.0, 2.0, 3.0])) ** 2),
         lambda x: aj.random.permutation(aj.random.key(0), x),
         # These make arrays of their own.
         lambda x: aj.nn.one_hot(aj.argmax(x, axis=1), 3),
