@@ -14,10 +14,9 @@ foreach(folder python/adjoin tests/python/gpu tests/python/support bench scripts
   install(DIRECTORY ${folder}/ DESTINATION ${folder} COMPONENT gpu-kit EXCLUDE_FROM_ALL
           FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
 endforeach()
-foreach(file pyproject.toml docs/gpu.md tests/python/conftest.py)
-  cmake_path(GET file PARENT_PATH folder)
-  install(FILES ${file} DESTINATION ./${folder} COMPONENT gpu-kit EXCLUDE_FROM_ALL)
-endforeach()
+install(FILES pyproject.toml DESTINATION . COMPONENT gpu-kit EXCLUDE_FROM_ALL)
+install(FILES docs/gpu.md DESTINATION docs COMPONENT gpu-kit EXCLUDE_FROM_ALL)
+install(FILES tests/python/conftest.py DESTINATION tests/python COMPONENT gpu-kit EXCLUDE_FROM_ALL)
 
 # GoogleTest needs a newer C++ library than a system may have. Only its program loads this one.
 file(REAL_PATH ${dependency_folder}/libstdc++.so.6 cxx_library)
