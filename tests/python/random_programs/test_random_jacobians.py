@@ -1,6 +1,7 @@
 """Seeded scalar programs, long enough for their guards to be tried without, at awkward points.
 
 The reference is a tape of partial derivatives, in which a zero tangent times anything is zero.
+Where a tangent only happens to be zero, as in cos(sqrt(x)) at 0, NaN is right too.
 """
 
 import os
@@ -58,7 +59,7 @@ class Program(NamedTuple):
         values = self.values(aj, x)
         return aj.stack([values[k] for k in self.outputs])
 
-    def jacobian(self, x, is_forward):
+    def jacobian(self, x, is_forward, every_zero_masks=True):
         values = self.values(np, x)
         edges = [
             (operand, result, slope)
@@ -70,8 +71,11 @@ class Program(NamedTuple):
         if not is_forward:
             firsts, lasts, edges = lasts, firsts, [(b, a, slope) for a, b, slope in edges[::-1]]
         tangents = np.eye(len(values))[:, firsts]
+        is_reached = tangents != 0
         for source, target, slope in edges:
-            tangents[target] += np.where(tangents[source] == 0, 0, tangents[source] * slope)
+            counts = tangents[source] != 0 if every_zero_masks else is_reached[source]
+            tangents[target] += np.where(counts, tangents[source] * slope, 0)
+            is_reached[target] |= is_reached[source]
         return tangents[lasts] if is_forward else tangents[lasts].T
 
 
@@ -90,7 +94,8 @@ def draw(random):
     return Program(inputs, steps, chains)
 
 
-@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + SEED_COUNT))
+# The programs of the last two seeds have such a tangent.
+@pytest.mark.parametrize("seed", [*range(FIRST_SEED, FIRST_SEED + SEED_COUNT), 910135, 910139])
 def test_finite_elements_stay_finite_and_right(seed):
     program = draw(Random(seed))
     generator = np.random.default_rng(seed)
@@ -108,9 +113,12 @@ def test_finite_elements_stay_finite_and_right(seed):
         actual = np.stack([run_compiled(compiled, point)[0] for point in points])
     with np.errstate(all="ignore"):
         expected = np.stack([program.jacobian(point, is_forward) for point in points])
+        strict = np.stack(
+            [program.jacobian(point, is_forward, every_zero_masks=False) for point in points]
+        )
         values = np.array([program.values(np, point) for point in points])[:, program.outputs]
     is_defined = np.isfinite(values)[..., None]
     is_finite = np.isfinite(expected)
-    wanted = is_defined & is_finite
+    wanted = is_defined & is_finite & ~(np.isnan(strict) & np.isnan(actual))
     np.testing.assert_allclose(actual[wanted], expected[wanted], rtol=1e-9, atol=1e-11)
     assert not np.isfinite(actual[is_defined & ~is_finite]).any()

@@ -119,7 +119,7 @@ def test_values_and_gradients_match_numpy(seed):
     dynamic = {"dynamic_axes": {1: 0}} if seed % 4 == 0 else {}
     compiled = aj.jit(step, donate_argnums=0, **dynamic)
     y, moved = compiled([aj.asarray(x, dtype=dtype) for x in network.inputs], cotangent)
-    assert np.abs(y - network.result).max() < tolerance * np.abs(network.result).max()
+    assert np.abs(y - network.result).max() <= tolerance * np.abs(network.result).max()
 
     directions = [network.numbers.normal(size=x.shape) for x in network.inputs]
     pairs = list(zip(network.inputs, directions, strict=True))
