@@ -10,7 +10,8 @@ if(NOT ADJOIN_SANITIZE)
   add_script_test(install ADJOIN_BUILD=${PROJECT_BINARY_DIR} CMAKE=${CMAKE_COMMAND} OBJDUMP=${CMAKE_OBJDUMP})
   add_script_test(gpu_kit ADJOIN_BUILD=${PROJECT_BINARY_DIR} ADJOIN_SIMULATOR=$<TARGET_FILE:simulated_cublas>)
 endif()
-add_script_test(gradbench ADJOIN_GRADBENCH=$<TARGET_FILE:adjoin-gradbench>)
+# The benchmark imports the Python package, so a sanitizer has to be loaded first.
+add_script_test(gradbench ADJOIN_GRADBENCH=$<TARGET_FILE:adjoin-gradbench> ${preloading})
 
 add_test(NAME programs.throw_ball COMMAND throw_ball)
 set_tests_properties(programs.throw_ball PROPERTIES
