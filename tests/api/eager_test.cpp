@@ -79,8 +79,10 @@ TEST(Profile, FindsAHotLineAndShowsItsSource) {
 TEST(Profile, OnlyOneRunsAtATime) {
   Profiler first;
   EXPECT_ERROR(ValueError, "already", Profiler());
-  EXPECT_TRUE(first.finish().lines.empty());
+  // EXPECT_ERROR adds up an array, which the first profile may or may not have sampled.
+  (void)first.finish();
   EXPECT_ERROR(ValueError, "finished", first.finish());
+  EXPECT_TRUE(Profiler().finish().lines.empty());
 }
 
 }  // namespace
