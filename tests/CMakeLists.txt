@@ -94,7 +94,10 @@ set(python_environment PYTHONPATH=${PROJECT_BINARY_DIR}/python ADJOIN_DOC_EXAMPL
 list(APPEND python_environment ADJOIN_EXAMPLES=$<TARGET_FILE_DIR:arm>
                                ADJOIN_DISTRIBUTED_TESTS=$<TARGET_FILE:distributed_tests>
                                ADJOIN_SIMULATOR=$<TARGET_FILE:simulated_cublas>)
+set(python_timeout 600)
 if(ADJOIN_SANITIZE)
+  # The thread sanitizer makes some files eight times as slow.
+  set(python_timeout 2400)
   # Python itself leaks, and is not linked with the runtime.
   set(preloading LD_PRELOAD=${sanitizer_runtime}:${dependency_folder}/libstdc++.so.6 LSAN_OPTIONS=detect_leaks=0)
   list(APPEND python_environment ${preloading})
@@ -103,7 +106,7 @@ file(GLOB python_tests CONFIGURE_DEPENDS python/*/test_*.py)
 foreach(file ${python_tests})
   cmake_path(GET file STEM name)
   add_test(NAME python.${name} COMMAND Python::Interpreter -m pytest -q -rs ${file})
-  set_tests_properties(python.${name} PROPERTIES ENVIRONMENT "${python_environment}" TIMEOUT 600)
+  set_tests_properties(python.${name} PROPERTIES ENVIRONMENT "${python_environment}" TIMEOUT ${python_timeout})
 endforeach()
 
 add_subdirectory(programs)
