@@ -46,6 +46,7 @@ def planted(x):
     return aj.sum(hot * x) + level
 
 
+@pytest.mark.skipif(SANITIZER == "tsan", reason="the thread sanitizer holds back timer signals")
 def test_it_finds_a_hot_line_and_a_blocked_loop():
     f, x = aj.jit(planted), aj.linspace(0.0, 0.5, 200_000)
     expected = f(x)
