@@ -94,7 +94,7 @@ def draw(random):
     return Program(inputs, steps, chains)
 
 
-# The programs of the last two seeds have such a tangent.
+# In the programs of the last two seeds, a tangent that happens to be zero meets an infinite slope.
 @pytest.mark.parametrize("seed", [*range(FIRST_SEED, FIRST_SEED + SEED_COUNT), 910135, 910139])
 def test_finite_elements_stay_finite_and_right(seed):
     program = draw(Random(seed))

@@ -15,6 +15,9 @@ from support.checks import SANITIZER
 from support.onnx_text import CLASSIFIER, floats, load
 
 SECONDS = 0.2
+needs_prompt_signals = pytest.mark.skipif(
+    SANITIZER == "tsan", reason="the thread sanitizer holds back timer signals"
+)
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +49,7 @@ def planted(x):
     return aj.sum(hot * x) + level
 
 
-@pytest.mark.skipif(SANITIZER == "tsan", reason="the thread sanitizer holds back timer signals")
+@needs_prompt_signals
 def test_it_finds_a_hot_line_and_a_blocked_loop():
     f, x = aj.jit(planted), aj.linspace(0.0, 0.5, 200_000)
     expected = f(x)
@@ -85,7 +88,7 @@ def test_a_callback_is_named_as_what_blocks_a_loop():
     assert f"a callback or a print at test_profile.py:{callback}" in str(found(report, "no_lanes"))
 
 
-@pytest.mark.skipif(SANITIZER == "tsan", reason="the thread sanitizer holds back timer signals")
+@needs_prompt_signals
 def test_reverse_mode_has_its_own_column_and_its_tape():
     def simulate(x):
         def step(_, y):
